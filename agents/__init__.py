@@ -1,0 +1,1 @@
+"""One bee: its loop, brains, tools and workspace."""

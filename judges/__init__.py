@@ -1,0 +1,1 @@
+"""Small typed questions, and the judges that answer them."""

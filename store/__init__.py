@@ -1,0 +1,1 @@
+"""The log: events, their storage, the journal and the projections."""
