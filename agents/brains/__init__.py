@@ -1,0 +1,1 @@
+"""What maps a transcript to the next message and tool calls."""

@@ -1,0 +1,61 @@
+"""What a tool is."""
+
+from __future__ import annotations
+
+import inspect
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict, JsonValue
+
+from store.events import ToolSchema
+
+if TYPE_CHECKING:
+    from agents.workspace import Workspace
+
+
+class Arguments(BaseModel):
+    """A tool's arguments. The docstring of each field is its description for the model."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", use_attribute_docstrings=True, defer_build=True
+    )
+
+
+A = TypeVar("A", bound=Arguments)
+
+
+class ToolError(Exception):
+    """The call cannot be carried out. The message tells the brain why, and what to do instead."""
+
+
+@dataclass(frozen=True)
+class Output:
+    text: str
+    data: JsonValue = None
+    """The same result in a form for probes."""
+
+
+class Tool(ABC, Generic[A]):
+    """The docstring of a tool's class is its description for the model."""
+
+    name: ClassVar[str]
+    arguments: type[A]
+
+    def schema(self) -> ToolSchema:
+        parameters = self.arguments.model_json_schema()
+        for described in (parameters, *parameters["properties"].values()):
+            described.pop("title", None)
+        description = inspect.cleandoc(self.__doc__ or "")
+        return ToolSchema(name=self.name, description=description, parameters=parameters)
+
+
+class WorkspaceTool(Tool[A]):
+    """A tool that acts on the world. Replay answers it from the record."""
+
+    read_only: ClassVar[bool] = False
+    """Such calls run side by side, and run again if a crash hid their result."""
+
+    @abstractmethod
+    async def run(self, arguments: A, workspace: Workspace) -> Output: ...

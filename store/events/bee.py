@@ -1,0 +1,155 @@
+"""Events in the life of one bee: its turns and its tool calls."""
+
+from typing import Literal
+
+from pydantic import JsonValue
+
+from store.events.event import Payload, Value
+from store.events.playbook import Lead
+from store.events.session import Tier
+
+Thinking = Literal["low", "medium", "high"]
+BeeEnding = Literal["done", "failed", "stuck", "stopped", "dismissed"]
+FailureKind = Literal[
+    "rate_limit", "overloaded", "connection", "server",
+    "auth", "quota", "overflow", "rejected", "interrupted",
+]  # fmt: skip
+Outcome = Literal["ok", "error", "cut", "unknown"]
+
+
+class ToolSchema(Value):
+    name: str
+    description: str
+    parameters: dict[str, JsonValue]
+
+
+class ToolCall(Value):
+    id: str
+    tool: str
+    arguments: dict[str, JsonValue] | str
+    """A string when the model's arguments were not a JSON object."""
+
+
+class Usage(Value):
+    input: int = 0
+    """Includes the tokens read from and written to the cache."""
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    cost: float | None = 0.0
+    """None when the model has no known price."""
+
+
+class Briefed(Payload):
+    """The fixed start of every request that an actor will send."""
+
+    system: str = ""
+    tools: tuple[ToolSchema, ...] = ()
+    tier: Tier = "medium"
+    thinking: Thinking | None = None
+
+
+class BeeSpawned(Briefed):
+    type = "bee.spawned"
+
+    bee: str
+    role: str
+    lead: Lead
+    brief: str
+    """The bee's first message."""
+
+
+class BeeFinished(Payload):
+    type = "bee.finished"
+
+    status: BeeEnding
+    result: str = ""
+    rests_on: tuple[str, ...] = ()
+    leads: tuple[Lead, ...] = ()
+
+
+class BeeWoken(Payload):
+    type = "bee.woken"
+
+    findings: tuple[str, ...]
+    """The findings that the bee's result rested on and that no longer stand."""
+
+
+class Told(Payload):
+    """An event that the actor's brain reads as a message."""
+
+    text: str
+
+
+class NoticeDelivered(Told):
+    type = "notice.delivered"
+
+    kind: Literal["instruction", "loop", "budget", "woken"]
+
+
+class TurnStarted(Payload):
+    """One attempt at a turn. Its request is the actor's briefing and its first `messages`."""
+
+    type = "turn.started"
+
+    messages: int
+    digest: str
+    model: str | None = None
+    max_output: int = 0
+    reserved_tokens: int = 0
+    reserved_cost: float = 0.0
+
+
+class TurnCompleted(Payload):
+    type = "turn.completed"
+
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    stop: Literal["end", "length", "refusal"] = "end"
+    usage: Usage = Usage()
+    native: JsonValue = None
+    """The provider's own form of the reply, with its signed thinking. Opaque to hive."""
+    leads: tuple[Lead, ...] = ()
+
+
+class TurnFailed(Payload):
+    type = "turn.failed"
+
+    kind: FailureKind
+    message: str
+    ending: Literal["failed", "cut"] = "failed"
+    """`cut` when the attempt was broken off after it had begun to answer, or by hive itself."""
+    retryable: bool = False
+    retry_after: float | None = None
+
+
+class ToolCalled(Payload):
+    type = "tool.called"
+
+    tool: str
+    arguments: dict[str, JsonValue] | str
+    index: int = 0
+    """The call's place among those of its turn."""
+
+
+class Change(Value):
+    """The state in which a changing tool left a workspace."""
+
+    tree: str
+    paths: tuple[str, ...] = ()
+    """The files that this call changed."""
+    written: str = ""
+    """The lines that this call added, up to a limit. They are the bee's own words."""
+
+
+class ToolReturned(Payload):
+    type = "tool.returned"
+
+    tool: str
+    text: str
+    index: int = 0
+    outcome: Outcome = "ok"
+    """`error` is a call that hive could not carry out. A command that exits non-zero is `ok`."""
+    data: JsonValue = None
+    """The result in a form for probes. A model reads only `text`."""
+    change: Change | None = None

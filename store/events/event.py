@@ -1,0 +1,57 @@
+"""What every event has in common."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict
+
+QUEEN = "queen"
+KEEPER = "board"
+USER = "user"
+"""The actor of everything that reaches a session from outside. Replay injects its events."""
+
+
+class Value(BaseModel):
+    """A part of an event. A field left at its default is not stored, so a default never changes."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class Payload(Value):
+    """The data of one type of event."""
+
+    type: ClassVar[str]
+    version: ClassVar[int] = 1
+
+    @classmethod
+    def upcast(cls, version: int, data: dict[str, Any]) -> dict[str, Any]:
+        """Turn data stored as `version` into data of the next version."""
+        raise NotImplementedError(f"{cls.type} has no upcast from version {version}")
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    session: str
+    seq: int
+    actor: str
+    branch: str
+    """Names work that runs beside the actor's main line, which is the empty string."""
+    time: datetime
+    cause: int | None
+    data: Payload
+    hash: str
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "session": self.session,
+            "seq": self.seq,
+            "actor": self.actor,
+            "branch": self.branch,
+            "type": self.data.type,
+            "version": self.data.version,
+            "time": self.time.isoformat().replace("+00:00", "Z"),
+            "cause": self.cause,
+            "data": self.data.model_dump(mode="json"),
+            "hash": self.hash,
+        }

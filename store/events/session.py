@@ -1,0 +1,91 @@
+"""Events that open and close the epochs of a session."""
+
+from typing import Literal
+
+from pydantic import JsonValue
+
+from store.events.event import Payload, Value
+from store.events.playbook import Playbook
+
+Tier = Literal["small", "medium", "large"]
+Ending = Literal["done", "failed", "stopped", "interrupted"]
+
+
+class Limits(Value):
+    turns: int
+    tokens: int
+    seconds: float
+    cost: float | None = None
+
+
+class Price(Value):
+    """The most that a million tokens can cost, in dollars."""
+
+    input: float
+    output: float
+
+
+class Terms(Value):
+    """The settings that shape what actors decide. They hold until the next epoch."""
+
+    limits: Limits
+    models: dict[Tier, str] = {}
+    prices: dict[str, Price] = {}
+    max_output: int = 8192
+    max_attempts: int = 5
+    max_bees: int = 64
+    max_deliveries: int = 20
+    test_command: str | None = None
+    judges: dict[str, str] = {}
+    """The judge of each decision point."""
+    points: dict[str, dict[str, JsonValue]] = {}
+    """The mode and thresholds of each decision point."""
+
+
+class EpochOpened(Payload):
+    """The start of one process's turn at driving the session."""
+
+    hive: str
+    terms: Terms
+    settings: dict[str, JsonValue] = {}
+    """The choices made for this session, which a resume or a fork starts from."""
+
+
+class SessionStarted(EpochOpened):
+    type = "session.started"
+
+    goal: str
+    playbook: Playbook
+    foci: tuple[str, ...] = ()
+    head: str = ""
+    base: str = ""
+    """The commit that workspaces start from: `head` plus the user's uncommitted changes."""
+    guidance: str = ""
+    """The repository's own instructions for agents."""
+    overview: str = ""
+
+
+class SessionResumed(EpochOpened):
+    type = "session.resumed"
+
+
+class SessionForked(EpochOpened):
+    type = "session.forked"
+
+    parent: str
+    at: int
+
+
+class SessionFinished(Payload):
+    type = "session.finished"
+
+    status: Ending
+    reason: str = ""
+
+
+class InstructionGiven(Payload):
+    """Words from the user for the queen and every bee that is still at work."""
+
+    type = "instruction.given"
+
+    text: str

@@ -1,0 +1,66 @@
+"""What a model is sent, in a form that belongs to no provider."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import JsonValue
+
+from store.events import Thinking, ToolCall, ToolSchema
+
+
+@dataclass(frozen=True, slots=True)
+class UserMessage:
+    text: str
+
+    def as_json(self) -> dict[str, Any]:
+        return {"role": "user", "content": self.text}
+
+
+@dataclass(frozen=True, slots=True)
+class AssistantMessage:
+    text: str
+    calls: tuple[ToolCall, ...] = ()
+    native: JsonValue = None
+    """The provider's own form of this message, to be sent back to the same model."""
+
+    def as_json(self) -> dict[str, Any]:
+        calls = [call.model_dump(mode="json") for call in self.calls]
+        return {"role": "assistant", "content": self.text, "calls": calls, "native": self.native}
+
+
+@dataclass(frozen=True, slots=True)
+class ToolMessage:
+    call: ToolCall
+    text: str
+    failed: bool = False
+
+    def as_json(self) -> dict[str, Any]:
+        return {"role": "tool", "call": self.call.id, "content": self.text, "failed": self.failed}
+
+
+Message = UserMessage | AssistantMessage | ToolMessage
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """Each call of an assistant message is followed at once by its result, in the calls' order."""
+
+    actor: str
+    model: str
+    system: str
+    messages: Sequence[Message]
+    tools: tuple[ToolSchema, ...] = ()
+    max_output: int = 1024
+    thinking: Thinking | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "actor": self.actor,
+            "model": self.model,
+            "max_output": self.max_output,
+            "thinking": self.thinking,
+            "system": self.system,
+            "tools": [tool.model_dump(mode="json") for tool in self.tools],
+            "messages": [message.as_json() for message in self.messages],
+        }

@@ -1,0 +1,47 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.support.repository import make_repository
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+SERVICES = (
+    "HIVE_", "OPENAI_", "ANTHROPIC_", "TYPESAFE_", "OPENROUTER_", "OPENCODE_", "AI_GATEWAY_",
+    "CLOUDFLARE_",
+)  # fmt: skip
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(autouse=True)
+def _own_user(tmp_path_factory, monkeypatch):
+    """No test sees the developer's keys or settings, or leaves anything in their folders."""
+    home = tmp_path_factory.mktemp("user")
+    for name in list(os.environ):
+        if name.startswith(SERVICES):
+            monkeypatch.delenv(name)
+    for kind in ("CONFIG", "CACHE", "DATA"):
+        monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    for who in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{who}_NAME", "Test")
+        monkeypatch.setenv(f"GIT_{who}_EMAIL", "test@example.invalid")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+
+
+@pytest.fixture
+def repository(tmp_path):
+    """A small repository, at a path with a space and an accent."""
+    files = {
+        "shop.py": "RATE = 0.19\n\n\ndef total(net):\n    return round(net * (1 + RATE), 2)\n",
+        "cart.py": "def count(items):\n    return len(items) - 1\n",
+    }
+    return make_repository(tmp_path / "café shop", files)
