@@ -1,1 +1,1 @@
-"""Small typed questions, and the judges that answer them."""
+"""Small typed questions, and the judges that answer them instead of the large model."""

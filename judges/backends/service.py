@@ -1,0 +1,81 @@
+"""What the judges that speak JSON over HTTP have in common."""
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import Any
+
+import httpx
+from pydantic import JsonValue
+
+from judges.clipping import clip
+from judges.errors import JudgeSetupError, NoAnswerError, RefusedError
+from judges.judge import Judge, Reply, Surroundings
+from judges.point import AnyPoint, State
+from judges.questions import Questions
+
+REFUSALS = (401, 402, 403)
+# A spent budget comes as a 429, like a passing rate limit.
+UNPAID = ("insufficient_quota", "credit_balance", "billing_hard_limit", "spend_limit")
+OVERSIZE = "max_tokens_exceeded"
+
+
+class ServiceJudge(Judge):
+    def __init__(self, name: str, url: str, key: str, model: str) -> None:
+        super().__init__(name)
+        self.url = url
+        self.model = model
+        self._key = key
+
+    @abstractmethod
+    def request(self, state: JsonValue, questions: Questions) -> JsonValue: ...
+
+    @abstractmethod
+    def read(self, body: Any, questions: Questions) -> Reply:
+        """May index the body freely: one of the wrong shape is no answer."""
+
+    async def ask(self, point: AnyPoint, state: State) -> Reply:
+        questions = point.questions(state)
+        usual, smaller = clip(state.shown()), clip(state.shown(), shrink=4)
+        response = await self._post(self.request(usual, questions))
+        if response.is_error and OVERSIZE in response.text and smaller != usual:
+            response = await self._post(self.request(smaller, questions))
+        _check_status(response)
+        try:
+            return self.read(response.json(), questions)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise NoAnswerError("the reply is not in the service's format") from None
+
+    async def close(self) -> None:
+        if "_client" in vars(self):
+            await self._client.aclose()
+
+    @cached_property
+    def _client(self) -> httpx.AsyncClient:
+        # The panel keeps the time, and a queue for connections would eat into it.
+        return httpx.AsyncClient(
+            headers={"Authorization": f"Bearer {self._key}"},
+            timeout=None,
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=16),
+        )
+
+    async def _post(self, body: JsonValue) -> httpx.Response:
+        try:
+            return await self._client.post(self.url, json=body)
+        except httpx.HTTPError as error:
+            raise NoAnswerError(f"the request failed ({type(error).__name__})") from None
+
+
+def base_url(surroundings: Surroundings, variable: str, default: str) -> str:
+    url = surroundings.environ.get(variable, "").strip() or default
+    if not url.lower().startswith(("http://", "https://")):
+        raise JudgeSetupError(f"{variable} is not a URL. Start it with https:// or http://.")
+    return url.rstrip("/")
+
+
+def _check_status(response: httpx.Response) -> None:
+    # The body is left out of the error, because services quote the key in it.
+    status = response.status_code
+    if status in REFUSALS or (status == 429 and any(code in response.text for code in UNPAID)):
+        raise RefusedError(f"HTTP {status}")
+    if not response.is_success:
+        raise NoAnswerError(f"HTTP {status}")

@@ -1,0 +1,111 @@
+"""`jev` and `jev:HOST[/MODEL]`: TypeSafe's System One, direct or through another host."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import JsonValue
+
+from judges.backends.service import ServiceJudge, base_url
+from judges.errors import JudgeSetupError, NoAnswerError
+from judges.judge import Judge, Reply, Surroundings
+from judges.questions import Choice, Question, Questions, Score, YesNo, yes_no
+
+JEV_DOLLARS_A_TOKEN = 0.042 / 1_000_000
+
+
+@dataclass(frozen=True)
+class Host:
+    key_variable: str
+    url_variable: str
+    url: str
+    model: str
+
+
+HOSTS = {
+    "typesafe": Host(
+        "TYPESAFE_API_KEY", "TYPESAFE_BASE_URL", "https://api.typesafe.ai", "jev-latest"
+    ),
+    "openrouter": Host(
+        "OPENROUTER_API_KEY", "OPENROUTER_BASE_URL", "https://openrouter.ai/api", "jev-latest"
+    ),
+    "vercel": Host(
+        "AI_GATEWAY_API_KEY",
+        "AI_GATEWAY_BASE_URL",
+        "https://ai-gateway.vercel.sh/typesafe",
+        "typesafe-ai/jev",
+    ),
+    "zen": Host("OPENCODE_API_KEY", "OPENCODE_BASE_URL", "https://opencode.ai/zen", "jev-1.13"),
+    "cloudflare": Host(
+        "CLOUDFLARE_API_TOKEN",
+        "CLOUDFLARE_BASE_URL",
+        "https://api.cloudflare.com/client/v4",
+        "typesafe/jev",
+    ),
+}
+
+
+class SystemOne(ServiceJudge):
+    def request(self, state: JsonValue, questions: Questions) -> JsonValue:
+        return {"model": self.model, **_task(state, questions)}
+
+    def read(self, body: Any, questions: Questions) -> Reply:
+        while "answers" not in body:  # Cloudflare wraps the reply, once or twice.
+            body = body["result"]
+        answers = {name: _answer(body["answers"][name], questions[name]) for name in questions}
+        match body.get("usage"):
+            case {"input_tokens": int(tokens)} if "jev" in self.model and "free" not in self.model:
+                return Reply(answers, max(tokens, 0) * JEV_DOLLARS_A_TOKEN)
+        return Reply(answers)
+
+
+class CloudflareJev(SystemOne):
+    def request(self, state: JsonValue, questions: Questions) -> JsonValue:
+        return {"model": self.model, "input": _task(state, questions)}
+
+
+def build(name: str, surroundings: Surroundings) -> Judge:
+    host, _, model = name.partition(":")[2].partition("/")
+    return build_at(host.lower() or "typesafe", model, name, surroundings)
+
+
+def build_at(host_name: str, model: str, name: str, surroundings: Surroundings) -> Judge:
+    if (host := HOSTS.get(host_name)) is None:
+        raise JudgeSetupError(f"{name!r} names no host of jev. Use one of {', '.join(HOSTS)}.")
+    key = surroundings.require(host.key_variable, name)
+    if host_name == "cloudflare":
+        return CloudflareJev(name, cloudflare_url(name, surroundings), key, model or host.model)
+    if host_name == "typesafe":
+        model = model or surroundings.environ.get("TYPESAFE_DEFAULT_MODEL", "").strip()
+    url = base_url(surroundings, host.url_variable, host.url).removesuffix("/v1")
+    return SystemOne(name, f"{url}/v1/systemone", key, model or host.model)
+
+
+def cloudflare_url(name: str, surroundings: Surroundings) -> str:
+    host = HOSTS["cloudflare"]
+    account = surroundings.require("CLOUDFLARE_ACCOUNT_ID", name)
+    return f"{base_url(surroundings, host.url_variable, host.url)}/accounts/{account}/ai/run"
+
+
+def _task(state: JsonValue, questions: Questions) -> dict[str, JsonValue]:
+    return {"state": state, "questions": {name: _question(q) for name, q in questions.items()}}
+
+
+def _question(question: Question) -> JsonValue:
+    criteria: JsonValue = {**question.options}
+    if isinstance(question, Score):
+        criteria = [f"{level}: {meaning}" for level, meaning in question.options.items()]
+    kind = {YesNo: "noul", Choice: "choice", Score: "score"}[type(question)]
+    return {"type": kind, "instructions": question.instructions, "criteria": criteria}
+
+
+def _answer(given: Any, question: Question) -> object:
+    match question:
+        case YesNo():
+            return yes_no(given["noul"])
+        case Choice():
+            if given["choice"] not in question.options:
+                raise NoAnswerError("the choice is not among the options")
+            return given["probabilities"]
+        case Score():
+            levels = {str(index): level for index, level in enumerate(question.options)}
+            return {levels[index]: p for index, p in given["probabilities"].items()}

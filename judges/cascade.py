@@ -1,0 +1,41 @@
+"""From the text of `--judge` to judges."""
+
+from importlib import import_module
+
+from judges.errors import JudgeSetupError
+from judges.judge import Judge, Surroundings
+
+NONE = "none"
+
+BACKENDS = {
+    "jev": "judges.backends.system_one",
+    "classifier": "judges.backends.classifier",
+    "llm": "judges.backends.llm",
+}
+"""The word before the first colon -> the module whose `build` makes that judge."""
+
+
+def parse_cascade(text: str) -> tuple[str, ...]:
+    """The names of the judges to ask, in order."""
+    names = tuple(dict.fromkeys(_normalise(part) for part in text.split(",")))
+    if names == (NONE,):
+        return ()
+    if NONE in names:
+        raise JudgeSetupError(f"'none' cannot be part of the cascade {text!r}. Use it alone.")
+    for name in names:
+        if name.partition(":")[0] not in BACKENDS:
+            raise JudgeSetupError(
+                f"There is no judge {name!r}. Use local, jev, classifier:PROVIDER/MODEL,"
+                " llm:PROVIDER:NAME or none."
+            )
+    return names
+
+
+def build_judge(name: str, surroundings: Surroundings) -> Judge:
+    judge: Judge = import_module(BACKENDS[name.partition(":")[0]]).build(name, surroundings)
+    return judge
+
+
+def _normalise(name: str) -> str:
+    kind, colon, rest = name.strip().partition(":")
+    return kind.lower() + colon + rest

@@ -1,0 +1,13 @@
+"""What can go wrong with a judge."""
+
+
+class JudgeSetupError(Exception):
+    """A judge cannot be used as configured. The message names the cause and the remedy."""
+
+
+class NoAnswerError(Exception):
+    """A judge failed on one request. The point then does what it does with no judge."""
+
+
+class RefusedError(NoAnswerError):
+    """The service refused the key or the bill, so asking again at once is pointless."""

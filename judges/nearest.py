@@ -1,0 +1,47 @@
+"""The texts that share the most telling words with another."""
+
+import heapq
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping
+from functools import lru_cache
+
+_CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_WORD = re.compile(r"[^\W_]+")
+_ENDING = re.compile(r"(?<=\w{3})(ing|ed|es|e|s)$")
+
+
+@lru_cache(maxsize=16_384)
+def words(text: str) -> frozenset[str]:
+    """Rough stems, with identifiers split: `parseDates` and `parse_date` give the same two."""
+    split = _CAMEL_HUMP.sub(" ", text).casefold()
+    return frozenset(_ENDING.sub("", word) for word in _WORD.findall(split))
+
+
+def overlaps(text: str, candidates: Mapping[str, str]) -> dict[str, float]:
+    """Each candidate's cosine with the text, over words weighted by their rarity."""
+    wanted = words(text)
+    held = {key: words(candidate) for key, candidate in candidates.items()}
+    holders = Counter(word for each in (wanted, *held.values()) for word in each)
+    weight = {word: math.log((len(held) + 2) / count) ** 2 for word, count in holders.items()}
+
+    def mass(some: frozenset[str]) -> float:
+        # fsum is exact, so the order of a set, which changes with the hash seed, cannot matter.
+        return math.fsum(map(weight.__getitem__, some))
+
+    own = mass(wanted)
+    return {
+        key: mass(shared) / math.sqrt(own * mass(each)) if (shared := wanted & each) else 0.0
+        for key, each in held.items()
+    }
+
+
+def nearest(text: str, candidates: Mapping[str, str], count: int) -> list[str]:
+    """The ids of at most `count` candidates, nearest first."""
+    return highest(overlaps(text, candidates), count)
+
+
+def highest(scores: Mapping[str, float], count: int) -> list[str]:
+    """Of two equal scores the later wins, because recent findings matter more."""
+    return heapq.nlargest(count, reversed(list(scores)), key=scores.__getitem__)

@@ -1,0 +1,147 @@
+"""The judges of one run, and the one way to ask them."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Self
+
+import anyio
+
+from judges.cascade import NONE, build_judge, parse_cascade
+from judges.errors import JudgeSetupError, NoAnswerError, RefusedError
+from judges.judge import Chat, Judge, Surroundings
+from judges.nearest import nearest
+from judges.point import AnyPoint, State
+from judges.points import POINTS
+from judges.questions import Answers, validate
+from judges.refusals import Refusals
+from judges.settings import Mode, PointSettings
+
+__all__ = ["Chat", "JudgeSetupError", "Panel", "Verdict"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    judge: str
+    """Who gave the answers; with none, who was asked last."""
+    answers: Answers | None
+    ms: float = 0.0
+    cost: float = 0.0
+    """Dollars, over the whole cascade."""
+    error: str | None = None
+    """What went wrong on the way, even if another judge then answered."""
+
+
+class Panel:
+    """Raises JudgeSetupError when it is built, and nothing afterwards."""
+
+    def __init__(
+        self,
+        judge: str | None,
+        points: Mapping[str, PointSettings],
+        *,
+        environ: Mapping[str, str],
+        chat: Chat,
+        small_model: str | None,
+        warn: Callable[[str], None],
+        adapted: Path | None = None,
+    ) -> None:
+        self._settings = {name: PointSettings() for name in POINTS} | _known(points)
+        default = {name: _default(POINTS[name], environ, small_model) for name in POINTS}
+        names = {
+            point: _cascade(judge, settings, default[point])
+            for point, settings in self._settings.items()
+        }
+        surroundings = Surroundings(environ, chat, warn, adapted)
+        needed = dict.fromkeys(name for cascade in names.values() for name in cascade)
+        self._judges = {name: build_judge(name, surroundings) for name in needed}
+        self._refusals = {name: Refusals(name, warn) for name in needed}
+        self._cascades = {
+            point: [self._judges[name] for name in cascade if self._judges[name].takes(point)]
+            for point, cascade in names.items()
+        }
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        with anyio.CancelScope(shield=True):
+            for judge in self._judges.values():
+                await judge.close()
+
+    def point(self, point_name: str) -> AnyPoint:
+        """That point, with the user's settings."""
+        return POINTS[point_name](self._settings[point_name])
+
+    def judge_for(self, point_name: str) -> str:
+        return ",".join(judge.name for judge in self._cascades[point_name]) or NONE
+
+    def mode_for(self, point_name: str) -> Mode:
+        proven = all(judge.beats_no_judge(point_name) for judge in self._cascades[point_name])
+        return self._settings[point_name].mode or ("active" if proven else "shadow")
+
+    async def ask(self, point: AnyPoint, state: State) -> Verdict:
+        """Go down the point's cascade, whatever its mode, until an answer is good enough."""
+        started = time.perf_counter()
+        kept, tried = Verdict(NONE, None), []
+        for judge in self._cascades[point.name]:
+            tried.append(verdict := await self._ask_one(judge, point, state))
+            if verdict.answers or not kept.answers:
+                kept = verdict
+            if verdict.answers and (point.is_sure(verdict.answers) or not point.passes_unsure):
+                break
+        return replace(
+            kept,
+            ms=round((time.perf_counter() - started) * 1000, 2),
+            cost=sum((each.cost for each in tried), 0.0),
+            error="; ".join(f"{each.judge}: {each.error}" for each in tried if each.error) or None,
+        )
+
+    async def nearest(self, text: str, candidates: Mapping[str, str], count: int) -> list[str]:
+        """The ids of the candidates nearest to the text."""
+        return nearest(text, candidates, count)
+
+    async def _ask_one(self, judge: Judge, point: AnyPoint, state: State) -> Verdict:
+        refusals, cost = self._refusals[judge.name], 0.0
+        if not refusals.may_ask(anyio.current_time()):
+            return Verdict(judge.name, None, error="paused after refusing the key or the bill")
+        try:
+            with anyio.fail_after(point.settings.timeout if judge.remote else None):
+                reply = await judge.ask(point, state)
+            refusals.accepted()
+            cost = reply.cost
+            return Verdict(judge.name, validate(point.questions(state), reply.answers), cost=cost)
+        except TimeoutError:
+            error = f"no reply in {point.settings.timeout:g} s"
+        except RefusedError as refusal:
+            refusals.refused(anyio.current_time(), error := str(refusal))
+        except NoAnswerError as failure:
+            error = str(failure)
+        except Exception as failure:  # Judges are optional: none of them may end a run.
+            error = f"{type(failure).__name__}: {failure}"[:200]
+        return Verdict(judge.name, None, cost=cost, error=error)
+
+
+def _known(points: Mapping[str, PointSettings]) -> dict[str, PointSettings]:
+    for name in points:
+        if name not in POINTS:
+            [closest] = get_close_matches(name, POINTS, n=1, cutoff=0)
+            raise JudgeSetupError(f"There is no decision point {name!r}. Did you mean {closest}?")
+    return dict(points)
+
+
+def _cascade(judge: str | None, settings: PointSettings, default: str) -> tuple[str, ...]:
+    general = parse_cascade(default if judge is None else judge)
+    # `--judge none` is a promise that nobody is asked, so it outranks a point's own judge.
+    silenced = judge is not None and not general
+    return general if settings.judge is None or silenced else parse_cascade(settings.judge)
+
+
+def _default(point: type[AnyPoint], environ: Mapping[str, str], small_model: str | None) -> str:
+    if environ.get("TYPESAFE_API_KEY", "").strip():
+        return "jev"
+    if small_model and point.kind not in ("safety", "per item"):
+        return f"llm:{small_model}"
+    return NONE

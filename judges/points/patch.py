@@ -1,0 +1,43 @@
+from pydantic import BaseModel, ConfigDict, JsonValue, NonNegativeInt
+
+from judges.point import State, YesNoPoint
+from judges.questions import Answers, YesNo
+
+
+class PatchFile(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    path: str
+    added: NonNegativeInt = 0
+    removed: NonNegativeInt = 0
+
+
+class PatchState(State):
+    path: str
+    """The file being judged."""
+    task: str
+    files: tuple[PatchFile, ...] = ()
+    """Every file of the patch."""
+
+
+class Patch(YesNoPoint[PatchState, bool | None]):
+    """Is this file of a patch in scope for its task? The decision is advice, or None for none."""
+
+    name = "swarm.patch"
+    state = PatchState
+    kind = "per item"
+    key = "in_scope"
+    question = YesNo(
+        "A coding agent changed `files` to do `task`. Is its change to `path` in scope?",
+        yes="The code asked for, or a test, doc, changelog, migration, lock file or snapshot that"
+        " belongs with it.",
+        no="A scratch, debug, log or backup file, an unrelated module or its tests, or churn in"
+        " configuration or formatting.",
+    )
+
+    def decide(self, state: PatchState, answers: Answers | None) -> bool | None:
+        return self.is_yes(answers) if answers and self.is_sure(answers) else None
+
+    def mistake(self, decision: bool | None, label: JsonValue) -> float:
+        # With no advice a stray file goes unremarked, just as if it were called in scope.
+        return float((decision is not False) != label)
