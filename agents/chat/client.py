@@ -1,0 +1,96 @@
+"""One streamed attempt at a turn."""
+
+from collections.abc import Callable
+
+import anyio
+import httpx2
+from pydantic_ai.direct import model_request_stream
+from pydantic_ai.messages import (
+    ModelResponse,
+    ModelResponseStreamEvent,
+    PartDeltaEvent,
+    PartStartEvent,
+    TextPart,
+    TextPartDelta,
+)
+from pydantic_ai.settings import ModelSettings
+
+from agents.chat.failures import UnfinishedError, describe_failure
+from agents.chat.history import to_history, to_parameters
+from agents.chat.prices import Prices
+from agents.chat.providers import Endpoint
+from agents.chat.reply import read_reply
+from agents.chat.wires import build_model
+from store.events import TurnCompleted, TurnFailed
+from store.masking import Masker
+from store.projections.request import Request
+
+CONNECT_SECONDS = 10.0
+
+
+class Client:
+    """The connections to one model. Building one is slow and blocks."""
+
+    def __init__(self, endpoint: Endpoint, prices: Prices, masker: Masker) -> None:
+        self._endpoint = endpoint
+        self._prices = prices
+        self._masker = masker
+        self._http = httpx2.AsyncClient(
+            timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
+            limits=httpx2.Limits(max_connections=None),
+        )
+        self._model = build_model(endpoint, self._http)
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def complete(
+        self, request: Request, preview: Callable[[str], None]
+    ) -> TurnCompleted | TurnFailed:
+        begun = anyio.Event()
+        try:
+            response = await self._stream(request, preview, begun)
+            return read_reply(response, request, self._prices, self._masker)
+        except Exception as error:
+            return describe_failure(error, self._endpoint, self._masker, begun=begun.is_set())
+
+    async def _stream(
+        self, request: Request, preview: Callable[[str], None], begun: anyio.Event
+    ) -> ModelResponse:
+        # The limit is on progress, not on bytes: a stalled server may go on sending pings.
+        with anyio.fail_after(self._endpoint.timeout) as patience:
+            async with model_request_stream(
+                self._model,
+                to_history(request),
+                model_settings=self._settings(request),
+                model_request_parameters=to_parameters(request),
+                instrument=False,
+            ) as stream:
+                begun.set()
+                async for event in stream:
+                    patience.deadline = anyio.current_time() + self._endpoint.timeout
+                    if text := _new_text(event):
+                        preview(text)
+        response = stream.get()
+        if response.finish_reason in (None, "error"):
+            raise UnfinishedError
+        return response
+
+    def _settings(self, request: Request) -> ModelSettings:
+        settings = ModelSettings(
+            max_tokens=request.max_output,
+            cache=True,
+            extra_headers={"X-Hive-Actor": request.actor},
+        )
+        if request.thinking:
+            settings["thinking"] = request.thinking
+        return settings
+
+
+def _new_text(event: ModelResponseStreamEvent) -> str:
+    match event:
+        case PartStartEvent(part=TextPart(content=text)):
+            return text
+        case PartDeltaEvent(delta=TextPartDelta(content_delta=text)):
+            return text
+    return ""
