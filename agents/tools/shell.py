@@ -1,0 +1,70 @@
+"""Runs a command."""
+
+import re
+from contextlib import nullcontext
+
+from pydantic import Field
+
+from agents.tools.tool import Arguments, Output, ToolError, WorkspaceTool
+from agents.workspace import Ran, Workspace, WorkspaceError
+from agents.workspace.settings import LONGEST_TIMEOUT
+
+_TEST_RUN = re.compile(
+    r"""(?mx)
+    (?:^|[;&|(]|\bdo\b|\bthen\b) [ \t]*+
+    (?: (?: \w+=\S*+ | env | time | timeout[ ]\S+ | npx | bunx | (?:pnpm|yarn|bundle)(?:[ ]exec)?
+          | (?:uv|poetry|pdm|hatch|pipenv)[ ]run ) [ \t]+ ){0,8}
+    (?:[^\s;&|(]{0,300}/)?
+    (?: pytest | tox | nox | vitest | jest | mocha | rspec | ctest | phpunit
+      | (?:python[\d.]*|coverage[ ]run) [ ]-m[ ] (?:pytest|unittest)
+      | (?:npm|pnpm|yarn|bun) (?:[ ]run)? [ ]test | node[ ]--test | cargo[ ]nextest
+      | (?:go|cargo|make|mvn|gradlew?|dotnet|deno|mix|swift) [ ]test
+    ) (?![\w./=-])
+    """
+)
+
+
+class ShellArguments(Arguments):
+    command: str = Field(min_length=1)
+    """The command line."""
+    timeout: float | None = Field(default=None, gt=0, le=LONGEST_TIMEOUT)
+    """Seconds to allow. Leave it out unless the command needs more than a minute or two."""
+
+
+class Shell(WorkspaceTool[ShellArguments]):
+    """Run a bash command and get its output (stdout and stderr together) and exit code.
+
+    Each call starts afresh in the root of your workspace: files persist, but `cd` and variables
+    do not. The workspace is your own copy of the repository, with its git history and installed
+    dependencies, so you can run tests, change files and check out other commits freely. Stay
+    inside it. There is no terminal and no input, so pass the flags that turn off prompts and watch
+    modes. A command that runs out of time is ended with all it started. To leave a server
+    running, end the command with `&` and send its output to a file. To look at files, prefer
+    `read`, `grep` and `glob`.
+    """
+
+    name = "shell"
+    arguments = ShellArguments
+
+    async def run(self, arguments: ShellArguments, workspace: Workspace) -> Output:
+        timeout = arguments.timeout or workspace.settings.command_timeout
+        await workspace.prepare()
+        command = workspace.translate(arguments.command)
+        try:
+            async with workspace.test_slot() if is_test_run(command) else nullcontext():
+                ran = await workspace.run(command, timeout)
+        except WorkspaceError as error:
+            raise ToolError(str(error)) from error
+        output = ran.output.removesuffix("\n") or "[no output]"
+        data = {"exit_code": ran.exit_code, "timed_out": ran.timed_out}
+        return Output(f"{output}\n[{_ending(ran)}]", dict(data))
+
+
+def is_test_run(command: str) -> bool:
+    return _TEST_RUN.search(command) is not None
+
+
+def _ending(ran: Ran) -> str:
+    if ran.timed_out:
+        return "ran out of time and was ended; narrow the command or raise `timeout`"
+    return "ended from outside" if ran.exit_code is None else f"exit code {ran.exit_code}"

@@ -1,0 +1,11 @@
+"""What can go wrong with a workspace."""
+
+from store.errors import HiveError
+
+
+class WorkspaceError(HiveError):
+    """A workspace could not be built, used or saved."""
+
+
+class OutsideError(WorkspaceError):
+    """A path leads out of the workspace."""

@@ -1,0 +1,34 @@
+"""Lends a node_modules folder to a workspace.
+
+Each package is a link to the user's. The folder itself is the workspace's own, so the caches that
+tools keep in it are too, and the links to a monorepo's own packages stay inside the workspace.
+"""
+
+import os
+from pathlib import Path
+
+from agents.workspace.translation import Translation
+
+_CACHES = (".cache", ".tmp", ".vite", ".vitest", ".vite-temp")
+
+
+def lend_modules(modules: Path, lent: Path, translate: Translation) -> None:
+    lent.mkdir(parents=True)
+    for entry in modules.iterdir():
+        twin = lent / entry.name
+        if entry.name in _CACHES:
+            continue
+        if entry.is_symlink():
+            twin.symlink_to(_target(entry, translate))
+        elif entry.is_file():
+            twin.write_bytes(os.fsencode(translate(os.fsdecode(entry.read_bytes()))))
+            twin.chmod(entry.stat().st_mode)
+        elif entry.name == ".bin" or entry.name.startswith("@"):
+            lend_modules(entry, twin, translate)
+        else:
+            twin.symlink_to(entry)
+
+
+def _target(link: Path, translate: Translation) -> str:
+    # A relative link may lead out of the checkout, to a package beside it.
+    return translate.of_path(os.path.normpath(link.parent / link.readlink()))

@@ -1,0 +1,73 @@
+"""What the workspaces of one session share."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+import anyio
+import platformdirs
+
+from agents.workspace.archive import Archive
+from agents.workspace.checkout import Checkout
+from agents.workspace.git import Git
+from agents.workspace.settings import WorkspaceSettings
+from agents.workspace.slots import Slots
+from agents.workspace.source import Source, named_files, secrets_of
+from agents.workspace.variables import without_keys
+from store.errors import InputError
+from store.masking import Masker
+
+
+class Shared:
+    def __init__(
+        self,
+        checkout: Checkout,
+        home: Path,
+        session: str,
+        settings: WorkspaceSettings,
+        masker: Masker,
+        environ: Mapping[str, str],
+    ) -> None:
+        home = home.resolve()
+        self.checkout = checkout
+        self.settings = settings
+        self.masker = masker
+        self.environ = without_keys(environ)
+        self.user = Git.as_user(checkout.root, self.environ)
+        self.archive = Archive(checkout, home, plain_name(session), self.environ)
+        self.slots = Slots(settings.test_runs)
+        self.records = home / "processes" / session
+        store = hashlib.sha256(os.fsencode(home)).hexdigest()[:12]
+        self.folder = (
+            platformdirs.user_cache_path("hive").resolve() / "workspaces" / store / session
+        )
+        self._surveying = anyio.Lock()
+        self._sources: dict[str, Source] = {}
+
+    async def source(self, base: str) -> Source:
+        async with self._surveying:
+            if base not in self._sources:
+                named = await self.learn_secrets()
+                self._sources[base] = await Source.survey(self.user, self.archive.git, base, named)
+            return self._sources[base]
+
+    async def learn_secrets(self) -> list[str]:
+        """Give the masker the secrets in the files to copy, and return those files."""
+        named = await named_files(self.user, self.settings.copied)
+        self.masker.learn(each for path in named for each in secrets_of(self.checkout.root / path))
+        return named
+
+    def check_folder(self) -> None:
+        if self.folder.is_relative_to(self.checkout.root):
+            raise InputError(
+                f"Workspaces would be made inside the checkout, in {self.folder.parents[1]}. "
+                "Set XDG_CACHE_HOME to a folder outside it."
+            )
+
+
+def plain_name(name: str) -> str:
+    """Names become folders and refs, and those of an imported session come from anywhere."""
+    if not name.replace("-", "").replace("_", "").isalnum():
+        raise InputError(f"{name!r} cannot name a session or a bee. Use letters, digits, - and _.")
+    return name

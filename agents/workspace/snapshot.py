@@ -1,0 +1,54 @@
+"""Records the user's checkout as a commit, and changes nothing in it."""
+
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from agents.workspace.archive import Archive
+from agents.workspace.git import Git, printable
+from agents.workspace.trees import write_tree
+from store.errors import InputError
+
+
+@dataclass(frozen=True)
+class Base:
+    head: str
+    base: str
+    """A child of `head` that holds the uncommitted changes, or `head` if there are none."""
+    files: list[str]
+    """Every file in `base`."""
+
+
+async def take_snapshot(user: Git, archive: Archive) -> Base:
+    head = await user("rev-parse", "--quiet", "--verify", "HEAD^{commit}", check=False)
+    if not head:
+        raise InputError(f"{user.folder} has no commit yet. Commit something, then run hive again.")
+    async with archive.writing():
+        tree = await _tree_of_checkout(user, archive, head)
+        clean = tree == await user("rev-parse", f"{head}^{{tree}}")
+        base = head if clean else await _commit(archive.git, tree, head)
+        await archive.keep("base", [base])
+    files = await archive.git.paths("ls-tree", "-r", "--name-only", base)
+    return Base(head, base, [printable(file) for file in files])
+
+
+async def _tree_of_checkout(user: Git, archive: Archive, head: str) -> str:
+    index = user.folder / await user("rev-parse", "--git-path", "index")
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = Path(scratch, "index")
+        git = user.using(GIT_INDEX_FILE=copy, GIT_OBJECT_DIRECTORY=archive.objects)
+        if index.exists():
+            # Git compares the index's time with each file's, to know which it must read again.
+            shutil.copy2(index, copy)
+        else:
+            await git("read-tree", head)
+        return await write_tree(git, archive.git)
+
+
+async def _commit(git: Git, tree: str, head: str) -> str:
+    # With its parent's date, the same changes always make the same commit.
+    date = f"@{await git('log', '-1', '--format=%ct', head)} +0000"
+    who = {"NAME": "hive", "EMAIL": "hive@localhost", "DATE": date}
+    roles = {f"GIT_{role}_{key}": who[key] for role in ("AUTHOR", "COMMITTER") for key in who}
+    return await git.using(**roles)("commit-tree", "-p", head, "-m", "Uncommitted changes", tree)

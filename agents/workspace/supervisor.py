@@ -1,0 +1,63 @@
+"""A program that runs one command, reports its exit code, and stays until its descendants end.
+
+On Linux it adopts those whose parent died, so all of them can be found from here, whatever they
+did to their session and environment. It starts for every command, and so imports little.
+"""
+
+import ctypes
+import marshal
+import os
+import signal
+import sys
+import time
+
+_PR_SET_CHILD_SUBREAPER = 36
+_IGNORED = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
+
+
+def supervise(reports: int, output: int) -> None:
+    """Standard input gives the order, and is closed when hive no longer reads `output`."""
+    for descriptor in (reports, output):
+        os.set_inheritable(descriptor, False)
+    for number in _IGNORED:
+        signal.signal(number, signal.SIG_IGN)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    command = _start(*marshal.load(sys.stdin.buffer))
+    os.close(1)
+    os.close(2)
+    while (ended := os.wait())[0] != command:
+        pass
+    os.write(reports, b"%d" % os.waitstatus_to_exitcode(ended[1]))
+    sys.stdin.buffer.read()
+    # A background process would die of SIGPIPE if nobody read what it prints.
+    while os.read(output, 1 << 16):
+        pass
+    _outlast(command)
+
+
+def _start(arguments: list[str], environ: dict[str, str]) -> int:
+    return os.posix_spawn(
+        arguments[0],
+        arguments,
+        environ,
+        file_actions=[(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)],
+        setpgroup=0,
+        setsigdef=(*_IGNORED, signal.SIGPIPE, signal.SIGXFSZ),
+    )
+
+
+def _outlast(group: int) -> None:
+    try:
+        while sys.platform == "linux":
+            os.wait()
+        while True:
+            os.killpg(group, 0)
+            time.sleep(0.2)
+    except OSError:
+        return  # Nobody is left.
+
+
+if __name__ == "__main__":
+    supervise(*map(int, sys.argv[1:]))

@@ -1,0 +1,153 @@
+"""The place where one bee works."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
+
+import anyio
+
+from agents.workspace.errors import OutsideError, WorkspaceError
+from agents.workspace.folder import Folder
+from agents.workspace.processes import Processes, Ran
+from agents.workspace.settings import LONGEST_TIMEOUT
+from agents.workspace.shared import Shared
+from agents.workspace.translation import Translation
+from agents.workspace.trees import OUTPUTS, compare
+from agents.workspace.variables import for_commands
+from store.events.bee import Change
+
+
+class Workspace:
+    """Nothing is on disk until `prepare`, which the other methods need to have been called."""
+
+    def __init__(self, shared: Shared, bee: str, head: str, base: str, tree: str | None) -> None:
+        self._shared = shared
+        self._folder = Folder(shared, bee)
+        self._processes = Processes(shared.records / bee, shared.masker)
+        self._head = head
+        self._base = base
+        self._tree = tree or base
+        self._changing = anyio.Lock()
+        self._prepared = False
+        self._translate = Translation({shared.checkout.root: self._folder.root})
+        self._variables: dict[str, str] = {}
+        self._lent: list[Path] = []
+        self.root = self._folder.root
+        self.settings = shared.settings
+        self.masker = shared.masker
+
+    async def prepare(self) -> None:
+        """Find the workspace as it was left, or build it."""
+        if self._prepared and self._folder.is_whole:
+            return
+        async with self._changing:
+            try:
+                await self._find_or_build()
+            except OSError as error:
+                raise WorkspaceError(f"The workspace could not be built: {error}") from error
+
+    async def checkpoint(self) -> Change:
+        """Keep the files as they are now, and say what changed since the last checkpoint."""
+        await self.prepare()
+        async with self._changing:
+            tree = await self._folder.record()
+            change = Change(tree=tree)
+            if tree != self._tree:
+                change = await compare(self._shared.archive.git, self._tree, tree, self.masker)
+            self._tree = tree
+            return change
+
+    async def run(self, command: str, timeout: float, env: Mapping[str, str] | None = None) -> Ran:
+        """Run a shell command in the root. What it starts in the background lives on."""
+        await self.prepare()
+        variables = {**self._variables, **(env or {})}
+        return await self._processes.run(command, self.root, variables, timeout)
+
+    def test_slot(self, alone: bool = False) -> AbstractAsyncContextManager[None]:
+        """Wait for a turn to run tests. While one runs `alone`, no other bee runs any."""
+        return self._shared.slots.take(alone)
+
+    def translate(self, text: str) -> str:
+        """Make the paths in `text` that name the user's checkout name this workspace."""
+        return self._translate(text)
+
+    def resolve(self, path: str, *, reading: bool = False) -> Path:
+        """Return the real place of a path, which must be inside the workspace.
+
+        For `reading`, it may also be in the user's folders of dependencies.
+        """
+        try:
+            real = Path(os.path.realpath(self.root / path))
+        except ValueError:
+            raise OutsideError("That is not a valid path.") from None
+        if not any(map(real.is_relative_to, [self.root, *(self._lent if reading else [])])):
+            raise OutsideError(
+                "That path leads outside the workspace. Give a path from the workspace's root."
+            )
+        return real
+
+    async def files(self) -> list[str]:
+        """List the files that git tracks or would add, from the root."""
+        return await self._folder.files()
+
+    def keep_output(self, text: str) -> str:
+        """Store a long output that is already masked, and return a path that `read` can follow."""
+        data = text.encode(errors="replace")
+        name = f"{OUTPUTS}/{hashlib.sha256(data).hexdigest()[:16]}.txt"
+        try:
+            file = self.resolve(name)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.unlink(missing_ok=True)
+            file.write_bytes(data)
+        except OSError as error:
+            raise WorkspaceError(f"A long output could not be kept: {error}") from error
+        return name
+
+    async def release(self) -> None:
+        """End the bee's processes, save its work, and only then remove the folder."""
+        async with self._changing:
+            await self._processes.end_all()
+            self._prepared = False
+            if self._folder.is_whole:
+                self._tree = await self._folder.record()
+                await self._folder.record_repository()
+            await self._folder.remove()
+
+    async def _find_or_build(self) -> None:
+        self._shared.check_folder()
+        async with self._shared.archive.writing():
+            await self._check_objects()
+            source = await self._shared.source(self._base)
+            if is_new := not self._folder.is_whole:
+                await self._processes.end_all()
+                await self._folder.build(self._head, self._base, self._tree, source)
+        lent, spare = source.dependencies, self._folder.spare
+        self._translate = lent.translation(self.root, spare)
+        self._lent = [*lent.readable(), spare]
+        active = lent.thin(self.root, spare)
+        self._variables = for_commands(self._shared.environ, self.root, self._translate, active)
+        if is_new:
+            await self._set_up()
+            self._folder.declare_whole(self._base)
+        self._prepared = True
+
+    async def _check_objects(self) -> None:
+        for name in {self._head, self._base, self._tree}:
+            if not (name.isalnum() and await self._shared.archive.holds(name)):
+                raise WorkspaceError(
+                    f"This repository no longer has {name[:12]}, which the workspace is made from. "
+                    "Fetch the commit that the session started on, or start a new session."
+                )
+
+    async def _set_up(self) -> None:
+        if not self.settings.setup:
+            return
+        command = self.translate(self.settings.setup)
+        ran = await self._processes.run(command, self.root, self._variables, LONGEST_TIMEOUT)
+        if ran.exit_code != 0:
+            ending = "ran out of time" if ran.timed_out else f"exited with {ran.exit_code}"
+            said = " ".join(ran.output[-400:].split())
+            cause = f"The workspace's set-up command {ending}. Mend `setup` in the settings."
+            raise WorkspaceError(f"{cause}\n{said}".strip())

@@ -1,0 +1,96 @@
+"""All the workspaces of one session."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import anyio
+import structlog
+
+from agents.workspace.checkout import Checkout
+from agents.workspace.errors import WorkspaceError
+from agents.workspace.folder import Folder
+from agents.workspace.processes import Processes
+from agents.workspace.settings import WorkspaceSettings
+from agents.workspace.shared import Shared
+from agents.workspace.snapshot import Base, take_snapshot
+from agents.workspace.workspace import Workspace
+from store.masking import Masker
+
+log = structlog.get_logger()
+
+
+class Workspaces:
+    """`home` is a private folder for checkpoints and the records of processes."""
+
+    def __init__(
+        self,
+        checkout: Checkout,
+        home: Path,
+        session: str,
+        settings: WorkspaceSettings,
+        masker: Masker,
+        environ: Mapping[str, str],
+    ) -> None:
+        self._shared = Shared(checkout, home, session, settings, masker, environ)
+        self._workspaces: dict[str, Workspace] = {}
+
+    async def snapshot(self) -> Base:
+        """Record the user's checkout, with its uncommitted changes."""
+        self._shared.check_folder()
+        await self._shared.learn_secrets()
+        return await take_snapshot(self._shared.user, self._shared.archive)
+
+    def of(self, bee: str, head: str, base: str, tree: str | None = None) -> Workspace:
+        """Return the bee's one workspace. `tree` is its last checkpoint, on resume or in a fork."""
+        if bee not in self._workspaces:
+            self._workspaces[bee] = Workspace(self._shared, bee, head, base, tree)
+        return self._workspaces[bee]
+
+    async def keep(self, commits_and_trees: Iterable[str]) -> None:
+        """Keep another session's objects for as long as this session lasts."""
+        archive = self._shared.archive
+        async with archive.writing():
+            await archive.keep("inherited", commits_and_trees)
+
+    async def release(self, bee: str) -> None:
+        """End the bee's processes and remove its folder, unless its work cannot be saved."""
+        # For a folder that an earlier driver left, what it was made from does not matter.
+        workspace = self._workspaces.get(bee) or Workspace(self._shared, bee, "", "", None)
+        with anyio.CancelScope(shield=True):
+            try:
+                await workspace.release()
+            except (WorkspaceError, OSError) as error:
+                log.warning("workspace kept", folder=str(workspace.root), error=str(error))
+
+    async def close(self) -> None:
+        """Release every workspace, also when the caller was cancelled."""
+        with anyio.CancelScope(shield=True):
+            async with anyio.create_task_group() as tasks:
+                for bee in self._bees():
+                    tasks.start_soon(self.release, bee)
+        self._remove_empty_folders()
+
+    async def end_orphans(self) -> None:
+        """End what an earlier driver of the session left running. Call it before any command."""
+        async with anyio.create_task_group() as tasks:
+            for records in self._shared.records.glob("*"):
+                tasks.start_soon(Processes(records, self._shared.masker).end_all)
+        self._shared.archive.clear_locks()
+
+    async def prune(self) -> None:
+        """Delete all that the session left, but for the objects that other sessions need."""
+        await self.end_orphans()
+        for bee in self._bees():
+            await Folder(self._shared, bee).remove()
+        self._remove_empty_folders()
+        await self._shared.archive.prune()
+
+    def _bees(self) -> set[str]:
+        left = (*self._shared.folder.glob("*/"), *self._shared.records.glob("*/"))
+        return {folder.name for folder in left if folder.is_dir()}
+
+    def _remove_empty_folders(self) -> None:
+        for folder in (self._shared.folder, self._shared.records):
+            with suppress(OSError):
+                folder.rmdir()
