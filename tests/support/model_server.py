@@ -183,7 +183,7 @@ class ModelServer:
                 reply = reply[request.turn] if request.turn < len(reply) else "Done."
         while callable(reply):
             reply = reply(request)
-        return list(reply) if isinstance(reply, list | tuple) else [reply]
+        return list(reply) if isinstance(reply, list) else [reply]
 
 
 class _Server(ThreadingHTTPServer):
