@@ -1,0 +1,117 @@
+"""Searches the text of files."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import regex
+from pydantic import Field
+
+from agents.tools.search import Deadline, Found, files_in, page_of
+from agents.tools.text import BLOCK, is_binary, masked_pieces, open_text
+from agents.tools.tool import Arguments, Output, ToolError, WorkspaceTool
+from agents.workspace import Workspace
+from store.masking import Masker
+
+AROUND = 250
+"""How many characters of a long line are shown on each side of where a match starts."""
+LARGEST_PATTERN = 100_000
+_TOKEN = regex.compile(r"(?s)\{(\d{1,9})[\d,]*\}|\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|.")
+
+
+class GrepArguments(Arguments):
+    pattern: str = Field(min_length=1, max_length=2000)
+    """A Perl-style regular expression. Start it with `(?i)` to ignore case."""
+    path: str | None = None
+    """A file or folder to search, from the root of the workspace. By default, all of it."""
+
+
+class Grep(WorkspaceTool[GrepArguments]):
+    """Find the lines that match a regular expression. Each comes as `path:line:text`.
+
+    A match cannot span lines. Escape brackets and dots to match them literally. Binary files are
+    skipped. So are the files that git ignores, such as dependencies and build output, unless
+    `path` points into them. Use `read` to see the code around a match.
+    """
+
+    name = "grep"
+    arguments = GrepArguments
+    read_only = True
+
+    async def run(self, arguments: GrepArguments, workspace: Workspace) -> Output:
+        pattern = _compile(arguments.pattern)
+        files = await files_in(arguments.path, workspace)
+
+        def search(deadline: Deadline) -> Iterator[str]:
+            for found in files:
+                yield from _Search(pattern, workspace.masker, deadline).matches_in(found)
+
+        return Output(await page_of(search, "[No line matches.]"))
+
+
+class _Search:
+    def __init__(self, pattern: regex.Pattern[str], masker: Masker, deadline: Deadline) -> None:
+        self._pattern = pattern
+        self._masker = masker
+        self._deadline = deadline
+
+    def matches_in(self, found: Found) -> Iterator[str]:
+        with suppress(FileNotFoundError, PermissionError):
+            if not is_binary(found.file) and self._may_match(found.file):
+                yield from (f"{found.name}:{line}" for line in self._lines(found.file))
+
+    def _may_match(self, file: Path) -> bool:
+        """Spare most files the cost of masking."""
+        with open_text(file) as opened:
+            text = opened.read(BLOCK)
+        if len(text) == BLOCK or regex.search(r"\\[AZz]|\(\?<?!|\+\+|\*\+", self._pattern.pattern):
+            return True  # Such patterns can fail on the whole text, and match one line of it.
+        try:
+            return self._find(text.replace("\r\n", "\n"), patience=0.05) is not None
+        except TimeoutError:
+            return True
+
+    def _lines(self, file: Path) -> Iterator[str]:
+        overlap, reported = "", 0
+        for number, piece, ends_line in masked_pieces(file, self._masker):
+            text = overlap + piece
+            # A search that starts after the first character does not take it for the line's start.
+            if number != reported and (match := self._find(text, start=bool(overlap))):
+                reported = number
+                yield f"{number}:{_around(text, match.start())}"
+            overlap = "" if ends_line else text[-4 * AROUND :]
+
+    def _find(self, text: str, start: int = 0, patience: float = 1e9) -> regex.Match[str] | None:
+        timeout = min(self._deadline.left(), patience)
+        return self._pattern.search(text, start, concurrent=True, timeout=timeout)
+
+
+def _around(line: str, place: int) -> str:
+    start = 0 if len(line) <= 2 * AROUND else max(place - AROUND, 0)
+    end = start + 2 * AROUND
+    return ("[...] " if start else "") + line[start:end] + (" [...]" if end < len(line) else "")
+
+
+def _compile(pattern: str) -> regex.Pattern[str]:
+    if _unrolled_size(pattern) > LARGEST_PATTERN:
+        raise ToolError("The pattern's repeat counts are too large. Use `+` or `*` instead.")
+    try:
+        return regex.compile(pattern, regex.MULTILINE)
+    except (regex.error, RecursionError, ValueError) as error:
+        remedy = "Put a backslash before a character such as ( or [ to match it literally."
+        raise ToolError(f"The pattern is not a regular expression: {error}. {remedy}") from error
+
+
+def _unrolled_size(pattern: str) -> int:
+    """Compiling writes counted repeats out, and no time limit covers that."""
+    groups, last = [0], 0
+    for token in _TOKEN.finditer(pattern):
+        if token[0] == "(":
+            groups.append(0)
+        elif token[1]:
+            groups[-1] += last * int(token[1])
+            last *= max(int(token[1]), 1)
+        else:
+            last = groups.pop() if token[0] == ")" and len(groups) > 1 else 1
+            groups[-1] += last
+    return sum(groups)

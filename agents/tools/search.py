@@ -1,0 +1,90 @@
+"""What `grep` and `glob` share: the files to look at, and a page of results in limited time."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import anyio
+
+from agents.tools.text import PAGE, locate, shown
+from agents.tools.tool import ToolError
+from agents.workspace import Workspace, WorkspaceError
+from agents.workspace.git import printable
+
+SECONDS = 20.0
+MOST_RESULTS = 300
+
+
+@dataclass(frozen=True)
+class Found:
+    file: Path
+    name: str
+    """From the workspace's root."""
+    below: str
+    """From the folder that is searched."""
+
+
+class Deadline:
+    def __init__(self) -> None:
+        self._end = time.monotonic() + SECONDS
+
+    def left(self) -> float:
+        if (seconds := self._end - time.monotonic()) <= 0:
+            raise TimeoutError
+        return seconds
+
+
+async def files_in(path: str | None, workspace: Workspace) -> Iterator[Found]:
+    """Leave out what git ignores, unless that is all the folder holds. Iterating blocks."""
+    top = await locate(path or ".", workspace)
+    name = shown(path or ".", workspace)
+    if not top.is_dir():
+        return iter([Found(top, name, top.name)] if top.is_file() else [])
+    try:
+        known = await workspace.files()
+    except WorkspaceError as error:
+        raise ToolError(str(error)) from error
+    prefix = "" if name == "." else f"{name}/"
+    below = [file.removeprefix(prefix) for file in known if file.startswith(prefix)]
+    return (
+        Found(top / file, printable(prefix + file), file)
+        for file in below or _walk(top)
+        if _is_readable(top / file, workspace)
+    )
+
+
+async def page_of(search: Callable[[Deadline], Iterator[str]], nothing: str) -> str:
+    return await anyio.to_thread.run_sync(_page_of, search, abandon_on_cancel=True) or nothing
+
+
+def _page_of(search: Callable[[Deadline], Iterator[str]]) -> str:
+    page: list[str] = []
+    size = 0
+    try:
+        for result in search(Deadline()):
+            size += len(result) + 1
+            if size > PAGE or len(page) == MOST_RESULTS:
+                page.append("[There are more. Narrow the pattern or the path.]")
+                break
+            page.append(result)
+    except TimeoutError:
+        remedy = "ran out of time. Simplify the pattern or narrow the path."
+        if not page:
+            raise ToolError(f"The search {remedy}") from None
+        page.append(f"[There may be more: the search {remedy}]")
+    return "\n".join(page)
+
+
+def _walk(top: Path) -> Iterator[str]:
+    for folder, inner, files in os.walk(top):
+        inner[:] = sorted(set(inner) - {".git", "__pycache__"})
+        yield from (str(Path(folder, file).relative_to(top)) for file in sorted(files))
+
+
+def _is_readable(file: Path, workspace: Workspace) -> bool:
+    try:
+        return workspace.resolve(str(file), reading=True).is_file()
+    except (WorkspaceError, OSError):
+        return False
