@@ -1,0 +1,66 @@
+"""The last bee of a triage: notes one finding for each cause, and writes the report.
+
+One bee does this after all the others, so the board ends the same whatever the schedule was.
+"""
+
+from collections.abc import Sequence
+
+from agents.brains.probe import Assignment, Conclusion, Experiment
+from agents.probes import left_behind
+from agents.probes.confirmation import UNKNOWN, Cause, Confirmation
+from agents.probes.lab import Lab, call, note, probe
+from agents.probes.records import Batch, Dossier
+from agents.probes.wording import code, counted, failing
+
+
+@probe
+def conclude(assignment: Assignment) -> Experiment[Conclusion]:
+    assert isinstance(assignment.lead.given, list)
+    dossiers = [Dossier.model_validate(given) for given in assignment.lead.given]
+    batches = list({dossier.batch.finding: dossier.batch for dossier in dossiers}.values())
+    alike: dict[tuple[str, str], list[Cause]] = {}
+    for batch in batches:
+        own = [dossier for dossier in dossiers if dossier.batch.finding == batch.finding]
+        for cause in (yield from Confirmation(Lab(assignment, batch, alone=True), own).causes()):
+            alike.setdefault((cause.blame, cause.key), []).append(cause)
+
+    guesses = {batch.finding: batch.tests for batch in batches}
+    guesses |= {each.finding: each.tests for dossier in dossiers for each in dossier.suspects}
+    standing = yield from _standing()
+    lines = []
+    for parts in alike.values():
+        tests = [test for part in parts for test in part.tests]
+        # A guess about several tests gives way to the cause of the first.
+        replaced = [each for each, about in guesses.items() if about[0] in tests]
+        text = _wording(tests, parts)
+        quotes = [quote for part in parts[:3] for quote in part.quotes]
+        finding = yield from note(text, quotes, [each for each in replaced if each in standing])
+        lines.append(f"- {text} [{finding}]")
+    return _report(batches, [parts[0] for parts in alike.values()], lines)
+
+
+def _standing() -> Experiment[set[str]]:
+    board = (yield from call("board")).data
+    assert isinstance(board, dict)
+    assert isinstance(board["findings"], list)
+    findings = [finding for finding in board["findings"] if isinstance(finding, dict)]
+    return {str(finding["id"]) for finding in findings if finding["status"] != "retracted"}
+
+
+def _wording(tests: Sequence[str], parts: Sequence[Cause]) -> str:
+    observed = " ".join(dict.fromkeys(part.observed for part in parts[:3]))
+    return f"{failing(tests, parts[0].blame)} {observed} Reproduce: {code(parts[0].command)}"
+
+
+def _report(batches: Sequence[Batch], causes: Sequence[Cause], lines: list[str]) -> Conclusion:
+    found = sum(cause.blame != UNKNOWN for cause in causes)
+    failures = counted(sum(len(batch.tests) for batch in batches), "failure")
+    heading = f"Triage looked into {failures} and found {counted(found, 'cause')}."
+    stillborn = not found and all(batch.nothing_ran for batch in batches)
+    if stillborn:
+        heading = f"The suite cannot start: {code(batches[0].first_command)} can load no test."
+    remarks = list(batches[0].remarks)
+    ignored = batches[0].site.left_behind
+    if ignored and not any("`workspace.copy`" in line for line in lines):
+        remarks.append(left_behind.remedy(ignored))
+    return Conclusion("\n\n".join([heading, "\n".join(lines), *remarks]), failed=stillborn)

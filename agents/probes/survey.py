@@ -1,0 +1,178 @@
+"""The first bee of a triage: finds the test command, runs it, and hands out the failures."""
+
+from dataclasses import dataclass, field
+
+from pydantic import JsonValue
+
+from agents.brains.probe import Assignment, Conclusion, Experiment
+from agents.probes import lab, left_behind
+from agents.probes.records import Batch, Candidate, Found, Site, Trial
+from agents.probes.runners.opaque import WHOLE, Opaque
+from agents.probes.runners.pytest import Pytest
+from agents.probes.wording import code, counted, failing, varied_first
+from store.events import Lead
+
+RUNS = 3
+"""A quick suite runs this often, under a new hash seed each time, to catch what comes and goes."""
+QUICK = 10.0
+MOST_TESTS = 250
+MOST_BATCHES = 6
+MOST_INTERRUPTIONS = 3
+
+EXPERIMENTS = {
+    "repeater": "Repeat {}",
+    "isolator": "Run {} alone, and look for a polluter",
+    "varier": "Vary the time zone, locale and hash seed of {}",
+    "bisector": "Bisect the history of {}",
+}
+NOT_FOUND = (
+    "The tests cannot be found: there is no sign of pytest, Vitest, Jest, `go test` or "
+    "`cargo test`, and no test script. Name the command with `--test-command`."
+)
+
+
+@dataclass
+class Survey:
+    site: Site
+    batches: list[tuple[Batch, str]] = field(default_factory=list)
+    """Each with a quote that shows it failing."""
+    remarks: list[str] = field(default_factory=list)
+    ran: bool = False
+
+
+@lab.probe
+def survey(assignment: Assignment) -> Experiment[Conclusion]:
+    found = yield from lab.ask(
+        Found, "find_tests", "Look for the test command", command=assignment.test_command
+    )
+    if not found.candidates:
+        return Conclusion(NOT_FOUND, failed=True)
+    seen = Survey(found.site)
+    for candidate in found.candidates:
+        yield from _survey_suite(candidate, seen)
+    if not seen.batches:
+        return Conclusion("\n\n".join(seen.remarks), failed=not seen.ran)
+    return (yield from _hand_out(seen))
+
+
+def _survey_suite(candidate: Candidate, seen: Survey) -> Experiment[None]:
+    command, trial = yield from _first_run(candidate, seen.site)
+    first = trial.runs[0]
+    if not first.started or (first.exit_code != 0 and not first.failed):
+        seen.ran |= first.started
+        seen.remarks.append(_trouble(command, trial, seen.site))
+        return
+    seen.ran = True
+    known: set[str] = set()
+    yield from _gather(command, trial, 1, known, seen)
+    runs, steady = RUNS if first.seconds < QUICK else 1, trial.steady
+    for number in range(2, runs + 1):
+        again = yield from _run("Run the suite again", steady, number, seen.site)
+        yield from _gather(steady, again, number, known, seen)
+    if not known:
+        size = f"{counted(len(first.passed), 'test')}, " if first.passed else ""
+        seen.remarks.append(f"The suite passes: {code(command)} ({size}{counted(runs, 'run')}).")
+
+
+def _first_run(candidate: Candidate, site: Site) -> Experiment[tuple[str, Trial]]:
+    """Run the command. If it is a wrapper, prefer the runner inside it, which can select tests."""
+    trial = yield from _run("Run the suite", candidate.command, 1, site)
+    wrapped = trial.runs[0]
+    for command in candidate.direct if wrapped.failed else ():
+        direct = yield from _run("See whether the runner fails by itself too", command, 1, site)
+        failed, named = direct.runs[0].failed, wrapped.failed.keys() - {WHOLE}
+        if failed and (not named or len(named) == len(failed)):
+            return command, direct
+    return candidate.command, trial
+
+
+def _run(
+    remark: str, command: str, number: int, site: Site, without: tuple[str, ...] = ()
+) -> Experiment[Trial]:
+    arguments: dict[str, JsonValue] = {"seed": _seed(number, site), "without": list(without)}
+    arguments |= {"command": command, "alone": True, "patience": lab.PATIENCE}
+    return (yield from lab.ask(Trial, "run_tests", remark, **arguments))
+
+
+def _seed(number: int, site: Site) -> int | None:
+    """Fix the seed that Python would pick at random, so that a failure can be had again."""
+    return number if site.variables.get("PYTHONHASHSEED", "random") in ("", "random") else None
+
+
+def _gather(
+    command: str, trial: Trial, number: int, known: set[str], seen: Survey
+) -> Experiment[None]:
+    """Make batches of the new failures. Go on past a test that hangs or ends the process."""
+    without: tuple[str, ...] = ()
+    steady = trial.steady
+    while True:
+        run = trial.runs[0]
+        new = [test for test in run.order if test in run.failed and test not in known]
+        known.update(new)
+        apart = [test for test in new if test == run.unfinished]
+        for tests in filter(None, [[test for test in new if test not in apart], apart]):
+            batch = _batch(tests, command, steady, trial, number, seen)
+            seen.batches.append((batch, trial.quote(batch.tests[0])))
+        if run.unfinished in (None, WHOLE, *without) or trial.runner == Opaque.name or number > 1:
+            return
+        if len(without) == MOST_INTERRUPTIONS:
+            seen.remarks.append(f"The tests after {code(run.unfinished or '')} were never reached.")
+            return
+        without += (run.unfinished or "",)
+        trial = yield from _run("Run the rest of the suite", steady, number, seen.site, without)
+
+
+def _batch(
+    tests: list[str], command: str, steady: str, trial: Trial, number: int, seen: Survey
+) -> Batch:
+    run = trial.runs[0]
+    kept = set(varied_first(tests)[:MOST_TESTS])
+    if len(kept) < len(tests):
+        seen.remarks.append(f"{len(tests) - len(kept)} more failures were left out of the triage.")
+    variables = seen.site.variables | trial.variables
+    is_python = trial.runner in (Pytest.name, Opaque.name)
+    site = seen.site.model_copy(update={"variables": variables})
+    return Batch(
+        runner=trial.runner,
+        command=steady,
+        first_command=command,
+        seed=_seed(number, site) if is_python else None,
+        tests=tuple(test for test in tests if test in kept),
+        failures={test: run.failed[test] for test in tests if test in kept},
+        hangs=run.hung and tests == [run.unfinished],
+        seconds=run.seconds,
+        nothing_ran=trial.runner != Opaque.name and not any("::" in test for test in run.order),
+        site=site,
+    )
+
+
+def _trouble(command: str, trial: Trial, site: Site) -> str:
+    run = trial.runs[0]
+    if run.started:
+        what = f"No test fails, yet {code(command)} exits with status {run.exit_code}."
+    elif run.exit_code in (0, 5) or "No test" in run.tail:
+        what = f"The tests cannot be found: {code(command)} runs none. Try `--test-command`."
+    else:
+        ending = "was stopped" if run.exit_code is None else f"exits with status {run.exit_code}"
+        what = f"The suite cannot start: {code(command)} {ending} before any test has run."
+    needed = left_behind.named_in(run.tail, site.left_behind)
+    output = "\n".join(f"    {line}" for line in run.tail.splitlines())
+    return "\n\n".join(filter(None, [what, output, left_behind.remedy(needed) if needed else ""]))
+
+
+def _hand_out(seen: Survey) -> Experiment[Conclusion]:
+    if dropped := sum(len(batch.tests) for batch, _ in seen.batches[MOST_BATCHES:]):
+        seen.remarks.append(f"{dropped} more failures were left out of the triage.")
+    leads, lines = [], []
+    for batch, quote in seen.batches[:MOST_BATCHES]:
+        text = failing(batch.tests, f"under {code(batch.first_command)}, for a cause not yet known")
+        finding = yield from lab.note(text, [quote])
+        handed = batch.model_copy(update={"finding": finding, "remarks": tuple(seen.remarks)})
+        given = handed.model_dump(mode="json")
+        subject = batch.tests[0] if len(batch.tests) == 1 else f"{len(batch.tests)} failing tests"
+        for role, focus in EXPERIMENTS.items():
+            leads.append(
+                Lead(role=role, focus=focus.format(subject), findings=(finding,), given=given)
+            )
+        lines.append(failing(batch.tests, f"under {code(batch.first_command)}"))
+    return Conclusion("\n\n".join([*lines, *seen.remarks]), tuple(leads))

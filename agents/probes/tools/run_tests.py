@@ -1,0 +1,212 @@
+"""Runs tests under given conditions, and says what became of each."""
+
+import re
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from agents.probes.records import Run, Trial
+from agents.probes.runners import runner_for
+from agents.probes.runners.command import Command
+from agents.probes.runners.opaque import CANNOT_START, WHOLE, Opaque, name_in_source
+from agents.probes.runners.runner import Reading, unit_of
+from agents.probes.tools.commits import Hash
+from agents.probes.tools.execution import Execution, Limits, execute
+from agents.probes.tools.revisions import BASE, git_in, restore
+from agents.probes.wording import counted
+from agents.tools.tool import Arguments, Output, WorkspaceTool
+from agents.workspace import Workspace
+
+_MOST_LINES = 30
+_LONGEST_MESSAGE = 240
+_LONGEST_COMMAND = 4000
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+
+
+class RunArguments(Arguments):
+    command: str = Field(min_length=1)
+    """The command that runs the whole suite."""
+    tests: tuple[str, ...] = ()
+    """The tests or files to run, in this order. By default, the whole suite."""
+    watch: tuple[str, ...] = ()
+    """The tests to report on. By default, all that run."""
+    without: tuple[str, ...] = ()
+    """Tests to leave out of the whole suite."""
+    revision: Hash | None = None
+    """The commit to test. By default, the user's files as the session found them."""
+    env: dict[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], str] = {}
+    """Variables to set."""
+    seed: int | None = None
+    """Python's hash seed, unless `env` sets it."""
+    times: int = Field(default=1, ge=1, le=100)
+    """How many runs."""
+    fresh: bool = True
+    """Whether each run after the first also starts from clean files."""
+    alone: bool = False
+    """Whether to wait until no other bee runs tests."""
+    patience: float = Field(default=60, gt=0)
+    """The seconds for which one test may run."""
+    timeout: float = Field(default=3600, gt=0)
+    """The seconds for which one run may last."""
+
+
+class RunTests(WorkspaceTool[RunArguments]):
+    """Run the suite or some of its tests, at any revision, and get the outcome of each test."""
+
+    name = "run_tests"
+    arguments = RunArguments
+    read_only = True
+    """Each call first restores the files, so it can be made again and leaves nothing to keep."""
+
+    async def run(self, arguments: RunArguments, workspace: Workspace) -> Output:
+        await workspace.prepare()
+        with tempfile.TemporaryDirectory(prefix="hive-") as scratch:
+            trial = await _Trying(arguments, workspace, Path(scratch)).trial()
+        tails = dict.fromkeys(run.tail for run in trial.runs if run.tail)
+        text = "\n".join([f"$ {trial.command}", trial.summary, *trial.lines.values(), *tails])
+        return Output(text, trial.model_dump(mode="json", exclude_defaults=True))
+
+
+class _Trying:
+    def __init__(self, arguments: RunArguments, workspace: Workspace, scratch: Path) -> None:
+        self._asked = arguments
+        self._workspace = workspace
+        self._scratch = scratch
+        self._report = scratch / "report"
+        self._runner = runner_for(arguments.command, workspace)
+        self._watched = arguments.watch or arguments.tests
+        self._seed = {} if arguments.seed is None else {"PYTHONHASHSEED": str(arguments.seed)}
+        self._output = ""
+
+    async def trial(self) -> Trial:
+        asked, runs = self._asked, []
+        await restore(self._workspace, asked.revision or BASE)
+        async with self._workspace.test_slot(asked.alone):
+            for number in range(asked.times):
+                if number and asked.fresh:
+                    await restore(self._workspace, asked.revision or BASE)
+                runs.append(await self._run())
+        failed = dict.fromkeys(test for run in runs for test in run.failed)
+        listed = list(self._watched or failed)[:_MOST_LINES]
+        return Trial(
+            runner=self._runner.name,
+            command=self._clipped(str(self._command(asked.tests)), _LONGEST_COMMAND),
+            steady=str(self._runner.steadying(self._output)),
+            variables=self._runner.command.variables,
+            runs=tuple(runs),
+            summary=self._summary(runs),
+            lines={test: self._line(test, runs) for test in listed},
+        )
+
+    def _command(self, tests: Sequence[str]) -> Command:
+        runner, without = self._runner, self._asked.without
+        command = runner.selecting(tests) if tests else None
+        command = command or (runner.skipping(without) if without else None) or runner.command
+        return command.setting(self._asked.env)
+
+    async def _run(self) -> Run:
+        tests = self._runner.existing(self._asked.tests)
+        if self._asked.tests and not tests:
+            return Run(started=False)
+        execution, reading = await self._observe(tests)
+        if tests and not reading.loaded and (known := await self._known(tests)) not in ([], tests):
+            execution, reading = await self._observe(known)
+        if isinstance(self._runner, Opaque):
+            await self._read_between_lines(execution, reading)
+        return self._record(execution, reading)
+
+    async def _observe(self, tests: Sequence[str]) -> tuple[Execution, Reading]:
+        self._report.unlink(missing_ok=True)
+        execution = await self._execute(self._runner.observing(self._command(tests), self._report))
+        self._output = _COLOUR.sub("", execution.output)
+        return execution, self._runner.read(self._output, self._report)
+
+    async def _execute(self, command: Command) -> Execution:
+        text = str(command.setting(self._seed | self._asked.env))
+        limits = Limits(self._asked.timeout, self._asked.patience)
+        return await execute(self._workspace, text, self._scratch, limits, self._is_in_a_test)
+
+    def _is_in_a_test(self, output: str) -> bool:
+        return self._runner.read(output, self._report).unfinished is not None
+
+    async def _known(self, tests: list[str]) -> list[str]:
+        """Return the tests that exist at this revision and can be loaded."""
+        if len(tests) == 1 or not (listing := self._runner.listing(tests)):
+            return tests
+        listed = set((await self._execute(listing)).output.splitlines())
+        return [test for test in tests if test in listed or test == unit_of(test)]
+
+    async def _read_between_lines(self, execution: Execution, reading: Reading) -> None:
+        """An opaque command names only failures, so the rest is told from its exit status."""
+        status, git = execution.exit_code, git_in(self._workspace)
+        if status != 0 and not reading.ran:
+            if status in (126, 127) or CANNOT_START.search(self._output[-2000:]):
+                return
+            reading.failed(WHOLE, self._output.strip().rpartition("\n")[2])
+            reading.unfinished = WHOLE if status is None else None
+            return
+        if status == 0:
+            reading.ran.clear()
+        reading.loaded.add("")
+        for test in (test for test in self._watched if test not in reading.ran):
+            if test == WHOLE:
+                reading.ran[test] = None if status == 0 else ""
+            elif await git("grep", "-lF", "-e", name_in_source(test), check=False):
+                reading.passed(test)
+
+    def _record(self, execution: Execution, reading: Reading) -> Run:
+        hung = execution.exit_code is None
+        if reading.unfinished:
+            reading.failed(reading.unfinished, "did not finish" if hung else "ended the process")
+        for unit in reading.loaded.intersection(self._watched):
+            reading.passed(unit)
+        shown = [test for test in self._watched or reading.ran if test in reading.ran]
+        failed = {test: said for test in shown if (said := reading.ran[test]) is not None}
+        is_unexplained = not failed and (execution.exit_code != 0 or not reading.loaded)
+        return Run(
+            passed=tuple(test for test in shown if test not in failed),
+            failed={test: self._message(said) for test, said in failed.items()},
+            order=() if self._watched else tuple(reading.ran),
+            unfinished=reading.unfinished,
+            hung=hung,
+            exit_code=execution.exit_code,
+            started=bool(reading.ran) or (execution.exit_code == 0 and bool(reading.loaded)),
+            seconds=execution.seconds,
+            tail=self._tail() if is_unexplained and not self._asked.watch else "",
+        )
+
+    def _message(self, said: str) -> str:
+        return self._clipped(" ".join(said.split()), _LONGEST_MESSAGE)
+
+    def _tail(self) -> str:
+        lines = self._clipped(self._output[-100_000:], 100_000).strip().splitlines()
+        return "\n".join(line[:_LONGEST_MESSAGE] for line in lines[-12:])
+
+    def _clipped(self, text: str, longest: int) -> str:
+        # Paths differ from bee to bee, and a secret that is cut first can no longer be masked.
+        text = text.replace(f"{self._workspace.root}/", "").replace(f"{self._scratch}/", "")
+        text = self._workspace.masker.mask(text)
+        return text if len(text) <= longest else f"{text[:longest]}…"
+
+    def _conditions(self) -> str:
+        asked = self._asked
+        words = [f"at {asked.revision[:12]}"] if asked.revision else []
+        words += [f"with {name}={value}" for name, value in asked.env.items()]
+        if asked.watch:
+            words.append(f"beside {len(asked.tests) - len(asked.watch)} of the rest")
+        return "".join(f" {word}" for word in words)
+
+    def _summary(self, runs: list[Run]) -> str:
+        passed = sum(len(run.passed) for run in runs)
+        failed = sum(len(run.failed) for run in runs)
+        return f"{counted(len(runs), 'run')}{self._conditions()}: {passed} passed, {failed} failed"
+
+    def _line(self, test: str, runs: list[Run]) -> str:
+        messages = [run.failed[test] for run in runs if test in run.failed]
+        passes = sum(test in run.passed for run in runs)
+        outcome = f"failed {len(messages)}" if messages else f"passed {passes}"
+        said = f": {messages[0]}" if messages and messages[0] else ""
+        return f"{test} {outcome} of {len(runs)}{self._conditions()}{said}"
