@@ -13,14 +13,13 @@ from pydantic_ai.messages import (
     TextPart,
     TextPartDelta,
 )
-from pydantic_ai.settings import ModelSettings
 
 from agents.chat.failures import UnfinishedError, describe_failure
 from agents.chat.history import to_history, to_parameters
 from agents.chat.prices import Prices
 from agents.chat.providers import Endpoint
 from agents.chat.reply import read_reply
-from agents.chat.wires import build_model
+from agents.chat.wires import build_model, build_settings
 from store.events import TurnCompleted, TurnFailed
 from store.masking import Masker
 from store.projections.request import Request
@@ -61,8 +60,8 @@ class Client:
         with anyio.fail_after(self._endpoint.timeout) as patience:
             async with model_request_stream(
                 self._model,
-                to_history(request),
-                model_settings=self._settings(request),
+                to_history(request, for_anthropic=self._endpoint.provider == "anthropic"),
+                model_settings=build_settings(self._model, self._endpoint, request),
                 model_request_parameters=to_parameters(request),
                 instrument=False,
             ) as stream:
@@ -72,19 +71,15 @@ class Client:
                     if text := _new_text(event):
                         preview(text)
         response = stream.get()
-        if response.finish_reason in (None, "error"):
+        if not _is_whole(response):
             raise UnfinishedError
         return response
 
-    def _settings(self, request: Request) -> ModelSettings:
-        settings = ModelSettings(
-            max_tokens=request.max_output,
-            cache=True,
-            extra_headers={"X-Hive-Actor": request.actor},
-        )
-        if request.thinking:
-            settings["thinking"] = request.thinking
-        return settings
+
+def _is_whole(response: ModelResponse) -> bool:
+    # A server may give a reason of its own, for which pydantic-ai has no name.
+    reason = response.finish_reason or (response.provider_details or {}).get("finish_reason")
+    return reason not in (None, "error")
 
 
 def _new_text(event: ModelResponseStreamEvent) -> str:

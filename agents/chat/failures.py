@@ -5,11 +5,10 @@ import json
 from pydantic_ai import exceptions as errors
 
 from agents.chat.providers import Endpoint
-from agents.chat.text import well_formed
 from store.events import FailureKind, TurnFailed
 from store.masking import Masker
 
-LONGEST_DETAIL = 300
+LONGEST_DETAIL = 280
 
 
 class UnfinishedError(Exception):
@@ -79,15 +78,18 @@ def _message(error: Exception, kind: FailureKind, endpoint: Endpoint, masker: Ma
     if isinstance(error, errors.ModelHTTPError):
         cause += f" (HTTP {error.status_code})"
     # Masked before it is cut, or the cut could leave half a secret that no longer matches.
-    detail = " ".join(masker.mask(well_formed(_detail(error, endpoint))).split())
-    if len(detail) > LONGEST_DETAIL:
-        detail = detail[:LONGEST_DETAIL] + "…"
+    detail = _one_line(masker.mask(_detail(error, endpoint)))
     message = f"{cause}: {detail.rstrip('.')}." if detail else f"{cause}."
     if kind == "auth":
         message += (
             f" Check {endpoint.key_variable or f'providers.{endpoint.provider}.api_key_env'}."
         )
     return masker.mask(message)
+
+
+def _one_line(text: str) -> str:
+    start = "".join(each if each.isprintable() else " " for each in text[:LONGEST_DETAIL])
+    return " ".join(start.split()) + ("…" if len(text) > LONGEST_DETAIL else "")
 
 
 def _detail(error: Exception, endpoint: Endpoint) -> str:

@@ -58,6 +58,10 @@ class Models:
             client = await self._client(request.model)
         except InputError as error:
             return TurnFailed(kind="rejected", message=self._masker.mask(str(error)))
+        except Exception as error:
+            # An SDK can object to a model's name or to a proxy variable, or be badly installed.
+            message = f"{request.model} could not be set up: {type(error).__name__}: {error}"
+            return TurnFailed(kind="rejected", message=self._masker.mask(message))
         return await client.complete(request, preview)
 
     def _find(self, name: str) -> Endpoint:

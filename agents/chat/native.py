@@ -20,6 +20,8 @@ from store.masking import Masker
 VERSION = "pydantic-ai/2"
 """Changes when what is stored under the old tag can no longer be read."""
 
+Part = TextPart | ThinkingPart | ToolCallPart
+
 _RESPONSE = TypeAdapter(ModelResponse)
 _KEPT = {"parts", "model_name", "provider_name", "canonical_system", "provider_details"}
 
@@ -27,15 +29,18 @@ _KEPT = {"parts", "model_name", "provider_name", "canonical_system", "provider_d
 def to_native(
     response: ModelResponse, calls: Sequence[ToolCall], model: str, masker: Masker
 ) -> JsonValue:
-    """Return the reply with its text masked and its calls as recorded, if it is worth keeping."""
-    parts = list(_as_recorded(response.parts, iter(calls), masker))
-    if not any(_holds_more(part) for part in parts):
+    """Return the reply with its calls as recorded, or None if it adds nothing or is not safe."""
+    parts = list(_as_recorded(response.parts, iter(calls)))
+    # No provider takes back thinking that led to nothing.
+    while parts and isinstance(parts[-1], ThinkingPart):
+        parts.pop()
+    if not any(_holds_more(part) for part in parts) or not _mask_text(parts, masker):
         return None
     try:
         stored: JsonValue = json.loads(
             _RESPONSE.dump_json(replace(response, parts=parts), include=_KEPT, exclude_none=True)
         )
-    except ValueError:
+    except ValueError:  # A lone surrogate in thinking, which cannot be mended either.
         return None
     # Signed thinking cannot be edited. Item ids go with it, being refused without their thinking.
     if masker.mask_json(stored) != stored:
@@ -44,29 +49,45 @@ def to_native(
 
 
 def from_native(native: JsonValue, model: str) -> ModelResponse | None:
-    match native:
-        case {"version": version, "model": author, "response": stored}:
-            if version == VERSION and author == model:
-                try:
-                    return _RESPONSE.validate_python(stored)
-                except ValueError:
-                    return None
-    return None
+    """Return the reply that was stored, if this model wrote it and this release can read it."""
+    if not isinstance(native, dict):
+        return None
+    if native.get("version") != VERSION or native.get("model") != model:
+        return None
+    try:
+        return _RESPONSE.validate_python(native.get("response"))
+    except ValueError:
+        return None
 
 
-def _as_recorded(
-    parts: Sequence[ModelResponsePart], calls: Iterator[ToolCall], masker: Masker
-) -> Iterator[TextPart | ThinkingPart | ToolCallPart]:
+def _as_recorded(parts: Sequence[ModelResponsePart], calls: Iterator[ToolCall]) -> Iterator[Part]:
     for part in parts:
         match part:
             case TextPart() if part.content.strip():
-                yield replace(part, content=masker.mask(well_formed(part.content)))
-            case ToolCallPart():
-                call = next(calls)
-                yield replace(part, tool_name=call.tool, args=call.arguments, tool_call_id=call.id)
+                yield replace(part, content=well_formed(part.content))
             case ThinkingPart():
                 yield part
+            case ToolCallPart():
+                call = next(calls)
+                yield ToolCallPart(
+                    call.tool,
+                    call.arguments,
+                    call.id,
+                    id=part.id,
+                    provider_name=part.provider_name,
+                    provider_details=part.provider_details,
+                )
 
 
-def _holds_more(part: TextPart | ThinkingPart | ToolCallPart) -> bool:
+def _mask_text(parts: Sequence[Part], masker: Masker) -> bool:
+    """Mask the text in place. False if a secret runs across parts, where it would be missed."""
+    worded = [part for part in parts if not isinstance(part, ToolCallPart)]
+    whole = masker.mask("\n".join(part.content for part in worded))
+    for part in worded:
+        if isinstance(part, TextPart):
+            part.content = masker.mask(part.content)
+    return whole == "\n".join(part.content for part in worded)
+
+
+def _holds_more(part: Part) -> bool:
     return isinstance(part, ThinkingPart) or bool(part.id or part.provider_details)

@@ -1,6 +1,7 @@
 """What tokens cost: by the user's settings, or else by the list that genai-prices ships."""
 
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
@@ -16,17 +17,17 @@ MILLION = 1_000_000
 
 class Prices:
     def __init__(self, configured: Mapping[str, PriceSettings]) -> None:
-        self._configured = configured
+        self._configured = {name.lower(): price for name, price in configured.items()}
 
     def ceiling(self, name: str) -> Price | None:
-        if own := self._configured.get(name):
+        if own := self._configured.get(name.lower()):
             dearest = max(own.input, own.cache_read or 0, own.cache_write or 0)
             return Price(input=dearest, output=own.output)
         listed = _look_up(name)
         return _listed_ceiling(listed) if listed else None
 
     def cost(self, name: str, usage: Usage) -> float | None:
-        if own := self._configured.get(name):
+        if own := self._configured.get(name.lower()):
             return _configured_cost(own, usage)
         listed = _look_up(name)
         return _listed_cost(listed, usage) if listed else None
@@ -57,8 +58,6 @@ def _look_up(name: str) -> "ModelInfo | None":
 
 
 def _listed_cost(model: "ModelInfo", usage: Usage) -> float:
-    from datetime import UTC, datetime
-
     import genai_prices
 
     tokens = genai_prices.Usage(
@@ -72,11 +71,14 @@ def _listed_cost(model: "ModelInfo", usage: Usage) -> float:
 
 def _listed_ceiling(model: "ModelInfo") -> Price:
     # Some prices change with the hour or the date, and a session may run across the change.
-    lists = (
-        [each.prices for each in model.prices] if isinstance(model.prices, list) else [model.prices]
-    )
-    inputs = [rate for each in lists for rate in (each.input_mtok, each.cache_write_mtok)]
-    outputs = [each.output_mtok for each in lists]
+    listed = model.prices
+    periods = [each.prices for each in listed] if isinstance(listed, list) else [listed]
+    inputs = [
+        rate
+        for period in periods
+        for rate in (period.input_mtok, period.cache_read_mtok, period.cache_write_mtok)
+    ]
+    outputs = [period.output_mtok for period in periods]
     return Price(input=max(map(_top_tier, inputs)), output=max(map(_top_tier, outputs)))
 
 

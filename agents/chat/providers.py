@@ -79,6 +79,11 @@ def find_endpoint(
     settings = configured.get(provider, ProviderSettings())
     url = _find_url(provider, known, settings, environ)
     variable = settings.api_key_env or known.key_variable
+    if variable and not variable.isidentifier():
+        raise InputError(
+            f"providers.{provider}.api_key_env must be the name of a variable. "
+            "Put the key in that variable, not in the settings."
+        )
     key = _find_key(variable, environ) if variable else None
     # A server of the user's own may need no key, unless their settings say that it has one.
     if key is None and (url == known.url or settings.api_key_env):
@@ -100,7 +105,7 @@ def _find_url(
 ) -> str:
     setting = f"providers.{provider}.base_url"
     variable = known.url_variable
-    if variable and environ.get(variable, "").strip():
+    if variable and environ.get(variable, "").strip() and not settings.base_url:
         source, url = variable, environ[variable]
     elif found := settings.base_url or known.url:
         source, url = setting, found

@@ -29,16 +29,22 @@ _STOPS: dict[str | None, Literal["length", "refusal"]] = {
 def read_reply(
     response: ModelResponse, request: Request, prices: Prices, masker: Masker
 ) -> TurnCompleted:
-    texts = [part.content for part in response.parts if isinstance(part, TextPart)]
     calls = tuple(_calls(response, request, masker))
     usage = _usage(response, request)
     return TurnCompleted(
-        text=masker.mask(well_formed("\n\n".join(filter(None, texts)))),
+        text=masker.mask(well_formed(_text(response))),
         calls=calls,
         stop=_STOPS.get(response.finish_reason, "end"),
         usage=usage.model_copy(update={"cost": prices.cost(request.model, usage)}),
         native=to_native(response, calls, request.model, masker),
     )
+
+
+def _text(response: ModelResponse) -> str:
+    texts = [part.content for part in response.parts if isinstance(part, TextPart)]
+    # OpenAI gives the words of a refusal in a field of their own.
+    refusal = (response.provider_details or {}).get("refusal", "")
+    return "\n\n".join(filter(None, texts)) or str(refusal)
 
 
 def _calls(response: ModelResponse, request: Request, masker: Masker) -> Iterator[ToolCall]:
