@@ -6,7 +6,7 @@ from pathlib import Path
 import anyio
 from pydantic import Field
 
-from agents.tools.text import PAGE, is_binary, locate, masked_pieces, shown
+from agents.tools.text import PAGE, is_binary, locate, masked_pieces
 from agents.tools.tool import Arguments, Output, ToolError, WorkspaceTool
 from agents.workspace import Workspace
 from store.masking import Masker
@@ -46,7 +46,7 @@ class Read(WorkspaceTool[ReadArguments]):
             )
         except OSError as error:
             raise ToolError(f"That file cannot be read: {error.strerror}.") from error
-        return Output(text, {"path": shown(arguments.path, workspace)})
+        return Output(text, {"path": workspace.name_of(file)})
 
 
 def _check_is_text(file: Path) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import anyio
 
-from agents.tools.text import PAGE, locate, shown
+from agents.tools.text import PAGE, locate
 from agents.tools.tool import ToolError
 from agents.workspace import Workspace, WorkspaceError
 from agents.workspace.git import printable
@@ -39,7 +39,7 @@ class Deadline:
 async def files_in(path: str | None, workspace: Workspace) -> Iterator[Found]:
     """Leave out what git ignores, unless that is all the folder holds. Iterating blocks."""
     top = await locate(path or ".", workspace)
-    name = shown(path or ".", workspace)
+    name = workspace.name_of(top)
     if not top.is_dir():
         return iter([Found(top, name, top.name)] if top.is_file() else [])
     try:
@@ -50,8 +50,8 @@ async def files_in(path: str | None, workspace: Workspace) -> Iterator[Found]:
     below = [file.removeprefix(prefix) for file in known if file.startswith(prefix)]
     return (
         Found(top / file, printable(prefix + file), file)
-        for file in below or _walk(top)
-        if _is_readable(top / file, workspace)
+        for file in below or _walk(top, workspace)
+        if _may_read(top / file, workspace) and (top / file).is_file()
     )
 
 
@@ -77,14 +77,21 @@ def _page_of(search: Callable[[Deadline], Iterator[str]]) -> str:
     return "\n".join(page)
 
 
-def _walk(top: Path) -> Iterator[str]:
-    for folder, inner, files in os.walk(top):
+def _walk(top: Path, workspace: Workspace) -> Iterator[str]:
+    """Follow links, which is what lent packages are, but enter no folder twice."""
+    seen = set()
+    for folder, inner, files in os.walk(top, followlinks=True):
+        real = os.path.realpath(folder)
+        if real in seen or not _may_read(Path(folder), workspace):
+            inner.clear()
+            continue
+        seen.add(real)
         inner[:] = sorted(set(inner) - {".git", "__pycache__"})
         yield from (str(Path(folder, file).relative_to(top)) for file in sorted(files))
 
 
-def _is_readable(file: Path, workspace: Workspace) -> bool:
+def _may_read(path: Path, workspace: Workspace) -> bool:
     try:
-        return workspace.resolve(str(file), reading=True).is_file()
-    except (WorkspaceError, OSError):
+        return os.access(workspace.resolve(str(path), reading=True), os.R_OK)
+    except WorkspaceError:
         return False

@@ -8,7 +8,6 @@ from typing import TextIO
 from agents.tools.tool import ToolError
 from agents.workspace import Workspace, WorkspaceError
 from agents.workspace.excerpt import MARGIN
-from agents.workspace.git import printable
 from store.masking import Masker
 
 PAGE = 28_000
@@ -31,16 +30,6 @@ async def locate(path: str, workspace: Workspace) -> Path:
     except OSError as error:
         raise ToolError(f"That path cannot be opened: {error.strerror}.") from error
     return real
-
-
-def shown(path: str, workspace: Workspace) -> str:
-    """Return the name of a path that `locate` accepted, from the workspace's root if it has one."""
-    real = workspace.resolve(workspace.translate(path), reading=True)
-    translated = Path(workspace.translate(str(real)))
-    # A lent package keeps the name under which the workspace links to it.
-    place = translated if translated.resolve() == real else real
-    inside = place.is_relative_to(workspace.root)
-    return printable(str(place.relative_to(workspace.root) if inside else place))
 
 
 def is_binary(file: Path) -> bool:

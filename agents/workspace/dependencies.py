@@ -4,9 +4,10 @@ import os
 import shutil
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from agents.workspace.node import lend_modules
+from agents.workspace.packages import has_project
 from agents.workspace.python import Installation, VirtualEnvironment
 from agents.workspace.translation import Translation
 
@@ -29,18 +30,19 @@ class Dependencies:
         cls, checkout: Path, files: Collection[str], environ: Mapping[str, str]
     ) -> "Dependencies":
         """Look beside `files`, the paths that git knows. Blocks."""
-        known = {path for file in files for path in (Path(file), *Path(file).parents)} | {Path()}
-        folders = sorted(checkout / path for path in known if (checkout / path).is_dir())
+        tracked = {str(folder) for file in files for folder in PurePosixPath(file).parents}
+        folders = [checkout / name for name in sorted(tracked | {"."})]
 
-        def beside(*globs: str) -> list[Path]:
-            found = (path for folder in folders for glob in globs for path in folder.glob(glob))
-            return [path for path in found if path.relative_to(checkout) not in known]
+        def beside(glob: str) -> list[Path]:
+            found = (path for folder in folders for path in folder.glob(glob))
+            named = ((path, str(path.relative_to(checkout))) for path in found)
+            return [path for path, name in named if name not in tracked and name not in files]
 
-        marks = beside("*/pyvenv.cfg")
-        environments = sorted({mark.parent for mark in marks if (mark.parent / "bin").is_dir()})
+        environments = [path for path in beside("*/") if os.path.lexists(path / "pyvenv.cfg")]
         modules = [path for path in beside("node_modules") if path.is_dir()]
+        built = [path for glob in _BUILT for path in beside(glob)]
         active = _active(checkout, environments, environ)
-        return cls(checkout, modules, environments, beside(*_BUILT), active)
+        return cls(checkout, modules, environments, built, active)
 
     def translation(self, root: Path, spare: Path) -> Translation:
         """`spare` is where an environment from outside the checkout is lent."""
@@ -49,7 +51,18 @@ class Dependencies:
             places[environment.resolve()] = self._twin(environment, root)
         if isinstance(self.active, VirtualEnvironment) and (thin := self.thin(root, spare)):
             places[self.active.prefix] = thin
+        # Installed packages stay where they are, and tracebacks name them there.
+        for prefix in list(places):
+            places |= {site: site for site in VirtualEnvironment(prefix).sites}
         return Translation(places)
+
+    def borrowed(self, root: Path) -> dict[Path, Path]:
+        """Return where the packages really are, by the folders in which a bee expects them."""
+        return {
+            self._twin(site, root): site.resolve()
+            for environment in self.environments
+            for site in VirtualEnvironment(environment).sites
+        }
 
     def thin(self, root: Path, spare: Path) -> Path | None:
         """Return the place of the workspace's active environment."""
@@ -66,11 +79,7 @@ class Dependencies:
 
     def readable(self) -> list[Path]:
         """Return the folders outside a workspace that its dependencies lead to."""
-        folders = [*self.modules, *self.environments]
-        if isinstance(self.active, VirtualEnvironment):
-            folders.append(self.active.prefix)
-        elif self.active:
-            folders += self.active.sites
+        folders = [*self.modules, *self.environments, *(self.active.sites if self.active else [])]
         return [folder.resolve() for folder in folders]
 
     def lend(self, root: Path, spare: Path) -> None:
@@ -79,11 +88,11 @@ class Dependencies:
         for path, twin in self._missing(self.modules, root):
             lend_modules(path, twin, translate)
         for path, twin in self._missing(self.environments, root):
-            VirtualEnvironment(path.resolve()).lend(twin, translate)
+            VirtualEnvironment(path.resolve()).lend(twin, self.checkout, translate)
         for path, twin in self._missing(self.built, root):
             copy_translating_links(path, twin, translate)
         if self.active and self.thin(root, spare) == spare:
-            self.active.lend(spare, translate)
+            self.active.lend(spare, self.checkout, translate)
 
     def _missing(self, paths: list[Path], root: Path) -> Iterator[tuple[Path, Path]]:
         for path in paths:
@@ -103,7 +112,7 @@ def is_vacant(path: Path, root: Path) -> bool:
 def copy_translating_links(source: Path, twin: Path, translate: Translation) -> None:
     twin.parent.mkdir(parents=True, exist_ok=True)
     if source.is_symlink():
-        twin.symlink_to(translate.of_path(os.path.normpath(source.parent / source.readlink())))
+        twin.symlink_to(translate.of_link(source))
     elif source.is_dir():
         for entry in source.iterdir():
             copy_translating_links(entry, twin / entry.name, translate)
@@ -126,4 +135,4 @@ def _active(
         if (prefix / "pyvenv.cfg").is_file():
             return VirtualEnvironment(prefix.resolve())
     installation = Installation.ask(python, environ) if python else None
-    return installation if installation and installation.imports_from(checkout) else None
+    return installation if installation and has_project(installation.sites, checkout) else None

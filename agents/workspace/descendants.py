@@ -27,15 +27,15 @@ def end_marked(marks: Collection[str]) -> None:
     _wait(asked)
     # A stopped process starts no other, so this search comes to an end.
     stopped: set[psutil.Process] = set()
-    while running := (_find(marks) | set(filter(_is_alive, asked))) - stopped:
+    while running := _find(marks, known=asked | stopped) - stopped:
         _send(running, signal.SIGSTOP)
         stopped |= running
     _send(stopped, signal.SIGKILL)
     _wait(stopped)
 
 
-def _find(marks: Collection[str]) -> set[psutil.Process]:
-    pending = []
+def _find(marks: Collection[str], known: Iterable[psutil.Process] = ()) -> set[psutil.Process]:
+    pending = list(filter(_is_alive, known))
     # By parent, and by the leader of their session, which outlasts a parent's death.
     followers: dict[int, list[psutil.Process]] = defaultdict(list)
     for pid in set(psutil.pids()) - {os.getpid()}:

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import tempfile
 from pathlib import Path
 
 import anyio
@@ -11,11 +10,10 @@ import anyio
 from agents.workspace.dependencies import copy_translating_links, is_vacant
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.git import Git, terminated
+from agents.workspace.salvage import salvage
 from agents.workspace.shared import Shared, plain_name
 from agents.workspace.source import Source
-from agents.workspace.trees import untracked, write_tree
-
-_OBJECT_NAME = re.compile(r"(?m)^(?:[0-9a-f]{40,64} )?([0-9a-f]{40,64})\b")
+from agents.workspace.trees import SUBMODULE, files_under, untracked, write_tree
 
 
 class Folder:
@@ -23,14 +21,15 @@ class Folder:
 
     def __init__(self, shared: Shared, bee: str) -> None:
         self.path = shared.folder / plain_name(bee)
-        # Some tools name the project after its folder.
-        self.root = self.path / "files" / (shared.checkout.root.name or "root")
+        # Some tools name the project after its folder. A translated path must need no quotes.
+        self.root = self.path / "files" / re.sub(r"^$|[^\w.@+-]", "_", shared.checkout.root.name)
         self.spare = self.path / "python"
         self._shared = shared
         self._bee = bee
         self._archive = shared.archive
         self._whole = self.path / "whole"
         self._index = self.path / "index"
+        self._known = self.path / "known"
         self._excludes = self.path / "excludes"
         # The bee's own .git plays no part in a checkpoint.
         self._git = shared.archive.git.over(self.root, self._index)
@@ -40,10 +39,8 @@ class Folder:
     def is_whole(self) -> bool:
         return self._whole.exists() and self.root.is_dir()
 
-    def declare_whole(self, base: str) -> None:
-        draft = self._whole.with_suffix(".new")
-        draft.write_text(base)
-        draft.replace(self._whole)
+    def declare_whole(self) -> None:
+        self._whole.touch()
 
     async def build(self, head: str, base: str, tree: str, source: Source) -> None:
         """Build in place, since environments hold their own path. Inside `archive.writing()`."""
@@ -68,7 +65,15 @@ class Folder:
     async def files(self) -> list[str]:
         self._check_root()
         new = await untracked(self._git, self._archive.git, self._options)
-        return sorted({*await self._git.paths("ls-files"), *new})
+        files = set(new)
+        for entry in await self._git.paths("ls-files", "--stage"):
+            kind, path = entry.split("\t", 1)
+            if kind.startswith(SUBMODULE) and (self.root / path).is_dir():
+                inner = await files_under(self.root / path, self._archive.git)
+                files.update(f"{path}/{each}" for each in inner)
+            else:
+                files.add(path)
+        return sorted(files)
 
     async def record_repository(self) -> None:
         """Keep what the bee committed, stashed or staged."""
@@ -76,8 +81,8 @@ class Folder:
         if not (git_dir / "objects").is_dir():
             return
         async with self._archive.writing():
-            with tempfile.TemporaryDirectory() as scratch:
-                await self._import_from(git_dir, Path(scratch))
+            work = await salvage(git_dir, self._git, known=self._known.read_text().split())
+            await self._archive.keep(self._bee, work)
 
     async def remove(self) -> None:
         self._whole.unlink(missing_ok=True)
@@ -96,10 +101,9 @@ class Folder:
         refs = {**source.refs, "refs/hive/base": base}
         packed = terminated(f"{target} {name}" for name, target in refs.items())
         (git_dir / "packed-refs").write_bytes(os.fsencode(packed))
-        on_branch = refs.get(source.branch) == head
-        (git_dir / "HEAD").write_bytes(
-            os.fsencode(f"ref: {source.branch}\n" if on_branch else f"{head}\n")
-        )
+        self._known.write_text(terminated(refs.values()))
+        position = f"ref: {source.branch}" if refs.get(source.branch) == head else head
+        (git_dir / "HEAD").write_bytes(os.fsencode(f"{position}\n"))
         shutil.copy2(self._index, git_dir / "index")
         await Git.sealed(self.root, self._shared.environ)("read-tree", "--reset", head)
 
@@ -111,41 +115,6 @@ class Folder:
                 copy_translating_links(
                     self._shared.checkout.root / path, self.root / path, translate
                 )
-
-    async def _import_from(self, git_dir: Path, scratch: Path) -> None:
-        # The bee's repository is read as plain files, so that its configuration has no say.
-        lenders = f"{git_dir / 'objects'}\n{self._archive.objects}\n"
-        (scratch / "objects/info").mkdir(parents=True)
-        (scratch / "objects/info/alternates").write_bytes(os.fsencode(lenders))
-        git = self._git.using(
-            GIT_OBJECT_DIRECTORY=scratch / "objects", GIT_INDEX_FILE=scratch / "index"
-        )
-        staged = await _staged_trees(git, git_dir / "index", scratch / "index")
-        known = [f"^{name}" for name in (self._whole.read_text(), *_tips(git_dir, "packed-refs"))]
-        tips = _tips(git_dir, "HEAD", "refs/**/*", "logs/**/*")
-        listing = await git(
-            "rev-list", "--ignore-missing", "--stdin", feed=terminated([*tips, *known])
-        )
-        if not (made := [*listing.split(), *staged]):
-            return
-        with tempfile.TemporaryFile() as pack:
-            wanted = terminated([*made, known[0]])
-            await git.spool("pack-objects", "-q", "--revs", "--stdout", feed=wanted, sink=pack)
-            await self._archive.git.pipe("unpack-objects", "-q", source=pack, sink=None)
-        await self._archive.keep(self._bee, made)
-
-
-async def _staged_trees(git: Git, index: Path, copy: Path) -> list[str]:
-    if not index.is_file():
-        return []
-    shutil.copy(index, copy)
-    # A merge in progress has no tree, and its sides are commits.
-    return [] if await git.paths("ls-files", "--unmerged") else [await git("write-tree")]
-
-
-def _tips(git_dir: Path, *globs: str) -> set[str]:
-    files = (file for glob in globs for file in git_dir.glob(glob) if file.is_file())
-    return {name for file in files for name in _OBJECT_NAME.findall(os.fsdecode(file.read_bytes()))}
 
 
 def _remove_tree(top: Path) -> None:

@@ -20,19 +20,23 @@ _SETTINGS = (
     "core.splitIndex=false",
     "core.untrackedCache=false",
     "core.safecrlf=false",
+    # Git LFS would put a copy of each changed file in the user's git directory.
+    "filter.lfs.process=",
+    "filter.lfs.clean=",
+    "filter.lfs.required=false",
     # Every object is a file of its own, which pruning can delete.
     "core.bigFileThreshold=1024g",
     # The log names trees, so they must be as durable as the log.
     "core.fsync=committed",
     "core.fsyncMethod=batch",
 )
-_OPTIONS = [word for setting in _SETTINGS for word in ("-c", setting)]
 
 
 @dataclass(frozen=True)
 class Git:
     folder: Path
     environ: Mapping[str, str]
+    settings: tuple[str, ...] = _SETTINGS
 
     @classmethod
     def as_user(cls, folder: Path, environ: Mapping[str, str]) -> "Git":
@@ -49,6 +53,9 @@ class Git:
     def using(self, **variables: str | Path) -> "Git":
         added = {name: str(value) for name, value in variables.items()}
         return replace(self, environ={**self.environ, **added})
+
+    def configured(self, setting: str) -> "Git":
+        return replace(self, settings=(*self.settings, setting))
 
     def over(self, folder: Path, index: Path) -> "Git":
         """The same repository, looking at the files of `folder` through `index`."""
@@ -72,9 +79,10 @@ class Git:
     async def pipe(
         self, *arguments: str, source: IO[bytes], sink: IO[bytes] | None, check: bool = True
     ) -> None:
+        options = [word for setting in self.settings for word in ("-c", setting)]
         try:
             done = await anyio.run_process(
-                ["git", *_OPTIONS, *arguments],
+                ["git", *options, *arguments],
                 stdin=source,
                 stdout=sink,
                 cwd=self.folder,

@@ -9,26 +9,20 @@ from pathlib import Path
 
 from agents.workspace.translation import Translation
 
-_CACHES = (".cache", ".tmp", ".vite", ".vitest", ".vite-temp")
+_STORES = (".bun", ".deno", ".pnpm", ".prisma", ".store")
+"""The hidden folders that hold packages. The others are caches."""
 
 
 def lend_modules(modules: Path, lent: Path, translate: Translation) -> None:
     lent.mkdir(parents=True)
     for entry in modules.iterdir():
         twin = lent / entry.name
-        if entry.name in _CACHES:
-            continue
         if entry.is_symlink():
-            twin.symlink_to(_target(entry, translate))
+            twin.symlink_to(translate.of_link(entry))
         elif entry.is_file():
             twin.write_bytes(os.fsencode(translate(os.fsdecode(entry.read_bytes()))))
             twin.chmod(entry.stat().st_mode)
         elif entry.name == ".bin" or entry.name.startswith("@"):
             lend_modules(entry, twin, translate)
-        else:
+        elif entry.name in _STORES or not entry.name.startswith("."):
             twin.symlink_to(entry)
-
-
-def _target(link: Path, translate: Translation) -> str:
-    # A relative link may lead out of the checkout, to a package beside it.
-    return translate.of_path(os.path.normpath(link.parent / link.readlink()))

@@ -51,7 +51,7 @@ class Processes:
         mark, excerpt, exit_code = secrets.token_hex(16), Excerpt(), None
         try:
             with ExitStack() as pipes, anyio.move_on_after(timeout) as limit:
-                order = marshal.dumps((arguments, {**environ, MARK: mark}))
+                order = marshal.dumps((arguments, _encoded({**environ, MARK: mark})))
                 reports, output = self._start(mark, order, folder, pipes)
                 exit_code = await _follow(reports, output, excerpt)
         except OSError as error:
@@ -107,12 +107,18 @@ class Processes:
         (self._records / mark).unlink(missing_ok=True)
 
 
-def _through_shell(command: str) -> list[str]:
-    if "\0" in command:
+def _through_shell(command: str) -> list[bytes]:
+    encoded = command.encode(errors="replace")
+    if b"\0" in encoded:
         raise WorkspaceError("A command cannot hold a NUL character. Write it as an escape.")
-    if len(command.encode(errors="replace")) > LONGEST_COMMAND:
+    if len(encoded) > LONGEST_COMMAND:
         raise WorkspaceError(f"A command has at most {LONGEST_COMMAND:,} bytes. Split it up.")
-    return [shutil.which("bash") or "/bin/sh", "-c", command]
+    return [os.fsencode(shutil.which("bash") or "/bin/sh"), b"-c", encoded]
+
+
+def _encoded(environ: Mapping[str, str]) -> dict[bytes, bytes]:
+    # These bypass the supervisor's own environment, in which Python would change the locale.
+    return {os.fsencode(name): os.fsencode(value) for name, value in environ.items()}
 
 
 def _for_loader() -> dict[str, str]:

@@ -10,10 +10,11 @@ import os
 import shlex
 import shutil
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from agents.workspace.packages import lend_packages
 from agents.workspace.translation import Translation
 
 _LARGEST_SCRIPT = 1 << 20
@@ -30,13 +31,17 @@ print(json.dumps([sys.executable, "%d.%d" % sys.version_info[:2], sites, scripts
 class VirtualEnvironment:
     prefix: Path
 
-    def lend(self, thin: Path, translate: Translation) -> None:
+    @property
+    def sites(self) -> list[Path]:
+        return sorted(self.prefix.glob("lib/*/site-packages"))
+
+    def lend(self, thin: Path, checkout: Path, translate: Translation) -> None:
         (thin / "bin").mkdir(parents=True)
         shutil.copy(self.prefix / "pyvenv.cfg", thin)
         for script in self.prefix.glob("bin/*"):
             _lend_script(script, thin / "bin" / script.name, translate)
-        for site in self.prefix.glob("lib/*/site-packages"):
-            _lend_packages([site], thin / site.relative_to(self.prefix), translate)
+        for site in self.sites:
+            lend_packages([site], thin / site.relative_to(self.prefix), checkout, translate)
         if (self.prefix / "lib64").exists():
             (thin / "lib64").symlink_to("lib")
         for name in ("etc", "include", "share"):
@@ -66,12 +71,7 @@ class Installation:
             return None
         return cls(Path(executable), version, [*map(Path, sites)], [*map(Path, scripts)])
 
-    def imports_from(self, checkout: Path) -> bool:
-        translate = Translation({checkout: Path()})
-        files = (file for site in self.sites for file in _path_files(site))
-        return any(_translated_paths(file, translate) != _read(file) for file in files)
-
-    def lend(self, thin: Path, translate: Translation) -> None:
+    def lend(self, thin: Path, checkout: Path, translate: Translation) -> None:
         (thin / "bin").mkdir(parents=True)
         real = self.executable.resolve()
         (thin / "pyvenv.cfg").write_text(
@@ -85,12 +85,13 @@ class Installation:
             is_ours = shebang.startswith("#!/") and Path(shebang[2:]).resolve() == real
             if is_ours and not lent.exists():
                 _write_script(lent, f"#!{thin}/bin/python\n{body}")
-        _lend_packages(self.sites, thin / f"lib/python{self.version}/site-packages", translate)
+        site = thin / f"lib/python{self.version}/site-packages"
+        lend_packages(self.sites, site, checkout, translate)
 
 
 def _lend_script(script: Path, lent: Path, translate: Translation) -> None:
     if script.is_symlink():
-        lent.symlink_to(translate.of_path(str(script.readlink())))
+        lent.symlink_to(translate.of_link(script))
     elif text := _script_text(script):
         shebang, newline, body = text.partition("\n")
         if shebang.startswith("#!/"):
@@ -108,7 +109,11 @@ def _script_text(script: Path) -> str:
         return ""
     with script.open("rb") as file:
         is_script = file.read(2) == b"#!" or script.name.startswith("activate")
-    return _read(script) if is_script and script.stat().st_size < _LARGEST_SCRIPT else ""
+    return (
+        os.fsdecode(script.read_bytes())
+        if is_script and script.stat().st_size < _LARGEST_SCRIPT
+        else ""
+    )
 
 
 def _write_script(script: Path, text: str) -> None:
@@ -121,43 +126,3 @@ def _write_script(script: Path, text: str) -> None:
         text = f"#!/bin/sh\n'''exec' {command} \"$0\" \"$@\"\n' '''\n{body}"
     script.write_bytes(os.fsencode(text))
     script.chmod(0o755)
-
-
-def _lend_packages(sites: list[Path], thin: Path, translate: Translation) -> None:
-    thin.mkdir(parents=True)
-    for site in reversed(sites):
-        for file in _path_files(site):
-            (thin / file.name).write_bytes(os.fsencode(_translated_paths(file, translate)))
-        for link in filter(Path.is_symlink, site.iterdir()):
-            target = translate.of_path(os.path.realpath(link))
-            if target != os.path.realpath(link) and not os.path.lexists(thin / link.name):
-                (thin / link.name).symlink_to(target)
-    # Python reads these files in the order of their names, and the others import from here.
-    lines = ["import sys; sys.dont_write_bytecode = True", *map(str, sites), ""]
-    (thin / "!borrowed.pth").write_bytes(os.fsencode("\n".join(lines)))
-
-
-def _path_files(site: Path) -> Iterator[Path]:
-    """Yield the files that extend Python's path, and the import hooks of editable installs."""
-    for file in site.iterdir():
-        name = file.name
-        is_hook = name.startswith("_") and name.endswith(".py") and file.stat().st_size < 1 << 16
-        # A namespace's file looks for packages beside itself, and Python 3 finds them without it.
-        if (is_hook or name.endswith(".pth")) and not name.endswith("-nspkg.pth"):
-            yield file
-
-
-def _translated_paths(file: Path, translate: Translation) -> str:
-    if file.suffix == ".py":
-        return translate(_read(file))
-    lines = []
-    for line in _read(file).split("\n"):
-        if not line.strip() or line.startswith(("#", "import ", "import\t")):
-            lines.append(translate(line))
-        else:
-            lines.append(translate.of_path(os.path.normpath(file.parent / line.rstrip())))
-    return "\n".join(lines)
-
-
-def _read(file: Path) -> str:
-    return os.fsdecode(file.read_bytes())

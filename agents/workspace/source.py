@@ -9,7 +9,7 @@ import anyio
 
 from agents.workspace.dependencies import Dependencies
 from agents.workspace.git import Git, terminated
-from agents.workspace.trees import NEVER_RECORDED, files_under
+from agents.workspace.trees import NEVER_RECORDED, SUBMODULE, files_under
 from store.masking import secrets_in
 
 _LARGEST_SETTINGS_FILE = 1 << 20
@@ -34,7 +34,7 @@ class Source:
     async def survey(cls, user: Git, plain: Git, base: str, named: list[str]) -> "Source":
         entries = [each.split("\t", 1) for each in await plain.paths("ls-tree", "-r", base)]
         files = {path for _, path in entries}
-        submodules = [path for kind, path in entries if kind.startswith("160000")]
+        submodules = [path for kind, path in entries if kind.startswith(SUBMODULE)]
         dependencies = await anyio.to_thread.run_sync(
             Dependencies.find, user.folder, files, user.environ
         )

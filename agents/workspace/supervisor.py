@@ -10,6 +10,7 @@ import os
 import signal
 import sys
 import time
+from contextlib import suppress
 
 _PR_SET_CHILD_SUBREAPER = 36
 _IGNORED = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
@@ -29,7 +30,8 @@ def supervise(reports: int, output: int) -> None:
     os.close(2)
     while (ended := os.wait())[0] != command:
         pass
-    os.write(reports, b"%d" % os.waitstatus_to_exitcode(ended[1]))
+    with suppress(BrokenPipeError):  # hive gave up on the command, or was killed.
+        os.write(reports, b"%d" % os.waitstatus_to_exitcode(ended[1]))
     sys.stdin.buffer.read()
     # A background process would die of SIGPIPE if nobody read what it prints.
     while os.read(output, 1 << 16):
@@ -37,7 +39,7 @@ def supervise(reports: int, output: int) -> None:
     _outlast(command)
 
 
-def _start(arguments: list[str], environ: dict[str, str]) -> int:
+def _start(arguments: list[bytes], environ: dict[bytes, bytes]) -> int:
     return os.posix_spawn(
         arguments[0],
         arguments,
@@ -49,14 +51,12 @@ def _start(arguments: list[str], environ: dict[str, str]) -> int:
 
 
 def _outlast(group: int) -> None:
-    try:
+    with suppress(OSError):  # Nobody is left.
         while sys.platform == "linux":
             os.wait()
         while True:
             os.killpg(group, 0)
             time.sleep(0.2)
-    except OSError:
-        return  # Nobody is left.
 
 
 if __name__ == "__main__":

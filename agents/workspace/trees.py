@@ -3,7 +3,10 @@
 import os
 import tempfile
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
+from posixpath import dirname
+from typing import IO
 
 from agents.workspace.excerpt import MARGIN, masked_start
 from agents.workspace.git import Git, printable, terminated
@@ -12,6 +15,8 @@ from store.masking import Masker
 
 OUTPUTS = ".hive-output"
 NEVER_RECORDED = ("node_modules", "__pycache__/", f"/{OUTPUTS}/")
+SUBMODULE = "160000"
+"""The mode of a submodule in a tree."""
 MOST_PATHS = 1000
 MOST_WRITTEN = 64_000
 _EXCLUDED = ["--exclude-standard", *(f"--exclude={pattern}" for pattern in NEVER_RECORDED)]
@@ -42,9 +47,14 @@ async def untracked(git: Git, plain: Git, options: Sequence[str] = ()) -> list[s
             found += [path + inner for inner in await files_under(git.folder / path, plain)]
         else:
             found.append(path)
-    marks = (path for path in found if path.endswith("/pyvenv.cfg"))
-    environments = tuple(mark.removesuffix("pyvenv.cfg") for mark in marks)
-    return [path for path in found if not path.startswith(environments)]
+
+    @cache
+    def in_environment(path: str) -> bool:
+        if not path:
+            return False
+        return os.path.lexists(git.folder / path / "pyvenv.cfg") or in_environment(dirname(path))
+
+    return [path for path in found if not in_environment(path)]
 
 
 async def files_under(folder: Path, plain: Git) -> list[str]:
@@ -55,22 +65,27 @@ async def files_under(folder: Path, plain: Git) -> list[str]:
 
 async def compare(git: Git, before: str, after: str, masker: Masker) -> Change:
     paths = await git.paths("diff-tree", "-r", "--name-only", before, after)
+    # Comparing lines takes memory in step with the file, so a huge one counts as binary.
+    frugal = git.configured("core.bigFileThreshold=16m")
     with tempfile.TemporaryFile() as patch:
-        await git.spool("diff-tree", "-p", "-U0", "--diff-filter=d", "--output-indicator-new=>",
-                        before, after, sink=patch)  # fmt: skip
-        added = bytearray()
-        starts_line, is_added = True, False
-        while len(added) <= MOST_WRITTEN + MARGIN and (piece := patch.readline(MOST_WRITTEN)):
-            if starts_line:
-                is_added = piece.startswith(b">")
-            if is_added:
-                added += piece[1:] if starts_line else piece
-            starts_line = piece.endswith(b"\n")
-    text = added.decode(errors="replace")
-    whole = len(added) <= MOST_WRITTEN + MARGIN
-    written = masker.mask(text) if whole else masked_start(text, masker)
-    listed = tuple(map(printable, paths[:MOST_PATHS]))
-    return Change(tree=after, paths=listed, written=written[:MOST_WRITTEN])
+        options = ("-p", "-U0", "--diff-filter=d", "--output-indicator-new=>")
+        await frugal.spool("diff-tree", *options, before, after, sink=patch)
+        written = _added_lines(patch, masker)
+    return Change(tree=after, paths=tuple(map(printable, paths[:MOST_PATHS])), written=written)
+
+
+def _added_lines(patch: IO[bytes], masker: Masker) -> str:
+    added = bytearray()
+    starts_line, is_added = True, False
+    while piece := patch.readline(MOST_WRITTEN):
+        if starts_line:
+            is_added = piece.startswith(b">")
+        if is_added:
+            added += piece[1:] if starts_line else piece
+        if len(added) > MOST_WRITTEN + MARGIN:
+            return masked_start(added.decode(errors="replace"), masker)[:MOST_WRITTEN]
+        starts_line = piece.endswith(b"\n")
+    return masker.mask(added.decode(errors="replace"))[:MOST_WRITTEN]
 
 
 def _recordable(root: Path, name: str) -> bool:

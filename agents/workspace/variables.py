@@ -10,16 +10,16 @@ from agents.workspace.translation import Translation
 
 _PROVIDERS = (
     "AI_GATEWAY", "ALIBABA", "ANTHROPIC", "AZURE_OPENAI", "AZURE_VOICELIVE", "CEREBRAS", "CO",
-    "CLOUDFLARE", "COPILOT", "DASHSCOPE", "DEEPSEEK", "FIREWORKS", "GEMINI", "GITHUB_COPILOT",
-    "GROK", "GROQ", "HEROKU_INFERENCE", "HF", "HIVE", "LITELLM", "MISTRAL", "MOONSHOTAI", "NEBIUS",
-    "OLLAMA", "OPENAI", "OPENCODE", "OPENROUTER", "OTARI", "OVHCLOUD", "PAIG",
+    "CLOUDFLARE", "COPILOT", "CRUSOE", "DASHSCOPE", "DEEPSEEK", "ELEVENLABS", "FIREWORKS", "GEMINI",
+    "GH", "GITHUB", "GROK", "GROQ", "HEROKU_INFERENCE", "HF", "HIVE", "LITELLM", "META", "MISTRAL",
+    "MOONSHOTAI", "NEBIUS", "OLLAMA", "OPENAI", "OPENCODE", "OPENROUTER", "OTARI", "OVHCLOUD", "PAIG",
     "PYDANTIC_AI_GATEWAY", "SAMBANOVA", "SNOWFLAKE", "STAV", "SYSTEM_ONE", "TOGETHER", "TYPESAFE",
     "VERCEL", "VLLM", "VOYAGE", "XAI", "ZAI",
 )  # fmt: skip
 _PROVIDER_KEY = re.compile(
     rf"({'|'.join(_PROVIDERS)})_(\w+_)?(KEY|TOKEN|SECRET|HEADERS)"
     r"|AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN|BEARER_TOKEN_BEDROCK)"
-    r"|GITHUB_(API_KEY|TOKEN)|GOOGLE_(API_KEY|APPLICATION_CREDENTIALS)",
+    r"|GOOGLE_(API_KEY|APPLICATION_CREDENTIALS)",
     re.IGNORECASE,
 )
 _UNATTENDED = {
@@ -62,6 +62,10 @@ def for_commands(
 
 
 def _translated(name: str, value: str, translate: Translation) -> str:
+    if name == "PATH":
+        # Programs in an ignored folder of the checkout are not in the workspace.
+        folders = ((translate.of_path(each), each) for each in value.split(os.pathsep))
+        return os.pathsep.join(new if os.path.lexists(new) else old for new, old in folders)
     if name.endswith("PATH") or name == "VIRTUAL_ENV":
         return os.pathsep.join(map(translate.of_path, value.split(os.pathsep)))
     return translate(value)

@@ -10,6 +10,7 @@ import anyio
 
 from agents.workspace.errors import OutsideError, WorkspaceError
 from agents.workspace.folder import Folder
+from agents.workspace.git import printable
 from agents.workspace.processes import Processes, Ran
 from agents.workspace.settings import LONGEST_TIMEOUT
 from agents.workspace.shared import Shared
@@ -34,6 +35,7 @@ class Workspace:
         self._translate = Translation({shared.checkout.root: self._folder.root})
         self._variables: dict[str, str] = {}
         self._lent: list[Path] = []
+        self._borrowed: dict[Path, Path] = {}
         self.root = self._folder.root
         self.settings = shared.settings
         self.masker = shared.masker
@@ -82,11 +84,26 @@ class Workspace:
             real = Path(os.path.realpath(self.root / path))
         except ValueError:
             raise OutsideError("That is not a valid path.") from None
+        for expected, actual in self._borrowed.items() if reading else ():
+            if real == expected or (real.is_relative_to(expected) and not os.path.lexists(real)):
+                real = Path(os.path.realpath(actual / real.relative_to(expected)))
         if not any(map(real.is_relative_to, [self.root, *(self._lent if reading else [])])):
             raise OutsideError(
                 "That path leads outside the workspace. Give a path from the workspace's root."
             )
         return real
+
+    def name_of(self, real: Path) -> str:
+        """Return the path that `resolve` takes to `real`, from the root if there is one."""
+        places = [Path(self.translate(str(real)))] + [
+            expected / real.relative_to(actual)
+            for expected, actual in self._borrowed.items()
+            if real.is_relative_to(actual)
+        ]
+        inside = (
+            place.relative_to(self.root) for place in places if place.is_relative_to(self.root)
+        )
+        return printable(str(next(inside, real)))
 
     async def files(self) -> list[str]:
         """List the files that git tracks or would add, from the root."""
@@ -126,11 +143,12 @@ class Workspace:
         lent, spare = source.dependencies, self._folder.spare
         self._translate = lent.translation(self.root, spare)
         self._lent = [*lent.readable(), spare]
+        self._borrowed = lent.borrowed(self.root)
         active = lent.thin(self.root, spare)
         self._variables = for_commands(self._shared.environ, self.root, self._translate, active)
         if is_new:
             await self._set_up()
-            self._folder.declare_whole(self._base)
+            self._folder.declare_whole()
         self._prepared = True
 
     async def _check_objects(self) -> None:

@@ -1,0 +1,1 @@
+from tests.support.workspaces import sessions, workspace  # noqa: F401
