@@ -80,11 +80,19 @@ def _message(error: Exception, kind: FailureKind, endpoint: Endpoint, masker: Ma
     # Masked before it is cut, or the cut could leave half a secret that no longer matches.
     detail = _one_line(masker.mask(_detail(error, endpoint)))
     message = f"{cause}: {detail.rstrip('.')}." if detail else f"{cause}."
-    if kind == "auth":
-        message += (
-            f" Check {endpoint.key_variable or f'providers.{endpoint.provider}.api_key_env'}."
-        )
-    return masker.mask(message)
+    return masker.mask(message + _remedy(error, endpoint))
+
+
+def _remedy(error: Exception, endpoint: Endpoint) -> str:
+    settings = f"providers.{endpoint.provider}"
+    match error:
+        case errors.ModelAuthenticationError():
+            return f" Check {endpoint.key_variable or f'{settings}.api_key_env'}."
+        case errors.ModelNotFoundError() | errors.ModelEmptyResponseError():
+            return " Check the model's name and the provider's address."
+        case TimeoutError():
+            return f" If the server is only slow, raise {settings}.timeout."
+    return ""
 
 
 def _one_line(text: str) -> str:
@@ -100,9 +108,16 @@ def _detail(error: Exception, endpoint: Endpoint) -> str:
             return "the reply broke off before its end"
         case errors.ModelHTTPError(body=body):
             return _server_words(body)
+        case errors.ModelConnectionError(message=message):
+            return str(_root_cause(error)) or message
         case errors.ModelAPIError(message=message):
             return message
     return f"{type(error).__name__}: {error}"
+
+
+def _root_cause(error: BaseException) -> BaseException:
+    """An SDK says only "Connection error". What lies under it tells DNS from a certificate."""
+    return _root_cause(error.__cause__) if error.__cause__ else error
 
 
 def _server_words(body: object) -> str:

@@ -63,7 +63,8 @@ def from_native(native: JsonValue, model: str) -> ModelResponse | None:
 def _as_recorded(parts: Sequence[ModelResponsePart], calls: Iterator[ToolCall]) -> Iterator[Part]:
     for part in parts:
         match part:
-            case TextPart() if part.content.strip():
+            # Anthropic refuses blank text, but OpenAI wants back every item that has an id.
+            case TextPart() if part.content.strip() or part.id:
                 yield replace(part, content=well_formed(part.content))
             case ThinkingPart():
                 yield part

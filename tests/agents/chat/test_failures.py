@@ -1,5 +1,6 @@
 import pytest
 
+from agents.chat.settings import ProviderSettings
 from tests.agents.chat.conftest import CHAT, MESSAGES, RESPONSES, SECRET
 from tests.support.model_server import (
     ModelServer,
@@ -109,6 +110,7 @@ async def test_a_stream_of_nothing_but_pings_times_out(conversation, model):
 
     assert (turn.kind, turn.retryable) == ("connection", True)
     assert "nothing came for 0.3 s" in turn.message
+    assert turn.message.endswith(".timeout.")
 
 
 @pytest.mark.parametrize(
@@ -136,10 +138,21 @@ async def test_a_server_that_has_stopped_is_named(conversation, model):
     assert stopped.url.removeprefix("http://") in turn.message
 
 
+async def test_a_failure_to_connect_gives_its_root_cause(conversation):
+    plain = conversation.server.url.replace("http:", "https:")
+    conversation.providers["lab"] = ProviderSettings(base_url=plain)
+
+    turn = await conversation.turn("lab:model")
+
+    assert turn.kind == "connection"
+    assert "SSL" in turn.message
+
+
 async def test_a_web_page_in_place_of_a_stream_is_a_failure(conversation, model):
     turn = await conversation.turn(model, http_error(200, b"<html>Sign in</html>"))
 
     assert (turn.kind, turn.ending) == ("server", "failed")
+    assert turn.message.endswith("the provider's address.")
 
 
 async def test_a_refused_key_is_masked_and_its_variable_named(conversation):

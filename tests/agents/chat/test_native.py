@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from tests.agents.chat.conftest import CHAT, MESSAGES, RESPONSES, SECRET
-from tests.support.model_server import call, stop, thinking
+from tests.support.model_server import attempts, call, http_error, stop, thinking
 from tests.support.model_wires import signature
 
 THOUGHT = "The rate may be wrong."
@@ -91,3 +91,22 @@ async def test_a_reply_that_ran_out_while_thinking_can_be_followed_up(conversati
 
     assert (turn.text, turn.stop, turn.native) == ("", "length", None)
     assert (await conversation.turn(model)).text == "Done."
+
+
+@signing
+async def test_blank_text_between_thinking_and_a_call_can_be_sent_back(conversation, model):
+    await conversation.turn(model, [thinking(THOUGHT), "\n", call("read", path="a.py")])
+
+    assert (await conversation.turn(model)).text == "Done."
+    assert signature(THOUGHT) in wire_text(conversation)
+
+
+async def test_thinking_that_is_refused_as_stale_is_let_go_within_the_attempt(conversation):
+    await conversation.turn(MESSAGES, REPLY)
+    stale = http_error(400, "The block is bound to a different conversation")
+
+    with pytest.warns(Warning, match="thinking block"):
+        turn = await conversation.turn(MESSAGES, attempts(stale, "Recovered."))
+
+    assert turn.text == "Recovered."
+    assert "drop_block" in wire_text(conversation)
