@@ -49,7 +49,8 @@ def _standing() -> Experiment[set[str]]:
 
 def _wording(tests: Sequence[str], parts: Sequence[Cause]) -> str:
     observed = " ".join(dict.fromkeys(part.observed for part in parts[:3]))
-    return f"{failing(tests, parts[0].blame)} {observed} Reproduce: {code(parts[0].command)}"
+    first = parts[0]
+    return f"{failing(tests, first.blame)} {observed} {first.advice}: {code(first.command)}"
 
 
 def _report(batches: Sequence[Batch], causes: Sequence[Cause], lines: list[str]) -> Conclusion:

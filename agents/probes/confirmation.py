@@ -1,7 +1,7 @@
 """Holds each first guess against control runs, which have the machine to themselves."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import get_args
 
 from agents.brains.probe import Experiment
@@ -13,7 +13,7 @@ from agents.probes.records import Dossier, Kind, Setup, Suspect, Trial
 from agents.probes.repetition import AT_RANDOM
 from agents.probes.runners.opaque import Opaque
 from agents.probes.variation import vary
-from agents.probes.wording import code, counted, family_of, listed
+from agents.probes.wording import code, counted, family_of, listed, varied_first
 
 UNKNOWN = "for a cause that triage did not find"
 FEW = 4
@@ -29,6 +29,7 @@ class Cause:
     quotes: tuple[str, ...]
     key: str = ""
     """Keeps apart causes that are worded alike."""
+    advice: str = "Reproduce"
 
 
 class Confirmation:
@@ -73,15 +74,14 @@ class Confirmation:
             return
         runs = f"{self._times} of {self._times} runs"
         observed = f"Passed {runs} {suspect.good.words} and failed {runs} {suspect.bad.words}."
-        today = suspect.bad.model_copy(update={"revision": None})
-        command = yield from self._reproduction(tests, today, bad)
+        command = yield from self._reproduction(tests, suspect.bad, bad)
         quotes = (good.quote(tests[0]), bad.quote(tests[0]))
         self._close(Cause(tuple(tests), suspect.blame, observed, command, quotes))
 
     def _block(self, tests: list[str], setup: Setup) -> Experiment[Trial]:
         remark = f"Control runs {setup.words}".replace("`", "")
         trial = yield from self._lab.run(remark, tests, setup, times=self._times)
-        yield from self._blame_chance(tests, trial)
+        yield from self._blame_chance(tests, trial, setup)
         return trial
 
     def _repeat(self, tests: list[str]) -> Experiment[Trial]:
@@ -90,7 +90,9 @@ class Confirmation:
         yield from self._blame_chance(tests, trial)
         return trial
 
-    def _blame_chance(self, tests: list[str], trial: Trial) -> Experiment[None]:
+    def _blame_chance(
+        self, tests: list[str], trial: Trial, setup: Setup = AS_IS
+    ) -> Experiment[None]:
         families: dict[str, list[str]] = {}
         for test in trial.wavering(self._still_open(tests)):
             families.setdefault(family_of(test), []).append(test)
@@ -100,9 +102,9 @@ class Confirmation:
                 f"Failed {trial.failures(test)} of {len(trial.runs)} identical runs with nothing "
                 "else running, so it may take several tries."
             )
-            named = yield from self._lab.run("Run it once more", wavering[:FEW])
+            command = yield from self._reproduction(wavering, setup, trial)
             quotes = (trial.quote(test),)
-            self._close(Cause(tuple(wavering), AT_RANDOM, observed, named.command, quotes, family))
+            self._close(Cause(tuple(wavering), AT_RANDOM, observed, command, quotes, family))
 
     def _blame_workspace(self, tests: list[str], needs: Sequence[str] = ()) -> Experiment[None]:
         groups: dict[tuple[str, ...], list[str]] = {}
@@ -114,7 +116,8 @@ class Confirmation:
             trial = yield from self._lab.run("See the failure in this workspace", group[:FEW])
             blame = f"in hive's workspace, most likely only for want of {listed(paths)}"
             observed = left_behind.remedy(paths)
-            self._close(Cause(tuple(group), blame, observed, trial.command, (trial.summary,)))
+            cause = Cause(tuple(group), blame, observed, trial.command, (trial.summary,))
+            self._close(replace(cause, advice="This should pass in your checkout"))
 
     def _explain_passing(self, tests: list[str]) -> Experiment[None]:
         """These failed in the suite, and pass without it."""
@@ -172,8 +175,10 @@ class Confirmation:
         """Return a command of a size that can be typed, having seen it fail."""
         if ran and len(tests) <= FEW and ran.lines.keys() == set(tests):
             return ran.command
-        few = yield from self._lab.run("Check the command to report", tests[:FEW], setup)
-        return few.command if few.failing(tests[:FEW]) or not ran else ran.command
+        few = varied_first(tests)[:FEW]
+        today = setup.model_copy(update={"revision": None})
+        trial = yield from self._lab.run("Check the command to report", few, today)
+        return trial.command if trial.failing(few) or not ran else ran.command
 
     def _still_open(self, tests: Sequence[str]) -> list[str]:
         return [test for test in tests if test in self._open]

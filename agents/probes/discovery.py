@@ -23,19 +23,22 @@ _SCRIPT = re.compile(r"(?:npm|pnpm|yarn) (?:run |run-script )?([\w:.-]+)(?: --)?
 
 
 async def candidates(workspace: Workspace, given: str | None) -> list[Candidate]:
-    if given and not isinstance(runner_for(given, workspace), Opaque):
+    if given and _is_known(given, workspace):
         return [Candidate(command=given)]
     detected = await _detected(workspace)
+    guesses = [each for each in detected if given and _is_known(each, workspace)]
     found = []
     for command in [given] if given else detected:
-        inner = [await _unwrapped(workspace, command), *(detected if given else [])]
-        direct = [
-            each
-            for each in dict.fromkeys(inner)
-            if each and not isinstance(runner_for(each, workspace), Opaque)
-        ]
-        found.append(Candidate(command=command, direct=tuple(direct[:2])))
+        inner = await _unwrapped(workspace, command)
+        if inner and _is_known(inner, workspace):
+            found.append(Candidate(command=command, inner=inner))
+        else:
+            found.append(Candidate(command=command, guesses=tuple(guesses)))
     return found
+
+
+def _is_known(command: str, workspace: Workspace) -> bool:
+    return not isinstance(runner_for(command, workspace), Opaque)
 
 
 async def _detected(workspace: Workspace) -> list[str]:

@@ -18,8 +18,10 @@ class Site(Value):
 
 class Candidate(Value):
     command: str
-    direct: tuple[str, ...] = ()
-    """Commands that may run the same tests without the script or Makefile around them."""
+    inner: str | None = None
+    """The known runner that the command's Makefile or npm script starts."""
+    guesses: tuple[str, ...] = ()
+    """Known runners that a script may start."""
 
 
 class Found(Value):

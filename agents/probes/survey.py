@@ -1,5 +1,6 @@
 """The first bee of a triage: finds the test command, runs it, and hands out the failures."""
 
+import re
 from dataclasses import dataclass, field
 
 from pydantic import JsonValue
@@ -7,14 +8,16 @@ from pydantic import JsonValue
 from agents.brains.probe import Assignment, Conclusion, Experiment
 from agents.probes import lab, left_behind
 from agents.probes.records import Batch, Candidate, Found, Site, Trial
-from agents.probes.runners.opaque import WHOLE, Opaque
+from agents.probes.runners.opaque import WHOLE, Opaque, name_in_source
 from agents.probes.runners.pytest import Pytest
 from agents.probes.wording import code, counted, failing, varied_first
 from store.events import Lead
 
 RUNS = 3
 """A quick suite runs this often, under a new hash seed each time, to catch what comes and goes."""
-QUICK = 10.0
+RUNS_WHILE_PASSING = 6
+QUICK = 15.0
+"""No further run starts once the runs have taken this many seconds."""
 MOST_TESTS = 250
 MOST_BATCHES = 6
 MOST_INTERRUPTIONS = 3
@@ -65,10 +68,11 @@ def _survey_suite(candidate: Candidate, seen: Survey) -> Experiment[None]:
     seen.ran = True
     known: set[str] = set()
     yield from _gather(command, trial, 1, known, seen)
-    runs, steady = RUNS if first.seconds < QUICK else 1, trial.steady
-    for number in range(2, runs + 1):
-        again = yield from _run("Run the suite again", steady, number, seen.site)
-        yield from _gather(steady, again, number, known, seen)
+    runs = 1
+    while runs < (RUNS if known else RUNS_WHILE_PASSING) and runs * first.seconds < QUICK:
+        runs += 1
+        again = yield from _run("Run the suite again", trial.steady, runs, seen.site)
+        yield from _gather(trial.steady, again, runs, known, seen)
     if not known:
         size = f"{counted(len(first.passed), 'test')}, " if first.passed else ""
         seen.remarks.append(f"The suite passes: {code(command)} ({size}{counted(runs, 'run')}).")
@@ -77,13 +81,22 @@ def _survey_suite(candidate: Candidate, seen: Survey) -> Experiment[None]:
 def _first_run(candidate: Candidate, site: Site) -> Experiment[tuple[str, Trial]]:
     """Run the command. If it is a wrapper, prefer the runner inside it, which can select tests."""
     trial = yield from _run("Run the suite", candidate.command, 1, site)
-    wrapped = trial.runs[0]
-    for command in candidate.direct if wrapped.failed else ():
-        direct = yield from _run("See whether the runner fails by itself too", command, 1, site)
-        failed, named = direct.runs[0].failed, wrapped.failed.keys() - {WHOLE}
-        if failed and (not named or len(named) == len(failed)):
-            return command, direct
+    failed = trial.runs[0].failed
+    named = [name_in_source(test) for test in failed if test != WHOLE]
+    if failed and candidate.inner:
+        inner = yield from _run("Run the runner inside by itself", candidate.inner, 1, site)
+        if inner.runs[0].failed and _fail_in(inner, named):
+            return candidate.inner, inner
+    for guess in candidate.guesses if named else ():
+        direct = yield from _run("See whether a known runner fails alike", guess, 1, site)
+        if len(direct.runs[0].failed) == len(named) and _fail_in(direct, named):
+            return guess, direct
     return candidate.command, trial
+
+
+def _fail_in(trial: Trial, names: list[str]) -> bool:
+    failed = "\n".join(trial.runs[0].failed)
+    return all(name in failed for name in names)
 
 
 def _run(
@@ -150,8 +163,8 @@ def _trouble(command: str, trial: Trial, site: Site) -> str:
     run = trial.runs[0]
     if run.started:
         what = f"No test fails, yet {code(command)} exits with status {run.exit_code}."
-    elif run.exit_code in (0, 5) or "No test" in run.tail:
-        what = f"The tests cannot be found: {code(command)} runs none. Try `--test-command`."
+    elif run.exit_code in (0, 5) or re.search("No test(s| files) found", run.tail):
+        return f"The tests cannot be found: {code(command)} runs none. Try `--test-command`."
     else:
         ending = "was stopped" if run.exit_code is None else f"exits with status {run.exit_code}"
         what = f"The suite cannot start: {code(command)} {ending} before any test has run."

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from agents.probes.runners.opaque import WHOLE
+
 MOST_NAMED = 12
 
 
@@ -25,7 +27,8 @@ def counted(number: int, noun: str) -> str:
 
 
 def failing(tests: Sequence[str], blame: str) -> str:
-    return f"{listed(tests)} {'fails' if len(tests) == 1 else 'fail'} {blame}."
+    subject = WHOLE.capitalize() if list(tests) == [WHOLE] else listed(varied_first(tests))
+    return f"{subject} {'fails' if len(tests) == 1 else 'fail'} {blame}."
 
 
 def family_of(test: str) -> str:

@@ -17,10 +17,10 @@ CANNOT_START = re.compile(
     re.M,
 )
 
-# How unittest, Go, Rust and TAP name a failed test.
+# How unittest, Go, Rust, TAP, Jest and Vitest name a failed test.
 _FAILED = re.compile(
     r"^(?:FAIL|ERROR): (\w+ \([\w.]+\))|^--- FAIL: (\w+)|^test (\S+) \.\.\. FAILED$"
-    r"|^not ok \d+ (?:- )?(.+)",
+    r"|^not ok \d+ (?:- )?(.+)|^  ● (?!Console$|Test suite failed)(.+)|^ FAIL  (\S+ > .+)",
     re.M,
 )
 _ERROR = re.compile(r"^\w*(?:Error|Exception)\b.*", re.M)
@@ -45,4 +45,5 @@ class Opaque(Runner):
 def name_in_source(test: str) -> str:
     """Return a word of the test's name that the source holds for as long as the test exists."""
     name = test.partition("[")[0].rpartition("::")[2].partition(" (")[0]
+    name = re.split(" [>\u203a] ", name)[-1]
     return max(re.findall(r"\w+", name), key=len, default="")

@@ -151,11 +151,15 @@ class _Trying:
         if status == 0:
             reading.ran.clear()
         reading.loaded.add("")
-        for test in (test for test in self._watched if test not in reading.ran):
-            if test == WHOLE:
-                reading.ran[test] = None if status == 0 else ""
-            elif await git("grep", "-lF", "-e", name_in_source(test), check=False):
-                reading.passed(test)
+        unnamed = [test for test in self._watched if test not in reading.ran]
+        if WHOLE in unnamed:
+            reading.ran[WHOLE] = None if status == 0 else ""
+        elif words := "\n".join(filter(None, map(name_in_source, unnamed))):
+            # A test that does not exist yet fails no more than one that passes.
+            present = await git("grep", "-ohIwF", "-f", "-", feed=words, check=False)
+            for test in unnamed:
+                if name_in_source(test) in present:
+                    reading.passed(test)
 
     def _record(self, execution: Execution, reading: Reading) -> Run:
         hung = execution.exit_code is None
