@@ -1,5 +1,8 @@
 """Errors that are expected. Each message names the cause and the remedy."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class HiveError(Exception):
     """The job could not be done."""
@@ -16,3 +19,15 @@ class CorruptionError(HiveError):
         super().__init__(f"Event {seq} {problem}. Import an export of the session, or prune it.")
         self.seq = seq
         self.problem = problem
+
+
+@contextmanager
+def sole_error() -> Iterator[None]:
+    """Raise the first error of a task group as itself. The others are its consequences."""
+    try:
+        yield
+    except ExceptionGroup as group:
+        first: Exception = group
+        while isinstance(first, ExceptionGroup):
+            first = first.exceptions[0]
+        raise first from first.__cause__

@@ -12,6 +12,8 @@ Json = TypeVar("Json", bound=JsonValue)
 SHORTEST_SECRET = 8
 """Below this length a value is likelier to be an ordinary word, which masking would garble."""
 
+PLACEHOLDER = re.compile(r"\[secret:[0-9a-f]{8}\]")
+
 _SECRET_NAME = re.compile(
     r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|PASS|CREDENTIALS?)(_|$)"
     r"|(TOKEN|SECRET|PASSWORD)$",
@@ -83,6 +85,8 @@ class Masker:
         self._secrets = sorted(known, key=lambda secret: (-len(secret), secret))
 
     def mask(self, text: str) -> str:
+        # A file name or an argument that is not UTF-8 arrives as surrogates, which JSON refuses.
+        text = text.encode(errors="replace").decode()
         if len(text) < SHORTEST_SECRET:
             return text
         for secret in self._secrets:
@@ -111,5 +115,5 @@ class Masker:
         return before + self._placeholder(match[1]) + after
 
     def _placeholder(self, secret: str) -> str:
-        digest = hmac.digest(self._salt, secret.encode(errors="replace"), "sha256")
+        digest = hmac.digest(self._salt, secret.encode(), "sha256")
         return f"[secret:{digest.hex()[:8]}]"

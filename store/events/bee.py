@@ -1,8 +1,8 @@
 """Events in the life of one bee: its turns and its tool calls."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from store.events.event import Payload, Value
 from store.events.playbook import Lead
@@ -14,7 +14,7 @@ FailureKind = Literal[
     "rate_limit", "overloaded", "connection", "server",
     "auth", "quota", "overflow", "rejected", "interrupted",
 ]  # fmt: skip
-Outcome = Literal["ok", "error", "cut", "unknown"]
+Outcome = Literal["ok", "error", "fatal", "cut", "unknown"]
 
 
 class ToolSchema(Value):
@@ -52,7 +52,7 @@ class Briefed(Payload):
 class BeeSpawned(Briefed):
     type = "bee.spawned"
 
-    bee: str
+    bee: Annotated[str, Field(pattern=r"^bee-[1-9][0-9]*$")]
     role: str
     lead: Lead
     brief: str
@@ -84,7 +84,7 @@ class Told(Payload):
 class NoticeDelivered(Told):
     type = "notice.delivered"
 
-    kind: Literal["instruction", "loop", "budget", "woken"]
+    kind: Literal["instruction", "loop", "woken"]
 
 
 class TurnStarted(Payload):
@@ -149,7 +149,7 @@ class ToolReturned(Payload):
     text: str
     index: int = 0
     outcome: Outcome = "ok"
-    """`error` is a call that hive could not carry out. A command that exits non-zero is `ok`."""
+    """`error`: the call was refused. `fatal`: the bee has no workspace. A red test is `ok`."""
     data: JsonValue = None
     """The result in a form for probes. A model reads only `text`."""
     change: Change | None = None

@@ -1,10 +1,11 @@
 """What every event has in common."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, JsonValue
 
 QUEEN = "queen"
 KEEPER = "board"
@@ -50,8 +51,23 @@ class Event:
             "branch": self.branch,
             "type": self.data.type,
             "version": self.data.version,
-            "time": self.time.isoformat().replace("+00:00", "Z"),
+            "time": timestamp(self.time),
             "cause": self.cause,
             "data": self.data.model_dump(mode="json"),
             "hash": self.hash,
         }
+
+
+def strings_in(value: JsonValue) -> Iterator[str]:
+    match value:
+        case str():
+            yield value
+        case list():
+            for item in value:
+                yield from strings_in(item)
+        case dict():
+            yield from strings_in(list(value.values()))
+
+
+def timestamp(time: datetime) -> str:
+    return time.isoformat(timespec="microseconds").replace("+00:00", "Z")

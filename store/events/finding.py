@@ -15,6 +15,8 @@ class Quote(Value):
     """The `tool.returned` event that holds the quote. None when no result verifies it."""
     path: str | None = None
     """The repository's file that the quote came from, when the tool says so."""
+    code: str | None = None
+    """The quoted part of that file, without the tool's line numbers."""
 
 
 class FindingEvent(Payload):
@@ -104,3 +106,5 @@ class CorrectionDelivered(FindingEvent, Told):
 
     to: str
     status: Status
+    shows: tuple[str, ...] = ()
+    """Other findings whose words the correction holds. Its receiver now holds them too."""

@@ -40,6 +40,10 @@ class Playbook(Value):
     max_turns: int | None = None
     modes: dict[str, Literal["active", "shadow", "off"]] = {}
 
+    @property
+    def needs_model(self) -> bool:
+        return any(role.probe is None for role in self.roles.values())
+
 
 class Lead(Value):
     """Work for one bee that is yet to be spawned."""

@@ -57,6 +57,8 @@ class SessionStarted(EpochOpened):
     goal: str
     playbook: Playbook
     foci: tuple[str, ...] = ()
+    root: str = ""
+    """The checkout that the session ran in."""
     head: str = ""
     base: str = ""
     """The commit that workspaces start from: `head` plus the user's uncommitted changes."""

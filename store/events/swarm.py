@@ -54,3 +54,4 @@ class ReportWritten(Payload):
     """How many statements were taken out for citing a retracted or unknown finding."""
     missing: str = ""
     """Why the queen wrote nothing, if so."""
+    over_budget: bool = False

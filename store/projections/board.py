@@ -1,0 +1,297 @@
+"""The shared board: findings, how they bear on each other, and who holds which."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, TypedDict
+
+import networkx as nx
+
+from store.errors import InputError
+from store.events import (
+    TYPES,
+    BeeSpawned,
+    CorrectionDelivered,
+    DisputeSettled,
+    Event,
+    FindingCompared,
+    FindingDelivered,
+    FindingEvent,
+    FindingOffered,
+    FindingProposed,
+    FindingPublished,
+    FindingRechecked,
+    FindingRelated,
+    FindingRestored,
+    FindingRetracted,
+    FindingWithheld,
+    Status,
+)
+
+CITATION = re.compile(r"\bF[1-9]\d*\b")
+
+BOARD_TYPES = [name for name, kind in TYPES.items() if issubclass(kind, FindingEvent | BeeSpawned)]
+"""The only events that the board needs to see."""
+
+
+class FindingJson(TypedDict):
+    id: str
+    bee: str
+    text: str
+    status: Status
+    verified: bool
+    builds_on: list[str]
+    superseded_by: str | None
+    delivered_to: list[str]
+    reason: str | None
+    evidence: list[dict[str, Any]]
+
+
+@dataclass(eq=False)
+class Finding:
+    note: FindingProposed
+    seq: int
+    nearest: tuple[str, ...] | None = None
+    published: bool | None = None
+    """None until the keeper has decided."""
+    status: Status = "active"
+    status_since: int = 0
+    """The event that gave the finding its status."""
+    retraction: FindingRetracted | None = None
+    changed: tuple[str, ...] = ()
+    """The files that no longer hold what the finding quotes."""
+    shaken_by: frozenset[str] = frozenset()
+    """The findings below this one, at any depth, that no longer stand."""
+    disputes: list["Dispute"] = field(default_factory=list)
+    delivered_to: list[str] = field(default_factory=list)
+    holders: dict[str, Status] = field(default_factory=dict)
+    """Everyone who wrote or received the finding, with the status that they last heard."""
+
+    @property
+    def id(self) -> str:
+        return self.note.finding
+
+    @property
+    def superseded_by(self) -> str | None:
+        return self.retraction.superseded_by if self.retraction else None
+
+    @property
+    def opponents(self) -> list["Finding"]:
+        sides = (side for dispute in self.disputes if dispute.is_open for side in dispute.sides)
+        return [side for side in sides if side is not self]
+
+    def as_json(self) -> FindingJson:
+        return {
+            "id": self.id,
+            "bee": self.note.bee,
+            "text": self.note.text,
+            "status": self.status,
+            "verified": self.note.verified,
+            "builds_on": list(self.note.builds_on),
+            "superseded_by": self.superseded_by,
+            "delivered_to": list(self.delivered_to),
+            "reason": self.reason,
+            "evidence": [quote.model_dump() for quote in self.note.evidence],
+        }
+
+    @property
+    def reason(self) -> str | None:
+        """Why the finding is not active."""
+        if self.retraction and self.status == "retracted":
+            return self.retraction.reason
+        if self.retraction:
+            return f"it was superseded by {self.superseded_by}, which has been retracted"
+        if self.changed:
+            return f"the code that it quotes has changed in {', '.join(self.changed)}"
+        if self.shaken_by:
+            below = sorted(self.shaken_by, key=number_of)
+            return f"it rests on {', '.join(below)}, which no longer stand{'s' * (len(below) == 1)}"
+        if opponents := self.opponents:
+            return f"{', '.join(other.id for other in opponents)} contradicts it"
+        return None
+
+
+@dataclass(eq=False)
+class Dispute:
+    sides: tuple[Finding, Finding]
+    settled_by: Finding | None = None
+
+    @property
+    def ids(self) -> tuple[str, str]:
+        return self.sides[0].id, self.sides[1].id
+
+    @property
+    def is_settled(self) -> bool:
+        return self.settled_by is not None and self.settled_by.status != "retracted"
+
+    @property
+    def is_open(self) -> bool:
+        return not self.is_settled and all(side.status != "retracted" for side in self.sides)
+
+
+def number_of(finding: str) -> int:
+    return int(finding[1:])
+
+
+class Board:
+    def __init__(self) -> None:
+        self.findings: dict[str, Finding] = {}
+        self.graph: nx.MultiDiGraph[str] = nx.MultiDiGraph()
+        """Edges are keyed by their relation and run from later to earlier, so there is no cycle."""
+        self.disputes: dict[tuple[str, str], Dispute] = {}
+        self.offers: defaultdict[str, int] = defaultdict(int)
+        """How many findings each bee has been offered."""
+        self._queued: defaultdict[str, list[Finding]] = defaultdict(list)
+        self._misinformed: defaultdict[str, set[str]] = defaultdict(set)
+
+    @property
+    def next_id(self) -> str:
+        return f"F{len(self.findings) + 1}"
+
+    def get(self, finding: str) -> Finding:
+        if finding not in self.findings:
+            raise InputError(f"There is no finding {finding}. `hive board --all` lists them.")
+        return self.findings[finding]
+
+    def shown(self, *, retracted: bool = False) -> list[Finding]:
+        published = (finding for finding in self.findings.values() if finding.published)
+        return [finding for finding in published if retracted or finding.status != "retracted"]
+
+    def open_disputes(self) -> list[Dispute]:
+        return [dispute for dispute in self.disputes.values() if dispute.is_open]
+
+    def deliveries_due(self, bee: str) -> list[Finding]:
+        return [finding for finding in self._queued[bee] if finding.status != "retracted"]
+
+    def corrections_due(self, bee: str) -> list[Finding]:
+        """Return the findings whose status is not the one that the bee last heard."""
+        return self._in_order(self._misinformed[bee])
+
+    def ground(self, finding: str) -> list[Finding]:
+        """Return the findings that this one rests on, at any depth."""
+        return self._in_order(nx.descendants(self._resting(), finding))
+
+    def dependents(self, finding: str) -> list[Finding]:
+        """Return the findings that rest on this one, at any depth."""
+        return self._in_order(nx.ancestors(self._resting(), finding))
+
+    def relations(self, finding: str) -> Iterator[tuple[str, str, str]]:
+        """Yield `(later, earlier, relation)` for each edge at a finding."""
+        yield from self.graph.out_edges(finding, keys=True)
+        yield from self.graph.in_edges(finding, keys=True)
+
+    def apply(self, event: Event) -> None:
+        match data := event.data:
+            case FindingProposed():
+                self._add(Finding(data, event.seq, status_since=event.seq))
+            case FindingEvent():
+                self.amend(data, event.seq)
+            case BeeSpawned():
+                self._queued[data.bee] = [self.findings[each] for each in data.lead.findings]
+
+    def amend(self, data: FindingEvent, seq: int) -> None:
+        finding = self.findings[data.finding]
+        match data:
+            case FindingCompared():
+                finding.nearest = data.nearest
+            case FindingPublished() | FindingWithheld():
+                finding.published = isinstance(data, FindingPublished)
+            case FindingOffered():
+                for bee in data.to:
+                    self._queued[bee].append(finding)
+                    self.offers[bee] += 1
+            case FindingDelivered():
+                self._queued[data.to].remove(finding)
+                finding.delivered_to.append(data.to)
+                self._inform(data.to, finding, data.status)
+            case CorrectionDelivered():
+                self._inform(data.to, finding, data.status)
+                for shown in map(self.findings.__getitem__, data.shows):
+                    self._inform(data.to, shown, shown.holders.get(data.to, shown.status))
+            case _:
+                self._change_standing(finding, data)
+                self._reassess(finding, seq)
+
+    def _in_order(self, findings: Iterable[str]) -> list[Finding]:
+        return [self.findings[each] for each in sorted(findings, key=number_of)]
+
+    def _resting(self) -> "nx.MultiDiGraph[str]":
+        view: nx.MultiDiGraph[str]
+        view = nx.subgraph_view(self.graph, filter_edge=lambda *edge: edge[2] == "builds_on")
+        return view
+
+    def _change_standing(self, finding: Finding, data: FindingEvent) -> None:
+        match data:
+            case FindingRetracted():
+                finding.retraction = data
+            case FindingRestored():
+                finding.retraction = None
+            case FindingRechecked():
+                finding.changed = data.changed
+            case FindingRelated():
+                self.graph.add_edge(finding.id, data.other, key=data.relation)
+                if data.relation == "contradicts":
+                    self._open(Dispute((self.findings[data.other], finding)))
+            case DisputeSettled():
+                self.disputes[data.between].settled_by = finding
+                for side in data.between:
+                    self.graph.add_edge(finding.id, side, key="settles")
+
+    def _add(self, finding: Finding) -> None:
+        self.findings[finding.id] = finding
+        self.graph.add_node(finding.id)
+        for base in finding.note.builds_on:
+            self.graph.add_edge(finding.id, base, key="builds_on")
+        self._assess(finding)
+        self._inform(finding.note.bee, finding, "active")
+
+    def _open(self, dispute: Dispute) -> None:
+        self.disputes[dispute.ids] = dispute
+        for side in dispute.sides:
+            side.disputes.append(dispute)
+
+    def _reassess(self, changed: Finding, seq: int) -> None:
+        connected = nx.node_connected_component(self.graph.to_undirected(as_view=True), changed.id)
+        findings = self._in_order(connected)
+        before = [finding.status for finding in findings]
+        for finding in findings:
+            self._assess(finding)
+        # Whether a dispute is open depends on the statuses above, so disputes come second.
+        for finding, status in zip(findings, before, strict=True):
+            if finding.status == "active" and finding.opponents:
+                finding.status = "disputed"
+            if finding.status != status:
+                finding.status_since = seq
+            for holder, heard in finding.holders.items():
+                self._inform(holder, finding, heard)
+
+    def _assess(self, finding: Finding) -> None:
+        """Set a status from the finding's own standing and that of the earlier ones below it."""
+        shaken_by: set[str] = set()
+        for base in map(self.findings.__getitem__, finding.note.builds_on):
+            shaken_by |= base.shaken_by
+            if base.retraction or base.changed:
+                shaken_by.add(base.id)
+        # A finding that improves on its own ground is not shaken by having replaced it.
+        finding.shaken_by = frozenset(
+            each for each in shaken_by if self.findings[each].superseded_by != finding.id
+        )
+        if finding.retraction:
+            finding.status = "doubted" if self._lost_its_successor(finding) else "retracted"
+        else:
+            finding.status = "doubted" if finding.changed or finding.shaken_by else "active"
+
+    def _lost_its_successor(self, finding: Finding) -> bool:
+        """A successor that was itself superseded was improved on, which revives nothing."""
+        if finding.superseded_by is None:
+            return False
+        successor = self.findings[finding.superseded_by]
+        return successor.retraction is not None and successor.superseded_by is None
+
+    def _inform(self, bee: str, finding: Finding, heard: Status) -> None:
+        finding.holders[bee] = heard
+        if heard == finding.status:
+            self._misinformed[bee].discard(finding.id)
+        else:
+            self._misinformed[bee].add(finding.id)

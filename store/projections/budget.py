@@ -1,0 +1,172 @@
+"""What a session has spent, and what its one budget still allows."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+from store.events import (
+    USER,
+    EpochOpened,
+    Event,
+    Limits,
+    Price,
+    SessionForked,
+    SessionStarted,
+    TurnCompleted,
+    TurnFailed,
+    TurnStarted,
+    Usage,
+    VerdictRecorded,
+)
+
+REPORT_SHARE = 0.15
+"""The part of the tokens, money and time that is held back for the queen's report."""
+
+SHORTEST_REPLY = 256
+"""A call that could not write this many tokens is not worth making."""
+
+Resource = Literal["turns", "tokens", "cost", "time"]
+
+
+@dataclass
+class Spend:
+    turns: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    known_cost: float = 0.0
+    is_priced: bool = True
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    @property
+    def cost(self) -> float | None:
+        return round(self.known_cost, 6) if self.is_priced else None
+
+    def add_turn(self, usage: Usage) -> None:
+        self.turns += 1
+        self.input_tokens += usage.input
+        self.output_tokens += usage.output
+        self.cached_tokens += usage.cache_read
+        self.known_cost += usage.cost or 0.0
+        self.is_priced &= usage.cost is not None
+
+    def as_json(self) -> dict[str, float | None]:
+        return {
+            "turns": self.turns,
+            "input_tokens": self.input_tokens,
+            "output_tokens": self.output_tokens,
+            "cached_tokens": self.cached_tokens,
+            "cost": self.cost,
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Need:
+    """The most that one turn can take. A probe's takes nothing but the turn."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    price: Price | None = None
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    @property
+    def cost(self) -> float:
+        if self.price is None:
+            return 0.0
+        return (self.input_tokens * self.price.input + self.output_tokens * self.price.output) / 1e6
+
+
+class Budget:
+    def __init__(self) -> None:
+        self.limits = Limits(turns=0, tokens=0, seconds=0)
+        self.spend = Spend()
+        self.by_actor: defaultdict[str, Spend] = defaultdict(Spend)
+        self._reserved: dict[str, TurnStarted] = {}
+        self._has_report = False
+        self._earlier_seconds = 0.0
+        self._opened = self._active = datetime.fromtimestamp(0, UTC)
+
+    def apply(self, event: Event) -> None:
+        match data := event.data:
+            case TurnStarted():
+                self._reserved[event.actor] = data
+            case TurnCompleted():
+                self._reserved.pop(event.actor, None)
+                self.spend.add_turn(data.usage)
+                self.by_actor[event.actor].add_turn(data.usage)
+            case TurnFailed():
+                self._reserved.pop(event.actor, None)
+            case VerdictRecorded():
+                self.spend.known_cost += data.cost
+                self.by_actor[event.actor].known_cost += data.cost
+            case EpochOpened():
+                self._open_epoch(data, event.time)
+        if event.actor != USER:
+            self._active = event.time
+
+    def seconds(self, now: datetime | None = None) -> float:
+        """Return how long the session has been driven, the pauses between epochs left out."""
+        return self._earlier_seconds + ((now or self._active) - self._opened).total_seconds()
+
+    def is_late(self, now: datetime, *, for_report: bool = False) -> bool:
+        return self.seconds(now) >= self.limits.seconds * self._share(for_report)
+
+    def grant(
+        self, need: Need, now: datetime, *, for_report: bool = False
+    ) -> Need | Resource | None:
+        """Return what a turn may reserve, or the resource that is spent, or None to wait.
+
+        A turn waits while the reservations of others stand in its way, because most of what they
+        hold comes back. Once it is alone, it takes a shorter reply rather than none.
+        """
+        if self.is_late(now, for_report=for_report):
+            return "time"
+        share = self._share(for_report)
+        turns = self.limits.turns - self.spend.turns - (share < 1)
+        tokens = self.limits.tokens * share - self.spend.tokens
+        cost = (self.limits.cost or float("inf")) * share - self.spend.known_cost
+        held = self._reserved.values()
+        if (
+            len(held) < turns
+            and need.tokens + sum(turn.reserved_tokens for turn in held) <= tokens
+            and need.cost + sum(turn.reserved_cost for turn in held) <= cost
+        ):
+            return need
+        if held:
+            return None
+        return _shortened(need, tokens, cost) if turns > 0 else "turns"
+
+    def _share(self, for_report: bool) -> float:
+        return 1 - REPORT_SHARE if self._has_report and not for_report else 1.0
+
+    def _open_epoch(self, epoch: EpochOpened, time: datetime) -> None:
+        self.limits = epoch.terms.limits
+        self._reserved.clear()
+        self._earlier_seconds = self.seconds()
+        self._opened = self._active = time
+        if isinstance(epoch, SessionStarted):
+            self._has_report = epoch.playbook.queen is not None
+        if isinstance(epoch, SessionForked):
+            # A fork pays nothing for the part that it shares.
+            self.spend, self._earlier_seconds = Spend(), 0.0
+            self.by_actor.clear()
+
+
+def _shortened(need: Need, tokens: float, cost: float) -> Need | Resource:
+    shortest = Need(need.input_tokens, min(need.output_tokens, SHORTEST_REPLY), need.price)
+    if shortest.tokens > tokens:
+        return "tokens"
+    if shortest.cost > cost:
+        return "cost"
+    output = min(need.output_tokens, tokens - need.input_tokens)
+    if need.price and need.price.output:
+        spare = (cost - shortest.cost) * 1e6 / need.price.output
+        output = min(output, shortest.output_tokens + spare)
+    return Need(need.input_tokens, int(output), need.price)

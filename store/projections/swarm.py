@@ -1,0 +1,191 @@
+"""Where the playbook stands: the bees, and what the queen and the keeper have yet to do."""
+
+from collections import deque
+from dataclasses import dataclass
+
+from store.events import (
+    USER,
+    BeeFinished,
+    BeeSpawned,
+    BeeWoken,
+    EpochOpened,
+    Event,
+    FindingOffered,
+    FindingProposed,
+    FindingRestored,
+    FindingRetracted,
+    FindingWithheld,
+    InstructionGiven,
+    Lead,
+    Playbook,
+    Purpose,
+    QueenAsked,
+    ReportWritten,
+    Role,
+    SessionFinished,
+    SettlerCalled,
+    StepStarted,
+    SwarmContinued,
+    SwarmDismissed,
+    ToolReturned,
+)
+from store.projections.board import Board, Finding
+
+
+@dataclass(eq=False)
+class Bee:
+    name: str
+    role: Role
+    lead: Lead
+    step: int
+    finish: BeeFinished | None = None
+    dismissed: bool = False
+    wakings: int = 0
+
+    @property
+    def status(self) -> str:
+        return self.finish.status if self.finish else "working"
+
+    @property
+    def reads_the_board(self) -> bool:
+        """A probe gets the findings that its lead names, and has no use for others."""
+        return self.finish is None and self.role.probe is None
+
+
+@dataclass(frozen=True)
+class Errand:
+    """One piece of the keeper's work. Its receivers are fixed when it arises."""
+
+    finding: Finding
+    receivers: tuple[Bee, ...]
+    is_new: bool
+    """False for an earlier finding that is to be offered to a bee that came later."""
+
+
+class Swarm:
+    def __init__(self, playbook: Playbook, board: Board) -> None:
+        self._playbook = playbook
+        self._board = board
+        self.bees: dict[str, Bee] = {}
+        self.step = -1
+        """The index of the playbook's step that has started last."""
+        self.leads: deque[Lead] = deque()
+        self.leads_since = 0
+        self.errands: deque[Errand] = deque()
+        self.asked: Purpose | None = None
+        self.has_news = False
+        """A bee has finished since the queen last looked."""
+        self.looked_at = 0
+        """How many findings there were when the queen last looked."""
+        self.dismissal: str | None = None
+        self.report: ReportWritten | None = None
+        self.report_is_current = False
+        self.instructions: list[str] = []
+        self.trees: dict[str, str] = {}
+        """The files of each actor that has run a changing tool, as a git tree."""
+        self.checkpoints: set[str] = set()
+
+    @property
+    def working(self) -> list[Bee]:
+        return [bee for bee in self.bees.values() if bee.finish is None]
+
+    @property
+    def step_bees(self) -> list[Bee]:
+        """The bees that the current step started, which leaves out those that settle disputes."""
+        return [bee for bee in self.bees.values() if bee.step == self.step and not bee.lead.settles]
+
+    @property
+    def has_work_left(self) -> bool:
+        """Whether another epoch would do anything for a session that is done."""
+        lacks_report = not self.report_is_current or bool(self.report and self.report.missing)
+        return lacks_report or any(map(self._was_cut_short, self.bees.values()))
+
+    def undermined(self, bee: Bee) -> list[Finding]:
+        """Return the findings that a bee's result rests on and that no longer stand."""
+        ground = map(self._board.findings.__getitem__, bee.finish.rests_on if bee.finish else ())
+        return [finding for finding in ground if finding.status in ("retracted", "doubted")]
+
+    def apply(self, event: Event) -> None:
+        match data := event.data:
+            case ToolReturned():
+                if data.change:
+                    self.trees[event.actor] = data.change.tree
+                    self.checkpoints.add(data.change.tree)
+            case BeeSpawned():
+                self._spawn(data)
+            case BeeFinished():
+                self.bees[event.actor].finish = data
+                self.has_news, self.report_is_current = True, False
+            case BeeWoken():
+                self._wake(self.bees[event.actor])
+            case FindingProposed():
+                receivers = [
+                    b for b in self.bees.values() if b.reads_the_board and b.name != data.bee
+                ]
+                self.errands.append(
+                    Errand(self._board.findings[data.finding], tuple(receivers), True)
+                )
+            case FindingOffered() | FindingWithheld():
+                self.errands.popleft()
+            case FindingRetracted() | FindingRestored() if event.actor == USER:
+                self.report_is_current = False
+            case InstructionGiven():
+                self.instructions.append(data.text)
+                self.report_is_current = False
+            case EpochOpened():
+                self._reopen()
+            case _:
+                self._follow_queen(event)
+
+    def _follow_queen(self, event: Event) -> None:
+        match data := event.data:
+            case QueenAsked():
+                self.asked, self.has_news = data.purpose, False
+                self.looked_at = len(self._board.findings)
+                self.report_is_current = data.purpose == "report"
+            case StepStarted():
+                self.asked = None
+                self.step += 1
+                self.leads.extend(data.leads)
+                self.leads_since, self.report_is_current = event.seq, False
+            case SettlerCalled():
+                self.leads.append(data.lead)
+                self.leads_since = event.seq
+            case SwarmContinued():
+                self.asked = None
+            case SwarmDismissed():
+                self.asked, self.dismissal = None, data.reason
+                for bee in self.working:
+                    bee.dismissed = True
+            case ReportWritten():
+                # What changed while the queen was writing has already marked her report as old.
+                self.report_is_current |= self.asked is None
+                self.asked, self.report = None, data
+            case SessionFinished() if event.actor != USER:
+                self.asked = None
+
+    def _spawn(self, spawned: BeeSpawned) -> None:
+        self.leads.popleft()
+        bee = Bee(spawned.bee, self._playbook.roles[spawned.role], spawned.lead, self.step)
+        self.bees[bee.name] = bee
+        if bee.reads_the_board:
+            self.errands.extend(
+                Errand(finding, (bee,), is_new=False)
+                for finding in self._board.findings.values()
+                if finding.status != "retracted" and finding.id not in bee.lead.findings
+            )
+
+    def _wake(self, bee: Bee) -> None:
+        bee.finish, bee.dismissed = None, False
+        bee.wakings += 1
+
+    def _reopen(self) -> None:
+        """Give whatever a budget or an outage cut short another chance."""
+        for bee in self.bees.values():
+            if self._was_cut_short(bee):
+                bee.finish = None
+        if self.report and self.report.missing and self.asked is None:
+            self.report_is_current = False
+
+    def _was_cut_short(self, bee: Bee) -> bool:
+        return bee.status == "stopped" or (bee.status == "failed" and bee.step == self.step)

@@ -1,0 +1,142 @@
+"""An event as it is stored: JSON, with its large fields in blobs, chained by a hash."""
+
+import json
+import zlib
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+from store.errors import CorruptionError, InputError
+from store.events import TYPES, Event, Payload
+
+BLOB_BYTES = 2560
+"""A field of this size is stored once, under its digest, however many events hold it."""
+
+_COMPRESS_BYTES = 400
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_encoder = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False)
+
+Blobs = dict[str, bytes]
+"""JSON by its digest."""
+
+
+class Row(NamedTuple):
+    seq: int
+    actor: str
+    branch: str
+    type: str
+    version: int
+    time: int
+    """Microseconds since 1970."""
+    cause: int | None
+    data: bytes
+    blobs: str | None
+    """A JSON object from the name of each field that is not in `data` to its blob's digest."""
+    hash: bytes = b""
+
+    def chained(self, previous: bytes) -> bytes:
+        """Return the hash that this row must have after a row with the hash `previous`.
+
+        It leaves the session out, so a fork's first rows are its parent's, byte for byte.
+        """
+        return sha256(previous + canonical([*self[:7], self.blobs]) + self.data).digest()
+
+    @property
+    def digests(self) -> dict[str, str]:
+        try:
+            return dict(json.loads(self.blobs)) if self.blobs else {}
+        except (ValueError, TypeError):
+            raise CorruptionError(self.seq, "was altered") from None
+
+
+def canonical(value: Any) -> bytes:
+    return _encoder.encode(value).encode()
+
+
+def digest_of(blob: bytes) -> str:
+    return sha256(blob).hexdigest()
+
+
+def microseconds(time: datetime) -> int:
+    return (time - _EPOCH) // _MICROSECOND
+
+
+def moment(microseconds: int) -> datetime:
+    return _EPOCH + microseconds * _MICROSECOND
+
+
+def pack(data: bytes) -> bytes:
+    return data if len(data) < _COMPRESS_BYTES else zlib.compress(data)
+
+
+def unpack(stored: bytes | str) -> bytes:
+    """Undo `pack`. Damaged bytes come back as they are, for the hash to catch."""
+    if isinstance(stored, str):
+        return stored.encode()
+    try:
+        # No JSON starts with the first byte of a zlib stream.
+        return zlib.decompress(stored) if stored[:1] == b"x" else stored
+    except zlib.error:
+        return stored
+
+
+def encode(payload: Payload, blobs: Blobs) -> tuple[bytes, str | None]:
+    """Return a row's `data` and `blobs`, and add the large fields to `blobs`."""
+    fields = payload.model_dump(mode="json", exclude_defaults=True)
+    data = canonical(fields)
+    if len(data) < BLOB_BYTES:
+        return data, None
+    digests = {}
+    for name in list(fields):
+        if len(blob := canonical(fields[name])) >= BLOB_BYTES:
+            digests[name] = digest_of(blob)
+            blobs[digests[name]] = blob
+            del fields[name]
+    return canonical(fields), canonical(digests).decode() if digests else None
+
+
+def decode(session: str, row: Row, blobs: Mapping[str, bytes]) -> Event:
+    kind = TYPES.get(row.type)
+    if kind is None or row.version > kind.version:
+        raise InputError(
+            f"Event {row.seq} of session {session} is a {row.type} of version {row.version}, "
+            "which a newer hive wrote. Upgrade hive to read it."
+        )
+    try:
+        fields = json.loads(row.data)
+        fields.update((name, json.loads(blobs[digest])) for name, digest in row.digests.items())
+        for version in range(row.version, kind.version):
+            fields = kind.upcast(version, fields)
+        data = kind.model_validate(fields)
+    except KeyError:
+        raise CorruptionError(row.seq, "has lost a blob") from None
+    except (ValueError, AttributeError):
+        raise CorruptionError(row.seq, "cannot be read") from None
+    time = moment(row.time)
+    return Event(session, row.seq, row.actor, row.branch, time, row.cause, data, row.hash.hex())
+
+
+class Chain:
+    """Checks a session's rows, in order, against their hashes."""
+
+    def __init__(self) -> None:
+        self.length = 0
+        self._hash = b""
+
+    def extend(self, row: Row, blobs: Mapping[str, bytes]) -> None:
+        if row.seq != self.length + 1:
+            raise CorruptionError(self.length + 1, "is missing")
+        if row.hash != row.chained(self._hash):
+            raise CorruptionError(row.seq, "was altered")
+        for digest in row.digests.values():
+            if digest not in blobs:
+                raise CorruptionError(row.seq, "has lost a blob")
+            if digest_of(blobs[digest]) != digest:
+                raise CorruptionError(row.seq, "has a blob that was altered")
+        self.length, self._hash = row.seq, row.hash
+
+    def expect(self, length: int) -> None:
+        if self.length < length:
+            raise CorruptionError(self.length + 1, "is missing")
