@@ -2,11 +2,16 @@
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Literal, TypeVar, cast
 
+import structlog
 from pydantic import JsonValue
 
-from store.events import Lead, ToolReturned
+from agents.brains.brain import Attempt
+from store.events import Lead, ToolCall, ToolReturned, TurnCompleted, TurnFailed
+from store.journal import Interrupt
+from store.projections.budget import Need
+from store.projections.transcript import Transcript
 
 T = TypeVar("T")
 
@@ -43,3 +48,47 @@ Experiment = Generator[Call, ToolReturned, T]
 
 Probe = Callable[[Assignment], Experiment[Conclusion]]
 """A probe is pure: the same results lead it to the same calls. Resume and replay rely on that."""
+
+
+class ProbeBrain:
+    """Leads a probe through the results in its transcript, up to its next call."""
+
+    model = None
+
+    def __init__(self, probe: Probe, assignment: Assignment, transcript: Transcript) -> None:
+        self._experiment = probe(assignment)
+        self._transcript = transcript
+        self._rounds_seen = 0
+        self._next: Call | Conclusion | None = None
+
+    def need(self) -> Need:
+        return Need()
+
+    async def think(self, unless: Interrupt[Attempt]) -> Attempt:
+        try:
+            step = self._catch_up()
+        except Exception as error:
+            # One bee failing does not fail the rest.
+            structlog.get_logger().debug("probe failed", bee=self._transcript.actor, exc_info=True)
+            return TurnFailed(kind="rejected", message=f"The probe broke: {error!r}")
+        if isinstance(step, Conclusion):
+            stop: Literal["end", "refusal"] = "refusal" if step.failed else "end"
+            return TurnCompleted(text=step.text, leads=step.leads, stop=stop)
+        call = ToolCall(id=f"call-{self._rounds_seen}", tool=step.tool, arguments=step.arguments)
+        return TurnCompleted(text=step.remark, calls=(call,))
+
+    def _catch_up(self) -> Call | Conclusion:
+        self._next = self._next or self._advance(None)
+        for [exchange] in self._transcript.rounds[self._rounds_seen :]:
+            assert exchange.result
+            # A call that was broken off is made again: each experiment sets up its own state.
+            if exchange.result.outcome in ("ok", "error"):
+                self._next = self._advance(exchange.result)
+        self._rounds_seen = len(self._transcript.rounds)
+        return self._next
+
+    def _advance(self, result: ToolReturned | None) -> Call | Conclusion:
+        try:
+            return self._experiment.send(result) if result else next(self._experiment)
+        except StopIteration as end:
+            return cast(Conclusion, end.value)

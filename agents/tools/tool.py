@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import inspect
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
-from store.events import ToolSchema
+from store.events import Payload, ToolSchema
 
 if TYPE_CHECKING:
     from agents.workspace import Workspace
+    from store.projections.session import Session
 
 
 class Arguments(BaseModel):
@@ -59,3 +61,13 @@ class WorkspaceTool(Tool[A]):
 
     @abstractmethod
     async def run(self, arguments: A, workspace: Workspace) -> Output: ...
+
+
+class BoardTool(Tool[A]):
+    """A tool that reads the session and adds events to it, and does nothing else."""
+
+    def is_ready(self, session: Session) -> bool:
+        return True
+
+    @abstractmethod
+    def run(self, arguments: A, bee: str, session: Session) -> tuple[Output, Sequence[Payload]]: ...

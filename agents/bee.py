@@ -1,0 +1,102 @@
+"""The life of one bee: it works until it has a result, then stays to hear corrections."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from agents.brains.brain import Brain
+from agents.brains.model import ModelBrain, need_of
+from agents.brains.probe import Assignment, ProbeBrain
+from agents.hooks.circles import Circles
+from agents.hooks.dismissal import Dismissal
+from agents.hooks.hook import Ending, Hook
+from agents.hooks.inbox import Inbox, Instructions, corrections
+from agents.hooks.remarks import Remarks
+from agents.kit import Kit
+from agents.loop import Loop
+from agents.toolbox import Toolbox
+from store.events import BeeFinished, BeeWoken, NoticeDelivered
+from store.journal import Draft, Journal
+from store.projections.board import CITATION, Board
+from store.projections.session import Session
+from store.projections.swarm import Bee
+
+MOST_WAKINGS = 3
+
+WOKEN = (
+    "You had finished, but your result rested on a finding that no longer stands. Read the "
+    "correction, check what you need to, and reply with your whole result again."
+)
+
+
+async def live(journal: Journal, kit: Kit) -> None:
+    session = journal.session
+    bee, transcript = session.swarm.bees[journal.actor], session.transcripts[journal.actor]
+    hooks: list[Hook] = [Dismissal(bee), Inbox(session.board, bee.name)]
+    brain: Brain
+    if bee.role.probe:
+        started = session.started
+        task = Assignment(
+            bee.name, bee.lead, started.head, started.base, session.terms.test_command
+        )
+        brain = ProbeBrain(kit.probes[bee.role.probe], task, transcript)
+    else:
+        brain = ModelBrain(journal, kit.world)
+        hooks += [
+            Instructions(session, bee.name),
+            Circles(transcript),
+            Remarks(journal, kit.judging),
+        ]
+    toolbox = Toolbox(journal, kit.world, kit.tools_of(bee.role))
+    loop = Loop(journal, _Focus(session.board, bee), brain, toolbox, hooks)
+    while True:
+        await loop.run()
+        await journal.decide(lambda now: afterlife(session, bee, now))
+
+
+def afterlife(session: Session, bee: Bee, now: datetime) -> Iterator[Draft]:
+    """Wake a finished bee whose result is undermined, or else just hand it its corrections."""
+    undermined = session.swarm.undermined(bee)
+    if undermined and _can_reconsider(session, bee, now):
+        yield BeeWoken(findings=tuple(each.id for each in undermined)), undermined[0].status_since
+        yield NoticeDelivered(kind="woken", text=WOKEN)
+    yield from corrections(session.board, bee.name)
+
+
+def _can_reconsider(session: Session, bee: Bee, now: datetime) -> bool:
+    # A probe would only reach the same conclusion again.
+    if bee.role.probe or bee.wakings >= MOST_WAKINGS:
+        return False
+    return not isinstance(session.budget.grant(need_of(session, bee.name), now), str)
+
+
+@dataclass
+class _Focus:
+    board: Board
+    bee: Bee
+    is_report = False
+
+    @property
+    def is_open(self) -> bool:
+        return self.bee.finish is None
+
+    def conclude(self, ending: Ending) -> Iterable[Draft]:
+        ground = self._ground_of(ending.text) if ending.status == "done" else ()
+        yield BeeFinished(
+            status=ending.status, result=ending.text, rests_on=ground, leads=ending.leads
+        )
+
+    def _ground_of(self, result: str) -> tuple[str, ...]:
+        """Return what the bee wrote or cites and, as far as it knows, still stands."""
+        name, findings = self.bee.name, self.board.findings.values()
+        cited = set(CITATION.findall(result))
+        replaced = {
+            each for own in findings if own.note.bee == name for each in own.note.supersedes
+        }
+        return tuple(
+            finding.id
+            for finding in findings
+            if (finding.note.bee == name or finding.id in cited)
+            and finding.holders.get(name, finding.status) in ("active", "disputed")
+            and finding.id not in replaced
+        )

@@ -1,0 +1,20 @@
+"""Every tool and probe that a role can name."""
+
+from typing import Any
+
+from agents import probes
+from agents.probes import PROBES
+from agents.tools.board import ListBoard
+from agents.tools.glob import Glob
+from agents.tools.grep import Grep
+from agents.tools.note import Note
+from agents.tools.read import Read
+from agents.tools.shell import Shell
+from agents.tools.tool import Tool
+from agents.tools.withdraw import Withdraw
+
+__all__ = ["PROBES", "TOOLS"]
+
+_CORE: list[Tool[Any]] = [Read(), Grep(), Glob(), Shell(), Note(), Withdraw(), ListBoard()]
+
+TOOLS: dict[str, Tool[Any]] = {tool.name: tool for tool in (*_CORE, *probes.TOOLS)}

@@ -1,0 +1,1 @@
+"""What hangs on the moments of a bee's loop."""

@@ -1,0 +1,130 @@
+"""Puts a decision point's question to the judges, through an actor's journal."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Generic, TypeVar
+
+import anyio
+from anyio.abc import TaskGroup
+from pydantic_core import to_jsonable_python
+
+from agents.world import World
+from judges.cascade import NONE
+from judges.panel import Verdict
+from judges.point import AnyPoint, DecisionT, Point, State, StateT
+from judges.questions import Answers
+from judges.settings import PointSettings
+from store.events import Terms, VerdictRecorded
+from store.journal import Journal
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Ruling(Generic[DecisionT]):
+    decision: DecisionT
+    answered: bool
+    """False when the decision is what the point does with no answer."""
+
+
+class Judging:
+    def __init__(self, terms: Terms, world: World, tasks: TaskGroup, *, is_live: bool) -> None:
+        self._judges = terms.judges
+        self._settings = {
+            name: PointSettings.model_validate(each) for name, each in terms.points.items()
+        }
+        self._world = world
+        self._tasks = tasks
+        self._is_live = is_live
+        self._aside = 0
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether verdicts that no bee waits for are still out.
+
+        This only delays the queen, and a replay takes her timing from the record.
+        """
+        return self._is_live and self._aside > 0
+
+    def has_judge(self, kind: type[AnyPoint]) -> bool:
+        return self._judges.get(kind.name, NONE) != NONE and self._point(kind).mode != "off"
+
+    def aside(self, work: Callable[[], Awaitable[object]]) -> None:
+        """Run work that nobody waits for."""
+
+        async def run() -> None:
+            await work()
+            self._aside -= 1
+
+        self._aside += 1
+        self._tasks.start_soon(run)
+
+    async def ask(
+        self,
+        journal: Journal,
+        kind: type[Point[StateT, DecisionT]],
+        state: StateT,
+        subject: str,
+        cause: int,
+    ) -> Ruling[DecisionT]:
+        """Decide about a subject. A verdict from before a crash or a fork is not paid for again."""
+        point, answers = self._point(kind), journal.session.answers
+        if (point.name, subject) not in answers and point.mode != "off":
+            consult = partial(self._consult, journal, point, state, subject, cause)
+            if point.mode == "shadow":
+                self.aside(consult)
+            else:
+                await consult()
+        given = answers.get((point.name, subject))
+        return Ruling(point.decide(state, given), answered=given is not None)
+
+    def _point(self, kind: type[Point[StateT, DecisionT]]) -> Point[StateT, DecisionT]:
+        return kind(self._settings.get(kind.name))
+
+    async def _consult(
+        self, journal: Journal, point: AnyPoint, state: State, subject: str, cause: int
+    ) -> None:
+        async def hear() -> VerdictRecorded:
+            return record_of(point, state, subject, await self._world.judge(point, state))
+
+        branch = journal.branch(f"{point.name}:{subject}")
+        verdict = Verdict(NONE, None)
+        if self.has_judge(type(point)):
+            heard = await branch.perform((VerdictRecorded,), hear)
+            # Only the judge's words come from the record. The question and the policy are today's.
+            verdict = Verdict(heard.judge, heard.probabilities, heard.ms, heard.cost, heard.error)
+        await branch.record((record_of(point, state, subject, verdict), cause))
+
+
+def record_of(point: AnyPoint, state: State, subject: str, verdict: Verdict) -> VerdictRecorded:
+    answers: Answers | None = verdict.answers
+    in_shadow = point.mode == "shadow"
+    return VerdictRecorded(
+        point=point.name,
+        point_version=point.version,
+        subject=subject,
+        mode="shadow" if in_shadow else "active",
+        judge=verdict.judge,
+        state=state.model_dump(mode="json"),
+        decision=to_jsonable_python(point.decide(state, None if in_shadow else answers)),
+        answer=point.answer(answers) if answers else None,
+        sure=answers is not None and point.is_sure(answers),
+        probabilities=answers,
+        ms=verdict.ms,
+        cost=verdict.cost,
+        error=verdict.error,
+    )
+
+
+async def together(jobs: dict[str, Callable[[], Awaitable[T]]]) -> dict[str, T]:
+    """Run jobs side by side, and return their results in the jobs' order."""
+    results: dict[str, T] = {}
+
+    async def run(key: str) -> None:
+        results[key] = await jobs[key]()
+
+    async with anyio.create_task_group() as tasks:
+        for key in jobs:
+            tasks.start_soon(run, key)
+    return {key: results[key] for key in jobs}

@@ -1,0 +1,31 @@
+"""Everything outside the log that an actor can touch. It is reached only inside an effect."""
+
+from collections.abc import Mapping
+from typing import Any, NoReturn, Protocol
+
+from agents.tools.tool import Arguments, WorkspaceTool
+from judges.panel import Verdict
+from judges.point import AnyPoint, State
+from store.events import ToolReturned, TurnCompleted, TurnFailed
+from store.projections.request import Request
+
+
+class World(Protocol):
+    async def complete(self, request: Request) -> TurnCompleted | TurnFailed: ...
+
+    async def pause(self, seconds: float) -> None: ...
+
+    async def use(
+        self, bee: str, tool: WorkspaceTool[Any], arguments: Arguments
+    ) -> ToolReturned: ...
+
+    async def judge(self, point: AnyPoint, state: State) -> Verdict: ...
+
+    async def nearest(self, text: str, candidates: Mapping[str, str], count: int) -> list[str]: ...
+
+
+class Nowhere:
+    """The world of a replay, in which no effect runs."""
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AssertionError(f"A replay reached for the world: {name}")
