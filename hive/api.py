@@ -1,0 +1,170 @@
+"""The commands as coroutines. Each returns what its command prints with `--json`."""
+
+from collections.abc import AsyncGenerator, Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import structlog
+
+from hive import comparison, inspection, keeping, launch, retraction
+from hive.diagnostics import show_diagnostics
+from hive.references import event_at
+from hive.replay import replay
+from hive.results import Amendment, Findings, Json, Replay, Report, Why
+from hive.second_opinion import second_opinion
+from hive.site import Site
+from hive.watcher import Watcher
+from store import upkeep
+from store.events import Event
+from store.summaries import summaries
+
+OnEvent = Callable[[Json], None]
+
+
+class _Relay(Watcher):
+    def __init__(self, on_event: OnEvent | None) -> None:
+        self._on_event = on_event
+
+    def event(self, event: Event) -> None:
+        if self._on_event:
+            self._on_event(event.as_json())
+
+
+class Hive:
+    """The sessions of the repository that holds `folder`, or of the store at `store`.
+
+    A `session` is an id or a unique prefix, and defaults to the latest. `settings` are the keys of
+    `hive.toml`, and count as flags do. `on_event` hears of each event after its commit. Cancelling
+    a run interrupts it as Ctrl-C does.
+    """
+
+    def __init__(self, folder: Path | str = ".", *, store: Path | str | None = None) -> None:
+        if not structlog.is_configured():
+            show_diagnostics(debug=False)
+        self._site = Site.find(folder, store)
+        self._checkout = self._site.repository
+
+    async def run(
+        self,
+        goal: str = "",
+        *,
+        playbook: str | Path | None = None,
+        bees: Sequence[str] = (),
+        on_event: OnEvent | None = None,
+        **settings: Any,
+    ) -> Report:
+        name = None if playbook is None else str(playbook)
+        foci = [bees] if isinstance(bees, str) else bees
+        session = await launch.run(self._site, goal, name, foci, settings, _Relay(on_event))
+        return inspection.report_of(session, self._checkout)
+
+    async def resume(
+        self, session: str | None = None, *, on_event: OnEvent | None = None, **settings: Any
+    ) -> Report:
+        resumed = await launch.resume(self._site, session, settings, _Relay(on_event))
+        return inspection.report_of(resumed, self._checkout)
+
+    async def fork(
+        self,
+        session: str | None = None,
+        *,
+        at: int,
+        instruction: str | None = None,
+        retract: str | None = None,
+        on_event: OnEvent | None = None,
+        **settings: Any,
+    ) -> Report:
+        changes = launch.Changes(settings, instruction, retract)
+        forked = await launch.fork(self._site, session, at, changes, _Relay(on_event))
+        return inspection.report_of(forked, self._checkout)
+
+    async def sessions(self) -> list[Json]:
+        if not self._site.store.exists():
+            return []
+        async with self._site.open() as log:
+            return await summaries(log)
+
+    async def report(self, session: str | None = None) -> Report:
+        async with self._site.open() as log:
+            return await inspection.report(log, await log.resolve(session), self._checkout)
+
+    async def log(
+        self,
+        session: str | None = None,
+        *,
+        types: Sequence[str] = (),
+        actors: Sequence[str] = (),
+        grep: str | None = None,
+        since: int = 0,
+        follow: bool = False,
+    ) -> AsyncGenerator[Json, None]:
+        async with self._site.open() as log:
+            id = await log.resolve(session)
+            async for event in inspection.events(
+                log, id, types=types, actors=actors, grep=grep, since=since, follow=follow
+            ):
+                yield event.as_json()
+
+    async def show(self, seq: int, session: str | None = None, *, request: bool = False) -> Json:
+        async with self._site.open() as log:
+            place = await event_at(log, seq, session)
+            if request:
+                return await inspection.request(log, *place)
+            return (await inspection.event(log, *place)).as_json()
+
+    async def board(
+        self, session: str | None = None, *, all: bool = False, at: int | None = None
+    ) -> Findings:
+        async with self._site.open() as log:
+            return await inspection.board(log, session, self._checkout, retracted=all, at=at)
+
+    async def why(self, finding: str, session: str | None = None) -> Why:
+        async with self._site.open() as log:
+            return await inspection.why(log, finding, session, self._checkout)
+
+    async def retract(self, finding: str, session: str | None = None, *, reason: str) -> Amendment:
+        async with self._site.open() as log:
+            return await retraction.retract(log, finding, session, reason)
+
+    async def restore(self, finding: str, session: str | None = None) -> Amendment:
+        async with self._site.open() as log:
+            return await retraction.restore(log, finding, session)
+
+    async def replay(self, session: str | None = None, *, judge: str | None = None) -> Replay:
+        async with self._site.open() as log:
+            result = await replay(log, id := await log.resolve(session))
+            if judge is not None:
+                result["verdicts"] = await second_opinion(
+                    self._site, log, id, judge, Watcher().warn
+                )
+            return result
+
+    async def diff(self, a: str, b: str) -> Json:
+        async with self._site.open() as log:
+            return await comparison.diff(log, await log.resolve(a), await log.resolve(b))
+
+    async def verify(self, session: str | None = None) -> Json:
+        async with self._site.open() as log:
+            return await keeping.verify(log, session)
+
+    async def rebuild(self) -> Json:
+        async with self._site.open() as log:
+            return {"sessions": await upkeep.rebuild(log)}
+
+    async def export(
+        self, file: Path | str, session: str | None = None, *, forks: bool = True
+    ) -> None:
+        async with self._site.open() as log:
+            lines = [
+                line async for line in keeping.export(log, await log.resolve(session), forks=forks)
+            ]
+        Path(file).write_text("".join(f"{line}\n" for line in lines))
+
+    async def import_(self, file: Path | str, *, partial: bool = False) -> Json:
+        with Path(file).open("rb") as opened:  # noqa: ASYNC230
+            return await keeping.import_(self._site, opened, partial=partial)
+
+    async def prune(self, *sessions: str, older_than: float | None = None) -> Json:
+        """`older_than` is in seconds."""
+        async with self._site.open() as log:
+            return await keeping.prune(self._site, log, sessions, older_than=older_than)

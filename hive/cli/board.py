@@ -1,0 +1,127 @@
+"""The commands about findings: board, why, retract and restore."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from hive.cli.command import Invocation, command, session_argument, session_option
+from hive.cli.terminal import indented, one_line, say
+
+if TYPE_CHECKING:
+    from hive.results import Amendment, Findings, Why
+    from store.projections.board import FindingJson
+
+
+@command()
+@session_argument
+@click.option("--all", "retracted", is_flag=True, help="Include the retracted findings.")
+@click.option("--at", metavar="SEQ", help="The board as it was after this event.")
+async def board(
+    invocation: Invocation, session: str | None, retracted: bool, at: str | None
+) -> None:
+    """Print the findings."""
+    from hive import inspection
+
+    site = invocation.site()
+    async with site.open() as log:
+        result = await inspection.board(log, session, site.repository, retracted=retracted, at=at)
+    invocation.print(result, _say_board)
+
+
+def _say_board(result: "Findings") -> None:
+    say("\n\n".join(map(_in_full, result["findings"])) or "The board is empty.")
+
+
+def _in_full(finding: "FindingJson") -> str:
+    marks = [finding["status"], "verified" if finding["verified"] else "unverified", finding["bee"]]
+    if finding["builds_on"]:
+        marks.append(f"builds on {', '.join(finding['builds_on'])}")
+    reason = f" ({one_line(finding['reason'], 400)})" if finding["reason"] else ""
+    return f"{finding['id']}  {', '.join(marks)}{reason}\n{indented(finding['text'])}"
+
+
+def _in_brief(finding: "FindingJson") -> str:
+    return f"{finding['id']} ({finding['status']}) {one_line(finding['text'])}"
+
+
+@command()
+@click.argument("finding")
+@session_option
+async def why(invocation: Invocation, finding: str, session: str | None) -> None:
+    """Show a finding's evidence and verdicts, what it rests on, and whom it reached."""
+    from hive import inspection
+
+    site = invocation.site()
+    async with site.open() as log:
+        result = await inspection.why(log, finding, session, site.repository)
+    invocation.print(result, _say_why)
+
+
+def _say_why(result: "Why") -> None:
+    from hive.cli.lines import verdict_summary
+
+    finding = result["finding"]
+    say(_in_full(finding) + ("" if result["published"] else "\nIt is not on the board."))
+    sections = {
+        "Evidence": [
+            (f"found in event {quote['source']}" if quote["source"] else "NOT FOUND in any result")
+            + (f", from {quote['path']}" if quote["path"] else "")
+            + f":\n{indented(quote['text'])}"
+            for quote in finding["evidence"]
+        ],
+        "Rests on": list(map(_in_brief, result["rests_on"])),
+        "Rested on by": list(map(_in_brief, result["dependents"])),
+        "Relations": [
+            "{finding} {relation} {other}".format(**each) for each in result["relations"]
+        ],
+        "Holders": [f"{bee}, who last heard: {heard}" for bee, heard in result["holders"].items()],
+        "Verdicts": [
+            f"{each['seq']:>5}  {each['point']} {each['subject']}: {verdict_summary(each)}"
+            for each in result["verdicts"]
+        ],
+        "History": [
+            f"{each['seq']:>5}  {each['type']} by {each['actor']}" for each in result["history"]
+        ],
+    }
+    for title, items in sections.items():
+        if items:
+            say(f"\n{title}\n" + indented("\n".join(items), "  "))
+
+
+@command()
+@click.argument("finding")
+@session_option
+@click.option("--reason", required=True, metavar="TEXT", help="What every holder is told.")
+async def retract(invocation: Invocation, finding: str, session: str | None, reason: str) -> None:
+    """Withdraw a finding, in a live or a finished session."""
+    from hive import retraction
+
+    async with invocation.site().open() as log:
+        result = await retraction.retract(log, finding, session, reason)
+    invocation.print(result, _say_amendment)
+
+
+@command()
+@click.argument("finding")
+@session_option
+async def restore(invocation: Invocation, finding: str, session: str | None) -> None:
+    """Undo a finding's retraction, whoever made it."""
+    from hive import retraction
+
+    async with invocation.site().open() as log:
+        result = await retraction.restore(log, finding, session)
+    invocation.print(result, _say_amendment)
+
+
+def _say_amendment(result: "Amendment") -> None:
+    say(f"{result['session']}:{result['finding']} is {result['status']}.")
+    for finding in result["affected"]:
+        say(f"{finding['id']} is now {finding['status']}.")
+    holders = ", ".join(result["holders"])
+    if holders and result["live"]:
+        say(f"Corrected before their next turn: {holders}.")
+    elif holders:
+        say(f"Held by {holders}. The report shows what is affected; `hive resume` rewrites it.")
+
+
+COMMANDS = [board, why, retract, restore]

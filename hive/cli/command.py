@@ -1,0 +1,86 @@
+"""What all commands share: the global options, `--json`, and running until Ctrl-C."""
+
+import signal
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial, wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from hive.cli.terminal import say_json
+
+if TYPE_CHECKING:
+    from hive.site import Site
+
+T = TypeVar("T")
+
+FAILED, BAD_INPUT, STOPPED, INTERRUPTED = 1, 2, 3, 130
+
+
+@dataclass
+class Invocation:
+    folder: Path
+    store: Path | None
+    json: bool
+
+    def site(self) -> "Site":
+        from hive.site import Site
+
+        return Site.find(self.folder, self.store)
+
+    def print(self, result: T, for_people: Callable[[T], None]) -> None:
+        if self.json:
+            say_json(result)
+        else:
+            for_people(result)
+
+
+Action = Callable[..., Awaitable[int | None]]
+
+session_argument = click.argument("session", required=False)
+session_option = click.option("--session", metavar="SESSION", help="An id or a unique prefix.")
+
+
+def command(name: str | None = None) -> Callable[[Action], click.Command]:
+    """Make a command of a coroutine that takes the `Invocation`, and may return an exit code."""
+
+    def decorate(action: Action) -> click.Command:
+        @click.command(name or action.__name__)
+        @click.option("--json", "as_json", is_flag=True, help="Print JSON alone.")
+        @click.pass_obj
+        @wraps(action)
+        def run(invocation: Invocation, /, as_json: bool, **options: Any) -> int:
+            import anyio
+
+            invocation.json |= as_json
+            return anyio.run(_until_signalled, partial(action, invocation, **options))
+
+        return run
+
+    return decorate
+
+
+async def _until_signalled(action: Action) -> int:
+    """Turn a signal into a cancellation, which lets a run record its end and clean up."""
+    import anyio
+
+    from store.errors import sole_error
+
+    async def cancel_on_signal() -> None:
+        async for _ in signals:
+            tasks.cancel_scope.cancel()
+
+    code = INTERRUPTED
+    # Under nohup a hang-up is ignored, and must stay so.
+    hang_up = [signal.SIGHUP] if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN else []
+    with (
+        sole_error(),
+        anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, *hang_up) as signals,
+    ):
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(cancel_on_signal)
+            code = await action() or 0
+            tasks.cancel_scope.cancel()
+    return code

@@ -1,0 +1,84 @@
+"""An event in one line."""
+
+import json
+from typing import Any
+
+from hive.cli.terminal import counted, one_line
+from store import events
+from store.events import Event, Payload
+
+
+def call_summary(tool: str, arguments: dict[str, Any] | str) -> str:
+    if isinstance(arguments, str):
+        return f"{tool} {arguments}"
+    values = (each if isinstance(each, str) else json.dumps(each) for each in arguments.values())
+    return " ".join([tool, *values])
+
+
+def log_line(event: Event) -> str:
+    head = f"{event.seq:>5}  {event.time:%H:%M:%S}  {event.actor:<7} {event.data.type:<21}"
+    return f"{head} {one_line(summary(event.data), 120)}".rstrip()
+
+
+def summary(data: Payload) -> str:
+    match data:
+        case events.SessionStarted():
+            return f"{data.playbook.name}: {data.goal}"
+        case events.SessionForked():
+            return f"from {data.parent} at {data.at}"
+        case events.SessionFinished():
+            return f"{data.status} {data.reason}"
+        case events.StepStarted():
+            return f"{data.step}, with {counted(len(data.leads), 'bee')}"
+        case events.QueenAsked():
+            return data.purpose
+        case events.BeeSpawned():
+            return f"{data.bee} ({data.role}): {data.lead.focus}"
+        case events.BeeFinished():
+            return f"{data.status}: {data.result}"
+        case events.BeeWoken():
+            return f"its result rested on {', '.join(data.findings)}"
+        case events.TurnStarted():
+            return data.model or ""
+        case events.TurnCompleted():
+            return data.text or ", ".join(call.tool for call in data.calls)
+        case events.TurnFailed():
+            return f"{data.kind}: {data.message}"
+        case events.ToolCalled():
+            return call_summary(data.tool, data.arguments)
+        case events.ToolReturned():
+            return f"{data.tool}{'' if data.outcome == 'ok' else f' ({data.outcome})'}: {data.text}"
+        case events.VerdictRecorded():
+            return f"{data.point} {data.subject}: {verdict_summary(data.model_dump())}"
+        case events.FindingEvent():
+            return f"{data.finding} {_about_finding(data)}"
+    return str(getattr(data, "text", getattr(data, "reason", "")))
+
+
+def verdict_summary(verdict: dict[str, Any]) -> str:
+    answer = json.dumps(verdict["answer"]) + ("" if verdict["sure"] else ", unsure")
+    said = "no answer" if verdict["answer"] is None else answer
+    return f"{said} ({verdict['judge']}, {verdict['mode']}), so {json.dumps(verdict['decision'])}"
+
+
+def _about_finding(data: events.FindingEvent) -> str:
+    match data:
+        case events.FindingProposed():
+            return f"({'verified' if data.verified else 'unverified'}) {data.text}"
+        case events.FindingCompared():
+            return f"with {', '.join(data.nearest) or 'nothing'}"
+        case events.FindingRelated():
+            return f"{data.relation} {data.other}"
+        case events.FindingOffered():
+            return f"to {', '.join(data.to) or 'nobody'}"
+        case events.FindingDelivered():
+            return f"to {data.to}"
+        case events.CorrectionDelivered():
+            return f"is {data.status}; {data.to} is corrected"
+        case events.FindingRetracted():
+            return data.reason
+        case events.FindingRechecked():
+            return f"quotes changed code in {', '.join(data.changed) or 'no file'}"
+        case events.DisputeSettled():
+            return f"settles {' against '.join(data.between)}"
+    return ""

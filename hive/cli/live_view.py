@@ -1,0 +1,99 @@
+"""The bees, the findings and the spend, kept up to date below the run's lines."""
+
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Self
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+
+from hive.cli.lines import call_summary
+from hive.cli.progress import Lines
+from hive.cli.terminal import counted, one_line, plain, spend
+from store import events
+from store.events import QUEEN, Event
+
+MOST_BEES = 10
+MOST_FINDINGS = 5
+
+STYLES = {
+    "working": "cyan", "done": "green", "failed": "red", "stuck": "red",
+    "active": "green", "disputed": "yellow", "doubted": "yellow", "retracted": "dim",
+}  # fmt: skip
+
+
+class LiveView(Lines):
+    def __init__(self) -> None:
+        self._doing: dict[str, str] = {}
+        # Rich draws from a thread of its own, which must never walk the session as it changes.
+        self._bees: list[tuple[str, str, str]] = []
+        self._findings: list[tuple[str, str, str]] = []
+        self._totals = ""
+        console = Console(stderr=True)
+        self._live = Live(
+            console=console, get_renderable=self._draw, transient=True, redirect_stdout=False
+        )
+
+    def __enter__(self) -> Self:
+        self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(OSError):
+            self._live.stop()
+
+    def write(self, line: str) -> None:
+        with suppress(OSError):
+            self._live.console.print(Text(plain(line)))
+
+    def preview(self, actor: str, text: str) -> None:
+        self._doing[actor] = one_line(text[-80:])
+
+    def event(self, event: Event) -> None:
+        super().event(event)
+        match data := event.data:
+            case events.TurnStarted() if data.model:
+                self._doing[event.actor] = "thinking"
+            case events.TurnCompleted():
+                calls = (call_summary(call.tool, call.arguments) for call in data.calls)
+                self._doing[event.actor] = one_line(data.text or "; ".join(calls), 200)
+        self._take_stock()
+
+    def _take_stock(self) -> None:
+        swarm, board = self.session.swarm, self.session.board
+        bees = sorted(swarm.bees.values(), key=lambda bee: bee.finish is not None)[:MOST_BEES]
+        queen = [(QUEEN, swarm.asked, "working")] if swarm.asked else []
+        self._bees = [*queen, *((bee.name, bee.role.name, bee.status) for bee in bees)]
+        latest = board.shown(retracted=True)[-MOST_FINDINGS:]
+        self._findings = [(each.id, each.status, one_line(each.note.text, 200)) for each in latest]
+        spent = spend(self.session.budget.spend.as_json())
+        self._totals = (
+            f"{len(swarm.working)} of {counted(len(swarm.bees), 'bee')} at work, "
+            f"{counted(len(board.shown()), 'finding')}; {spent}"
+        )
+
+    def _draw(self) -> Group:
+        if not self._totals:
+            return Group(Text("Starting", "dim"))
+        bees, findings = _grid(3), _grid(2)
+        for name, role, status in self._bees:
+            doing = Text(self._doing.get(name, ""), "dim")
+            bees.add_row(name, Text(one_line(role, 20)), _styled(status), doing)
+        for finding, status, text in self._findings:
+            findings.add_row(finding, _styled(status), Text(text))
+        seconds = self.session.budget.seconds(datetime.now(UTC))
+        return Group(Text(), bees, findings, Text(f"{self._totals}; {seconds:.0f} s", "bold"))
+
+
+def _grid(narrow_columns: int) -> Table:
+    grid = Table.grid(padding=(0, 2), expand=True)
+    for _ in range(narrow_columns):
+        grid.add_column(no_wrap=True)
+    grid.add_column(no_wrap=True, overflow="ellipsis", ratio=1)
+    return grid
+
+
+def _styled(status: str) -> Text:
+    return Text(status, STYLES.get(status, "dim"))

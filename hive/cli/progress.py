@@ -1,0 +1,71 @@
+"""Shows a run as it goes, on standard error: a live view on a terminal, plain lines otherwise."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from hive.cli.lines import summary
+from hive.cli.terminal import one_line, tell
+from hive.watcher import Watcher
+from store import events
+from store.events import Event
+from store.projections.session import Session
+
+
+class Lines(Watcher):
+    """Says what changes the story of a run, and leaves turns and tool calls to `hive log`."""
+
+    session: Session
+
+    def begin(self, session: Session) -> None:
+        self.session = session
+        self.write(f"Session {session.id}")
+
+    def event(self, event: Event) -> None:
+        if line := self._news(event):
+            self.write(line)
+
+    def warn(self, message: str) -> None:
+        self.write(f"hive: {message}")
+
+    def write(self, line: str) -> None:
+        # A closed pipe or terminal is no reason to lose a run.
+        with suppress(OSError):
+            tell(line)
+
+    def _news(self, event: Event) -> str | None:
+        match data := event.data:
+            case events.BeeSpawned():
+                return one_line(f"{data.bee} starts as {data.role}: {data.lead.focus}", 160)
+            case events.BeeFinished():
+                why = "" if data.status == "done" else f": {data.result}"
+                return one_line(f"{event.actor} is finished ({data.status}){why}", 160)
+            case events.FindingPublished():
+                note = self.session.board.findings[data.finding].note
+                return one_line(f"{note.bee} finds {summary(note)}", 160)
+            case events.FindingRetracted():
+                return one_line(f"{data.finding} is retracted: {data.reason}", 160)
+            case events.FindingRelated(relation="contradicts"):
+                return f"{data.finding} contradicts {data.other}"
+            case events.CorrectionDelivered():
+                return f"{data.to} is corrected: {data.finding} is {data.status}"
+            case events.BeeWoken():
+                return f"{event.actor} is woken: {summary(data)}"
+            case events.TurnFailed(retryable=True) if data.kind != "interrupted":
+                return one_line(f"{event.actor}'s call failed: {data.message}", 160)
+            case events.SwarmDismissed():
+                return one_line(f"The queen ends the swarm: {data.reason}", 160)
+            case events.SessionFinished(status="interrupted"):
+                return f"Interrupted. Go on with `hive resume {event.session}`."
+        return None
+
+
+@contextmanager
+def watching() -> Iterator[Watcher]:
+    if not sys.stderr.isatty():
+        yield Lines()
+        return
+    from hive.cli.live_view import LiveView
+
+    with LiveView() as view:
+        yield view

@@ -1,0 +1,150 @@
+"""The commands that set a swarm going: run, demo, resume and fork."""
+
+import shlex
+import tempfile
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hive.cli.command import FAILED, STOPPED, Action, Invocation, command, session_argument
+from hive.cli.terminal import one_line, say, spend, tell
+
+if TYPE_CHECKING:
+    from hive.results import Report
+    from hive.site import Site
+    from hive.watcher import Watcher
+    from store.projections.session import Session
+
+_COUNT = click.IntRange(min=1)
+judge_option = click.option("--judge", metavar="JUDGES", help="A cascade, cheapest first, or none.")
+
+_SETTINGS = [
+    click.option("--model", metavar="PROVIDER:NAME", help="The model for all three tiers."),
+    judge_option,
+    click.option("--test-command", metavar="COMMAND", help="The command that runs the tests."),
+    click.option("--max-turns", type=_COUNT, metavar="N", help="Turns for the whole session."),
+    click.option("--max-tokens", type=_COUNT, metavar="N", help="Tokens, read and written."),
+    click.option("--max-cost", type=float, metavar="DOLLARS", help="Money. Needs a known price."),
+    click.option("--max-time", metavar="SPAN", help="Time, such as 90s, 10m or 2h."),
+]
+
+
+def settings_options(action: Action) -> Action:
+    for option in reversed(_SETTINGS):
+        action = option(action)
+    return action
+
+
+def given(flags: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in flags.items() if value is not None}
+
+
+@command()
+@click.argument("goal", default="")
+@click.option("-p", "--playbook", metavar="NAME|PATH", help="investigate, triage, or your own.")
+@click.option(
+    "--bee", "foci", multiple=True, metavar="FOCUS", help="One bee's focus. Skips planning."
+)
+@settings_options
+async def run(
+    invocation: Invocation, goal: str, playbook: str | None, foci: tuple[str, ...], **flags: Any
+) -> int:
+    """Launch a swarm. With no goal, explain why the tests fail, which needs no model."""
+    from hive import launch
+
+    site = invocation.site()
+    report = await _drive(
+        site, lambda view: launch.run(site, goal, playbook, foci, given(flags), view)
+    )
+    return _conclude(invocation, report)
+
+
+@command()
+@click.argument("folder", required=False, type=click.Path(path_type=Path))
+@judge_option
+async def demo(invocation: Invocation, folder: Path | None, **flags: Any) -> int:
+    """Build a small sample repository, in FOLDER or a temporary one, and triage it."""
+    from hive import launch, sample
+    from hive.site import Site
+    from store.errors import InputError
+
+    folder = invocation.folder / (folder or Path(tempfile.mkdtemp(prefix="hive-demo-"), "shop"))
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} is not an empty folder. Name a new one.")
+    folder.mkdir(parents=True, exist_ok=True)
+    sample.build(folder)
+    store = invocation.store and (invocation.folder / invocation.store).resolve()
+    site, settings = Site.find(folder, store), given(flags) | {"test_command": sample.TEST_COMMAND}
+    tell(f"Built a sample repository with failing tests in {site.folder}.")
+    report = await _drive(site, lambda view: launch.run(site, "", "triage", (), settings, view))
+    code = _conclude(invocation, report, repository=str(site.folder))
+    prefix = shlex.join(
+        ["hive", "-C", str(site.folder), *(["--store", str(store)] if store else [])]
+    )
+    tell("\nLook closer:")
+    for words in ("board --all", "why F1", "log --type correction", "replay"):
+        tell(f"  {prefix} {words}")
+    return code
+
+
+@command()
+@session_argument
+@settings_options
+async def resume(invocation: Invocation, session: str | None, **flags: Any) -> int:
+    """Go on with a session that was interrupted, killed, failed or ran out of budget."""
+    from hive import launch
+
+    site = invocation.site()
+    report = await _drive(site, lambda view: launch.resume(site, session, given(flags), view))
+    return _conclude(invocation, report)
+
+
+@command()
+@session_argument
+@click.option("--at", required=True, metavar="SEQ", help="The last event that the fork shares.")
+@click.option("--instruction", metavar="TEXT", help="Told to the queen and every bee at work.")
+@click.option("--retract", metavar="FINDING", help="A finding to withdraw in the fork.")
+@settings_options
+async def fork(
+    invocation: Invocation,
+    session: str | None,
+    at: str,
+    instruction: str | None,
+    retract: str | None,
+    **flags: Any,
+) -> int:
+    """Start a new session from any event of another, with the bees' files as they were."""
+    from hive import launch
+
+    site, changes = invocation.site(), launch.Changes(given(flags), instruction, retract)
+    report = await _drive(site, lambda view: launch.fork(site, session, at, changes, view))
+    return _conclude(invocation, report)
+
+
+async def _drive(site: "Site", start: Callable[["Watcher"], Awaitable["Session"]]) -> "Report":
+    from hive.cli.progress import watching
+    from hive.inspection import report_of
+
+    with watching() as view:
+        session = await start(view)
+    return report_of(session, site.repository)
+
+
+def _conclude(invocation: Invocation, report: "Report", **more: str) -> int:
+    invocation.print({**report, **more}, lambda _: say_report(report))
+    session, status = report["session"], report["status"]
+    if status == "failed":
+        tell(f"hive: {one_line(report['reason'], 400)}")
+    elif status == "stopped":
+        tell(f"hive: {report['reason']} Go on with `hive resume {session}` and a higher one.")
+    return {"failed": FAILED, "stopped": STOPPED}.get(status, 0)
+
+
+def say_report(report: "Report") -> None:
+    say(report["report"])
+    say(f"\nSession {report['session']}: {report['status']}; {spend(report['usage'])}.")
+
+
+COMMANDS = [run, demo, resume, fork]

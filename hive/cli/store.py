@@ -1,0 +1,116 @@
+"""The commands that keep the store: verify, rebuild, export, import and prune."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from hive.cli.command import FAILED, Invocation, command, session_argument
+from hive.cli.terminal import counted, say
+from hive.durations import seconds_in
+from store.errors import InputError
+
+if TYPE_CHECKING:
+    from hive.results import Json
+
+
+@command()
+@session_argument
+async def verify(invocation: Invocation, session: str | None) -> int:
+    """Check the hashes of one session or of all, and name the first altered or missing event."""
+    from hive import keeping
+
+    async with invocation.site().open() as log:
+        result = await keeping.verify(log, session)
+    invocation.print(result, _say_verified)
+    return 0 if result["ok"] else FAILED
+
+
+def _say_verified(result: "Json") -> None:
+    for fault in result["faults"]:
+        say("Session {session}: event {seq} {problem}.".format(**fault))
+    if result["ok"]:
+        events, sessions = (
+            counted(result["events"], "event"),
+            counted(result["sessions"], "session"),
+        )
+        say(f"Intact: {events} in {sessions}.")
+
+
+@command()
+async def rebuild(invocation: Invocation) -> None:
+    """Drop every cached projection and make it again from the events."""
+    from store import upkeep
+
+    async with invocation.site().open() as log:
+        count = await upkeep.rebuild(log)
+    invocation.print({"sessions": count}, lambda _: say(f"Rebuilt {counted(count, 'session')}."))
+
+
+@command()
+@session_argument
+@click.option("--forks/--no-forks", default=True, help="Whether the session's forks go with it.")
+async def export(invocation: Invocation, session: str | None, forks: bool) -> None:
+    """Write a session to standard output as one self-contained JSON Lines file."""
+    from hive import keeping
+
+    async with invocation.site().open() as log:
+        async for line in keeping.export(log, await log.resolve(session), forks=forks):
+            click.echo(line)
+
+
+@command("import")
+@click.argument("file", type=click.Path(path_type=Path, allow_dash=True))
+@click.option("--partial", is_flag=True, help="Take the valid part of a damaged file.")
+async def import_(invocation: Invocation, file: Path, partial: bool) -> None:
+    """Add an exported session to the store. Nothing in it is run."""
+    from hive import keeping
+
+    path = "-" if str(file) == "-" else invocation.folder / file
+    try:
+        opened = click.open_file(path, "rb")
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+    with opened:
+        result = await keeping.import_(invocation.site(), opened, partial=partial)
+    invocation.print(result, _say_imported)
+
+
+def _say_imported(result: "Json") -> None:
+    for session, added in result["added"].items():
+        say(
+            f"Session {session}: "
+            + (f"{counted(added, 'event')} added." if added else "already here.")
+        )
+    if result["damage"]:
+        say(f"The rest was left out, from {result['damage']}.")
+
+
+@command()
+@click.argument("sessions", nargs=-1)
+@click.option(
+    "--older-than", type=seconds_in, metavar="SPAN", help="Delete sessions this old: 30d."
+)
+@click.option("--all", "everything", is_flag=True, help="Delete every session that is not running.")
+async def prune(
+    invocation: Invocation, sessions: tuple[str, ...], older_than: float | None, everything: bool
+) -> None:
+    """Delete sessions for good. With none named, only clear what killed runs left behind."""
+    from hive import keeping
+
+    site = invocation.site()
+    async with site.open() as log:
+        result = await keeping.prune(
+            site, log, sessions, older_than=0 if everything else older_than
+        )
+    invocation.print(result, _say_pruned)
+
+
+def _say_pruned(result: "Json") -> None:
+    pruned = ", ".join(result["pruned"]) or "no session"
+    say(f"Deleted {pruned}, and freed {result['freed_bytes'] / 1e6:.1f} MB.")
+    if kept := ", ".join(result["forks_kept"]):
+        say(f"Forks keep the events that they share. To erase those too, prune: {kept}")
+
+
+COMMANDS = [verify, rebuild, export, import_, prune]

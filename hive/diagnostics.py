@@ -1,0 +1,18 @@
+"""Where structlog's lines go."""
+
+import sys
+
+import structlog
+
+
+def show_diagnostics(*, debug: bool) -> None:
+    """Send structlog to standard error, where it cannot get into a command's result."""
+    structlog.configure(
+        processors=[
+            structlog.processors.add_log_level,
+            structlog.processors.format_exc_info,
+            structlog.processors.LogfmtRenderer(key_order=["level", "event"]),
+        ],
+        wrapper_class=structlog.make_filtering_bound_logger("debug" if debug else "warning"),
+        logger_factory=lambda *_: structlog.PrintLogger(sys.stderr),
+    )

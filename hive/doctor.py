@@ -1,0 +1,90 @@
+"""Checks what a run would need, without running anything."""
+
+import os
+import platform
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Literal
+
+import anyio
+
+from hive.results import Json
+from hive.services import open_services, tiers_of
+from hive.settings import Settings, load_settings
+from hive.site import Site
+from judges.points import POINTS
+from store.errors import HiveError, InputError
+from store.masking import Masker, secrets_in
+
+OLDEST_SQLITE = (3, 34)
+"""The first with the trigram index that `log --grep` uses."""
+
+
+class _Checks:
+    def __init__(self) -> None:
+        self.masker = Masker(secrets=secrets_in(os.environ))
+        self.made: list[Json] = []
+
+    def add(self, name: str, detail: str, status: Literal["ok", "note", "problem"] = "ok") -> None:
+        self.made.append({"name": name, "status": status, "detail": self.masker.mask(detail)})
+
+    @contextmanager
+    def of(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except HiveError as error:
+            self.add(name, str(error), "problem")
+
+
+async def examine(folder: Path, store: Path | None) -> Json:
+    checks, site = _Checks(), None
+    checks.add("hive", f"{version('hive-swarm')} on Python {platform.python_version()}")
+    is_recent = sqlite3.sqlite_version_info >= OLDEST_SQLITE
+    advice = "" if is_recent else ", but hive needs 3.34. Use a newer Python."
+    checks.add("sqlite", sqlite3.sqlite_version + advice, "ok" if is_recent else "problem")
+    with checks.of("repository"):
+        site = Site.find(folder, store)
+        checks.add("repository", await _repository(site))
+    if site:
+        with checks.of("store"):
+            checks.add("store", await _store(site))
+    with checks.of("settings"):
+        checkout = site.repository if site else None
+        settings = load_settings(checkout, os.environ, lambda say: checks.add("trust", say, "note"))
+        checks.add("settings", "valid")
+        with checks.of("judge"):
+            await _services(settings, checks)
+    return {"ok": all(each["status"] != "problem" for each in checks.made), "checks": checks.made}
+
+
+async def _repository(site: Site) -> str:
+    root = site.checkout.root
+    head = await anyio.run_process(
+        ["git", "rev-parse", "--verify", "-q", "HEAD"], cwd=root, check=False
+    )
+    if head.returncode:
+        raise InputError(f"{root} has no commit yet. Commit something.")
+    return f"{root} at {head.stdout.decode()[:12]}"
+
+
+async def _store(site: Site) -> str:
+    if not site.store.exists():
+        return f"{site.store}, which the first run creates"
+    async with site.open() as log:
+        return f"{site.store}; sessions: {len(await log.lengths())}"
+
+
+async def _services(settings: Settings, checks: _Checks) -> None:
+    async with open_services(settings, os.environ, checks.masker, lambda _: None) as services:
+        names = dict.fromkeys(tiers_of(settings).values())
+        if not names:
+            checks.add("model", "none, so only triage runs. Set one with --model.", "note")
+        for name in names:
+            with checks.of("model"):
+                services.models.check(name)
+                priced = services.models.ceiling(name) is not None
+                checks.add("model", name + ("" if priced else ", of unknown price"))
+        checks.add("judge", "; ".join(dict.fromkeys(map(services.panel.judge_for, POINTS))))

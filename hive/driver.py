@@ -1,0 +1,95 @@
+"""Drives a session for one epoch, in the real world, and cleans up however it ends."""
+
+import os
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+import anyio
+
+from agents.catalogue import PROBES, TOOLS
+from agents.workspace import Checkout, Workspaces
+from hive.rechecks import rechecks
+from hive.services import Services, open_services
+from hive.settings import Settings
+from hive.swarm.actors import run_actors
+from hive.watcher import Watcher
+from hive.world import RealWorld
+from store.errors import sole_error
+from store.events import USER, Payload, SessionFinished
+from store.journal import Journal
+from store.live import open_scribe
+from store.log import Log
+from store.masking import Masker
+from store.projections.session import Session
+from store.summaries import save_summary
+
+RECHECK_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Driver:
+    log: Log
+    checkout: Checkout
+    services: Services
+    workspaces: Workspaces
+    masker: Masker
+    watcher: Watcher
+
+    async def drive(self, session: Session, opening: Sequence[Payload]) -> None:
+        """Record the events that open the epoch, then run the actors until the queen is done."""
+        self.watcher.begin(session)
+        try:
+            await self._run(session, opening)
+        except anyio.get_cancelled_exc_class():
+            with anyio.CancelScope(shield=True):
+                await self._record_interruption(session)
+            raise
+        finally:
+            await self.workspaces.close()
+        await save_summary(self.log, session)
+
+    async def _run(self, session: Session, opening: Sequence[Payload]) -> None:
+        world = RealWorld(session, self.services, self.workspaces, self.masker, self.watcher)
+        async with open_scribe(self.log, session, self.watcher.event) as scribe:
+            user = Journal(scribe, USER)
+            if opening:
+                await user.record(*opening)
+            await self._recheck(user)
+            with sole_error():
+                async with anyio.create_task_group() as tasks:
+                    tasks.start_soon(self._keep_rechecking, user)
+                    await run_actors(scribe, world, TOOLS, PROBES)
+                    tasks.cancel_scope.cancel()
+
+    async def _keep_rechecking(self, user: Journal) -> None:
+        while True:
+            await anyio.sleep(RECHECK_SECONDS)
+            await self._recheck(user)
+
+    async def _recheck(self, user: Journal) -> None:
+        """The user may go on editing while the swarm works on its copies."""
+        if findings := user.session.board.shown():
+            started = user.session.started
+            if news := await anyio.to_thread.run_sync(rechecks, findings, started, self.checkout):
+                await user.record(*news)
+
+    async def _record_interruption(self, session: Session) -> None:
+        if session.seq and not session.finish:
+            async with open_scribe(self.log, session, self.watcher.event) as scribe:
+                await Journal(scribe, USER).record(SessionFinished(status="interrupted"))
+            await save_summary(self.log, session)
+
+
+@asynccontextmanager
+async def open_driver(
+    log: Log, checkout: Checkout, session: str, settings: Settings, watcher: Watcher
+) -> AsyncIterator[Driver]:
+    """The caller holds the session's claim."""
+    masker = await log.masker()
+    keys = {provider.api_key_env for provider in settings.providers.values()}
+    masker.learn(value for name, value in os.environ.items() if name in keys)
+    environ = {name: value for name, value in os.environ.items() if name not in keys}
+    workspaces = Workspaces(checkout, log.folder, session, settings.workspace, masker, environ)
+    async with open_services(settings, os.environ, masker, watcher.warn) as services:
+        yield Driver(log, checkout, services, workspaces, masker, watcher)

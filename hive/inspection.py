@@ -1,0 +1,180 @@
+"""The jobs that only read the log."""
+
+from collections.abc import AsyncGenerator, Sequence
+from fnmatch import fnmatchcase
+
+import anyio
+
+from agents.workspace import Checkout
+from hive.files import suggestion
+from hive.rechecks import rechecks
+from hive.references import event_at, finding_at
+from hive.results import Findings, Json, Report, Why
+from store.errors import CorruptionError, InputError
+from store.events import (
+    TYPES,
+    Event,
+    FindingEvent,
+    SessionStarted,
+    TurnCompleted,
+    TurnFailed,
+    TurnStarted,
+    VerdictRecorded,
+)
+from store.log import LAST_SEQ, Log
+from store.projections import report as report_text
+from store.projections.board import BOARD_TYPES, CITATION, Board
+from store.projections.session import Session, following
+from store.search import narrow_to, text_of
+from store.summaries import status_of
+
+FOLLOW_SECONDS = 0.2
+
+
+async def report(log: Log, session: str, checkout: Checkout | None) -> Report:
+    loaded = await log.load(session)
+    result = report_of(loaded, checkout)
+    if not loaded.finish:
+        result["status"] = status_of(log, session, None)
+    return result
+
+
+def report_of(session: Session, checkout: Checkout | None) -> Report:
+    _hold_against_checkout(session.board, session.started, checkout)
+    finish = session.finish
+    return {
+        "session": session.id,
+        "status": finish.status if finish else "running",
+        "reason": finish.reason if finish else "",
+        "report": report_text.render(session),
+        "findings": [finding.as_json() for finding in session.board.shown()],
+        "usage": session.budget.spend.as_json(),
+    }
+
+
+async def board(
+    log: Log,
+    prefix: str | None,
+    checkout: Checkout | None,
+    *,
+    retracted: bool,
+    at: str | int | None,
+) -> Findings:
+    """The board at an event is as it was. Today's is also held against the checkout."""
+    if at is None:
+        folded, _ = await _fold_board(log, session := await log.resolve(prefix), checkout, LAST_SEQ)
+    else:
+        session, seq = await event_at(log, at, prefix)
+        folded, _ = await _fold_board(log, session, None, seq)
+    shown = folded.shown(retracted=retracted)
+    return {"session": session, "findings": [finding.as_json() for finding in shown]}
+
+
+async def why(log: Log, reference: str, prefix: str | None, checkout: Checkout | None) -> Why:
+    session, name = await finding_at(log, reference, prefix)
+    folded, events = await _fold_board(log, session, checkout, LAST_SEQ)
+    finding = folded.get(name)
+    verdicts = [
+        {"seq": event.seq, **event.data.model_dump(mode="json")}
+        async for event in log.events(session, types=[VerdictRecorded.type])
+        if isinstance(event.data, VerdictRecorded) and name in CITATION.findall(event.data.subject)
+    ]
+    about = (e for e in events if isinstance(e.data, FindingEvent) and e.data.finding == name)
+    return {
+        "session": session,
+        "finding": finding.as_json(),
+        "published": bool(finding.published),
+        "verdicts": verdicts,
+        "rests_on": [each.as_json() for each in folded.ground(name)],
+        "dependents": [each.as_json() for each in folded.dependents(name)],
+        "relations": [
+            {"finding": later, "relation": relation, "other": earlier}
+            for later, earlier, relation in folded.relations(name)
+        ],
+        "holders": dict(finding.holders),
+        "history": [event.as_json() for event in about],
+    }
+
+
+async def event(log: Log, session: str, seq: int) -> Event:
+    for found in [each async for each in log.events(session, after=seq - 1, until=seq)]:
+        return found
+    raise CorruptionError(seq, "is missing")
+
+
+async def request(log: Log, session: str, seq: int) -> Json:
+    """Rebuild what the model was sent for a turn, and check it against the recorded digest."""
+    turn = await event(log, session, seq)
+    if isinstance(turn.data, TurnCompleted | TurnFailed):
+        starts = log.events(session, until=seq, types=[TurnStarted.type], actors=[turn.actor])
+        turn = [each async for each in starts][-1]
+    if not isinstance(turn.data, TurnStarted):
+        raise InputError(
+            f"Event {seq} is a {turn.data.type}. Find a turn with `hive log --type turn`."
+        )
+    if turn.data.model is None:
+        raise InputError(f"{turn.actor} is a probe, so no model was sent anything.")
+    transcript = (await log.load(session, until=turn.seq)).transcripts[turn.actor]
+    if transcript.digest != turn.data.digest:
+        raise CorruptionError(turn.seq, "does not match the messages before it")
+    return {"session": session, "seq": turn.seq, **transcript.request().as_json()}
+
+
+async def events(
+    log: Log,
+    session: str,
+    *,
+    types: Sequence[str] = (),
+    actors: Sequence[str] = (),
+    grep: str | None = None,
+    since: int = 0,
+    follow: bool = False,
+) -> AsyncGenerator[Event, None]:
+    """Yield the events after `since`. With `follow`, go on for as long as the session runs."""
+    wanted = [name for pattern in types for name in _types_like(pattern)] or None
+    who = [actor.lower() for actor in actors] or None
+    while True:
+        is_live = follow and log.drivers.is_driven(session)
+        length = (await log.lengths()).get(session, 0)
+        where = await narrow_to(log, session, grep) if grep and length else []
+        found = log.events(
+            session, after=since, until=length, types=wanted, actors=who, where=where
+        )
+        async for each in found:
+            if not grep or grep.casefold() in text_of(each):
+                yield each
+        if not is_live:
+            return
+        since = max(since, length)
+        await anyio.sleep(FOLLOW_SECONDS)
+
+
+def _types_like(pattern: str) -> list[str]:
+    """`finding` and `finding.*` both stand for every type of that family."""
+    wanted = pattern.strip().lower()
+    names = [name for name in TYPES if fnmatchcase(name, wanted) or name.startswith(f"{wanted}.")]
+    if not names:
+        raise InputError(f"There is no type of event {pattern!r}. {suggestion(pattern, TYPES)}")
+    return names
+
+
+async def _fold_board(
+    log: Log, session: str, checkout: Checkout | None, until: int
+) -> tuple[Board, list[Event]]:
+    folded, types = Board(), [SessionStarted.type, *BOARD_TYPES]
+    found = [each async for each in log.events(session, until=until, types=types)]
+    if not found or not isinstance(started := found[0].data, SessionStarted):
+        raise CorruptionError(1, "is missing")
+    for each in found:
+        with following(each):
+            folded.apply(each)
+    _hold_against_checkout(folded, started, checkout)
+    return folded, found
+
+
+def _hold_against_checkout(
+    board: Board, started: SessionStarted, checkout: Checkout | None
+) -> None:
+    """Show as doubted what quotes code that has since changed. Reading records nothing."""
+    for recheck in rechecks(board.shown(), started, checkout):
+        board.amend(recheck, seq=0)

@@ -1,0 +1,125 @@
+"""The jobs that keep and share sessions: verify, export, import and prune."""
+
+import glob
+import os
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack
+from datetime import UTC, datetime
+from typing import IO
+
+from hive.results import Json
+from hive.site import Site
+from store.errors import InputError
+from store.exports import Export, export_lines
+from store.log import Log
+from store.masking import Masker
+from store.summaries import Summary, summaries
+from store.upkeep import delete_sessions, first_fault
+
+CLAIMS_AT_ONCE = 128
+
+
+async def verify(log: Log, session: str | None) -> Json:
+    lengths = await log.lengths()
+    checked = [await log.resolve(session)] if session else list(lengths)
+    faults = [
+        {"session": each, "seq": fault.seq, "problem": fault.problem}
+        for each in checked
+        if (fault := await first_fault(log, each))
+    ]
+    events = sum(lengths[each] for each in checked)
+    return {"ok": not faults, "sessions": len(checked), "events": events, "faults": faults}
+
+
+async def export(log: Log, session: str, *, forks: bool) -> AsyncIterator[str]:
+    family = [session, *(_forks_of([session], await summaries(log)) if forks else ())]
+    async for line in export_lines(log, family):
+        yield line
+
+
+async def import_(site: Site, file: IO[bytes], *, partial: bool) -> Json:
+    read = Export(file)
+    sound = sum(read.lengths.values())
+    if read.damage and not (partial and sound):
+        offer = f"Its first {sound} events are sound: `hive import --partial` takes those."
+        raise InputError(
+            f"The export is damaged at {read.damage}. Nothing was imported.\n"
+            + (offer if sound else "No part of it is valid.")
+        )
+    async with site.open(create=True) as log:
+        added = await read.add_to(log)
+    return {"session": read.session, "events": read.lengths, "added": added, "damage": read.damage}
+
+
+async def prune(
+    site: Site, log: Log, sessions: Sequence[str], *, older_than: float | None = None
+) -> Json:
+    """Delete the named and the old sessions, and clear what any killed run has left behind."""
+    known = await summaries(log)
+    idle = [each for each in known if not log.drivers.is_driven(each["session"])]
+    named = [await log.resolve(each) for each in sessions]
+    old = [each["session"] for each in idle if older_than is not None and _age(each) >= older_than]
+    doomed, before = list(dict.fromkeys([*named, *old])), _size(log)
+    for session in doomed:
+        if log.drivers.is_driven(session):
+            raise InputError(f"Session {session} is running. Stop it before you prune it.")
+    for each in idle:
+        if each["session"] not in doomed and each["status"] == "interrupted":
+            async with log.drivers.claim(each["session"]):
+                await _clear_workspaces(site, log, each["session"], keep_work=True)
+    await _delete(site, log, doomed)
+    return {
+        "pruned": doomed,
+        "forks_kept": _forks_of(doomed, known),
+        "freed_bytes": max(0, before - _size(log)),
+    }
+
+
+async def _delete(site: Site, log: Log, doomed: Sequence[str]) -> None:
+    # Each claim is an open file, so many sessions go in batches.
+    for start in range(0, len(doomed) or 1, CLAIMS_AT_ONCE):
+        async with AsyncExitStack() as claims:
+            for session in (batch := doomed[start : start + CLAIMS_AT_ONCE]):
+                await claims.enter_async_context(log.drivers.claim(session))
+            for session in batch:
+                await _clear_workspaces(site, log, session, keep_work=False)
+            await delete_sessions(log, batch)
+            for session in batch:
+                log.drivers.forget(session)
+
+
+async def _clear_workspaces(site: Site, log: Log, session: str, *, keep_work: bool) -> None:
+    from agents.workspace import Workspaces, WorkspaceSettings
+
+    if site.repository is None:
+        return
+    workspaces = Workspaces(
+        site.repository, log.folder, session, WorkspaceSettings(), Masker(), os.environ
+    )
+    if keep_work:
+        await workspaces.end_orphans()
+        await workspaces.close()
+    else:
+        await workspaces.prune()
+
+
+def _forks_of(sessions: Sequence[str], known: Sequence[Summary]) -> list[str]:
+    """Return the other sessions that descend from these, at any depth."""
+    children: dict[str | None, list[str]] = {}
+    for each in known:
+        children.setdefault(each.get("parent"), []).append(each["session"])
+    family = list(sessions)
+    for member in family:
+        family += [child for child in children.pop(member, []) if child not in sessions]
+    return family[len(sessions) :]
+
+
+def _age(summary: Summary) -> float:
+    started = summary.get("started")
+    return (datetime.now(UTC) - datetime.fromisoformat(started)).total_seconds() if started else 0
+
+
+def _size(log: Log) -> int:
+    path = log.database.path
+    files = [*path.parent.glob(f"{glob.escape(path.name)}*"), *log.folder.rglob("*")]
+    return sum(file.stat().st_size for file in files if file.is_file())

@@ -1,0 +1,56 @@
+"""Holds the code that findings quote against the user's checkout as it is now."""
+
+import subprocess
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from agents.evidence import still_holds
+from agents.workspace import Checkout
+from store.events import FindingRechecked, SessionStarted
+from store.projections.board import Finding
+
+LARGEST_FILE = 16 * 2**20
+
+
+def rechecks(
+    findings: Iterable[Finding], started: SessionStarted, checkout: Checkout | None
+) -> list[FindingRechecked]:
+    """Return an event for each finding whose quoted code has changed, or has changed back."""
+    if checkout is None or str(checkout.root) != started.root:
+        return []
+
+    @cache
+    def current(path: str) -> str | None:
+        return _current_text(checkout, started.head, path)
+
+    news = []
+    for finding in findings:
+        quoted = [(q.path, q.code) for q in finding.note.evidence if q.path and q.code]
+        changed = {
+            path
+            for path, code in quoted
+            if (text := current(path)) is not None and not still_holds(code, text)
+        }
+        if changed != set(finding.changed):
+            news.append(FindingRechecked(finding=finding.id, changed=tuple(sorted(changed))))
+    return news
+
+
+def _current_text(checkout: Checkout, head: str, path: str) -> str | None:
+    """Return a file's text, which is empty if it was deleted and None if there is no telling."""
+    file = Path(checkout.root, path)
+    try:
+        if not file.resolve().is_relative_to(checkout.root):
+            return None
+        if file.is_file() and file.stat().st_size <= LARGEST_FILE:
+            return file.read_text(encoding="utf-8-sig", errors="replace")
+        # A file that only the workspace ever had, such as a long output, has not been deleted.
+        return "" if not file.exists() and _was_committed(checkout, head, path) else None
+    except (OSError, ValueError):
+        return None
+
+
+def _was_committed(checkout: Checkout, head: str, path: str) -> bool:
+    command = ["git", f"--git-dir={checkout.common_dir}", "cat-file", "-e", "--", f"{head}:{path}"]
+    return subprocess.run(command, capture_output=True).returncode == 0

@@ -1,0 +1,52 @@
+"""What the Python API returns, which is what the commands print with `--json`."""
+
+from typing import Any, NotRequired, TypedDict
+
+from store.projections.board import FindingJson
+
+Json = dict[str, Any]
+
+
+class Report(TypedDict):
+    session: str
+    status: str
+    reason: str
+    report: str
+    findings: list[FindingJson]
+    usage: Json
+
+
+class Findings(TypedDict):
+    session: str
+    findings: list[FindingJson]
+
+
+class Amendment(TypedDict):
+    session: str
+    finding: str
+    status: str
+    affected: list[FindingJson]
+    """The other findings whose status changed with it."""
+    holders: list[str]
+    live: bool
+
+
+class Why(TypedDict):
+    session: str
+    finding: FindingJson
+    published: bool
+    verdicts: list[Json]
+    rests_on: list[FindingJson]
+    dependents: list[FindingJson]
+    relations: list[Json]
+    holders: dict[str, str]
+    """Each bee that wrote or received it, with the status that the bee last heard."""
+    history: list[Json]
+
+
+class Replay(TypedDict):
+    session: str
+    identical: bool
+    events: int
+    divergence: Json | None
+    verdicts: NotRequired[Json]

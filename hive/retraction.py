@@ -1,0 +1,70 @@
+"""Withdraws a finding on the user's word, and undoes that, in a live or a finished session."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime
+
+from hive.references import finding_at, finding_id
+from hive.results import Amendment
+from store.errors import InputError
+from store.events import USER, FindingRestored, FindingRetracted, Payload
+from store.journal import Draft, Journal
+from store.live import open_scribe
+from store.log import Log
+from store.projections.session import Session
+from store.summaries import save_summary
+
+LONGEST_REASON = 8000
+
+
+def retraction_of(session: Session, finding: str, reason: str) -> FindingRetracted:
+    found = session.board.get(finding_id(finding))
+    if found.status == "retracted":
+        raise InputError(f"{found.id} is already retracted: {found.reason}.")
+    return FindingRetracted(finding=found.id, reason=reason)
+
+
+async def retract(log: Log, reference: str, session: str | None, reason: str) -> Amendment:
+    if not 0 < len(reason.strip()) <= LONGEST_REASON:
+        raise InputError(
+            f"Give a reason of 1 to {LONGEST_REASON} characters. Every holder is told it."
+        )
+    reason = (await log.masker()).mask(reason.strip())
+    return await _amend(
+        log, reference, session, lambda s, finding: retraction_of(s, finding, reason)
+    )
+
+
+async def restore(log: Log, reference: str, session: str | None) -> Amendment:
+    def restoration(session: Session, finding: str) -> FindingRestored:
+        if not session.board.get(finding).retraction:
+            raise InputError(f"{finding} is not retracted, so there is nothing to restore.")
+        return FindingRestored(finding=finding)
+
+    return await _amend(log, reference, session, restoration)
+
+
+async def _amend(
+    log: Log, reference: str, prefix: str | None, change: Callable[[Session, str], Payload]
+) -> Amendment:
+    id, name = await finding_at(log, reference, prefix, to_change=True)
+    session = await log.load(id)
+    finding = session.board.get(name)
+    before = {}
+
+    def decide(_: datetime) -> Iterator[Draft]:
+        # This runs under the write lock, so of two users who retract at once, one is refused.
+        before.update({each: each.status for each in session.board.findings.values()})
+        yield change(session, name), finding.seq
+
+    async with open_scribe(log, session) as scribe:
+        await Journal(scribe, USER).decide(decide)
+    await save_summary(log, session)
+    moved = [each for each, status in before.items() if each.status != status]
+    return {
+        "session": id,
+        "finding": name,
+        "status": finding.status,
+        "affected": [each.as_json() for each in moved if each is not finding],
+        "holders": list(dict.fromkeys(holder for each in moved for holder in each.holders)),
+        "live": log.drivers.is_driven(id),
+    }

@@ -1,0 +1,143 @@
+"""The settings, and the order in which their sources count."""
+
+from collections.abc import Callable, Iterator, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+
+from agents.chat.settings import PriceSettings, ProviderSettings
+from agents.workspace import Checkout, WorkspaceSettings
+from hive import trust
+from hive.durations import seconds_in
+from hive.files import config_folder, parse_toml, read_text, validated
+from judges.settings import PointSettings
+from store.errors import InputError
+
+Layer = dict[str, Any]
+
+Count = Annotated[int, Field(ge=1, le=10**15)]
+Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+REPOSITORY_FILE = "hive.toml"
+TIERS = ("small", "medium", "large")
+
+
+class Tiers(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    small: Words | None = None
+    medium: Words | None = None
+    large: Words | None = None
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    model: Words | None = None
+    judge: Words | None = None
+    test_command: Words | None = None
+    max_turns: Count | None = None
+    max_tokens: Count = 20_000_000
+    max_cost: Amount | None = None
+    max_time: Annotated[Amount, BeforeValidator(seconds_in)] = 3600.0
+    max_output: Count = 8192
+    max_attempts: Annotated[int, Field(ge=1, le=20)] = 5
+    max_bees: Annotated[int, Field(ge=1, le=1024)] = 64
+    max_deliveries: Annotated[int, Field(ge=0)] = 20
+
+    models: Tiers = Tiers()
+    providers: dict[str, ProviderSettings] = {}
+    prices: dict[str, PriceSettings] = {}
+    points: dict[str, PointSettings] = {}
+    workspace: WorkspaceSettings = WorkspaceSettings()
+
+
+_TABLES = ("models", "providers", "prices", "points", "workspace")
+_VARIABLES = {f"HIVE_{key.upper()}": key for key in Settings.model_fields if key not in _TABLES}
+
+
+def user_file() -> Path:
+    return config_folder() / "config.toml"
+
+
+def load_settings(
+    checkout: Checkout | None,
+    environ: Mapping[str, str],
+    warn: Callable[[str], None],
+    *flags: Layer,
+    fallback: Layer | None = None,
+) -> Settings:
+    """Merge the sources. Of several layers of `flags`, the last counts most."""
+    sources: list[tuple[object, Layer]] = [("The session", fallback or {})]
+    sources.append((user_file(), read_layer(user_file())))
+    if checkout:
+        sources.append((checkout.root / REPOSITORY_FILE, _repository_layer(checkout, warn)))
+    sources += _variables(environ)
+    sources += [("The options", layer) for layer in flags]
+    merged: Layer = {}
+    for source, layer in sources:
+        model = validated(Settings, layer, source).model
+        merged = _merge(merged, {"models": dict.fromkeys(TIERS, model)} if model else {})
+        merged = _merge(merged, layer)
+    return validated(Settings, merged, "The settings")
+
+
+def set_trust(checkout: Checkout, *, trusted: bool) -> dict[str, Any]:
+    """Trust the repository's settings as they are now, or stop trusting them."""
+    file = checkout.root / REPOSITORY_FILE
+    layer = read_layer(file) if trusted else {}
+    if trusted:
+        trust.grant(checkout.common_dir, layer)
+    else:
+        trust.revoke(checkout.common_dir)
+    return {"file": str(file), "trusted": trusted, "settings": trust.guarded(layer)}
+
+
+def read_layer(path: Path) -> Layer:
+    """Read and check one settings file, which need not exist."""
+    layer = parse_toml(read_text(path), path) if path.exists() else {}
+    if isinstance(layer.get("points"), dict):
+        layer["points"] = _with_dotted_names(layer["points"])
+    validated(Settings, layer, path)
+    return layer
+
+
+def _with_dotted_names(points: Layer) -> Layer:
+    """Read `[points.hive.publish]` as `[points."hive.publish"]`, which is what was meant."""
+    named: Layer = {}
+    for name, value in points.items():
+        if isinstance(value, dict) and value and all(isinstance(v, dict) for v in value.values()):
+            named |= _with_dotted_names({f"{name}.{rest}": inner for rest, inner in value.items()})
+        else:
+            named[name] = value
+    return named
+
+
+def _repository_layer(checkout: Checkout, warn: Callable[[str], None]) -> Layer:
+    layer = read_layer(checkout.root / REPOSITORY_FILE)
+    guarded = trust.guarded(layer)
+    if not guarded or trust.is_trusted(checkout.common_dir, layer):
+        return layer
+    warn(f"{REPOSITORY_FILE} sets {', '.join(guarded)}, which hive ignores until `hive trust`.")
+    return {key: value for key, value in layer.items() if key not in guarded}
+
+
+def _variables(environ: Mapping[str, str]) -> Iterator[tuple[str, Layer]]:
+    for name, value in environ.items():
+        if name in _VARIABLES and value.strip():
+            yield name, {_VARIABLES[name]: value}
+        # Other programs use HIVE_ too, as in HIVE_HOME, so only a near miss is taken for ours.
+        elif name.startswith("HIVE_") and name not in _VARIABLES:
+            for nearest in get_close_matches(name.upper(), _VARIABLES, n=1, cutoff=0.85):
+                raise InputError(f"There is no setting {name}. Did you mean {nearest}?")
+
+
+def _merge(lower: Layer, upper: Layer) -> Layer:
+    merged = dict(lower)
+    for key, value in upper.items():
+        both_tables = isinstance(value, dict) and isinstance(lower.get(key), dict)
+        merged[key] = _merge(lower[key], value) if both_tables else value
+    return merged

@@ -1,0 +1,37 @@
+"""Runs the actors of one epoch. A live run, a resume, a fork and a replay all come through here."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import anyio
+
+from agents import bee
+from agents.brains.probe import Probe
+from agents.judging import Judging
+from agents.kit import Kit
+from agents.tools.tool import Tool
+from agents.world import World
+from hive.swarm.keeper import Keeper
+from hive.swarm.queen import Queen
+from store.errors import sole_error
+from store.events import KEEPER, QUEEN
+from store.journal import Journal, Scribe
+
+
+async def run_actors(
+    scribe: Scribe, world: World, tools: Mapping[str, Tool[Any]], probes: Mapping[str, Probe]
+) -> None:
+    """Go on from wherever the session stands, until the queen finishes it."""
+    with sole_error():
+        async with anyio.create_task_group() as tasks:
+            judging = Judging(scribe.session.terms, world, tasks, is_live=scribe.is_live)
+            kit = Kit(world, judging, tools, probes)
+
+            def start_bee(name: str) -> None:
+                tasks.start_soon(bee.live, Journal(scribe, name), kit)
+
+            tasks.start_soon(Keeper(Journal(scribe, KEEPER), kit).run)
+            for name in scribe.session.swarm.bees:
+                start_bee(name)
+            await Queen(Journal(scribe, QUEEN), kit, start_bee).run()
+            tasks.cancel_scope.cancel()

@@ -1,0 +1,82 @@
+"""Fills in the playbook's prompts."""
+
+from string import Template
+
+from agents.hooks.inbox import described, quoted
+from agents.kit import Kit
+from judges.points import Route
+from store.events import BeeSpawned, Lead, Playbook, Purpose, Role, Thinking, Tier
+from store.projections.board import Dispute
+from store.projections.session import Session
+from store.projections.swarm import Bee
+
+TIERS: dict[str, Tier] = {"easy": "small", "medium": "medium", "hard": "large"}
+THINKING: dict[str, Thinking] = {"easy": "low", "hard": "high"}
+
+LONGEST_RESULT = 6000
+"""How much of one bee's result the queen and later bees read."""
+
+
+def system_prompt(session: Session, role: Role, template: str) -> str:
+    """The parts that bees share come first, so that they share a cached prefix too."""
+    started = session.started
+    guidance = started.guidance and _fill(started.playbook, "guidance", guidance=started.guidance)
+    return _fill(started.playbook, template, guidance=guidance, role=role.prompt)
+
+
+def spawning(session: Session, kit: Kit, bee: str, lead: Lead, route: Route) -> BeeSpawned:
+    playbook = session.started.playbook
+    role = playbook.roles[route.role or ""]
+    if role.probe:
+        return BeeSpawned(bee=bee, role=role.name, lead=lead, brief=lead.focus)
+    earlier = [each for each in session.swarm.bees.values() if each.step < session.swarm.step]
+    brief = _fill(playbook, "brief", bee=bee, goal=session.started.goal, focus=lead.focus)
+    if earlier:
+        brief += "\n\n" + _fill(playbook, "earlier", bees=_bees(session, earlier))
+    return BeeSpawned(
+        bee=bee,
+        role=role.name,
+        lead=lead,
+        brief=brief,
+        system=system_prompt(session, role, "bee"),
+        tools=tuple(tool.schema() for tool in kit.tools_of(role).values()),
+        tier=TIERS[route.difficulty],
+        thinking=THINKING.get(route.difficulty),
+    )
+
+
+def settler_lead(playbook: Playbook, dispute: Dispute) -> Lead:
+    earlier, later = dispute.ids
+    focus = _fill(playbook, "settle", earlier=earlier, later=later)
+    return Lead(focus=focus, role=playbook.settler, findings=dispute.ids, settles=dispute.ids)
+
+
+def question(session: Session, purpose: Purpose) -> str:
+    board, started = session.board, session.started
+    retracted = [each.id for each in board.shown(retracted=True) if each.status == "retracted"]
+    return _fill(
+        started.playbook,
+        purpose,
+        goal=started.goal,
+        overview=started.overview,
+        findings="\n\n".join(map(described, board.shown())) or "None.",
+        retracted=", ".join(retracted) or "none",
+        bees=_bees(session, list(session.swarm.bees.values())) or "None yet.",
+    )
+
+
+def _bees(session: Session, bees: list[Bee]) -> str:
+    accounts = []
+    for bee in bees:
+        account = f"{bee.name} ({bee.role.name}, {bee.status}). Focus: {bee.lead.focus}"
+        if undermined := session.swarm.undermined(bee):
+            fallen = ", ".join(finding.id for finding in undermined)
+            account += f"\nIts result is left out: it rests on {fallen}, which no longer stands."
+        elif bee.finish:
+            account += "\n" + quoted(bee.finish.result[:LONGEST_RESULT])
+        accounts.append(account)
+    return "\n\n".join(accounts)
+
+
+def _fill(playbook: Playbook, prompt: str, **values: str) -> str:
+    return Template(playbook.prompts[prompt]).safe_substitute(values).strip()

@@ -1,0 +1,82 @@
+"""Turns the queen's replies into events. Her words are read by code, never taken on trust."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from agents.hooks.hook import Ending
+from hive.swarm import steps
+from store.events import Lead, ReportWritten, SessionFinished, SwarmContinued, SwarmDismissed
+from store.journal import Draft
+from store.projections.board import CITATION
+from store.projections.report import citations, statements
+from store.projections.session import Session
+
+FEWEST_FOCI = 2
+MOST_FOCI = 6
+
+_LIST_ITEM = re.compile(r"^ {0,1}(?:[-*•]|\d{1,2}[.)]) +(\S.*)$", re.MULTILINE)
+_ANSWERED = re.compile(r"\W*ANSWERED\b\W*(.*)", re.DOTALL)
+
+
+@dataclass
+class Counsel:
+    """The queen's duty to answer the question that she has been asked."""
+
+    session: Session
+
+    @property
+    def is_open(self) -> bool:
+        return self.session.swarm.asked is not None
+
+    @property
+    def is_report(self) -> bool:
+        return self.session.swarm.asked == "report"
+
+    def conclude(self, ending: Ending) -> Iterable[Draft]:
+        match self.session.swarm.asked:
+            case "plan":
+                yield self._plan(ending)
+            case "watch":
+                yield self._watch(ending)
+            case _ if ending.status == "done":
+                yield written_report(self.session, ending.text)
+            case _:
+                yield ReportWritten(
+                    text="", missing=ending.text, over_budget=ending.status == "stopped"
+                )
+
+    def _plan(self, ending: Ending) -> Draft:
+        if ending.status == "stopped":
+            return SessionFinished(status="stopped", reason=ending.text)
+        if ending.status == "failed":
+            return SessionFinished(status="failed", reason=ending.text)
+        foci = _items(ending.text)
+        if len(foci) < FEWEST_FOCI:
+            foci = [*foci, *_items(self.session.started.playbook.prompts["foci"])][:FEWEST_FOCI]
+        return steps.start(self.session, [Lead(focus=focus) for focus in foci[:MOST_FOCI]])
+
+    def _watch(self, ending: Ending) -> Draft:
+        """Her word ends the swarm only with a verified finding behind it that stands right now."""
+        answered = _ANSWERED.match(ending.text) if ending.status == "done" else None
+        board = self.session.board
+        cited = [board.findings.get(each) for each in CITATION.findall(ending.text)]
+        stands = all(finding and finding.status == "active" for finding in cited)
+        proven = any(each.note.verified and each.status == "active" for each in board.shown())
+        if answered and stands and proven:
+            return SwarmDismissed(reason=answered[1].strip() or "The goal is answered.")
+        return SwarmContinued()
+
+
+def written_report(session: Session, text: str) -> ReportWritten:
+    """Keep only the statements that cite nothing retracted and nothing made up."""
+    standing = {
+        finding.id for finding in session.board.findings.values() if finding.status != "retracted"
+    }
+    pieces = statements(text)
+    kept = [piece for piece in pieces if standing.issuperset(citations(session.board, piece))]
+    return ReportWritten(text="".join(kept).strip(), struck=len(pieces) - len(kept))
+
+
+def _items(text: str) -> list[str]:
+    return list(dict.fromkeys(item.strip() for item in _LIST_ITEM.findall(text)))
