@@ -123,16 +123,20 @@ class Confirmation:
         """These failed in the suite, and pass without it."""
         if not tests:
             return
-        suite = yield from self._lab.run_suite("Run the whole suite again", times=2)
+        suite = yield from self._lab.run_suite("Run the whole suite again", tests, times=2)
         if polluted := suite.failing(tests):
             yield from self._try((yield from isolate(self._lab, polluted)).suspects)
             observed = "Passes alone and fails in the suite, but no few tests bring that about."
             self._give_up(polluted, observed, suite)
         if self._still_open(tests) and self._batch.first_command != self._batch.command:
             command = self._batch.first_command
-            suite = yield from self._lab.run_suite("Run it as at first", command=command, times=3)
+            suite = yield from self._lab.run_suite(
+                "Run it as at first", tests, command=command, times=3
+            )
             observed = "Fails only when the suite runs in parallel or in another order."
             self._give_up(suite.failing(tests), observed, suite)
+        unreached = [test for test in tests if not suite.passes(test)]
+        self._give_up(unreached, "Passes alone, and the suite did not get as far again.", suite)
         for test in self._still_open(tests):
             passes = counted(2 * self._times + suite.passes(test), "run")
             observed = f"Failed in the suite, then passed {passes}, in the same suite and alone."

@@ -97,20 +97,27 @@ class Lab:
         trial = yield from self._ask(remark, arguments, self.alone, bool(others))
         if not self.alone and not _gists(trial) <= self._familiar:
             crowded = trial
-            trial = yield from self._ask("Run that again with nothing beside it", arguments, True)
+            trial = yield from self._ask(
+                "Run that again, undisturbed", arguments, True, bool(others)
+            )
             self._familiar |= _gists(trial)
             # Runs disturb each other here, through a port or a file that they share.
             self.alone = not _gists(crowded) <= self._familiar
         return trial
 
     def run_suite(
-        self, remark: str, *, command: str | None = None, times: int = 1
+        self, remark: str, watch: Sequence[str] = (), *, command: str | None = None, times: int = 1
     ) -> Experiment[Trial]:
-        arguments: dict[str, JsonValue] = {"command": command or self.batch.command, "times": times}
+        arguments: dict[str, JsonValue] = {
+            "command": command or self.batch.command,
+            "watch": list(watch),
+            "without": list(self.batch.without),
+            "times": times,
+        }
         return (yield from self._ask(remark, arguments, True, True))
 
     def _ask(
-        self, remark: str, arguments: dict[str, JsonValue], alone: bool, others: bool = False
+        self, remark: str, arguments: dict[str, JsonValue], alone: bool, others: bool
     ) -> Experiment[Trial]:
         patience = min(PATIENCE, round(15 + 3 * self.batch.seconds))
         if self.batch.hangs and not others:

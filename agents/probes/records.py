@@ -103,6 +103,8 @@ class Batch(Value):
     seed: int | None
     failures: dict[str, str]
     tests: tuple[str, ...]
+    without: tuple[str, ...] = ()
+    """Other tests that would cut a run of the whole suite short."""
     hangs: bool = False
     seconds: float
     """How long the whole suite took."""

@@ -8,6 +8,7 @@ from pydantic import JsonValue
 from agents.brains.probe import Assignment, Conclusion, Experiment
 from agents.probes import lab, left_behind
 from agents.probes.records import Batch, Candidate, Found, Site, Trial
+from agents.probes.runners.cargo import CargoTest
 from agents.probes.runners.opaque import WHOLE, Opaque, name_in_source
 from agents.probes.runners.pytest import Pytest
 from agents.probes.wording import code, counted, failing, varied_first
@@ -61,21 +62,78 @@ def survey(assignment: Assignment) -> Experiment[Conclusion]:
 def _survey_suite(candidate: Candidate, seen: Survey) -> Experiment[None]:
     command, trial = yield from _first_run(candidate, seen.site)
     first = trial.runs[0]
-    if not first.started or (first.exit_code != 0 and not first.failed):
-        seen.ran |= first.started
+    seen.ran |= first.started
+    if first.started and (first.failed or first.exit_code == 0):
+        yield from _Suite(trial.steady, seen).gather(command, trial)
+    else:
         seen.remarks.append(_trouble(command, trial, seen.site))
-        return
-    seen.ran = True
-    known: set[str] = set()
-    yield from _gather(command, trial, 1, known, seen)
-    runs = 1
-    while runs < (RUNS if known else RUNS_WHILE_PASSING) and runs * first.seconds < QUICK:
-        runs += 1
-        again = yield from _run("Run the suite again", trial.steady, runs, seen.site)
-        yield from _gather(trial.steady, again, runs, known, seen)
-    if not known:
-        size = f"{counted(len(first.passed), 'test')}, " if first.passed else ""
-        seen.remarks.append(f"The suite passes: {code(command)} ({size}{counted(runs, 'run')}).")
+
+
+class _Suite:
+    """Collects the failures of one suite over a few runs."""
+
+    def __init__(self, steady: str, seen: Survey) -> None:
+        self._steady = steady
+        self._seen = seen
+        self._runs = 1
+        self._failed: set[str] = set()
+        self._without: tuple[str, ...] = ()
+        """The tests that hang or end the process, and so keep the rest from running."""
+
+    def gather(self, command: str, trial: Trial) -> Experiment[None]:
+        first = trial.runs[0]
+        yield from self._follow(command, trial)
+        while self._runs < (RUNS if self._failed else RUNS_WHILE_PASSING):
+            if self._runs * first.seconds > QUICK:
+                break
+            self._runs += 1
+            yield from self._follow(self._steady, (yield from self._run("Run the suite again")))
+        if not self._failed:
+            size = f"{counted(len(first.passed), 'test')}, " if first.passed else ""
+            runs = counted(self._runs, "run")
+            self._seen.remarks.append(f"The suite passes: {code(command)} ({size}{runs}).")
+
+    def _run(self, remark: str) -> Experiment[Trial]:
+        return _run(remark, self._steady, self._runs, self._seen.site, self._without)
+
+    def _follow(self, command: str, trial: Trial) -> Experiment[None]:
+        """Make batches of the new failures, and go on past a test that cut the run short."""
+        run = trial.runs[0]
+        new = [test for test in run.order if test in run.failed and test not in self._failed]
+        self._failed.update(new)
+        last = [test for test in new if test == run.unfinished]
+        for tests in filter(None, [[test for test in new if test not in last], last]):
+            batch = self._batch(tests, command, trial)
+            self._seen.batches.append((batch, trial.quote(batch.tests[0])))
+        if not last or trial.runner == Opaque.name:
+            return
+        if len(self._without) == MOST_INTERRUPTIONS:
+            self._seen.remarks.append(f"The tests after {code(last[0])} were never reached.")
+            return
+        self._without += (last[0],)
+        yield from self._follow(self._steady, (yield from self._run("Run the rest of the suite")))
+
+    def _batch(self, tests: list[str], command: str, trial: Trial) -> Batch:
+        run, site = trial.runs[0], self._seen.site
+        kept = set(varied_first(tests)[:MOST_TESTS])
+        if len(kept) < len(tests):
+            self._seen.remarks.append(_left_out(len(tests) - len(kept)))
+        site = site.model_copy(update={"variables": site.variables | trial.variables})
+        interrupting = [run.unfinished] if run.unfinished and run.unfinished not in tests else []
+        return Batch(
+            runner=trial.runner,
+            command=self._steady,
+            first_command=command,
+            seed=_seed(self._runs, site) if trial.runner in (Pytest.name, Opaque.name) else None,
+            tests=tuple(test for test in tests if test in kept),
+            failures={test: run.failed[test] for test in tests if test in kept},
+            without=(*self._without, *interrupting),
+            hangs=run.hung and tests == [run.unfinished],
+            seconds=max(0, run.seconds - run.hung * lab.PATIENCE),
+            nothing_ran=trial.runner not in (Opaque.name, CargoTest.name)
+            and not any("::" in test for test in run.order),
+            site=site,
+        )
 
 
 def _first_run(candidate: Candidate, site: Site) -> Experiment[tuple[str, Trial]]:
@@ -112,51 +170,8 @@ def _seed(number: int, site: Site) -> int | None:
     return number if site.variables.get("PYTHONHASHSEED", "random") in ("", "random") else None
 
 
-def _gather(
-    command: str, trial: Trial, number: int, known: set[str], seen: Survey
-) -> Experiment[None]:
-    """Make batches of the new failures. Go on past a test that hangs or ends the process."""
-    without: tuple[str, ...] = ()
-    steady = trial.steady
-    while True:
-        run = trial.runs[0]
-        new = [test for test in run.order if test in run.failed and test not in known]
-        known.update(new)
-        apart = [test for test in new if test == run.unfinished]
-        for tests in filter(None, [[test for test in new if test not in apart], apart]):
-            batch = _batch(tests, command, steady, trial, number, seen)
-            seen.batches.append((batch, trial.quote(batch.tests[0])))
-        if run.unfinished in (None, WHOLE, *without) or trial.runner == Opaque.name or number > 1:
-            return
-        if len(without) == MOST_INTERRUPTIONS:
-            seen.remarks.append(f"The tests after {code(run.unfinished or '')} were never reached.")
-            return
-        without += (run.unfinished or "",)
-        trial = yield from _run("Run the rest of the suite", steady, number, seen.site, without)
-
-
-def _batch(
-    tests: list[str], command: str, steady: str, trial: Trial, number: int, seen: Survey
-) -> Batch:
-    run = trial.runs[0]
-    kept = set(varied_first(tests)[:MOST_TESTS])
-    if len(kept) < len(tests):
-        seen.remarks.append(f"{len(tests) - len(kept)} more failures were left out of the triage.")
-    variables = seen.site.variables | trial.variables
-    is_python = trial.runner in (Pytest.name, Opaque.name)
-    site = seen.site.model_copy(update={"variables": variables})
-    return Batch(
-        runner=trial.runner,
-        command=steady,
-        first_command=command,
-        seed=_seed(number, site) if is_python else None,
-        tests=tuple(test for test in tests if test in kept),
-        failures={test: run.failed[test] for test in tests if test in kept},
-        hangs=run.hung and tests == [run.unfinished],
-        seconds=run.seconds,
-        nothing_ran=trial.runner != Opaque.name and not any("::" in test for test in run.order),
-        site=site,
-    )
+def _left_out(failures: int) -> str:
+    return f"Left out of the triage: {counted(failures, 'more failure')}."
 
 
 def _trouble(command: str, trial: Trial, site: Site) -> str:
@@ -166,7 +181,11 @@ def _trouble(command: str, trial: Trial, site: Site) -> str:
     elif run.exit_code in (0, 5) or re.search("No test(s| files) found", run.tail):
         return f"The tests cannot be found: {code(command)} runs none. Try `--test-command`."
     else:
-        ending = "was stopped" if run.exit_code is None else f"exits with status {run.exit_code}"
+        ending = (
+            "falls silent, and is stopped"
+            if run.exit_code is None
+            else f"exits with status {run.exit_code}"
+        )
         what = f"The suite cannot start: {code(command)} {ending} before any test has run."
     needed = left_behind.named_in(run.tail, site.left_behind)
     output = "\n".join(f"    {line}" for line in run.tail.splitlines())
@@ -175,7 +194,7 @@ def _trouble(command: str, trial: Trial, site: Site) -> str:
 
 def _hand_out(seen: Survey) -> Experiment[Conclusion]:
     if dropped := sum(len(batch.tests) for batch, _ in seen.batches[MOST_BATCHES:]):
-        seen.remarks.append(f"{dropped} more failures were left out of the triage.")
+        seen.remarks.append(_left_out(dropped))
     leads, lines = [], []
     for batch, quote in seen.batches[:MOST_BATCHES]:
         text = failing(batch.tests, f"under {code(batch.first_command)}, for a cause not yet known")

@@ -136,8 +136,8 @@ class _Trying:
         """Return the tests that exist at this revision and can be loaded."""
         if len(tests) == 1 or not (listing := self._runner.listing(tests)):
             return tests
-        listed = set((await self._execute(listing)).output.splitlines())
-        return [test for test in tests if test in listed or test == unit_of(test)]
+        listed = set(map(_without_folder, (await self._execute(listing)).output.splitlines()))
+        return [test for test in tests if _without_folder(test) in listed or test == unit_of(test)]
 
     async def _read_between_lines(self, execution: Execution, reading: Reading) -> None:
         """An opaque command names only failures, so the rest is told from its exit status."""
@@ -199,7 +199,7 @@ class _Trying:
         asked = self._asked
         words = [f"at {asked.revision[:12]}"] if asked.revision else []
         words += [f"with {name}={value}" for name, value in asked.env.items()]
-        if asked.watch:
+        if asked.watch and asked.tests:
             words.append(f"beside {len(asked.tests) - len(asked.watch)} of the rest")
         return "".join(f" {word}" for word in words)
 
@@ -214,3 +214,8 @@ class _Trying:
         outcome = f"failed {len(messages)}" if messages else f"passed {passes}"
         said = f": {messages[0]}" if messages and messages[0] else ""
         return f"{test} {outcome} of {len(runs)}{self._conditions()}{said}"
+
+
+def _without_folder(test: str) -> str:
+    """A listing's paths start at the folder of the runner's settings, which may be another."""
+    return test[unit_of(test).rfind("/") + 1 :]
