@@ -43,8 +43,9 @@ class Grep(WorkspaceTool[GrepArguments]):
         files = await files_in(arguments.path, workspace)
 
         def search(deadline: Deadline) -> Iterator[str]:
+            searching = _Search(pattern, workspace.masker, deadline)
             for found in files:
-                yield from _Search(pattern, workspace.masker, deadline).matches_in(found)
+                yield from searching.matches_in(found)
 
         return Output(await page_of(search, "[No line matches.]"))
 
@@ -54,18 +55,19 @@ class _Search:
         self._pattern = pattern
         self._masker = masker
         self._deadline = deadline
+        self._needs_lines = _needs_lines(pattern.pattern)
 
     def matches_in(self, found: Found) -> Iterator[str]:
         with suppress(FileNotFoundError, PermissionError):
-            if not is_binary(found.file) and self._may_match(found.file):
+            if self._may_match(found.file) and not is_binary(found.file):
                 yield from (f"{found.name}:{line}" for line in self._lines(found.file))
 
     def _may_match(self, file: Path) -> bool:
         """Spare most files the cost of masking."""
         with open_text(file) as opened:
             text = opened.read(BLOCK)
-        if len(text) == BLOCK or regex.search(r"\\[AZz]|\(\?<?!|\+\+|\*\+", self._pattern.pattern):
-            return True  # Such patterns can fail on the whole text, and match one line of it.
+        if len(text) == BLOCK or self._needs_lines:
+            return True
         try:
             return self._find(text.replace("\r\n", "\n"), patience=0.05) is not None
         except TimeoutError:
@@ -84,6 +86,14 @@ class _Search:
     def _find(self, text: str, start: int = 0, patience: float = 1e9) -> regex.Match[str] | None:
         timeout = min(self._deadline.left(), patience)
         return self._pattern.search(text, start, concurrent=True, timeout=timeout)
+
+
+def _needs_lines(pattern: str) -> bool:
+    """Could the pattern match one line of a text, and yet nothing in the whole?"""
+    if regex.search(r"\\[AZz]", pattern):
+        return True
+    never_gives_back = regex.search(r"\(\?<?!|\(\?>|[+*?]\+", pattern)
+    return bool(never_gives_back and regex.search(r"\\[sWDnpP]|\[[\^:]|\(\?\w*s", pattern))
 
 
 def _around(line: str, place: int) -> str:

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import anyio
@@ -48,11 +49,10 @@ async def files_in(path: str | None, workspace: Workspace) -> Iterator[Found]:
         raise ToolError(str(error)) from error
     prefix = "" if name == "." else f"{name}/"
     below = [file.removeprefix(prefix) for file in known if file.startswith(prefix)]
-    return (
-        Found(top / file, printable(prefix + file), file)
-        for file in below or _walk(top, workspace)
-        if _may_read(top / file, workspace) and (top / file).is_file()
+    found = (
+        Found(top / file, printable(prefix + file), file) for file in below or _walk(top, workspace)
     )
+    return _readable(found, workspace)
 
 
 async def page_of(search: Callable[[Deadline], Iterator[str]], nothing: str) -> str:
@@ -88,6 +88,16 @@ def _walk(top: Path, workspace: Workspace) -> Iterator[str]:
         seen.add(real)
         inner[:] = sorted(set(inner) - {".git", "__pycache__"})
         yield from (str(Path(folder, file).relative_to(top)) for file in sorted(files))
+
+
+def _readable(files: Iterator[Found], workspace: Workspace) -> Iterator[Found]:
+    # Resolving a path costs more than searching a small file, so it is done once for each folder.
+    may_enter = cache(lambda folder: _may_read(folder, workspace))
+    for found in files:
+        path = found.file
+        allowed = may_enter(path.parent) and (not path.is_symlink() or _may_read(path, workspace))
+        if allowed and path.is_file():
+            yield found
 
 
 def _may_read(path: Path, workspace: Workspace) -> bool:

@@ -4,13 +4,16 @@ Each package is a link to the user's. The folder itself is the workspace's own, 
 tools keep in it are too, and the links to a monorepo's own packages stay inside the workspace.
 """
 
+import json
 import os
+import re
 from pathlib import Path
 
 from agents.workspace.translation import Translation
 
-_STORES = (".bun", ".deno", ".pnpm", ".prisma", ".store")
-"""The hidden folders that hold packages. The others are caches."""
+_HOLDERS = (".bin", ".bun", ".deno", ".pnpm", ".prisma", ".store", "node_modules")
+"""Folders of packages or programs. Any other hidden folder is a cache."""
+_PNPM_STORE = re.compile(r'(virtualStoreDir"?: )"?\.pnpm"?')
 
 
 def lend_modules(modules: Path, lent: Path, translate: Translation) -> None:
@@ -20,9 +23,13 @@ def lend_modules(modules: Path, lent: Path, translate: Translation) -> None:
         if entry.is_symlink():
             twin.symlink_to(translate.of_link(entry))
         elif entry.is_file():
-            twin.write_bytes(os.fsencode(translate(os.fsdecode(entry.read_bytes()))))
+            text = translate(os.fsdecode(entry.read_bytes()))
+            if entry.name == ".modules.yaml":
+                # pnpm would install through the links. Told the truth, it starts afresh instead.
+                text = _PNPM_STORE.sub(lambda key: key[1] + json.dumps(f"{modules}/.pnpm"), text)
+            twin.write_bytes(os.fsencode(text))
             twin.chmod(entry.stat().st_mode)
-        elif entry.name == ".bin" or entry.name.startswith("@"):
+        elif entry.name in _HOLDERS or entry.name.startswith("@"):
             lend_modules(entry, twin, translate)
-        elif entry.name in _STORES or not entry.name.startswith("."):
+        elif not entry.name.startswith("."):
             twin.symlink_to(entry)

@@ -37,6 +37,7 @@ class Workspace:
         self._lent: list[Path] = []
         self._borrowed: dict[Path, Path] = {}
         self.root = self._folder.root
+        self.checkout = shared.checkout
         self.settings = shared.settings
         self.masker = shared.masker
 

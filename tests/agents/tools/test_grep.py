@@ -15,7 +15,8 @@ async def grep(workspace, pattern, path=None):
 
 
 @pytest.mark.parametrize(
-    "pattern", [r"\d+\.\d{2}$", r"(?i)^rate\b", r"(?<name>RATE) = [[:digit:]]", r"\ARATE|nothing"]
+    "pattern",
+    [r"\d+\.\d{2}$", r"(?i)^rate\b", r"(?<name>RATE) = [[:digit:]]", r"\ARATE", r"19(?!\s)"],
 )
 async def test_a_perl_style_pattern_finds_path_line_and_text(workspace, pattern):
     assert await grep(workspace, pattern) == "shop.py:1:RATE = 0.19"

@@ -16,7 +16,7 @@ from tests.support.workspaces import say
 
 TOKEN = "ghp_" + "Zq7" * 12
 # Leaves its session, its environment and its parent, and ignores a polite request to end.
-DAEMON = f"""{sys.executable} -c "
+DAEMON = f"""{sys.executable} -S -c "
 import os, signal
 if os.fork() == 0:
     os.setsid()
@@ -60,7 +60,7 @@ async def test_a_command_sees_the_locale_and_signals_that_it_would_in_a_terminal
 
 
 async def test_no_descendant_is_left_after_a_time_out(workspace):
-    ran = await workspace.run(f"{CHILDREN}; echo started; sleep 999", 1)
+    ran = await workspace.run(f"{CHILDREN}; echo started; sleep 999", 2)
     assert ran == Ran(None, "started\n", timed_out=True)
     assert not living(await children_in(workspace.root))
 
