@@ -11,3 +11,7 @@ class NoAnswerError(Exception):
 
 class RefusedError(NoAnswerError):
     """The service refused the key or the bill, so asking again at once is pointless."""
+
+
+class CaseError(Exception):
+    """A file of cases cannot be used. The message names the file, the line and the fault."""

@@ -64,5 +64,11 @@ class Judge(ABC):
         """False where the judge was measured to do no better than having none."""
         return True
 
+    async def nearest(
+        self, text: str, candidates: Mapping[str, str], count: int
+    ) -> list[str] | None:
+        """The nearest candidates by meaning, from a judge that has an encoder."""
+        return None
+
     async def close(self) -> None:  # noqa: B027 (most judges hold nothing)
         """Release connections."""

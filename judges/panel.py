@@ -71,6 +71,10 @@ class Panel:
             for judge in self._judges.values():
                 await judge.close()
 
+    @property
+    def is_remote(self) -> bool:
+        return any(judge.remote for judge in self._judges.values())
+
     def point(self, point_name: str) -> AnyPoint:
         """That point, with the user's settings."""
         return POINTS[point_name](self._settings[point_name])
@@ -100,7 +104,11 @@ class Panel:
         )
 
     async def nearest(self, text: str, candidates: Mapping[str, str], count: int) -> list[str]:
-        """The ids of the candidates nearest to the text."""
+        """The ids of the nearest candidates: by meaning if a judge can tell, else by words."""
+        if len(candidates) > count:
+            for judge in self._judges.values():
+                if (found := await judge.nearest(text, candidates, count)) is not None:
+                    return found
         return nearest(text, candidates, count)
 
     async def _ask_one(self, judge: Judge, point: AnyPoint, state: State) -> Verdict:

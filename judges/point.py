@@ -88,7 +88,7 @@ class YesNoPoint(Point[StateT, DecisionT]):
 
     def expected(self, label: JsonValue) -> dict[str, str]:
         if not isinstance(label, bool):
-            raise ValueError("must be true or false")
+            raise ValueError("label must be true or false")
         return {self.key: "true" if label else "false"}
 
     def is_sure_of(self, probabilities: Probabilities) -> bool:

@@ -56,7 +56,7 @@ class Relate(Point[RelateState, Relation]):
 
     def expected(self, label: JsonValue) -> dict[str, str]:
         if not isinstance(label, str) or label not in RELATION.options:
-            raise ValueError(f"must be one of {', '.join(RELATION.options)}")
+            raise ValueError(f"label must be one of {', '.join(RELATION.options)}")
         return {"relation": label}
 
     def mistake(self, decision: Relation, label: JsonValue) -> float:

@@ -73,7 +73,7 @@ class Routing(Point[RoutingState, Route]):
         match label:
             case {"role": str(role), "difficulty": str(level)} if level in DIFFICULTY.options:
                 return {"role": role, "difficulty": level}
-        raise ValueError('must be like {"role": "scout", "difficulty": "easy"} (or medium, hard)')
+        raise ValueError("label must have a role, and a difficulty of easy, medium or hard")
 
     def mistake(self, decision: Route, label: JsonValue) -> float:
         right, levels = self.expected(label), list(DIFFICULTY.options)

@@ -1,0 +1,80 @@
+"""`local`: the embedded judge. Nothing heavy is imported or loaded before the first question."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import anyio
+
+from judges.errors import JudgeSetupError, NoAnswerError
+from judges.judge import Judge, Reply, Surroundings
+from judges.local.batching import Batcher
+from judges.local.card import Card
+from judges.local.checkup import cannot_run
+from judges.point import AnyPoint, State
+from judges.questions import Answers
+
+if TYPE_CHECKING:
+    from judges.local.heads import Head
+
+
+class LocalJudge(Judge):
+    remote = False
+
+    def __init__(self, name: str, surroundings: Surroundings) -> None:
+        super().__init__(name)
+        self._surroundings = surroundings
+        self._card = Card.read()
+        self._batcher = Batcher(self._answer)
+        self._failure: str | None = None
+        self._notices: list[str] = []
+
+    def takes(self, point_name: str) -> bool:
+        return point_name in self._card.scores
+
+    def beats_no_judge(self, point_name: str) -> bool:
+        return self._card.scores[point_name] > 0
+
+    async def ask(self, point: AnyPoint, state: State) -> Reply:
+        answers = await self._batcher.submit((point, state))
+        while self._notices:  # Raised on the worker thread, told on the event loop.
+            self._surroundings.warn(self._notices.pop())
+        if answers is None:
+            raise NoAnswerError(self._failure)
+        return Reply(answers)
+
+    async def nearest(
+        self, text: str, candidates: Mapping[str, str], count: int
+    ) -> list[str] | None:
+        def search(candidates: Mapping[str, str]) -> list[str] | None:
+            try:
+                from judges.local.model import shipped_model
+
+                return shipped_model().nearest(text, candidates, count)
+            except Exception:  # The next question meets the same fault and reports it.
+                return None
+
+        return None if self._failure else await anyio.to_thread.run_sync(search, dict(candidates))
+
+    def _answer(self, asked: list[tuple[AnyPoint, State]]) -> list[Answers | None]:
+        if self._failure is None:
+            try:
+                from judges.local.model import shipped_model
+
+                return [*shipped_model().answer(asked, self._adapted)]
+            except Exception as error:  # onnxruntime's errors share no narrower base.
+                self._failure = cannot_run(error)
+                self._notices.append(f"{self._failure} Until then, rules decide.")
+        return [None] * len(asked)
+
+    @cached_property
+    def _adapted(self) -> "dict[str, Head]":
+        from judges.local.adaptation import load_adapted
+
+        return load_adapted(self._surroundings.adapted, self._notices.append)
+
+
+def build(name: str, surroundings: Surroundings) -> Judge:
+    if name != "local":
+        raise JudgeSetupError(f"There is no judge {name!r}. Write local, with nothing after it.")
+    return LocalJudge(name, surroundings)

@@ -1,0 +1,1 @@
+"""Measures any judge against labelled cases."""

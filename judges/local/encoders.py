@@ -1,0 +1,64 @@
+"""From states to the rows of numbers that the heads weigh."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from judges.local.inputs import Array, prepare
+from judges.local.network import WIDTH, Network
+from judges.local.text import plain
+from judges.point import State
+
+REMEMBERED_TEXTS = 16_384
+UNREAD = np.zeros(WIDTH)
+
+
+class Encoders:
+    """`meaning` places one text; `reader` is fine-tuned to read a pair. Each loads on first use."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._vectors: OrderedDict[str, Array] = OrderedDict()
+        self._lock = threading.RLock()
+
+    def meanings(self, texts: list[str]) -> Array:
+        """One unit vector for each text. A finding is compared many times and encoded once."""
+        with self._lock:
+            new = [text for text in dict.fromkeys(texts) if text not in self._vectors]
+            vectors = self._meaning.encode([plain(text) for text in new])
+            self._vectors.update(zip(new, vectors / _lengths(vectors), strict=True))
+            for text in texts:
+                self._vectors.move_to_end(text)
+            found = np.array([self._vectors[text] for text in texts])
+            while len(self._vectors) > REMEMBERED_TEXTS:
+                self._vectors.popitem(last=False)
+            return found
+
+    def rows(self, states: Sequence[State]) -> list[Array]:
+        """For each state: the reader's vector, the features, and 1 for the bias."""
+        with self._lock:
+            inputs = [prepare(state, self.meanings) for state in states]
+            pairs = [each.pair for each in inputs if each.pair]
+            vectors = iter(self._reader.encode(pairs) if pairs else ())
+        return [
+            np.concatenate(
+                [next(vectors) if each.pair else UNREAD, each.features, [1]], dtype=np.float32
+            )
+            for each in inputs
+        ]
+
+    @cached_property
+    def _meaning(self) -> Network:
+        return Network(self._folder, "meaning")
+
+    @cached_property
+    def _reader(self) -> Network:
+        return Network(self._folder, "reader")
+
+
+def _lengths(vectors: Array) -> Array:
+    return np.asarray(np.linalg.norm(vectors, axis=1, keepdims=True))

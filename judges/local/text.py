@@ -1,0 +1,18 @@
+"""Text as the encoders read it."""
+
+import re
+import unicodedata
+
+MAX_CHARACTERS = 1500
+
+_JOINS = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-z])|[_/\\]|(?<=[A-Za-z])\.(?=[A-Za-z])|::")
+_MARKUP = re.compile(r"[`*]")
+_TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
+
+
+def plain(text: str) -> str:
+    """Lower-case words, with paths and identifiers split: the encoders were trained on prose."""
+    text = unicodedata.normalize("NFKC", text[:MAX_CHARACTERS]).translate(_TYPOGRAPHY)
+    text = _JOINS.sub(" ", _MARKUP.sub("", text))
+    # A lone surrogate, which JSON allows, is something that the tokenizers refuse.
+    return " ".join(text.lower().split()).encode(errors="replace").decode()

@@ -1,0 +1,62 @@
+"""Joins the two views of a question into one head, on scenarios that neither has seen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from judges.local.heads import Head
+from judges.local.inputs import Array
+from judges.local.linear import Labels, fit, log_loss, softmax
+from judges.local.network import WIDTH
+
+PENALTIES = (0.3, 1.0, 3.0, 10.0)
+SHARES = np.arange(0, 1.55, 0.05).tolist()
+# Another writer's cases are harder than other scenarios by the same writers.
+CAUTION = 0.9
+SURE_ACCURACY = 0.94
+STRICTER = {"supersedes": 0.965}
+"""Options that cost more when they are wrong."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    rows: Array
+    labels: Labels
+
+
+def calibrate(options: Sequence[str], reader: Array, training: Sample, tuning: Sample) -> Head:
+    """`reader` holds the weights, and last the bias, that were trained with the encoder."""
+    read = np.zeros((training.rows.shape[1], len(options)), np.float32)
+    read[:WIDTH], read[-1] = reader[:-1], reader[-1]
+    blends = []
+    for penalty in PENALTIES:
+        # Fitted apart from the encoder, which knows its training cases by heart and would
+        # leave the features nothing to explain.
+        measured = np.zeros_like(read)
+        features = training.rows[:, WIDTH:]
+        measured[WIDTH:] = fit(features, training.labels, measured[WIDTH:], penalty)
+        blends.append(_best_blend(read, measured, tuning))
+    weights = CAUTION * min(blends, key=lambda each: log_loss(tuning.rows @ each, tuning.labels))
+    chances = softmax(tuning.rows @ weights).max(axis=1)
+    floors = [_floor(chances, STRICTER.get(option, SURE_ACCURACY)) for option in options]
+    return Head(tuple(options), weights, np.array(floors, np.float32))
+
+
+def _best_blend(first: Array, second: Array, tuning: Sample) -> Array:
+    one, other = tuning.rows @ first, tuning.rows @ second
+    _, a, b = min(
+        (log_loss(a * one + b * other, tuning.labels), a, b) for a, b in product(SHARES, SHARES)
+    )
+    return np.asarray(a * first + b * second)
+
+
+def _floor(chances: Array, accuracy: float) -> float:
+    """The lowest probability such that the answers from it up are expected to be this accurate.
+
+    The calibrated probabilities estimate that far more steadily than a count of a few errors.
+    """
+    falling = np.sort(chances)[::-1]
+    enough = np.cumsum(falling) / np.arange(1, len(falling) + 1) >= accuracy
+    return float(falling[enough][-1]) if enough.any() else accuracy

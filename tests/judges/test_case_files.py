@@ -1,0 +1,70 @@
+import json
+
+import pytest
+
+from judges.case_files import CASES, HELD_OUT, Case, append_case, read_cases
+from judges.errors import CaseError
+from judges.points import POINTS
+from tests.judges.states import STATES
+
+GOOD = {"point": "hive.relate", "state": {"earlier": "é", "later": "b"}, "label": "supports"}
+ROUTING = {"point": "swarm.routing", "state": {"task": "t"}}
+
+
+def test_a_file_reads_the_same_however_an_editor_saved_it(tmp_path):
+    line, path = json.dumps(GOOD, ensure_ascii=False), tmp_path / "mes cas é.jsonl"
+    path.write_bytes(f"\ufeff{line}\r\n\r\n  \r\n{line}".encode())
+    first, second = read_cases(path, labelled=True)
+    assert (first.state.earlier, first.label) == ("é", "supports")
+    assert first.state == second.state
+    assert first.task != second.task
+
+
+@pytest.mark.parametrize(
+    ("line", "fault"),
+    [
+        (b'{"point": ', "not JSON"),
+        (b"\xff\xfe{", "not UTF-8"),
+        ([], "a case must be like"),
+        (GOOD | {"point": "hive.guess"}, "point must be one of hive.publish"),
+        (GOOD | {"state": {"later": "b"}}, "'earlier' of hive.relate: field required"),
+        (GOOD | {"state": {"later": 1, "earlier": "a"}}, "'later'"),
+        (GOOD | {"label": True}, "label must be one of"),
+        ({"point": "hive.deliver", "state": {"note": "n", "focus": "f"}}, "true or false"),
+        (ROUTING | {"label": "scout"}, "a role, and a difficulty"),
+        (ROUTING | {"label": {"role": "chef", "difficulty": "easy"}}, "role must be one of scout"),
+    ],
+)
+def test_a_bad_line_is_named_by_its_number(tmp_path, line, fault):
+    path = tmp_path / "cases.jsonl"
+    bad = line if isinstance(line, bytes) else json.dumps(line).encode()
+    path.write_bytes(json.dumps(GOOD).encode() + b"\n\n" + bad)
+    with pytest.raises(CaseError, match=f"line 3: .*{fault}"):
+        read_cases(path, labelled=True)
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(CaseError, match=r"Cannot read .*nothing\.jsonl"):
+        read_cases(tmp_path / "nothing.jsonl", labelled=False)
+
+
+def test_appended_cases_read_back_even_after_an_unfinished_line(tmp_path):
+    path, case = (
+        tmp_path / "new" / "labels.jsonl",
+        Case("swarm.patch", STATES["swarm.patch"], True, "t"),
+    )
+    append_case(path, case)
+    path.write_bytes(path.read_bytes().rstrip())
+    append_case(path, case)
+    append_case(path, case)
+    assert read_cases(path, labelled=True) == [case] * 3
+    assert path.read_text().count("\n") == 3
+
+
+def test_the_committed_cases_are_valid_and_share_no_scenario_with_the_test_part():
+    files = {path: read_cases(path, labelled=True) for path in CASES.glob("*.jsonl")}
+    held_out = files.pop(HELD_OUT)
+    training = [case for cases in files.values() for case in cases]
+    assert not {case.task for case in training} & {case.task for case in held_out}
+    assert not {case.state for case in training} & {case.state for case in held_out}
+    assert all(sum(case.point == name for case in training) >= 800 for name in POINTS)
