@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import sys
@@ -182,3 +183,10 @@ async def test_a_monorepos_own_packages_resolve_to_the_workspace(sessions, repos
     assert (await workspace.checkpoint()).paths == (core,)
     await sessions.opened[0].close()
     assert contents(repository) == before
+
+
+async def test_pnpm_is_told_that_the_lent_store_is_not_the_workspaces(sessions, repository):
+    write(repository, {"node_modules/.modules.yaml": "virtualStoreDir: .pnpm\n"})
+    workspace = await sessions.workspace()
+    store = (workspace.root / "node_modules/.modules.yaml").read_text().split(": ")[1]
+    assert json.loads(store) == f"{repository}/node_modules/.pnpm"
