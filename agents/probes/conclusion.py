@@ -32,10 +32,10 @@ def conclude(assignment: Assignment) -> Experiment[Conclusion]:
         tests = [test for part in parts for test in part.tests]
         # A guess about several tests gives way to the cause of the first.
         replaced = [each for each, about in guesses.items() if about[0] in tests]
-        text = _wording(tests, parts)
         quotes = [quote for part in parts[:3] for quote in part.quotes]
-        finding = yield from note(text, quotes, [each for each in replaced if each in standing])
-        lines.append(f"- {text} [{finding}]")
+        superseded = [each for each in replaced if each in standing]
+        finding = yield from note(_wording(tests, parts), quotes, superseded)
+        lines.append(f"- {failing(tests, parts[0].blame, most=3)} [{finding}]")
     return _report(batches, [parts[0] for parts in alike.values()], lines)
 
 
@@ -59,9 +59,10 @@ def _report(batches: Sequence[Batch], causes: Sequence[Cause], lines: list[str])
     heading = f"Triage looked into {failures} and found {counted(found, 'cause')}."
     stillborn = not found and all(batch.nothing_ran for batch in batches)
     if stillborn:
-        heading = f"The suite cannot start: {code(batches[0].first_command)} can load no test."
+        command, (message, *_) = batches[0].first_command, batches[0].failures.values()
+        heading = f"The suite cannot start: {code(command)} can load no test: {code(message)}."
     remarks = list(batches[0].remarks)
     ignored = batches[0].site.left_behind
-    if ignored and not any("`workspace.copy`" in line for line in lines):
+    if ignored and not any(left_behind.SETTING in cause.observed for cause in causes):
         remarks.append(left_behind.remedy(ignored))
     return Conclusion("\n\n".join([heading, "\n".join(lines), *remarks]), failed=stillborn)

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from agents.probes.wording import listed
 
+SETTING = "`workspace.copy`"
 _IMPORT_FAILED = re.compile(r"No module named|cannot import name|Cannot find module|Failed to load")
 
 
@@ -26,5 +27,5 @@ def _pattern(path: str, text: str) -> str:
 def remedy(paths: Sequence[str]) -> str:
     return (
         f"Git ignores {listed(paths, 8)}, so hive's workspaces lack what your checkout has. "
-        "If the tests need that, name it in the setting `workspace.copy`."
+        f"If the tests need that, name it in the setting {SETTING}."
     )

@@ -33,6 +33,11 @@ NOT_FOUND = (
     "The tests cannot be found: there is no sign of pytest, Vitest, Jest, `go test` or "
     "`cargo test`, and no test script. Name the command with `--test-command`."
 )
+MASKED = "[secret:"
+HOLDS_A_SECRET = (
+    "The suite cannot start: the test command holds a secret, which hive masks before it records "
+    "anything. Export it as a variable, and leave it out of the command."
+)
 
 
 @dataclass
@@ -51,6 +56,8 @@ def survey(assignment: Assignment) -> Experiment[Conclusion]:
     )
     if not found.candidates:
         return Conclusion(NOT_FOUND, failed=True)
+    if any(MASKED in candidate.command for candidate in found.candidates):
+        return Conclusion(HOLDS_A_SECRET, failed=True)
     seen = Survey(found.site)
     for candidate in found.candidates:
         yield from _survey_suite(candidate, seen)
@@ -141,7 +148,7 @@ def _first_run(candidate: Candidate, site: Site) -> Experiment[tuple[str, Trial]
     trial = yield from _run("Run the suite", candidate.command, 1, site)
     failed = trial.runs[0].failed
     named = [name_in_source(test) for test in failed if test != WHOLE]
-    if failed and candidate.inner:
+    if failed and candidate.inner and MASKED not in candidate.inner:
         inner = yield from _run("Run the runner inside by itself", candidate.inner, 1, site)
         if inner.runs[0].failed and _fail_in(inner, named):
             return candidate.inner, inner

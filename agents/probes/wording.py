@@ -26,8 +26,8 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}" + ("" if number == 1 else "s")
 
 
-def failing(tests: Sequence[str], blame: str) -> str:
-    subject = WHOLE.capitalize() if list(tests) == [WHOLE] else listed(varied_first(tests))
+def failing(tests: Sequence[str], blame: str, most: int = MOST_NAMED) -> str:
+    subject = WHOLE.capitalize() if list(tests) == [WHOLE] else listed(varied_first(tests), most)
     return f"{subject} {'fails' if len(tests) == 1 else 'fail'} {blame}."
 
 

@@ -11,6 +11,7 @@ _TOKEN = re.compile(
     r"|(?P<then>&&|;|\n)|2>&1|(?P<other>\S)",
     re.DOTALL,
 )
+_CHANGE_OF_FOLDER = re.compile(r"(?:^|&&|;|\n)\s*cd\s+(.+?)\s*(?=&&|;|\n)")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 
 
@@ -21,6 +22,8 @@ class Command:
     before: str
     words: tuple[str, ...]
     """As written, quotes and all, so that the shell still expands what it would have."""
+    is_simple: bool = True
+    """False for a pipeline or the like, which is all in `before`."""
 
     @classmethod
     def parse(cls, text: str) -> "Command":
@@ -32,8 +35,7 @@ class Command:
             elif token["word"]:
                 words.append(token["word"])
             else:
-                # Pipes, redirections and subshells stay whole.
-                return cls("", ("sh", "-c", shlex.quote(text)))
+                return cls(text, (), is_simple=False)
         return cls(f"{text[:start]} " if start else "", tuple(words))
 
     def __str__(self) -> str:
@@ -50,8 +52,7 @@ class Command:
     @property
     def folder(self) -> PurePosixPath:
         """Where the last command runs."""
-        steps = re.findall(r"(?:^|&&|;|\n)\s*cd\s+(.+?)\s*(?=&&|;|\n)", self.before)
-        return PurePosixPath(*map(unquote, steps))
+        return PurePosixPath(*map(unquote, _CHANGE_OF_FOLDER.findall(self.before)))
 
     @property
     def variables(self) -> dict[str, str]:
@@ -62,9 +63,17 @@ class Command:
     def setting(self, variables: Mapping[str, str]) -> "Command":
         """Return the command with these variables, in place of its own values for them."""
         assigned = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
+        if assigned and not self.is_simple:
+            end = "\n)" if "#" in self.before else ")"
+            return replace(self, before=f"(export {' '.join(assigned)}; {self.before}{end}")
         replaced = tuple(f"{name}=" for name in variables)
         kept = [word for word in self.words if not word.startswith(replaced)]
         return replace(self, words=(*assigned, *kept))
+
+    def whole(self) -> "Command":
+        """Return the command in a form whose variables reach each of its steps."""
+        has_steps = bool(_CHANGE_OF_FOLDER.sub("", self.before).strip("&; \n"))
+        return Command(str(self), (), is_simple=False) if has_steps else self
 
     def adding(self, words: Sequence[str]) -> "Command":
         return replace(self, words=(*self.words, *map(shlex.quote, words)))

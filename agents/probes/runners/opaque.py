@@ -30,6 +30,9 @@ class Opaque(Runner):
     name = "opaque"
     program = ()
 
+    def __init__(self, command: Command, folder: Path) -> None:
+        super().__init__(command.whole(), folder)
+
     def selecting(self, tests: Sequence[str]) -> Command:
         return self.command
 

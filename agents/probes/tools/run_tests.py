@@ -40,7 +40,7 @@ class RunArguments(Arguments):
     env: dict[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], str] = {}
     """Variables to set."""
     seed: int | None = None
-    """Python's hash seed, unless `env` sets it."""
+    """Python's hash seed, unless `env` or the command sets it."""
     times: int = Field(default=1, ge=1, le=100)
     """How many runs."""
     fresh: bool = True
@@ -63,7 +63,8 @@ class RunTests(WorkspaceTool[RunArguments]):
 
     async def run(self, arguments: RunArguments, workspace: Workspace) -> Output:
         await workspace.prepare()
-        with tempfile.TemporaryDirectory(prefix="hive-") as scratch:
+        # The output there is not masked, so after a crash it must go with the workspace.
+        with tempfile.TemporaryDirectory(dir=workspace.root / ".git") as scratch:
             trial = await _Trying(arguments, workspace, Path(scratch)).trial()
         tails = dict.fromkeys(run.tail for run in trial.runs if run.tail)
         text = "\n".join([f"$ {trial.command}", trial.summary, *trial.lines.values(), *tails])
@@ -78,7 +79,10 @@ class _Trying:
         self._report = scratch / "report"
         self._runner = runner_for(arguments.command, workspace)
         self._watched = arguments.watch or arguments.tests
-        self._seed = {} if arguments.seed is None else {"PYTHONHASHSEED": str(arguments.seed)}
+        self._seed = {"PYTHONHASHSEED": str(arguments.seed)}
+        own_seed = self._runner.command.variables.get("PYTHONHASHSEED", "random")
+        if arguments.seed is None or own_seed != "random":
+            self._seed = {}
         self._output = ""
 
     async def trial(self) -> Trial:
@@ -148,7 +152,7 @@ class _Trying:
             reading.failed(WHOLE, self._output.strip().rpartition("\n")[2])
             reading.unfinished = WHOLE if status is None else None
             return
-        if status == 0:
+        if status == 0 and "|" not in self._asked.command:  # A pipe hides the runner's status.
             reading.ran.clear()
         reading.loaded.add("")
         unnamed = [test for test in self._watched if test not in reading.ran]
@@ -191,7 +195,7 @@ class _Trying:
 
     def _clipped(self, text: str, longest: int) -> str:
         # Paths differ from bee to bee, and a secret that is cut first can no longer be masked.
-        text = text.replace(f"{self._workspace.root}/", "").replace(f"{self._scratch}/", "")
+        text = text.replace(f"{self._scratch}/", "").replace(f"{self._workspace.root}/", "")
         text = self._workspace.masker.mask(text)
         return text if len(text) <= longest else f"{text[:longest]}…"
 

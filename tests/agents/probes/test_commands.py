@@ -1,3 +1,4 @@
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -73,5 +74,7 @@ def test_a_variable_replaces_the_value_that_the_command_gives_it():
     assert str(command.setting({"TZ": "UTC"})) == "cd 'my api' && TZ=UTC env A=$B pytest"
 
 
-def test_a_variable_reaches_every_part_of_a_pipeline():
-    assert str(Command.parse("a | b").setting({"TZ": "UTC"})) == "TZ=UTC sh -c 'a | b'"
+@pytest.mark.parametrize("text", ["printenv TZ | cat", "printenv TZ && true", "printenv TZ # why"])
+def test_a_variable_reaches_every_part_of_an_unknown_command(text):
+    command = understood(text).command.setting({"TZ": "Asia/Tokyo"})
+    assert subprocess.check_output(str(command), shell=True, text=True) == "Asia/Tokyo\n"

@@ -81,6 +81,13 @@ async def test_a_run_finds_no_file_of_an_earlier_one_unless_asked_to(tmp_path, b
     assert [run.exit_code for run in stale.runs] == [0, 1]
 
 
+async def test_a_hash_seed_in_the_command_is_left_alone(tmp_path, bench):
+    files = {"check": "exit $PYTHONHASHSEED\n"}
+    run_tests = await bench(make_repository(tmp_path / "shop", files))
+    assert (await run_tests("sh check", seed=3)).runs[0].exit_code == 3
+    assert (await run_tests("PYTHONHASHSEED=0 sh check", seed=3)).runs[0].exit_code == 0
+
+
 async def test_a_script_names_the_failures_of_unittest(tmp_path, bench):
     test = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): 1 / 0\n"
     run_tests = await bench(make_repository(tmp_path / "shop", {"test_it.py": test}))
