@@ -89,7 +89,7 @@ async def why(log: Log, reference: str, prefix: str | None, checkout: Checkout |
         "dependents": [each.as_json() for each in folded.dependents(name)],
         "relations": [
             {"finding": later, "relation": relation, "other": earlier}
-            for later, earlier, relation in folded.relations(name)
+            for later, earlier, relation in folded.graph.links(name)
         ],
         "holders": dict(finding.holders),
         "history": [event.as_json() for event in about],

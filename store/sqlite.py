@@ -90,7 +90,7 @@ class Database:
                 return
             await self._writer.exec_driver_sql("PRAGMA journal_mode=WAL")
             async with self.transaction() as writer:
-                await writer.run_sync(_migrate)
+                await writer.run_sync(migrate)
 
 
 def side_folder(path: Path) -> Path:
@@ -155,7 +155,7 @@ async def _revision(connection: AsyncConnection, path: Path) -> str | None:
     raise InputError(f"{path} is a database, but not a hive store. Give --store another path.")
 
 
-def _migrate(connection: Connection) -> None:
+def migrate(connection: Connection) -> None:
     from alembic import command
     from alembic.config import Config
 

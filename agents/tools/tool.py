@@ -6,7 +6,8 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
+from functools import cache
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
@@ -39,6 +40,14 @@ class Output:
     """The same result in a form for probes."""
 
 
+@cache
+def _parameters(arguments: type[Arguments]) -> dict[str, Any]:
+    parameters = arguments.model_json_schema()
+    for described in (parameters, *parameters["properties"].values()):
+        described.pop("title", None)
+    return parameters
+
+
 class Tool(ABC, Generic[A]):
     """The docstring of a tool's class is its description for the model."""
 
@@ -46,9 +55,7 @@ class Tool(ABC, Generic[A]):
     arguments: type[A]
 
     def schema(self) -> ToolSchema:
-        parameters = self.arguments.model_json_schema()
-        for described in (parameters, *parameters["properties"].values()):
-            described.pop("title", None)
+        parameters = _parameters(self.arguments)
         description = inspect.cleandoc(self.__doc__ or "")
         return ToolSchema(name=self.name, description=description, parameters=parameters)
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from store.projections.board import FindingJson
 
 
-@command()
+@command(only_reads=True)
 @session_argument
 @click.option("--all", "retracted", is_flag=True, help="Include the retracted findings.")
 @click.option("--at", metavar="SEQ", help="The board as it was after this event.")
@@ -44,7 +44,7 @@ def _in_brief(finding: "FindingJson") -> str:
     return f"{finding['id']} ({finding['status']}) {one_line(finding['text'])}"
 
 
-@command()
+@command(only_reads=True)
 @click.argument("finding")
 @session_option
 async def why(invocation: Invocation, finding: str, session: str | None) -> None:

@@ -24,6 +24,7 @@ class Invocation:
     folder: Path
     store: Path | None
     json: bool
+    debug: bool
 
     def site(self) -> "Site":
         from hive.site import Site
@@ -43,8 +44,13 @@ session_argument = click.argument("session", required=False)
 session_option = click.option("--session", metavar="SESSION", help="An id or a unique prefix.")
 
 
-def command(name: str | None = None) -> Callable[[Action], click.Command]:
-    """Make a command of a coroutine that takes the `Invocation`, and may return an exit code."""
+def command(
+    name: str | None = None, *, only_reads: bool = False
+) -> Callable[[Action], click.Command]:
+    """Make a command of a coroutine that takes the `Invocation`, and may return an exit code.
+
+    One that only reads the log has no diagnostics, and starts sooner without them.
+    """
 
     def decorate(action: Action) -> click.Command:
         @click.command(name or action.__name__)
@@ -54,6 +60,10 @@ def command(name: str | None = None) -> Callable[[Action], click.Command]:
         def run(invocation: Invocation, /, as_json: bool, **options: Any) -> int:
             import anyio
 
+            if not only_reads:
+                from hive.diagnostics import show_diagnostics
+
+                show_diagnostics(debug=invocation.debug)
             invocation.json |= as_json
             return anyio.run(_until_signalled, partial(action, invocation, **options))
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 SEQ = click.IntRange(0, 2**62)
 
 
-@command()
+@command(only_reads=True)
 async def sessions(invocation: Invocation) -> None:
     """List the sessions, the latest last."""
     from hive.site import NoStoreError
@@ -54,7 +54,7 @@ def _say_sessions(found: list["Json"]) -> None:
     return say_table(rows)
 
 
-@command()
+@command(only_reads=True)
 @session_argument
 async def report(invocation: Invocation, session: str | None) -> None:
     """Print the report, with the statements that later retractions affect marked."""
@@ -66,7 +66,7 @@ async def report(invocation: Invocation, session: str | None) -> None:
     invocation.print(result, say_report)
 
 
-@command("log")
+@command("log", only_reads=True)
 @session_argument
 @click.option(
     "--type", "types", multiple=True, help="A type such as tool.called, or a family: tool."
@@ -97,7 +97,7 @@ async def log_(
                     return
 
 
-@command()
+@command(only_reads=True)
 @click.argument("seq")
 @session_option
 @click.option("--request", is_flag=True, help="For a turn, print what the model was sent.")
@@ -182,7 +182,7 @@ def _say_differences(sides: "dict[str, Json | None]") -> None:
         say(f"  {side}: {event['type']} by {event['actor']} {data}")
 
 
-@command()
+@command(only_reads=True)
 @click.argument("a")
 @click.argument("b")
 async def diff(invocation: Invocation, a: str, b: str) -> None:

@@ -30,10 +30,7 @@ def hive(
 
     A SESSION is an id or a unique prefix, and defaults to the latest.
     """
-    from hive.diagnostics import show_diagnostics
-
-    show_diagnostics(debug=debug)
-    context.obj = Invocation(folder, store, as_json)
+    context.obj = Invocation(folder, store, as_json, debug)
 
 
 for module in (running, history, board, store, setup):

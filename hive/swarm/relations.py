@@ -47,7 +47,7 @@ def consequences(
         earlier = board.findings[name]
         if relation == "unrelated" or earlier.status == "retracted":
             continue
-        if not board.graph.has_edge(finding.id, name, relation):
+        if not board.graph.has(finding.id, relation, name):
             yield FindingRelated(finding=finding.id, other=name, relation=relation)
         if relation == "supersedes":
             reason = f"superseded by {finding.id}"

@@ -2,11 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypedDict
-
-import networkx as nx
 
 from store.errors import InputError
 from store.events import (
@@ -28,6 +26,7 @@ from store.events import (
     FindingWithheld,
     Status,
 )
+from store.projections.graph import Graph
 
 CITATION = re.compile(r"\bF[1-9]\d*\b")
 
@@ -137,8 +136,7 @@ def number_of(finding: str) -> int:
 class Board:
     def __init__(self) -> None:
         self.findings: dict[str, Finding] = {}
-        self.graph: nx.MultiDiGraph[str] = nx.MultiDiGraph()
-        """Edges are keyed by their relation and run from later to earlier, so there is no cycle."""
+        self.graph = Graph()
         self.disputes: dict[tuple[str, str], Dispute] = {}
         self.offers: defaultdict[str, int] = defaultdict(int)
         """How many findings each bee has been offered."""
@@ -170,16 +168,11 @@ class Board:
 
     def ground(self, finding: str) -> list[Finding]:
         """Return the findings that this one rests on, at any depth."""
-        return self._in_order(nx.descendants(self._resting(), finding))
+        return self._in_order(self.graph.resting(finding, "below"))
 
     def dependents(self, finding: str) -> list[Finding]:
         """Return the findings that rest on this one, at any depth."""
-        return self._in_order(nx.ancestors(self._resting(), finding))
-
-    def relations(self, finding: str) -> Iterator[tuple[str, str, str]]:
-        """Yield `(later, earlier, relation)` for each edge at a finding."""
-        yield from self.graph.out_edges(finding, keys=True)
-        yield from self.graph.in_edges(finding, keys=True)
+        return self._in_order(self.graph.resting(finding, "above"))
 
     def apply(self, event: Event) -> None:
         match data := event.data:
@@ -216,11 +209,6 @@ class Board:
     def _in_order(self, findings: Iterable[str]) -> list[Finding]:
         return [self.findings[each] for each in sorted(findings, key=number_of)]
 
-    def _resting(self) -> "nx.MultiDiGraph[str]":
-        view: nx.MultiDiGraph[str]
-        view = nx.subgraph_view(self.graph, filter_edge=lambda *edge: edge[2] == "builds_on")
-        return view
-
     def _change_standing(self, finding: Finding, data: FindingEvent) -> None:
         match data:
             case FindingRetracted():
@@ -230,19 +218,18 @@ class Board:
             case FindingRechecked():
                 finding.changed = data.changed
             case FindingRelated():
-                self.graph.add_edge(finding.id, data.other, key=data.relation)
+                self.graph.link(finding.id, data.relation, data.other)
                 if data.relation == "contradicts":
                     self._open(Dispute((self.findings[data.other], finding)))
             case DisputeSettled():
                 self.disputes[data.between].settled_by = finding
                 for side in data.between:
-                    self.graph.add_edge(finding.id, side, key="settles")
+                    self.graph.link(finding.id, "settles", side)
 
     def _add(self, finding: Finding) -> None:
         self.findings[finding.id] = finding
-        self.graph.add_node(finding.id)
         for base in finding.note.builds_on:
-            self.graph.add_edge(finding.id, base, key="builds_on")
+            self.graph.link(finding.id, "builds_on", base)
         self._assess(finding)
         self._inform(finding.note.bee, finding, "active")
 
@@ -252,8 +239,7 @@ class Board:
             side.disputes.append(dispute)
 
     def _reassess(self, changed: Finding, seq: int) -> None:
-        connected = nx.node_connected_component(self.graph.to_undirected(as_view=True), changed.id)
-        findings = self._in_order(connected)
+        findings = self._in_order(self.graph.connected(changed.id))
         before = [finding.status for finding in findings]
         for finding in findings:
             self._assess(finding)

@@ -1,0 +1,57 @@
+"""How findings bear on each other. Only a board that has links pays for importing networkx."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
+
+from store.events import Relation
+
+if TYPE_CHECKING:
+    from networkx import MultiDiGraph
+
+Link = Relation | Literal["builds_on", "settles"]
+
+
+class Graph:
+    """Every link runs from a later finding to an earlier one, so there is no cycle."""
+
+    def __init__(self) -> None:
+        self._linked: set[str] = set()
+
+    @cached_property
+    def _graph(self) -> "MultiDiGraph[str]":
+        from networkx import MultiDiGraph
+
+        return MultiDiGraph()
+
+    def link(self, later: str, link: Link, earlier: str) -> None:
+        self._linked.update((later, earlier))
+        self._graph.add_edge(later, earlier, key=link)
+
+    def has(self, later: str, link: Link, earlier: str) -> bool:
+        return (later, earlier, link) in self.links(later)
+
+    def links(self, finding: str) -> list[tuple[str, str, str]]:
+        """Return `(later, earlier, link)` for each link at a finding."""
+        if finding not in self._linked:
+            return []
+        return [
+            *self._graph.out_edges(finding, keys=True),
+            *self._graph.in_edges(finding, keys=True),
+        ]
+
+    def resting(self, finding: str, side: Literal["below", "above"]) -> set[str]:
+        """Return what a finding builds on, or what builds on it, at any depth."""
+        if finding not in self._linked:
+            return set()
+        from networkx import ancestors, descendants, subgraph_view
+
+        bases = subgraph_view(self._graph, filter_edge=lambda *edge: edge[2] == "builds_on")
+        return descendants(bases, finding) if side == "below" else ancestors(bases, finding)
+
+    def connected(self, finding: str) -> set[str]:
+        """Return a finding, and all that a change in its standing could touch."""
+        if finding not in self._linked:
+            return {finding}
+        from networkx import node_connected_component
+
+        return node_connected_component(self._graph.to_undirected(as_view=True), finding)
