@@ -1,10 +1,13 @@
 import os
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from tests.support.cli import Hive
+from tests.support.model_server import MODELS, ModelServer
 from tests.support.repository import make_repository
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -45,3 +48,21 @@ def repository(tmp_path):
         "cart.py": "def count(items):\n    return len(items) - 1\n",
     }
     return make_repository(tmp_path / "café shop", files)
+
+
+@pytest.fixture
+def hive(repository):
+    return Hive(repository)
+
+
+@pytest.fixture
+def serve(hive):
+    """Start a scripted model, and point `hive` at it with no judge."""
+    with ExitStack() as servers:
+
+        def start(script):
+            server = servers.enter_context(ModelServer(script))
+            hive.environ |= server.environ | {"HIVE_MODEL": MODELS[0], "HIVE_JUDGE": "none"}
+            return server
+
+        yield start

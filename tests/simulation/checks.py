@@ -1,0 +1,76 @@
+"""What must hold of every session, whatever happened to it."""
+
+from collections import Counter, defaultdict
+
+from store import events as kinds
+from store.projections import report
+from store.projections.board import CITATION, Board
+from store.summaries import summarise
+
+
+def assert_each_call_has_one_result(events):
+    open_calls = set()
+    for event in events:
+        if isinstance(event.data, kinds.ToolCalled):
+            assert (event.actor, event.data.index) not in open_calls
+            open_calls.add((event.actor, event.data.index))
+        elif isinstance(event.data, kinds.ToolReturned):
+            open_calls.remove((event.actor, event.data.index))
+    assert not open_calls
+
+
+def assert_nothing_is_judged_twice(events):
+    verdicts = (e.data for e in events if isinstance(e.data, kinds.VerdictRecorded))
+    assert max(Counter((each.point, each.subject) for each in verdicts).values(), default=1) == 1
+
+
+def assert_every_holder_is_corrected_once(events):
+    """Who holds what is tracked here from the events, apart from the board's own bookkeeping."""
+    board, heard = Board(), defaultdict(dict)
+
+    def assert_informed(bee, seq):
+        assert heard[bee] == {each: board.findings[each].status for each in heard[bee]}, (bee, seq)
+
+    for event in events:
+        board.apply(event)
+        match data := event.data:
+            case kinds.FindingProposed():
+                heard[data.bee][data.finding] = "active"
+            case kinds.FindingDelivered():
+                assert data.status == board.findings[data.finding].status != "retracted"
+                heard[data.to][data.finding] = data.status
+            case kinds.CorrectionDelivered():
+                assert heard[data.to][data.finding] != data.status, "corrected twice"
+                heard[data.to][data.finding] = data.status
+                for shown in data.shows:
+                    heard[data.to].setdefault(shown, board.findings[shown].status)
+            case kinds.TurnStarted():
+                assert_informed(event.actor, event.seq)
+            case kinds.SessionFinished(status="done"):
+                for bee in heard:
+                    assert_informed(bee, event.seq)
+            case kinds.FindingRetracted(superseded_by=str()):
+                later, earlier = board.findings[data.superseded_by], board.findings[data.finding]
+                assert later.note.verified or not earlier.note.verified
+            case kinds.ReportWritten():
+                cited = map(board.findings.get, CITATION.findall(data.text))
+                assert all(finding and finding.status != "retracted" for finding in cited)
+
+
+def assert_budget_held(events):
+    limit, turns = 0, 0
+    for event in events:
+        if isinstance(event.data, kinds.EpochOpened):
+            limit = event.data.terms.limits.turns
+            turns = 0 if isinstance(event.data, kinds.SessionForked) else turns
+        turns += isinstance(event.data, kinds.TurnCompleted)
+        assert turns <= limit
+
+
+def projections(session):
+    return {
+        "summary": summarise(session),
+        "board": [(each.as_json(), each.holders) for each in session.board.findings.values()],
+        "report": report.render(session),
+        "transcripts": {name: each.digest for name, each in session.transcripts.items()},
+    }

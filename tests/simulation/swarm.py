@@ -1,0 +1,178 @@
+"""Runs one whole swarm under a seed's schedule and faults, and checks what it leaves.
+
+python -m tests.simulation.swarm FIRST_SEED COUNT
+"""
+
+import os
+import sys
+import tempfile
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing, suppress
+from functools import cache
+from pathlib import Path
+from random import Random
+
+import anyio
+
+from agents.catalogue import PROBES, TOOLS
+from hive.launch import branch_off
+from hive.playbook import load_playbook
+from hive.replay import replay
+from hive.swarm.actors import run_actors
+from judges.points import POINTS
+from store import events as kinds
+from store.errors import sole_error
+from store.journal import Journal
+from store.live import open_scribe
+from store.log import Log
+from store.projections.session import Session
+from store.sqlite import side_folder
+from tests.simulation import checks
+from tests.simulation.machine import Crash, Disk, VirtualTimeLoop
+from tests.simulation.world import SimulatedWorld
+
+AMPLE_TURNS = 500
+
+
+@cache
+def _playbook():
+    return load_playbook("investigate", Path(), Path(os.devnull))
+
+
+class Trial:
+    def __init__(self, seed, folder):
+        self.random = Random(seed)
+        side_folder(folder / "log").mkdir(exist_ok=True)
+        self.disk = Disk(folder / "log", Random(f"{seed}/disk"))
+        self.log = Log(self.disk)
+        self.world = SimulatedWorld(seed, self.disk, self.random.choice([0, 0.1, 0.3]))
+        self.shown = []
+
+    async def run(self):
+        foci = tuple(f"focus {n}" for n in range(self.random.choice([0, 2, 3])))
+        turns = self.random.choice([AMPLE_TURNS, AMPLE_TURNS, self.random.randint(1, 12)])
+        started = kinds.SessionStarted(
+            goal="Find out.", foci=foci, playbook=_playbook(), **self._epoch(turns)
+        )
+        events = await self._see_through(Session("parent"), [started])
+        if self.random.random() < 0.2:
+            await self._fork(self.random.randint(1, len(events)))
+            assert [each async for each in self.log.events("parent")] == events
+        return events
+
+    async def _fork(self, at):
+        session = await Session.fold("fork", self.log.verified("parent", until=at))
+        forked = kinds.SessionForked(parent="parent", at=at, **self._epoch(AMPLE_TURNS))
+        await branch_off(self.log, session, [forked, kinds.InstructionGiven(text="Look again.")])
+        # The parent's commands after the fork are the fork's to run anew, and no others are.
+        shared = [each.data async for each in self.log.events("fork", types=["tool.called"])]
+        self.world.commands = Counter(
+            each.arguments["command"] for each in shared if each.tool == "shell"
+        )
+        await self._see_through(session, [])
+
+    async def _see_through(self, session, opening):
+        """Drive a session through its crashes until it is done, then check it."""
+        self.world.session, self.shown = session.id, []
+        crashes = self.random.choice([0, 1, 1, 2, 4])
+        for epoch in range(crashes + 3):
+            self.disk.crash_after = (
+                session.seq + self.random.randint(2, 70) if epoch < crashes else None
+            )
+            with suppress(Crash):
+                await self._drive(session, opening)
+                if session.finish.status == "done":
+                    break
+            live, session = session, await self.log.load(session.id)
+            opening = [kinds.SessionResumed(**self._epoch(AMPLE_TURNS))]
+        else:
+            session = live
+        return await self._check(session)
+
+    async def _drive(self, session, opening):
+        async with open_scribe(self.log, session, self.shown.append) as scribe:
+            if opening:
+                await Journal(scribe, kinds.USER).record(*opening)
+            await scribe.flush()
+            with sole_error(), anyio.fail_after(600):
+                async with anyio.create_task_group() as tasks:
+                    tasks.start_soon(self._meddle, session.id)
+                    await run_actors(scribe, self.world, TOOLS, PROBES)
+                    tasks.cancel_scope.cancel()
+
+    async def _meddle(self, id):
+        """Retract and restore at any moment, as from a second terminal."""
+        session = Session(id)
+
+        def flip(_):
+            if findings := list(session.board.findings.values()):
+                finding = findings[pick % len(findings)]
+                if finding.status == "retracted":
+                    yield kinds.FindingRestored(finding=finding.id)
+                else:
+                    yield kinds.FindingRetracted(finding=finding.id, reason="I know better.")
+
+        for _ in range(self.random.choice([0, 1, 3])):
+            await anyio.sleep(self.random.random() * 0.6)
+            pick = self.random.randrange(1000)
+            async with open_scribe(self.log, session) as scribe:
+                await Journal(scribe, kinds.USER).decide(flip)
+
+    async def _check(self, live):
+        events = [each async for each in self.log.verified(live.id)]
+        assert all(events[each.seq - 1] == each for each in self.shown), "an event was lost"
+        assert max(self.world.commands.values(), default=1) == 1, "a command ran twice"
+        checks.assert_each_call_has_one_result(events)
+        checks.assert_nothing_is_judged_twice(events)
+        checks.assert_every_holder_is_corrected_once(events)
+        checks.assert_budget_held(events)
+        rebuilt = await self.log.load(live.id, until=live.seq)
+        assert checks.projections(rebuilt) == checks.projections(live)
+        replayed = await replay(self.log, live.id)
+        assert replayed["identical"], replayed["divergence"]
+        assert replayed["events"] == len(events)
+        return events
+
+    def _epoch(self, turns):
+        judge = self.random.choice(["none", "simulated", "simulated"])
+        modes = ["active"] * 4 + ["shadow", "off"]
+        terms = kinds.Terms(
+            limits=kinds.Limits(
+                turns=turns, tokens=self.random.choice([10**9, 60_000]), seconds=1e6
+            ),
+            models=dict.fromkeys(["small", "medium", "large"], "simulated"),
+            max_attempts=2,
+            max_bees=5,
+            max_deliveries=self.random.choice([1, 20]),
+            judges=dict.fromkeys(POINTS, judge),
+            points={point: {"mode": self.random.choice(modes)} for point in POINTS},
+        )
+        return {"hive": "simulated", "terms": terms}
+
+
+def simulate(seed):
+    """Return the events of the seed's session, or raise with the seed."""
+
+    async def run(folder):
+        trial = Trial(seed, Path(folder))
+        with closing(trial.disk):
+            return await trial.run()
+
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            return anyio.run(run, folder, backend_options={"loop_factory": VirtualTimeLoop})
+        except Exception as error:
+            error.add_note(f"Again: python -m tests.simulation.swarm {seed} 1")
+            raise
+
+
+def census(seed):
+    return Counter(event.data.type for event in simulate(seed))
+
+
+if __name__ == "__main__":
+    first, count = map(int, sys.argv[1:])
+    with ProcessPoolExecutor() as pool:
+        total = sum(pool.map(census, range(first, first + count), chunksize=25), Counter())
+    print(f"{count} seeds passed, with {total.total()} events:", dict(total.most_common()))

@@ -1,0 +1,20 @@
+from collections import Counter
+
+import pytest
+
+from tests.simulation.swarm import census, simulate
+
+
+@pytest.mark.parametrize("first", range(0, 300, 50))
+def test_swarms_survive_shuffled_schedules_and_faults(first):
+    seen = sum(map(census, range(first, first + 50)), Counter())
+
+    # The checks are inside the simulation. These show that it reached the hard places.
+    for type in ("session.resumed", "turn.failed", "correction.delivered", "bee.woken"):
+        assert seen[type], type
+
+
+def test_a_seed_gives_the_same_session_again():
+    first, again = ([(each.actor, each.data) for each in simulate(7)] for _ in range(2))
+
+    assert first == again

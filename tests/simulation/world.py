@@ -1,0 +1,125 @@
+"""Bees, judges and tools that do as a seed says, slowly and unreliably."""
+
+import re
+from collections import Counter
+from random import Random
+
+import anyio
+
+from judges.nearest import nearest
+from judges.panel import Verdict
+from store.events import ToolCall, ToolReturned, TurnCompleted, TurnFailed, Usage
+from store.projections.request import AssistantMessage, ToolMessage
+
+
+class SimulatedWorld:
+    def __init__(self, seed, disk, fault_rate):
+        self.session = None
+        self.commands = Counter()
+        self._seed = seed
+        self._disk = disk
+        self._fault_rate = fault_rate
+        self._random = Random(f"{seed}/world")
+
+    async def pause(self, seconds):
+        await anyio.sleep(1)
+
+    async def complete(self, request):
+        assert_paired(request.messages)
+        turn = sum(isinstance(message, AssistantMessage) for message in request.messages)
+        assert self._count(request.actor, "turn.completed") == turn, "a finished call is repeated"
+        endings = turn + self._count(request.actor, "turn.failed")
+        assert self._count(request.actor, "turn.started") == endings + 1, "acted before recording"
+        words = Random(f"{self._seed}/{request.actor}/{turn}")
+        text, calls = (self._queen if request.actor == "queen" else self._bee)(request, turn, words)
+        await self._dawdle()
+        if self._fails():
+            retryable = self._random.random() < 0.85
+            return TurnFailed(kind="server", message="It is down.", retryable=retryable)
+        return TurnCompleted(text=text, calls=calls, usage=Usage(input=900, output=40, cost=0.01))
+
+    async def use(self, bee, tool, arguments):
+        is_open = self._count(bee, "tool.called") > self._count(bee, "tool.returned")
+        assert is_open, "acted before recording"
+        if tool.name == "shell":
+            self.commands[arguments.command] += 1
+        await self._dawdle()
+        return ToolReturned(tool=tool.name, text=f"seen by {bee.upper()[::-1]}")
+
+    async def judge(self, point, state):
+        await self._dawdle()
+        if self._fails():
+            return Verdict("simulated", None, error="It is down.")
+        answers = {}
+        for name, question in point.questions(state).items():
+            options = list(question.options)
+            favourite, lead = self._random.choice(options), self._random.choice([0.55, 0.85, 0.97])
+            rest = (1 - lead) / (len(options) - 1)
+            answers[name] = {each: lead if each == favourite else rest for each in options}
+        return Verdict("simulated", answers)
+
+    async def nearest(self, text, candidates, count):
+        return nearest(text, candidates, min(count, 2))
+
+    def _bee(self, request, turn, words):
+        known = _findings_in(request.messages)
+        if turn >= 1 and words.random() < 0.15 * turn:
+            return f"I conclude {' '.join(words.sample(known, min(len(known), 1)))}", ()
+        calls = []
+        for index in range(words.choice([1, 1, 2, 3])):
+            name = f"{request.actor}/{turn}/{index}"
+            calls.append(ToolCall(id=name, **_call(name, request.actor, known, words)))
+        return words.choice(["", "", f"Looking into it, turn {turn}."]), tuple(calls)
+
+    def _queen(self, request, turn, words):
+        asked = request.messages[-1].text
+        if "Split the goal" in asked:
+            return "\n".join(f"- focus {n}" for n in range(words.randint(0, 3))), ()
+        if "ANSWERED" in asked:
+            return words.choice(["CONTINUE", "CONTINUE", "ANSWERED: it is."]), ()
+        return "\n".join(f"It is so [{each}]." for each in _findings_in(request.messages)), ()
+
+    def _count(self, actor, type):
+        query = "SELECT count(*) FROM events WHERE session = ? AND actor = ? AND type = ?"
+        return self._disk.sqlite.execute(query, (self.session, actor, type)).fetchone()[0]
+
+    def _fails(self):
+        return self._random.random() < self._fault_rate
+
+    async def _dawdle(self):
+        await anyio.sleep(self._random.choice([0, 0, 0.001, 0.01, 0.05, 0.2]))
+
+
+def _call(name, bee, known, words):
+    def some():
+        return words.sample(known, min(len(known), words.choice([0, 0, 1])))
+
+    tool = words.choice(["read", "read", "shell", "shell", "note", "note", "note", "withdraw"])
+    quote = words.choice([f"seen by {bee.upper()[::-1]}"] * 3 + ["made up"])
+    arguments = {
+        "read": {"path": name},
+        "shell": {"command": name},
+        "note": {
+            "text": f"claim {name}",
+            "evidence": [quote],
+            "builds_on": some(),
+            "supersedes": some(),
+        },
+        "withdraw": {"finding": words.choice(known or ["F99"]), "reason": "I was wrong."},
+    }
+    return {"tool": tool, "arguments": arguments[tool]}
+
+
+def _findings_in(messages):
+    return sorted({each for message in messages for each in re.findall(r"F\d+", message.text)})
+
+
+def assert_paired(messages):
+    due = []
+    for message in messages:
+        if isinstance(message, ToolMessage):
+            assert message.call == due.pop(0)
+        else:
+            assert not due, "a call has no result"
+            due = list(message.calls) if isinstance(message, AssistantMessage) else []
+    assert not due, "a call has no result"

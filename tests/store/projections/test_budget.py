@@ -1,0 +1,59 @@
+from datetime import timedelta
+
+from store import events
+from store.projections.budget import Need
+from tests.support.history import START, History, started
+
+
+def begin(history, bee, need):
+    turn = events.TurnStarted(
+        messages=0, digest="", reserved_tokens=need.tokens, reserved_cost=need.cost
+    )
+    history.add(turn, actor=bee)
+
+
+def test_a_turn_waits_for_what_another_has_reserved_and_gets_what_was_not_used():
+    history, need = History(start=started(tokens=10_000)), Need(1000, 5000)
+    budget = history.session.budget
+    begin(history, "bee-1", need)
+    assert budget.grant(need, START) is None
+
+    history.add(events.TurnCompleted(usage=events.Usage(input=1000, output=100)), actor="bee-1")
+
+    assert budget.grant(need, START) == need
+
+
+def test_the_last_money_buys_a_shorter_reply_and_then_nothing():
+    budget, price = (
+        History(start=started(cost=0.02)).session.budget,
+        events.Price(input=10, output=10),
+    )
+
+    assert budget.grant(Need(1000, 8000, price), START).cost <= 0.02
+    assert budget.grant(Need(1900, 8000, price), START) == "cost"
+
+
+def test_only_the_report_may_use_the_share_that_is_held_back():
+    budget = History(start=started(queen="scout", tokens=10_000)).session.budget
+
+    assert budget.grant(Need(9000, 500), START) == "tokens"
+    assert budget.grant(Need(9000, 500), START, for_report=True) == Need(9000, 500)
+
+
+def test_time_between_epochs_is_not_spent():
+    history = History(start=started(seconds=100))
+    history.add(events.TurnCompleted(), actor="bee-1", at=60)
+    history.add(events.SessionResumed(hive="0", terms=history.session.terms), actor="user", at=5000)
+
+    budget = history.session.budget
+    assert budget.grant(Need(), START + timedelta(seconds=5039)) == Need()
+    assert budget.grant(Need(), START + timedelta(seconds=5041)) == "time"
+
+
+def test_one_turn_of_unknown_price_makes_the_cost_unknown():
+    history = History()
+    history.add(events.TurnCompleted(usage=events.Usage(cost=0.5)), actor="bee-1")
+    history.add(events.TurnCompleted(usage=events.Usage(cost=None)), actor="bee-2")
+
+    assert history.session.budget.spend.cost is None
+    assert history.session.budget.by_actor["bee-1"].cost == 0.5

@@ -1,0 +1,42 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hive.swarm.counsel import written_report
+from store.projections.report import render, statements
+from tests.support.history import History
+
+
+@given(st.text(alphabet="aF1[]. \n(!"))
+def test_statements_join_to_the_text_again(text):
+    assert "".join(statements(text)) == text
+
+
+def test_a_citation_after_the_full_stop_belongs_to_the_sentence_before_it():
+    assert statements("It is so. [F1] Or not [F2]. See shop.py.") == [
+        "It is so. [F1] ",
+        "Or not [F2]. ",
+        "See shop.py.",
+    ]
+
+
+def test_statements_on_retracted_or_invented_findings_never_enter_the_report():
+    history = History()
+    history.retract(history.note())
+    history.note()
+
+    report = written_report(history.session, "Old [F1]. True [F2]. Made up [F9]. Lint F401 fires.")
+
+    assert (report.text, report.struck) == ("True [F2]. Lint F401 fires.", 2)
+
+
+def test_a_later_retraction_marks_just_the_statements_that_it_affects():
+    history = History()
+    history.note(builds_on=[history.note()]), history.note()
+    history.add(written_report(history.session, "One [F1].\nTwo [F2].\nThree [F3]."), actor="queen")
+
+    history.retract("F1")
+
+    one, two, three = render(history.session).splitlines()[:3]
+    assert "F1 is retracted: wrong" in one
+    assert "F2 is doubted" in two
+    assert three == "Three [F3]."

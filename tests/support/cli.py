@@ -1,0 +1,93 @@
+"""The `hive` command, as a process of its own or inside the test's."""
+
+import contextlib
+import io
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from unittest import mock
+
+from hive.cli.main import main
+
+EXECUTABLE = str(Path(sys.executable).with_name("hive"))
+
+
+@dataclass
+class Done:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+class Hive:
+    """Runs commands in a folder. Calling it saves a process's start; `start` makes a real one."""
+
+    def __init__(self, folder, environ=None, store=None):
+        self.folder = Path(folder)
+        self.environ = dict(environ or {})
+        self._options = ["-C", str(folder), *(["--store", str(store)] if store else [])]
+
+    def __call__(self, *arguments, code=0):
+        out, err = io.StringIO(), io.StringIO()
+        with (
+            mock.patch.dict(os.environ, self.environ),
+            mock.patch.object(sys, "argv", ["hive", *self._options, *map(str, arguments)]),
+            contextlib.redirect_stdout(out),
+            contextlib.redirect_stderr(err),
+        ):
+            try:
+                main()
+            except SystemExit as exit:
+                done = Done(exit.code, out.getvalue(), err.getvalue())
+        assert code is None or done.code == code, done
+        return done
+
+    def start(self, *arguments, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+        command = [EXECUTABLE, *self._options, *map(str, arguments)]
+        return subprocess.Popen(command, env=os.environ | self.environ, **options)
+
+    def process(self, *arguments, code=0, **options):
+        """Run a command to its end in a process of its own, which any thread may do."""
+        started = self.start(*arguments, **options)
+        out, err = started.communicate(timeout=180)
+        done = Done(started.returncode, out, err)
+        assert code is None or done.code == code, done
+        return done
+
+    def json(self, *arguments, code=0):
+        return self(*arguments, "--json", code=code).json
+
+    def events(self, *arguments):
+        return [json.loads(line) for line in self("log", *arguments, "--json").out.splitlines()]
+
+    def findings(self, *arguments):
+        return {each["id"]: each for each in self.json("board", "--all", *arguments)["findings"]}
+
+    def assert_replays(self, *session):
+        result = self.json("replay", *session, code=None)
+        assert result["identical"], result["divergence"]
+        assert result["events"] == len(self.events(*session))
+
+    def refusal(self, *arguments, code=2):
+        """Return the error of a command that must be refused in a line or two."""
+        done = self(*arguments, code=code)
+        assert not done.out
+        assert 1 <= len(done.err.splitlines()) <= 2, done.err
+        return done.err
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result

@@ -1,0 +1,71 @@
+"""Sessions made of a list of events, with no database."""
+
+from datetime import UTC, datetime, timedelta
+
+from store import events
+from store.journal import Lane
+from store.live import Batch
+from store.projections.session import Session
+
+START = datetime(2026, 1, 1, tzinfo=UTC)
+
+
+def started(queen=None, **limits):
+    playbook = events.Playbook(
+        name="test",
+        steps=[events.Step(name="look", roles=["scout"])],
+        roles={"scout": events.Role(name="scout")},
+        prompts={},
+        queen=queen,
+    )
+    limits = events.Limits(**{"turns": 100, "tokens": 10**6, "seconds": 1000} | limits)
+    return events.SessionStarted(
+        hive="0", terms=events.Terms(limits=limits), goal="Why?", playbook=playbook
+    )
+
+
+class History:
+    def __init__(self, bees=2, start=None):
+        self.session = Session("test")
+        self.batch = Batch()
+        self.board = self.session.board
+        self.add(start or started(), actor="user")
+        leads = [events.Lead(focus=f"focus {number}") for number in range(bees)]
+        self.add(events.StepStarted(step="look", leads=leads), actor="queen")
+        for number, lead in enumerate(leads, 1):
+            self.add(
+                events.BeeSpawned(bee=f"bee-{number}", role="scout", lead=lead, brief=""),
+                actor="queen",
+            )
+
+    def add(self, *payloads, actor="board", at=0):
+        for data in payloads:
+            self.batch.add(self.session, Lane(actor), data, None, START + timedelta(seconds=at))
+
+    def note(self, bee="bee-1", to=(), **fields):
+        """Publish a finding and deliver it."""
+        id = self.board.next_id
+        self.add(events.FindingProposed(finding=id, bee=bee, **{"text": f"claim {id}"} | fields))
+        self.add(events.FindingPublished(finding=id), events.FindingOffered(finding=id, to=to))
+        for receiver in to:
+            status = self.board.findings[id].status
+            self.add(events.FindingDelivered(finding=id, to=receiver, status=status, text=""))
+        return id
+
+    def retract(self, finding, by=None):
+        if by:
+            self.relate(by, "supersedes", finding)
+        self.add(events.FindingRetracted(finding=finding, reason="wrong", superseded_by=by))
+
+    def relate(self, later, relation, earlier):
+        self.add(events.FindingRelated(finding=later, other=earlier, relation=relation))
+
+    def exchange(self, tool, arguments, text, **result):
+        """Let bee-1 make one call."""
+        turn = events.TurnCompleted(calls=[events.ToolCall(id="1", tool=tool, arguments=arguments)])
+        called = events.ToolCalled(tool=tool, arguments=arguments)
+        self.add(turn, called, events.ToolReturned(tool=tool, text=text, **result), actor="bee-1")
+
+    @property
+    def statuses(self):
+        return [finding.status for finding in self.board.findings.values()]

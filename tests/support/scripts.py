@@ -1,0 +1,47 @@
+"""Pieces of the scripts that swarm tests give the model."""
+
+import threading
+from collections import defaultdict
+
+from tests.support.model_server import call
+
+READ = call("read", path="shop.py")
+RATE = "RATE = 0.19"
+
+
+def note(text, *evidence, **links):
+    return call("note", text=text, evidence=list(evidence), **links)
+
+
+def bees(count):
+    """The arguments of a run with that many bees and no planning."""
+    foci = (word for number in range(1, count + 1) for word in ("--bee", f"focus {number}"))
+    return ["run", "Why is the total wrong?", *foci]
+
+
+class Cues:
+    """Orders the replies of bees that run at once."""
+
+    def __init__(self):
+        self._cues = defaultdict(threading.Event)
+        self._lock = threading.Lock()
+
+    def __getitem__(self, name):
+        with self._lock:
+            return self._cues[name]
+
+    def reply(self, reply, *, gives=None, awaits=None, does=None):
+        def respond(request):
+            if gives:
+                self[gives].set()
+            if awaits:
+                assert self[awaits].wait(120), f"the cue {awaits!r} never came"
+            if does:
+                does()
+            return reply
+
+        return respond
+
+
+def of_type(events, type):
+    return [event for event in events if event["type"] == type]
