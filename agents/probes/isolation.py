@@ -77,12 +77,13 @@ class _Search:
         names = listed([*bad.before, *bad.after])
         is_loading = all(map(self._tests_of, narrowed))
         blame = f"because of pollution by {'importing ' if is_loading else ''}{names}"
+        words = f"{'with' if is_loading else 'after'} {'it' if len(narrowed) == 1 else 'them'}"
         return Suspect(
             kind="polluter",
             tests=(self._victim,),
             blame=blame,
             good=Setup(words="alone"),
-            bad=bad.model_copy(update={"words": "with it" if is_loading else "after it"}),
+            bad=bad.model_copy(update={"words": words}),
             quotes=(self._quote,),
         )
 
