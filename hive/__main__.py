@@ -1,3 +1,24 @@
-from hive.cli.main import main
+"""Starts the command line."""
 
-main()
+import sys
+from pathlib import Path
+
+PACKAGES = ("agents", "judges", "store")
+
+
+def main() -> None:
+    # PYTHONPATH, or `python -m`, can put a repository's own `agents` or `store` ahead of hive's.
+    home = Path(__file__).resolve().parent.parent
+    sys.path[:] = [entry for entry in sys.path if not _shadows(Path(entry).resolve(), home)]
+    from hive.cli.main import main
+
+    main()
+
+
+def _shadows(folder: Path, home: Path) -> bool:
+    modules = (folder / name for package in PACKAGES for name in (package, f"{package}.py"))
+    return folder != home and any(module.exists() for module in modules)
+
+
+if __name__ == "__main__":
+    main()

@@ -45,7 +45,7 @@ def tiers_of(settings: Settings) -> dict[Tier, str]:
 
 def adapted_judge() -> Path:
     """Where `hive judge train` keeps what it has learnt from the user's labels."""
-    return config_folder() / "adapted-judge"
+    return config_folder() / "adapted-judge.json"
 
 
 @dataclass(frozen=True)

@@ -96,6 +96,28 @@ def set_trust(checkout: Checkout, *, trusted: bool) -> dict[str, Any]:
     return {"file": str(file), "trusted": trusted, "settings": trust.guarded(layer)}
 
 
+def set_mode(point: str, mode: str) -> None:
+    """Write a point's mode into the user's settings, and leave the rest of the file as it is."""
+    import tomlkit
+
+    file = user_file()
+    read_layer(file)
+    document = tomlkit.parse(read_text(file) if file.exists() else "")
+    table: Any = document.setdefault("points", tomlkit.table(is_super_table=True))
+    family, _, rest = point.partition(".")
+    if rest in table.get(family, {}):
+        table[family][rest]["mode"] = mode
+    elif point in table:
+        table[point]["mode"] = mode
+    else:
+        table[point] = {"mode": mode}
+    file.parent.mkdir(parents=True, exist_ok=True)
+    # Through a second file, so that a full disk cannot cost the user their settings.
+    draft = file.resolve().with_suffix(".new")
+    draft.write_text(tomlkit.dumps(document), encoding="utf-8")
+    draft.replace(file.resolve())
+
+
 def read_layer(path: Path) -> Layer:
     """Read and check one settings file, which need not exist."""
     layer = parse_toml(read_text(path), path) if path.exists() else {}

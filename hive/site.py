@@ -14,6 +14,15 @@ class NoStoreError(InputError):
     """Nothing has been run or imported here."""
 
 
+def repository_at(folder: Path) -> Checkout | None:
+    try:
+        return Checkout.find(folder)
+    except InputError:
+        if not folder.is_dir():
+            raise
+        return None
+
+
 @dataclass(frozen=True)
 class Site:
     folder: Path
@@ -28,12 +37,7 @@ class Site:
         if store is None:
             checkout = Checkout.find(folder)
             return cls(folder, checkout.common_dir / "hive" / "log.sqlite", checkout)
-        try:
-            return cls(folder, (folder / store).resolve(), Checkout.find(folder))
-        except InputError:
-            if not folder.is_dir():
-                raise
-            return cls(folder, (folder / store).resolve(), None)
+        return cls(folder, (folder / store).resolve(), repository_at(folder))
 
     @property
     def checkout(self) -> Checkout:

@@ -101,6 +101,8 @@ def side_folder(path: Path) -> Path:
 @asynccontextmanager
 async def open_database(path: Path) -> AsyncIterator[Database]:
     """Open the store, creating or upgrading it. A file that hive must not change is left as is."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not a hive store, which is a file. Check the path.")
     stack = AsyncExitStack()
     try:
         with _explained(path):

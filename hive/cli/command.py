@@ -1,6 +1,8 @@
 """What all commands share: the global options, `--json`, and running until Ctrl-C."""
 
+import os
 import signal
+import warnings
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial, wraps
@@ -12,6 +14,7 @@ import click
 from hive.cli.terminal import say_json
 
 if TYPE_CHECKING:
+    from agents.workspace import Checkout
     from hive.site import Site
 
 T = TypeVar("T")
@@ -31,6 +34,12 @@ class Invocation:
 
         return Site.find(self.folder, self.store)
 
+    def checkout(self) -> "Checkout | None":
+        """The repository whose settings count, for a command that also works outside one."""
+        from hive.site import repository_at
+
+        return repository_at(self.folder)
+
     def print(self, result: T, for_people: Callable[[T], None]) -> None:
         if self.json:
             say_json(result)
@@ -45,11 +54,12 @@ session_option = click.option("--session", metavar="SESSION", help="An id or a u
 
 
 def command(
-    name: str | None = None, *, only_reads: bool = False
+    name: str | None = None, *, only_reads: bool = False, drives: bool = False
 ) -> Callable[[Action], click.Command]:
     """Make a command of a coroutine that takes the `Invocation`, and may return an exit code.
 
-    One that only reads the log has no diagnostics, and starts sooner without them.
+    One that only reads the log has no diagnostics, and starts sooner without them. One that
+    drives a session winds it down on a signal; any other just ends, as its writes are atomic.
     """
 
     def decorate(action: Action) -> click.Command:
@@ -64,12 +74,24 @@ def command(
                 from hive.diagnostics import show_diagnostics
 
                 show_diagnostics(debug=invocation.debug)
+                # A library's warnings are for hive's developers, and would tear the live view.
+                warnings.simplefilter("default" if invocation.debug else "ignore")
             invocation.json |= as_json
-            return anyio.run(_until_signalled, partial(action, invocation, **options))
+            job = partial(action, invocation, **options)
+            return anyio.run(_until_signalled if drives else _plainly, job)
 
         return run
 
     return decorate
+
+
+async def _plainly(action: Action) -> int:
+    # The event loop would put off a Ctrl-C until a blocking read or a long computation is over.
+    previous = signal.signal(signal.SIGINT, lambda *_: os._exit(INTERRUPTED))
+    try:
+        return await action() or 0
+    finally:
+        signal.signal(signal.SIGINT, previous)
 
 
 async def _until_signalled(action: Action) -> int:

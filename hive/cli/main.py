@@ -6,9 +6,10 @@ from pathlib import Path
 
 import click
 
-from hive.cli import board, history, running, setup, store
+from hive.cli import board, history, judge, running, setup, store
 from hive.cli.command import BAD_INPUT, FAILED, INTERRUPTED, Invocation
 from hive.cli.terminal import tell
+from judges.errors import CaseError, JudgeSetupError
 from store.errors import HiveError, InputError
 
 _PATH = click.Path(path_type=Path)
@@ -33,7 +34,7 @@ def hive(
     context.obj = Invocation(folder, store, as_json, debug)
 
 
-for module in (running, history, board, store, setup):
+for module in (running, history, board, store, judge, setup):
     for each in module.COMMANDS:
         hive.add_command(each)
 
@@ -59,6 +60,9 @@ def _exit_code() -> int:
         return BAD_INPUT
     except click.Abort:
         return INTERRUPTED
+    except (JudgeSetupError, CaseError) as error:
+        tell(f"hive: {error}")
+        return BAD_INPUT
     except HiveError as error:
         tell(f"hive: {error}")
         return BAD_INPUT if isinstance(error, InputError) else FAILED

@@ -41,7 +41,7 @@ def given(flags: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in flags.items() if value is not None}
 
 
-@command()
+@command(drives=True)
 @click.argument("goal", default="")
 @click.option("-p", "--playbook", metavar="NAME|PATH", help="investigate, triage, or your own.")
 @click.option(
@@ -61,7 +61,7 @@ async def run(
     return _conclude(invocation, report)
 
 
-@command()
+@command(drives=True)
 @click.argument("folder", required=False, type=click.Path(path_type=Path))
 @judge_option
 async def demo(invocation: Invocation, folder: Path | None, **flags: Any) -> int:
@@ -89,7 +89,7 @@ async def demo(invocation: Invocation, folder: Path | None, **flags: Any) -> int
     return code
 
 
-@command()
+@command(drives=True)
 @session_argument
 @settings_options
 async def resume(invocation: Invocation, session: str | None, **flags: Any) -> int:
@@ -101,7 +101,7 @@ async def resume(invocation: Invocation, session: str | None, **flags: Any) -> i
     return _conclude(invocation, report)
 
 
-@command()
+@command(drives=True)
 @session_argument
 @click.option("--at", required=True, metavar="SEQ", help="The last event that the fork shares.")
 @click.option("--instruction", metavar="TEXT", help="Told to the queen and every bee at work.")
