@@ -1,0 +1,107 @@
+"""Errors, start-up and the terminal."""
+
+import os
+import pty
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+
+from tests.support.cli import Hive
+from tests.support.repository import git, write
+from tests.support.scripts import RATE, READ, bees, note
+
+
+def test_a_folder_that_is_no_repository_or_has_no_commit_is_named(tmp_path):
+    assert "not in a git repository" in Hive(tmp_path).refusal("run")
+    assert "no folder" in Hive(tmp_path / "nowhere").refusal("sessions")
+    git(tmp_path, "init", "--quiet")
+    assert "no commit" in Hive(tmp_path).refusal("run")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["run", "Why?"], "--model"),
+        (["run", "Why?", "--model", "anthropic:claude-sonnet-4-5"], "ANTHROPIC_API_KEY"),
+        (["run", "Why?", "--model", "antropic:x"], "anthropic"),
+        (["run", "--judge", "jev"], "TYPESAFE_API_KEY"),
+        (["run", "-p", "investigate"], "needs a goal"),
+        (["run", "-p", "nothing"], "triage"),
+        (["run", "-p", "triage", "--bee", "x"], "--bee"),
+        (["run", "--max-turns", "0"], "--max-turns"),
+        (["run", "--max-time", "soon"], "span of time"),
+        (["run", "--max-cost", "nan"], "max_cost"),
+        (["rum"], "rum"),
+        (["report"], "no session"),
+        (["prune", "--older-than", "old"], "span of time"),
+        (["import", "absent.jsonl"], "absent.jsonl"),
+        (["--store", "shop.py", "sessions"], "not a hive store"),
+        (["--store", ".", "sessions"], "not a hive store"),
+    ],
+)
+def test_bad_usage_is_refused_with_its_cause_and_starts_no_session(hive, arguments, cause):
+    assert cause in hive.refusal(*arguments)
+    assert hive.json("sessions") == {"sessions": []}
+
+
+def test_an_unknown_session_finding_or_event_is_named(hive, serve):
+    serve({"bee-1": [note("A guess.")]})
+    hive(*bees(1))
+
+    assert "no session '%'" in hive.refusal("board", "%")
+    assert "no finding F9" in hive.refusal("why", "F9")
+    assert "finding F9" in hive.refusal("retract", "F9", "--reason", "x")
+    assert "reason" in hive.refusal("retract", "F1", "--reason", " ")
+    assert "no event 999" in hive.refusal("show", 999)
+    assert "not an event's number" in hive.refusal("show", "F1")
+    assert "session.started" in hive.refusal("show", 1, "--request")
+
+
+def test_doctor_finds_a_missing_key_and_passes_without_a_model(hive):
+    assert hive.json("doctor")["ok"]
+
+    hive.environ["HIVE_MODEL"] = "anthropic:claude-sonnet-4-5"
+
+    assert "ANTHROPIC_API_KEY" in hive("doctor", code=1).out
+
+
+def test_reading_the_log_imports_no_model_sdk_onnx_runtime_or_alembic(hive, serve):
+    serve({"bee-1": [note("A guess.")]})
+    hive(*bees(1))
+    hive.environ["PYTHONPROFILEIMPORTTIME"] = "1"
+
+    for command in ("sessions", "board", "log", "report", "replay"):
+        imported = {line.split("|")[-1].strip() for line in hive.process(command).err.splitlines()}
+
+        assert "sqlalchemy" in imported
+        assert not imported & {"pydantic_ai", "openai", "anthropic", "onnxruntime", "alembic"}
+
+
+def test_hive_runs_in_a_repository_with_an_agents_and_a_store_of_its_own(repository):
+    write(
+        repository, {"agents/__init__.py": "raise SystemExit(9)", "store.py": "raise SystemExit(9)"}
+    )
+    environ = os.environ | {"PYTHONPATH": str(repository)}
+
+    done = subprocess.run([sys.executable, "-m", "hive", "doctor"], cwd=repository, env=environ)
+
+    assert done.returncode == 0
+
+
+def test_a_terminal_gets_the_live_view(hive, serve):
+    serve({"bee-1": [READ, note("It is [bold]19%.", RATE)]})
+    hive.environ |= {"TERM": "xterm", "COLUMNS": "100"}
+    ours, theirs = pty.openpty()
+    run = hive.start(*bees(1), stderr=theirs)
+    os.close(theirs)
+
+    screen = b""
+    with suppress(OSError), os.fdopen(ours, "rb", buffering=0) as terminal:
+        while chunk := terminal.read(4096):
+            screen += chunk
+
+    assert "Session" in run.communicate()[0]
+    assert b"of 1 bee at work" in screen
+    assert b"It is [bold]19%." in screen

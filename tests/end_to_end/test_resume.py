@@ -1,0 +1,157 @@
+"""Real processes, really killed."""
+
+import resource
+import signal
+
+import psutil
+import pytest
+
+from tests.support.cli import wait_for
+from tests.support.model_server import attempts, call, http_error, stalled_stream
+from tests.support.scripts import RATE, READ, Cues, bees, note
+
+
+def shell(command):
+    return call("shell", command=command, timeout=600)
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def hang(pid_file):
+    return shell(f"echo x >> count; sleep 600 & echo $! > {pid_file}; wait")
+
+
+def pid_in(file):
+    return int(wait_for(lambda: file.exists() and file.read_text().strip()))
+
+
+def test_a_command_whose_result_was_logged_is_not_run_again_after_kill_9(hive, serve):
+    server = serve(
+        {"bee-1": [shell("echo x >> count"), attempts(stalled_stream(), shell("cat count"))]}
+    )
+    run = hive.start(*bees(1))
+    wait_for(lambda: len(server.of("bee-1")) == 2)
+    assert hive.json("sessions")["sessions"][0]["status"] == "running"
+    assert "running in another process" in hive.refusal("resume")
+    assert "is running" in hive.refusal("prune", hive.json("report")["session"])
+
+    run.kill(), run.communicate()
+
+    assert hive.json("sessions")["sessions"][0]["status"] == "interrupted"
+    assert hive.json("resume")["status"] == "done"
+    assert [each.turn for each in server.of("bee-1")] == [0, 1, 1, 2]
+    assert server.of("bee-1")[-1].last.count("x\n") == 1
+    hive.assert_replays()
+
+
+def test_a_command_killed_before_its_result_has_an_unknown_outcome_and_no_orphan(
+    hive, serve, tmp_path
+):
+    server = serve({"bee-1": [[hang(tmp_path / "pid"), READ], shell("cat count")]})
+    run = hive.start(*bees(1))
+    orphan = pid_in(tmp_path / "pid")
+
+    run.kill(), run.communicate()
+    hive("resume")
+
+    _, told, counted = server.of("bee-1")
+    assert "Outcome unknown" in told.last
+    assert RATE in told.last
+    assert counted.last.count("x\n") == 1
+    assert not is_alive(orphan)
+    assert not server.refusals
+    hive.assert_replays()
+
+
+def test_prune_ends_what_a_killed_run_left_and_keeps_the_session(hive, serve, tmp_path):
+    serve({"bee-1": [hang(tmp_path / "pid")]})
+    run = hive.start(*bees(1))
+    orphan = pid_in(tmp_path / "pid")
+    run.kill(), run.communicate()
+
+    assert hive.json("prune")["pruned"] == []
+
+    assert not is_alive(orphan)
+    assert hive.json("resume")["status"] == "done"
+
+
+@pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_leaves_no_descendant_and_the_workspace_is_rebuilt(
+    hive, serve, tmp_path, sign
+):
+    server = serve(
+        {"bee-1": [shell("echo kept > made.txt"), hang(tmp_path / "pid"), shell("cat made.txt")]}
+    )
+    run = hive.start(*bees(1))
+    child = pid_in(tmp_path / "pid")
+
+    run.send_signal(sign)
+    _, err = run.communicate()
+
+    assert run.returncode == 130
+    assert "hive resume" in err
+    assert "Traceback" not in err
+    assert not is_alive(child)
+    hive.assert_replays()
+    hive("resume")
+    assert "kept" in server.of("bee-1")[-1].last
+    hive.assert_replays()
+
+
+def test_a_run_goes_on_after_an_outage_without_paying_twice(hive, serve):
+    hive.environ["HIVE_MAX_ATTEMPTS"] = "1"
+    server = serve({"bee-1": [READ, attempts(http_error(503), note("It is 19%.", RATE))]})
+    hive(*bees(1), code=1)
+
+    result = hive.json("resume")
+
+    assert (result["status"], result["findings"][0]["verified"]) == ("done", True)
+    assert [each.turn for each in server.of("bee-1")] == [0, 1, 1, 2]
+    hive.assert_replays()
+
+
+def test_a_spent_budget_goes_on_with_a_higher_one_and_a_done_session_stays_as_it_is(hive, serve):
+    server = serve({"bee-1": [note(f"Thought {number}.") for number in range(4)]})
+    hive(*bees(1), "--max-turns", 3, code=3)
+
+    result = hive.json("resume", "--max-turns", 20)
+
+    assert len(result["findings"]) == 4
+    assert [each.turn for each in server.of("bee-1")] == [0, 1, 2, 3, 4]
+    length = len(hive.events())
+    assert hive.json("resume") == result
+    assert len(hive.events()) == length
+    hive.assert_replays()
+
+
+def test_a_full_disk_is_a_clear_error_and_the_run_resumes(hive, serve):
+    def fill_the_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, 400_000))
+
+    serve({"bee-1": [note(f"Thought {number}.") for number in range(30)]})
+
+    done = hive.process(*bees(1), code=1, preexec_fn=fill_the_disk)
+
+    assert "hive resume" in done.err.splitlines()[-1]
+    assert "Traceback" not in done.err
+    assert len(hive.json("resume")["findings"]) == 30
+    hive.assert_replays()
+
+
+def test_following_the_log_shows_each_event_once_and_ends_with_the_session(hive, serve):
+    cues = Cues()
+    server = serve({"bee-1": [cues.reply(READ, awaits="followed")]})
+    run = hive.start(*bees(1))
+    wait_for(lambda: server.requests)
+    follower = hive.start("log", "--follow", "--json")
+    first = follower.stdout.readline()
+
+    cues["followed"].set()
+
+    assert first + follower.stdout.read() == (run.communicate(), hive("log", "--json").out)[1]
+    assert follower.wait() == 0
