@@ -1,0 +1,54 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+INSTALL = $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PEERS = .venv-peers
+
+.PHONY: demo test lint soak bench test-live train constraints
+
+demo: $(VENV)/.hive
+	@$(BIN)/hive demo
+
+test: $(VENV)/.dev
+	$(BIN)/pytest -q -n auto --dist worksteal
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+soak: $(VENV)/.dev
+	$(BIN)/python -m tests.simulation.swarm 0 10000
+
+bench: $(VENV)/.dev $(PEERS)/.installed
+	$(BIN)/python -m tests.benchmarks.compare $(PEERS)/bin/python
+	$(BIN)/python -m tests.benchmarks.reading $(PEERS)/bin/python
+
+test-live: $(VENV)/.dev $(VENV)/.live
+	$(BIN)/pytest -q -m live tests/live
+
+train: $(VENV)/.train
+	$(BIN)/python -m judges.training
+
+# Pins the newest versions that fit together.
+constraints:
+	$(PYTHON) -m venv --clear .venv-pins
+	.venv-pins/bin/python -m pip install --quiet --editable '.[dev]'
+	.venv-pins/bin/python -m pip freeze --exclude-editable > constraints.txt
+
+$(VENV)/.hive: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "hive needs Python 3.11: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/.dev $(VENV)/.live $(VENV)/.train: $(VENV)/.%: $(VENV)/.hive
+	$(INSTALL) --editable '.[$*]'
+	@touch $@
+
+# The peers have an environment of their own, as one of them is also imported as `agents`.
+$(PEERS)/.installed: tests/benchmarks/peers.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/python -m pip install --quiet --requirement $<
+	@touch $@

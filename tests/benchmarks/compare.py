@@ -1,0 +1,81 @@
+"""Run hive and its peers side by side, and print the tables of docs/performance.md.
+
+python -m tests.benchmarks.compare PEERS_PYTHON [--repeats 3]
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+from pathlib import Path
+from statistics import median
+
+PEERS = ("langgraph-delta", "langgraph-delta-sync", "openai-agents", "dbos")
+FIGURES = ("seconds", "turns_per_s", "bytes_on_disk", "peak_rss_mb", "replay_s", "bytes_with_index")
+
+
+def trial(command, agents, turns):
+    command = [*command, "--agents", str(agents), "--turns", str(turns)]
+    line = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    print(line, end="", file=sys.stderr)
+    return json.loads(line)
+
+
+def medians(commands, agents, turns, repeats):
+    """The contenders take turns, so that a slow minute of the machine falls on all of them."""
+    rounds = [
+        {name: trial(command, agents, turns) for name, command in commands.items()}
+        for _ in range(repeats)
+    ]
+    return {
+        name: first
+        | {key: median(each[name][key] for each in rounds) for key in FIGURES if key in first}
+        for name, first in rounds[0].items()
+    }
+
+
+def row(*cells):
+    print("|", " | ".join(cells), "|")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("peers_python")
+    parser.add_argument("--repeats", type=int, default=3)
+    args = parser.parse_args()
+    hive = {"hive": [sys.executable, "-m", "tests.benchmarks.turns"]}
+    script = str(Path(__file__).with_name("peers.py"))
+    everyone = hive | {peer: [args.peers_python, script, peer] for peer in PEERS}
+    alone = medians(everyone, 1, 500, args.repeats)
+    many = medians(everyone, 64, 20, args.repeats)
+    long = medians(hive, 1, 5000, args.repeats)["hive"]
+
+    columns = {
+        "Turns a second, 1 x 500": (alone, "turns_per_s", 1, max),
+        "Turns a second, 64 x 20": (many, "turns_per_s", 1, max),
+        "Disk (MB), 1 x 500": (alone, "bytes_on_disk", 1e6, min),
+        "Peak memory (MB), 64 x 20": (many, "peak_rss_mb", 1, min),
+    }
+    row("", *columns)
+    row(*["---"] * (len(columns) + 1))
+    for name in everyone:
+        figures = (f"{runs[name][key] / unit:,.1f}" for runs, key, unit, _ in columns.values())
+        row(f"{name} {alone[name]['version']}", *figures)
+    ratios = (
+        f"{runs['hive'][key] / best(runs[peer][key] for peer in PEERS):.2f}"
+        for runs, key, _, best in columns.values()
+    )
+    row("hive over the best peer", *ratios)
+
+    short = alone["hive"]
+    print(
+        f"\nA turn at 5,000 turns over one at 500: {short['turns_per_s'] / long['turns_per_s']:.2f}"
+    )
+    print(f"Disk at 1 x 500 once it is searched: {short['bytes_with_index'] / 1e6:.1f} MB")
+    for run in (short, many["hive"], long):
+        shape = f"{run['agents']} x {run['turns']}"
+        print(f"Replay over the live run, {shape}: {run['replay_s'] / run['seconds']:.2f}")
+
+
+if __name__ == "__main__":
+    main()
