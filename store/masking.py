@@ -52,14 +52,17 @@ _RULES = [
         ),
         (("bearer ",), r"(?i)\bbearer ((?=[\w.~+/=-]{0,99}\d)[\w.~+/=-]{16,})"),
         (("cookie:",), rf"(?i)\bcookie: ?[\w.-]{{1,64}}={_NOT_MASKED_YET}([^\r\n'\"]{{16,}})"),
-        (
-            ("key", "token", "secret", "passw"),
-            # A digit tells a secret from a variable, and no bracket after it tells it from a call.
-            r"(?i)(?<!\[)(?:(?:api|access|secret|private)[_-]?key|token|secret|passw(?:or)?d)"
-            rf"{_NAME_ENDS}((?=[\w+/=-]{{0,99}}\d)(?=[\w+/=-]{{0,99}}[a-z])[\w+/=-]{{12,}}+)(?![(\[]|\.\w)",
-        ),
     ]
 ]
+
+# A digit tells a secret from a variable, and no bracket after it tells it from a call.
+_VALUE = r"(?=[\w+/=-]{12})(?=[\w+/=-]{0,99}\d)(?=[\w+/=-]{0,99}[A-Za-z])[\w+/=-]++(?![(\[]|\.\w)"
+_ASSIGNED_SECRET = re.compile(
+    r"(?i)(?<!\[)(?:(?:api|access|secret|private)[_-]?key|token|secret|passw(?:or)?d)"
+    rf"{_NAME_ENDS}({_VALUE})"
+)
+# Code is full of those names, but has few such values, so the value is the cheap test here.
+_ASSIGNED_VALUE = re.compile(rf"""[=:][ \t]{{0,8}}+["']?{_VALUE}""")
 
 
 def secrets_in(variables: Mapping[str, str]) -> list[str]:
@@ -94,8 +97,10 @@ class Masker:
                 text = text.replace(secret, self._placeholder(secret))
         lowered = text.lower()
         for words, pattern in _RULES:
-            if any(word in lowered for word in words):
+            if any(map(lowered.__contains__, words)):
                 text = pattern.sub(self._mask_match, text)
+        if _ASSIGNED_VALUE.search(text):
+            text = _ASSIGNED_SECRET.sub(self._mask_match, text)
         return text
 
     def mask_json(self, value: Json) -> Json:

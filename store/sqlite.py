@@ -7,8 +7,9 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from importlib.resources import files
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+import aiosqlite
 import anyio
 from sqlalchemy import URL, Connection, Executable, event, text
 from sqlalchemy.exc import DBAPIError
@@ -28,11 +29,17 @@ class StoreError(HiveError):
 class Database:
     """One store file. Reads go through a pool, and every write through one connection."""
 
-    def __init__(self, path: Path, engine: AsyncEngine, writer: AsyncConnection, lock: WriteLock):
+    def __init__(
+        self, path: Path, engine: AsyncEngine, writer: AsyncConnection, lock: WriteLock
+    ) -> None:
         self.path = path
         self.lock = lock
         self._engine = engine
         self._writer = writer
+        assert writer.sync_connection
+        self._driver = cast(
+            aiosqlite.Connection, writer.sync_connection.connection.driver_connection
+        )
 
     async def read(self, query: Executable) -> Sequence[Any]:
         with _explained(self.path):
@@ -48,7 +55,8 @@ class Database:
     ) -> None:
         """Insert under the write lock. Up to `ROWS_PER_STATEMENT` rows need no transaction.
 
-        One statement is atomic by itself, which saves two trips to the database's thread.
+        Every turn waits for this twice. One statement is atomic by itself, and handing it straight
+        to the driver makes it one trip to the database's thread, where a transaction takes nine.
         """
         slots = f"({','.join('?' * len(columns))})"
         for start in range(0, len(rows), ROWS_PER_STATEMENT):
@@ -57,7 +65,7 @@ class Database:
                 f"INSERT INTO {table} ({','.join(columns)}) VALUES {','.join([slots] * len(some))}"
             )
             with _explained(self.path):
-                await self._writer.exec_driver_sql(sql, tuple(chain.from_iterable(some)))
+                await self._driver.execute_fetchall(sql, tuple(chain.from_iterable(some)))
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[AsyncConnection]:
@@ -69,9 +77,7 @@ class Database:
                 await self._writer.exec_driver_sql("COMMIT")
             finally:
                 # The driver rolls back only if a transaction is still open.
-                driver = (await self._writer.get_raw_connection()).driver_connection
-                assert driver is not None
-                await driver.rollback()
+                await self._driver.rollback()
 
     async def scrub(self) -> None:
         """Rewrite the file and empty the WAL under the write lock, so no deleted byte is left."""
