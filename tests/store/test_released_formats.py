@@ -1,0 +1,48 @@
+"""What a release stored opens in every later one. The fixtures are never regenerated."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.cli import Hive
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+SESSION, FORK = "mkuxxa", "s2vm9u"
+
+
+@pytest.fixture(params=["store-0001.sqlite", "export-1.jsonl"])
+def old(request, tmp_path):
+    hive = Hive(tmp_path, store="log.sqlite")
+    if request.param.startswith("store"):
+        shutil.copy(FIXTURES / request.param, tmp_path / "log.sqlite")
+    else:
+        hive("import", FIXTURES / request.param)
+    return hive
+
+
+def test_a_session_of_the_first_format_opens_whole(old):
+    events = old.events(SESSION)
+
+    assert old.json("verify")["ok"]
+    assert len(events) == 89
+    assert events[-1]["hash"].startswith("5c338aedf3effe2483e2e1e27caead3e")
+    standing = [(each["status"], each["reason"]) for each in old.findings(SESSION).values()]
+    assert standing == [
+        ("retracted", "It was renamed."),
+        ("retracted", "superseded by F3"),
+        ("active", None),
+    ]
+    assert "F1 is retracted" in old.json("report", SESSION)["report"]
+    assert old.json("diff", SESSION, FORK)["shared"] == 51
+    for turn in old.events(SESSION, "--type", "turn.completed"):
+        assert old.json("show", f"{SESSION}:{turn['seq']}", "--request")["messages"]
+
+
+def test_a_session_of_the_first_format_can_still_be_changed_and_searched(old):
+    old("restore", f"{SESSION}:F1")
+    old("rebuild")
+
+    assert old.findings(SESSION)["F1"]["status"] == "active"
+    assert old.events(FORK, "--grep", "be brief")
+    assert old.json("verify")["ok"]
