@@ -40,9 +40,10 @@ class Lines(Watcher):
             case events.BeeFinished():
                 why = "" if data.status == "done" else f": {data.result}"
                 return one_line(f"{event.actor} is finished ({data.status}){why}", 160)
-            case events.FindingPublished():
-                note = self.session.board.findings[data.finding].note
-                return one_line(f"{note.bee} finds {summary(note)}", 160)
+            case events.FindingProposed():
+                return one_line(f"{data.bee} finds {summary(data)}", 160)
+            case events.FindingWithheld():
+                return f"{data.finding} is withheld as routine or already known"
             case events.FindingRetracted():
                 return one_line(f"{data.finding} is retracted: {data.reason}", 160)
             case events.FindingRelated(relation="contradicts"):

@@ -26,13 +26,13 @@ REPEATS = 7
 async def fill(path, small_sessions, turns):
     async with open_log(path) as log:
         if small_sessions:
-            await Workload(BEES, 12, 200, notes=True).run(log, "small")
+            await Workload(BEES, 12, 200, notes=1).run(log, "small")
             length = (await log.lengths())["small"]
             async with log.database.lock.held(), log.database.transaction():
                 for number in range(1, small_sessions):
                     await log.copy("small", f"small{number}", until=length)
             await summaries(log)
-        await Workload(BEES, turns, 200, notes=True).run(log, "latest")
+        await Workload(BEES, turns, 200, notes=1).run(log, "latest")
         lengths = await log.lengths()
     return sum(lengths.values()), lengths["latest"]
 

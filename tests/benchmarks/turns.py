@@ -53,9 +53,9 @@ class ReadFile(WorkspaceTool[ReadFileArguments]):
 
 
 class Workload:
-    """Plays the model and the workspaces. With `notes`, each bee also notes one finding."""
+    """Plays the model and the workspaces. A bee's first `notes` turns note a finding instead."""
 
-    def __init__(self, agents, turns, result_bytes, *, notes=False):
+    def __init__(self, agents, turns, result_bytes, *, notes=0):
         self.results = [
             [source_text(f"{agent}/{turn}", result_bytes) for turn in range(turns)]
             for agent in range(agents)
@@ -82,8 +82,8 @@ class Workload:
         if turn == self._turns:
             return events.TurnCompleted(text=self._masker.mask("done"))
         tool, arguments = "read_file", {"agent": agent, "turn": turn}
-        if self._notes and turn == 0:
-            tool, arguments = "note", {"text": f"Agent {agent} has found something."}
+        if turn < self._notes:
+            tool, arguments = "note", {"text": f"Agent {agent} has found thing {turn}."}
         call = events.ToolCall(
             id=f"call-{turn}", tool=tool, arguments=self._masker.mask_json(arguments)
         )
