@@ -51,12 +51,20 @@ _RULES = [
             rf"(?i)authorization{_NAME_ENDS}(?:bearer|basic|token)[ \t]{{1,8}}([\w.~+/=-]{{8,}})",
         ),
         (("bearer ",), r"(?i)\bbearer ((?=[\w.~+/=-]{0,99}\d)[\w.~+/=-]{16,})"),
+        (
+            ("key=", "token=", "secret=", "password="),
+            r"""(?:KEY|TOKEN|SECRET|PASSWORD)=(?![\[${<"'])((?=\S{0,99}\d)[^\s"'()]{8,}+)(?!\()""",
+        ),
         (("cookie:",), rf"(?i)\bcookie: ?[\w.-]{{1,64}}={_NOT_MASKED_YET}([^\r\n'\"]{{16,}})"),
     ]
 ]
 
 # A digit tells a secret from a variable, and no bracket after it tells it from a call.
-_VALUE = r"(?=[\w+/=-]{12})(?=[\w+/=-]{0,99}\d)(?=[\w+/=-]{0,99}[A-Za-z])[\w+/=-]++(?![(\[]|\.\w)"
+_BARE = r"(?=[\w+/=-]{12})(?=[\w+/=-]{0,99}\d)(?=[\w+/=-]{0,99}[A-Za-z])[\w+/=-]++(?![(\[]|\.\w)"
+_QUOTED = (
+    r"""(?<=["'])(?![\[${<])(?=[^\s"']{0,99}\d)(?=[^\s"']{0,99}[A-Za-z])[^\s"']{8,256}+(?=["'])"""
+)
+_VALUE = f"(?:{_QUOTED}|{_BARE})"
 _ASSIGNED_SECRET = re.compile(
     r"(?i)(?<!\[)(?:(?:api|access|secret|private)[_-]?key|token|secret|passw(?:or)?d)"
     rf"{_NAME_ENDS}({_VALUE})"
@@ -74,6 +82,12 @@ def secrets_in(variables: Mapping[str, str]) -> list[str]:
     ]
 
 
+def _is_distinctive(value: str) -> bool:
+    """A password such as `postgres` is also a word in paths and code, which must stay whole."""
+    is_a_word = value.isalpha() and value.islower() and len(value) < 12
+    return len(value) >= SHORTEST_SECRET and not is_a_word
+
+
 class Masker:
     """Masks known values, and text in the shape of a key. Masking twice changes nothing more."""
 
@@ -84,7 +98,7 @@ class Masker:
         self.learn(secrets)
 
     def learn(self, secrets: Iterable[str]) -> None:
-        known = {*self._secrets, *(each for each in secrets if len(each) >= SHORTEST_SECRET)}
+        known = {*self._secrets, *filter(_is_distinctive, secrets)}
         self._secrets = sorted(known, key=lambda secret: (-len(secret), secret))
 
     def mask(self, text: str) -> str:

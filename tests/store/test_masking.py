@@ -16,6 +16,8 @@ BODY = "Zx81" * 9
         ("X-Api-Key: ", BODY, ""),
         ("postgres://app:", "hunter22", "@db/app"),
         ('DB_PASSWORD="', "tr0ub4dor-and-3", '"'),
+        ("DB_PASSWORD=", "Tr0ub4dor&3horse!", "\n"),
+        ("SECRET_KEY = '", "django-insecure-x8#k2$9vq@!z7w^m4p", "'"),
         ("", f"eyJ{BODY}.{BODY}.{BODY}", ""),
         ("-----BEGIN RSA PRIVATE KEY-----\n", f"{BODY}\n{BODY}\n", "-----END RSA PRIVATE KEY-----"),
     ],
@@ -50,6 +52,10 @@ def test_a_secret_has_one_placeholder_in_a_store_and_another_in_the_next():
     first, second = here.mask("correct horse/correct horse").split("/")
 
     assert first == second != there.mask("correct horse")
+
+
+def test_a_password_that_is_a_common_word_garbles_no_path():
+    assert Masker(secrets=["postgres"]).mask("test_postgres.py") == "test_postgres.py"
 
 
 def test_variables_are_secret_by_their_name():
