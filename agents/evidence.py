@@ -47,7 +47,10 @@ def _trace(quote: str, transcript: Transcript) -> Quote:
             changed.update(result.change.paths)
         if result.outcome == "ok" and (match := pattern.search(result.text)):
             path, code = _origin(result, match)
-            if path not in changed and not _is_own(lines, [supplied, *left_behind]):
+            # A file that no command has named or changed holds the repository's own words.
+            is_pristine = path and not any(_letters(path) in words for words in left_behind)
+            own_words = [supplied] if is_pristine else [supplied, *left_behind]
+            if path not in changed and not _is_own(lines, own_words):
                 return Quote(text=quote, source=exchange.returned, path=path, code=code)
         if exchange.call.tool not in _SEARCH_TOOLS:
             # A command can store its words anywhere, for a later call to read back.

@@ -10,8 +10,10 @@ def main() -> None:
     # PYTHONPATH, or `python -m`, can put a repository's own `agents` or `store` ahead of hive's.
     home = Path(__file__).resolve().parent.parent
     sys.path[:] = [entry for entry in sys.path if not _shadows(Path(entry).resolve(), home)]
-    from hive.cli.main import main
-
+    try:
+        from hive.cli.main import main
+    except KeyboardInterrupt:
+        sys.exit(130)
     main()
 
 

@@ -132,6 +132,7 @@ async def events(
 ) -> AsyncGenerator[Event, None]:
     """Yield the events after `since`. With `follow`, go on for as long as the session runs."""
     wanted = [name for pattern in types for name in _types_like(pattern)] or None
+    grep = grep and grep.encode(errors="replace").decode()
     who = [actor.lower() for actor in actors] or None
     while True:
         is_live = follow and log.drivers.is_driven(session)

@@ -1,6 +1,5 @@
 """The jobs that keep and share sessions: verify, export, import and prune."""
 
-import glob
 import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack
@@ -60,6 +59,10 @@ async def prune(
     named = [await log.resolve(each) for each in sessions]
     old = [each["session"] for each in idle if older_than is not None and _age(each) >= older_than]
     doomed, before = list(dict.fromkeys([*named, *old])), _size(log)
+    if doomed and site.repository is None and (log.folder / "checkpoints.git").exists():
+        raise InputError(
+            "This store has checkpoints in git. Prune it from its repository, with -C."
+        )
     for session in doomed:
         if log.drivers.is_driven(session):
             raise InputError(f"Session {session} is running. Stop it before you prune it.")
@@ -105,13 +108,9 @@ async def _clear_workspaces(site: Site, log: Log, session: str, *, keep_work: bo
 
 def _forks_of(sessions: Sequence[str], known: Sequence[Summary]) -> list[str]:
     """Return the other sessions that descend from these, at any depth."""
-    children: dict[str | None, list[str]] = {}
-    for each in known:
-        children.setdefault(each.get("parent"), []).append(each["session"])
-    family = list(sessions)
-    for member in family:
-        family += [child for child in children.pop(member, []) if child not in sessions]
-    return family[len(sessions) :]
+    named = set(sessions)
+    others = (each for each in known if each["session"] not in named)
+    return [each["session"] for each in others if named.intersection(each.get("ancestors", ()))]
 
 
 def _age(summary: Summary) -> float:
@@ -120,6 +119,5 @@ def _age(summary: Summary) -> float:
 
 
 def _size(log: Log) -> int:
-    path = log.database.path
-    files = [*path.parent.glob(f"{glob.escape(path.name)}*"), *log.folder.rglob("*")]
+    files = [*log.files, *log.folder.rglob("*")]
     return sum(file.stat().st_size for file in files if file.is_file())

@@ -12,6 +12,7 @@ from hive.driver import Driver, open_driver
 from hive.playbook import load_playbook
 from hive.references import event_at
 from hive.retraction import retraction_of
+from hive.services import DEFAULT_COST
 from hive.settings import Layer, Settings, load_settings
 from hive.site import Site
 from hive.watcher import Watcher
@@ -58,7 +59,7 @@ async def run(
             open_driver(log, checkout, session.id, settings, watcher) as driver,
         ):
             epoch = _epoch(driver, playbook, flags)
-            base = await driver.workspaces.snapshot()
+            base = await driver.workspaces.snapshot(leave_out=log.files)
             start: dict[str, Any] = {
                 "goal": goal,
                 "foci": foci,
@@ -160,6 +161,8 @@ def _settings_after(site: Site, session: Session, flags: Layer, watcher: Watcher
         "max_turns": terms.limits.turns,
         "max_tokens": terms.limits.tokens,
         "max_time": terms.limits.seconds,
+        "max_cost": None if terms.limits.cost == DEFAULT_COST else terms.limits.cost,
+        "judge": terms.judge,
     }
     return load_settings(site.checkout, os.environ, watcher.warn, kept, flags, fallback=earlier)
 

@@ -16,7 +16,9 @@ class CorruptionError(HiveError):
     """What is stored is not what was written."""
 
     def __init__(self, seq: int, problem: str) -> None:
-        super().__init__(f"Event {seq} {problem}. Import an export of the session, or prune it.")
+        super().__init__(
+            f"Event {seq} {problem}. Prune the session, then import it if you have an export."
+        )
         self.seq = seq
         self.problem = problem
 

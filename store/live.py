@@ -103,6 +103,8 @@ class LiveScribe:
         await self.flush()
         if unless is None:
             return await effect()
+        if outcome := unless(datetime.now(UTC)):
+            return outcome
         instead: list[P] = []
 
         def watch(now: datetime) -> None:

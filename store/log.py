@@ -26,6 +26,7 @@ class Log:
     def __init__(self, database: Database) -> None:
         self.database = database
         self.folder = side_folder(database.path)
+        self.files = [Path(f"{database.path}{end}") for end in ("", "-wal", "-shm")] + [self.folder]
         self.drivers = Drivers(self.folder)
 
     async def lengths(self) -> dict[str, int]:

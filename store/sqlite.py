@@ -178,7 +178,16 @@ def _explained(path: Path) -> Iterator[None]:
         yield
     except (DBAPIError, sqlite3.Error, OSError) as error:
         cause = error.orig if isinstance(error, DBAPIError) else error
-        if getattr(cause, "sqlite_errorname", "") in ("SQLITE_NOTADB", "SQLITE_CANTOPEN"):
+        name = getattr(cause, "sqlite_errorname", "")
+        if name.startswith("SQLITE_CORRUPT"):
+            raise StoreError(
+                f"{path} is damaged: {cause}. Move it aside, and import your exports."
+            ) from error
+        if name.startswith("SQLITE_READONLY") or isinstance(cause, PermissionError):
+            raise StoreError(
+                f"hive cannot write at {path}, which even reading needs. Copy it elsewhere."
+            ) from error
+        if name in ("SQLITE_NOTADB", "SQLITE_CANTOPEN"):
             raise InputError(f"{path} is not a hive store: {cause}. Check the path.") from error
         raise StoreError(
             f"The store {path} failed: {cause}. Nothing that was committed is lost: "

@@ -1,6 +1,7 @@
 """One line about each session, cached so that listing them reads no events."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 from sqlalchemy import delete, insert, select
@@ -25,6 +26,7 @@ def summarise(session: Session) -> Summary:
         "playbook": session.started.playbook.name,
         "started": timestamp(session.began),
         "parent": session.fork.parent if session.fork else None,
+        "ancestors": session.ancestors,
         "forked_at": session.fork.at if session.fork else None,
         "events": session.seq,
         "bees": len(session.swarm.bees),
@@ -53,16 +55,20 @@ async def save_summary(log: Log, session: Session) -> None:
 
 async def summaries(log: Log) -> list[Summary]:
     """Return every session's summary, the oldest first."""
-    cached = {
-        id: json.loads(data) for id, data in await log.database.read(select(schema.summaries))
-    }
+    cached = dict(await log.database.read(select(schema.summaries)))
     found = []
     for id, length in (await log.lengths()).items():
-        summary = cached.get(id)
-        if summary is None or summary["events"] != length:
-            summary = await _fresh(log, id, length)
+        summary = _current(cached.get(id), length) or await _fresh(log, id, length)
         found.append(summary | {"status": status_of(log, id, summary["status"])})
     return found
+
+
+def _current(cached: str | None, length: int) -> Summary | None:
+    with suppress(ValueError, TypeError, KeyError):
+        summary: Summary = json.loads(cached or "")
+        if summary["events"] == length:
+            return summary
+    return None
 
 
 async def _fresh(log: Log, id: str, length: int) -> Summary:

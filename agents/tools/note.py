@@ -64,10 +64,18 @@ class Note(BoardTool[NoteArguments]):
             supersedes=supersedes,
         )
         earlier = _same_words(board, note)
-        if earlier and _adds_nothing(note, earlier.note):
-            return _receipt(f"You have already noted this as {earlier.id}", earlier.note), ()
-        if earlier and earlier.id not in supersedes:
-            note = note.model_copy(update={"supersedes": (*supersedes, earlier.id)})
+        if earlier and earlier.status != "retracted":
+            if _adds_nothing(note, earlier):
+                return _receipt(f"You have already noted this as {earlier.id}", earlier.note), ()
+            if earlier.id not in supersedes:
+                note = note.model_copy(update={"supersedes": (*supersedes, earlier.id)})
+        elif (
+            earlier and earlier.retraction and not (earlier.retraction.by_author and note.verified)
+        ):
+            # Only what the bee took back itself may return, and only with evidence.
+            raise ToolError(
+                f"That was {earlier.id}, which is retracted: {earlier.reason}. Note what is new."
+            )
         return _receipt(f"Noted as {note.finding}", note), (note,)
 
 
@@ -85,8 +93,12 @@ def _same_words(board: Board, note: FindingProposed) -> Finding | None:
     return None
 
 
-def _adds_nothing(note: FindingProposed, earlier: FindingProposed) -> bool:
-    return note.verified <= earlier.verified and set(note.supersedes) <= set(earlier.supersedes)
+def _adds_nothing(note: FindingProposed, earlier: Finding) -> bool:
+    """Better evidence, firmer ground, or a claim on another finding makes a repeat news."""
+    before = earlier.note
+    is_regrounded = earlier.status == "doubted" and note.builds_on != before.builds_on
+    claims_more = not set(note.supersedes) <= set(before.supersedes)
+    return note.verified <= before.verified and not (is_regrounded or claims_more)
 
 
 def _receipt(opening: str, note: FindingProposed) -> Output:

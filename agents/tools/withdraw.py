@@ -30,7 +30,9 @@ class Withdraw(BoardTool[WithdrawArguments]):
             raise ToolError(
                 f"{name} is not yours. Note your evidence, and let it supersede {name}."
             )
-        retraction = FindingRetracted(finding=name, reason=f"{bee} withdrew it: {arguments.reason}")
+        retraction = FindingRetracted(
+            finding=name, reason=f"{bee} withdrew it: {arguments.reason}", by_author=True
+        )
         return Output(f"{name} is retracted."), [] if finding.status == "retracted" else [
             retraction
         ]

@@ -1,7 +1,9 @@
 """Records the user's checkout as a commit, and changes nothing in it."""
 
+import re
 import shutil
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,12 +22,12 @@ class Base:
     """Every file in `base`."""
 
 
-async def take_snapshot(user: Git, archive: Archive) -> Base:
+async def take_snapshot(user: Git, archive: Archive, leave_out: Sequence[Path]) -> Base:
     head = await user("rev-parse", "--quiet", "--verify", "HEAD^{commit}", check=False)
     if not head:
         raise InputError(f"{user.folder} has no commit yet. Commit something, then run hive again.")
     async with archive.writing():
-        tree = await _tree_of_checkout(user, archive, head)
+        tree = await _tree_of_checkout(user, archive, head, leave_out)
         clean = tree == await user("rev-parse", f"{head}^{{tree}}")
         base = head if clean else await _commit(archive.git, tree, head)
         await archive.keep("base", [base])
@@ -33,7 +35,9 @@ async def take_snapshot(user: Git, archive: Archive) -> Base:
     return Base(head, base, [printable(file) for file in files])
 
 
-async def _tree_of_checkout(user: Git, archive: Archive, head: str) -> str:
+async def _tree_of_checkout(
+    user: Git, archive: Archive, head: str, leave_out: Sequence[Path]
+) -> str:
     index = user.folder / await user("rev-parse", "--git-path", "index")
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(scratch, "index")
@@ -43,7 +47,13 @@ async def _tree_of_checkout(user: Git, archive: Archive, head: str) -> str:
             shutil.copy2(index, copy)
         else:
             await git("read-tree", head)
-        return await write_tree(git, archive.git)
+        inside = (
+            str(each.relative_to(user.folder))
+            for each in leave_out
+            if each.is_relative_to(user.folder)
+        )
+        literal = (re.sub(r"[][*?\\ ]", r"\\\g<0>", each) for each in inside)
+        return await write_tree(git, archive.git, [f"--exclude=/{each}" for each in literal])
 
 
 async def _commit(git: Git, tree: str, head: str) -> str:

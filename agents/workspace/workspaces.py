@@ -1,6 +1,6 @@
 """All the workspaces of one session."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -35,11 +35,11 @@ class Workspaces:
         self._shared = Shared(checkout, home, session, settings, masker, environ)
         self._workspaces: dict[str, Workspace] = {}
 
-    async def snapshot(self) -> Base:
+    async def snapshot(self, leave_out: Sequence[Path] = ()) -> Base:
         """Record the user's checkout, with its uncommitted changes."""
         self._shared.check_folder()
         await self._shared.learn_secrets()
-        return await take_snapshot(self._shared.user, self._shared.archive)
+        return await take_snapshot(self._shared.user, self._shared.archive, leave_out)
 
     def of(self, bee: str, head: str, base: str, tree: str | None = None) -> Workspace:
         """Return the bee's one workspace. `tree` is its last checkpoint, on resume or in a fork."""

@@ -90,6 +90,9 @@ async def _plainly(action: Action) -> int:
     previous = signal.signal(signal.SIGINT, lambda *_: os._exit(INTERRUPTED))
     try:
         return await action() or 0
+    except BrokenPipeError:
+        # The reader, such as `head`, has all that it wanted.
+        os._exit(0)
     finally:
         signal.signal(signal.SIGINT, previous)
 

@@ -8,7 +8,6 @@ from agents.hooks.hook import Ending
 from hive.swarm import steps
 from store.events import Lead, ReportWritten, SessionFinished, SwarmContinued, SwarmDismissed
 from store.journal import Draft
-from store.projections.board import CITATION
 from store.projections.report import citations, statements
 from store.projections.session import Session
 
@@ -59,11 +58,7 @@ class Counsel:
     def _watch(self, ending: Ending) -> Draft:
         """Her word ends the swarm only with a verified finding behind it that stands right now."""
         answered = _ANSWERED.match(ending.text) if ending.status == "done" else None
-        board = self.session.board
-        cited = [board.findings.get(each) for each in CITATION.findall(ending.text)]
-        stands = all(finding and finding.status == "active" for finding in cited)
-        proven = any(each.note.verified and each.status == "active" for each in board.shown())
-        if answered and stands and proven:
+        if answered and self.session.board.bears_out(answered[1]):
             return SwarmDismissed(reason=answered[1].strip() or "The goal is answered.")
         return SwarmContinued()
 

@@ -22,7 +22,7 @@ TRIGGERS = {
     "blobs_no_delete": f"""BEFORE DELETE ON blobs
         WHEN NOT EXISTS (SELECT 1 FROM pruning) BEGIN {REFUSE}; END""",
     "blobs_once": """BEFORE INSERT ON blobs
-        WHEN EXISTS (SELECT 1 FROM blobs WHERE digest = NEW.digest)
+        WHEN EXISTS (SELECT 1 FROM blobs WHERE digest = NEW.digest AND data = NEW.data)
         BEGIN SELECT RAISE(IGNORE); END""",
 }
 
@@ -53,7 +53,8 @@ def upgrade() -> None:
     op.create_index("events_by_type", "events", ["session", "type", "seq"])
     op.create_table(
         "blobs",
-        sa.Column("digest", sa.Text, primary_key=True),
+        # A damaged blob is replaced by its next copy, or it would spoil every later session too.
+        sa.Column("digest", sa.Text, primary_key=True, sqlite_on_conflict_primary_key="REPLACE"),
         sa.Column("data", sa.LargeBinary, nullable=False),
     )
     op.create_table("pruning", sa.Column("session", sa.Text, primary_key=True))

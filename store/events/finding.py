@@ -81,6 +81,7 @@ class FindingRetracted(FindingEvent):
 
     reason: str
     superseded_by: str | None = None
+    by_author: bool = False
 
 
 class FindingRestored(FindingEvent):

@@ -36,6 +36,8 @@ class Terms(Value):
     max_bees: int = 64
     max_deliveries: int = 20
     test_command: str | None = None
+    judge: str | None = None
+    """The setting, which is None for the default."""
     judges: dict[str, str] = {}
     """The judge of each decision point."""
     points: dict[str, dict[str, JsonValue]] = {}

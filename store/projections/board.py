@@ -156,6 +156,14 @@ class Board:
         published = (finding for finding in self.findings.values() if finding.published)
         return [finding for finding in published if retracted or finding.status != "retracted"]
 
+    def bears_out(self, answer: str) -> bool:
+        """Whether an answer cites only active findings, and a verified one stands."""
+        cited = (self.findings.get(each) for each in CITATION.findall(answer))
+        stands = all(finding and finding.status == "active" for finding in cited)
+        return stands and any(
+            each.note.verified and each.status == "active" for each in self.shown()
+        )
+
     def open_disputes(self) -> list[Dispute]:
         return [dispute for dispute in self.disputes.values() if dispute.is_open]
 
@@ -239,7 +247,7 @@ class Board:
             side.disputes.append(dispute)
 
     def _reassess(self, changed: Finding, seq: int) -> None:
-        findings = self._in_order(self.graph.connected(changed.id))
+        findings = self._in_order(self._touched_by(changed))
         before = [finding.status for finding in findings]
         for finding in findings:
             self._assess(finding)
@@ -252,12 +260,22 @@ class Board:
             for holder, heard in finding.holders.items():
                 self._inform(holder, finding, heard)
 
+    def _touched_by(self, changed: Finding) -> set[str]:
+        """Return the findings whose status can follow from this one's."""
+        moved = {changed.id, *self.graph.targets(changed.id, "supersedes")}
+        touched = set(moved)
+        for each in moved:
+            touched |= self.graph.resting(each, "above")
+            touched.update(self.graph.targets(each, "settles"))
+            touched.update(id for dispute in self.findings[each].disputes for id in dispute.ids)
+        return touched
+
     def _assess(self, finding: Finding) -> None:
         """Set a status from the finding's own standing and that of the earlier ones below it."""
         shaken_by: set[str] = set()
         for base in map(self.findings.__getitem__, finding.note.builds_on):
             shaken_by |= base.shaken_by
-            if base.retraction or base.changed:
+            if self._has_fallen(base):
                 shaken_by.add(base.id)
         # A finding that improves on its own ground is not shaken by having replaced it.
         finding.shaken_by = frozenset(
@@ -268,9 +286,18 @@ class Board:
         else:
             finding.status = "doubted" if finding.changed or finding.shaken_by else "active"
 
+    def _has_fallen(self, finding: Finding) -> bool:
+        """The same words with better evidence stand in for the finding that they supersede."""
+        standing = self._restatement(finding) or finding
+        return bool(standing.retraction or standing.changed)
+
+    def _restatement(self, finding: Finding) -> Finding | None:
+        successor = self.findings.get(finding.superseded_by or "")
+        return successor if successor and successor.note.text == finding.note.text else None
+
     def _lost_its_successor(self, finding: Finding) -> bool:
         """A successor that was itself superseded was improved on, which revives nothing."""
-        if finding.superseded_by is None:
+        if finding.superseded_by is None or self._restatement(finding):
             return False
         successor = self.findings[finding.superseded_by]
         return successor.retraction is not None and successor.superseded_by is None

@@ -48,10 +48,10 @@ class Graph:
         bases = subgraph_view(self._graph, filter_edge=lambda *edge: edge[2] == "builds_on")
         return descendants(bases, finding) if side == "below" else ancestors(bases, finding)
 
-    def connected(self, finding: str) -> set[str]:
-        """Return a finding, and all that a change in its standing could touch."""
-        if finding not in self._linked:
-            return {finding}
-        from networkx import node_connected_component
-
-        return node_connected_component(self._graph.to_undirected(as_view=True), finding)
+    def targets(self, finding: str, link: Link) -> list[str]:
+        """Return the earlier findings that one supersedes, settles and so on."""
+        return [
+            earlier
+            for later, earlier, each in self.links(finding)
+            if (later, each) == (finding, link)
+        ]

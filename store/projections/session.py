@@ -45,6 +45,7 @@ class Session:
         self.seq = 0
         self.hash = ""
         self.fork: SessionForked | None = None
+        self.ancestors: list[str] = []
         self.finish: SessionFinished | None = None
         self.board = Board()
         self.budget = Budget()
@@ -105,5 +106,6 @@ class Session:
             self.latest[QUEEN] = event.seq
         if isinstance(epoch, SessionForked):
             self.fork, self.began = epoch, event.time
+            self.ancestors.append(epoch.parent)
         for transcript in self.transcripts.values():
             transcript.apply(event)

@@ -180,9 +180,13 @@ class Swarm:
         bee.wakings += 1
 
     def _reopen(self) -> None:
-        """Give whatever a budget or an outage cut short another chance."""
+        """Give whatever a budget, an outage or a wrong answer cut short another chance."""
+        if self.dismissal and not self._board.bears_out(self.dismissal):
+            self.dismissal = None
+            for bee in self.bees.values():
+                bee.dismissed = False
         for bee in self.bees.values():
-            if self._was_cut_short(bee):
+            if self._was_cut_short(bee) or (bee.status == "dismissed" and not bee.dismissed):
                 bee.finish = None
         if self.report and self.report.missing and self.asked is None:
             self.report_is_current = False

@@ -53,7 +53,7 @@ class Transcript:
         self.fatal: str | None = None
         self.reply: TurnCompleted | None = None
         """The last turn, if it called no tool and nothing has been said since."""
-        self.turns = 0
+        self._probe_gave_up = False
         self.instructions = 0
         """How many of the user's instructions have been delivered."""
         self.loop_warning: int | None = None
@@ -106,8 +106,10 @@ class Transcript:
                     self.failures.append(data)
             case Told():
                 self._hear(data)
-            case EpochOpened() | BeeWoken():
+            case BeeWoken():
                 self.failures, self.fatal = [], None
+            case EpochOpened():
+                self._reopen()
 
     def tell(self, text: str) -> None:
         self.reply = None
@@ -123,11 +125,23 @@ class Transcript:
             case NoticeDelivered(kind="loop"):
                 self.loop_warning = len(self.rounds)
 
+    def _reopen(self) -> None:
+        """Forget what went wrong, as the user may have mended it. A probe starts over."""
+        self.failures, self.fatal = [], None
+        if self.reply and self.reply.stop == "refusal":
+            self.reply = None
+        if self._probe_gave_up:
+            self.rounds, self._probe_gave_up = [], False
+
     def _complete(self, seq: int, turn: TurnCompleted) -> None:
+        is_refusal = turn.stop == "refusal" and not turn.calls
+        self._probe_gave_up = is_refusal and self.attempt is not None and not self.attempt.model
         self.attempt, self.failures = None, []
-        self.turns += 1
         self.reply = None if turn.calls else turn
         self.batch = [Exchange(call, index, seq) for index, call in enumerate(turn.calls)]
+        if is_refusal:
+            # It stays out of the conversation, so that the same request can be put again.
+            return
         self._add(AssistantMessage(turn.text, turn.calls, turn.native))
         if turn.usage.input:
             self._tokens_counted, self._characters_since = turn.usage.input + turn.usage.output, 0

@@ -75,6 +75,14 @@ def test_a_file_that_the_bee_wrote_verifies_nothing_however_it_was_written(tool,
     assert traced(history, text).source is None
 
 
+def test_searching_for_words_does_not_spoil_them_in_a_file_that_no_command_touched():
+    history = History()
+    history.exchange("shell", {"command": "git log -S'RATE = 0.19'"}, "commit 1")
+    history.exchange("read", {"path": "shop.py"}, SHOP, data={"path": "shop.py"})
+
+    assert traced(history, "RATE = 0.19").source
+
+
 def test_what_an_experiment_printed_is_evidence():
     history = History()
     history.exchange(

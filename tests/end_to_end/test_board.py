@@ -315,3 +315,22 @@ def test_a_broken_judge_leaves_the_same_board_as_no_judge(hive, serve, repositor
     assert judge.requests
     assert hive.findings() == unjudged
     assert {each["data"]["answer"] for each in hive.events("--type", "verdict")} == {None}
+
+
+def test_a_withdrawn_finding_returns_with_evidence_and_a_doubted_one_on_new_ground(hive, serve):
+    first = [READ, note("One."), note("Two.", builds_on=["F1"])]
+    again = [
+        call("withdraw", finding="F1", reason="Oops."),
+        note("One."),
+        note("One.", RATE),
+        note("Two."),
+    ]
+    server = serve({"bee-1": [first, again]})
+
+    findings = hive.json(*bees(1))["findings"]
+
+    assert [(each["text"], each["status"]) for each in findings] == [
+        ("One.", "active"),
+        ("Two.", "active"),
+    ]
+    assert "That was F1, which is retracted" in server.of("bee-1")[2].last

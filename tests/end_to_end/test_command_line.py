@@ -54,6 +54,7 @@ def test_an_unknown_session_finding_or_event_is_named(hive, serve):
     assert "no finding F9" in hive.refusal("why", "F9")
     assert "finding F9" in hive.refusal("retract", "F9", "--reason", "x")
     assert "reason" in hive.refusal("retract", "F1", "--reason", " ")
+    assert "no event 0" in hive.refusal("show", 0)
     assert "no event 999" in hive.refusal("show", 999)
     assert "not an event's number" in hive.refusal("show", "F1")
     assert "session.started" in hive.refusal("show", 1, "--request")

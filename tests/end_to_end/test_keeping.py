@@ -203,6 +203,31 @@ def test_a_fork_keeps_its_events_blobs_and_files_when_its_parent_is_pruned(hive,
     hive.assert_replays()
 
 
+def test_prune_names_a_fork_of_a_fork_that_is_gone(hive, session):
+    child = hive.json("fork", "--at", 3)["session"]
+    grandchild = hive.json("fork", "--at", 5)["session"]
+    hive("prune", child)
+
+    assert hive.json("prune", session)["forks_kept"] == [grandchild]
+
+
+def test_prune_outside_the_repository_refuses_to_leave_checkpoints_behind(
+    session, repository, tmp_path
+):
+    outside = Hive(tmp_path, store=repository / ".git/hive/log.sqlite")
+
+    assert "from its repository" in outside.refusal("prune", session)
+
+
+def test_a_store_inside_the_checkout_reaches_no_workspace(hive, serve):
+    server = serve({"bee-1": [call("shell", command="ls")]})
+
+    hive("--store", "runs.db", *bees(1))
+
+    assert "shop.py" in server.of("bee-1")[1].last
+    assert "runs.db" not in server.of("bee-1")[1].last
+
+
 def test_prune_by_age_spares_the_young(hive, session):
     assert hive.json("prune", "--older-than", "1d")["pruned"] == []
     assert hive.json("prune", "--all")["pruned"] == [session]

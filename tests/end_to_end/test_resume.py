@@ -6,8 +6,18 @@ import signal
 import psutil
 import pytest
 
+from hive.settings import user_file
 from tests.support.cli import wait_for
-from tests.support.model_server import attempts, call, http_error, stalled_stream
+from tests.support.model_server import (
+    MODELS,
+    attempts,
+    call,
+    http_error,
+    stalled_stream,
+    stop,
+    usage,
+)
+from tests.support.repository import write
 from tests.support.scripts import RATE, READ, Cues, bees, note
 
 
@@ -155,3 +165,43 @@ def test_following_the_log_shows_each_event_once_and_ends_with_the_session(hive,
 
     assert first + follower.stdout.read() == (run.communicate(), hive("log", "--json").out)[1]
     assert follower.wait() == 0
+
+
+def test_a_resume_keeps_a_cap_on_cost_that_its_environment_no_longer_sets(hive, serve):
+    write(user_file().parent, {"config.toml": f'[prices."{MODELS[0]}"]\ninput = 10\noutput = 10'})
+    serve({"bee-1": [[note(f"Thought {turn}."), usage(2500, 100)] for turn in range(50)]})
+    hive.environ["HIVE_MAX_COST"] = "0.1"
+    hive(*bees(1), code=3)
+    del hive.environ["HIVE_MAX_COST"]
+
+    assert hive.json("resume", code=3)["usage"]["cost"] <= 0.1
+
+
+def test_a_refused_request_is_put_again(hive, serve):
+    server = serve({"bee-1": [attempts(["No.", stop("refusal")], "Yes.")]})
+    hive(*bees(1), code=1)
+
+    assert hive.json("resume")["status"] == "done"
+    assert server.of("bee-1")[0].messages == server.of("bee-1")[1].messages
+    hive.assert_replays()
+
+
+def test_a_triage_that_found_no_suite_starts_over_with_the_command_that_it_asked_for(hive):
+    assert "--test-command" in hive.json("run", "--judge", "none", code=1)["reason"]
+
+    assert hive.json("resume", "--test-command", "true")["status"] == "done"
+    hive.assert_replays()
+
+
+def test_retracting_the_answer_that_ended_the_swarm_brings_its_bees_back(hive, serve):
+    server = serve({
+        "queen": ["ANSWERED: it is the rate [F1]."],
+        "bee-1": [READ, note("It is 19%.", RATE)],
+        "bee-2": [attempts(stalled_stream(), note("It is the cart."))],
+    })  # fmt: skip
+    hive(*bees(2))
+    hive("retract", "F1", "--reason", "It is not.")
+
+    assert [each["text"] for each in hive.json("resume")["findings"]] == ["It is the cart."]
+    assert not server.refusals
+    hive.assert_replays()

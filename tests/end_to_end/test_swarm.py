@@ -206,10 +206,12 @@ def test_money_is_capped_where_the_price_is_known_and_refused_where_not(hive, se
     assert 0.05 < hive.json(*bees(2), "--max-cost", 0.1, code=3)["usage"]["cost"] <= 0.1
 
 
-def test_time_running_out_breaks_off_a_command(hive, serve):
-    serve({"bee-1": [call("shell", command="sleep 600", timeout=600)]})
+def test_time_running_out_breaks_off_a_command_and_starts_no_other(hive, serve, tmp_path):
+    late = call("shell", command=f"touch {tmp_path}/late")
+    serve({"bee-1": [[call("shell", command="sleep 600", timeout=600), late]]})
 
     assert "--max-time" in hive.json(*bees(1), "--max-time", "2s", code=3)["reason"]
+    assert not (tmp_path / "late").exists()
     hive.assert_replays()
 
 

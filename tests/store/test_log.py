@@ -131,6 +131,15 @@ async def test_the_first_altered_or_missing_event_is_named(log, path, damage, se
     assert (fault.seq, fault.problem) == (seq, problem)
 
 
+async def test_a_damaged_blob_does_not_spoil_the_next_event_that_holds_it(log, path):
+    await say(log, "large " * 1000)
+    sql(path, "DROP TRIGGER blobs_no_update", "UPDATE blobs SET data = 'damaged'")
+
+    await append(log, Session("next"), started(), events.InstructionGiven(text="large " * 1000))
+
+    assert await first_fault(log, "next") is None
+
+
 async def test_concurrent_actors_share_a_commit(log, monkeypatch):
     commits, real = [], log.append
     monkeypatch.setattr(log, "append", lambda *group: commits.append(len(group[1])) or real(*group))

@@ -77,6 +77,17 @@ def test_a_finding_is_not_shaken_by_superseding_its_own_ground():
     assert history.statuses == ["retracted", "doubted", "active"]
 
 
+def test_the_same_words_with_evidence_stand_in_for_the_finding_that_they_supersede():
+    history = History()
+    history.note(builds_on=[history.note(text="Same.")])
+
+    history.retract("F1", by=history.note(text="Same.", verified=True))
+    assert history.statuses == ["retracted", "active", "active"]
+
+    history.retract("F3")
+    assert history.statuses == ["retracted", "doubted", "retracted"]
+
+
 def test_a_dispute_reopens_when_the_finding_that_settled_it_is_retracted():
     history = History()
     history.note(), history.note("bee-2")
