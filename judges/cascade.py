@@ -8,6 +8,7 @@ from judges.judge import Judge, Surroundings
 NONE = "none"
 
 BACKENDS = {
+    "local": "judges.backends.local",
     "jev": "judges.backends.system_one",
     "classifier": "judges.backends.classifier",
     "llm": "judges.backends.llm",

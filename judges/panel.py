@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -12,6 +13,7 @@ import anyio
 from judges.cascade import NONE, build_judge, parse_cascade
 from judges.errors import JudgeSetupError, NoAnswerError, RefusedError
 from judges.judge import Chat, Judge, Surroundings
+from judges.local.card import Card
 from judges.nearest import nearest
 from judges.point import AnyPoint, State
 from judges.points import POINTS
@@ -49,9 +51,8 @@ class Panel:
         adapted: Path | None = None,
     ) -> None:
         self._settings = {name: PointSettings() for name in POINTS} | _known(points)
-        default = {name: _default(POINTS[name], environ, small_model) for name in POINTS}
         names = {
-            point: _cascade(judge, settings, default[point])
+            point: _cascade(judge, settings, partial(_default, point, environ, small_model))
             for point, settings in self._settings.items()
         }
         surroundings = Surroundings(environ, chat, warn, adapted)
@@ -140,16 +141,20 @@ def _known(points: Mapping[str, PointSettings]) -> dict[str, PointSettings]:
     return dict(points)
 
 
-def _cascade(judge: str | None, settings: PointSettings, default: str) -> tuple[str, ...]:
-    general = parse_cascade(default if judge is None else judge)
+def _cascade(
+    judge: str | None, settings: PointSettings, default: Callable[[], str]
+) -> tuple[str, ...]:
+    general = parse_cascade(default() if judge is None else judge)
     # `--judge none` is a promise that nobody is asked, so it outranks a point's own judge.
     silenced = judge is not None and not general
     return general if settings.judge is None or silenced else parse_cascade(settings.judge)
 
 
-def _default(point: type[AnyPoint], environ: Mapping[str, str], small_model: str | None) -> str:
+def _default(point_name: str, environ: Mapping[str, str], small_model: str | None) -> str:
     if environ.get("TYPESAFE_API_KEY", "").strip():
         return "jev"
-    if small_model and point.kind not in ("safety", "per item"):
+    if point_name in Card.read().scores:
+        return "local"
+    if small_model and POINTS[point_name].kind not in ("safety", "per item"):
         return f"llm:{small_model}"
     return NONE

@@ -8,7 +8,7 @@ _CODE = re.compile(r"`[^`]*`|[!-~]*(?:[_/\\=(){}<>@\d]|[a-z][A-Z]|\w\.\w)[!-~]*"
 _WORD = re.compile(r"[^\W\d_]+")
 _READ = 600
 
-FAMILIAR, FOREIGN = 0.62, 0.5
+FAMILIAR, FOREIGN = 0.78, 0.63
 
 
 def prose_words(text: str) -> list[str]:
@@ -20,7 +20,8 @@ def familiarity(text: str, known: Container[str]) -> float:
     if not any(character.isalnum() for character in text[:_READ]):
         return 0
     # A script without spaces makes one long word of a sentence, so other letters count singly.
-    weighed = [(word in known, 1 if word.isascii() else len(word)) for word in prose_words(text)]
-    # One word's benefit of the doubt, for a text that is only a name or two.
-    share = (1 + sum(is_known for is_known, _ in weighed)) / (1 + sum(n for _, n in weighed))
+    weighed = [(word, 1 if word.isascii() else len(word)) for word in prose_words(text)]
+    unknown = sum(weight for word, weight in weighed if word not in known)
+    # One unknown word is free: it is usually the name of a tool.
+    share = 1 - max(unknown - 1, 0) / max(sum(weight for _, weight in weighed), 1)
     return min(max((share - FOREIGN) / (FAMILIAR - FOREIGN), 0), 1)

@@ -8,10 +8,16 @@ import numpy as np
 
 from judges.local.inputs import Array
 from judges.local.linear import softmax
-from judges.questions import Probabilities
+from judges.questions import Probabilities, best
 from judges.settings import PointSettings
 
-HELD_BACK_BAND = 0.1
+FLOOR = 0.85
+"""The calibrated probability from which the judge lets an answer count as sure."""
+HIGHER_FLOORS = {"supersedes": 0.93}
+PRESSED_INTO = 0.1
+"""The width of the band, just under sure, that holds the answers below their floor."""
+
+_USUAL = PointSettings()
 
 
 @dataclass(frozen=True)
@@ -19,31 +25,24 @@ class Head:
     options: tuple[str, ...]
     weights: Array
     """One column for each option."""
-    floors: Array
-    """For each option, the probability from which it is right often enough to be called sure."""
 
     def probabilities(self, row: Array) -> Probabilities:
-        chances = self._held_back(softmax(row @ self.weights))
-        return dict(zip(self.options, chances.tolist(), strict=True))
-
-    def _held_back(self, chances: Array) -> Array:
-        """Press an answer that would count as sure, but is under its floor, to just below sure.
-
-        A calibrated 0.6 is wrong four times in ten, and a sure answer must do far better.
-        """
-        top = chances.argmax()
-        sure, chance, floor = usual_threshold(len(chances)), chances[top], self.floors[top]
-        start = sure - HELD_BACK_BAND
-        if floor <= sure or not start < chance < floor:
-            return chances
-        pressed = np.interp(chance, [start, floor], [start, sure - 0.001])
-        held: Array = chances * (1 - pressed) / (1 - chance)
-        held[top] = pressed
-        return held
+        return cautious(dict(zip(self.options, softmax(row @ self.weights).tolist(), strict=True)))
 
 
-def usual_threshold(options: int) -> float:
-    return PointSettings().yes if options == 2 else PointSettings().choice
+def cautious(chances: Probabilities) -> Probabilities:
+    """Press an answer that is under its floor to just below sure, keeping the order of answers.
+
+    A calibrated 0.6 is wrong four times in ten, and a sure answer must do far better.
+    """
+    top = best(chances)
+    sure = _USUAL.yes if "true" in chances else _USUAL.choice
+    start, floor = sure - PRESSED_INTO, HIGHER_FLOORS.get(top, FLOOR)
+    if not start < chances[top] < floor:
+        return chances
+    pressed = float(np.interp(chances[top], [start, floor], [start, sure - 0.001]))
+    rest = (1 - pressed) / (1 - chances[top])
+    return {option: pressed if option == top else p * rest for option, p in chances.items()}
 
 
 def save_heads(path: Path, heads: Mapping[str, Head]) -> None:
@@ -58,10 +57,6 @@ def save_heads(path: Path, heads: Mapping[str, Head]) -> None:
 def load_heads(path: Path) -> dict[str, Head]:
     with np.load(path) as parts:
         return {
-            name: Head(
-                tuple(parts[f"{name}.options"].tolist()),
-                parts[f"{name}.weights"],
-                parts[f"{name}.floors"],
-            )
+            name: Head(tuple(parts[f"{name}.options"].tolist()), parts[f"{name}.weights"])
             for name in dict.fromkeys(key.rpartition(".")[0] for key in parts)
         }

@@ -29,8 +29,8 @@ class Network:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = min(os.cpu_count() or 1, 2)
         options.log_severity_level = 3
-        # Bees run tests on the same cores, so an idle thread must not spin.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+        # Bees run tests on the same cores, where a spinning thread doubles a verdict's time.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         graph = gzip.decompress((folder / f"{name}.onnx.gz").read_bytes())
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         tokens = gzip.decompress((folder / f"{name}.tokens.json.gz").read_bytes())

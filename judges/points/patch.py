@@ -1,15 +1,19 @@
-from pydantic import BaseModel, ConfigDict, JsonValue, NonNegativeInt
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from judges.point import State, YesNoPoint
 from judges.questions import Answers, YesNo
+
+Lines = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 class PatchFile(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     path: str
-    added: NonNegativeInt = 0
-    removed: NonNegativeInt = 0
+    added: Lines = 0
+    removed: Lines = 0
 
 
 class PatchState(State):

@@ -8,16 +8,13 @@ import numpy as np
 
 from judges.local.heads import Head
 from judges.local.inputs import Array
-from judges.local.linear import Labels, fit, log_loss, softmax
+from judges.local.linear import Labels, fit, log_loss
 from judges.local.network import WIDTH
 
 PENALTIES = (0.3, 1.0, 3.0, 10.0)
 SHARES = np.arange(0, 1.55, 0.05).tolist()
 # Another writer's cases are harder than other scenarios by the same writers.
 CAUTION = 0.9
-SURE_ACCURACY = 0.94
-STRICTER = {"supersedes": 0.965}
-"""Options that cost more when they are wrong."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +36,7 @@ def calibrate(options: Sequence[str], reader: Array, training: Sample, tuning: S
         measured[WIDTH:] = fit(features, training.labels, measured[WIDTH:], penalty)
         blends.append(_best_blend(read, measured, tuning))
     weights = CAUTION * min(blends, key=lambda each: log_loss(tuning.rows @ each, tuning.labels))
-    chances = softmax(tuning.rows @ weights).max(axis=1)
-    floors = [_floor(chances, STRICTER.get(option, SURE_ACCURACY)) for option in options]
-    return Head(tuple(options), weights, np.array(floors, np.float32))
+    return Head(tuple(options), weights)
 
 
 def _best_blend(first: Array, second: Array, tuning: Sample) -> Array:
@@ -50,13 +45,3 @@ def _best_blend(first: Array, second: Array, tuning: Sample) -> Array:
         (log_loss(a * one + b * other, tuning.labels), a, b) for a, b in product(SHARES, SHARES)
     )
     return np.asarray(a * first + b * second)
-
-
-def _floor(chances: Array, accuracy: float) -> float:
-    """The lowest probability such that the answers from it up are expected to be this accurate.
-
-    The calibrated probabilities estimate that far more steadily than a count of a few errors.
-    """
-    falling = np.sort(chances)[::-1]
-    enough = np.cumsum(falling) / np.arange(1, len(falling) + 1) >= accuracy
-    return float(falling[enough][-1]) if enough.any() else accuracy

@@ -41,13 +41,13 @@ class Layer(nn.Module):
         return rows.reshape(rows.shape[0], -1, self.heads, WIDTH // self.heads).transpose(1, 2)
 
     def _position_scores(self, query: Tensor, key: Tensor, distances: Tensor) -> Tensor:
-        length = query.shape[2]
+        length, table = query.shape[2], distances[None]
         near = slice(ZERO_DISTANCE - length, ZERO_DISTANCE + length)
 
         def project(linear: nn.Linear) -> Tensor:
             # Exported, the whole table is projected: it is a constant, worked out once at load.
-            rows = linear(distances[near]) if self.training else linear(distances)[near]
-            return self._split(rows[None]).transpose(-1, -2)
+            rows = linear(table[:, near]) if self.training else linear(table)[:, near]
+            return self._split(rows).transpose(-1, -2)
 
         to_position = _by_distance((query @ project(self.key).flip(-1)), length - 1)
         from_position = _by_distance(key @ project(self.query), length)

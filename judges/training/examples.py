@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from judges.case_files import Case
 from judges.local.inputs import Input, Meanings, prepare
-from judges.points import POINTS, RelateState
+from judges.points import POINTS, Publish, PublishState, RelateState
 
 
 @dataclass(frozen=True)
@@ -36,16 +36,22 @@ def examples_of(cases: Sequence[Case], meanings: Meanings) -> list[Example]:
 
 
 def variations(cases: Sequence[Case], chance: random.Random) -> list[Case]:
-    """Cases whose labels follow from those of others."""
+    """More cases, whose labels follow from those of `hive.relate`."""
+    settings = {case.task: case.state for case in cases if isinstance(case.state, PublishState)}
     varied = []
     for case in cases:
-        state = case.state
-        if isinstance(state, RelateState) and case.label in ("contradicts", "unrelated"):
-            if chance.random() < 0.3:
-                swapped = RelateState(later=state.earlier, earlier=state.later)
-                varied.append(replace(case, state=swapped))
-        elif isinstance(state, RelateState) and chance.random() < 0.08:
+        if not isinstance(state := case.state, RelateState):
+            continue
+        if case.label in ("contradicts", "unrelated") and chance.random() < 0.2:
+            varied.append(
+                replace(case, state=RelateState(later=state.earlier, earlier=state.later))
+            )
+        if chance.random() < 0.03:
             # Two bees often report the same thing, and the writers seldom did.
             same = RelateState(later=state.later, earlier=state.later)
             varied.append(replace(case, state=same, label="supports"))
+        if case.label == "contradicts" and case.task in settings and chance.random() < 0.4:
+            # A denial shares nearly every word with what it denies, and is never a repeat.
+            denial = {"note": state.later, "board": (state.earlier,)}
+            varied.append(Case(Publish.name, settings[case.task].model_copy(update=denial), True))
     return varied

@@ -1,8 +1,7 @@
-"""Writes an encoder as ONNX that is small enough to keep in the repository.
+"""Writes an encoder as ONNX that is small enough for the repository and quick on a CPU.
 
 Each weight becomes a whole number of steps, where a step is a fraction of its row's spread. Most
-of those numbers are small, so Huffman coding stores them in a few bits. onnxruntime multiplies
-them back into floats as it loads, which keeps an answer independent of the rest of its batch.
+of those numbers are small, so Huffman coding stores them in about five bits.
 """
 
 import gzip
@@ -13,15 +12,18 @@ from pathlib import Path
 import numpy as np
 import onnx
 import torch
-from onnx import helper, numpy_helper
+from onnx import numpy_helper
+from onnx.helper import make_node
 from tokenizers import Tokenizer
 
 from judges.local.inputs import Array
 from judges.training.encoder import Encoder
 
-TOKEN_STEP = 0.42
-MATRIX_STEP = 0.155
+TOKEN_STEP, POSITION_STEP, MATRIX_STEP = 0.42, 0.08, 0.155
+# With more, AVX2's multiply-and-add of bytes can overflow.
+MOST_STEPS = 63
 GZIP = 31
+BYTE, BYTE_ZERO = np.float32(1 / 127), np.uint8(128)
 
 
 def coarsen_tokens(encoder: Encoder) -> None:
@@ -43,7 +45,8 @@ def export(encoder: Encoder, tokenizer: Tokenizer, folder: Path, name: str) -> N
         dynamo=False,
     )
     model = onnx.load_from_string(traced.getvalue())
-    _shrink(model.graph)
+    _round_weights(model.graph)
+    _compute_in_steps(model.graph)
     packer = zlib.compressobj(wbits=GZIP, strategy=zlib.Z_HUFFMAN_ONLY)
     packed = packer.compress(model.SerializeToString()) + packer.flush()
     (folder / f"{name}.onnx.gz").write_bytes(packed)
@@ -51,22 +54,63 @@ def export(encoder: Encoder, tokenizer: Tokenizer, folder: Path, name: str) -> N
     (folder / f"{name}.tokens.json.gz").write_bytes(tokens)
 
 
-def _shrink(graph: onnx.GraphProto) -> None:
-    for node in graph.node:
-        node.doc_string = ""  # The exporter's stack trace, with this machine's paths.
+def _round_weights(graph: onnx.GraphProto) -> None:
+    """Replace each table or matrix NAME by NAME.steps and NAME.size."""
     for tensor in [each for each in graph.initializer if len(each.dims) == 2]:
         name = tensor.name
-        step = {"tokens": TOKEN_STEP, "positions": 0.03}.get(name, MATRIX_STEP)
-        steps, size = _in_steps(numpy_helper.to_array(tensor), step)
+        table_step = {"tokens": TOKEN_STEP, "positions": POSITION_STEP}.get(name)
+        steps, size = _in_steps(numpy_helper.to_array(tensor), table_step or MATRIX_STEP)
+        if table_step is None:
+            steps, size = steps.T, size[:, 0] * BYTE
         tensor.CopyFrom(numpy_helper.from_array(steps, f"{name}.steps"))
         graph.initializer.append(numpy_helper.from_array(size, f"{name}.size"))
-        to_float = helper.make_node("Cast", [tensor.name], [f"{name}.f"], to=onnx.TensorProto.FLOAT)
-        graph.node.insert(0, helper.make_node("Mul", [f"{name}.f", f"{name}.size"], [name]))
-        graph.node.insert(0, to_float)
+    for name, value in (("byte", BYTE), ("byte.zero", BYTE_ZERO)):
+        graph.initializer.append(numpy_helper.from_array(np.array(value), name))
+
+
+def _compute_in_steps(graph: onnx.GraphProto) -> None:
+    nodes, matrices = _to_floats("positions.steps", "positions.size", "positions"), {}
+    for node in graph.node:
+        node.doc_string = ""  # The exporter's stack trace, with the paths of whoever trained.
+        match node.op_type, list(node.input), node.output[0]:
+            case "Transpose", [matrix], output if matrix.endswith(".weight"):
+                matrices[output] = matrix
+            case "MatMul", [rows, transposed], output if transposed in matrices:
+                nodes += _multiply(rows, matrices[transposed], output)
+            case "Gather", ["tokens", ids], output:
+                parts = [f"{output}.steps", f"{output}.size"]
+                nodes.append(make_node("Gather", ["tokens.steps", ids], parts[:1]))
+                nodes.append(make_node("Gather", ["tokens.size", ids], parts[1:]))
+                nodes += _to_floats(parts[0], parts[1], output)
+            case _:
+                nodes.append(node)
+    graph.ClearField("node")
+    graph.node.extend(nodes)
+
+
+def _multiply(rows: str, matrix: str, output: str) -> list[onnx.NodeProto]:
+    """Each token is scaled by itself, so that no answer depends on the rest of its batch."""
+    sizes, largest, unit, small, whole, product = (f"{output}.{index}" for index in range(6))
+    return [
+        make_node("Abs", [rows], [sizes]),
+        make_node("ReduceMax", [sizes], [largest], axes=[-1]),
+        make_node("Div", [rows, largest], [unit]),
+        make_node("QuantizeLinear", [unit, "byte", "byte.zero"], [small]),
+        make_node("MatMulInteger", [small, f"{matrix}.steps", "byte.zero"], [whole]),
+        *_to_floats(whole, f"{matrix}.size", product),
+        make_node("Mul", [product, largest], [output]),
+    ]
+
+
+def _to_floats(steps: str, size: str, output: str) -> list[onnx.NodeProto]:
+    return [
+        make_node("Cast", [steps], [f"{output}.cast"], to=onnx.TensorProto.FLOAT),
+        make_node("Mul", [f"{output}.cast", size], [output]),
+    ]
 
 
 def _in_steps(weights: Array, step: float) -> tuple[Array, Array]:
     spread = weights.std(axis=1, keepdims=True)
     largest = np.abs(weights).max(axis=1, keepdims=True)
-    size = np.maximum(spread * step, largest / 127 + 1e-9)
+    size = np.maximum(spread * step, largest / MOST_STEPS + 1e-9)
     return np.round(weights / size).astype(np.int8), size

@@ -4,6 +4,7 @@ import hashlib
 import random
 import shutil
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,7 +27,7 @@ from judges.training.calibration import Sample, calibrate
 from judges.training.examples import Example, examples_of, options_by_question, variations
 from judges.training.export import coarsen_tokens, export
 from judges.training.finetune import Recipe, finetune, new_heads
-from judges.training.pretrained import english_words, load_meaning, load_reader
+from judges.training.pretrained import load_meaning, load_reader
 
 TUNING_ONE_IN = 10
 
@@ -88,8 +89,7 @@ def fit_heads(training: Sequence[Case], tuning: Sequence[Case], folder: Path) ->
             for name, options in options_by_question(training).items()
         }
     save_heads(folder / "heads.npz", heads)
-    seen = {word for case in training for text in prose(case.state) for word in prose_words(text)}
-    (folder / "words.txt").write_text("\n".join(sorted(seen | english_words())) + "\n", "utf-8")
+    (folder / "words.txt").write_text("\n".join(_known_words(training)) + "\n", "utf-8")
     evaluation = _evaluate(Model(folder), tuning)
     card = Card(
         digest=hashlib.sha256((folder / "heads.npz").read_bytes()).hexdigest()[:16],
@@ -97,6 +97,13 @@ def fit_heads(training: Sequence[Case], tuning: Sequence[Case], folder: Path) ->
     )
     (folder / "card.json").write_text(card.model_dump_json(indent=2) + "\n", "utf-8")
     return evaluation
+
+
+def _known_words(cases: Sequence[Case]) -> list[str]:
+    uses = {(word, c.task) for c in cases for text in prose(c.state) for word in prose_words(text)}
+    scenarios = Counter(word for word, _ in uses)
+    # A rare short word, such as `de` or `es`, is likely to be common in another language.
+    return sorted(word for word, count in scenarios.items() if len(word) > 2 or count >= 10)
 
 
 def _sample(question: str, examples: Sequence[Example], rows: Sequence[Array]) -> Sample:

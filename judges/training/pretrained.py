@@ -71,12 +71,6 @@ def load_meaning() -> tuple[Encoder, Tokenizer]:
     return _fill(encoder, weights, kept, positions), Tokenizer.from_str(json.dumps(spec))
 
 
-def english_words() -> set[str]:
-    """MiniLM's whole words, without the short ones, many of which belong to other languages."""
-    spec = json.loads(Path(hf_hub_download(MEANING, "tokenizer.json")).read_bytes())
-    return {piece for piece in spec["model"]["vocab"] if re.fullmatch("[a-z]{5,}", piece)}
-
-
 def _fetch(model: str) -> tuple[dict[str, Tensor], Any]:
     weights = load_file(hf_hub_download(model, "model.safetensors"))
     spec = json.loads(Path(hf_hub_download(model, "tokenizer.json")).read_bytes())

@@ -4,7 +4,6 @@ import pytest
 
 from judges.case_files import CASES, HELD_OUT, Case, append_case, read_cases
 from judges.errors import CaseError
-from judges.points import POINTS
 from tests.judges.states import STATES
 
 GOOD = {"point": "hive.relate", "state": {"earlier": "é", "later": "b"}, "label": "supports"}
@@ -67,4 +66,4 @@ def test_the_committed_cases_are_valid_and_share_no_scenario_with_the_test_part(
     training = [case for cases in files.values() for case in cases]
     assert not {case.task for case in training} & {case.task for case in held_out}
     assert not {case.state for case in training} & {case.state for case in held_out}
-    assert all(sum(case.point == name for case in training) >= 800 for name in POINTS)
+    assert all(sum(case.point == name for case in training) >= 800 for name in STATES)
