@@ -29,6 +29,8 @@ class ShellArguments(Arguments):
     """The command line."""
     timeout: float | None = Field(default=None, gt=0, le=LONGEST_TIMEOUT)
     """Seconds to allow. Leave it out unless the command needs more than a minute or two."""
+    network: bool = False
+    """Ask for the network for this one call, as to fetch a package. It may need approval."""
 
 
 class Shell(WorkspaceTool[ShellArguments]):
@@ -38,9 +40,14 @@ class Shell(WorkspaceTool[ShellArguments]):
     do not. The workspace is your own copy of the repository, with its git history and installed
     dependencies, so you can run tests, change files and check out other commits freely. Stay
     inside it. There is no terminal and no input, so pass the flags that turn off prompts and watch
-    modes. A command that runs out of time is ended with all it started. To leave a server
-    running, end the command with `&` and send its output to a file. To look at files, prefer
-    `read`, `grep` and `glob`.
+    modes. A command that runs out of time is ended with all it started. To run a server,
+    put `&` after it and send its output to a file. To look at files, prefer `read`, `grep` and
+    `glob`.
+
+    Commands normally run in a sandbox. They can write only to the workspace and to `$TMPDIR`,
+    which lasts between calls, and cannot read the user's credentials. There is no network unless
+    you set `network`. Each call has its own localhost and sees only its own processes, so start a
+    server and use it in the same call. Do not try to get around a refusal: say what you need.
     """
 
     name = "shell"
@@ -52,7 +59,7 @@ class Shell(WorkspaceTool[ShellArguments]):
         command = workspace.translate(arguments.command)
         try:
             async with workspace.test_slot() if is_test_run(command) else nullcontext():
-                ran = await workspace.run(command, timeout)
+                ran = await workspace.run(command, timeout, network=arguments.network)
         except WorkspaceError as error:
             raise ToolError(str(error)) from error
         output = ran.output.removesuffix("\n") or "[no output]"

@@ -7,7 +7,7 @@ import selectors
 import shutil
 import subprocess
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,9 +44,15 @@ class Processes:
         self._supervisors: dict[str, subprocess.Popen[bytes]] = {}
 
     async def run(
-        self, command: str, folder: Path, environ: Mapping[str, str], timeout: float
+        self,
+        command: str,
+        folder: Path,
+        environ: Mapping[str, str],
+        timeout: float,
+        prefix: Sequence[str] = (),
     ) -> Ran:
-        arguments = _through_shell(command)
+        """`prefix` is a program, with its arguments, that starts the shell."""
+        arguments = [*map(os.fsencode, prefix), *_through_shell(command)]
         self._forget_finished()
         mark, excerpt, exit_code = secrets.token_hex(16), Excerpt(), None
         try:

@@ -22,6 +22,10 @@ class WorkspaceSettings(BaseModel):
     """How many test runs may go at once."""
     command_timeout: float = Field(default=120, gt=0, le=LONGEST_TIMEOUT)
     """Seconds that a command gets unless the bee asks for another limit."""
+    network: bool = False
+    """Whether commands in the sandbox have the network, and so this machine's servers."""
+    writable: tuple[str, ...] = ()
+    """Folders outside the workspace to which commands in the sandbox may write."""
 
     @field_validator("copied")
     @classmethod
@@ -30,3 +34,11 @@ class WorkspaceSettings(BaseModel):
             if not glob or glob.startswith("/") or ".." in PurePosixPath(glob).parts:
                 raise ValueError(f"{glob!r} must be a path inside the checkout, such as .env")
         return globs
+
+    @field_validator("writable")
+    @classmethod
+    def _name_whole_paths(cls, folders: tuple[str, ...]) -> tuple[str, ...]:
+        for folder in folders:
+            if not folder.startswith(("/", "~/")) or "\0" in folder or not folder.strip("/"):
+                raise ValueError(f"{folder!r} must be a folder below / or ~/, such as ~/.gradle")
+        return folders

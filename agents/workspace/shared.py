@@ -2,12 +2,14 @@
 
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import anyio
 import platformdirs
 
+from agents.sandbox import Sandbox
+from agents.sandbox.home import credentials
 from agents.workspace.archive import Archive
 from agents.workspace.checkout import Checkout
 from agents.workspace.git import Git
@@ -28,20 +30,24 @@ class Shared:
         settings: WorkspaceSettings,
         masker: Masker,
         environ: Mapping[str, str],
+        sandbox: Sandbox | None = None,
+        protected: Sequence[Path] = (),
     ) -> None:
         home = home.resolve()
         self.checkout = checkout
         self.settings = settings
         self.masker = masker
         self.environ = without_keys(environ)
+        self.sandbox = sandbox
+        self.protected = protected
+        self.credentials = credentials(environ)
         self.user = Git.as_user(checkout.root, self.environ)
         self.archive = Archive(checkout, home, plain_name(session), self.environ)
         self.slots = Slots(settings.test_runs)
         self.records = home / "processes" / session
         store = hashlib.sha256(os.fsencode(home)).hexdigest()[:12]
-        self.folder = (
-            platformdirs.user_cache_path("hive").resolve() / "workspaces" / store / session
-        )
+        self.all_workspaces = platformdirs.user_cache_path("hive").resolve() / "workspaces"
+        self.folder = self.all_workspaces / store / session
         self._surveying = anyio.Lock()
         self._sources: dict[str, Source] = {}
 
@@ -61,7 +67,7 @@ class Shared:
     def check_folder(self) -> None:
         if self.folder.is_relative_to(self.checkout.root):
             raise InputError(
-                f"Workspaces would be made inside the checkout, in {self.folder.parents[1]}. "
+                f"Workspaces would be made inside the checkout, in {self.all_workspaces}. "
                 "Set XDG_CACHE_HOME to a folder outside it."
             )
 

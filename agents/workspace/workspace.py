@@ -4,10 +4,12 @@ import hashlib
 import os
 from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
+from functools import partial
 from pathlib import Path
 
 import anyio
 
+from agents.workspace.confinement import Confinement
 from agents.workspace.errors import OutsideError, WorkspaceError
 from agents.workspace.folder import Folder
 from agents.workspace.git import printable
@@ -40,6 +42,7 @@ class Workspace:
         self.checkout = shared.checkout
         self.settings = shared.settings
         self.masker = shared.masker
+        self.sandbox = shared.sandbox
 
     async def prepare(self) -> None:
         """Find the workspace as it was left, or build it."""
@@ -62,11 +65,20 @@ class Workspace:
             self._tree = tree
             return change
 
-    async def run(self, command: str, timeout: float, env: Mapping[str, str] | None = None) -> Ran:
-        """Run a shell command in the root. What it starts in the background lives on."""
+    async def run(
+        self,
+        command: str,
+        timeout: float,
+        env: Mapping[str, str] | None = None,
+        *,
+        network: bool = False,
+    ) -> Ran:
+        """Run a shell command in the root. What it starts in the background lives on.
+
+        `network` grants this one command what the sandbox, if there is one, would withhold.
+        """
         await self.prepare()
-        variables = {**self._variables, **(env or {})}
-        return await self._processes.run(command, self.root, variables, timeout)
+        return await self._run(command, timeout, env or {}, network=network)
 
     def test_slot(self, alone: bool = False) -> AbstractAsyncContextManager[None]:
         """Wait for a turn to run tests. While one runs `alone`, no other bee runs any."""
@@ -133,6 +145,26 @@ class Workspace:
                 await self._folder.record_repository()
             await self._folder.remove()
 
+    async def _run(
+        self,
+        command: str,
+        timeout: float,
+        env: Mapping[str, str],
+        *,
+        network: bool = False,
+        setup: bool = False,
+    ) -> Ran:
+        prefix: list[str] = []
+        variables = self._variables
+        if self.sandbox:
+            confinement = Confinement(self.sandbox, self._shared, self._folder)
+            enclose = partial(confinement.enclose, network=network, setup=setup)
+            try:
+                prefix, variables = await anyio.to_thread.run_sync(enclose, variables, self._lent)
+            except OSError as error:
+                raise WorkspaceError(f"The sandbox could not be made ready: {error}") from error
+        return await self._processes.run(command, self.root, {**variables, **env}, timeout, prefix)
+
     async def _find_or_build(self) -> None:
         self._shared.check_folder()
         async with self._shared.archive.writing():
@@ -164,9 +196,10 @@ class Workspace:
         if not self.settings.setup:
             return
         command = self.translate(self.settings.setup)
-        ran = await self._processes.run(command, self.root, self._variables, LONGEST_TIMEOUT)
+        ran = await self._run(command, LONGEST_TIMEOUT, {}, setup=True)
         if ran.exit_code != 0:
             ending = "ran out of time" if ran.timed_out else f"exited with {ran.exit_code}"
             said = " ".join(ran.output[-400:].split())
             cause = f"The workspace's set-up command {ending}. Mend `setup` in the settings."
             raise WorkspaceError(f"{cause}\n{said}".strip())
+        await self._folder.set_aside_generated()

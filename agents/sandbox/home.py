@@ -1,0 +1,82 @@
+"""Where the user's programs keep their credentials and their caches."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import platformdirs
+
+IN_HOME = (
+    ".ssh", ".gnupg", ".password-store", ".netrc", ".git-credentials", ".git-credential-cache",
+    ".aws", ".azure", ".boto", ".s3cfg", ".oci", ".kube", ".docker", ".vault-token",
+    ".terraform.d/credentials.tfrc.json", ".terraformrc", ".pulumi/credentials.json", ".fly",
+    ".databrickscfg", ".npmrc", ".yarnrc.yml", ".pypirc", ".gem/credentials",
+    ".cargo/credentials", ".cargo/credentials.toml", ".gradle/gradle.properties",
+    ".composer/auth.json", ".pgpass", ".my.cnf", ".huggingface/token", ".cache/huggingface/token",
+    ".cache/huggingface/stored_tokens", ".claude", ".claude.json", ".codex", ".gemini",
+    ".bash_history", ".zsh_history", ".Xauthority", ".mozilla", ".local/share/keyrings",
+    "Library/Keychains", "Library/Cookies", "Library/Application Support/Google/Chrome",
+    "Library/Application Support/Firefox",
+)  # fmt: skip
+IN_CONFIG = (
+    "gh", "hub", "glab-cli", "github-copilot", "git/credentials", "gcloud", "doctl", "op", "sops",
+    "rclone", "helm/registry", "containers/auth.json", "pypoetry/auth.toml", "google-chrome",
+    "chromium",
+)  # fmt: skip
+POINTERS = (
+    "SSH_AUTH_SOCK", "GNUPGHOME", "NETRC", "KUBECONFIG", "DOCKER_CONFIG", "GH_CONFIG_DIR",
+    "AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE",
+    "AZURE_CONFIG_DIR", "CLOUDSDK_CONFIG", "GOOGLE_APPLICATION_CREDENTIALS",
+    "NPM_CONFIG_USERCONFIG", "PGPASSFILE", "XAUTHORITY",
+)  # fmt: skip
+"""The variables that name a credential kept somewhere else."""
+
+BUILD_CACHES = (
+    "GOCACHE", "GOLANGCI_LINT_CACHE", "CCACHE_DIR", "UV_CACHE_DIR", "PIP_CACHE_DIR",
+    "npm_config_cache",
+)  # fmt: skip
+"""The variables that move a cache which its program can fill again, and must be able to write."""
+
+_DOWNLOADS = {
+    "GOMODCACHE": "go/pkg/mod",
+    "GRADLE_USER_HOME": ".gradle",
+    "XDG_CACHE_HOME": ".cache",
+}
+_MORE_DOWNLOADS = (
+    "go/pkg/sumdb", ".m2/repository", ".local/share/pnpm/store", ".yarn/berry",
+    ".bun/install/cache", "Library/Caches", "Library/pnpm/store",
+)  # fmt: skip
+
+
+def credentials(environ: Mapping[str, str]) -> list[Path]:
+    home = _home(environ)
+    configs = {home / ".config", *paths_in(environ.get("XDG_CONFIG_HOME", ""))}
+    named = (path for name in POINTERS for path in paths_in(environ.get(name, "")))
+    return [
+        *(home / name for name in IN_HOME),
+        *(config / name for config in configs for name in IN_CONFIG),
+        *(path for path in named if not path.is_relative_to("/dev")),
+        *(path / "credentials.toml" for path in paths_in(environ.get("CARGO_HOME", ""))),
+        platformdirs.user_config_path("hive"),
+        platformdirs.user_data_path("hive"),
+    ]
+
+
+def downloads(environ: Mapping[str, str]) -> list[Path]:
+    """Return the folders in which package managers keep what they fetched."""
+    home = _home(environ)
+    cargo = Path(environ.get("CARGO_HOME") or home / ".cargo")
+    return [
+        *(Path(environ.get(name) or home / usual) for name, usual in _DOWNLOADS.items()),
+        *(home / name for name in _MORE_DOWNLOADS),
+        cargo / "registry",
+        cargo / "git",
+    ]
+
+
+def paths_in(value: str) -> list[Path]:
+    """Return the absolute paths in a variable's value, which may be a list like PATH."""
+    return [Path(part) for part in value.split(":") if part.startswith("/")]
+
+
+def _home(environ: Mapping[str, str]) -> Path:
+    return Path(environ.get("HOME") or Path.home())
