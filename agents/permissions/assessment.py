@@ -1,0 +1,26 @@
+"""Puts the rules together."""
+
+from dataclasses import dataclass
+
+from agents.permissions.reach import Reach, reach_of
+from agents.permissions.risks import risks_in
+from agents.permissions.unwrapping import calls_in
+
+
+@dataclass(frozen=True)
+class Assessment:
+    risks: tuple[str, ...]
+    """What the rules of `tool.risk` found, in words for a person."""
+    only_reads: bool
+    """It reads the workspace, and surely does nothing else."""
+    is_ordinary: bool
+    """It reads, tests, builds, or changes files or git plainly inside the workspace."""
+
+
+def assess(command: str, root: str | None = None) -> Assessment:
+    """Judge a command by its text alone. An absolute path is outside unless it is under `root`."""
+    calls = calls_in(command)
+    if risks := risks_in(calls):
+        return Assessment(risks, only_reads=False, is_ordinary=False)
+    reach = max((reach_of(call, root) for call in calls), default=Reach.READS)
+    return Assessment((), only_reads=reach == Reach.READS, is_ordinary=reach <= Reach.WORKSPACE)
