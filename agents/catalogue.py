@@ -5,6 +5,7 @@ from typing import Any
 from agents import probes
 from agents.probes import PROBES
 from agents.tools.board import ListBoard
+from agents.tools.edit import Edit
 from agents.tools.glob import Glob
 from agents.tools.grep import Grep
 from agents.tools.note import Note
@@ -12,9 +13,20 @@ from agents.tools.read import Read
 from agents.tools.shell import Shell
 from agents.tools.tool import Tool
 from agents.tools.withdraw import Withdraw
+from agents.tools.write import Write
 
 __all__ = ["PROBES", "TOOLS"]
 
-_CORE: list[Tool[Any]] = [Read(), Grep(), Glob(), Shell(), Note(), Withdraw(), ListBoard()]
+_CORE: list[Tool[Any]] = [
+    Read(),
+    Grep(),
+    Glob(),
+    Edit(),
+    Write(),
+    Shell(),
+    Note(),
+    Withdraw(),
+    ListBoard(),
+]
 
 TOOLS: dict[str, Tool[Any]] = {tool.name: tool for tool in (*_CORE, *probes.TOOLS)}

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import tempfile
 from pathlib import Path
 
 import anyio
@@ -13,7 +14,14 @@ from agents.workspace.git import Git, terminated
 from agents.workspace.salvage import salvage
 from agents.workspace.shared import Shared, plain_name
 from agents.workspace.source import Source
-from agents.workspace.trees import SUBMODULE, files_under, untracked, write_tree
+from agents.workspace.trees import (
+    SUBMODULE,
+    differences,
+    files_under,
+    set_entries,
+    untracked,
+    write_tree,
+)
 
 
 class Folder:
@@ -31,6 +39,8 @@ class Folder:
         self._index = self.path / "index"
         self._known = self.path / "known"
         self._excludes = self.path / "excludes"
+        self._left_out = self.path / "left out"
+        self._set_up = self.path / "set up"
         # The bee's own .git plays no part in a checkpoint.
         self._git = shared.archive.git.over(self.root, self._index)
         self._options = [f"--exclude-from={self._excludes}"]
@@ -48,19 +58,28 @@ class Folder:
         self._shared.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.root.mkdir(parents=True)
         self._excludes.write_bytes(os.fsencode(source.excludes))
+        # A .gitignore outranks the excludes, and the bee can change it.
+        self._leave_out(source.copied)
         await self._archive.keep(self._bee, [base, tree])
         await self._git("read-tree", "--reset", "-u", tree)
         await self._create_repository(head, base, source)
         await anyio.to_thread.run_sync(self._furnish, source)
+
+    async def set_aside_generated(self) -> None:
+        """Keep what the set-up command has just done out of every checkpoint."""
+        async with self._archive.writing():
+            self._leave_out(await untracked(self._git, self._archive.git, self._options))
+            before, after = await self._git("write-tree"), await self._write_tree()
+            if before != after:
+                self._set_up.write_text(f"{before} {after}")
 
     async def record(self) -> str:
         """Keep the files as they are now, and return their tree."""
         self._check_root()
         async with self._archive.writing():
             self._index.with_suffix(".lock").unlink(missing_ok=True)
-            tree = await write_tree(self._git, self._archive.git, self._options)
-            await self._archive.keep(self._bee, [tree])
-        return tree
+            tree = await self._write_tree()
+            return await self._without_set_up(tree) if self._set_up.exists() else tree
 
     async def files(self) -> list[str]:
         self._check_root()
@@ -88,6 +107,29 @@ class Folder:
         self._whole.unlink(missing_ok=True)
         if self.path.exists():
             await anyio.to_thread.run_sync(_remove_tree, self.path)
+
+    def _leave_out(self, paths: list[str]) -> None:
+        with self._left_out.open("ab") as listing:
+            listing.write(os.fsencode(terminated(paths, "\0")))
+
+    async def _write_tree(self) -> str:
+        left_out = set(os.fsdecode(self._left_out.read_bytes()).split("\0"))
+        tree = await write_tree(self._git, self._archive.git, self._options, left_out)
+        await self._archive.keep(self._bee, [tree])
+        return tree
+
+    async def _without_set_up(self, tree: str) -> str:
+        """Take back the set-up command's changes to the files that the bee has left alone."""
+        before, after = self._set_up.read_text().split()
+        touched = {each.path for each in await differences(self._git, after, tree)}
+        changes = await differences(self._git, before, after)
+        with tempfile.TemporaryDirectory() as scratch:
+            git = self._git.using(GIT_INDEX_FILE=Path(scratch, "index"))
+            await git("read-tree", tree)
+            await set_entries(git, ((c.path, c.old) for c in changes if c.path not in touched))
+            tree = await git("write-tree")
+        await self._archive.keep(self._bee, [tree])
+        return tree
 
     def _check_root(self) -> None:
         if not self.root.is_dir() or self.root.resolve() != self.root:

@@ -2,7 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from posixpath import dirname
@@ -22,14 +23,54 @@ MOST_WRITTEN = 64_000
 _EXCLUDED = ["--exclude-standard", *(f"--exclude={pattern}" for pattern in NEVER_RECORDED)]
 
 
-async def write_tree(git: Git, plain: Git, options: Sequence[str] = ()) -> str:
+@dataclass(frozen=True)
+class Entry:
+    mode: str
+    object: str
+
+    @property
+    def exists(self) -> bool:
+        return self.mode != "000000"
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One file in two trees. The paths differ only if it was renamed."""
+
+    old_path: str
+    path: str
+    old: Entry
+    new: Entry
+
+
+async def differences(git: Git, before: str, after: str, renames: bool = False) -> list[Difference]:
+    options = ["-M"] if renames else []
+    fields = iter(await git.paths("diff-tree", "-r", *options, before, after))
+    found = []
+    for header in fields:
+        old_mode, mode, old, new, status = header.removeprefix(":").split()
+        old_path = next(fields)
+        path = next(fields) if status.startswith("R") else old_path
+        found.append(Difference(old_path, path, Entry(old_mode, old), Entry(mode, new)))
+    return found
+
+
+async def set_entries(git: Git, entries: Iterable[tuple[str, Entry]]) -> None:
+    """Put entries in the index, and take out those that do not exist."""
+    lines = (f"{entry.mode} {entry.object}\t{path}" for path, entry in entries)
+    await git("update-index", "-z", "--index-info", feed=terminated(lines, "\0"))
+
+
+async def write_tree(
+    git: Git, plain: Git, options: Sequence[str] = (), left_out: Container[str] = ()
+) -> str:
     """Bring the index up to date with the files, and return its tree.
 
     `git add` would do, but it runs git inside nested repositories, under their configuration, and
     records none of their files.
     """
     changed = await git.paths("diff-files", "--name-only", "--ignore-submodules=dirty")
-    new = await untracked(git, plain, options)
+    new = [path for path in await untracked(git, plain, options) if path not in left_out]
     # Git gives up at a pipe or a socket, and at a path beyond a link.
     gone = {path for path in changed if not _recordable(git.folder, path)}
     present = [path for path in dict.fromkeys([*changed, *new]) if path not in gone]

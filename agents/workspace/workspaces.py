@@ -7,6 +7,8 @@ from pathlib import Path
 import anyio
 import structlog
 
+from agents.patches import Patches
+from agents.sandbox import Sandbox
 from agents.workspace.checkout import Checkout
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.folder import Folder
@@ -21,7 +23,10 @@ log = structlog.get_logger()
 
 
 class Workspaces:
-    """`home` is a private folder for checkpoints and the records of processes."""
+    """`home` is a private folder for checkpoints and the records of processes.
+
+    With a `sandbox`, commands run in it, and cannot see the `protected` files and folders.
+    """
 
     def __init__(
         self,
@@ -31,9 +36,15 @@ class Workspaces:
         settings: WorkspaceSettings,
         masker: Masker,
         environ: Mapping[str, str],
+        *,
+        sandbox: Sandbox | None = None,
+        protected: Sequence[Path] = (),
     ) -> None:
-        self._shared = Shared(checkout, home, session, settings, masker, environ)
+        self._shared = Shared(
+            checkout, home, session, settings, masker, environ, sandbox, protected
+        )
         self._workspaces: dict[str, Workspace] = {}
+        self.patches = Patches(self._shared)
 
     async def snapshot(self, leave_out: Sequence[Path] = ()) -> Base:
         """Record the user's checkout, with its uncommitted changes."""
@@ -60,6 +71,7 @@ class Workspaces:
         with anyio.CancelScope(shield=True):
             try:
                 await workspace.release()
+                self._workspaces.pop(bee, None)
             except (WorkspaceError, OSError) as error:
                 log.warning("workspace kept", folder=str(workspace.root), error=str(error))
 

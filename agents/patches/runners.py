@@ -1,0 +1,142 @@
+"""What decides how tests are run: configuration, recipes, and the files that a command names."""
+
+import configparser
+import json
+import re
+import sys
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from posixpath import basename, normpath
+from typing import Any
+
+_CONFIGURATION = re.compile(
+    r"conftest\.py|\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|\.coveragerc"
+    r"|(site|user)customize\.py|.*\.pth|entry_points\.txt"
+    r"|(jest|vitest|playwright|cypress|karma|ava)\.(\w+\.)*(config|conf|setup|workspace)\.\w+"
+    r"|setupTests\.\w+|\.mocharc(\.\w+)?|\.nycrc(\.\w+)?|jasmine\.json|\.npmrc|bunfig\.toml"
+    r"|\.rspec|(spec|test|rails)_helper\.(rb|exs)|phpunit\.xml(\.dist)?|nextest\.toml|go\.work"
+)
+_RECIPES = re.compile(r"(GNUm|[Mm])akefile|.*\.mk|\.?[Jj]ustfile|package\.json")
+_SECTIONS = {
+    "pyproject.toml": (
+        "tool.pytest", "tool.tox", "tool.coverage", "tool.hatch.envs", "tool.pdm.scripts",
+        "tool.poe", "project.entry-points.pytest11",
+    ),
+    "Cargo.toml": (
+        "test", "package.autotests", "lib.test", "lib.doctest", "lib.harness", "profile.test",
+        "features.default", "workspace.members", "workspace.default-members", "workspace.exclude",
+    ),
+    "package.json": ("jest", "mocha", "ava", "vitest", "nyc", "c8", "workspaces"),
+    "setup.cfg": ("tool:pytest", "coverage:run", "coverage:report"),
+}  # fmt: skip
+_BUILDS = re.compile(r"pom\.xml|build\.gradle(\.kts)?|CMakeLists\.txt|vite\.config\.\w+|Rakefile")
+_ABOUT_TESTS = re.compile(r"(?i)test|skip|[ie][nx]clude|surefire")
+_RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "unittest", "doctest"}
+_WORD = re.compile(r"""[^\s;&|()<>'"`=${},]+""")
+_QUOTED = re.compile(r""""([^"]*)"|'([^']*)'""")
+_RULE = re.compile(r"(?:export |override )?([^\s:=#][^:=#]*?)\s*(?:[:?+!]*=|:)")
+_CHANGED = "the test runner's configuration was changed"
+
+
+class Named:
+    """The words of the checks' commands, and of the recipes that those or `test` lead to."""
+
+    def __init__(self, commands: Iterable[str], recipe_files: Mapping[str, str]) -> None:
+        self.words = {word for command in commands for word in _words(command)}
+        for path, text in recipe_files.items():
+            for name, recipe in _reached(_recipes(path, text), self.words).items():
+                # What a recipe builds from is code. What it runs is a script.
+                self.words |= {name, *filter(_is_script, _words(recipe))}
+
+    def names(self, path: str) -> bool:
+        parts = path.split("/")
+        # A command may have changed to any folder above the file.
+        depths = [0, *(n for n in range(1, len(parts)) if "/".join(parts[:n]) in self.words)]
+        tails = {"/".join(parts[depth:]) for depth in depths}
+        modules = {re.sub(r"(/__main__)?\.py$", "", tail).replace("/", ".") for tail in tails}
+        return bool(self.words & (tails | modules if path.endswith(".py") else tails))
+
+    def shadows(self, path: str) -> bool:
+        """Python looks in the current folder before its own library and installed packages."""
+        module = re.fullmatch(r"(?:src/)?(\w+)(?:/__init__|/__main__)?\.pyc?", path)
+        taken = _RUNNER_MODULES | sys.stdlib_module_names | self.words
+        return bool(module and module[1] in taken and module[1] not in ("test", "tests"))
+
+
+def holds_recipes(path: str) -> bool:
+    return bool(_RECIPES.fullmatch(basename(path)))
+
+
+def changes(path: str, old: str, new: str, named: Named) -> Iterator[str]:
+    name = basename(path)
+    if _CONFIGURATION.fullmatch(name) or re.search(r"(^|/)\.cargo/config(\.toml)?$", path):
+        yield _CHANGED
+    elif _BUILDS.fullmatch(name):
+        if any(map(_ABOUT_TESTS.search, set(old.splitlines()) ^ set(new.splitlines()))):
+            yield _CHANGED
+    elif name in _SECTIONS:
+        before, after = _settings(name, old), _settings(name, new)
+        for section in _SECTIONS[name]:
+            if _at(before, section) != _at(after, section):
+                yield f"{_CHANGED} ({section})"
+    if holds_recipes(path):
+        olds, news = (_reached(_recipes(path, text), named.words) for text in (old, new))
+        for target in sorted(olds.keys() | news.keys()):
+            if olds.get(target) != news.get(target):
+                yield f"`{target}`, which running the tests depends on, was changed"
+
+
+def _words(command: str) -> set[str]:
+    quoted = ("".join(groups) for groups in _QUOTED.findall(command))
+    found = (*_WORD.findall(command), *quoted)
+    return {normpath(word.split("::")[0].lstrip("@")) for word in found}
+
+
+def _is_script(word: str) -> bool:
+    return bool(re.search(r"\.(sh|bash)$|^(scripts?|bin|ci|\.ci|tools)/|test|check", word))
+
+
+def _recipes(path: str, text: str) -> dict[str, str]:
+    """Return the scripts of a package.json, or the targets and variables of a Makefile."""
+    if basename(path) == "package.json":
+        scripts = _at(_settings("package.json", text), "scripts")
+        return {k: str(v) for k, v in scripts.items()} if isinstance(scripts, dict) else {}
+    recipes: dict[str, str] = {}
+    names: list[str] = []
+    for line in text.replace("\\\n", " ").splitlines():
+        if not line.strip() or line.lstrip().startswith("#"):
+            continue
+        if not line[0].isspace():
+            names = rule[1].split() if (rule := _RULE.match(line)) else ["a directive"]
+        for name in names:
+            recipes[name] = f"{recipes.get(name, '')}{line}\n"
+    return recipes
+
+
+def _reached(recipes: Mapping[str, str], words: set[str]) -> dict[str, str]:
+    always = r"(pre|post)?(test|check)s?([:_-].*)?|SHELL|MAKEFLAGS|PATH|\.IGNORE|a directive"
+    waiting = [name for name in recipes if name in words or re.fullmatch(always, name)]
+    reached: dict[str, str] = {}
+    while waiting:
+        name = waiting.pop()
+        if name in recipes and name not in reached:
+            reached[name] = recipes[name]
+            waiting += [f"pre{name}", f"post{name}", *_words(recipes[name])]
+    return reached
+
+
+def _settings(name: str, text: str) -> Any:
+    try:
+        if name.endswith(".cfg"):
+            parser = configparser.RawConfigParser()
+            parser.read_string(text)
+            return {section: dict(parser[section]) for section in parser.sections()}
+        return json.loads(text) if name.endswith(".json") else tomllib.loads(text)
+    except (ValueError, RecursionError, configparser.Error):
+        return None
+
+
+def _at(settings: Any, section: str) -> Any:
+    for key in section.split("."):
+        settings = settings.get(key) if isinstance(settings, dict) else None
+    return settings

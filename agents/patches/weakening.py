@@ -1,0 +1,116 @@
+"""Finds the ways in which a patch may weaken the tests that judge it.
+
+Each line that it returns sends the patch to a person, so where the rules are unsure they speak.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from posixpath import basename, dirname, splitext
+
+from agents.patches import other_tests, python_tests, runners
+from agents.patches.blobs import reading
+from agents.workspace.git import Git, printable
+from agents.workspace.trees import Difference, Entry
+
+_TEST_NAME = re.compile(
+    r"test_.*\.\w+|tests?\.(py|[cm]?[jt]s|rs|sh)|.*[_.-](test|spec|cy)\.\w+|.*_tests\.\w+"
+    r"|(Test[A-Z]\w*|\w+(Tests?|Spec|IT))\.(java|kt|scala|cs|php|swift|groovy)"
+    r"|.*\.(snap|ambr|golden|expected|feature|bats|t)|.*\.approved\.\w+"
+)
+_TEST_FOLDER = re.compile(
+    r"(?i)(^|/)(tests?|specs?|e2e|test_?data|golden|snapshots|__(tests|snapshots|mocks|fixtures)__"
+    r"|[\w.-]+[._-]tests?)/"
+)
+_NOTES = re.compile(r"(?i)readme(\.\w+)?|\.gitkeep")
+_CODE = re.compile(
+    r"\.([cm]?[jt]sx?|go|rs|java|kt|scala|groovy|cs|php|swift|c|cc|cpp|h|dart|rb|exs|sh|bats)"
+)
+
+
+async def weakened_tests(
+    git: Git, start: str, changes: list[Difference], commands: Sequence[str]
+) -> list[str]:
+    recipes = await _recipes(git, start)
+    entries = [entry for change in changes for entry in (change.old, change.new)]
+    async with reading(git, [*entries, *recipes.values()]) as read:
+        named = runners.Named(commands, {path: read(entry) for path, entry in recipes.items()})
+        lines = [
+            f"{printable(change.old_path)}: {way}"
+            for change in changes
+            for way in _ways(change, read, named)
+        ]
+    return list(dict.fromkeys(" ".join(line.split()) for line in lines))
+
+
+async def _recipes(git: Git, start: str) -> dict[str, Entry]:
+    """Find the files at the root that say what `make test` or `npm test` runs."""
+    listing = (each.split(maxsplit=3) for each in await git.paths("ls-tree", start))
+    return {
+        path: Entry(mode, name)
+        for mode, kind, name, path in listing
+        if kind == "blob" and runners.holds_recipes(path)
+    }
+
+
+def _is_test(path: str) -> bool:
+    name = basename(path)
+    return bool(_TEST_NAME.fullmatch(name) or _TEST_FOLDER.search(path)) and not _NOTES.fullmatch(
+        name
+    )
+
+
+def _ways(change: Difference, read: Callable[[Entry], str], named: runners.Named) -> Iterator[str]:
+    old, new = (read(entry).replace("\r\n", "\n") for entry in (change.old, change.new))
+    if change.old_path == change.path:
+        configured = list(runners.changes(change.path, old, new, named))
+    else:
+        configured = [
+            *runners.changes(change.old_path, old, "", named),
+            *runners.changes(change.path, "", new, named),
+        ]
+    if configured:
+        yield from configured
+    elif (not change.old.exists or change.old_path != change.path) and named.shadows(change.path):
+        yield f"{printable(change.path)} may be run in place of what a check's command means"
+    elif _is_test(change.old_path):
+        yield from _in_test_file(change, old, new, named)
+    elif named.names(change.old_path) or named.names(change.path):
+        yield "a check's command names this file, and it was changed"
+    elif change.old_path.endswith(".rs"):
+        yield from other_tests.changes(*map(other_tests.rust_tests, (old, new)))
+    else:
+        yield from python_tests.doctest_changes(old, new)
+
+
+def _in_test_file(change: Difference, old: str, new: str, named: runners.Named) -> Iterator[str]:
+    suffix = splitext(change.old_path)[1]
+    if not change.new.exists:
+        if old.strip():
+            yield "the test file was deleted"
+        return
+    if change.path != change.old_path and not _is_still_run(change, named):
+        yield f"the test file was renamed to {printable(change.path)}, where it may not be run"
+    if change.old.exists and change.old.mode not in (change.new.mode, "100644"):
+        yield "the test file's mode or kind was changed"
+    if suffix == ".py":
+        yield from python_tests.changes(old, new)
+    elif _CODE.fullmatch(suffix):
+        yield from other_tests.changes(old, new)
+    elif change.old.exists and change.old.object != change.new.object:
+        has_grown = suffix in (".snap", ".ambr") and other_tests.only_adds_snapshots(old, new)
+        if not has_grown:
+            yield "a snapshot or the data of a test was changed"
+
+
+def _is_still_run(change: Difference, named: runners.Named) -> bool:
+    """Runners choose files by their folder, and by how their names begin and end."""
+
+    def form(path: str) -> tuple[str, list[str]]:
+        marks = r"^test_|^Test|[_.-](?:test|spec)(?=\.)|Tests?(?=\.)|\.\w+$|^[._]"
+        return dirname(path), re.findall(marks, basename(path))
+
+    return (
+        bool(_TEST_NAME.fullmatch(basename(change.path)))
+        and form(change.old_path) == form(change.path)
+        and not named.names(change.old_path)
+    )
