@@ -9,6 +9,10 @@ class NoAnswerError(Exception):
     """A judge failed on one request. The point then does what it does with no judge."""
 
 
+class OutageError(NoAnswerError):
+    """The service is unreachable or overloaded, which passes."""
+
+
 class RefusedError(NoAnswerError):
     """The service refused the key or the bill, so asking again at once is pointless."""
 

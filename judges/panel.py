@@ -11,7 +11,7 @@ from typing import Self
 import anyio
 
 from judges.cascade import NONE, build_judge, parse_cascade
-from judges.errors import JudgeSetupError, NoAnswerError, RefusedError
+from judges.errors import JudgeSetupError, NoAnswerError, OutageError, RefusedError
 from judges.judge import Chat, Judge, Surroundings
 from judges.local.card import Card
 from judges.nearest import nearest
@@ -34,6 +34,8 @@ class Verdict:
     """Dollars, over the whole cascade."""
     error: str | None = None
     """What went wrong on the way, even if another judge then answered."""
+    outage: bool = False
+    """A judge was unreachable, so asking again later may help."""
 
 
 class Panel:
@@ -102,6 +104,7 @@ class Panel:
             ms=round((time.perf_counter() - started) * 1000, 2),
             cost=sum((each.cost for each in tried), 0.0),
             error="; ".join(f"{each.judge}: {each.error}" for each in tried if each.error) or None,
+            outage=any(each.outage for each in tried),
         )
 
     async def nearest(self, text: str, candidates: Mapping[str, str], count: int) -> list[str]:
@@ -124,6 +127,9 @@ class Panel:
             return Verdict(judge.name, validate(point.questions(state), reply.answers), cost=cost)
         except TimeoutError:
             error = f"no reply in {point.settings.timeout:g} s"
+            return Verdict(judge.name, None, error=error, outage=True)
+        except OutageError as outage:
+            return Verdict(judge.name, None, error=str(outage), outage=True)
         except RefusedError as refusal:
             refusals.refused(anyio.current_time(), error := str(refusal))
         except NoAnswerError as failure:

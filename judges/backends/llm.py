@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 
 from judges.clipping import clip
-from judges.errors import JudgeSetupError, RefusedError
+from judges.errors import JudgeSetupError, OutageError, RefusedError
 from judges.judge import Chat, Judge, Reply, Surroundings
 from judges.point import AnyPoint, State
 from judges.questions import Questions
@@ -33,6 +33,8 @@ class ChatJudge(Judge):
         except Exception as error:
             if getattr(error, "refused", False):
                 raise RefusedError(str(error)[:200]) from error
+            if getattr(error, "retryable", False):
+                raise OutageError(str(error)[:200]) from error
             raise
         return Reply(_json_in(text), cost)
 

@@ -8,7 +8,7 @@ import httpx
 from pydantic import JsonValue
 
 from judges.clipping import clip
-from judges.errors import JudgeSetupError, NoAnswerError, RefusedError
+from judges.errors import JudgeSetupError, NoAnswerError, OutageError, RefusedError
 from judges.judge import Judge, Reply, Surroundings
 from judges.point import AnyPoint, State
 from judges.questions import Questions
@@ -37,7 +37,9 @@ class ServiceJudge(Judge):
         questions = point.questions(state)
         usual, smaller = clip(state.shown()), clip(state.shown(), shrink=4)
         response = await self._post(self.request(usual, questions))
-        if response.is_error and OVERSIZE in response.text and smaller != usual:
+        # A judge must not vouch for a command or a patch of which it saw only a part.
+        may_shrink = smaller != usual and point.kind != "safety"
+        if response.is_error and OVERSIZE in response.text and may_shrink:
             response = await self._post(self.request(smaller, questions))
         _check_status(response)
         try:
@@ -62,7 +64,7 @@ class ServiceJudge(Judge):
         try:
             return await self._client.post(self.url, json=body)
         except httpx.HTTPError as error:
-            raise NoAnswerError(f"the request failed ({type(error).__name__})") from None
+            raise OutageError(f"the request failed ({type(error).__name__})") from None
 
 
 def base_url(surroundings: Surroundings, variable: str, default: str) -> str:
@@ -77,5 +79,7 @@ def _check_status(response: httpx.Response) -> None:
     status = response.status_code
     if status in REFUSALS or (status == 429 and any(code in response.text for code in UNPAID)):
         raise RefusedError(f"HTTP {status}")
+    if status in (408, 429) or response.is_server_error:
+        raise OutageError(f"HTTP {status}")
     if not response.is_success:
         raise NoAnswerError(f"HTTP {status}")
