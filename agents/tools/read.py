@@ -56,7 +56,7 @@ def _check_is_text(file: Path) -> None:
         raise ToolError("That is a pipe, a socket or a device. Only files can be read.")
     if is_binary(file):
         raise ToolError(
-            f"That is a binary or UTF-16 file of {file.stat().st_size:,} bytes. "
+            f"That is a binary file of {file.stat().st_size:,} bytes. "
             "Look into it with `shell`, using `file`, `strings` or `iconv`."
         )
 

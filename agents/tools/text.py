@@ -1,5 +1,6 @@
 """Reads files of any size as masked lines."""
 
+import codecs
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +15,10 @@ PAGE = 28_000
 """The most characters of results that a file tool returns, which leaves room for a last remark."""
 
 BLOCK = 1 << 19
+_WIDE = {
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),  # First: one starts as UTF-16's does.
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+}
 _PLACEHOLDER = re.compile(r"(\[secret:[0-9a-f]+\])")
 
 
@@ -33,13 +38,16 @@ async def locate(path: str, workspace: Workspace) -> Path:
 
 
 def is_binary(file: Path) -> bool:
-    with file.open("rb") as opened:
-        return b"\0" in opened.read(8000)
+    with open_text(file) as opened:
+        return "\0" in opened.read(8000)
 
 
 def open_text(file: Path) -> TextIO:
+    with file.open("rb") as opened:
+        start = opened.read(4)
+    encoding = next((name for name, marks in _WIDE.items() if start.startswith(marks)), "utf-8-sig")
     # As for git and most editors, only a line feed ends a line.
-    return file.open(encoding="utf-8-sig", errors="replace", newline="\n")
+    return file.open(encoding=encoding, errors="replace", newline="\n")
 
 
 def masked_pieces(file: Path, masker: Masker) -> Iterator[tuple[int, str, bool]]:

@@ -16,6 +16,8 @@ from tests.support.cli import Hive, wait_for
 from tests.support.repository import commit, git, make_repository, write
 
 HASH = re.compile(r"\b[0-9a-f]{40}\b")
+UNCONFINED = ("--permissions", "full")
+"""For suites that share a file or a port between workspaces, which the sandbox prevents."""
 
 
 @pytest.fixture(autouse=True)
@@ -36,10 +38,10 @@ class Triage:
         return cause
 
 
-def triage(repository, command=None):
+def triage(repository, command=None, *options):
     """Triage, and check what holds for every triage."""
     status = git(repository, "status", "--porcelain", "--ignored", "--branch")
-    options = ["--test-command", command] if command else []
+    options += ("--test-command", command) if command else ()
     hive = Hive(repository)
     done = hive("run", "--json", "--judge", "none", *options, code=None)
     hive.assert_replays()
@@ -91,7 +93,7 @@ def test_a_triage_that_is_killed_twice_resumes_to_the_same_cause(tmp_path):
     hive = Hive(shop)
 
     for command, after in (
-        (["run", "--test-command", "sh check", "--judge", "none"], 8),
+        (["run", "--test-command", "sh check", "--judge", "none", *UNCONFINED], 8),
         (["resume"], 24),
     ):
         with hive.start(*command) as process:
@@ -179,7 +181,7 @@ def test_the_users_locale_outranks_the_commit_that_exposed_it(tmp_path, monkeypa
 def test_a_flaky_test_is_blamed_on_no_commit_or_variable(tmp_path):
     shop, file = scripted(tmp_path), tmp_path / "count"
     commit(shop, {"check": f"echo >> {file}; test $(( $(wc -l < {file}) % 3 )) = 0\n"})
-    (cause,) = triage(shop, "sh check").causes
+    (cause,) = triage(shop, "sh check", *UNCONFINED).causes
     assert "flaky" in cause
     assert not HASH.search(cause)
 
@@ -203,7 +205,7 @@ def test_runs_that_share_a_port_do_not_mislead(tmp_path):
         commit(shop, {"README": str(number)})
     culprit = commit(shop, {"value": "bad"})
     commit(shop, {"README": "Later"})
-    (cause,) = triage(shop, "sh check").causes
+    (cause,) = triage(shop, "sh check", *UNCONFINED).causes
     assert HASH.findall(cause) == [culprit]
 
 

@@ -51,7 +51,7 @@ class CargoTest(Runner):
             return self.command
         return _for_harness(self.command, ["--test-threads=1"])
 
-    def read(self, output: str, report: Path) -> Reading:
+    def read(self, output: str, report: str) -> Reading:
         reading = Reading(unfinished=next(iter(_SLOW.findall(output)), None))
         details = dict(_DETAIL.findall(output))
         for test, ending in _RESULT.findall(output):

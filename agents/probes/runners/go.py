@@ -38,7 +38,7 @@ class GoTest(Runner):
         seed = re.findall(r"-test\.shuffle (\d+)", output)[:1]
         return self.command.adding([f"-shuffle={each}" for each in seed])
 
-    def read(self, output: str, report: Path) -> Reading:
+    def read(self, output: str, report: str) -> Reading:
         reading = Reading()
         said: defaultdict[str, list[str]] = defaultdict(list)
         running: dict[str, None] = {}

@@ -28,11 +28,11 @@ class JavaScriptRunner(Runner):
     def existing(self, tests: Sequence[str]) -> list[str]:
         return [test for test in tests if (self.folder / unit_of(test)).exists()]
 
-    def read(self, output: str, report: Path) -> Reading:
+    def read(self, output: str, report: str) -> Reading:
         reading = Reading()
         try:
-            files = json.loads(report.read_bytes())["testResults"]
-        except (OSError, ValueError, KeyError):
+            files = json.loads(report)["testResults"]
+        except (ValueError, KeyError):
             return reading
         for file in files:
             unit = os.path.relpath(Path(file["name"]).resolve(), self.folder)

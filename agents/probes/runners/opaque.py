@@ -36,7 +36,7 @@ class Opaque(Runner):
     def selecting(self, tests: Sequence[str]) -> Command:
         return self.command
 
-    def read(self, output: str, report: Path) -> Reading:
+    def read(self, output: str, report: str) -> Reading:
         reading = Reading()
         read_summary(output, reading)
         for found in _FAILED.finditer(output):

@@ -54,7 +54,7 @@ class Pytest(Runner):
         files = dict.fromkeys(map(unit_of, tests))
         return self.unselected().adding(["--collect-only", "--verbosity=-1", *files])
 
-    def read(self, output: str, report: Path) -> Reading:
+    def read(self, output: str, report: str) -> Reading:
         reading = Reading()
         progress = _SECTION.split(output, maxsplit=1)[0]
         for line in progress.splitlines():

@@ -83,7 +83,7 @@ class Runner(ABC):
         return command
 
     @abstractmethod
-    def read(self, output: str, report: Path) -> Reading: ...
+    def read(self, output: str, report: str) -> Reading: ...
 
     def steadying(self, output: str) -> Command:
         """Return the command that runs the suite one test at a time, in the order just seen."""

@@ -6,10 +6,10 @@ from pydantic import Field
 
 from agents.probes.left_behind import named_in
 from agents.probes.records import Commit, History
-from agents.probes.tools.revisions import git_in
+from agents.probes.tools.revisions import WorkspaceGit
 from agents.tools.tool import Arguments, Output, WorkspaceTool
 from agents.workspace import Workspace
-from agents.workspace.git import Git, printable
+from agents.workspace.git import printable
 
 MOST_COMMITS = 2048
 Hash = Annotated[str, Field(pattern=r"^[0-9a-f]{7,64}$")]
@@ -29,7 +29,7 @@ class ListCommits(WorkspaceTool[ListArguments]):
 
     async def run(self, arguments: ListArguments, workspace: Workspace) -> Output:
         await workspace.prepare()
-        git = git_in(workspace)
+        git = WorkspaceGit(workspace)
         listing = await git("rev-list", "--first-parent", f"-{MOST_COMMITS}", arguments.revision)
         commits = tuple(listing.split())
         # The commit itself names its parents even where a shallow clone hides them.
@@ -55,7 +55,7 @@ class DescribeCommit(WorkspaceTool[DescribeArguments]):
 
     async def run(self, arguments: DescribeArguments, workspace: Workspace) -> Output:
         await workspace.prepare()
-        git, revision = git_in(workspace), arguments.revision
+        git, revision = WorkspaceGit(workspace), arguments.revision
         header = await git("log", "-1", "--format=%P%n%s", revision)
         parents, _, subject = header.partition("\n")
         sides = [*parents.split()[:1], revision]
@@ -70,7 +70,7 @@ class DescribeCommit(WorkspaceTool[DescribeArguments]):
         return Output(text, commit.model_dump(mode="json"))
 
 
-async def _mentions(git: Git, sides: list[str], paths: tuple[str, ...]) -> list[str]:
+async def _mentions(git: WorkspaceGit, sides: list[str], paths: tuple[str, ...]) -> list[str]:
     # A folder's name, such as `build` or `data`, is too common a word to mean anything here.
     files = [path for path in paths if not path.endswith("/")]
     if not files:

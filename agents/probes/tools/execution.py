@@ -1,16 +1,14 @@
 """Runs a test command once, and stops it if it hangs."""
 
-import shlex
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import anyio
 
+from agents.probes.tools.exchange import MOST_BYTES, Exchange, exchange
 from agents.workspace import Workspace
 
-MOST_OUTPUT = 64 << 20
 SILENCE = 5
 """With no test known to be running, as in a build, silence may last this many times as long."""
 
@@ -33,38 +31,31 @@ class Execution:
 async def execute(
     workspace: Workspace,
     command: str,
-    scratch: Path,
     limits: Limits,
     is_in_a_test: Callable[[str], bool],
 ) -> Execution:
     # Through files, since a selection can outgrow a command line and all the output is needed.
-    script, output = scratch / "command", scratch / "output"
-    script.write_text(workspace.translate(command) + "\n", "utf-8")
-    output.write_bytes(b"")
-    line = f". {shlex.quote(str(script))} >{shlex.quote(str(output))} 2>&1"
-    exit_code, start = None, time.monotonic()
-    async with anyio.create_task_group() as tasks:
-        tasks.start_soon(_stop_when_stuck, output, limits, is_in_a_test, tasks.cancel_scope)
-        exit_code = (await workspace.run(line, limits.timeout)).exit_code
-        tasks.cancel_scope.cancel()
-    return Execution(_read(output), exit_code, round(time.monotonic() - start, 2))
+    text = f"{workspace.translate(command)}\n".encode()
+    with exchange(workspace, "command", text) as script, exchange(workspace, "output") as output:
+        line = f". {script.word} >{output.word} 2>&1"
+        exit_code, start = None, time.monotonic()
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(_stop_when_stuck, output, limits, is_in_a_test, tasks.cancel_scope)
+            exit_code = (await workspace.run(line, limits.timeout)).exit_code
+            tasks.cancel_scope.cancel()
+        return Execution(output.text(), exit_code, round(time.monotonic() - start, 2))
 
 
 async def _stop_when_stuck(
-    output: Path, limits: Limits, is_in_a_test: Callable[[str], bool], run: anyio.CancelScope
+    output: Exchange, limits: Limits, is_in_a_test: Callable[[str], bool], run: anyio.CancelScope
 ) -> None:
     size, since, allowed = 0, time.monotonic(), limits.patience
-    while size < MOST_OUTPUT:
+    while size < MOST_BYTES:
         await anyio.sleep(0.25)
-        if size != (size := output.stat().st_size):
+        if size != (size := output.size()):
             since, allowed = time.monotonic(), limits.patience
         elif time.monotonic() - since > allowed:
-            if allowed > limits.patience or is_in_a_test(_read(output)):
+            if allowed > limits.patience or is_in_a_test(output.text()):
                 break
             allowed *= SILENCE
     run.cancel()
-
-
-def _read(output: Path) -> str:
-    with output.open(encoding="utf-8", errors="replace") as file:
-        return file.read(MOST_OUTPUT)

@@ -1,9 +1,7 @@
 """Runs tests under given conditions, and says what became of each."""
 
 import re
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
@@ -14,8 +12,9 @@ from agents.probes.runners.command import Command
 from agents.probes.runners.opaque import CANNOT_START, WHOLE, Opaque, name_in_source
 from agents.probes.runners.runner import Reading, unit_of
 from agents.probes.tools.commits import Hash
+from agents.probes.tools.exchange import UNIQUE_PART, exchange
 from agents.probes.tools.execution import Execution, Limits, execute
-from agents.probes.tools.revisions import BASE, git_in, restore
+from agents.probes.tools.revisions import BASE, WorkspaceGit, restore
 from agents.probes.wording import counted
 from agents.tools.tool import Arguments, Output, WorkspaceTool
 from agents.workspace import Workspace
@@ -63,20 +62,16 @@ class RunTests(WorkspaceTool[RunArguments]):
 
     async def run(self, arguments: RunArguments, workspace: Workspace) -> Output:
         await workspace.prepare()
-        # The output there is not masked, so after a crash it must go with the workspace.
-        with tempfile.TemporaryDirectory(dir=workspace.root / ".git") as scratch:
-            trial = await _Trying(arguments, workspace, Path(scratch)).trial()
+        trial = await _Trying(arguments, workspace).trial()
         tails = dict.fromkeys(run.tail for run in trial.runs if run.tail)
         text = "\n".join([f"$ {trial.command}", trial.summary, *trial.lines.values(), *tails])
         return Output(text, trial.model_dump(mode="json", exclude_defaults=True))
 
 
 class _Trying:
-    def __init__(self, arguments: RunArguments, workspace: Workspace, scratch: Path) -> None:
+    def __init__(self, arguments: RunArguments, workspace: Workspace) -> None:
         self._asked = arguments
         self._workspace = workspace
-        self._scratch = scratch
-        self._report = scratch / "report"
         self._runner = runner_for(arguments.command, workspace)
         self._watched = arguments.watch or arguments.tests
         self._seed = {"PYTHONHASHSEED": str(arguments.seed)}
@@ -123,18 +118,19 @@ class _Trying:
         return self._record(execution, reading)
 
     async def _observe(self, tests: Sequence[str]) -> tuple[Execution, Reading]:
-        self._report.unlink(missing_ok=True)
-        execution = await self._execute(self._runner.observing(self._command(tests), self._report))
-        self._output = _COLOUR.sub("", execution.output)
-        return execution, self._runner.read(self._output, self._report)
+        with exchange(self._workspace, "report") as report:
+            command = self._runner.observing(self._command(tests), report.path)
+            execution = await self._execute(command)
+            self._output = _COLOUR.sub("", execution.output)
+            return execution, self._runner.read(self._output, report.text())
 
     async def _execute(self, command: Command) -> Execution:
         text = str(command.setting(self._seed | self._asked.env))
         limits = Limits(self._asked.timeout, self._asked.patience)
-        return await execute(self._workspace, text, self._scratch, limits, self._is_in_a_test)
+        return await execute(self._workspace, text, limits, self._is_in_a_test)
 
     def _is_in_a_test(self, output: str) -> bool:
-        return self._runner.read(output, self._report).unfinished is not None
+        return self._runner.read(output, report="").unfinished is not None
 
     async def _known(self, tests: list[str]) -> list[str]:
         """Return the tests that exist at this revision and can be loaded."""
@@ -145,7 +141,7 @@ class _Trying:
 
     async def _read_between_lines(self, execution: Execution, reading: Reading) -> None:
         """An opaque command names only failures, so the rest is told from its exit status."""
-        status, git = execution.exit_code, git_in(self._workspace)
+        status, git = execution.exit_code, WorkspaceGit(self._workspace)
         if status != 0 and not reading.ran:
             if status in (126, 127) or CANNOT_START.search(self._output[-2000:]):
                 return
@@ -195,7 +191,7 @@ class _Trying:
 
     def _clipped(self, text: str, longest: int) -> str:
         # Paths differ from bee to bee, and a secret that is cut first can no longer be masked.
-        text = text.replace(f"{self._scratch}/", "").replace(f"{self._workspace.root}/", "")
+        text = UNIQUE_PART.sub("", text.replace(f"{self._workspace.root}/", ""))
         text = self._workspace.masker.mask(text)
         return text if len(text) <= longest else f"{text[:longest]}…"
 

@@ -87,3 +87,8 @@ async def test_a_broken_or_endless_pattern_is_refused(workspace, monkeypatch, pa
     write(workspace.root, {"a": "a" * 100 + "!"})
     with pytest.raises(ToolError, match=cause):
         await grep(workspace, pattern)
+
+
+async def test_utf_16_with_a_mark_is_searched(workspace):
+    write(workspace.root, {"wide": "one\r\nneedle é\r\n".encode("utf-16")})
+    assert await grep(workspace, "needle é$") == "wide:2:needle é"

@@ -118,3 +118,9 @@ async def test_dependencies_can_be_read_under_either_name(sessions, repository):
     for name in (f".venv/{SITE}/library.py", "node_modules/left/index.js"):
         for path in (name, repository / name):
             assert await read(workspace, path) == Output("1\tVERSION = 1", {"path": name})
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+async def test_a_wide_encoding_with_a_mark_reads_like_utf_8(workspace, encoding):
+    write(workspace.root, {"wide": "\ufeffcafé\r\ntwo\r\n".encode(encoding)})
+    assert (await read(workspace, "wide")).text == "1\tcafé\n2\ttwo"
