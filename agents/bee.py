@@ -3,19 +3,22 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 from agents.brains.brain import Brain
 from agents.brains.model import ModelBrain, need_of
 from agents.brains.probe import Assignment, ProbeBrain
+from agents.gate.gate import Gate
 from agents.hooks.circles import Circles
 from agents.hooks.dismissal import Dismissal
 from agents.hooks.hook import Ending, Hook
 from agents.hooks.inbox import Inbox, Instructions, corrections
+from agents.hooks.permissions import Permissions
 from agents.hooks.remarks import Remarks
 from agents.kit import Kit
 from agents.loop import Loop
 from agents.toolbox import Toolbox
-from store.events import BeeFinished, BeeWoken, NoticeDelivered
+from store.events import BeeFinished, BeeWoken, NoticeDelivered, PatchReopened
 from store.journal import Draft, Journal
 from store.projections.board import CITATION, Board
 from store.projections.session import Session
@@ -46,27 +49,45 @@ async def live(journal: Journal, kit: Kit) -> None:
             Instructions(session, bee.name),
             Circles(transcript),
             Remarks(journal, kit.judging),
+            Permissions(journal, kit.judging),
         ]
-    toolbox = Toolbox(journal, kit.world, kit.tools_of(bee.role))
+    toolbox = Toolbox(journal, kit.world, kit.tools_of(bee.role), hooks)
     loop = Loop(journal, _Focus(session.board, bee), brain, toolbox, hooks)
+    patch = session.patches.by_bee.get(bee.name)
     while True:
-        await loop.run()
-        await journal.decide(lambda now: afterlife(session, bee, now))
+        if bee.finish is None:
+            await loop.run()
+        elif patch and patch.is_at_the_gate:
+            await Gate(journal, kit, patch, partial(_has_budget, session, bee)).run()
+        else:
+            await journal.decide(partial(_afterlife, session, bee))
 
 
-def afterlife(session: Session, bee: Bee, now: datetime) -> Iterator[Draft]:
+def is_at_rest(session: Session, bee: Bee, now: datetime) -> bool:
+    patch = session.patches.by_bee.get(bee.name)
+    is_busy = bee.finish is None or (patch is not None and patch.is_at_the_gate)
+    return not is_busy and not next(_afterlife(session, bee, now), None)
+
+
+def _afterlife(session: Session, bee: Bee, now: datetime) -> Iterator[Draft]:
     """Wake a finished bee whose result is undermined, or else just hand it its corrections."""
     undermined = session.swarm.undermined(bee)
-    if undermined and _can_reconsider(session, bee, now):
+    patch = session.patches.by_bee.get(bee.name)
+    if patch and patch.is_invited:
+        yield PatchReopened(patch=patch.id)
+    # A probe would only reach the same conclusion again.
+    elif (
+        undermined
+        and not bee.role.probe
+        and bee.wakings < MOST_WAKINGS
+        and _has_budget(session, bee, now)
+    ):
         yield BeeWoken(findings=tuple(each.id for each in undermined)), undermined[0].status_since
         yield NoticeDelivered(kind="woken", text=WOKEN)
     yield from corrections(session.board, bee.name)
 
 
-def _can_reconsider(session: Session, bee: Bee, now: datetime) -> bool:
-    # A probe would only reach the same conclusion again.
-    if bee.role.probe or bee.wakings >= MOST_WAKINGS:
-        return False
+def _has_budget(session: Session, bee: Bee, now: datetime) -> bool:
     return not isinstance(session.budget.grant(need_of(session, bee.name), now), str)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from agents import probes
 from agents.probes import PROBES
 from agents.tools.board import ListBoard
+from agents.tools.delegate import Delegate
 from agents.tools.edit import Edit
 from agents.tools.glob import Glob
 from agents.tools.grep import Grep
@@ -27,6 +28,7 @@ _CORE: list[Tool[Any]] = [
     Note(),
     Withdraw(),
     ListBoard(),
+    Delegate(),
 ]
 
 TOOLS: dict[str, Tool[Any]] = {tool.name: tool for tool in (*_CORE, *probes.TOOLS)}

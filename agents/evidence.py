@@ -11,7 +11,7 @@ from store.projections.transcript import Exchange, Transcript
 SHORTEST_QUOTE = 3
 """In characters other than white space. Anything shorter is found in any text."""
 
-BOARD_TOOLS = frozenset({"note", "withdraw", "board"})
+BOARD_TOOLS = frozenset({"note", "withdraw", "board", "delegate"})
 """Their results hold nothing but the words of bees."""
 
 _SEARCH_TOOLS = frozenset({"read", "grep", "glob"})

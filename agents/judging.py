@@ -1,6 +1,6 @@
 """Puts a decision point's question to the judges, through an actor's journal."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Generic, TypeVar
@@ -26,6 +26,7 @@ class Ruling(Generic[DecisionT]):
     decision: DecisionT
     answered: bool
     """False when the decision is what the point does with no answer."""
+    is_outage: bool = False
 
 
 class Judging:
@@ -77,7 +78,8 @@ class Judging:
             else:
                 await consult()
         given = answers.get((point.name, subject))
-        return Ruling(point.decide(state, given), answered=given is not None)
+        is_outage = (point.name, subject) in journal.session.outages
+        return Ruling(point.decide(state, given), given is not None, is_outage)
 
     def _point(self, kind: type[Point[StateT, DecisionT]]) -> Point[StateT, DecisionT]:
         return kind(self._settings.get(kind.name))
@@ -93,7 +95,9 @@ class Judging:
         if self.has_judge(type(point)):
             heard = await branch.perform((VerdictRecorded,), hear)
             # Only the judge's words come from the record. The question and the policy are today's.
-            verdict = Verdict(heard.judge, heard.probabilities, heard.ms, heard.cost, heard.error)
+            verdict = Verdict(
+                heard.judge, heard.probabilities, heard.ms, heard.cost, heard.error, heard.outage
+            )
         await branch.record((record_of(point, state, subject, verdict), cause))
 
 
@@ -114,10 +118,11 @@ def record_of(point: AnyPoint, state: State, subject: str, verdict: Verdict) -> 
         ms=verdict.ms,
         cost=verdict.cost,
         error=verdict.error,
+        outage=verdict.outage,
     )
 
 
-async def together(jobs: dict[str, Callable[[], Awaitable[T]]]) -> dict[str, T]:
+async def together(jobs: Mapping[str, Callable[[], Awaitable[T]]]) -> dict[str, T]:
     """Run jobs side by side, and return their results in the jobs' order."""
     results: dict[str, T] = {}
 

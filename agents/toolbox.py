@@ -1,13 +1,15 @@
 """Answers an actor's tool calls, each exactly once."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
 import anyio
 from pydantic import ValidationError
 
+from agents.hooks.hook import BreakOff, Hook, Intent
 from agents.tools.tool import Arguments, BoardTool, Tool, ToolError, WorkspaceTool
 from agents.world import World
 from store.events import Outcome, ToolCall, ToolCalled, ToolReturned
@@ -21,14 +23,15 @@ UNKNOWN = (
     "It may have done all, part or none of its work, so look before you repeat it."
 )
 
-BreakOff = Callable[[datetime], str | None]
-
 
 class Toolbox:
-    def __init__(self, journal: Journal, world: World, tools: Mapping[str, Tool[Any]]) -> None:
+    def __init__(
+        self, journal: Journal, world: World, tools: Mapping[str, Tool[Any]], hooks: Sequence[Hook]
+    ) -> None:
         self._journal = journal
         self._world = world
         self._tools = tools
+        self._hooks = hooks
 
     async def answer(self, calls: Sequence[Exchange], break_off: BreakOff) -> None:
         """Answer the first call, and if it only reads, the reading calls right after it too."""
@@ -45,26 +48,35 @@ class Toolbox:
         return isinstance(tool, WorkspaceTool) and tool.read_only
 
     async def _answer(self, exchange: Exchange, break_off: BreakOff) -> None:
-        call, index = exchange.call, exchange.index
-        journal = self._journal.branch(str(index))
-        was_started = exchange.called is not None
-        if not was_started:
-            called = ToolCalled(tool=call.tool, arguments=call.arguments, index=index)
-            await journal.record((called, exchange.turn))
+        journal, was_started = (
+            self._journal.branch(str(exchange.index)),
+            exchange.called is not None,
+        )
         try:
-            tool, arguments = self._look_up(call)
+            tool, arguments = self._look_up(exchange.call)
+            if isinstance(tool, WorkspaceTool) and not was_started:
+                await self._clear(
+                    Intent(journal, exchange.turn, exchange.index, tool, arguments, break_off)
+                )
         except ToolError as refusal:
-            result = _result(exchange, "error", str(refusal))
+            await journal.decide(partial(_refuse, exchange, str(refusal)))
+            return
+        if not was_started:
+            await journal.record(_called(exchange))
+        if isinstance(tool, BoardTool):
+            await journal.decide(lambda _: self._use_board(exchange, tool, arguments))
+            return
+        assert isinstance(tool, WorkspaceTool)
+        if was_started and not tool.read_only:
+            result = _result(exchange, "unknown", UNKNOWN)
         else:
-            if isinstance(tool, BoardTool):
-                await journal.decide(lambda _: self._use_board(exchange, tool, arguments))
-                return
-            assert isinstance(tool, WorkspaceTool)
-            if was_started and not tool.read_only:
-                result = _result(exchange, "unknown", UNKNOWN)
-            else:
-                result = await self._use_workspace(journal, exchange, tool, arguments, break_off)
+            result = await self._use_workspace(journal, exchange, tool, arguments, break_off)
         await journal.record((result, exchange.called))
+
+    async def _clear(self, intent: Intent) -> None:
+        for hook in self._hooks:
+            if refusal := await hook.before_tool(intent):
+                raise ToolError(refusal)
 
     def _look_up(self, call: ToolCall) -> tuple[Tool[Any], Arguments]:
         if call.tool not in self._tools:
@@ -118,6 +130,17 @@ class Toolbox:
             tool=tool.name, index=exchange.index, text=output.text, data=output.data
         )
         yield result, exchange.called
+
+
+def _called(exchange: Exchange) -> Draft:
+    call = exchange.call
+    return ToolCalled(tool=call.tool, arguments=call.arguments, index=exchange.index), exchange.turn
+
+
+def _refuse(exchange: Exchange, refusal: str, now: datetime) -> Iterator[Draft]:
+    if exchange.called is None:
+        yield _called(exchange)
+    yield _result(exchange, "error", refusal), exchange.called
 
 
 def _result(exchange: Exchange, outcome: Outcome, text: str) -> ToolReturned:

@@ -1,12 +1,20 @@
 """Everything outside the log that an actor can touch. It is reached only inside an effect."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn, Protocol
 
 from agents.tools.tool import Arguments, WorkspaceTool
 from judges.panel import Verdict
 from judges.point import AnyPoint, State
-from store.events import ToolReturned, TurnCompleted, TurnFailed
+from store.events import (
+    Layer,
+    PatchCollected,
+    ToolReturned,
+    Trial,
+    TrialRan,
+    TurnCompleted,
+    TurnFailed,
+)
 from store.projections.request import Request
 
 
@@ -18,6 +26,10 @@ class World(Protocol):
     async def use(
         self, bee: str, tool: WorkspaceTool[Any], arguments: Arguments
     ) -> ToolReturned: ...
+
+    async def collect(self, bee: str, layer: Layer, commands: Sequence[str]) -> PatchCollected: ...
+
+    async def try_out(self, trial: Trial) -> TrialRan: ...
 
     async def judge(self, point: AnyPoint, state: State) -> Verdict: ...
 

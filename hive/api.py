@@ -6,7 +6,7 @@ from typing import Any
 
 import structlog
 
-from hive import comparison, inspection, keeping, launch, retraction
+from hive import answering, comparison, inspection, keeping, launch, patching, retraction
 from hive.diagnostics import show_diagnostics
 from hive.references import event_at
 from hive.replay import replay
@@ -129,6 +129,35 @@ class Hive:
     async def restore(self, finding: str, session: str | None = None) -> Amendment:
         async with self._site.open() as log:
             return await retraction.restore(log, finding, session)
+
+    async def patches(self, session: str | None = None) -> Json:
+        async with self._site.open() as log:
+            return await patching.patches(log, session, self._checkout)
+
+    async def apply(
+        self, patch: str | None = None, session: str | None = None, *, force: bool = False
+    ) -> Json:
+        async with self._site.open() as log:
+            return await patching.apply(log, self._site.checkout, patch, session, force=force)
+
+    async def approve(
+        self,
+        id: str | None = None,
+        session: str | None = None,
+        *,
+        reason: str = "",
+        evidence: str | None = None,
+    ) -> Json:
+        async with self._site.open() as log:
+            return await answering.answer(
+                log, id, session, yes=True, reason=reason, evidence=evidence
+            )
+
+    async def deny(
+        self, id: str | None = None, session: str | None = None, *, reason: str = ""
+    ) -> Json:
+        async with self._site.open() as log:
+            return await answering.answer(log, id, session, yes=False, reason=reason)
 
     async def replay(self, session: str | None = None, *, judge: str | None = None) -> Replay:
         async with self._site.open() as log:

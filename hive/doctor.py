@@ -11,6 +11,7 @@ from typing import Literal
 
 import anyio
 
+from agents import sandbox
 from hive.results import Json
 from hive.services import open_services, tiers_of
 from hive.settings import Settings, load_settings
@@ -51,6 +52,10 @@ async def examine(folder: Path, store: Path | None) -> Json:
     if site:
         with checks.of("store"):
             checks.add("store", await _store(site))
+    walls = sandbox.find()
+    checks.add(
+        "sandbox", walls.name if walls else sandbox.why_not() or "", "ok" if walls else "note"
+    )
     with checks.of("settings"):
         checkout = site.repository if site else None
         settings = load_settings(checkout, os.environ, lambda say: checks.add("trust", say, "note"))

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 
 import anyio
 
+from agents import sandbox
 from agents.catalogue import PROBES, TOOLS
+from agents.sandbox import Sandbox
 from agents.workspace import Checkout, Workspaces
 from hive.rechecks import rechecks
 from hive.services import Services, open_services
@@ -16,7 +18,7 @@ from hive.swarm.actors import run_actors
 from hive.watcher import Watcher
 from hive.world import RealWorld
 from store.errors import sole_error
-from store.events import USER, Payload, SessionFinished
+from store.events import USER, Payload, Playbook, SessionFinished, Terms
 from store.journal import Journal
 from store.live import open_scribe
 from store.log import Log
@@ -35,10 +37,23 @@ class Driver:
     workspaces: Workspaces
     masker: Masker
     watcher: Watcher
+    sandbox: Sandbox | None
+
+    def terms(self, playbook: Playbook) -> Terms:
+        surroundings = {
+            "sandbox": self.sandbox.name if self.sandbox else None,
+            "network": self.services.settings.workspace.network,
+            "attended": self.watcher.is_a_person,
+        }
+        return self.services.terms(playbook).model_copy(update=surroundings)
 
     async def drive(self, session: Session, opening: Sequence[Payload]) -> None:
         """Record the events that open the epoch, then run the actors until the queen is done."""
         self.watcher.begin(session)
+        if self.sandbox is None and self.services.settings.permissions != "full":
+            self.watcher.warn(
+                f"No sandbox: {sandbox.why_not()} Rules and approvals stand in for it."
+            )
         try:
             await self._run(session, opening)
         except anyio.get_cancelled_exc_class():
@@ -59,6 +74,7 @@ class Driver:
             with sole_error():
                 async with anyio.create_task_group() as tasks:
                     tasks.start_soon(self._keep_rechecking, user)
+                    tasks.start_soon(self.watcher.attend, user.branch("answers"))
                     await run_actors(scribe, world, TOOLS, PROBES)
                     tasks.cancel_scope.cancel()
 
@@ -90,6 +106,16 @@ async def open_driver(
     keys = {provider.api_key_env for provider in settings.providers.values()}
     masker.learn(value for name, value in os.environ.items() if name in keys)
     environ = {name: value for name, value in os.environ.items() if name not in keys}
-    workspaces = Workspaces(checkout, log.folder, session, settings.workspace, masker, environ)
+    walls = None if settings.permissions == "full" else await anyio.to_thread.run_sync(sandbox.find)
+    workspaces = Workspaces(
+        checkout,
+        log.folder,
+        session,
+        settings.workspace,
+        masker,
+        environ,
+        sandbox=walls,
+        protected=[log.database.path],
+    )
     async with open_services(settings, os.environ, masker, watcher.warn) as services:
-        yield Driver(log, checkout, services, workspaces, masker, watcher)
+        yield Driver(log, checkout, services, workspaces, masker, watcher, walls)

@@ -1,7 +1,8 @@
 """Reads the files that users write, and says in one line what is wrong with one."""
 
+import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -40,7 +41,8 @@ def parse_toml(text: str, source: object) -> dict[str, Any]:
         raise InputError(f"{source} is nested too deeply. Flatten it.") from None
 
 
-def validated(model: type[M], data: Mapping[str, Any], source: object) -> M:
+def validated(model: type[M], data: Mapping[str, Any], source: object, text: str = "") -> M:
+    """`text` is the TOML that `data` came from, in which a fault's line is looked up."""
     try:
         return model.model_validate(data)
     except ValidationError as error:
@@ -48,11 +50,26 @@ def validated(model: type[M], data: Mapping[str, Any], source: object) -> M:
         fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
         *within, last = fault["loc"] or ("",)
         key = ".".join(str(part) for part in fault["loc"] if part != "[key]")
+        source = f"{source}{_line_of(fault['loc'], text)}"
         if fault["type"] == "extra_forbidden":
             hint = suggestion(str(last), _keys(model, within))
             raise InputError(f"{source}: unknown key {key!r}. {hint}") from None
         problem = fault["msg"].removeprefix("Value error, ").rstrip(".")
         raise InputError(f"{source}: {key}: {problem}.") from None
+
+
+def _line_of(location: Sequence[int | str], text: str) -> str:
+    """Follow a fault's keys down the text. An index is that many more tables of the same name."""
+    place, word = None, ""
+    for part in location:
+        repeats, word = (part, word) if isinstance(part, int) else (1, part)
+        key = re.compile(
+            rf"""^[^#\n]*?(?<![\w-])({re.escape(word)})["']?[ \t]*[=.\]]""", re.MULTILINE
+        )
+        for _ in range(repeats):
+            start = text.rfind("\n", 0, place) + 1 if place and isinstance(part, str) else place
+            place = found.end() if (found := key.search(text, start or 0)) else place
+    return "" if place is None else f", line {text.count(chr(10), 0, place) + 1}"
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

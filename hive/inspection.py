@@ -8,7 +8,7 @@ import anyio
 from agents.workspace import Checkout
 from hive.files import suggestion
 from hive.rechecks import rechecks
-from hive.references import event_at, finding_at
+from hive.references import event_at, item_at
 from hive.results import Findings, Json, Report, Why
 from store.errors import CorruptionError, InputError
 from store.events import (
@@ -48,6 +48,8 @@ def report_of(session: Session, checkout: Checkout | None) -> Report:
         "reason": finish.reason if finish else "",
         "report": report_text.render(session),
         "findings": [finding.as_json() for finding in session.board.shown()],
+        "patches": [session.patches.as_json(each) for each in session.patches.by_id.values()],
+        "approvals": [each.as_json() for each in session.approvals.waiting.values()],
         "usage": session.budget.spend.as_json(),
     }
 
@@ -71,7 +73,7 @@ async def board(
 
 
 async def why(log: Log, reference: str, prefix: str | None, checkout: Checkout | None) -> Why:
-    session, name = await finding_at(log, reference, prefix)
+    session, name = await item_at(log, reference, prefix, "F")
     folded, events = await _fold_board(log, session, checkout, LAST_SEQ)
     finding = folded.get(name)
     verdicts = [

@@ -7,7 +7,9 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
+from agents.workspace import Checkout
 from hive import orientation
+from hive.change import change_under_review
 from hive.driver import Driver, open_driver
 from hive.playbook import load_playbook
 from hive.references import event_at
@@ -33,7 +35,16 @@ from store.projections.session import Session
 
 LONGEST_GOAL = 100_000
 
-KEPT_FLAGS = ("model", "judge", "test_command", "max_turns", "max_tokens", "max_cost", "max_time")
+KEPT_FLAGS = (
+    "model",
+    "judge",
+    "permissions",
+    "test_command",
+    "max_turns",
+    "max_tokens",
+    "max_cost",
+    "max_time",
+)
 """The settings that a session remembers from its flags. No endpoint is among them, so a session
 from someone else cannot send a key anywhere."""
 
@@ -50,7 +61,7 @@ async def run(
     settings = load_settings(checkout, os.environ, watcher.warn, flags)
     name = playbook_name or ("investigate" if goal or foci else "triage")
     playbook = load_playbook(name, site.folder, checkout.root)
-    goal = goal or playbook.goal or "\n".join(foci)
+    goal = goal or (playbook.goal if playbook.reviews or not foci else "\n".join(foci))
     _check_request(goal, foci, playbook, settings)
     async with site.open(create=True) as log:
         session = Session(await log.new_session_id())
@@ -70,6 +81,8 @@ async def run(
                 "guidance": orientation.guidance(checkout.root) if playbook.needs_model else "",
                 "overview": orientation.overview(base.files) if playbook.needs_model else "",
             }
+            if playbook.reviews:
+                start["change"] = await change_under_review(goal, checkout, base, driver.workspaces)
             started = SessionStarted(**epoch, **driver.masker.mask_json(start))
             await driver.drive(session, [started])
     return session
@@ -140,7 +153,7 @@ def _check_request(goal: str, foci: Sequence[str], playbook: Playbook, settings:
         )
     if not all(foci):
         raise InputError("A --bee needs a focus. Say what that bee should look at.")
-    if foci and not any(step.fan_out == "plan" for step in playbook.steps):
+    if foci and not playbook.foci_step:
         raise InputError(f"The {playbook.name} playbook chooses its own bees. Leave --bee out.")
     if len(foci) > settings.max_bees:
         raise InputError(f"A session has at most {settings.max_bees} bees. Raise max_bees.")
@@ -153,7 +166,6 @@ def _is_complete(session: Session) -> bool:
 
 def _settings_after(site: Site, session: Session, flags: Layer, watcher: Watcher) -> Settings:
     """The session's flags hold until new ones replace them. Its terms fill what nothing sets."""
-    kept = {key: value for key, value in session.epoch.settings.items() if key in KEPT_FLAGS}
     terms = session.terms
     earlier: Layer = {
         "models": terms.models,
@@ -164,15 +176,30 @@ def _settings_after(site: Site, session: Session, flags: Layer, watcher: Watcher
         "max_cost": None if terms.limits.cost == DEFAULT_COST else terms.limits.cost,
         "judge": terms.judge,
     }
-    return load_settings(site.checkout, os.environ, watcher.warn, kept, flags, fallback=earlier)
+    return load_settings(
+        site.checkout,
+        os.environ,
+        watcher.warn,
+        _kept(site.checkout, session),
+        flags,
+        fallback=earlier,
+    )
+
+
+def _kept(checkout: Checkout, session: Session) -> Layer:
+    kept = {key: value for key, value in session.epoch.settings.items() if key in KEPT_FLAGS}
+    if session.started.root != str(checkout.root):
+        # What somebody allowed on another machine is not allowed here.
+        kept.pop("permissions", None)
+    return kept
 
 
 def _next_epoch(driver: Driver, session: Session, flags: Layer) -> dict[str, Any]:
-    return _epoch(driver, session.started.playbook, session.epoch.settings | flags)
+    return _epoch(driver, session.started.playbook, _kept(driver.checkout, session) | flags)
 
 
 def _epoch(driver: Driver, playbook: Playbook, flags: Layer) -> dict[str, Any]:
-    terms = driver.services.terms(playbook).model_dump(mode="json")
+    terms = driver.terms(playbook).model_dump(mode="json")
     kept = {key: flags[key] for key in KEPT_FLAGS if key in flags}
     return driver.masker.mask_json(
         {"hive": version("hive-swarm"), "terms": terms, "settings": kept}

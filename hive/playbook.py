@@ -3,58 +3,47 @@
 from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated
-
-from pydantic import BaseModel, ConfigDict, Field
 
 from agents.catalogue import PROBES, TOOLS
-from hive.files import config_folder, parse_toml, read_text, suggestion, validated
+from agents.tools.tool import WorkspaceTool
+from hive.files import M, config_folder, parse_toml, read_text, suggestion, validated
+from hive.playbook_file import PlaybookFile, RoleFile, Source
+from hive.playbook_graph import ordered_steps
 from judges.points import POINTS
-from judges.settings import Mode
 from store.errors import InputError
-from store.events import Playbook, Role, Step
+from store.events import Playbook, Role
 
 BUILT_IN = Path(str(files("hive.playbooks")))
 REPOSITORY_FOLDER = Path(".hive", "playbooks")
 
 
-class _RoleFile(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    description: str = ""
-    prompt: str = ""
-    tools: tuple[str, ...] = ("read", "grep", "glob", "shell", "note", "withdraw")
-    probe: str | None = None
-
-
-class _PlaybookFile(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    description: str = ""
-    goal: str = ""
-    queen: str | None = None
-    settler: str | None = None
-    max_turns: Annotated[int, Field(ge=1)] | None = None
-    modes: dict[str, Mode] = {}
-    steps: Annotated[tuple[Step, ...], Field(min_length=1)]
-    roles: dict[str, _RoleFile] = {}
-
-
 def load_playbook(name_or_path: str, folder: Path, root: Path) -> Playbook:
     """`folder` is where a relative path starts, and `root` is the repository's."""
     path = _find(name_or_path, folder, root)
-    file = validated(_PlaybookFile, parse_toml(read_text(path), path), path)
+    file, source = _read(PlaybookFile, path)
     homes = [home for home in (path.parent, config_folder() / "playbooks") if home != BUILT_IN]
     homes.append(BUILT_IN)
-    names = [*(role for step in file.steps for role in step.roles), file.queen, file.settler]
-    roles = {name: _role(name, file, homes, path) for name in names if name}
-    _check(file, roles, path)
+    in_steps = dict.fromkeys(role for step in file.steps for role in step.roles)
+    names = [*in_steps, file.queen, file.settler, *(file.delegates or ())]
+    roles = {name: _role(name, file, homes, source) for name in names if name}
+    prompts = (
+        _prompts(homes, file, source) if any(not each.probe for each in roles.values()) else {}
+    )
+    _check(file, roles, source)
+    models = tuple(name for name in in_steps if not roles[name].probe)
     return Playbook(
         name=path.stem,
+        steps=tuple(ordered_steps(file, roles, source)),
         roles=roles,
-        prompts=_prompts(homes) if any(not role.probe for role in roles.values()) else {},
-        **file.model_dump(exclude={"description", "roles"}),
+        prompts=prompts,
+        delegates=models if file.delegates is None else file.delegates,
+        **file.model_dump(exclude={"description", "roles", "steps", "delegates"}),
     )
+
+
+def _read(model: type[M], path: Path) -> tuple[M, Source]:
+    text = read_text(path)
+    return validated(model, parse_toml(text, path), path, text), Source(path, text)
 
 
 def _find(name_or_path: str, folder: Path, root: Path) -> Path:
@@ -77,13 +66,12 @@ def _named(folders: Iterable[Path], suffix: str) -> dict[str, Path]:
     return found
 
 
-def _role(name: str, file: _PlaybookFile, homes: Sequence[Path], source: Path) -> Role:
+def _role(name: str, file: PlaybookFile, homes: Sequence[Path], source: Source) -> Role:
     role = file.roles.get(name)
     if role is None:
         known = _named((home / "roles" for home in homes), ".toml")
         _require(name.lower(), [*known, *file.roles], "role", source)
-        source = known[name.lower()]
-        role = validated(_RoleFile, parse_toml(read_text(source), source), source)
+        role, source = _read(RoleFile, known[name.lower()])
     for tool in role.tools:
         _require(tool, TOOLS, "tool", source)
     if role.probe is not None:
@@ -91,11 +79,12 @@ def _role(name: str, file: _PlaybookFile, homes: Sequence[Path], source: Path) -
     return Role(name=name, prompt=role.prompt.strip(), tools=role.tools, probe=role.probe)
 
 
-def _prompts(homes: Sequence[Path]) -> dict[str, str]:
+def _prompts(homes: Sequence[Path], file: PlaybookFile, source: Source) -> dict[str, str]:
     found = _named((home / "prompts" for home in homes), ".md")
-    return {
-        name: read_text(_unlinked(found[name])) for name in _named([BUILT_IN / "prompts"], ".md")
-    }
+    for step in file.steps:
+        _require(step.plan, found, "prompt", source)
+    names = [*_named([BUILT_IN / "prompts"], ".md"), *(step.plan for step in file.steps)]
+    return {name: read_text(_unlinked(found[name])) for name in names}
 
 
 def _unlinked(prompt: Path) -> Path:
@@ -105,26 +94,20 @@ def _unlinked(prompt: Path) -> Path:
     return prompt
 
 
-def _check(file: _PlaybookFile, roles: dict[str, Role], source: Path) -> None:
+def _check(file: PlaybookFile, roles: dict[str, Role], source: Source) -> None:
     for point in file.modes:
         _require(point, POINTS, "decision point", source)
-    for role in (file.queen, file.settler):
-        if role and roles[role].probe:
-            raise InputError(
-                f"{source}: {role!r} is a probe, but a queen or settler needs a model."
+    for name in filter(None, (file.queen, file.settler, *(file.delegates or ()))):
+        if roles[name].probe:
+            raise source.fault(name, f"{name!r} is a probe, and this part needs a model.")
+    for name in roles[file.queen].tools if file.queen else ():
+        tool = TOOLS[name]
+        if name in ("note", "withdraw") or (isinstance(tool, WorkspaceTool) and not tool.read_only):
+            raise source.fault(
+                file.queen or "", f"the queen can only read and delegate, not {name}."
             )
-    after_probes = False
-    for step in file.steps:
-        place = f"{source}: step {step.name!r}"
-        if not step.roles:
-            raise InputError(f"{place} has no roles. Name at least one.")
-        if step.fan_out == "plan" and not file.queen:
-            raise InputError(f'{place} is planned by the queen. Add queen = "queen".')
-        if step.fan_out == "leads" and not after_probes:
-            raise InputError(f"{place} fans out over leads, so it must follow a step of probes.")
-        after_probes = any(roles[role].probe for role in step.roles)
 
 
-def _require(name: str, known: Iterable[str], kind: str, source: Path) -> None:
+def _require(name: str, known: Iterable[str], kind: str, source: Source) -> None:
     if name not in known:
-        raise InputError(f"{source}: there is no {kind} {name!r}. {suggestion(name, known)}")
+        raise source.fault(name, f"there is no {kind} {name!r}. {suggestion(name, known)}")

@@ -8,7 +8,7 @@ from pathlib import Path
 from agents.evidence import still_holds
 from agents.workspace import Checkout
 from store.events import FindingRechecked, SessionStarted
-from store.projections.board import Finding
+from store.projections.finding import Finding
 
 LARGEST_FILE = 16 * 2**20
 

@@ -1,11 +1,13 @@
-"""Resolves what users type for an event or a finding: `41`, `F2`, `k3f9:41` or `k3f9:F2`."""
+"""Resolves what users type for a part of a session: `41`, `F2`, `k3x9:P1`."""
 
 import re
 
 from store.errors import InputError
-from store.events import FindingProposed
+from store.events import ApprovalRequested, FindingProposed
 from store.log import Log
-from store.projections.board import number_of
+from store.summaries import summaries
+
+_KINDS = {"F": ("finding", "board --all"), "P": ("patch", "patches"), "A": ("question", "report")}
 
 
 async def event_at(log: Log, reference: str | int, session: str | None) -> tuple[str, int]:
@@ -19,30 +21,40 @@ async def event_at(log: Log, reference: str | int, session: str | None) -> tuple
     return session, int(seq)
 
 
-async def finding_at(
-    log: Log, reference: str, session: str | None, *, to_change: bool = False
+async def item_at(
+    log: Log, reference: str, session: str | None, letter: str, *, to_change: bool = False
 ) -> tuple[str, str]:
     """With no session named, a reader gets the latest one's, and a change must be unambiguous."""
-    session, finding = await _split(log, reference, session)
-    finding = finding_id(finding)
+    session, item = await _split(log, reference, session)
+    item, (noun, listing) = item_id(item, letter), _KINDS[letter]
     if session or not to_change:
-        return session or await log.resolve(None), finding
-    counts = await log.counts(FindingProposed.type)
-    holders = [each for each, count in counts.items() if count >= number_of(finding)]
+        return session or await log.resolve(None), item
+    holders = [
+        each for each, count in (await _counts(log, letter)).items() if count >= int(item[1:])
+    ]
     if not holders:
-        raise InputError(f"No session has a finding {finding}. `hive board --all` lists them.")
+        raise InputError(f"No session has the {noun} {item}. `hive {listing}` lists them.")
     if len(holders) > 1:
         raise InputError(
-            f"{len(holders)} sessions have a finding {finding}: {', '.join(holders[-20:])}. "
-            f"Name one, as in {holders[-1]}:{finding}."
+            f"{len(holders)} sessions have the {noun} {item}: {', '.join(holders[-20:])}. "
+            f"Name one, as in {holders[-1]}:{item}."
         )
-    return holders[0], finding
+    return holders[0], item
 
 
-def finding_id(text: str) -> str:
-    if not re.fullmatch(r"F[1-9][0-9]{0,17}", finding := text.strip().upper()):
-        raise InputError(f"There is no finding {text!r}. An id looks like F2; see `hive board`.")
-    return finding
+def item_id(text: str, letter: str) -> str:
+    if not re.fullmatch(letter + r"[1-9][0-9]{0,17}", item := text.strip().upper()):
+        noun, listing = _KINDS[letter]
+        raise InputError(
+            f"There is no {noun} {text!r}. An id looks like {letter}2; see `hive {listing}`."
+        )
+    return item
+
+
+async def _counts(log: Log, letter: str) -> dict[str, int]:
+    if letter == "P":
+        return {each["session"]: each.get("patches", 0) for each in await summaries(log)}
+    return await log.counts(FindingProposed.type if letter == "F" else ApprovalRequested.type)
 
 
 async def _split(log: Log, reference: str, session: str | None) -> tuple[str | None, str]:

@@ -2,7 +2,7 @@
 
 from typing import Any, NotRequired, TypedDict
 
-from store.projections.board import FindingJson
+from store.projections.finding import FindingJson
 
 Json = dict[str, Any]
 
@@ -13,6 +13,9 @@ class Report(TypedDict):
     reason: str
     report: str
     findings: list[FindingJson]
+    patches: list[Json]
+    approvals: list[dict[str, str]]
+    """The calls that wait for a person."""
     usage: Json
 
 
@@ -28,6 +31,8 @@ class Amendment(TypedDict):
     affected: list[FindingJson]
     """The other findings whose status changed with it."""
     holders: list[str]
+    patches: list[str]
+    """The patches that are now flagged."""
     live: bool
 
 

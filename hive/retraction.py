@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from datetime import datetime
 
-from hive.references import finding_at, finding_id
+from hive.references import item_at, item_id
 from hive.results import Amendment
 from store.errors import InputError
 from store.events import USER, FindingRestored, FindingRetracted, Payload
@@ -17,7 +17,7 @@ LONGEST_REASON = 8000
 
 
 def retraction_of(session: Session, finding: str, reason: str) -> FindingRetracted:
-    found = session.board.get(finding_id(finding))
+    found = session.board.get(item_id(finding, "F"))
     if found.status == "retracted":
         raise InputError(f"{found.id} is already retracted: {found.reason}.")
     return FindingRetracted(finding=found.id, reason=reason)
@@ -46,7 +46,7 @@ async def restore(log: Log, reference: str, session: str | None) -> Amendment:
 async def _amend(
     log: Log, reference: str, prefix: str | None, change: Callable[[Session, str], Payload]
 ) -> Amendment:
-    id, name = await finding_at(log, reference, prefix, to_change=True)
+    id, name = await item_at(log, reference, prefix, "F", to_change=True)
     session = await log.load(id)
     finding = session.board.get(name)
     before = {}
@@ -66,5 +66,8 @@ async def _amend(
         "status": finding.status,
         "affected": [each.as_json() for each in moved if each is not finding],
         "holders": list(dict.fromkeys(holder for each in moved for holder in each.holders)),
+        "patches": [
+            each.id for each in session.patches.by_id.values() if session.patches.flags(each)
+        ],
         "live": log.drivers.is_driven(id),
     }

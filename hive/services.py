@@ -33,6 +33,7 @@ class ChatError(Exception):
     def __init__(self, failure: TurnFailed) -> None:
         super().__init__(failure.message)
         self.refused = failure.kind in ("auth", "quota")
+        self.retryable = failure.retryable
 
 
 def tiers_of(settings: Settings) -> dict[Tier, str]:

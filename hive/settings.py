@@ -14,6 +14,7 @@ from hive.durations import seconds_in
 from hive.files import config_folder, parse_toml, read_text, validated
 from judges.settings import PointSettings
 from store.errors import InputError
+from store.events import Permissions
 
 Layer = dict[str, Any]
 
@@ -38,6 +39,7 @@ class Settings(BaseModel):
 
     model: Words | None = None
     judge: Words | None = None
+    permissions: Annotated[Permissions, BeforeValidator(lambda mode: str(mode).lower())] = "auto"
     test_command: Words | None = None
     max_turns: Count | None = None
     max_tokens: Count = 20_000_000
@@ -46,6 +48,7 @@ class Settings(BaseModel):
     max_output: Count = 8192
     max_attempts: Annotated[int, Field(ge=1, le=20)] = 5
     max_bees: Annotated[int, Field(ge=1, le=1024)] = 64
+    max_depth: Annotated[int, Field(ge=0)] = 2
     max_deliveries: Annotated[int, Field(ge=0)] = 20
 
     models: Tiers = Tiers()
@@ -120,10 +123,11 @@ def set_mode(point: str, mode: str) -> None:
 
 def read_layer(path: Path) -> Layer:
     """Read and check one settings file, which need not exist."""
-    layer = parse_toml(read_text(path), path) if path.exists() else {}
+    text = read_text(path) if path.exists() else ""
+    layer = parse_toml(text, path)
     if isinstance(layer.get("points"), dict):
         layer["points"] = _with_dotted_names(layer["points"])
-    validated(Settings, layer, path)
+    validated(Settings, layer, path, text)
     return layer
 
 

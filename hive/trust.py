@@ -9,12 +9,17 @@ from typing import Any
 
 import platformdirs
 
-NEEDS_TRUST = ("providers", "prices", "workspace", "test_command")
-"""The settings that can send a key elsewhere, hide spending, copy secrets or run a command."""
+from judges.points import POINTS
+
+NEEDS_TRUST = ("permissions", "providers", "prices", "workspace", "test_command")
+"""These can loosen permissions, send a key elsewhere, hide spending or run a command."""
 
 
 def guarded(settings: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: settings[key] for key in NEEDS_TRUST if key in settings}
+    # A safety point's thresholds and judge decide what runs unasked.
+    points = (POINTS.get(name) for name in settings.get("points", {}))
+    keys = (*NEEDS_TRUST, *("points" for point in points if point and point.kind == "safety"))
+    return {key: settings[key] for key in keys if key in settings}
 
 
 def is_trusted(repository: Path, settings: Mapping[str, Any]) -> bool:

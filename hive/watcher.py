@@ -3,10 +3,14 @@
 import structlog
 
 from store.events import Event
+from store.journal import Journal
 from store.projections.session import Session
 
 
 class Watcher:
+    is_a_person = False
+    """Whether a bee's question is worth waiting on, since somebody is there to see it."""
+
     def begin(self, session: Session) -> None:
         """This process is about to drive the session."""
 
@@ -15,6 +19,9 @@ class Watcher:
 
     def preview(self, actor: str, text: str) -> None:
         """The masked end of what a model has written so far. It is not yet recorded."""
+
+    async def attend(self, user: Journal) -> None:
+        """Record the answers that a person gives in place, for as long as the run lasts."""
 
     def warn(self, message: str) -> None:
         structlog.get_logger().warning(message)

@@ -1,6 +1,6 @@
 """The real world: models, judges and workspaces. Text is masked here, as it comes in."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,10 +10,20 @@ import structlog
 from agents.tools.tool import Arguments, Output, ToolError, WorkspaceTool
 from agents.workspace import Workspace, WorkspaceError, Workspaces
 from hive.services import Services
+from hive.trials import Trials
 from hive.watcher import Watcher
 from judges.panel import Verdict
 from judges.point import AnyPoint, State
-from store.events import Outcome, ToolReturned, TurnCompleted, TurnFailed
+from store.events import (
+    Layer,
+    Outcome,
+    PatchCollected,
+    ToolReturned,
+    Trial,
+    TrialRan,
+    TurnCompleted,
+    TurnFailed,
+)
 from store.masking import Masker
 from store.projections.request import Request
 from store.projections.session import Session
@@ -36,6 +46,7 @@ class RealWorld:
         self._workspaces = workspaces
         self._masker = masker
         self._watcher = watcher
+        self._trials = Trials(workspaces, masker)
 
     async def complete(self, request: Request) -> TurnCompleted | TurnFailed:
         written = ""
@@ -59,8 +70,7 @@ class RealWorld:
         return await self._services.panel.nearest(text, candidates, count)
 
     async def use(self, bee: str, tool: WorkspaceTool[Any], arguments: Arguments) -> ToolReturned:
-        started, tree = self._session.started, self._session.swarm.trees.get(bee)
-        workspace = self._workspaces.of(bee, started.head, started.base, tree)
+        workspace = self._workspace_of(bee)
         try:
             await workspace.prepare()
             outcome, output = await self._run(tool, arguments, workspace)
@@ -73,6 +83,16 @@ class RealWorld:
             )
         except WorkspaceError as error:
             return ToolReturned(tool=tool.name, outcome="fatal", text=self._masker.mask(str(error)))
+
+    async def collect(self, bee: str, layer: Layer, commands: Sequence[str]) -> PatchCollected:
+        return await self._trials.collect(self._workspace_of(bee), layer, commands)
+
+    async def try_out(self, trial: Trial) -> TrialRan:
+        return await self._trials.run(self._session.started, trial)
+
+    def _workspace_of(self, bee: str) -> Workspace:
+        started, tree = self._session.started, self._session.swarm.trees.get(bee)
+        return self._workspaces.of(bee, started.head, started.base, tree)
 
     async def _run(
         self, tool: WorkspaceTool[Any], arguments: Arguments, workspace: Workspace

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 import anyio
@@ -52,8 +53,9 @@ class ReplayScribe:
         first = await self._turn(lane)
         del self._deciding[lane]
         for data, cause in derive(self.session, lane, decide, first.time):
-            if self._epoch_is_over:
+            if self._has_only_outside_events_left():
                 # A fork or a partial import has cut the record in the middle of this decision.
+                self._inject_outside_events()
                 await anyio.sleep_forever()
             recorded = self._record[0]
             if not _same(recorded, lane, data, cause):
@@ -92,6 +94,10 @@ class ReplayScribe:
     @property
     def _epoch_is_over(self) -> bool:
         return not self._record or isinstance(self._record[0].data, EpochOpened)
+
+    def _has_only_outside_events_left(self) -> bool:
+        epoch = takewhile(lambda event: not isinstance(event.data, EpochOpened), self._record)
+        return all(event.actor == USER for event in epoch)
 
     async def _turn(self, lane: Lane) -> Event:
         while self._epoch_is_over or _lane(self._record[0]) != lane:

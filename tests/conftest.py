@@ -13,6 +13,9 @@ from tests.support.repository import make_repository
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# With full permissions a test runs the same whether or not the machine has a sandbox.
+SCRIPTED = {"HIVE_MODEL": MODELS[0], "HIVE_JUDGE": "none", "HIVE_PERMISSIONS": "full"}
+
 SERVICES = (
     "HIVE_", "OPENAI_", "ANTHROPIC_", "TYPESAFE_", "OPENROUTER_", "OPENCODE_", "AI_GATEWAY_",
     "CLOUDFLARE_",
@@ -62,7 +65,7 @@ def serve(hive):
 
         def start(script):
             server = servers.enter_context(ModelServer(script))
-            hive.environ |= server.environ | {"HIVE_MODEL": MODELS[0], "HIVE_JUDGE": "none"}
+            hive.environ |= server.environ | SCRIPTED
             return server
 
         yield start

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from agents.hooks.hook import Hook
 from store.events import CorrectionDelivered, FindingDelivered, NoticeDelivered, Status
 from store.journal import Draft
-from store.projections.board import Board, Finding
+from store.projections.board import Board
+from store.projections.finding import Finding
 from store.projections.session import Session
 
 ADVICE: dict[Status, str] = {

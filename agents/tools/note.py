@@ -7,8 +7,9 @@ from pydantic import BeforeValidator, Field, StringConstraints, WithJsonSchema
 
 from agents import evidence
 from agents.tools.tool import Arguments, BoardTool, Output, ToolError
-from store.events import FindingProposed, Payload
-from store.projections.board import Board, Finding
+from store.events import FindingProposed, Payload, Severity
+from store.projections.board import Board
+from store.projections.finding import Finding
 from store.projections.session import Session
 
 LONGEST_NOTE = 8000
@@ -34,6 +35,8 @@ class NoteArguments(Arguments):
     """The findings that this one would fall with, such as ["F2"]."""
     supersedes: Annotated[FindingIds, WithJsonSchema({"type": "string"})] = []
     """The id of a finding that this one proves wrong or replaces, such as "F1"."""
+    severity: Severity | None = None
+    """Only for a fault that you find in a review."""
 
 
 class Note(BoardTool[NoteArguments]):
@@ -52,6 +55,9 @@ class Note(BoardTool[NoteArguments]):
         board = session.board
         supersedes = known(board, arguments.supersedes)
         quotes = evidence.check(arguments.evidence, session.transcripts[bee])
+        if bee in session.swarm.bees and session.swarm.bees[bee].lead.tree:
+            # Its files hold earlier patches, so they cannot be held against the user's checkout.
+            quotes = tuple(quote.model_copy(update={"code": None}) for quote in quotes)
         note = FindingProposed(
             finding=board.next_id,
             bee=bee,
@@ -62,6 +68,7 @@ class Note(BoardTool[NoteArguments]):
                 each for each in known(board, arguments.builds_on) if each not in supersedes
             ),
             supersedes=supersedes,
+            severity=arguments.severity,
         )
         earlier = _same_words(board, note)
         if earlier and earlier.status != "retracted":

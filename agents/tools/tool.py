@@ -66,6 +66,11 @@ class WorkspaceTool(Tool[A]):
     read_only: ClassVar[bool] = False
     """Such calls run side by side, and run again if a crash hid their result."""
 
+    def describe(self, arguments: A) -> str:
+        """Return the whole call, for the person or the judge who is asked to allow it."""
+        given = arguments.model_dump(exclude_defaults=True)
+        return "\n".join([self.name, *(f"{name}: {value}" for name, value in given.items())])
+
     @abstractmethod
     async def run(self, arguments: A, workspace: Workspace) -> Output: ...
 

@@ -9,7 +9,7 @@ from hive.cli.terminal import indented, one_line, say
 
 if TYPE_CHECKING:
     from hive.results import Amendment, Findings, Why
-    from store.projections.board import FindingJson
+    from store.projections.finding import FindingJson
 
 
 @command(only_reads=True)
@@ -34,6 +34,8 @@ def _say_board(result: "Findings") -> None:
 
 def _in_full(finding: "FindingJson") -> str:
     marks = [finding["status"], "verified" if finding["verified"] else "unverified", finding["bee"]]
+    if finding["priority"]:
+        marks.insert(0, finding["priority"])
     if finding["builds_on"]:
         marks.append(f"builds on {', '.join(finding['builds_on'])}")
     reason = f" ({one_line(finding['reason'], 400)})" if finding["reason"] else ""
@@ -117,6 +119,8 @@ def _say_amendment(result: "Amendment") -> None:
     say(f"{result['session']}:{result['finding']} is {result['status']}.")
     for finding in result["affected"]:
         say(f"{finding['id']} is now {finding['status']}.")
+    for patch in result["patches"]:
+        say(f"Patch {patch} is flagged.")
     holders = ", ".join(result["holders"])
     if holders and result["live"]:
         say(f"Corrected before their next turn: {holders}.")

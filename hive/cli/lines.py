@@ -32,12 +32,15 @@ def summary(data: Payload) -> str:
             return f"{data.step}, with {counted(len(data.leads), 'bee')}"
         case events.QueenAsked():
             return data.purpose
+        case events.BeeRequested():
+            return data.lead.focus
         case events.BeeSpawned():
             return f"{data.bee} ({data.role}): {data.lead.focus}"
         case events.BeeFinished():
             return f"{data.status}: {data.result}"
         case events.BeeWoken():
-            return f"its result rested on {', '.join(data.findings)}"
+            fallen = ", ".join(data.findings)
+            return f"its result rested on {fallen}" if fallen else "its patch has not passed"
         case events.TurnStarted():
             return data.model or ""
         case events.TurnCompleted():
@@ -52,7 +55,34 @@ def summary(data: Payload) -> str:
             return f"{data.point} {data.subject}: {verdict_summary(data.model_dump())}"
         case events.FindingEvent():
             return f"{data.finding} {_about_finding(data)}"
-    return str(getattr(data, "text", getattr(data, "reason", "")))
+    return _about_the_gate(data) or str(getattr(data, "text", getattr(data, "reason", "")))
+
+
+def _about_the_gate(data: Payload) -> str | None:
+    match data:
+        case events.PatchCollected():
+            return f"{data.patch} {data.error or ', '.join(file.path for file in data.files)}"
+        case events.PatchAdvised():
+            return f"{data.patch} {data.advice or 'no advice'}"
+        case events.PatchJudged():
+            return f"{data.patch} {data.verdict or data.phase}: {data.reason}"
+        case events.PatchAnswered():
+            return f"{data.patch} {'approved' if data.approved else 'denied'} {data.reason}"
+        case events.PatchEvent():
+            return data.patch
+        case events.TrialStarted():
+            return " + ".join(layer.patch for layer in data.trial.layers)
+        case events.TrialRan():
+            return "passed" if data.passed else data.error or "failed"
+        case events.PatchesJoined():
+            return f"{' + '.join(data.patches)} pass together"
+        case events.ApprovalRequested():
+            return f"{data.approval} {data.action}"
+        case events.ApprovalAnswered():
+            return f"{data.approval} {'granted' if data.granted else 'denied'} {data.reason}"
+        case events.ApprovalClosed():
+            return f"{data.approval} {data.refusal or 'runs'}"
+    return None
 
 
 def verdict_summary(verdict: dict[str, Any]) -> str:
@@ -67,6 +97,8 @@ def _about_finding(data: events.FindingEvent) -> str:
             return f"({'verified' if data.verified else 'unverified'}) {data.text}"
         case events.FindingCompared():
             return f"with {', '.join(data.nearest) or 'nothing'}"
+        case events.FindingRanked():
+            return data.priority
         case events.FindingRelated():
             return f"{data.relation} {data.other}"
         case events.FindingOffered():

@@ -1,9 +1,13 @@
 """The bees, the findings and the spend, kept up to date below the run's lines."""
 
+import os
+import re
+import sys
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Self
 
+import anyio
 from rich.console import Console, Group
 from rich.live import Live
 from rich.table import Table
@@ -14,12 +18,17 @@ from hive.cli.progress import Lines
 from hive.cli.terminal import counted, one_line, plain, spend
 from store import events
 from store.events import QUEEN, Event
+from store.journal import Journal
+from store.projections.session import Session
+from store.projections.swarm import Bee
 
 MOST_BEES = 10
 MOST_FINDINGS = 5
 
+_ANSWER = re.compile(r"([YN])[A-Z]* +(A\d+)")
+
 STYLES = {
-    "working": "cyan", "done": "green", "failed": "red", "stuck": "red",
+    "working": "cyan", "done": "green", "failed": "red", "stuck": "red", "asking": "yellow",
     "active": "green", "disputed": "yellow", "doubted": "yellow", "retracted": "dim",
 }  # fmt: skip
 
@@ -31,6 +40,8 @@ class LiveView(Lines):
         self._bees: list[tuple[str, str, str]] = []
         self._findings: list[tuple[str, str, str]] = []
         self._totals = ""
+        self._prompt = ""
+        self.is_a_person = sys.stdin.isatty() and _is_in_foreground()
         console = Console(stderr=True)
         self._live = Live(
             console=console, get_renderable=self._draw, transient=True, redirect_stdout=False
@@ -48,6 +59,25 @@ class LiveView(Lines):
         with suppress(OSError):
             self._live.console.print(Text(plain(line)))
 
+    def begin(self, session: Session) -> None:
+        super().begin(session)
+        for each in session.approvals.waiting.values():
+            self.write(self.question(each.bee, each.request))
+
+    async def attend(self, user: Journal) -> None:
+        """Take `y A1` or `n A1`. The id keeps a stray line from answering an unseen question."""
+        while self.is_a_person:
+            await anyio.wait_readable(sys.stdin)
+            if not (line := os.read(sys.stdin.fileno(), 4096).decode(errors="replace")):
+                return
+            typed = _ANSWER.fullmatch(line.strip().upper())
+            if typed and any(
+                each.id == typed[2] for each in self.session.approvals.waiting.values()
+            ):
+                await user.record(
+                    events.ApprovalAnswered(approval=typed[2], granted=typed[1] == "Y")
+                )
+
     def preview(self, actor: str, text: str) -> None:
         self._doing[actor] = one_line(text[-80:])
 
@@ -64,8 +94,14 @@ class LiveView(Lines):
     def _take_stock(self) -> None:
         swarm, board = self.session.swarm, self.session.board
         bees = sorted(swarm.bees.values(), key=lambda bee: bee.finish is not None)[:MOST_BEES]
-        queen = [(QUEEN, swarm.asked, "working")] if swarm.asked else []
-        self._bees = [*queen, *((bee.name, bee.role.name, bee.status) for bee in bees)]
+        queen = [(QUEEN, swarm.asked.purpose, "working")] if swarm.asked else []
+        self._bees = [*queen, *((bee.name, bee.role.name, self._status(bee)) for bee in bees)]
+        asking = [
+            f"{each.id}: {one_line(each.request.action, 60)}"
+            for each in self.session.approvals.waiting.values()
+        ]
+        how = " Type `y A1` or `n A1`, with its id." if self.is_a_person else ""
+        self._prompt = "\n".join([*asking, f"Waiting for you.{how}"]) if asking else ""
         latest = board.shown(retracted=True)[-MOST_FINDINGS:]
         self._findings = [(each.id, each.status, one_line(each.note.text, 200)) for each in latest]
         spent = spend(self.session.budget.spend.as_json())
@@ -73,6 +109,12 @@ class LiveView(Lines):
             f"{len(swarm.working)} of {counted(len(swarm.bees), 'bee')} at work, "
             f"{counted(len(board.shown()), 'finding')}; {spent}"
         )
+
+    def _status(self, bee: Bee) -> str:
+        patch = self.session.patches.by_bee.get(bee.name)
+        if patch and patch.is_at_the_gate:
+            return "checking"
+        return "asking" if bee.name in self.session.approvals.waiting else bee.status
 
     def _draw(self) -> Group:
         if not self._totals:
@@ -84,7 +126,16 @@ class LiveView(Lines):
         for finding, status, text in self._findings:
             findings.add_row(finding, _styled(status), Text(text))
         seconds = self.session.budget.seconds(datetime.now(UTC))
-        return Group(Text(), bees, findings, Text(f"{self._totals}; {seconds:.0f} s", "bold"))
+        totals = Text(f"{self._totals}; {seconds:.0f} s", "bold")
+        return Group(Text(), bees, findings, totals, Text(self._prompt, "bold yellow"))
+
+
+def _is_in_foreground() -> bool:
+    """A background job that reads its terminal is stopped."""
+    try:
+        return os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
+    except OSError:
+        return True
 
 
 def _grid(narrow_columns: int) -> Table:

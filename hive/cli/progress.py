@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from hive.cli.lines import summary
-from hive.cli.terminal import one_line, tell
+from hive.cli.terminal import indented, one_line, tell
 from hive.watcher import Watcher
 from store import events
 from store.events import Event
@@ -33,6 +33,13 @@ class Lines(Watcher):
         with suppress(OSError):
             tell(line)
 
+    def question(self, bee: str, request: events.ApprovalRequested) -> str:
+        """The action is shown whole, since a cut one could hide what matters."""
+        id = f"{self.session.id}:{request.approval}"
+        answers = f"Answer with `hive approve {id}` or `hive deny {id}`."
+        asks = f"{bee} asks ({request.approval}). {request.reason}"
+        return "\n".join([asks, indented(request.action), answers])
+
     def _news(self, event: Event) -> str | None:
         match data := event.data:
             case events.BeeSpawned():
@@ -54,6 +61,10 @@ class Lines(Watcher):
                 return f"{event.actor} is woken: {summary(data)}"
             case events.TurnFailed(retryable=True) if data.kind != "interrupted":
                 return one_line(f"{event.actor}'s call failed: {data.message}", 160)
+            case events.PatchJudged() | events.PatchesJoined() | events.ApprovalAnswered():
+                return one_line(summary(data), 160)
+            case events.ApprovalRequested():
+                return self.question(event.actor, data)
             case events.SwarmDismissed():
                 return one_line(f"The queen ends the swarm: {data.reason}", 160)
             case events.SessionFinished(status="interrupted"):

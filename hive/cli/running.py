@@ -23,6 +23,7 @@ judge_option = click.option("--judge", metavar="JUDGES", help="A cascade, cheape
 _SETTINGS = [
     click.option("--model", metavar="PROVIDER:NAME", help="The model for all three tiers."),
     judge_option,
+    click.option("--permissions", metavar="ask|auto|full", help="What runs without asking you."),
     click.option("--test-command", metavar="COMMAND", help="The command that runs the tests."),
     click.option("--max-turns", type=_COUNT, metavar="N", help="Turns for the whole session."),
     click.option("--max-tokens", type=_COUNT, metavar="N", help="Tokens, read and written."),
@@ -43,7 +44,12 @@ def given(flags: dict[str, Any]) -> dict[str, Any]:
 
 @command(drives=True)
 @click.argument("goal", default="")
-@click.option("-p", "--playbook", metavar="NAME|PATH", help="investigate, triage, or your own.")
+@click.option(
+    "-p",
+    "--playbook",
+    metavar="NAME|PATH",
+    help="investigate, triage, fix, review, race or your own.",
+)
 @click.option(
     "--bee", "foci", multiple=True, metavar="FOCUS", help="One bee's focus. Skips planning."
 )
@@ -138,8 +144,16 @@ def _conclude(invocation: Invocation, report: "Report", **more: str) -> int:
     if status == "failed":
         tell(f"hive: {one_line(report['reason'], 400)}")
     elif status == "stopped":
-        tell(f"hive: {report['reason']} Go on with `hive resume {session}` and a higher one.")
+        tell(f"hive: {report['reason']} {_remedy(report)} `hive resume {session}`.")
+    elif any(patch["verdict"] == "pass" and not patch["applied"] for patch in report["patches"]):
+        tell("See the patches with `hive patches`, and take them with `hive apply`.")
     return {"failed": FAILED, "stopped": STOPPED}.get(status, 0)
+
+
+def _remedy(report: "Report") -> str:
+    if report["approvals"] or any(each["phase"] == "awaiting_human" for each in report["patches"]):
+        return "Answer with `hive approve` or `hive deny`, then"
+    return "Give a higher one to" if "budget" in report["reason"] else "Try again with"
 
 
 def say_report(report: "Report") -> None:

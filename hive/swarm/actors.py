@@ -13,6 +13,7 @@ from agents.tools.tool import Tool
 from agents.world import World
 from hive.swarm.keeper import Keeper
 from hive.swarm.queen import Queen
+from hive.swarm.spawner import Spawner
 from store.errors import sole_error
 from store.events import KEEPER, QUEEN
 from store.journal import Journal, Scribe
@@ -33,5 +34,6 @@ async def run_actors(
             tasks.start_soon(Keeper(Journal(scribe, KEEPER), kit).run)
             for name in scribe.session.swarm.bees:
                 start_bee(name)
-            await Queen(Journal(scribe, QUEEN), kit, start_bee).run()
+            tasks.start_soon(Spawner(Journal(scribe, QUEEN, "spawn"), kit, start_bee).run)
+            await Queen(Journal(scribe, QUEEN), kit).run()
             tasks.cancel_scope.cancel()

@@ -5,8 +5,8 @@ from string import Template
 from agents.hooks.inbox import described, quoted
 from agents.kit import Kit
 from judges.points import Route
-from store.events import BeeSpawned, Lead, Playbook, Purpose, Role, Thinking, Tier
-from store.projections.board import Dispute
+from store.events import BeeSpawned, Lead, Playbook, Role, Thinking, Tier
+from store.projections.finding import Dispute
 from store.projections.session import Session
 from store.projections.swarm import Bee
 
@@ -29,15 +29,35 @@ def spawning(session: Session, kit: Kit, bee: str, lead: Lead, route: Route) -> 
     role = playbook.roles[route.role or ""]
     if role.probe:
         return BeeSpawned(bee=bee, role=role.name, lead=lead, brief=lead.focus)
-    earlier = [each for each in session.swarm.bees.values() if each.step < session.swarm.step]
-    brief = _fill(playbook, "brief", bee=bee, goal=session.started.goal, focus=lead.focus)
+    step = playbook.step(lead.step)
+    earlier = [
+        each for name in (step.needs if step else ()) for each in session.swarm.steps.get(name, [])
+    ]
+    parts = [_fill(playbook, "brief", bee=bee, goal=session.started.goal, focus=lead.focus)]
+    if session.started.change:
+        parts.append(_fill(playbook, "change", change=quoted(session.started.change)))
     if earlier:
-        brief += "\n\n" + _fill(playbook, "earlier", bees=_bees(session, earlier))
+        parts.append(_fill(playbook, "earlier", bees=_bees(session, earlier)))
+    if lead.layers:
+        parts.append(
+            _fill(playbook, "patched", patches=", ".join(each.patch for each in lead.layers))
+        )
+    if role.makes_patches:
+        criteria = (
+            each.text or f"`{each.command}` exits with 0" for each in session.patches.criteria(lead)
+        )
+        parts.append(
+            _fill(
+                playbook,
+                "criteria",
+                criteria="\n".join(f"- {each}" for each in criteria) or "- A person reads it.",
+            )
+        )
     return BeeSpawned(
         bee=bee,
         role=role.name,
         lead=lead,
-        brief=brief,
+        brief="\n\n".join(parts),
         system=system_prompt(session, role, "bee"),
         tools=tuple(tool.schema() for tool in kit.tools_of(role).values()),
         tier=TIERS[route.difficulty],
@@ -51,12 +71,12 @@ def settler_lead(playbook: Playbook, dispute: Dispute) -> Lead:
     return Lead(focus=focus, role=playbook.settler, findings=dispute.ids, settles=dispute.ids)
 
 
-def question(session: Session, purpose: Purpose) -> str:
+def question(session: Session, prompt: str) -> str:
     board, started = session.board, session.started
     retracted = [each.id for each in board.shown(retracted=True) if each.status == "retracted"]
     return _fill(
         started.playbook,
-        purpose,
+        prompt,
         goal=started.goal,
         overview=started.overview,
         findings="\n\n".join(map(described, board.shown())) or "None.",
@@ -69,6 +89,8 @@ def _bees(session: Session, bees: list[Bee]) -> str:
     accounts = []
     for bee in bees:
         account = f"{bee.name} ({bee.role.name}, {bee.status}). Focus: {bee.lead.focus}"
+        if patch := session.patches.by_bee.get(bee.name):
+            account += f"\nCode judged its patch {patch.id}: {patch.standing}. {patch.reason}"
         if undermined := session.swarm.undermined(bee):
             fallen = ", ".join(finding.id for finding in undermined)
             account += f"\nIts result is left out: it rests on {fallen}, which no longer stands."

@@ -6,7 +6,14 @@ from dataclasses import dataclass
 
 from agents.hooks.hook import Ending
 from hive.swarm import steps
-from store.events import Lead, ReportWritten, SessionFinished, SwarmContinued, SwarmDismissed
+from store.events import (
+    Lead,
+    QueenAsked,
+    ReportWritten,
+    SessionFinished,
+    SwarmContinued,
+    SwarmDismissed,
+)
 from store.journal import Draft
 from store.projections.report import citations, statements
 from store.projections.session import Session
@@ -30,12 +37,15 @@ class Counsel:
 
     @property
     def is_report(self) -> bool:
-        return self.session.swarm.asked == "report"
+        asked = self.session.swarm.asked
+        return asked is not None and asked.purpose == "report"
 
     def conclude(self, ending: Ending) -> Iterable[Draft]:
-        match self.session.swarm.asked:
+        asked = self.session.swarm.asked
+        assert asked
+        match asked.purpose:
             case "plan":
-                yield self._plan(ending)
+                yield self._plan(asked, ending)
             case "watch":
                 yield self._watch(ending)
             case _ if ending.status == "done":
@@ -45,15 +55,21 @@ class Counsel:
                     text="", missing=ending.text, over_budget=ending.status == "stopped"
                 )
 
-    def _plan(self, ending: Ending) -> Draft:
+    def _plan(self, asked: QueenAsked, ending: Ending) -> Draft:
         if ending.status == "stopped":
             return SessionFinished(status="stopped", reason=ending.text)
         if ending.status == "failed":
             return SessionFinished(status="failed", reason=ending.text)
-        foci = _items(ending.text)
-        if len(foci) < FEWEST_FOCI:
-            foci = [*foci, *_items(self.session.started.playbook.prompts["foci"])][:FEWEST_FOCI]
-        return steps.start(self.session, [Lead(focus=focus) for focus in foci[:MOST_FOCI]])
+        started, foci = self.session.started, _items(ending.text)
+        step = started.playbook.step(asked.step)
+        assert step
+        if started.playbook.roles[step.roles[0]].makes_patches:
+            # One fault takes one worker, and two on it would only conflict.
+            foci = foci or [started.goal]
+        elif len(foci) < FEWEST_FOCI:
+            foci = [*foci, *_items(started.playbook.prompts["foci"])][:FEWEST_FOCI]
+        leads = [Lead(focus=focus) for focus in foci[:MOST_FOCI]]
+        return steps.start(self.session, step, leads, asked.footing)
 
     def _watch(self, ending: Ending) -> Draft:
         """Her word ends the swarm only with a verified finding behind it that stands right now."""

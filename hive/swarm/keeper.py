@@ -6,10 +6,26 @@ from functools import partial
 from agents.judging import Ruling, together
 from agents.kit import Kit
 from hive.swarm import relations
-from judges.points import Deliver, DeliverState, Publish, PublishState, Relate, Relation
-from store.events import FindingCompared, FindingOffered, FindingPublished, FindingWithheld
+from judges.clipping import CHARACTERS
+from judges.points import (
+    Deliver,
+    DeliverState,
+    Publish,
+    PublishState,
+    Relate,
+    Relation,
+    ReviewState,
+    ReviewTriage,
+)
+from store.events import (
+    FindingCompared,
+    FindingOffered,
+    FindingPublished,
+    FindingRanked,
+    FindingWithheld,
+)
 from store.journal import Draft, Journal
-from store.projections.board import Finding
+from store.projections.finding import Finding
 from store.projections.swarm import Bee, Errand
 
 NEAREST = 4
@@ -42,6 +58,8 @@ class Keeper:
         if not finding.published and not await self._is_worth_sharing(finding):
             await self._journal.record((FindingWithheld(finding=finding.id), finding.seq))
             return
+        if self._session.started.playbook.reviews and not finding.priority:
+            await self._rank(finding)
         judged = await self._relate(finding)
         wanted = await self._ask_receivers(errand)
         # One decision, so no bee can hold the finding without what it retracts being retracted.
@@ -58,7 +76,9 @@ class Keeper:
 
     async def _is_worth_sharing(self, finding: Finding) -> bool:
         note, author = finding.note, self._author(finding)
-        if note.supersedes or author.lead.settles:
+        # A review drops no fault: its least ones are folded in the report instead.
+        is_fault = self._session.started.playbook.reviews and not note.remark
+        if note.supersedes or author.lead.settles or is_fault:
             return True
         state = PublishState(
             note=note.text,
@@ -69,6 +89,20 @@ class Keeper:
         )
         ask = self._kit.judging.ask
         return (await ask(self._journal, Publish, state, finding.id, finding.seq)).decision
+
+    async def _rank(self, finding: Finding) -> None:
+        severity = finding.note.severity or "should-fix"
+        state = ReviewState(
+            finding=finding.note.text,
+            change=self._session.started.change[:CHARACTERS],
+            severity=severity,
+        )
+        ruling = await self._kit.judging.ask(
+            self._journal, ReviewTriage, state, finding.id, finding.seq
+        )
+        await self._journal.record(
+            (FindingRanked(finding=finding.id, priority=ruling.decision), finding.seq)
+        )
 
     async def _relate(self, finding: Finding) -> dict[str, Relation]:
         async def ask(earlier: Finding) -> Relation:

@@ -1,75 +1,89 @@
-"""Reads from the session where the playbook goes next, and how it has gone."""
+"""Reads from the session which steps of the playbook can start, and with what."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from datetime import datetime
 
-from store.events import Lead, SessionFinished, Step, StepStarted
+from agents.bee import is_at_rest
+from store.events import Footing, Lead, Payload, Step, StepStarted
+from store.projections.assembly import Assembly, assemble, holds_up
 from store.projections.session import Session
+from store.projections.swarm import Bee
 
 
-def upcoming(session: Session) -> Step | None:
-    """Return the step that is to start now that the one before is over, if any is."""
-    swarm, steps = session.swarm, session.started.playbook.steps
-    if swarm.step + 1 == len(steps) or swarm.dismissal or _shortfall(session):
-        return None
-    step = steps[swarm.step + 1]
-    has_room = len(swarm.bees) < session.terms.max_bees
-    return step if has_room and (step.fan_out != "leads" or _handed_on(session)) else None
+def remaining(session: Session) -> list[Step]:
+    """Return the steps yet to start. The user's own foci stand in for the steps before them."""
+    playbook = session.started.playbook
+    skipped = playbook.foci_step.needs if session.started.foci and playbook.foci_step else ()
+    started = session.swarm.steps
+    return [
+        step for step in playbook.steps if step.name not in started and step.name not in skipped
+    ]
 
 
-def given_foci(session: Session) -> tuple[str, ...]:
-    """Return the user's own foci, which stand in for the playbook's first plan."""
-    done = session.started.playbook.steps[: session.swarm.step + 1]
-    return () if any(step.fan_out == "plan" for step in done) else session.started.foci
+def due(session: Session, now: datetime) -> Iterator[Step]:
+    """Yield the steps that have nothing left to wait for."""
+    swarm, left = session.swarm, remaining(session)
+    if not left or swarm.dismissal:
+        return
+    settlers = [bee for bee in swarm.bees.values() if bee.lead.settles]
+    for step in left:
+        earlier = [swarm.steps.get(name, []) for name in step.needs]
+        if (
+            not any(other.name in step.needs for other in left)
+            and all(is_at_rest(session, bee, now) for bees in (*earlier, settlers) for bee in bees)
+            and all(map(went_well, earlier))
+            and (not step.roles or swarm.headcount < session.terms.max_bees)
+            and (step.fan_out != "leads" or _handed_on(session, step))
+        ):
+            yield step
 
 
-def leads_for(session: Session, step: Step) -> Sequence[Lead]:
-    handed_on = _handed_on(session)
-    if step.fan_out == "plan":
-        return [Lead(focus=focus) for focus in given_foci(session)]
-    if step.fan_out == "leads":
-        return handed_on
-    findings = dict.fromkeys(finding for lead in handed_on for finding in lead.findings)
-    focus = step.focus or session.started.goal
-    return [Lead(focus=focus, findings=tuple(findings), given=[lead.given for lead in handed_on])]
+def went_well(bees: Sequence[Bee]) -> bool:
+    statuses = {bee.status for bee in bees}
+    return "stopped" not in statuses and statuses != {"failed"}
 
 
-def start(session: Session, leads: Sequence[Lead]) -> StepStarted:
-    step = session.started.playbook.steps[session.swarm.step + 1]
-    room = session.terms.max_bees - len(session.swarm.bees)
-    return StepStarted(step=step.name, leads=tuple(leads[:room]))
+def ground(session: Session, step: Step) -> Assembly | list[Payload] | None:
+    """Return the patches that a step starts from, or the events that it takes to know them.
+
+    None means that it cannot start: an earlier step has no passing patch, or waits for a person.
+    """
+    patches = [each for each in session.patches.by_id.values() if each.lead.step in step.needs]
+    assembly = assemble(session, patches)
+    if isinstance(assembly, list):
+        return assembly
+    is_whole = {each.lead.step for each in assembly.patches} == {each.lead.step for each in patches}
+    return assembly if is_whole and not any(holds_up(session, each) for each in patches) else None
 
 
-def results(session: Session) -> str:
-    """Return what the bees of the last step concluded."""
-    finishes = (bee.finish for bee in session.swarm.step_bees)
-    return "\n\n".join(each.result for each in finishes if each and each.status == "done")
+def footing(ground: Assembly) -> Footing:
+    return Footing(tree=ground.tree, layers=tuple(patch.layer for patch in ground.patches))
 
 
-def has_something_to_report(session: Session) -> bool:
-    bees = session.swarm.bees.values()
-    return bool(session.board.shown()) or any(bee.status == "done" for bee in bees)
+def leads_for(session: Session, step: Step) -> Sequence[Lead] | None:
+    """Return a step's leads, or None if the queen must plan them."""
+    handed_on, started = _handed_on(session, step), session.started
+    if not step.roles:
+        return []
+    if started.foci and step == started.playbook.foci_step:
+        return [Lead(focus=focus) for focus in started.foci]
+    if step.fan_out != "once":
+        return handed_on if step.fan_out == "leads" else None
+    findings = tuple(dict.fromkeys(finding for lead in handed_on for finding in lead.findings))
+    given = [lead.given for lead in handed_on]
+    return [
+        Lead(focus=focus, findings=findings, given=given) for focus in step.foci or [started.goal]
+    ]
 
 
-def ending(session: Session) -> SessionFinished:
-    report = session.swarm.report
-    if shortfall := _shortfall(session):
-        return shortfall
-    if report and report.over_budget:
-        return SessionFinished(status="stopped", reason=report.missing)
-    return SessionFinished(status="done")
+def start(session: Session, step: Step, leads: Sequence[Lead], footing: Footing) -> StepStarted:
+    room = max(0, session.terms.max_bees - session.swarm.headcount)
+    place = {"step": step.name, "tree": footing.tree, "layers": footing.layers}
+    return StepStarted(
+        step=step.name, leads=tuple(lead.model_copy(update=place) for lead in leads[:room])
+    )
 
 
-def _handed_on(session: Session) -> list[Lead]:
-    return [lead for bee in session.swarm.step_bees if bee.finish for lead in bee.finish.leads]
-
-
-def _shortfall(session: Session) -> SessionFinished | None:
-    """Return the ending of a session that ran out of budget, or in which no bee could work."""
-    for bee in session.swarm.bees.values():
-        if bee.finish and bee.finish.status == "stopped":
-            return SessionFinished(status="stopped", reason=bee.finish.result)
-    finishes = [bee.finish for bee in session.swarm.step_bees if bee.finish]
-    if finishes and all(finish.status == "failed" for finish in finishes):
-        reasons = dict.fromkeys(finish.result for finish in finishes)
-        return SessionFinished(status="failed", reason=" ".join(list(reasons)[:3]))
-    return None
+def _handed_on(session: Session, step: Step) -> list[Lead]:
+    bees = (bee for name in step.after for bee in session.swarm.steps.get(name, []))
+    return [lead for bee in bees if bee.finish for lead in bee.finish.leads]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from store.events.approval import ApprovalAnswered, ApprovalClosed, ApprovalEvent, ApprovalRequested
 from store.events.bee import (
     BeeEnding,
     BeeFinished,
@@ -33,6 +34,7 @@ from store.events.finding import (
     FindingOffered,
     FindingProposed,
     FindingPublished,
+    FindingRanked,
     FindingRechecked,
     FindingRelated,
     FindingRestored,
@@ -40,14 +42,33 @@ from store.events.finding import (
     FindingWithheld,
     Quote,
     Relation,
+    Severity,
     Status,
 )
-from store.events.playbook import FanOut, Lead, Playbook, Role, Step
+from store.events.patch import (
+    Check,
+    FileChange,
+    GateVerdict,
+    PatchAdvised,
+    PatchAnswered,
+    PatchApplied,
+    PatchCollected,
+    PatchesJoined,
+    PatchEvent,
+    PatchJudged,
+    PatchReopened,
+    Phase,
+    Trial,
+    TrialRan,
+    TrialStarted,
+)
+from store.events.playbook import Criterion, FanOut, Footing, Layer, Lead, Playbook, Role, Step
 from store.events.session import (
     Ending,
     EpochOpened,
     InstructionGiven,
     Limits,
+    Permissions,
     Price,
     SessionFinished,
     SessionForked,
@@ -57,11 +78,11 @@ from store.events.session import (
     Tier,
 )
 from store.events.swarm import (
+    BeeRequested,
     Purpose,
     QueenAsked,
     QueenBriefed,
     ReportWritten,
-    SettlerCalled,
     StepStarted,
     SwarmContinued,
     SwarmDismissed,
@@ -69,18 +90,22 @@ from store.events.swarm import (
 from store.events.verdict import VerdictLabelled, VerdictRecorded
 
 __all__ = [
-    "KEEPER", "QUEEN", "TYPES", "USER", "BeeEnding", "BeeFinished", "BeeSpawned", "BeeWoken",
-    "Briefed", "Change", "CorrectionDelivered", "DisputeSettled", "Ending", "EpochOpened",
-    "Event", "FailureKind", "FanOut", "FindingCompared", "FindingDelivered", "FindingEvent",
-    "FindingOffered", "FindingProposed", "FindingPublished", "FindingRechecked",
-    "FindingRelated", "FindingRestored", "FindingRetracted", "FindingWithheld",
-    "InstructionGiven", "Lead", "Limits", "NoticeDelivered", "Outcome", "Payload", "Playbook",
-    "Price", "Purpose", "QueenAsked", "QueenBriefed", "Quote", "Relation", "ReportWritten",
-    "Role", "SessionFinished", "SessionForked", "SessionResumed", "SessionStarted",
-    "SettlerCalled", "Status", "Step", "StepStarted", "SwarmContinued", "SwarmDismissed",
-    "Terms", "Thinking", "Tier", "Told", "ToolCall", "ToolCalled", "ToolReturned", "ToolSchema",
-    "TurnCompleted", "TurnFailed", "TurnStarted", "Usage", "Value", "VerdictLabelled",
-    "VerdictRecorded",
+    "KEEPER", "QUEEN", "TYPES", "USER", "ApprovalAnswered", "ApprovalClosed", "ApprovalEvent",
+    "ApprovalRequested", "BeeEnding", "BeeFinished", "BeeRequested", "BeeSpawned", "BeeWoken",
+    "Briefed", "Change", "Check", "CorrectionDelivered", "Criterion", "DisputeSettled",
+    "Ending", "EpochOpened", "Event", "FailureKind", "FanOut", "FileChange", "FindingCompared",
+    "FindingDelivered", "FindingEvent", "FindingOffered", "FindingProposed", "FindingPublished",
+    "FindingRanked", "FindingRechecked", "FindingRelated", "FindingRestored",
+    "FindingRetracted", "FindingWithheld", "Footing", "GateVerdict", "InstructionGiven",
+    "Layer", "Lead", "Limits", "NoticeDelivered", "Outcome", "PatchAdvised", "PatchAnswered",
+    "PatchApplied", "PatchCollected", "PatchEvent", "PatchJudged", "PatchReopened",
+    "PatchesJoined", "Payload", "Permissions", "Phase", "Playbook", "Price", "Purpose",
+    "QueenAsked", "QueenBriefed", "Quote", "Relation", "ReportWritten", "Role",
+    "SessionFinished", "SessionForked", "SessionResumed", "SessionStarted", "Severity",
+    "Status", "Step", "StepStarted", "SwarmContinued", "SwarmDismissed", "Terms", "Thinking",
+    "Tier", "Told", "ToolCall", "ToolCalled", "ToolReturned", "ToolSchema", "Trial", "TrialRan",
+    "TrialStarted", "TurnCompleted", "TurnFailed", "TurnStarted", "Usage", "Value",
+    "VerdictLabelled", "VerdictRecorded",
 ]  # fmt: skip
 
 

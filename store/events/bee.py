@@ -72,7 +72,10 @@ class BeeWoken(Payload):
     type = "bee.woken"
 
     findings: tuple[str, ...]
-    """The findings that the bee's result rested on and that no longer stand."""
+    """The findings that the bee's result rested on and that no longer stand.
+
+    Empty when the evidence gate sends a worker back.
+    """
 
 
 class Told(Payload):
@@ -84,7 +87,7 @@ class Told(Payload):
 class NoticeDelivered(Told):
     type = "notice.delivered"
 
-    kind: Literal["instruction", "loop", "woken"]
+    kind: Literal["instruction", "loop", "woken", "evidence"]
 
 
 class TurnStarted(Payload):

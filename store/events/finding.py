@@ -6,6 +6,7 @@ from store.events.bee import Told
 from store.events.event import Payload, Value
 
 Status = Literal["active", "disputed", "doubted", "retracted"]
+Severity = Literal["must-fix", "should-fix", "nit"]
 Relation = Literal["supports", "contradicts", "supersedes"]
 
 
@@ -33,6 +34,7 @@ class FindingProposed(FindingEvent):
     builds_on: tuple[str, ...] = ()
     supersedes: tuple[str, ...] = ()
     """What the bee says that it replaces. The keeper decides whether it does."""
+    severity: Severity | None = None
     remark: bool = False
     """Said in passing between tool calls, and picked up by a judge."""
 
@@ -51,6 +53,12 @@ class FindingCompared(FindingEvent):
     type = "finding.compared"
 
     nearest: tuple[str, ...] = ()
+
+
+class FindingRanked(FindingEvent):
+    type = "finding.ranked"
+
+    priority: Literal["P0", "P1", "P2", "P3"]
 
 
 class FindingRelated(FindingEvent):

@@ -16,13 +16,34 @@ class Role(Value):
     probe: str | None = None
     """The brain written in code that plays this role. Without one, a language model does."""
 
+    @property
+    def makes_patches(self) -> bool:
+        return "edit" in self.tools or "write" in self.tools
+
+
+class Criterion(Value):
+    """Either a command, which must exit with 0, or a statement in prose for a judge."""
+
+    command: str | None = None
+    text: str | None = None
+    pass_at: float | None = None
+    """The probability from which a judge's support passes the text without a person."""
+
 
 class Step(Value):
     name: str
-    roles: tuple[str, ...]
-    """The roles that the step's bees may have. The first is the default."""
+    roles: tuple[str, ...] = ()
+    """The roles that its bees may have, the default first. With none, it only checks patches."""
+    after: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()
+    """The steps in `after`, and all those before them."""
     fan_out: FanOut = "once"
-    focus: str = ""
+    foci: tuple[str, ...] = ()
+    plan: str = "plan"
+    """The prompt with which the queen plans the step."""
+    takes_foci: bool = False
+    criteria: tuple[Criterion, ...] = ()
+    keep: Literal["all", "best"] = "all"
 
 
 class Playbook(Value):
@@ -37,6 +58,10 @@ class Playbook(Value):
     """The role that plans and reports. Without one, the last step's results are the report."""
     settler: str | None = None
     """The role that is sent to settle a dispute. Without one, disputes stay open."""
+    delegates: tuple[str, ...] = ()
+    """The roles that `delegate` may start, the default first."""
+    reviews: bool = False
+    """Its subject is a change, and its findings are ranked."""
     max_turns: int | None = None
     modes: dict[str, Literal["active", "shadow", "off"]] = {}
 
@@ -44,12 +69,45 @@ class Playbook(Value):
     def needs_model(self) -> bool:
         return any(role.probe is None for role in self.roles.values())
 
+    @property
+    def may_end_early(self) -> bool:
+        """Only a plain question can be answered before its bees have finished."""
+        changes_code = any(role.makes_patches for role in self.roles.values())
+        return bool(self.queen) and len(self.steps) == 1 and not (changes_code or self.reviews)
 
-class Lead(Value):
+    @property
+    def foci_step(self) -> Step | None:
+        """The step whose bees `--bee` names."""
+        planned = (step for step in self.steps if step.fan_out == "plan")
+        return next((step for step in self.steps if step.takes_foci), next(planned, None))
+
+    def step(self, name: str | None) -> Step | None:
+        return next((step for step in self.steps if step.name == name), None)
+
+
+class Layer(Value):
+    """One revision of a patch: the git trees before and after it."""
+
+    patch: str
+    start: str
+    end: str
+
+
+class Footing(Value):
+    """What a bee's workspace starts from, if not the user's checkout alone."""
+
+    tree: str | None = None
+    layers: tuple[Layer, ...] = ()
+
+
+class Lead(Footing):
     """Work for one bee that is yet to be spawned."""
 
     focus: str
     role: str | None = None
+    step: str | None = None
+    """None for a delegated task or a dispute."""
+    depth: int = 1
     findings: tuple[str, ...] = ()
     """Findings that the bee receives before its first turn."""
     given: JsonValue = None

@@ -8,6 +8,7 @@ from store.events.event import Payload, Value
 from store.events.playbook import Playbook
 
 Tier = Literal["small", "medium", "large"]
+Permissions = Literal["ask", "auto", "full"]
 Ending = Literal["done", "failed", "stopped", "interrupted"]
 
 
@@ -35,6 +36,13 @@ class Terms(Value):
     max_attempts: int = 5
     max_bees: int = 64
     max_deliveries: int = 20
+    max_depth: int = 2
+    permissions: Permissions = "auto"
+    sandbox: str | None = None
+    """What confines commands, if anything does."""
+    network: bool = False
+    attended: bool = False
+    """A person is watching, so a question is worth waiting on."""
     test_command: str | None = None
     judge: str | None = None
     """The setting, which is None for the default."""
@@ -67,6 +75,8 @@ class SessionStarted(EpochOpened):
     guidance: str = ""
     """The repository's own instructions for agents."""
     overview: str = ""
+    change: str = ""
+    """The change that a review is about."""
 
 
 class SessionResumed(EpochOpened):

@@ -4,7 +4,7 @@ from typing import Literal
 
 from store.events.bee import Briefed, Told
 from store.events.event import Payload
-from store.events.playbook import Lead
+from store.events.playbook import Footing, Lead
 
 Purpose = Literal["plan", "watch", "report"]
 
@@ -17,6 +17,9 @@ class QueenAsked(Told):
     type = "queen.asked"
 
     purpose: Purpose
+    step: str | None = None
+    """The step that she is to plan."""
+    footing: Footing = Footing()
 
 
 class StepStarted(Payload):
@@ -26,8 +29,10 @@ class StepStarted(Payload):
     leads: tuple[Lead, ...]
 
 
-class SettlerCalled(Payload):
-    type = "settler.called"
+class BeeRequested(Payload):
+    """A bee outside the playbook's steps: for a delegated task, or to settle a dispute."""
+
+    type = "bee.requested"
 
     lead: Lead
 

@@ -25,6 +25,8 @@ class VerdictRecorded(Payload):
     ms: float = 0.0
     cost: float = 0.0
     error: str | None = None
+    outage: bool = False
+    """The error is of a kind that passes."""
 
 
 class VerdictLabelled(Payload):

@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from store.projections.board import CITATION, Board, Finding
+from store.projections.board import CITATION, Board
+from store.projections.finding import Finding
 from store.projections.session import Session
+
+MOST_FILES = 20
 
 # A statement ends with its line, or with a full stop and the citations that trail it.
 _STATEMENT_END = re.compile(r"\n+|(?<=[^\d\s][.!?])(?: *[\[(]F\d[F\d, ]*[\])])*+ +(?=[A-Z\[(`*])")
@@ -30,8 +33,10 @@ def citations(board: Board, text: str) -> list[str]:
 def render(session: Session) -> str:
     sections = [
         _written(session),
-        _section("Findings", map(_finding, session.board.shown())),
+        _section("Patches", _patches(session)),
+        *_findings(session.board),
         _section("Open disputes", _disputes(session.board)),
+        _section("Waiting for you", _questions(session)),
         _section("Missing parts", _missing_parts(session)),
         _section("Results in doubt", _marked_results(session)),
     ]
@@ -62,8 +67,37 @@ def _flagged(board: Board, statement: str) -> str:
     return f"{words} **[Affected. {'; '.join(flags)}]**{statement[len(words) :]}"
 
 
+def _patches(session: Session) -> Iterator[str]:
+    for patch in session.patches.by_id.values():
+        shown = session.patches.as_json(patch)
+        flags = [
+            f"**It rests on {each.id}, which is {each.status}.**"
+            for each in session.patches.flags(patch)
+        ]
+        files = f"Changes {', '.join(shown['files'][:MOST_FILES])}." if shown["files"] else None
+        notes = filter(None, [patch.reason, files, shown["advice"], *flags])
+        yield f"{patch.id} ({patch.bee}, {patch.standing}) {' '.join(notes)}"
+
+
+def _questions(session: Session) -> Iterator[str]:
+    for each in session.approvals.waiting.values():
+        yield f"{each.id} ({each.bee}) {each.request.reason}\n{each.request.action}"
+
+
+def _findings(board: Board) -> list[str]:
+    """A review's findings come by priority, and the least are folded into one line."""
+    findings = sorted(board.shown(), key=lambda each: each.priority or "")
+    minor = ", ".join(f"[{each.id}]" for each in findings if each.priority == "P3")
+    section = _section("Findings", (_finding(each) for each in findings if each.priority != "P3"))
+    return [section, minor and f"Minor (P3), which `hive board` shows: {minor}"]
+
+
 def _finding(finding: Finding) -> str:
-    marks = [finding.note.bee, "verified" if finding.note.verified else "unverified"]
+    marks = [
+        *filter(None, [finding.priority]),
+        finding.note.bee,
+        "verified" if finding.note.verified else "unverified",
+    ]
     if finding.reason:
         marks.append(f"{finding.status}: {finding.reason}")
     return f"[{finding.id}] ({', '.join(marks)}) {finding.note.text}"

@@ -7,6 +7,7 @@ from datetime import datetime
 from store.errors import CorruptionError
 from store.events import (
     QUEEN,
+    ApprovalEvent,
     BeeSpawned,
     EpochOpened,
     Event,
@@ -17,8 +18,10 @@ from store.events import (
     Terms,
     VerdictRecorded,
 )
+from store.projections.approvals import Approvals
 from store.projections.board import Board
 from store.projections.budget import Budget
+from store.projections.patches import Patches
 from store.projections.swarm import Swarm
 from store.projections.transcript import Transcript
 
@@ -38,6 +41,7 @@ class Session:
     started: SessionStarted
     epoch: EpochOpened
     swarm: Swarm
+    patches: Patches
     began: datetime
 
     def __init__(self, id: str) -> None:
@@ -49,9 +53,11 @@ class Session:
         self.finish: SessionFinished | None = None
         self.board = Board()
         self.budget = Budget()
+        self.approvals = Approvals()
         self.transcripts: dict[str, Transcript] = {}
         self.answers: dict[tuple[str, str], dict[str, dict[str, float]] | None] = {}
         """The answers that count, by decision point and subject. None is no answer."""
+        self.outages: set[tuple[str, str]] = set()
         self.latest: dict[str, int] = {}
         """Each actor's last event."""
 
@@ -90,6 +96,10 @@ class Session:
             case VerdictRecorded():
                 counts = data.mode == "active"
                 self.answers[data.point, data.subject] = data.probabilities if counts else None
+                if counts and data.outage:
+                    self.outages.add((data.point, data.subject))
+            case ApprovalEvent():
+                self.approvals.apply(event.actor, data)
             case SessionFinished():
                 self.finish = data
         if transcript := self.transcripts.get(event.actor):
@@ -97,12 +107,14 @@ class Session:
         self.budget.apply(event)
         self.board.apply(event)
         self.swarm.apply(event)
+        self.patches.apply(event)
 
     def _open_epoch(self, event: Event, epoch: EpochOpened) -> None:
         self.epoch, self.finish = epoch, None
         if isinstance(epoch, SessionStarted):
             self.started, self.began = epoch, event.time
             self.swarm = Swarm(epoch.playbook, self.board)
+            self.patches = Patches(epoch, self.board)
             self.latest[QUEEN] = event.seq
         if isinstance(epoch, SessionForked):
             self.fork, self.began = epoch, event.time

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from store.events import (
     USER,
     BeeFinished,
+    BeeRequested,
     BeeSpawned,
     BeeWoken,
     EpochOpened,
@@ -17,19 +18,22 @@ from store.events import (
     FindingWithheld,
     InstructionGiven,
     Lead,
+    PatchAnswered,
+    PatchCollected,
+    PatchJudged,
     Playbook,
-    Purpose,
     QueenAsked,
     ReportWritten,
     Role,
     SessionFinished,
-    SettlerCalled,
     StepStarted,
     SwarmContinued,
     SwarmDismissed,
     ToolReturned,
+    TrialRan,
 )
-from store.projections.board import Board, Finding
+from store.projections.board import Board
+from store.projections.finding import Finding
 
 
 @dataclass(eq=False)
@@ -37,8 +41,8 @@ class Bee:
     name: str
     role: Role
     lead: Lead
-    step: int
     finish: BeeFinished | None = None
+    finished_at: int = 0
     dismissed: bool = False
     wakings: int = 0
 
@@ -62,17 +66,27 @@ class Errand:
     """False for an earlier finding that is to be offered to a bee that came later."""
 
 
+@dataclass(frozen=True)
+class Summons:
+    """Leads that one event called for, and that have yet to become bees."""
+
+    seq: int
+    leads: deque[Lead]
+
+
 class Swarm:
     def __init__(self, playbook: Playbook, board: Board) -> None:
         self._playbook = playbook
         self._board = board
         self.bees: dict[str, Bee] = {}
-        self.step = -1
-        """The index of the playbook's step that has started last."""
-        self.leads: deque[Lead] = deque()
-        self.leads_since = 0
+        self.steps: dict[str, list[Bee]] = {}
+        """The bees of each step that has started."""
+        self.summonses: deque[Summons] = deque()
+        self.headcount = 0
+        """The bees, and those that have been called for."""
+        self.settling: set[tuple[str, str]] = set()
         self.errands: deque[Errand] = deque()
-        self.asked: Purpose | None = None
+        self.asked: QueenAsked | None = None
         self.has_news = False
         """A bee has finished since the queen last looked."""
         self.looked_at = 0
@@ -88,11 +102,6 @@ class Swarm:
     @property
     def working(self) -> list[Bee]:
         return [bee for bee in self.bees.values() if bee.finish is None]
-
-    @property
-    def step_bees(self) -> list[Bee]:
-        """The bees that the current step started, which leaves out those that settle disputes."""
-        return [bee for bee in self.bees.values() if bee.step == self.step and not bee.lead.settles]
 
     @property
     def has_work_left(self) -> bool:
@@ -111,13 +120,19 @@ class Swarm:
                 if data.change:
                     self.trees[event.actor] = data.change.tree
                     self.checkpoints.add(data.change.tree)
+            case PatchCollected():
+                self.trees[event.actor] = data.tree
+                self.checkpoints.add(data.tree)
+            case TrialRan(tree=str() as tree):
+                self.checkpoints.add(tree)
             case BeeSpawned():
                 self._spawn(data)
             case BeeFinished():
                 self.bees[event.actor].finish = data
+                self.bees[event.actor].finished_at = event.seq
                 self.has_news, self.report_is_current = True, False
             case BeeWoken():
-                self._wake(self.bees[event.actor])
+                self._wake(self.bees[event.actor], data)
             case FindingProposed():
                 receivers = [
                     b for b in self.bees.values() if b.reads_the_board and b.name != data.bee
@@ -128,6 +143,8 @@ class Swarm:
             case FindingOffered() | FindingWithheld():
                 self.errands.popleft()
             case FindingRetracted() | FindingRestored() if event.actor == USER:
+                self.report_is_current = False
+            case PatchJudged() | PatchAnswered():
                 self.report_is_current = False
             case InstructionGiven():
                 self.instructions.append(data.text)
@@ -140,17 +157,15 @@ class Swarm:
     def _follow_queen(self, event: Event) -> None:
         match data := event.data:
             case QueenAsked():
-                self.asked, self.has_news = data.purpose, False
+                self.asked, self.has_news = data, False
                 self.looked_at = len(self._board.findings)
                 self.report_is_current = data.purpose == "report"
             case StepStarted():
                 self.asked = None
-                self.step += 1
-                self.leads.extend(data.leads)
-                self.leads_since, self.report_is_current = event.seq, False
-            case SettlerCalled():
-                self.leads.append(data.lead)
-                self.leads_since = event.seq
+                self.steps[data.step] = []
+                self._summon(event.seq, data.leads)
+            case BeeRequested():
+                self._summon(event.seq, (data.lead,))
             case SwarmContinued():
                 self.asked = None
             case SwarmDismissed():
@@ -164,10 +179,23 @@ class Swarm:
             case SessionFinished() if event.actor != USER:
                 self.asked = None
 
+    def _summon(self, seq: int, leads: tuple[Lead, ...]) -> None:
+        if leads:
+            self.summonses.append(Summons(seq, deque(leads)))
+            self.report_is_current = False
+        self.headcount += len(leads)
+        self.settling.update(lead.settles for lead in leads if lead.settles)
+
     def _spawn(self, spawned: BeeSpawned) -> None:
-        self.leads.popleft()
-        bee = Bee(spawned.bee, self._playbook.roles[spawned.role], spawned.lead, self.step)
+        self.summonses[0].leads.popleft()
+        if not self.summonses[0].leads:
+            self.summonses.popleft()
+        bee = Bee(spawned.bee, self._playbook.roles[spawned.role], spawned.lead)
         self.bees[bee.name] = bee
+        if bee.lead.step:
+            self.steps[bee.lead.step].append(bee)
+        if bee.lead.tree:
+            self.trees[bee.name] = bee.lead.tree
         if bee.reads_the_board:
             self.errands.extend(
                 Errand(finding, (bee,), is_new=False)
@@ -175,9 +203,9 @@ class Swarm:
                 if finding.status != "retracted" and finding.id not in bee.lead.findings
             )
 
-    def _wake(self, bee: Bee) -> None:
+    def _wake(self, bee: Bee, woken: BeeWoken) -> None:
         bee.finish, bee.dismissed = None, False
-        bee.wakings += 1
+        bee.wakings += bool(woken.findings)
 
     def _reopen(self) -> None:
         """Give whatever a budget, an outage or a wrong answer cut short another chance."""
@@ -192,4 +220,9 @@ class Swarm:
             self.report_is_current = False
 
     def _was_cut_short(self, bee: Bee) -> bool:
-        return bee.status == "stopped" or (bee.status == "failed" and bee.step == self.step)
+        """A bee that failed is not brought back once a later step has gone on without it."""
+        later = (
+            step for step in self._playbook.steps if step.roles and bee.lead.step in step.needs
+        )
+        is_passed_by = any(step.name in self.steps for step in later)
+        return bee.status == "stopped" or (bee.status == "failed" and not is_passed_by)

@@ -153,7 +153,7 @@ def test_a_bee_that_goes_in_circles_is_warned_then_stopped_and_its_findings_kept
 
 def test_wrong_calls_are_explained_to_the_bee(hive, serve):
     wrong = [
-        call("edit", path="a"),
+        call("fly", path="a"),
         call("read"),
         raw_call("read", "{oops"),
         note("x", builds_on=["F7"]),

@@ -48,14 +48,26 @@ def test_users_bring_their_own_playbook_role_and_prompt(hive, serve, repository)
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (AUDIT.replace("auditor", "reviewr"), "no role 'reviewr'. Did you mean 'reviewer'"),
-        (AUDIT.replace("focus", "focal"), "Did you mean 'focus'"),
+        (
+            AUDIT.replace("auditor", "reviewr"),
+            "line 8: there is no role 'reviewr'. Did you mean 'reviewer'",
+        ),
+        (AUDIT.replace("focus", "focal"), "line 9: .*Did you mean 'focus'"),
+        (
+            AUDIT.replace('["scout"]', '"scout"\nafter = "audit"') + "[roles.auditor]",
+            "line 4: .*cycle: map -> audit -> map",
+        ),
+        (
+            AUDIT + 'after = ["mop"]\n[roles.auditor]',
+            "line 10: there is no step 'mop'. Did you mean 'map'",
+        ),
+        (AUDIT + "criteria = [{}]", "line 10: .*either a command"),
         (AUDIT + '[roles.auditor]\ntools = ["reed"]', "no tool 'reed'. Did you mean 'read'"),
         (AUDIT + 'fan_out = "plan"\n[roles.auditor]', "planned by the queen"),
         (AUDIT + 'fan_out = "leads"\n[roles.auditor]', "must follow a step of probes"),
         ("", "steps"),
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_a_faulty_playbook_is_refused_before_anything_runs(tmp_path, text, cause):
     write(tmp_path, {"mine.toml": text})

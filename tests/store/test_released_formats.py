@@ -8,7 +8,7 @@ import pytest
 from tests.support.cli import Hive
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-SESSION, FORK = "mkuxxa", "s2vm9u"
+SESSION, FORK = "v6b2j2", "uakjae"
 
 
 @pytest.fixture(params=["store-0001.sqlite", "export-1.jsonl"])
@@ -26,7 +26,7 @@ def test_a_session_of_the_first_format_opens_whole(old):
 
     assert old.json("verify")["ok"]
     assert len(events) == 89
-    assert events[-1]["hash"].startswith("5c338aedf3effe2483e2e1e27caead3e")
+    assert events[-1]["hash"].startswith("bfdbeeb7c43177a965b80c7f1f2b1495")
     standing = [(each["status"], each["reason"]) for each in old.findings(SESSION).values()]
     assert standing == [
         ("retracted", "It was renamed."),

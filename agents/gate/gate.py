@@ -1,0 +1,132 @@
+"""Takes a finished worker's patch through the gate, one recorded step at a time."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from functools import partial
+from hashlib import sha256
+
+from agents.gate import outcomes
+from agents.gate.advice import advise
+from agents.judging import Ruling, together
+from agents.kit import Kit
+from agents.world import World
+from judges.points import Evidence, EvidenceState, Showing
+from store.events import (
+    BeeWoken,
+    NoticeDelivered,
+    PatchCollected,
+    PatchJudged,
+    PatchReopened,
+    TrialRan,
+    TrialStarted,
+)
+from store.journal import Draft, Journal
+from store.projections.patches import Patch
+from store.rows import canonical
+
+MOST_TRIES = 3
+OUTPUT_FOR_A_JUDGE = 600
+
+SENT_BACK = (
+    "Your patch has not passed. {reason}\n{evidence}\n"
+    "Mend it and reply again. If what still fails lies outside your focus, change nothing and "
+    "say so: it will be tried with the other workers' patches."
+)
+
+
+async def run_trial(journal: Journal, world: World) -> None:
+    """Carry out the trial that this actor started. In a clean workspace, it is safe to repeat."""
+    trial = journal.session.patches.under_way[journal.actor]
+    await journal.record(await journal.perform((TrialRan,), lambda: world.try_out(trial)))
+
+
+class Gate:
+    def __init__(
+        self, journal: Journal, kit: Kit, patch: Patch, can_work_on: Callable[[datetime], bool]
+    ) -> None:
+        self._journal = journal
+        self._kit = kit
+        self._patch = patch
+        self._can_work_on = can_work_on
+        self._patches = journal.session.patches
+        self._bee = journal.session.swarm.bees[patch.bee]
+
+    async def run(self) -> None:
+        patch, journal = self._patch, self._journal
+        while patch.is_at_the_gate:
+            if patch.stage == "retry_wait":
+                await journal.record(await journal.perform((PatchReopened,), self._wait))
+            elif journal.actor in self._patches.under_way:
+                await run_trial(journal, self._kit.world)
+            elif not patch.is_collected:
+                await journal.record(await journal.perform((PatchCollected,), self._collect))
+            else:
+                await self._examine()
+
+    async def _collect(self) -> PatchCollected:
+        commands = self._patches.commands([self._patch])
+        return await self._kit.world.collect(self._patch.bee, self._patch.layer, commands)
+
+    async def _examine(self) -> None:
+        patch, trial = self._patch, self._patches.trial_of(self._patch)
+        assert patch.collected
+        if outcome := outcomes.of_collection(patch.collected, self._bee.status):
+            await self._conclude(outcome, evidence="")
+        elif not patch.advised:
+            about = (patch.collected, patch.lead.focus, self._bee.finished_at)
+            await self._journal.record(await advise(self._journal, self._kit.judging, *about))
+        elif ran := self._patches.trials.get(trial):
+            await self._weigh(patch.collected, ran)
+        else:
+            await self._journal.record(TrialStarted(trial=trial))
+
+    async def _weigh(self, collected: PatchCollected, ran: TrialRan) -> None:
+        patch, criteria = self._patch, self._patches.criteria(self._patch.lead)
+        grounds = [each.model_dump() for each in (*criteria, ran)]
+        evidence = sha256(canonical(grounds)).hexdigest()[:16]
+        checks = (
+            f"{outcomes.ending(each)}\n{each.output[-OUTPUT_FOR_A_JUDGE:]}" for each in ran.checks
+        )
+        shown = "\n".join([*checks, collected.diff])
+
+        async def ask(number: int, text: str, pass_at: float | None) -> Ruling[Showing]:
+            state = EvidenceState(
+                criterion=text, evidence=shown, task=patch.lead.focus, pass_at=pass_at
+            )
+            subject = f"{patch.id}@{evidence[:8]} criterion {number}.{patch.retries}"
+            cause = self._bee.finished_at
+            return await self._kit.judging.ask(self._journal, Evidence, state, subject, cause)
+
+        questions = {
+            each.text: partial(ask, number, each.text, each.pass_at)
+            for number, each in enumerate(criteria, 1)
+            if each.text
+        }
+        outcome = outcomes.of_checks(ran) or outcomes.of_rulings(
+            patch, ran, await together(questions)
+        )
+        await self._conclude(outcome, evidence)
+
+    async def _conclude(self, outcome: outcomes.Outcome, evidence: str) -> None:
+        patch = self._patch
+
+        def decide(now: datetime) -> Iterator[Draft]:
+            yield PatchJudged(
+                patch=patch.id,
+                verdict=outcome.verdict,
+                phase=outcome.phase,
+                reason=outcome.reason,
+                evidence=evidence,
+            )
+            is_willing = self._bee.status == "done" and not patch.is_unchanged and not patch.joined
+            has_a_try = is_willing and patch.tries < MOST_TRIES and self._can_work_on(now)
+            if outcome.for_the_worker is not None and has_a_try:
+                yield BeeWoken(findings=())
+                text = SENT_BACK.format(reason=outcome.reason, evidence=outcome.for_the_worker)
+                yield NoticeDelivered(kind="evidence", text=text)
+
+        await self._journal.decide(decide)
+
+    async def _wait(self) -> PatchReopened:
+        await self._kit.world.pause(2**self._patch.outages)
+        return PatchReopened(patch=self._patch.id)

@@ -1,0 +1,42 @@
+"""The tool that starts another bee."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import StringConstraints
+
+from agents.tools.tool import Arguments, BoardTool, Output, ToolError
+from store.events import BeeRequested, Lead, Payload
+from store.projections.session import Session
+
+
+class DelegateArguments(Arguments):
+    task: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=8000)]
+    """What to find out or do, in words that need none of your context."""
+    role: str | None = None
+    """The bee's role. Leave it out to have one chosen."""
+
+
+class Delegate(BoardTool[DelegateArguments]):
+    """Start another bee on a task that the swarm has not covered and the goal needs.
+
+    It works from the same budget. You do not wait for it: its findings go to the board, and the
+    report is asked for, or asked for again, once it has finished.
+    """
+
+    name = "delegate"
+    arguments = DelegateArguments
+
+    def run(
+        self, arguments: DelegateArguments, bee: str, session: Session
+    ) -> tuple[Output, Sequence[Payload]]:
+        swarm, terms, roles = session.swarm, session.terms, session.started.playbook.delegates
+        depth = swarm.bees[bee].lead.depth + 1 if bee in swarm.bees else 1
+        if not roles or (arguments.role and arguments.role not in roles):
+            raise ToolError(f"The roles that can be delegated to: {', '.join(roles) or 'none'}.")
+        if depth > terms.max_depth:
+            raise ToolError("Delegation goes no deeper. Do the task yourself.")
+        if swarm.headcount >= terms.max_bees or swarm.dismissal:
+            raise ToolError("The session can have no more bees. Go on with what there is.")
+        lead = Lead(focus=arguments.task, role=arguments.role, depth=depth)
+        return Output(f"bee-{swarm.headcount + 1} starts on it."), [BeeRequested(lead=lead)]

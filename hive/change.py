@@ -1,0 +1,62 @@
+"""Finds the change that a review is about."""
+
+import os
+
+from agents.workspace import Base, Checkout, Workspaces
+from agents.workspace.git import Git
+from store.errors import InputError
+
+LONGEST_DIFF = 60_000
+
+_TRUNKS = ("origin/HEAD", "main", "master")
+
+
+async def change_under_review(
+    goal: str, checkout: Checkout, base: Base, workspaces: Workspaces
+) -> str:
+    """Return a line that names the change, and its diff."""
+    start, end, name = await _span(Git.as_user(checkout.root, os.environ), goal, base)
+    if not (diff := await workspaces.patches.diff(start, end, LONGEST_DIFF)):
+        raise InputError(f"There is nothing to review in {name}. Name a branch or a range A..B.")
+    where = "Your workspace has it." if end == base.base else f"To get its files, check out {end}."
+    return f"The change is {name}: `git diff {start} {end}`. {where}\n\n{diff}"
+
+
+async def _span(git: Git, goal: str, base: Base) -> tuple[str, str, str]:
+    """A goal of one word may name a range, a branch or a commit. Else it is the work in hand."""
+    if len(goal.split()) == 1 and ".." in goal:
+        older, _, newer = goal.replace("...", "..").partition("..")
+        start, end = await _commit(git, older or "HEAD"), await _commit(git, newer or "HEAD")
+        if not (start and end):
+            raise InputError(
+                f"{goal} is not a range of commits in this repository. Check its names."
+            )
+        return await git("merge-base", start, end, check=False) or start, end, goal
+    if len(goal.split()) == 1 and (end := await _commit(git, goal)):
+        is_branch = await git(
+            "rev-parse", "--symbolic-full-name", "--end-of-options", goal, check=False
+        )
+        return await (_since_trunk if "refs/" in is_branch else _parent)(git, end), end, goal
+    if base.base != base.head:
+        return base.head, base.base, "the uncommitted work"
+    return await _since_trunk(git, base.head), base.head, "the current branch"
+
+
+async def _since_trunk(git: Git, end: str) -> str:
+    """Return where a branch left the trunk. On the trunk itself, that is one commit back."""
+    for name in _TRUNKS:
+        if trunk := await _commit(git, name):
+            fork = await git("merge-base", trunk, end, check=False)
+            if fork and fork != end:
+                return fork
+    return await _parent(git, end)
+
+
+async def _parent(git: Git, commit: str) -> str:
+    return await _commit(git, f"{commit}^") or commit
+
+
+async def _commit(git: Git, name: str) -> str:
+    return await git(
+        "rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}", check=False
+    )

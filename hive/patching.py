@@ -1,0 +1,125 @@
+"""Shows what the workers made, and puts it into the user's checkout."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from agents.patches import Applied, Patches
+from agents.workspace import Checkout, Workspaces, WorkspaceSettings
+from hive.references import item_at
+from hive.results import Json
+from store.errors import HiveError, InputError
+from store.events import USER, PatchApplied
+from store.journal import Journal
+from store.live import open_scribe
+from store.log import Log
+from store.projections.assembly import Assembly, assemble
+from store.projections.patches import Patch
+from store.projections.session import Session
+from store.summaries import save_summary
+
+
+async def patches(log: Log, prefix: str | None, checkout: Checkout | None) -> Json:
+    session = await log.load(await log.resolve(prefix))
+    git = await _git(log, session, checkout) if checkout and session.patches.by_id else None
+    assembly = assemble(session, list(session.patches.by_id.values()))
+    chosen = assembly.patches if isinstance(assembly, Assembly) else ()
+    shown = [
+        await _shown(session, patch, git) | {"chosen": patch in chosen}
+        for patch in session.patches.by_id.values()
+    ]
+    waiting = [each.as_json() for each in session.approvals.waiting.values()]
+    return {"session": session.id, "patches": shown, "approvals": waiting}
+
+
+async def _shown(session: Session, patch: Patch, git: Patches | None) -> Json:
+    """Git has the whole diff, also of a worker that was killed. An import has only the log's."""
+    shown: Json = session.patches.as_json(patch)
+    shown |= {"diff": patch.collected.diff if patch.collected else ""}
+    if git and await git.holds(patch.start, patch.tree):
+        shown["diff"] = await git.diff(patch.start, patch.tree)
+        if not shown["files"]:
+            shown["changes"] = [asdict(each) for each in await git.files(patch.start, patch.tree)]
+            shown["files"] = [each["path"] for each in shown["changes"]]
+    return shown
+
+
+async def apply(
+    log: Log, checkout: Checkout, reference: str | None, prefix: str | None, *, force: bool
+) -> Json:
+    """Apply a patch with those that it needs, or else all that passed together."""
+    if reference is None:
+        session = await log.load(await log.resolve(prefix))
+        wanted = _assembled(session, force=force)
+    else:
+        id, name = await item_at(log, reference, prefix, "P", to_change=True)
+        session = await log.load(id)
+        wanted = _with_needs(session, session.patches.get(name))
+    for patch in wanted:
+        if patch.verdict != "pass" and not force:
+            raise HiveError(
+                f"{patch.id} has not passed ({patch.standing}), so nothing was applied. "
+                "See why with `hive patches`; --force applies it all the same."
+            )
+    applied = await _apply(await _git(log, session, checkout), session, wanted)
+    if not applied.conflicts:
+        await _record(log, session, wanted)
+    flagged = {each.id for patch in wanted for each in session.patches.flags(patch)}
+    ids = [patch.id for patch in wanted]
+    return {"session": session.id, "patches": ids, **asdict(applied), "flagged": sorted(flagged)}
+
+
+def _assembled(session: Session, *, force: bool) -> Sequence[Patch]:
+    made = [patch for patch in session.patches.by_id.values() if not patch.is_empty]
+    if not made:
+        raise InputError(f"Session {session.id} has no patch. `hive run -p fix` makes some.")
+    assembly = assemble(session, list(session.patches.by_id.values()))
+    if isinstance(assembly, Assembly) and assembly.patches:
+        return assembly.patches
+    passed = [patch for patch in made if patch.verdict == "pass"]
+    if len(passed) > 1 and not force:
+        raise HiveError(
+            "The patches have not been checked together. Run `hive resume`, or name one."
+        )
+    if not passed and len(made) > 1:
+        raise HiveError("No patch has passed, so nothing was applied. `hive patches` says why.")
+    return passed or made
+
+
+def _with_needs(session: Session, patch: Patch) -> list[Patch]:
+    return [
+        each for each in session.patches.by_id.values() if each is patch or each.id in patch.needs
+    ]
+
+
+async def _apply(git: Patches, session: Session, wanted: Sequence[Patch]) -> Applied:
+    base, end = session.started.base, await _tree(git, session, wanted)
+    applied = await git.apply(base, end)
+    # A patch that edits the lines of one already applied fits only on top of that one.
+    earlier = [patch for patch in wanted if patch.applied == patch.tree]
+    if applied.conflicts and 0 < len(earlier) < len(wanted):
+        return await git.apply(await _tree(git, session, earlier), end)
+    return applied
+
+
+async def _tree(git: Patches, session: Session, layers: Sequence[Patch]) -> str:
+    combined = await git.combine(session.started.base, [(each.start, each.tree) for each in layers])
+    if combined.tree is None:
+        raise HiveError(f"The patches conflict with each other in {', '.join(combined.conflicts)}.")
+    return combined.tree
+
+
+async def _record(log: Log, session: Session, patches: Sequence[Patch]) -> None:
+    if news := [
+        PatchApplied(patch=each.id, tree=each.tree) for each in patches if each.applied != each.tree
+    ]:
+        async with open_scribe(log, session) as scribe:
+            await Journal(scribe, USER).record(*news)
+        await save_summary(log, session)
+
+
+async def _git(log: Log, session: Session, checkout: Checkout) -> Patches:
+    masker = await log.masker()
+    return Workspaces(
+        checkout, log.folder, session.id, WorkspaceSettings(), masker, os.environ
+    ).patches

@@ -1,0 +1,75 @@
+"""The shape of a playbook's file, and the place in it of whatever is wrong."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from judges.settings import Mode
+from store.errors import InputError
+from store.events import FanOut
+
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda it: [it] if isinstance(it, str) else it)]
+"""A list, which may be written as its one item."""
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class RoleFile(_Table):
+    description: str = ""
+    prompt: str = ""
+    tools: Names = ("read", "grep", "glob", "shell", "note", "withdraw")
+    probe: str | None = None
+
+
+class CriterionTable(_Table):
+    command: str | None = None
+    text: str | None = None
+    pass_at: Annotated[float, Field(gt=0.5, le=1)] | None = None
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        if bool(self.command) == bool(self.text) or (self.command and self.pass_at):
+            raise ValueError("a criterion is either a command, or a text with or without pass_at")
+        return self
+
+
+class StepTable(_Table):
+    name: Annotated[str, Field(min_length=1)]
+    roles: Names = ()
+    after: Names | None = None
+    fan_out: FanOut = "once"
+    focus: Names = ()
+    plan: str = "plan"
+    takes_foci: bool = False
+    criteria: tuple[CriterionTable, ...] = ()
+    keep: Literal["all", "best"] = "all"
+
+
+class PlaybookFile(_Table):
+    description: str = ""
+    goal: str = ""
+    queen: str | None = None
+    settler: str | None = None
+    delegates: Names | None = None
+    reviews: bool = False
+    max_turns: Annotated[int, Field(ge=1)] | None = None
+    modes: dict[str, Mode] = {}
+    steps: Annotated[tuple[StepTable, ...], Field(min_length=1, max_length=200)]
+    roles: dict[str, RoleFile] = {}
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    text: str
+
+    def fault(self, word: str, problem: str) -> InputError:
+        """Place a problem at the first line that has `word` as a whole string."""
+        found = re.search(rf"""^[^#\n]*["']{re.escape(word)}["']""", self.text, re.MULTILINE)
+        line = self.text.count("\n", 0, found.end()) + 1 if found else None
+        return InputError(f"{self.path}{f', line {line}' if line else ''}: {problem}")

@@ -1,0 +1,57 @@
+"""Reads from the session how it has gone."""
+
+from hive.swarm.steps import remaining, went_well
+from store.events import SessionFinished
+from store.projections.assembly import Assembly, holds_up
+from store.projections.session import Session
+
+
+def results(session: Session) -> str:
+    """Return what the bees concluded in the last steps that had any."""
+    steps, playbook = session.swarm.steps, session.started.playbook
+    built_on = {name for step in playbook.steps if steps.get(step.name) for name in step.needs}
+    finishes = (bee.finish for name in steps if name not in built_on for bee in steps[name])
+    return "\n\n".join(each.result for each in finishes if each and each.status == "done")
+
+
+def has_something_to_report(session: Session) -> bool:
+    bees = session.swarm.bees.values()
+    return bool(session.board.shown()) or any(bee.status == "done" for bee in bees)
+
+
+def for_want_of_a_person(session: Session) -> SessionFinished:
+    waiting = ", ".join(f"{each.bee} ({each.id})" for each in session.approvals.waiting.values())
+    return SessionFinished(status="stopped", reason=f"Waiting for a person: {waiting}.")
+
+
+def ending(session: Session, assembly: Assembly) -> SessionFinished:
+    if reason := _reason_to_stop(session):
+        return SessionFinished(status="stopped", reason=reason)
+    if reason := _failure(session, assembly):
+        return SessionFinished(status="failed", reason=reason)
+    return SessionFinished(status="done")
+
+
+def _reason_to_stop(session: Session) -> str | None:
+    swarm = session.swarm
+    for bee in swarm.bees.values():
+        if bee.finish and bee.status == "stopped":
+            return bee.finish.result
+    if held := [each for each in session.patches.by_id.values() if holds_up(session, each)]:
+        whom = "a person" if any(each.phase == "awaiting_human" for each in held) else "a judge"
+        return f"Waiting for {whom}: {', '.join(each.id for each in held)}."
+    if swarm.headcount >= session.terms.max_bees and any(each.roles for each in remaining(session)):
+        return "The budget ran out (max_bees)."
+    return swarm.report.missing if swarm.report and swarm.report.over_budget else None
+
+
+def _failure(session: Session, assembly: Assembly) -> str | None:
+    for bees in session.swarm.steps.values():
+        if not went_well(bees):
+            reasons = dict.fromkeys(bee.finish.result for bee in bees if bee.finish)
+            return " ".join(list(reasons)[:3])
+    passed = {patch.lead.step for patch in assembly.patches}
+    for patch in session.patches.by_id.values():
+        if patch.lead.step and patch.lead.step not in passed:
+            return f"No patch of the step {patch.lead.step!r} passed. `hive patches` says why."
+    return None

@@ -1,0 +1,72 @@
+"""Collects patches from git, and runs the checks that judge them in clean workspaces."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from itertools import count
+
+from agents.workspace import Workspace, Workspaces
+from store.errors import HiveError
+from store.events import Check, FileChange, Layer, PatchCollected, SessionStarted, Trial, TrialRan
+from store.masking import Masker
+
+LONGEST_DIFF = 100_000
+OUTPUT_KEPT = 8000
+SHORTEST_TIMEOUT = 900
+"""A check runs a whole suite, so it gets longer than a bee's single command."""
+
+
+class Trials:
+    def __init__(self, workspaces: Workspaces, masker: Masker) -> None:
+        self._workspaces = workspaces
+        self._masker = masker
+        self._numbers = count(1)
+
+    async def collect(
+        self, workspace: Workspace, layer: Layer, commands: Sequence[str]
+    ) -> PatchCollected:
+        patches, tree = self._workspaces.patches, layer.end
+        try:
+            # A command that was killed, or that ran on in the background, may have left more.
+            tree = (await workspace.checkpoint()).tree
+            files = [
+                self._masker.mask_json(asdict(each))
+                for each in await patches.files(layer.start, tree)
+            ]
+            return PatchCollected(
+                patch=layer.patch,
+                tree=tree,
+                files=tuple(FileChange(**each) for each in files),
+                diff=await patches.diff(layer.start, tree, LONGEST_DIFF),
+                weakens=tuple(await patches.weakened_tests(layer.start, tree, commands)),
+            )
+        except HiveError as error:
+            return PatchCollected(patch=layer.patch, tree=tree, error=self._masker.mask(str(error)))
+
+    async def run(self, started: SessionStarted, trial: Trial) -> TrialRan:
+        name, pairs = (
+            f"check-{next(self._numbers)}",
+            [(each.start, each.end) for each in trial.layers],
+        )
+        try:
+            combined = await self._workspaces.patches.combine(started.base, pairs)
+            if combined.tree is None:
+                return TrialRan(
+                    trial=trial, conflicts=tuple(map(self._masker.mask, combined.conflicts))
+                )
+            # A driver that was killed may have left a used folder under this name.
+            await self._workspaces.release(name)
+            workspace = self._workspaces.of(name, started.head, started.base, combined.tree)
+            checks = [await _check(workspace, command) for command in trial.commands]
+            await self._workspaces.release(name)
+            return TrialRan(trial=trial, tree=combined.tree, checks=tuple(checks))
+        except HiveError as error:
+            return TrialRan(trial=trial, error=self._masker.mask(str(error)))
+
+
+async def _check(workspace: Workspace, command: str) -> Check:
+    await workspace.prepare()
+    timeout = max(workspace.settings.command_timeout, SHORTEST_TIMEOUT)
+    async with workspace.test_slot():
+        ran = await workspace.run(workspace.translate(command), timeout)
+    exit_code = None if ran.timed_out else ran.exit_code
+    return Check(command=command, exit_code=exit_code, output=ran.output[-OUTPUT_KEPT:])

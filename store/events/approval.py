@@ -1,0 +1,31 @@
+"""Events of a tool call that waits for a person."""
+
+from store.events.event import Payload
+
+
+class ApprovalEvent(Payload):
+    approval: str
+
+
+class ApprovalRequested(ApprovalEvent):
+    type = "approval.requested"
+
+    subject: str
+    """The one call that a grant covers."""
+    action: str
+    reason: str
+
+
+class ApprovalAnswered(ApprovalEvent):
+    type = "approval.answered"
+
+    granted: bool
+    reason: str = ""
+
+
+class ApprovalClosed(ApprovalEvent):
+    """The bee takes the answer, or stops waiting for one."""
+
+    type = "approval.closed"
+
+    refusal: str | None = None

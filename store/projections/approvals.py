@@ -1,0 +1,46 @@
+"""The questions that bees have put to a person."""
+
+from dataclasses import dataclass
+
+from store.events import ApprovalAnswered, ApprovalClosed, ApprovalEvent, ApprovalRequested
+
+
+@dataclass
+class Approval:
+    bee: str
+    request: ApprovalRequested
+    answer: ApprovalAnswered | None = None
+    closing: ApprovalClosed | None = None
+
+    @property
+    def id(self) -> str:
+        return self.request.approval
+
+    def as_json(self) -> dict[str, str]:
+        request = self.request
+        return {"id": self.id, "bee": self.bee, "action": request.action, "reason": request.reason}
+
+
+class Approvals:
+    def __init__(self) -> None:
+        self.by_id: dict[str, Approval] = {}
+        self.by_subject: dict[str, Approval] = {}
+        self.waiting: dict[str, Approval] = {}
+        """The unanswered ones, by bee. A bee's changing calls run one at a time."""
+
+    @property
+    def next_id(self) -> str:
+        return f"A{len(self.by_id) + 1}"
+
+    def apply(self, actor: str, data: ApprovalEvent) -> None:
+        if isinstance(data, ApprovalRequested):
+            approval = self.waiting[actor] = Approval(actor, data)
+            self.by_id[data.approval] = self.by_subject[data.subject] = approval
+            return
+        approval = self.by_id[data.approval]
+        if isinstance(data, ApprovalAnswered):
+            approval.answer = data
+        if isinstance(data, ApprovalClosed):
+            approval.closing = data
+        if self.waiting.get(approval.bee) is approval:
+            del self.waiting[approval.bee]

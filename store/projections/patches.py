@@ -1,0 +1,281 @@
+"""Workers' patches, and where each stands at the evidence gate."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from store.errors import InputError
+from store.events import (
+    BeeFinished,
+    BeeSpawned,
+    BeeWoken,
+    Criterion,
+    EpochOpened,
+    Event,
+    GateVerdict,
+    Layer,
+    Lead,
+    PatchAdvised,
+    PatchAnswered,
+    PatchApplied,
+    PatchCollected,
+    PatchesJoined,
+    PatchEvent,
+    PatchJudged,
+    PatchReopened,
+    Payload,
+    Phase,
+    SessionStarted,
+    ToolReturned,
+    Trial,
+    TrialRan,
+    TrialStarted,
+    TurnStarted,
+)
+from store.projections.board import Board
+from store.projections.finding import Finding
+
+TEST_COMMAND = "$test_command"
+
+MOST_OUTAGES = 2
+"""How often in one epoch the gate waits out a judge's outage."""
+
+
+@dataclass(eq=False)
+class Patch:
+    """A worker has one from its start, so that a crash cannot hide what it changed."""
+
+    id: str
+    bee: str
+    lead: Lead
+    start: str
+    tree: str
+    """The worker's files after its last change."""
+    stage: Phase = "pending"
+    collected: PatchCollected | None = None
+    is_collected: bool = False
+    """Whether `collected` is from after the worker last finished."""
+    is_unchanged: bool = False
+    """The worker was sent back, and changed nothing."""
+    advised: PatchAdvised | None = None
+    judged: PatchJudged | None = None
+    answer: PatchAnswered | None = None
+    joined: PatchesJoined | None = None
+    is_invited: bool = False
+    """It has been joined with others, and the gate has yet to look again."""
+    tries: int = 1
+    retries: int = 0
+    """How often a question about it has been asked anew, after a judge gave no answer."""
+    outages: int = 0
+    rests_on: tuple[str, ...] = ()
+    applied: str | None = None
+
+    @property
+    def layer(self) -> Layer:
+        return Layer(patch=self.id, start=self.start, end=self.tree)
+
+    @property
+    def is_empty(self) -> bool:
+        is_current = self.collected is not None and self.collected.tree == self.tree
+        return (
+            not self.collected.files if self.collected and is_current else self.tree == self.start
+        )
+
+    @property
+    def size(self) -> int:
+        files = self.collected.files if self.collected else ()
+        return sum(file.added + file.removed for file in files)
+
+    @property
+    def is_at_the_gate(self) -> bool:
+        return self.stage == "running" or (
+            self.stage == "retry_wait" and self.outages < MOST_OUTAGES
+        )
+
+    @property
+    def partners(self) -> list[str]:
+        """The patches that it passes only together with."""
+        return [each for each in self.joined.patches if each != self.id] if self.joined else []
+
+    @property
+    def needs(self) -> list[str]:
+        return [*(layer.patch for layer in self.lead.layers), *self.partners]
+
+    @property
+    def binding_answer(self) -> PatchAnswered | None:
+        waits = self.stage == "awaiting_human" and self.judged
+        return (
+            self.answer
+            if waits and self.answer and self.answer.evidence == waits.evidence
+            else None
+        )
+
+    @property
+    def phase(self) -> Phase:
+        return "completed" if self.binding_answer else self.stage
+
+    @property
+    def verdict(self) -> GateVerdict | None:
+        if answer := self.binding_answer:
+            return "pass" if answer.approved else "fail"
+        return self.judged.verdict if self.judged else None
+
+    @property
+    def standing(self) -> str:
+        return self.verdict or self.phase
+
+    @property
+    def reason(self) -> str:
+        if answer := self.binding_answer:
+            return f"You {'approved' if answer.approved else 'denied'} it. {answer.reason}".strip()
+        return self.judged.reason if self.judged else "It has not been judged yet."
+
+
+class Patches:
+    def __init__(self, started: SessionStarted, board: Board) -> None:
+        self._started = started
+        self._board = board
+        self._test_command: str | None = None
+        self.by_id: dict[str, Patch] = {}
+        self.by_bee: dict[str, Patch] = {}
+        self.trials: dict[Trial, TrialRan] = {}
+        self.under_way: dict[str, Trial] = {}
+        """The trial that each actor has started and not finished."""
+
+    def get(self, patch: str) -> Patch:
+        if patch not in self.by_id:
+            raise InputError(f"There is no patch {patch}. `hive patches` lists them.")
+        return self.by_id[patch]
+
+    def criteria(self, lead: Lead) -> list[Criterion]:
+        """A delegated task has no step, and is held to the test command."""
+        step = self._started.playbook.step(lead.step)
+        criteria = []
+        for criterion in step.criteria if step else [Criterion(command=TEST_COMMAND)]:
+            if not criterion.command or TEST_COMMAND not in criterion.command:
+                criteria.append(criterion)
+            elif self._test_command:
+                command = criterion.command.replace(TEST_COMMAND, self._test_command)
+                criteria.append(Criterion(command=command))
+        return criteria
+
+    def commands(self, patches: Iterable[Patch]) -> tuple[str, ...]:
+        criteria = (criterion for patch in patches for criterion in self.criteria(patch.lead))
+        return tuple(dict.fromkeys(each.command for each in criteria if each.command))
+
+    def trial_of(self, patch: Patch) -> Trial:
+        """Return the trial whose result is the patch's evidence."""
+        if patch.joined:
+            return patch.joined.trial
+        return Trial(layers=(*patch.lead.layers, patch.layer), commands=self.commands([patch]))
+
+    def flags(self, patch: Patch) -> list[Finding]:
+        """Return the findings under a patch that were retracted, or rest on one that was."""
+        findings = self._board.findings
+        return [
+            finding
+            for finding in map(findings.__getitem__, patch.rests_on)
+            if any(findings[each].retraction for each in (finding.id, *finding.shaken_by))
+        ]
+
+    def as_json(self, patch: Patch) -> dict[str, Any]:
+        collected, ran = patch.collected, self.trials.get(self.trial_of(patch))
+        changes = collected.files if collected and collected.tree == patch.tree else ()
+        return {
+            "id": patch.id,
+            "bee": patch.bee,
+            "task": patch.lead.focus,
+            "files": [file.path for file in changes],
+            "changes": [file.model_dump() for file in changes],
+            "advice": patch.advised.advice if patch.advised else None,
+            "verdict": patch.verdict,
+            "phase": patch.phase,
+            "reason": patch.reason,
+            "evidence": patch.judged.evidence if patch.judged else None,
+            "checks": [check.model_dump() for check in ran.checks] if ran else [],
+            "weakens": list(collected.weakens) if collected else [],
+            "needs": patch.needs,
+            "rests_on": list(patch.rests_on),
+            "flagged": [finding.id for finding in self.flags(patch)],
+            "applied": patch.applied == patch.tree,
+        }
+
+    def apply(self, event: Event) -> None:
+        match data := event.data:
+            case ToolReturned() | TurnStarted() | BeeFinished() | BeeWoken():
+                if patch := self.by_bee.get(event.actor):
+                    self._follow_worker(patch, data)
+            case PatchEvent():
+                self._follow_gate(self.by_id[data.patch], data)
+            case BeeSpawned() if self._started.playbook.roles[data.role].makes_patches:
+                start = data.lead.tree or self._started.base
+                patch = Patch(f"P{len(self.by_id) + 1}", data.bee, data.lead, start, start)
+                self.by_id[patch.id] = self.by_bee[patch.bee] = patch
+            case TrialStarted():
+                self.under_way[event.actor] = data.trial
+            case TrialRan():
+                self.trials[self.under_way.pop(event.actor)] = data
+            case PatchesJoined():
+                for patch in map(self.by_id.__getitem__, data.patches):
+                    patch.joined, patch.is_invited = data, True
+            case EpochOpened():
+                self._reopen(data)
+
+    def _follow_worker(self, patch: Patch, data: Payload) -> None:
+        match data:
+            case TurnStarted():
+                # A resume puts a stopped or failed worker back to work without waking it.
+                patch.stage, patch.judged = "pending", None
+            case ToolReturned(change=change) if change:
+                _move(patch, change.tree)
+            case BeeFinished():
+                patch.stage, patch.is_collected = "running", False
+                # What a worker was told may have shaped its change, whether it says so or not.
+                held = (
+                    (each.id, each.holders.get(patch.bee)) for each in self._board.findings.values()
+                )
+                believed = [id for id, heard in held if heard and heard != "retracted"]
+                patch.rests_on = tuple(dict.fromkeys([*believed, *data.rests_on]))
+            case BeeWoken():
+                patch.stage, patch.judged = "pending", None
+                patch.tries += not data.findings
+
+    def _follow_gate(self, patch: Patch, data: PatchEvent) -> None:
+        match data:
+            case PatchCollected():
+                patch.is_unchanged = (
+                    patch.collected is not None and patch.collected.tree == data.tree
+                )
+                patch.collected, patch.is_collected = data, True
+                _move(patch, data.tree)
+            case PatchAdvised():
+                patch.advised = data
+            case PatchJudged():
+                patch.stage, patch.judged = data.phase, data
+            case PatchReopened():
+                patch.retries += not patch.is_invited
+                patch.outages += not patch.is_invited
+                patch.stage, patch.judged, patch.is_invited = "running", None, False
+            case PatchAnswered():
+                patch.answer = data
+            case PatchApplied():
+                patch.applied = data.tree
+
+    def _reopen(self, epoch: EpochOpened) -> None:
+        """Ask again whatever a broken judge or workspace left open, or a new command changes."""
+        has_new_command = self._test_command != epoch.terms.test_command
+        self._test_command = epoch.terms.test_command
+        self.trials = {trial: ran for trial, ran in self.trials.items() if not ran.error}
+        for patch in self.by_id.values():
+            patch.outages = 0
+            is_judged = patch.stage not in ("pending", "running")
+            if patch.stage in ("blocked", "retry_wait") or (is_judged and has_new_command):
+                patch.stage, patch.judged, patch.is_collected = "running", None, False
+                patch.retries += 1
+            if has_new_command:
+                patch.joined, patch.is_invited = None, False
+
+
+def _move(patch: Patch, tree: str) -> None:
+    if tree != patch.tree:
+        patch.tree, patch.advised, patch.joined, patch.is_invited = tree, None, None, False
