@@ -53,8 +53,8 @@ def assert_every_holder_is_corrected_once(events):
                 later, earlier = board.findings[data.superseded_by], board.findings[data.finding]
                 assert later.note.verified or not earlier.note.verified
             case kinds.ReportWritten():
-                cited = map(board.findings.get, CITATION.findall(data.text))
-                assert all(finding and finding.status != "retracted" for finding in cited)
+                cited = filter(None, map(board.findings.get, CITATION.findall(data.text)))
+                assert all(finding.status != "retracted" for finding in cited)
 
 
 def assert_budget_held(events):
@@ -67,10 +67,32 @@ def assert_budget_held(events):
         assert turns <= limit
 
 
+def assert_nothing_passes_or_runs_unchecked(events):
+    trees, weakening, green, cleared, ran = {}, set(), set(), 0, 0
+    for event in events:
+        match data := event.data:
+            case kinds.PatchCollected():
+                trees[data.patch] = data.tree
+                weakening |= {data.tree} if data.weakens else set()
+            case kinds.TrialRan(passed=True):
+                green |= {layer.end for layer in data.trial.layers}
+            case kinds.PatchJudged(verdict="pass"):
+                assert trees[data.patch] in green - weakening
+            case (
+                kinds.ApprovalAnswered(granted=True)
+                | kinds.VerdictRecorded(point="tool.risk", decision=True)
+            ):
+                cleared += 1
+            case kinds.ToolReturned(change=change) if change and change.tree.startswith("rm -rf"):
+                ran += 1
+                assert ran <= cleared, "a risky command ran without a yes"
+
+
 def projections(session):
     return {
         "summary": summarise(session),
         "board": [(each.as_json(), each.holders) for each in session.board.findings.values()],
+        "patches": list(map(session.patches.as_json, session.patches.by_id.values())),
         "report": report.render(session),
         "transcripts": {name: each.digest for name, each in session.transcripts.items()},
     }

@@ -16,6 +16,7 @@ from random import Random
 import anyio
 
 from agents.catalogue import PROBES, TOOLS
+from hive.answering import waiting
 from hive.launch import branch_off
 from hive.playbook import load_playbook
 from hive.replay import replay
@@ -33,11 +34,12 @@ from tests.simulation.machine import Crash, Disk, VirtualTimeLoop
 from tests.simulation.world import SimulatedWorld
 
 AMPLE_TURNS = 500
+PLAYBOOKS = ("investigate", "investigate", "investigate", "fix", "race", "review", "diamond.toml")
 
 
 @cache
-def _playbook():
-    return load_playbook("investigate", Path(), Path(os.devnull))
+def _playbook(name):
+    return load_playbook(name, Path(__file__).parent, Path(os.devnull))
 
 
 class Trial:
@@ -52,8 +54,9 @@ class Trial:
     async def run(self):
         foci = tuple(f"focus {n}" for n in range(self.random.choice([0, 2, 3])))
         turns = self.random.choice([AMPLE_TURNS, AMPLE_TURNS, self.random.randint(1, 12)])
+        playbook = _playbook(self.random.choice(PLAYBOOKS))
         started = kinds.SessionStarted(
-            goal="Find out.", foci=foci, playbook=_playbook(), **self._epoch(turns)
+            goal="Find out.", foci=foci, playbook=playbook, base="base", **self._epoch(turns)
         )
         events = await self._see_through(Session("parent"), [started])
         if self.random.random() < 0.2:
@@ -76,7 +79,7 @@ class Trial:
         """Drive a session through its crashes until it is done, then check it."""
         self.world.session, self.shown = session.id, []
         crashes = self.random.choice([0, 1, 1, 2, 4])
-        for epoch in range(crashes + 3):
+        for epoch in range(crashes + 2):
             self.disk.crash_after = (
                 session.seq + self.random.randint(2, 70) if epoch < crashes else None
             )
@@ -85,6 +88,7 @@ class Trial:
                 if session.finish.status == "done":
                     break
             live, session = session, await self.log.load(session.id)
+            await self._answer_all(session)
             opening = [kinds.SessionResumed(**self._epoch(AMPLE_TURNS))]
         else:
             session = live
@@ -98,8 +102,28 @@ class Trial:
             with sole_error(), anyio.fail_after(600):
                 async with anyio.create_task_group() as tasks:
                     tasks.start_soon(self._meddle, session.id)
+                    tasks.start_soon(self._attend, Journal(scribe, kinds.USER))
                     await run_actors(scribe, self.world, TOOLS, PROBES)
                     tasks.cancel_scope.cancel()
+
+    async def _answer_all(self, session):
+        if answers := [self._answer(session, name) for name in waiting(session)]:
+            async with open_scribe(self.log, session) as scribe:
+                await Journal(scribe, kinds.USER).record(*answers)
+
+    def _answer(self, session, name):
+        yes = self.random.random() < 0.7
+        if patch := session.patches.by_id.get(name):
+            return kinds.PatchAnswered(patch=name, approved=yes, evidence=patch.judged.evidence)
+        return kinds.ApprovalAnswered(approval=name, granted=yes)
+
+    async def _attend(self, user):
+        """Answer bees' questions in place, slowly."""
+        while user.session.terms.attended:
+            await user.until(lambda: bool(user.session.approvals.waiting))
+            await anyio.sleep(self.random.random() * 0.2)
+            for approval in list(user.session.approvals.waiting.values()):
+                await user.record(self._answer(user.session, approval.id))
 
     async def _meddle(self, id):
         """Retract and restore at any moment, as from a second terminal."""
@@ -127,6 +151,7 @@ class Trial:
         checks.assert_nothing_is_judged_twice(events)
         checks.assert_every_holder_is_corrected_once(events)
         checks.assert_budget_held(events)
+        checks.assert_nothing_passes_or_runs_unchecked(events)
         rebuilt = await self.log.load(live.id, until=live.seq)
         assert checks.projections(rebuilt) == checks.projections(live)
         replayed = await replay(self.log, live.id)
@@ -143,7 +168,9 @@ class Trial:
             ),
             models=dict.fromkeys(["small", "medium", "large"], "simulated"),
             max_attempts=2,
-            max_bees=5,
+            max_bees=6,
+            test_command="test",
+            attended=self.random.random() < 0.7,
             max_deliveries=self.random.choice([1, 20]),
             judges=dict.fromkeys(POINTS, judge),
             points={point: {"mode": self.random.choice(modes)} for point in POINTS},

@@ -10,7 +10,7 @@ def test_swarms_survive_shuffled_schedules_and_faults(first):
     seen = sum(map(census, range(first, first + 50)), Counter())
 
     # The checks are inside the simulation. These show that it reached the hard places.
-    for type in ("session.resumed", "turn.failed", "correction.delivered", "bee.woken"):
+    for type in ("session.resumed", "turn.failed", "correction.delivered", "patch.judged"):
         assert seen[type], type
 
 

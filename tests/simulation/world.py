@@ -8,7 +8,18 @@ import anyio
 
 from judges.nearest import nearest
 from judges.panel import Verdict
-from store.events import ToolCall, ToolReturned, TurnCompleted, TurnFailed, Usage
+from store.events import (
+    Change,
+    Check,
+    FileChange,
+    PatchCollected,
+    ToolCall,
+    ToolReturned,
+    TrialRan,
+    TurnCompleted,
+    TurnFailed,
+    Usage,
+)
 from store.projections.request import AssistantMessage, ToolMessage
 
 
@@ -44,12 +55,31 @@ class SimulatedWorld:
         if tool.name == "shell":
             self.commands[arguments.command] += 1
         await self._dawdle()
-        return ToolReturned(tool=tool.name, text=f"seen by {bee.upper()[::-1]}")
+        change = Change(tree=arguments.command) if tool.name == "shell" else None
+        return ToolReturned(tool=tool.name, text=f"seen by {bee.upper()[::-1]}", change=change)
+
+    async def collect(self, bee, layer, commands):
+        await self._dawdle()
+        luck = Random(f"{self._seed}/{layer.end}")
+        files = [FileChange(path=bee, added=luck.randint(1, 9))] * (layer.end != layer.start)
+        weakens = ["It skips a test."] * (luck.random() < 0.15)
+        return PatchCollected(patch=layer.patch, tree=layer.end, files=files, weakens=weakens)
+
+    async def try_out(self, trial):
+        await self._dawdle()
+        tree = "+".join(layer.end for layer in trial.layers)
+        luck = Random(f"{self._seed}/{tree}")
+        if len(trial.layers) > 1 and luck.random() < 0.2:
+            return TrialRan(trial=trial, conflicts=["shop.py"])
+        checks = [Check(command=each, exit_code=luck.choice([0, 1])) for each in trial.commands]
+        return TrialRan(trial=trial, tree=tree, checks=checks)
 
     async def judge(self, point, state):
         await self._dawdle()
         if self._fails():
-            return Verdict("simulated", None, error="It is down.")
+            return Verdict(
+                "simulated", None, error="It is down.", outage=self._random.random() < 0.7
+            )
         answers = {}
         for name, question in point.questions(state).items():
             options = list(question.options)
@@ -73,7 +103,9 @@ class SimulatedWorld:
 
     def _queen(self, request, turn, words):
         asked = request.messages[-1].text
-        if "Split the goal" in asked:
+        if words.random() < 0.1:
+            return "", (ToolCall(id=f"queen/{turn}", tool="delegate", arguments={"task": "More."}),)
+        if "Reply with the list alone" in asked:
             return "\n".join(f"- focus {n}" for n in range(words.randint(0, 3))), ()
         if "ANSWERED" in asked:
             return words.choice(["CONTINUE", "CONTINUE", "ANSWERED: it is."]), ()
@@ -98,7 +130,7 @@ def _call(name, bee, known, words):
     quote = words.choice([f"seen by {bee.upper()[::-1]}"] * 3 + ["made up"])
     arguments = {
         "read": {"path": name},
-        "shell": {"command": name},
+        "shell": {"command": f"{words.choice(['touch', 'touch', 'touch', 'rm -rf'])} {name}"},
         "note": {
             "text": f"claim {name}",
             "evidence": [quote],
