@@ -19,11 +19,11 @@ async def change_under_review(
     if not (diff := await workspaces.patches.diff(start, end, LONGEST_DIFF)):
         raise InputError(f"There is nothing to review in {name}. Name a branch or a range A..B.")
     where = "Your workspace has it." if end == base.base else f"To get its files, check out {end}."
-    return f"The change is {name}: `git diff {start} {end}`. {where}\n\n{diff}"
+    return f"The change is {name}: `git diff {start} {end}`.\n{where}\n\n{diff}"
 
 
 async def _span(git: Git, goal: str, base: Base) -> tuple[str, str, str]:
-    """A goal of one word may name a range, a branch or a commit. Else it is the work in hand."""
+    """A goal of one word names a range, a branch or a commit. Else it is the work in hand."""
     if len(goal.split()) == 1 and ".." in goal:
         older, _, newer = goal.replace("...", "..").partition("..")
         start, end = await _commit(git, older or "HEAD"), await _commit(git, newer or "HEAD")
@@ -37,6 +37,10 @@ async def _span(git: Git, goal: str, base: Base) -> tuple[str, str, str]:
             "rev-parse", "--symbolic-full-name", "--end-of-options", goal, check=False
         )
         return await (_since_trunk if "refs/" in is_branch else _parent)(git, end), end, goal
+    if len(goal.split()) == 1:
+        raise InputError(
+            f"There is no branch or commit {goal!r}. Check it, or give a goal in words."
+        )
     if base.base != base.head:
         return base.head, base.base, "the uncommitted work"
     return await _since_trunk(git, base.head), base.head, "the current branch"

@@ -200,6 +200,13 @@ def _next_epoch(driver: Driver, session: Session, flags: Layer) -> dict[str, Any
 
 def _epoch(driver: Driver, playbook: Playbook, flags: Layer) -> dict[str, Any]:
     terms = driver.terms(playbook).model_dump(mode="json")
+    commands = [each.command for step in playbook.steps for each in step.criteria]
+    for command in filter(None, [*commands, terms["test_command"]] if commands else ()):
+        if driver.masker.mask(command) != command:
+            raise InputError(
+                "A command that checks patches holds a secret, and would run with it masked. "
+                "Export the value as a variable, and name that in the command."
+            )
     kept = {key: flags[key] for key in KEPT_FLAGS if key in flags}
     return driver.masker.mask_json(
         {"hive": version("hive-swarm"), "terms": terms, "settings": kept}

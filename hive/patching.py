@@ -83,13 +83,12 @@ def _assembled(session: Session, *, force: bool) -> Sequence[Patch]:
         )
     if not passed and len(made) > 1:
         raise HiveError("No patch has passed, so nothing was applied. `hive patches` says why.")
-    return passed or made
+    return _with_needs(session, *passed or made)
 
 
-def _with_needs(session: Session, patch: Patch) -> list[Patch]:
-    return [
-        each for each in session.patches.by_id.values() if each is patch or each.id in patch.needs
-    ]
+def _with_needs(session: Session, *patches: Patch) -> list[Patch]:
+    names = {name for patch in patches for name in (patch.id, *patch.needs)}
+    return [each for each in session.patches.by_id.values() if each.id in names]
 
 
 async def _apply(git: Patches, session: Session, wanted: Sequence[Patch]) -> Applied:

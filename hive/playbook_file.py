@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from judges.settings import Mode
 from store.errors import InputError
@@ -30,6 +31,17 @@ class CriterionTable(_Table):
     command: str | None = None
     text: str | None = None
     pass_at: Annotated[float, Field(gt=0.5, le=1)] | None = None
+
+    @field_validator("command")
+    @classmethod
+    def _names_no_stray_variable(cls, command: str) -> str:
+        """The shell would expand a misspelt variable to nothing, which exits with 0."""
+        command = command.replace("${test_command}", "$test_command")
+        for name in set(re.findall(r"\$\{?(\w+)", command)) - {"test_command"}:
+            is_all = command.strip(' "${}') == name
+            if is_all or get_close_matches(name.lower(), ["test_command"], cutoff=0.8):
+                raise ValueError(f"${name} may be empty, and would then pass. Use $test_command")
+        return command
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:

@@ -50,7 +50,7 @@ def _graph(tables: Sequence[StepTable], source: Source) -> "nx.DiGraph[str]":
 
 
 def _problem(step: Step, roles: list[Role], earlier: list[Role], file: PlaybookFile) -> str | None:
-    makes_patches = any(role.makes_patches for role in roles)
+    makes_patches = roles and all(role.makes_patches for role in roles)
     if not roles and not (step.needs and step.fan_out == "once" and not step.takes_foci):
         return "has no roles. Name at least one."
     if step.fan_out == "plan" and not file.queen:
@@ -58,5 +58,5 @@ def _problem(step: Step, roles: list[Role], earlier: list[Role], file: PlaybookF
     if step.fan_out == "leads" and not any(role.probe for role in earlier):
         return "fans out over leads, so it must follow a step of probes."
     if (step.criteria or step.keep == "best") and not makes_patches:
-        return "makes no patch to judge. Give it a role that can edit, such as worker."
+        return "may make no patch to judge. Give it only roles that can edit, such as worker."
     return None

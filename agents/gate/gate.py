@@ -64,23 +64,29 @@ class Gate:
                 await self._examine()
 
     async def _collect(self) -> PatchCollected:
-        commands = self._patches.commands([self._patch])
+        commands = self._patches.all_commands()
         return await self._kit.world.collect(self._patch.bee, self._patch.layer, commands)
 
     async def _examine(self) -> None:
         patch, trial = self._patch, self._patches.trial_of(self._patch)
+        trials, control = self._patches.trials, self._patches.control_of(patch)
         assert patch.collected
         if outcome := outcomes.of_collection(patch.collected, self._bee.status):
             await self._conclude(outcome, evidence="")
         elif not patch.advised:
             about = (patch.collected, patch.lead.focus, self._bee.finished_at)
             await self._journal.record(await advise(self._journal, self._kit.judging, *about))
-        elif ran := self._patches.trials.get(trial):
-            await self._weigh(patch.collected, ran)
-        else:
+        elif not (ran := trials.get(trial)):
             await self._journal.record(TrialStarted(trial=trial))
+        elif ran.passed and ran.checks and self._patches.is_racing(patch) and control not in trials:
+            # The smallest patch wins a race, so checks that an empty one passes must not decide it.
+            await self._journal.record(TrialStarted(trial=control))
+        else:
+            await self._weigh(patch.collected, ran, trials.get(control))
 
-    async def _weigh(self, collected: PatchCollected, ran: TrialRan) -> None:
+    async def _weigh(
+        self, collected: PatchCollected, ran: TrialRan, control: TrialRan | None
+    ) -> None:
         patch, criteria = self._patch, self._patches.criteria(self._patch.lead)
         grounds = [each.model_dump() for each in (*criteria, ran)]
         evidence = sha256(canonical(grounds)).hexdigest()[:16]
@@ -103,7 +109,7 @@ class Gate:
             if each.text
         }
         outcome = outcomes.of_checks(ran) or outcomes.of_rulings(
-            patch, ran, await together(questions)
+            patch, ran, control, await together(questions)
         )
         await self._conclude(outcome, evidence)
 

@@ -42,7 +42,9 @@ def of_checks(ran: TrialRan) -> Outcome | None:
     return None
 
 
-def of_rulings(patch: Patch, ran: TrialRan, rulings: Mapping[str, Ruling[Showing]]) -> Outcome:
+def of_rulings(
+    patch: Patch, ran: TrialRan, control: TrialRan | None, rulings: Mapping[str, Ruling[Showing]]
+) -> Outcome:
     """Return the outcome of a patch that its commands have passed. `rulings` are by criterion."""
 
     def those(showing: Showing) -> str:
@@ -61,6 +63,8 @@ def of_rulings(patch: Patch, ran: TrialRan, rulings: Mapping[str, Ruling[Showing
         doubts.append(f"It weakens the tests that judge it: {'; '.join(patch.collected.weakens)}.")
     if not (ran.checks or rulings):
         doubts.append("No criterion checks it. Give a --test-command.")
+    elif control and control.passed and not rulings:
+        doubts.append("The checks also pass without it.")
     if supported := those("supported"):
         doubts.append(f"A judge finds support for: {supported}")
     if passed := those("passed"):

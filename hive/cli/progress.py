@@ -42,6 +42,8 @@ class Lines(Watcher):
 
     def _news(self, event: Event) -> str | None:
         match data := event.data:
+            case events.SessionStarted():
+                return data.subject
             case events.BeeSpawned():
                 return one_line(f"{data.bee} starts as {data.role}: {data.lead.focus}", 160)
             case events.BeeFinished():

@@ -57,6 +57,8 @@ class PatchJudged(PatchEvent):
     reason: str
     evidence: str = ""
     """The hash of all that the verdict rests on."""
+    parts_company: bool = False
+    """It no longer passes with the patches that it was joined with, and may be joined anew."""
 
 
 class PatchReopened(PatchEvent):
@@ -113,7 +115,7 @@ class TrialRan(Payload):
 
 
 class PatchesJoined(Payload):
-    """Patches that each fail alone pass together, and no fewer of them do."""
+    """Patches that each fail alone pass together, and each of them is needed for that."""
 
     type = "patches.joined"
 

@@ -76,7 +76,11 @@ class SessionStarted(EpochOpened):
     """The repository's own instructions for agents."""
     overview: str = ""
     change: str = ""
-    """The change that a review is about."""
+    """The change that a review is about. Its first line names it."""
+
+    @property
+    def subject(self) -> str:
+        return self.change.partition("\n")[0]
 
 
 class SessionResumed(EpochOpened):

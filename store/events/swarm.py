@@ -27,6 +27,8 @@ class StepStarted(Payload):
 
     step: str
     leads: tuple[Lead, ...]
+    left_out: tuple[str, ...] = ()
+    """The foci for which `max_bees` left no room."""
 
 
 class BeeRequested(Payload):

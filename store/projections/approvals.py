@@ -32,6 +32,11 @@ class Approvals:
     def next_id(self) -> str:
         return f"A{len(self.by_id) + 1}"
 
+    def grant_all(self) -> None:
+        """An epoch with full permissions would not have asked."""
+        for approval in list(self.waiting.values()):
+            self.apply(approval.bee, ApprovalAnswered(approval=approval.id, granted=True))
+
     def apply(self, actor: str, data: ApprovalEvent) -> None:
         if isinstance(data, ApprovalRequested):
             approval = self.waiting[actor] = Approval(actor, data)

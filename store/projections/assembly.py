@@ -1,6 +1,6 @@
 """Which patches go together, as far as the trials so far can tell."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -8,8 +8,8 @@ from store.events import PatchesJoined, PatchJudged, Payload, Trial, TrialRan, T
 from store.projections.patches import Patch
 from store.projections.session import Session
 
-MOST_TO_PERMUTE = 4
-"""Up to this many failed patches are tried in every combination, and more only all together."""
+MOST_LEFT_OUT = 2
+"""Failed patches are tried all together, and then without up to this many that may spoil it."""
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,13 @@ def assemble(session: Session, patches: Sequence[Patch]) -> Assembly | list[Payl
     by_step: dict[str | None, list[Patch]] = {}
     for patch in patches:
         by_step.setdefault(patch.lead.step, []).append(patch)
-    for siblings in by_step.values():
-        if not _is_race(session, siblings[0]) and (events := _join_parts(session, siblings)):
+    for patch in patches:
+        if any(session.patches.by_id[each].joined != patch.joined for each in patch.partners):
+            reason = "A patch that it passed together with has changed."
+            return [_rejection(patch, reason).model_copy(update={"parts_company": True})]
+    parts = [each for siblings in by_step.values() for each in _parts(session, siblings)]
+    for layers in dict.fromkeys(patch.lead.layers for patch in parts):
+        if events := _join(session, [each for each in parts if each.lead.layers == layers]):
             return events
     passed = [each for siblings in by_step.values() for each in _winners(session, siblings)]
     for patch in passed:
@@ -42,46 +47,57 @@ def holds_up(session: Session, patch: Patch) -> bool:
     siblings = (
         each for each in session.patches.by_id.values() if each.lead.step == patch.lead.step
     )
-    is_beaten = _is_race(session, patch) and any(each.verdict == "pass" for each in siblings)
+    is_beaten = session.patches.is_racing(patch) and any(
+        each.verdict == "pass" for each in siblings
+    )
     return patch.phase in ("awaiting_human", "retry_wait") and not is_beaten
-
-
-def _is_race(session: Session, patch: Patch) -> bool:
-    step = session.started.playbook.step(patch.lead.step)
-    return step is not None and step.keep == "best"
 
 
 def _winners(session: Session, siblings: Sequence[Patch]) -> list[Patch]:
     passed = [patch for patch in siblings if patch.verdict == "pass"]
     # Among those that meet every criterion, the smallest change asks for the least trust.
     return (
-        sorted(passed, key=lambda each: each.size)[:1] if _is_race(session, siblings[0]) else passed
+        sorted(passed, key=lambda each: each.size)[:1]
+        if session.patches.is_racing(siblings[0])
+        else passed
     )
 
 
-def _join_parts(session: Session, siblings: Sequence[Patch]) -> list[Payload]:
-    """Workers that each mend one of several faults all fail alone. Find the fewest that pass."""
-    if any(patch.verdict in ("pass", "needs_human") or patch.joined for patch in siblings):
+def _parts(session: Session, siblings: Sequence[Patch]) -> list[Patch]:
+    """Return a step's patches that fail only a check, unless the step has done without them."""
+    honest = [each for each in siblings if each.collected and not each.collected.weakens]
+    has_passed = any(each.verdict in ("pass", "needs_human") or each.joined for each in honest)
+    if has_passed or session.patches.is_racing(siblings[0]):
         return []
-    for some in _combinations([patch for patch in siblings if _fails_only_a_check(session, patch)]):
+    results = (
+        (each, session.patches.trials.get(session.patches.trial_of(each))) for each in honest
+    )
+    return [each for each, ran in results if each.verdict == "fail" and ran and ran.failures]
+
+
+def _join(session: Session, parts: Sequence[Patch]) -> list[Payload]:
+    """Workers that each mend one of several faults all fail alone, and may pass together."""
+    sizes = range(len(parts), max(1, len(parts) - MOST_LEFT_OUT - 1), -1)
+    for some in (some for size in sizes for some in combinations(parts, size)):
         trial = _trial(session, some, under=True)
         if trial not in session.patches.trials:
             return [TrialStarted(trial=trial)]
         if session.patches.trials[trial].passed:
-            return [PatchesJoined(patches=tuple(patch.id for patch in some), trial=trial)]
+            return _without_passengers(session, some)
     return []
 
 
-def _fails_only_a_check(session: Session, patch: Patch) -> bool:
-    ran = session.patches.trials.get(session.patches.trial_of(patch))
-    is_honest = patch.collected is not None and not patch.collected.weakens
-    return patch.verdict == "fail" and is_honest and ran is not None and bool(ran.failures)
-
-
-def _combinations(parts: Sequence[Patch]) -> Iterator[Sequence[Patch]]:
-    smallest = 2 if len(parts) <= MOST_TO_PERMUTE else len(parts)
-    for size in range(smallest, len(parts) + 1):
-        yield from combinations(parts, size)
+def _without_passengers(session: Session, passing: Sequence[Patch]) -> list[Payload]:
+    """No patch may pass on the others' evidence, so each goes if the rest pass without it."""
+    for patch in list(passing):
+        rest = [each for each in passing if each is not patch]
+        trial = _trial(session, rest, under=True)
+        if trial not in session.patches.trials:
+            return [TrialStarted(trial=trial)]
+        if session.patches.trials[trial].passed:
+            passing = rest
+    ids = tuple(patch.id for patch in passing)
+    return [PatchesJoined(patches=ids, trial=_trial(session, passing, under=True))]
 
 
 def _fit_together(session: Session, patches: Sequence[Patch]) -> Assembly | list[Payload]:

@@ -160,7 +160,15 @@ class Patches:
         return criteria
 
     def commands(self, patches: Iterable[Patch]) -> tuple[str, ...]:
-        criteria = (criterion for patch in patches for criterion in self.criteria(patch.lead))
+        return self._commands(patch.lead for patch in patches)
+
+    def all_commands(self) -> tuple[str, ...]:
+        """Return the commands of every step, since a patch can also disarm a later one's."""
+        steps = (None, *(step.name for step in self._started.playbook.steps))
+        return self._commands(Lead(focus="", step=step) for step in steps)
+
+    def _commands(self, leads: Iterable[Lead]) -> tuple[str, ...]:
+        criteria = (criterion for lead in leads for criterion in self.criteria(lead))
         return tuple(dict.fromkeys(each.command for each in criteria if each.command))
 
     def trial_of(self, patch: Patch) -> Trial:
@@ -168,6 +176,15 @@ class Patches:
         if patch.joined:
             return patch.joined.trial
         return Trial(layers=(*patch.lead.layers, patch.layer), commands=self.commands([patch]))
+
+    def is_racing(self, patch: Patch) -> bool:
+        step = self._started.playbook.step(patch.lead.step)
+        return step is not None and step.keep == "best"
+
+    def control_of(self, patch: Patch) -> Trial:
+        """Return the trial of the same commands with the patch left empty."""
+        empty = Layer(patch=patch.id, start=patch.start, end=patch.start)
+        return Trial(layers=(*patch.lead.layers, empty), commands=self.commands([patch]))
 
     def flags(self, patch: Patch) -> list[Finding]:
         """Return the findings under a patch that were retracted, or rest on one that was."""
@@ -252,6 +269,7 @@ class Patches:
                 patch.advised = data
             case PatchJudged():
                 patch.stage, patch.judged = data.phase, data
+                patch.joined = None if data.parts_company else patch.joined
             case PatchReopened():
                 patch.retries += not patch.is_invited
                 patch.outages += not patch.is_invited

@@ -45,7 +45,7 @@ def render(session: Session) -> str:
 
 def _written(session: Session) -> str:
     report, finish = session.swarm.report, session.finish
-    parts = []
+    parts = [session.started.subject]
     if finish and finish.reason:
         parts.append(f"**{finish.status.capitalize()}.** {finish.reason}")
     if report and report.text:
@@ -111,6 +111,7 @@ def _disputes(board: Board) -> Iterator[str]:
 
 
 def _missing_parts(session: Session) -> Iterator[str]:
+    yield from (f"No room under max_bees for: {focus}" for focus in session.swarm.left_out)
     for bee in session.swarm.bees.values():
         if bee.status == "done":
             continue

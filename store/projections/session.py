@@ -119,5 +119,7 @@ class Session:
         if isinstance(epoch, SessionForked):
             self.fork, self.began = epoch, event.time
             self.ancestors.append(epoch.parent)
+        if epoch.terms.permissions == "full":
+            self.approvals.grant_all()
         for transcript in self.transcripts.values():
             transcript.apply(event)

@@ -81,6 +81,7 @@ class Swarm:
         self.bees: dict[str, Bee] = {}
         self.steps: dict[str, list[Bee]] = {}
         """The bees of each step that has started."""
+        self.left_out: list[str] = []
         self.summonses: deque[Summons] = deque()
         self.headcount = 0
         """The bees, and those that have been called for."""
@@ -163,6 +164,7 @@ class Swarm:
             case StepStarted():
                 self.asked = None
                 self.steps[data.step] = []
+                self.left_out += data.left_out
                 self._summon(event.seq, data.leads)
             case BeeRequested():
                 self._summon(event.seq, (data.lead,))

@@ -281,3 +281,92 @@ def test_a_killed_workers_patch_is_there_and_is_judged_on_resume(hive, serve, re
     hive("resume")
     assert verdicts(hive) == [PASS]
     hive.assert_replays()
+
+
+def junk(name):
+    return call("write", path=name, content="junk\n")
+
+
+def test_among_many_no_patch_passes_on_the_others_evidence_and_a_cheat_blocks_nobody(hive, serve):
+    cheat = shell("echo > test_shop.py; echo > test_cart.py")
+    workers = [junk("a"), MEND_SHOP, junk("b"), MEND_CART, junk("c"), cheat]
+    serve({f"bee-{number}": [reply] for number, reply in enumerate(workers, 1)})
+
+    hive(*fix(6, BOTH), code=3)
+
+    assert verdicts(hive) == [FAIL, PASS, FAIL, PASS, FAIL, HUMAN]
+    hive.assert_replays()
+
+
+def test_a_pair_is_joined_anew_when_one_of_them_changes(hive, serve):
+    revision = call("edit", path="shop.py", old="0.07", new="7 / 100")
+    serve(
+        {
+            "bee-1": [[note("A guess."), MEND_SHOP], "Done.", "Not mine.", revision],
+            "bee-2": [MEND_CART],
+        }
+    )
+    hive(*fix(2, BOTH))
+    hive("retract", "F1", "--reason", "No.")
+
+    hive("resume")
+
+    assert verdicts(hive) == [PASS, PASS]
+    assert "7 / 100" in patches(hive)["P1"]["diff"]
+    hive.assert_replays()
+
+
+def test_a_delegated_workers_patch_completes_a_steps(hive, serve):
+    delegation = call("delegate", task="Mend the cart", role="worker")
+    serve({"queen": [delegation], "bee-1": [MEND_SHOP], "bee-2": [MEND_CART]})
+
+    hive(*fix(1, BOTH))
+
+    assert hive.json("apply")["patches"] == ["P1", "P2"]
+
+
+def test_half_of_a_pair_is_not_applied(hive, serve, repository):
+    both = f'{{ command = "{BOTH}" }}, {{ text'
+    write(repository, {"prose.toml": (PROSE % "").replace("{ text", both)})
+    serve({"bee-1": [MEND_SHOP], "bee-2": [MEND_CART]})
+    with SystemOneServer(lambda request: {"shows": "supported"}) as judge:
+        hive.environ |= judge.environ
+        hive(*fix(2, playbook="prose.toml"), "--judge", "jev", code=3)
+
+    hive("approve", "P1"), hive("deny", "P2")
+
+    assert "P2 has not passed" in hive.refusal("apply", code=1)
+
+
+def test_a_race_that_an_empty_patch_would_win_needs_a_person(hive, serve):
+    serve({"bee-1": [shell("touch nothing")], "bee-2": [MEND_SHOP]})
+
+    hive(*fix(2, "true", "race"), code=3)
+
+    assert verdicts(hive) == [HUMAN, HUMAN]
+
+
+def test_a_patch_that_disarms_a_later_steps_check_needs_a_person(hive, serve, repository):
+    commit(repository, {"lint.sh": "exit 1\n"})
+    write(repository, {"diamond.toml": DIAMOND.replace("$test_command", "sh lint.sh")})
+    serve({"bee-1": [[MEND_SHOP, shell("echo true > lint.sh")]], "bee-2": [MEND_CART]})
+
+    hive(*fix(0, playbook="diamond.toml"), code=3)
+
+    assert verdicts(hive) == [HUMAN, PASS]
+
+
+def test_a_check_that_holds_a_secret_is_refused_before_anything_runs(hive, serve):
+    serve({})
+
+    assert "Export the value" in hive.refusal(*fix(1, "DB=pg://me:hunter22@localhost/db true"))
+
+
+def test_a_rebase_in_progress_is_a_starting_point(hive, serve, repository):
+    git(repository, "-c", "sequence.editor=sed -i.bak s/^pick/edit/", "rebase", "-i", "HEAD~1")
+    serve({"bee-1": [MEND_SHOP]})
+
+    hive(*fix(1))
+
+    assert hive.json("apply")["changed"] == ["shop.py"]
+    assert "rebase in progress" in git(repository, "status")

@@ -89,6 +89,8 @@ def test_in_ask_mode_only_reads_run_unasked(hive, serve):
     [waiting] = hive.json(*in_mode("ask"), code=3)["approvals"]
 
     assert "touch made" in waiting["action"]
+    assert hive.json("resume", "--permissions", "full")["status"] == "done"
+    hive.assert_replays()
 
 
 def test_without_a_sandbox_hive_says_so_and_asks_about_all_but_ordinary_commands(

@@ -42,6 +42,7 @@ def test_a_review_of_nothing_is_refused(hive, serve):
     serve({})
 
     assert "nothing to review" in hive.refusal("run", "-p", "review")
+    assert "no branch or commit" in hive.refusal("run", "topci", "-p", "review")
     assert "not a range" in hive.refusal("run", "main..nowhere", "-p", "review")
 
 

@@ -65,9 +65,10 @@ def test_users_bring_their_own_playbook_role_and_prompt(hive, serve, repository)
         (AUDIT + '[roles.auditor]\ntools = ["reed"]', "no tool 'reed'. Did you mean 'read'"),
         (AUDIT + 'fan_out = "plan"\n[roles.auditor]', "planned by the queen"),
         (AUDIT + 'fan_out = "leads"\n[roles.auditor]', "must follow a step of probes"),
+        (AUDIT + 'criteria = [{ command = "$test_comand -q" }]', "line 10: .*would then pass"),
         ("", "steps"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_faulty_playbook_is_refused_before_anything_runs(tmp_path, text, cause):
     write(tmp_path, {"mine.toml": text})
