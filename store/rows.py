@@ -7,6 +7,8 @@ from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from typing import Any, NamedTuple
 
+from pydantic_core import to_json
+
 from store.errors import CorruptionError, InputError
 from store.events import TYPES, Event, Payload
 
@@ -41,7 +43,7 @@ class Row(NamedTuple):
 
         It leaves the session out, so a fork's first rows are its parent's, byte for byte.
         """
-        return sha256(previous + canonical([*self[:7], self.blobs]) + self.data).digest()
+        return sha256(previous + canonical_text([*self[:7], self.blobs]) + self.data).digest()
 
     @property
     def digests(self) -> dict[str, str]:
@@ -53,6 +55,14 @@ class Row(NamedTuple):
 
 def canonical(value: Any) -> bytes:
     return _encoder.encode(value).encode()
+
+
+def canonical_text(value: Any) -> bytes:
+    """The same bytes several times sooner, for a value that holds no float.
+
+    Encoders spell floats differently, and only the standard library's is sure to stay as it is.
+    """
+    return to_json(value)
 
 
 def digest_of(blob: bytes) -> str:
@@ -68,7 +78,7 @@ def moment(microseconds: int) -> datetime:
 
 
 def pack(data: bytes) -> bytes:
-    return data if len(data) < _COMPRESS_BYTES else zlib.compress(data)
+    return data if len(data) < _COMPRESS_BYTES else zlib.compress(data, level=3)
 
 
 def unpack(stored: bytes | str) -> bytes:

@@ -19,7 +19,7 @@ from store.events import (
     TurnStarted,
 )
 from store.projections.request import AssistantMessage, Message, Request, ToolMessage, UserMessage
-from store.rows import canonical
+from store.rows import canonical, canonical_text
 
 CHARACTERS_PER_TOKEN = 3
 """Low for prose and about right for code, so that a reservation errs on the high side."""
@@ -161,6 +161,7 @@ class Transcript:
 
     def _add(self, message: Message) -> None:
         self.messages.append(message)
-        encoded = canonical(message.as_json())
+        encode = canonical if isinstance(message, AssistantMessage) else canonical_text
+        encoded = encode(message.as_json())
         self._digest.update(encoded)
         self._characters_since += len(encoded)

@@ -132,6 +132,9 @@ async def reload(path):
 
 async def measure(agents, turns, result_bytes):
     workload = Workload(agents, turns, result_bytes)
+    # hive builds these on first use. The peers build theirs on import, which is not timed either.
+    for model in (*events.TYPES.values(), events.ToolCall, ReadFileArguments, Note.arguments):
+        model.model_rebuild()
     with tempfile.TemporaryDirectory() as directory:
         path = Path(directory, "state.sqlite")
         async with open_log(path) as log:

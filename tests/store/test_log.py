@@ -9,6 +9,8 @@ from contextlib import closing
 import anyio
 import pytest
 from alembic.script import ScriptDirectory
+from hypothesis import given
+from hypothesis import strategies as st
 
 from hive.migrations import __path__ as migrations
 from store import events, schema
@@ -17,7 +19,7 @@ from store.journal import Journal
 from store.live import open_scribe
 from store.log import open_log
 from store.projections.session import Session
-from store.rows import Row, decode
+from store.rows import Row, canonical, canonical_text, decode
 from store.sqlite import StoreError
 from store.upkeep import first_fault
 from tests.support.history import started
@@ -232,6 +234,11 @@ async def test_a_store_that_is_not_ours_to_change_is_refused_untouched(path, sta
 
 def test_the_known_revision_is_the_newest_one():
     assert ScriptDirectory(migrations[0]).get_current_head() == schema.REVISION
+
+
+@given(st.lists(st.text() | st.integers() | st.booleans() | st.none()))
+def test_both_encoders_give_the_same_bytes_for_what_holds_no_float(value):
+    assert canonical_text({"value": value}) == canonical({"value": value})
 
 
 def row(type, version, **data):
