@@ -1,4 +1,4 @@
-"""`hive judge …`, with a scripted System One service as the judge."""
+"""`hive judge …`, with the local judge or a scripted System One service."""
 
 import json
 import subprocess
@@ -93,6 +93,25 @@ def test_labelling_starts_with_the_unsure_and_a_restore_is_a_label_too(hive, ser
         ("hive.relate", 1),
     ]
     hive.assert_replays()
+
+
+def test_with_no_key_the_local_judge_fills_the_ledger_and_withholds_narration(hive, serve):
+    narration = "Now I will open shop.py and cart.py, and then look at the tests."
+    cause = "count() in cart.py subtracts one from len(items), so every total is one item short."
+    serve({"bee-1": [note(narration), note(cause)]})
+    del hive.environ["HIVE_JUDGE"]
+
+    assert [each["text"] for each in hive.json(*bees(1))["findings"]] == [cause]
+    assert {each["judge"] for each in hive.json("judge", "ledger")["verdicts"]} == {"local"}
+    hive.assert_replays()
+
+
+def test_setup_checks_the_local_judge_and_too_few_labels_leave_it_as_it_is(hive, repository):
+    write(repository, {"few.jsonl": publish("The cart counts one item too few.", True)})
+
+    assert hive.json("judge", "setup")["ready"]
+    assert "too few labels" in hive("judge", "train", "few.jsonl").out
+    assert not hive.json("judge", "train", "few.jsonl")["kept"]
 
 
 def test_with_64_bees_comparisons_grow_with_the_findings_and_not_their_square(tmp_path):
