@@ -5,6 +5,7 @@ their events are applied at once. It is committed when an effect is about to sta
 moment, so a turn costs two commits however many events it has, and bees share them.
 """
 
+import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
@@ -12,7 +13,7 @@ from datetime import UTC, datetime
 import anyio
 
 from store.errors import sole_error
-from store.events import Event, Payload
+from store.events import Event, Payload, ToolCalled, ToolReturned, TurnCompleted, TurnStarted
 from store.journal import Decide, Effect, Interrupt, Lane, P, derive
 from store.log import Log
 from store.projections.session import Session
@@ -20,6 +21,9 @@ from store.rows import Blobs, Row, encode, microseconds
 
 LINGER_SECONDS = 0.003
 POLL_SECONDS = 0.1
+
+# Most events are these, and all that they can free for others is budget, which a poll notices.
+_ROUTINE = (TurnStarted, TurnCompleted, ToolCalled, ToolReturned)
 
 Listener = Callable[[Event], None]
 
@@ -75,7 +79,7 @@ class LiveScribe:
         self.session = session
         self._log = log
         self._listener = listener
-        self._stamp: bytes | None = None
+        self._holder = os.urandom(8)
         self._open: _Group | None = None
         self._uncommitted: _Group | None = None
         self._wanted = anyio.Event()
@@ -126,7 +130,7 @@ class LiveScribe:
 
     async def flush(self) -> None:
         """Wait until every event that has been applied is committed."""
-        if group := self._uncommitted:
+        if (group := self._uncommitted) and group.rows:
             group.due.set()
             await group.committed.wait()
 
@@ -139,27 +143,27 @@ class LiveScribe:
         with anyio.CancelScope(shield=True):
             while not self._closing:
                 await self._wanted.wait()
-                if not self._closing:
-                    await self._commit_group()
+                # More events tend to follow a commit, so the next group opens without being asked.
+                while not self._closing and await self._commit_group():
+                    pass
 
     async def poll(self) -> None:
         """Notice what other processes append, and what only the passing of time changes."""
         while True:
             await anyio.sleep(POLL_SECONDS)
-            if self._log.database.lock.stamp != self._stamp:
+            if self._log.database.lock.last_holder != self._holder:
                 self._wanted.set()
             self._changed.fire()
             now = datetime.now(UTC)
             for watch in list(self._watches):
                 watch(now)
 
-    async def _commit_group(self) -> None:
-        lock = self._log.database.lock
+    async def _commit_group(self) -> bool:
+        """Return whether there was anything to commit."""
         group = _Group()
-        async with lock.held() as stamp_before:
-            if stamp_before != self._stamp:
+        async with self._log.database.lock.held(self._holder) as was_last:
+            if not was_last:
                 await self._read_tail()
-            self._stamp = lock.stamp
             self._wanted = anyio.Event()
             self._open = self._uncommitted = group
             self._opened.fire()
@@ -171,6 +175,7 @@ class LiveScribe:
         self._uncommitted = None
         self._announce(group.events)
         group.committed.set()
+        return bool(group.rows)
 
     async def _read_tail(self) -> None:
         tail = [event async for event in self._log.events(self.session.id, after=self.session.seq)]
@@ -183,8 +188,8 @@ class LiveScribe:
         before = self.session.seq
         for data, cause in derive(self.session, lane, decide, now):
             group.add(self.session, lane, data, cause, now)
-        if self.session.seq > before:
-            self._changed.fire()
+            if not isinstance(data, _ROUTINE):
+                self._changed.fire()
         return self.session.seq > before
 
     def _announce(self, events: list[Event]) -> None:

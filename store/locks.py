@@ -46,13 +46,12 @@ class WriteLock:
         self._gate = _open(folder / "gate.lock")
 
     @property
-    def stamp(self) -> bytes:
-        """A value that changes each time that anyone takes the lock."""
+    def last_holder(self) -> bytes:
         return os.pread(self._door, 8, 0)
 
     @asynccontextmanager
-    async def held(self) -> AsyncIterator[bytes]:
-        """Hold the lock, and yield the stamp of the holder before."""
+    async def held(self, holder: bytes = bytes(8)) -> AsyncIterator[bool]:
+        """Hold the lock. `holder` is 8 bytes; yield whether it was also the last to hold it."""
         async with self._tasks:
             try:
                 await self._take(self._gate)
@@ -60,9 +59,9 @@ class WriteLock:
             finally:
                 fcntl.flock(self._gate, fcntl.LOCK_UN)
             try:
-                previous = self.stamp
-                os.pwrite(self._door, os.urandom(8), 0)
-                yield previous
+                if not (was_last := self.last_holder == holder):
+                    os.pwrite(self._door, holder, 0)
+                yield was_last
             finally:
                 fcntl.flock(self._door, fcntl.LOCK_UN)
 

@@ -37,13 +37,13 @@ class VirtualTimeLoop(asyncio.SelectorEventLoop):
 class _Lock:
     def __init__(self):
         self._lock = anyio.Lock()
-        self.stamp = 0
+        self.last_holder = None
 
     @asynccontextmanager
-    async def held(self):
+    async def held(self, holder=None):
         async with self._lock:
-            self.stamp += 1
-            yield self.stamp - 1
+            last, self.last_holder = self.last_holder, holder
+            yield last == holder
 
 
 @cache
