@@ -44,7 +44,7 @@ class Judging:
     def is_busy(self) -> bool:
         """Whether verdicts that no bee waits for are still out.
 
-        This only delays the queen, and a replay takes her timing from the record.
+        It may delay the queen but never choose her move, as a replay knows only her timing.
         """
         return self._is_live and self._aside > 0
 

@@ -50,7 +50,7 @@ class Queen:
                 case list():
                     return ground
         if self._is_quiet(now):
-            return self._wind_up()
+            return () if self._kit.judging.is_busy else self._wind_up()
         return self._ask("watch") if self._may_be_answered() else ()
 
     def _begin(self, step: Step, ground: Assembly) -> Iterable[Draft]:
@@ -74,7 +74,7 @@ class Queen:
     def _is_quiet(self, now: datetime) -> bool:
         """Whether nothing more will happen without the queen or a person."""
         waiting = self._session.approvals.waiting
-        return not self._kit.judging.is_busy and all(
+        return all(
             bee.name in waiting or is_at_rest(self._session, bee, now)
             for bee in self._swarm.bees.values()
         )

@@ -6,6 +6,7 @@ python -m tests.simulation.swarm FIRST_SEED COUNT
 import os
 import sys
 import tempfile
+import traceback
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, suppress
@@ -198,8 +199,21 @@ def census(seed):
     return Counter(event.data.type for event in simulate(seed))
 
 
+def census_or_failure(seed):
+    try:
+        return census(seed)
+    except Exception:
+        traceback.print_exc()
+        return Counter(failures=1)
+
+
 if __name__ == "__main__":
     first, count = map(int, sys.argv[1:])
     with ProcessPoolExecutor() as pool:
-        total = sum(pool.map(census, range(first, first + count), chunksize=25), Counter())
-    print(f"{count} seeds passed, with {total.total()} events:", dict(total.most_common()))
+        total = sum(
+            pool.map(census_or_failure, range(first, first + count), chunksize=25), Counter()
+        )
+    failures = total.pop("failures", 0)
+    print(f"{count - failures} seeds passed and {failures} failed.")
+    print(f"{total.total()} events:", dict(total.most_common()))
+    sys.exit(bool(failures))
