@@ -72,7 +72,8 @@ class Client:
                         preview(text)
         response = stream.get()
         if not _is_whole(response):
-            raise UnfinishedError
+            # A stream can swallow the cancellation that ends it.
+            raise TimeoutError if patience.cancel_called else UnfinishedError
         return response
 
 
