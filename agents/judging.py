@@ -39,6 +39,7 @@ class Judging:
         self._tasks = tasks
         self._is_live = is_live
         self._aside = 0
+        self._shadowed: set[tuple[str, str]] = set()
 
     @property
     def is_busy(self) -> bool:
@@ -73,10 +74,12 @@ class Judging:
         point, answers = self._point(kind), journal.session.answers
         if (point.name, subject) not in answers and point.mode != "off":
             consult = partial(self._consult, journal, point, state, subject, cause)
-            if point.mode == "shadow":
-                self.aside(consult)
-            else:
+            if point.mode != "shadow":
                 await consult()
+            elif (point.name, subject) not in self._shadowed:
+                # Nobody waits for this verdict, so its subject can come up again before it is in.
+                self._shadowed.add((point.name, subject))
+                self.aside(consult)
         given = answers.get((point.name, subject))
         is_outage = (point.name, subject) in journal.session.outages
         return Ruling(point.decide(state, given), given is not None, is_outage)
