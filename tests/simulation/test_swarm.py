@@ -18,3 +18,8 @@ def test_a_seed_gives_the_same_session_again():
     first, again = ([(each.actor, each.data) for each in simulate(7)] for _ in range(2))
 
     assert first == again
+
+
+@pytest.mark.parametrize("seed", [4614, 5911, 7716])
+def test_a_patch_that_returns_to_the_gate_before_its_shadow_verdict_is_not_asked_about_twice(seed):
+    assert census(seed)["patch.judged"] > 1
