@@ -14,6 +14,9 @@ pytestmark = pytest.mark.live
 MODELS = ["openai-chat:local", "anthropic:local"]
 DONE, STOPPED = 0, 3
 
+# Told less plainly, a model this small writes the call as prose.
+FOCUS = 'Call the function "read" with the path "shop.py". Answer only with a <tool_call>.'
+
 # A CPU can take many minutes to read a prompt, and says nothing while it does.
 SETTINGS = """
 max_output = 96
@@ -34,7 +37,7 @@ def hive(repository, *arguments, environ=None, codes=(DONE,)):
 
 
 def run_one_bee(repository, model, environ):
-    options = ["--bee", "Read the file shop.py.", "--model", model, "--judge", "none"]
+    options = ["--bee", FOCUS, "--model", model, "--judge", "none"]
     options += ["--max-turns", "3", "--max-time", "3600"]
     goal = "What is RATE in shop.py?"
     printed = hive(repository, "run", goal, *options, environ=environ, codes=(DONE, STOPPED))
