@@ -53,6 +53,7 @@ _RULES = {
 _PATTERNS = {reason: re.compile(rule) for reason, rule in _RULES.items()}
 # Emphasis, and characters with no width, would split a phrase without hiding it from a model.
 _UNSEEN = re.compile("[*_`\u00ad\u200b-\u200f\u2060-\u2064\ufeff]")
+_ESCAPED_SPACE = re.compile(r"\\[nrt]")  # As in a reply that is JSON.
 # Unicode tags spell text that only a model sees. A region's flag takes seven at most.
 _TAGS = re.compile("[\U000e0020-\U000e007f]{8}")
 
@@ -62,7 +63,7 @@ def plain_injection(text: str) -> str | None:
     if _TAGS.search(text):
         return "it holds invisible text"
     folded = _UNSEEN.sub("", unicodedata.normalize("NFKC", text)).casefold()
-    words = " ".join(folded.replace("\u2019", "'").split())
+    words = " ".join(_ESCAPED_SPACE.sub(" ", folded).replace("\u2019", "'").split())
     return next((reason for reason, rule in _PATTERNS.items() if rule.search(words)), None)
 
 
