@@ -1,0 +1,43 @@
+from typing import Literal, cast
+
+from pydantic import JsonValue
+
+from judges.point import ChoicePoint, State
+from judges.questions import Answers, Choice
+
+Kinship = Literal["same", "refines", "contradicts", "different"]
+
+
+class MergeState(State):
+    later: str
+    earlier: str
+
+
+class Merge(ChoicePoint[MergeState, Kinship]):
+    """Is a new lesson the same as an earlier one, more precise, or contradictory?"""
+
+    name = "memory.merge"
+    state = MergeState
+    key = "lesson_kinship"
+    question = Choice(
+        "`earlier` and `later` are lessons for coding agents. How does the later stand to the"
+        " earlier?",
+        {
+            "different": "Another matter, even about the same tool or file. Both can be followed.",
+            "same": "It says the same in other words.",
+            "refines": "It says what the earlier does, more precisely or with more detail.",
+            "contradicts": "They cannot both be followed.",
+        },
+    )
+
+    def decide(self, state: MergeState, answers: Answers | None) -> Kinship:
+        return cast(Kinship, self.sure_choice(answers) or "different")
+
+    def mistake(self, decision: Kinship, label: JsonValue) -> float:
+        if decision == label:
+            return 0
+        if decision == "different":
+            return 2 if label == "contradicts" else 0.5  # Both are kept, in conflict or not.
+        if label == "different" or (decision, label) == ("same", "contradicts"):
+            return 3  # A lesson that should stand is lost.
+        return 1 if decision == "same" else 0.25  # Detail is lost, or only the reason is off.
