@@ -1,0 +1,38 @@
+"""Offers the web tools as capabilities."""
+
+from typing import Any
+
+from agents.capabilities.capability import Capability, CapabilityTool, Contents, Supplier
+from agents.reach import Reach
+from agents.tools.tool import Tool
+from agents.web.browser import Browser
+from agents.web.fetch import Fetch
+from agents.web.finding import find_browser
+
+CAPABILITIES = [
+    Capability(
+        kind="web",
+        name=Fetch.name,
+        description="Read a web page, online documentation or an HTTP API's reply at a URL.",
+    ),
+    Capability(
+        kind="web",
+        name=Browser.name,
+        description="Drive a real browser: open a web app, click, fill in forms, see the page.",
+    ),
+]
+
+_TOOLS: dict[str, Tool[Any]] = {Fetch.name: Fetch(), Browser.name: Browser()}
+
+
+class WebSupplier(Supplier):
+    async def open(self, capability: Capability, reach: Reach) -> Contents:
+        if capability.name == Browser.name:
+            find_browser(reach)
+        return Contents(tools=(CapabilityTool.of(_TOOLS[capability.name].schema(), None),))
+
+    def tool(self, capability: str, recorded: CapabilityTool) -> Tool[Any]:
+        return _TOOLS[recorded.name]
+
+
+SUPPLIER = WebSupplier()
