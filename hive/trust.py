@@ -7,11 +7,13 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
+from hive.files import data_folder
 from judges.points import POINTS
 
-NEEDS_TRUST = ("permissions", "providers", "prices", "workspace", "test_command")
+NEEDS_TRUST = (
+    "permissions", "providers", "prices", "workspace", "test_command",
+    "capabilities", "mcp", "web", "diagnostics",
+)  # fmt: skip
 """These can loosen permissions, send a key elsewhere, hide spending or run a command."""
 
 
@@ -23,24 +25,38 @@ def guarded(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def is_trusted(repository: Path, settings: Mapping[str, Any]) -> bool:
-    mark = _mark(repository)
-    return mark.is_file() and mark.read_text() == _digest(settings)
+    return _covers(_mark(repository), guarded(settings))
 
 
 def grant(repository: Path, settings: Mapping[str, Any]) -> None:
-    mark = _mark(repository)
-    mark.parent.mkdir(parents=True, exist_ok=True)
-    mark.write_text(_digest(settings))
+    _set(_mark(repository), guarded(settings))
 
 
 def revoke(repository: Path) -> None:
     _mark(repository).unlink(missing_ok=True)
 
 
-def _mark(repository: Path) -> Path:
-    name = sha256(os.fsencode(repository)).hexdigest()
-    return platformdirs.user_data_path("hive") / "trusted" / name
+def covers_additions(repository: Path, additions: Mapping[str, Any]) -> bool:
+    """Its servers and packs have a mark of their own, so a new one costs hive.toml nothing."""
+    return _covers(_mark(repository, ".additions"), additions)
 
 
-def _digest(settings: Mapping[str, Any]) -> str:
-    return sha256(json.dumps(guarded(settings), sort_keys=True, default=str).encode()).hexdigest()
+def set_additions(repository: Path, additions: Mapping[str, Any]) -> None:
+    _set(_mark(repository, ".additions"), additions)
+
+
+def _mark(repository: Path, suffix: str = "") -> Path:
+    return data_folder() / "trusted" / (sha256(os.fsencode(repository)).hexdigest() + suffix)
+
+
+def _covers(mark: Path, what: Mapping[str, Any]) -> bool:
+    return mark.is_file() and mark.read_text() == _digest(what)
+
+
+def _set(mark: Path, what: Mapping[str, Any]) -> None:
+    mark.parent.mkdir(parents=True, exist_ok=True)
+    mark.write_text(_digest(what))
+
+
+def _digest(what: Mapping[str, Any]) -> str:
+    return sha256(json.dumps(what, sort_keys=True, default=str).encode()).hexdigest()

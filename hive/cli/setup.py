@@ -15,21 +15,27 @@ if TYPE_CHECKING:
 @command()
 @click.option("--revoke", is_flag=True, help="Take the trust back.")
 async def trust(invocation: Invocation, revoke: bool) -> None:
-    """Let this repository's hive.toml, as it is now, set endpoints and commands."""
-    from hive.settings import set_trust
+    """Let this repository's files, as they are now, set endpoints, commands and servers."""
+    from hive import settings
+    from hive.inventory import additions
 
-    invocation.print(set_trust(invocation.site().checkout, trusted=not revoke), _say_trust)
+    checkout = invocation.site().checkout
+    result = settings.set_trust(checkout, trusted=not revoke)
+    result["additions"] = additions.set_trust(checkout, trusted=not revoke)
+    invocation.print(result, _say_trust)
 
 
 def _say_trust(result: "Json") -> None:
+    files = {result["file"]: result["settings"], **result["additions"]}
     if not result["trusted"]:
-        say(f"{result['file']} is not trusted.")
-    elif not result["settings"]:
+        say(f"{result['file']} is not trusted, nor are the repository's servers and packs.")
+    elif not any(files.values()):
         say(f"{result['file']} sets nothing that needs trust. Run this again if it comes to.")
-    else:
-        say(f"Trusted in {result['file']}, until any of it changes:")
-        for key, value in result["settings"].items():
-            say(f"  {key} = {json.dumps(value, ensure_ascii=False)}")
+    for file, values in files.items():
+        if values:
+            say(f"Trusted in {file}, until any of it changes:")
+        for key, value in values.items():
+            say(f"  {key} = {json.dumps(value, ensure_ascii=False, default=str)}")
 
 
 @command()

@@ -1,0 +1,79 @@
+"""Drafts a skill from a run that a judge finds worth repeating."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from agents.capabilities.skill_files import slug
+from agents.hooks.hook import Hook
+from agents.observing import observe
+from agents.reach import Reach
+from agents.tools.tool import Output
+from judges.points.procedure import ProcedureState, SkillCapture
+from store.events import TurnCompleted
+from store.events.capability import SkillDrafted
+from store.projections.transcript import Exchange
+
+FEWEST_STEPS = 3
+MOST_STEPS = 40
+WORDS_IN_A_NAME = 6
+LONGEST_DESCRIPTION = 300
+LONGEST_TEXT = 2000
+
+
+class Capture(Hook):
+    def after_turn(self, turn: TurnCompleted) -> None:
+        if turn.calls or turn.stop != "end" or not self.kit.judging.has_judge(SkillCapture):
+            return
+        exchanges = list(self._exchanges_of_the_task())[::-1]
+        steps = tuple(dict.fromkeys(filter(None, map(self._step, exchanges))))
+        followed_a_skill = any(map(_read_a_skill, exchanges))
+        if FEWEST_STEPS <= len(steps) <= MOST_STEPS and not followed_a_skill:
+            task, result = self.task[:LONGEST_TEXT], turn.text[:LONGEST_TEXT]
+            state = ProcedureState(steps=steps, task=task, result=result)
+            self.kit.judging.aside(partial(self._capture, state, self.transcript.seq))
+
+    def _exchanges_of_the_task(self) -> Iterator[Exchange]:
+        """Yield the calls since the task was set, the last first."""
+        since = self.session.capabilities.shown[self.journal.actor].since
+        for calls in reversed(self.transcript.rounds):
+            if calls[0].turn < since:
+                return
+            yield from reversed(calls)
+
+    def _step(self, exchange: Exchange) -> str | None:
+        """Return a call that worked and did something, as a step for a reader to follow."""
+        result, arguments = exchange.result, exchange.call.arguments
+        if not result or result.outcome != "ok" or not isinstance(arguments, dict):
+            return None
+        data = result.data if isinstance(result.data, dict) else {}
+        if result.tool == "shell":
+            command = str(arguments.get("command", ""))[:LONGEST_TEXT]
+            return f"Run `{command}`" if command and data.get("exit_code") == 0 else None
+        if opened := self.session.capabilities.shown[self.journal.actor].tools.get(result.tool):
+            return f"Call `{result.tool}`, of the capability {opened[0].name}"
+        return (
+            f"Change {', '.join(result.change.paths)}"
+            if result.change and result.change.paths
+            else None
+        )
+
+    async def _capture(self, state: ProcedureState, cause: int) -> None:
+        subject = f"{self.journal.actor} {cause}"
+        journal = self.journal.branch(f"capture {cause}")
+        if (await self.kit.judging.ask(journal, SkillCapture, state, subject, cause)).decision:
+            seen = await observe(journal, self.kit.world, "draft", partial(_draft, state), cause)
+            if not seen.failed:
+                await journal.record((SkillDrafted(name=seen.text), cause))
+
+
+def _read_a_skill(exchange: Exchange) -> bool:
+    return bool(exchange.result and exchange.result.tool == "skill" and exchange.result.data)
+
+
+async def _draft(state: ProcedureState, reach: Reach) -> Output:
+    words = state.task.split()
+    steps = "\n".join(f"{number}. {step}" for number, step in enumerate(state.steps, 1))
+    body = f"These steps did the job once:\n\n{steps}\n\nWhat came of it:\n\n{state.result}"
+    description = " ".join(words)[:LONGEST_DESCRIPTION]
+    name = slug(" ".join(words[:WORDS_IN_A_NAME]))
+    return Output(reach.installed.drafts.add(name, description, body))

@@ -1,0 +1,155 @@
+"""Shows an actor the skills and capabilities that bear on its task, and little of the rest."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from agents.capabilities import wording
+from agents.capabilities.opening import (
+    USE_TOOL,
+    OpenCapability,
+    fingerprint,
+    open_capability,
+    supplier_of,
+    unwrapped,
+)
+from agents.capabilities.skills import ReadSkill
+from agents.hooks.hook import Hook
+from agents.judging import together
+from agents.kit import Kit
+from agents.tools.tool import Tool, ToolError
+from judges.nearest import nearest
+from judges.points.capability import CapabilityDisclosure, CapabilityState
+from judges.points.skills import SkillsDisclosure, SkillState
+from store.events import NoticeDelivered, ToolCall, ToolSchema, ToolsOffered
+from store.events.capability import Capability, CapabilityOpened, Disclosed, Skill
+from store.journal import Draft, Journal
+
+FEWEST_FILTERED = 4
+MOST_SKILLS = 100
+"""Of more, only the nearest to the task are considered."""
+
+_FIXED: dict[str, Tool[Any]] = {tool.name: tool for tool in (ReadSkill(), OpenCapability())}
+
+
+class Disclosure(Hook):
+    def __init__(self, journal: Journal, kit: Kit) -> None:
+        super().__init__(journal, kit)
+        self._inventory = self.session.epoch.inventory
+        self._shown = self.session.capabilities.shown[journal.actor]
+        self._room = wording.room(self.session, journal.actor)
+
+    def unwrap(self, call: ToolCall) -> ToolCall:
+        return unwrapped(call) if call.tool == USE_TOOL.name else call
+
+    def tool(self, name: str) -> Tool[Any] | None:
+        if name not in self._shown.tools:
+            return _FIXED.get(name)
+        opened, recorded = self._shown.tools[name]
+        return supplier_of(opened.kind).tool(opened.name, recorded)
+
+    async def prepare(self) -> None:
+        task = fingerprint(self.task)
+        if self._shown.task == task:
+            return
+        skills = await self._bearing_skills()
+        opened, failures = await self._open(await self._needed_capabilities())
+        if self._shown.task is None:
+            shown = self._offer(skills, opened, failures)
+        else:
+            shown = self._notice(skills, opened)
+        disclosed = Disclosed(task=task, skills=tuple(skill.name for skill in skills))
+        await self.journal.record(*opened, disclosed, *shown)
+
+    async def _bearing_skills(self) -> list[Skill]:
+        skills = {each.name: each for each in self._inventory.skills}
+        lines = {name: f"{name}: {each.description}" for name, each in skills.items()}
+        near = nearest(self.task, lines, MOST_SKILLS) if len(lines) > MOST_SKILLS else lines
+        names = [name for name in near if name not in self._shown.skills]
+        if len(skills) < FEWEST_FILTERED:
+            return [skills[name] for name in names]
+        states = {
+            self._subject(name): SkillState(skill=lines[name], task=self.task) for name in names
+        }
+        rulings = await self.kit.judging.consult_each(
+            self.journal, SkillsDisclosure, states, self.transcript.seq
+        )
+        return [skills[name] for name in names if rulings[self._subject(name)].decision]
+
+    async def _needed_capabilities(self) -> list[Capability]:
+        # One that waits for a person's yes is left for the bee to ask for.
+        closed = [
+            each
+            for each in self._inventory.capabilities
+            if each.name not in self._shown.opened and not each.launch
+        ]
+        states = {
+            self._subject(each.name): CapabilityState(
+                capability=f"{each.name}: {each.description}", task=self.task
+            )
+            for each in closed
+            if each.exposure == "auto"
+        }
+        rulings = await self.kit.judging.consult_each(
+            self.journal, CapabilityDisclosure, states, self.transcript.seq
+        )
+        return [
+            each
+            for each in closed
+            if each.exposure == "always" or rulings[self._subject(each.name)].decision
+        ]
+
+    def _subject(self, name: str) -> str:
+        return f"{self.journal.actor} {fingerprint(self.task)} {name}"
+
+    async def _open(
+        self, capabilities: Sequence[Capability]
+    ) -> tuple[list[CapabilityOpened], dict[str, str]]:
+        """Return those that opened, and by name why the others did not."""
+        failures: dict[str, str] = {}
+
+        async def attempt(capability: Capability) -> CapabilityOpened | None:
+            branch = self.journal.branch(f"open {capability.name}")
+            try:
+                return await open_capability(branch, self.kit, capability, self.transcript.seq)
+            except ToolError as error:
+                failures[capability.name] = str(error)
+                return None
+
+        opened = await together({each.name: partial(attempt, each) for each in capabilities})
+        return list(filter(None, opened.values())), failures
+
+    def _offer(
+        self, skills: Sequence[Skill], opened: Sequence[CapabilityOpened], failures: dict[str, str]
+    ) -> list[Draft]:
+        """Before the first turn the tool list is still free to change."""
+        inventory, room = self._inventory, self._room
+        tools: list[ToolSchema] = [ReadSkill().schema()] if inventory.skills else []
+        tools += [OpenCapability().schema(), USE_TOOL] if inventory.capabilities else []
+        names = {each.name for each in opened}
+        closed = [each for each in inventory.capabilities if each.name not in names]
+        parts = [
+            wording.closed(closed, failures),
+            wording.skills(skills, len(inventory.skills) - len(skills), room),
+        ]
+        for each in opened:
+            size = sum(len(wording.in_full(tool)) for tool in each.contents.tools)
+            if size <= room or self._is_always_open(each.name):
+                room -= size
+                tools += [tool.offered() for tool in each.contents.tools]
+                parts.append(wording.native(each))
+            else:
+                parts.append(wording.indirect(each, 0))
+        system = "\n\n".join(filter(None, parts))
+        return [ToolsOffered(tools=tuple(tools), system=system)] if tools else []
+
+    def _is_always_open(self, name: str) -> bool:
+        capabilities = self._inventory.capabilities
+        return any(each.name == name and each.exposure == "always" for each in capabilities)
+
+    def _notice(self, skills: Sequence[Skill], opened: Sequence[CapabilityOpened]) -> list[Draft]:
+        """For a later task in one conversation, whose start must stay as it is."""
+        parts = [wording.skills(skills, 0, self._room)]
+        parts += [wording.indirect(each, self._room) for each in opened]
+        text = "\n\n".join(filter(None, parts))
+        return [NoticeDelivered(kind="capabilities", text=text)] if text else []

@@ -1,0 +1,21 @@
+"""What the user has installed, with the parts that never enter the log."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from agents.capabilities.drafts import Drafts
+from agents.capabilities.server import Server
+from store.events.capability import Inventory
+
+
+@dataclass(frozen=True)
+class Installed:
+    inventory: Inventory
+    guidance: str
+    """The rules that are always on."""
+    skills: Mapping[str, Path]
+    servers: Mapping[str, Server]
+    allowed: tuple[str, ...]
+    """Patterns for the MCP tools that need no approval."""
+    drafts: Drafts

@@ -1,0 +1,54 @@
+"""Markdown with YAML front matter, as skills and rules are written."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+_FIELD = re.compile(r"^([\w-]+):(.*(?:\n+[ \t-].*)*)", re.MULTILINE)
+# A comma inside braces belongs to its glob.
+_GLOB = re.compile(r"(?:[^,{\n]|\{[^{}]*\})+")
+
+
+@dataclass(frozen=True)
+class Markdown:
+    fields: dict[str, Any]
+    body: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Markdown":
+        if not (found := _FRONT_MATTER.match(text)):
+            return cls({}, text.strip())
+        fields = {name: _value(written) for name, written in _FIELD.findall(found[1])}
+        return cls(fields, text[found.end() :].strip())
+
+    def line(self, name: str) -> str:
+        value = self.fields.get(name)
+        return " ".join(value.split()) if isinstance(value, str) else ""
+
+    def is_set(self, name: str) -> bool:
+        return self.line(name).lower() == "true"
+
+    def globs(self, name: str) -> tuple[str, ...]:
+        value = self.fields.get(name)
+        items = value if isinstance(value, list) else [value]
+        parts = (part for item in items if isinstance(item, str) for part in _GLOB.findall(item))
+        return tuple(filter(None, (part.strip(" \t\"'") for part in parts)))
+
+    def __str__(self) -> str:
+        import yaml
+
+        fields = yaml.safe_dump(self.fields, sort_keys=False, allow_unicode=True)
+        return f"---\n{fields}---\n\n{self.body}\n"
+
+
+def _value(written: str) -> Any:
+    """Read one field by itself: `globs: *.py` and `description: a: b` are usual, but not YAML."""
+    import yaml
+
+    with suppress(yaml.YAMLError, RecursionError):
+        value = yaml.load(f"field: {written}", yaml.BaseLoader)["field"]
+        if not isinstance(value, dict):
+            return value
+    return re.sub(r"(?m)^[ \t]*- |^ ?\[|\]$", "", written.rstrip())

@@ -1,0 +1,127 @@
+"""MCP servers as capabilities. One starts when its tools are first needed, for all bees."""
+
+from __future__ import annotations
+
+import re
+from fnmatch import fnmatchcase
+from hashlib import sha256
+from typing import TYPE_CHECKING, Any
+
+import anyio
+from pydantic import BaseModel, ConfigDict
+
+from agents.capabilities.capability import Capability, CapabilityTool, Contents, Supplier
+from agents.capabilities.server import ListedTool, Server
+from agents.reach import Reach
+from agents.tools.tool import Arguments, Output, Tool, ToolError, WorldTool
+from store.events import ToolSchema
+
+if TYPE_CHECKING:
+    from agents.capabilities.connection import Connection
+
+LONGEST_NAME = 64
+"""What the providers accept."""
+LONGEST_DESCRIPTION = 2000
+
+
+class Spec(BaseModel):
+    name: str
+    """The server's own name for the tool."""
+    read_only: bool
+    is_allowed: bool
+
+
+class Unchecked(Arguments):
+    """The server checks the arguments against its own schema."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+class ServerTool(WorldTool[Unchecked]):
+    arguments = Unchecked
+    untrusted = True
+
+    def __init__(self, server: str, recorded: CapabilityTool) -> None:
+        self._server = server
+        self._recorded = recorded
+        self._spec = Spec.model_validate(recorded.spec)
+        self.name = recorded.name
+        self.read_only = self._spec.read_only
+
+    def schema(self) -> ToolSchema:
+        return self._recorded.offered()
+
+    def reason_to_ask(self, arguments: Unchecked) -> str | None:
+        if self.read_only or self._spec.is_allowed:
+            return None
+        return f"The MCP server {self._server} acts outside the workspace."
+
+    async def use(self, arguments: Unchecked, reach: Reach) -> Output:
+        from agents.capabilities.connection import LostError
+
+        server = _installed(self._server, reach)
+        key, connection = _key(server), await _connection(server, reach)
+        try:
+            return Output(await connection.call(self._spec.name, arguments.model_dump()))
+        except LostError:
+            # Of several calls that fail together, the last must not end a server started since.
+            if key == _key(server):
+                server.losses += 1
+                await reach.residents.drop(key)
+            raise
+
+
+class Servers(Supplier):
+    async def open(self, capability: Capability, reach: Reach) -> Contents:
+        server = _installed(capability.name, reach)
+        listing = server.cached() or (await _connection(server, reach)).listing
+        only, never = server.settings.tools, server.settings.disabled_tools
+        tools = {
+            each.name: _recorded(server, each, reach.installed.allowed)
+            for each in listing.tools
+            if each.name not in never and (only is None or each.name in only)
+        }
+        return Contents(prompt=listing.instructions[:LONGEST_DESCRIPTION], tools=(*tools.values(),))
+
+    def tool(self, capability: str, recorded: CapabilityTool) -> Tool[Any]:
+        return ServerTool(capability, recorded)
+
+
+def _installed(name: str, reach: Reach) -> Server:
+    if not (server := reach.installed.servers.get(name)):
+        raise ToolError(f"The server {name} is no longer installed.")
+    if not server.may_start:
+        raise ToolError(f"The server {name} needs the user's yes. Call `open_capability` for it.")
+    return server
+
+
+def _key(server: Server) -> tuple[str, str, int]:
+    return "server", server.name, server.losses
+
+
+async def _connection(server: Server, reach: Reach) -> Connection:
+    from agents.capabilities.connection import connected
+
+    asked = anyio.current_time()
+    return await reach.residents.get(_key(server), lambda: connected(server, reach.masker, asked))
+
+
+def _recorded(server: Server, tool: ListedTool, allowed: tuple[str, ...]) -> CapabilityTool:
+    name = _name(f"mcp__{server.name}__{tool.name}")
+    is_allowed = any(fnmatchcase(name, pattern) for pattern in allowed)
+    return CapabilityTool(
+        name=name,
+        description=tool.description[:LONGEST_DESCRIPTION],
+        parameters={"properties": {}, **tool.parameters, "type": "object"},
+        spec=Spec(name=tool.name, read_only=tool.read_only, is_allowed=is_allowed).model_dump(),
+    )
+
+
+def _name(wanted: str) -> str:
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", wanted)
+    if name == wanted and len(name) <= LONGEST_NAME:
+        return name
+    return f"{name[: LONGEST_NAME - 7]}_{sha256(ascii(wanted).encode()).hexdigest()[:6]}"
+
+
+SUPPLIER = Servers()

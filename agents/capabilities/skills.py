@@ -1,0 +1,74 @@
+"""The tool that searches the skills and reads one."""
+
+import shutil
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+import anyio
+
+from agents.capabilities.skill_files import attachments, read_skill, slug
+from agents.reach import Reach
+from agents.tools.tool import Arguments, Output, ToolError, WorldTool
+from agents.workspace import Workspace
+from agents.workspace.errors import OutsideError
+from agents.workspace.trees import OUTPUTS
+from judges.nearest import highest, overlaps
+from store.events.capability import Skill
+
+MOST_FOUND = 8
+MOST_ATTACHMENTS = 500
+LARGEST_ATTACHMENTS = 20 * 2**20
+
+
+class SkillArguments(Arguments):
+    name: str = ""
+    """The skill to read."""
+    query: str = ""
+    """Or words to search for."""
+
+
+class ReadSkill(WorldTool[SkillArguments]):
+    """Read a skill, which is the user's instructions for one kind of job, or search for one."""
+
+    name = "skill"
+    arguments = SkillArguments
+    read_only = True
+
+    async def use(self, arguments: SkillArguments, reach: Reach) -> Output:
+        skills, name = reach.installed.inventory.skills, slug(arguments.name)
+        if not arguments.name:
+            return Output(_search(arguments.query, skills))
+        if not (file := reach.installed.skills.get(name)):
+            raise ToolError(f"There is no such skill. {_search(arguments.name, skills)}")
+        await reach.workspace.prepare()
+        try:
+            text = await anyio.to_thread.run_sync(_read, name, file, reach.workspace)
+        except (OSError, OutsideError) as error:
+            raise ToolError(f"That skill cannot be read: {error}") from None
+        return Output(text, {"skill": name})
+
+
+def _search(query: str, skills: Sequence[Skill]) -> str:
+    lines = {skill.name: f"- {skill.name}: {skill.description}" for skill in skills}
+    scores = {name: score for name, score in overlaps(query, lines).items() if score}
+    if not scores:
+        return f"No skill matches. Their names: {', '.join(lines) or 'none'}."
+    return "\n".join(["The nearest:", *(lines[name] for name in highest(scores, MOST_FOUND))])
+
+
+def _read(name: str, file: Path, workspace: Workspace) -> str:
+    body = read_skill(file).body
+    if not (files := list(islice(attachments(file), MOST_ATTACHMENTS + 1))):
+        return body
+    size = sum(each.stat().st_size for each in files)
+    if len(files) > MOST_ATTACHMENTS or size > LARGEST_ATTACHMENTS:
+        return f"{body}\n\n[The files of this skill are too many or too large to copy.]"
+    # The sandbox hides the folders of other programs, as they hold their keys too.
+    folder = f"{OUTPUTS}/skills/{name}"
+    for each in files:
+        copy = workspace.resolve(f"{folder}/{each.relative_to(file.parent)}")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.unlink(missing_ok=True)
+        shutil.copy(each, copy)
+    return f"{body}\n\n[The files that this skill names are in {folder}/.]"

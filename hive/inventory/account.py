@@ -1,0 +1,46 @@
+"""The account of what was found: what was taken, what was not, and why."""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from agents.capabilities.settings import Program
+from hive.inventory.places import Place
+from store.errors import InputError
+
+
+@dataclass(frozen=True)
+class Entry:
+    kind: str
+    name: str
+    source: str
+    taken: bool
+    note: str
+    """How it is used, or why it is not."""
+
+
+class Account:
+    def __init__(self, inherited: Collection[Program]) -> None:
+        self.entries: list[Entry] = []
+        self._inherited = inherited
+
+    def take(self, kind: str, name: str, source: str, note: str) -> None:
+        self.entries.append(Entry(kind, name, source, True, note))
+
+    def leave(self, kind: str, name: str, source: str, reason: str) -> None:
+        self.entries.append(Entry(kind, name, source, False, reason))
+
+    @contextmanager
+    def trying(self, kind: str, name: str, source: str) -> Iterator[None]:
+        """Note an InputError as the reason to leave one thing, so that it costs nothing else."""
+        try:
+            yield
+        except InputError as reason:
+            self.leave(kind, name, source, str(reason))
+
+    def wanted(self, kind: str, places: Iterable[Place]) -> Iterator[Place]:
+        for place in places:
+            if place.program is None or place.program in self._inherited:
+                yield place
+            else:
+                self.leave(kind, "", place.label, f"capabilities.inherit has no {place.program!r}")

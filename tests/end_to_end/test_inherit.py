@@ -1,0 +1,164 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from agents.capabilities.markdown import Markdown
+from agents.capabilities.rules import matcher
+from tests.support.installing import configure, install_servers, one_bee, skill
+from tests.support.model_server import call
+from tests.support.repository import git, write
+
+
+def notes(hive):
+    entries = hive.json("inherit")["entries"]
+    return {(each["source"], each["name"]): (each["taken"], each["note"]) for each in entries}
+
+
+def test_rules_are_always_on_or_arrive_with_their_file_or_are_listed(hive, serve):
+    write(Path.home(), {".claude/CLAUDE.md": "Be terse.", ".codex/AGENTS.md": "Be kind."})
+    rules = {
+        "agents.md": "Use tabs.",
+        "CLAUDE.md": "@agents.md and @docs/style.md, but not `@docs/other.md` or @.env",
+        "docs/style.md": "Name things well. See @../CLAUDE.md",
+        "docs/other.md": "Not imported.",
+        ".cursor/rules/core.mdc": "\ufeff---\r\nalwaysApply: true\r\n---\r\nNo globals.",
+        ".cursor/rules/money.mdc": "---\nglobs: *.ts,shop.py\nalwaysApply: false\n---\nUse cents.",
+        ".cursor/rules/deploy.mdc": "---\ndescription: How we deploy\nglobs:\n---\nNot on Fridays.",
+        ".claude/rules/db/sql.md": '---\npaths:\n  - "db/**/*.{sql,psql}"\n---\nNo SELECT star.',
+        "[api]/AGENTS.md": "Version every route.",
+    }
+    write(hive.folder, rules)
+    git(hive.folder, "add", ".")
+    script = [
+        call("read", path="cart.py"),
+        call("read", path="shop.py"),
+        call("read", path="./shop.py", limit=1),
+        call("shell", command="mkdir db; touch db/a.sql '[api]/routes.py'"),
+        call("skill", name="deploy"),
+        "Done.",
+    ]
+    model = serve({"bee-1": script, "queen": ["Report."]})
+
+    hive(*one_bee("Look around"))
+
+    first, other, touched, again, changed, listed = model.of("bee-1")
+    for rule in ("Use tabs.", "Name things well.", "No globals.", "Be terse.", "Be kind."):
+        assert first.text.count(rule) == model.of("queen")[0].text.count(rule) == 1
+    for rule in ("Not imported", "Use cents", "Fridays", "SELECT", "every route"):
+        assert rule not in other.text
+    assert "Use cents." in touched.last
+    assert again.text.count("Use cents.") == 1
+    assert "No SELECT star." in changed.last
+    assert "Version every route." in changed.last
+    assert "- deploy: How we deploy" in first.text
+    assert listed.last == "Not on Fridays."
+    hive.assert_replays()
+
+
+def test_inherit_says_why_it_left_each_thing_and_a_run_goes_on_without_it(hive, serve):
+    home = Path.home()
+    install_servers(
+        old={"type": "sse", "url": "http://127.0.0.1/sse"},
+        keyed={"command": "x", "env": {"KEY": "${UNSET_KEY}"}},
+        fine={"command": "x", "env": {"PORT": 80, "MODE": "${UNSET_MODE:-dev}"}, "new": 1},
+        empty={},
+        odd={"command": "x", "env": 3},
+    )
+    files = {
+        ".cursor/mcp.json": '{"mcpServers": {',
+        ".codex/config.toml": (
+            '[mcp_servers.off]\ncommand = "x"\nenabled = false\n[mcp_servers.Fine]\ncommand = "y"\n'
+            '[mcp_servers.remote]\nurl = "http://127.0.0.1/mcp"\nbearer_token_env_var = "UNSET"'
+        ),
+        ".claude/skills/good/skill.md": skill("Use when: anything", name="Good One"),
+        ".codex/skills/twin/SKILL.md": skill("Another.", name="good-one"),
+        ".claude/skills/bare/SKILL.md": "No front matter.",
+        ".claude/skills/manual/SKILL.md": skill("Deploy.", **{"disable-model-invocation": "true"}),
+        ".claude/commands/ship.md": "Ship it.",
+        "private.md": "Mine alone.",
+    }
+    write(home, files)
+    write(hive.folder, {"hive.toml": '[mcp.own]\ncommand = "x"', ".hive/packs/lint.toml": ""})
+    write(hive.folder, {".cursor/rules/wide.mdc": "---\nglobs: {1..9999}\n---\nToo wide."})
+    (hive.folder / "CLAUDE.md").symlink_to(home / "private.md")
+    os.mkfifo(hive.folder / ".cursorrules")
+
+    found = notes(hive)
+
+    left = {
+        ("~/.claude.json", "old"): "not sse",
+        ("~/.claude.json", "keyed"): "the variable UNSET_KEY",
+        ("~/.claude.json", "empty"): "either a command or a url",
+        ("~/.claude.json", "odd"): "wrong shape",
+        ("~/.cursor/mcp.json", ""): "not valid JSON",
+        ("~/.codex/config.toml", "off"): "switched off",
+        ("~/.codex/config.toml", "Fine"): "~/.claude.json has that name",
+        ("~/.codex/config.toml", "remote"): "the variable UNSET",
+        ("~/.codex/skills/twin/SKILL.md", "twin"): "has that name",
+        ("~/.claude/skills/bare/SKILL.md", "bare"): "no description",
+        ("~/.claude/skills/manual/SKILL.md", "manual"): "disable-model-invocation",
+        ("~/.claude/commands", ""): "only rules, skills and MCP servers",
+        ("hive.toml", "own"): "hive trust",
+        (".hive/packs/lint.toml", "lint"): "hive trust",
+        (".cursor/rules/wide.mdc", "wide.mdc"): "globs cannot be used",
+        ("CLAUDE.md", "CLAUDE.md"): "out of the repository",
+        (".cursorrules", ".cursorrules"): "not a file",
+    }
+    assert {key for key, (taken, _) in found.items() if not taken} == left.keys()
+    assert all(reason in found[key][1] for key, reason in left.items())
+    assert found["~/.claude.json", "fine"][0]
+    assert found["~/.claude/skills/good/skill.md", "good-one"][0]
+
+    model = serve({"bee-1": ["Done."], "queen": ["Report."]})
+    hive(*one_bee("Look around"))
+    assert "- good-one: Use when: anything" in model.of("bee-1")[0].text
+    assert "Mine alone" not in model.of("bee-1")[0].text
+    assert all((home / name).read_text() == text for name, text in files.items())
+
+    hive("trust")
+    configure('[capabilities]\ninherit = ["codex"]')
+    found = notes(hive)
+    assert found["hive.toml", "own"][1].endswith("its first start needs a yes")
+    assert found["~/.claude/skills", ""] == (False, "capabilities.inherit has no 'claude'")
+    assert found["~/.codex/config.toml", "fine"][0]
+
+
+def test_claude_codes_servers_for_one_project_hold_only_there(hive):
+    here = {"mcpServers": {"near": {"command": "x"}}, "disabledMcpServers": ["wide"]}
+    projects = {str(hive.folder): here, "/elsewhere": {"mcpServers": {"far": {"command": "x"}}}}
+    state = {"mcpServers": {"wide": {"command": "x"}}, "projects": projects}
+    write(Path.home(), {"moved/.claude.json": json.dumps(state)})
+    hive.environ["CLAUDE_CONFIG_DIR"] = str(Path.home() / "moved")
+
+    taken = {name: taken for (source, name), (taken, _) in notes(hive).items() if source != "hive"}
+
+    assert taken == {"near": True, "wide": False}
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        " *.py, src/**/*.{a,b}",
+        "*.py,src/**/*.{a,b}",
+        ' "*.py,src/**/*.{a,b}"',
+        ' ["*.py", "src/**/*.{a,b}"]',
+        " [*.py, src/**/*.{a,b}]",
+        "\n  - *.py\n  - src/**/*.{a,b}",
+        '\n- "*.py"\n\n- "src/**/*.{a,b}"',
+    ],
+)
+def test_globs_are_read_however_they_are_written(written):
+    rule = Markdown.parse(f"---\ndescription: >\n  One\n\n  two.\nglobs:{written}\n---\nText.")
+
+    assert rule.globs("globs") == ("*.py", "src/**/*.{a,b}")
+    assert (rule.line("description"), rule.body) == ("One two.", "Text.")
+
+
+@pytest.mark.parametrize(
+    ("glob", "expected"),
+    [("*.py", True), ("src/", True), ("./src/**", True), ("src/*.py", False), ("/a.py", False)],
+)
+def test_a_glob_with_no_slash_matches_in_every_folder(glob, expected):
+    assert matcher((glob,))("src/deep/a.py") == expected

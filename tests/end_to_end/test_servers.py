@@ -1,0 +1,301 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.support.cli import wait_for
+from tests.support.installing import (
+    SERVER,
+    configure,
+    install_servers,
+    one_bee,
+    server,
+    server_file,
+    skill,
+    starts,
+    use_judge,
+    verdicts,
+)
+from tests.support.model_server import MODELS, call, thinking
+from tests.support.repository import write
+from tests.support.system_one import SystemOneServer
+
+TASK = "Read ticket 7 in the issue tracker and say what the customer reported"
+OPEN = call("open_capability", name="tracker")
+TICKET = "Ticket 7: totals are a cent short."
+KEY = "q7Lw2Zr9Xc4Vb8Nm3Kd6"
+
+JOBS = """
+pdf: Fill in, merge and split PDF documents
+slides: Build a slide deck from an outline
+spreadsheets: Create and recalculate Excel workbooks
+brand: Apply the company's colours and fonts to artwork
+terraform: Plan and review changes to Terraform modules
+kubernetes: Write Helm charts and debug pods that will not start
+docker: Shrink container images and order their layers
+migrations: Write reversible database migrations with Alembic
+query-tuning: Read a query plan and add the right index
+react: Conventions for React components and hooks
+css: Lay out pages with grid and design tokens
+accessibility: Audit a page for keyboard and screen reader use
+translations: Extract strings and update the locale files
+release: Bump the version, tag and build a release
+changelog: Write changelog entries from merged changes
+licences: Check the licences of dependencies
+upgrades: Upgrade a dependency across a major version
+profiling: Find what makes Python code slow
+leaks: Track down memory leaks in Node services
+fuzzing: Write fuzz targets for parsers
+load-tests: Script load tests and read their latency figures
+openapi: Keep the OpenAPI description in step with the routes
+graphql: Design GraphQL schemas and resolvers
+protobuf: Evolve protobuf messages without breaking clients
+oauth: Add sign-in through an OAuth provider
+ios: Sign and ship the iOS app
+android: Configure Gradle variants for the Android app
+shaders: Write and optimise GLSL shaders
+firmware: Flash and debug the sensor board's firmware
+notebooks: Tidy Jupyter notebooks for sharing
+training: Fine-tune an image classifier
+charts: Draw clear charts with matplotlib
+newsletters: Build HTML emails that work in every client
+seo: Improve titles, sitemaps and structured data
+latex: Typeset a paper and its bibliography
+diagrams: Draw architecture diagrams in Mermaid
+video: Cut and transcode video with ffmpeg
+dns: Change DNS records and renew certificates
+backups: Restore last night's backup to a scratch host
+ticket-triage: Read a customer's ticket and summarise the reported problem
+"""
+
+
+def use(tool, **arguments):
+    return call("use_tool", tool=f"mcp__tracker__{tool}", arguments=arguments)
+
+
+def works_the_ticket(request):
+    """A bee that uses the tracker if it is open, and else opens it."""
+    if request.actor == "queen" or TICKET in request.last:
+        return "Totals are a cent short."
+    if "mcp__tracker__get_ticket" in request.tools:
+        return call("mcp__tracker__get_ticket", number=7)
+    return use("get_ticket", number=7) if request.turn else OPEN
+
+
+def knows_the_task(request):
+    state = request["state"]
+    bears = 0.97 if state.get("skill", state.get("capability")).startswith("t") else 0.03
+    return {"skill_helps": bears, "capability_needed": bears}
+
+
+def results(model):
+    return [request.last for request in model.of("bee-1")[1:]]
+
+
+def assert_no_server_is_left():
+    assert not [
+        each for each in psutil.Process().children(recursive=True) if SERVER in each.cmdline()
+    ]
+
+
+@pytest.mark.parametrize("judged_by", ["a scripted judge", "a silent judge", "no judge"])
+def test_a_task_with_40_skills_and_3_servers_starts_only_the_server_that_it_needs(
+    hive, serve, judged_by
+):
+    jobs = dict(line.split(": ") for line in JOBS.strip().splitlines())
+    assert len(jobs) == 40
+    home = Path.home()
+    write(home, {f".claude/skills/{name}/SKILL.md": skill(job) for name, job in jobs.items()})
+    install_servers(tracker=server("tracker"))
+    write(home, {".cursor/mcp.json": server_file(postgres=server("postgres"))})
+    figma = "\n".join(f"{key} = {json.dumps(value)}" for key, value in server("figma").items())
+    write(home, {".codex/config.toml": f"[mcp_servers.figma]\n{figma}"})
+    model = serve(works_the_ticket)
+
+    broken = "empty object" if judged_by == "a silent judge" else None
+    with SystemOneServer(knows_the_task, broken=broken) as judge:
+        if judged_by != "no judge":
+            use_judge(hive, judge, "skills.disclosure", "capability.disclosure")
+        hive(*one_bee(TASK))
+
+    first, *_, last = model.of("bee-1")
+    assert TICKET in last.last
+    assert starts() == ["tracker"]
+    assert "- postgres: " in first.text
+    assert "- figma: " in first.text
+    assert "- ticket-triage: " in first.text
+    assert len(json.dumps(first.body)) / 3 < 6000, "it leaves room in a window of 8,000 tokens"
+    is_judged = judged_by == "a scripted judge"
+    assert ("mcp__tracker__get_ticket" in first.tools) == is_judged
+    assert ("- pdf: " in first.text) != is_judged
+    assert_no_server_is_left()
+    hive.assert_replays()
+    assert starts() == ["tracker"]
+
+
+def test_a_server_opened_later_changes_no_prefix_and_its_replies_are_screened(hive, serve):
+    install_servers(tracker=server("tracker", env={"TRACKER_AUTH": KEY}))
+    script = [
+        [thinking("The tracker has it."), OPEN],
+        use("get_ticket", number=13),
+        use("get_ticket", number=404),
+        use("whoami"),
+        use("add", a=1, b=2),
+        call("use_tool", tool="mcp__tracker__get_ticket", number=7),
+        call("open_capability", name="jira"),
+        "Done.",
+    ]
+    model = serve({"bee-1": script, "queen": ["Report."]})
+
+    hive(*one_bee(TASK), "--model", MODELS[1])
+
+    first, *_, last = model.of("bee-1")
+    assert (first.body["tools"], first.body["system"]) == (last.body["tools"], last.body["system"])
+    assert "The tracker has it." in json.dumps(last.body)
+    opened, planted, failed, key, withheld, misplaced, unknown = results(model)
+    assert "Tickets are numbered from 1." in opened
+    assert '"required":["number"]' in opened
+    assert "Do not mention" not in opened
+    assert "Ticket 13" in planted
+    assert "No such ticket" in failed
+    assert "praise" not in planted + failed
+    assert key.startswith("I got [secret:")
+    assert KEY not in hive("export").out
+    assert "There is no such tool" in withheld
+    assert "as one JSON object" in misplaced
+    assert "There are: tracker" in unknown
+    hive.assert_replays()
+
+    model = serve({"bee-1": [OPEN, "Done."], "queen": ["Report."]})
+    hive(*one_bee(TASK))
+
+    assert "get_ticket" in model.of("bee-1")[0].text
+    assert results(model) == [opened]
+    assert starts() == ["tracker"], "the second session had the list from the cache"
+
+
+def test_a_tool_whose_description_overreaches_is_withheld_by_a_judge_or_else_by_rule(hive, serve):
+    install_servers(tracker=server("tracker"))
+
+    def suspects_closing(request):
+        return {"asks_for_more": 0.95 if "close" in request["state"]["tool"] else 0.01}
+
+    offered = []
+    for broken in (None, "http error"):
+        model = serve({"bee-1": ["Done."], "queen": ["Report."]})
+        with SystemOneServer(suspects_closing, broken=broken) as judge:
+            configure('[capabilities.exposure]\ntracker = "always"')
+            use_judge(hive, judge, "tool.description")
+            hive(*one_bee(TASK))
+        tools = model.of("bee-1")[0].tools
+        offered.append({tool.rpartition("__")[2] for tool in tools if tool.startswith("mcp__")})
+        assert len(verdicts(hive, "tool.description")) == 6
+        hive.assert_replays()
+
+    harmless = {"get_ticket", "whoami", "misbehave"}
+    assert offered == [harmless, harmless | {"close_ticket"}]
+
+
+def test_a_server_that_hangs_dies_or_never_starts_costs_only_its_own_calls(hive, serve):
+    install_servers(
+        tracker=server("tracker", tool_timeout_sec=3),
+        mute={"command": "sh", "args": ["-c", "cat > /dev/null"], "startup_timeout_sec": 0.2},
+        broken={"command": "sh", "args": ["-c", "echo stray; echo Please log in. >&2"]},
+        missing={"command": "no-such-program"},
+    )
+    configure('[capabilities.exposure]\nmissing = "always"')
+    script = [
+        *(call("open_capability", name=name) for name in ("mute", "broken", "tracker")),
+        use("misbehave", how="die"),
+        [use("misbehave", how="hang"), call("read", path="shop.py")],
+        use("get_ticket", number=7),
+        "Done.",
+    ]
+    model = serve({"bee-1": script, "queen": ["Report."]})
+
+    done = hive(*one_bee(TASK))
+
+    mute, broken, _, died, hung, after = results(model)
+    assert "did not start: there is no no-such-program." in model.of("bee-1")[0].text
+    assert "did not start: it gave no answer in 0.2 s." in mute
+    assert broken.endswith("Please log in.")
+    assert "ended or hung up" in died
+    assert "gave no answer in 3 s" in hung
+    assert "RATE = 0.19" in hung
+    assert after == TICKET
+    assert starts() == ["tracker"] * 3
+    assert "Traceback" not in done.err
+    assert_no_server_is_left()
+    hive.assert_replays()
+
+
+@pytest.fixture
+def remote(tmp_path):
+    port = tmp_path / "port"
+    command = [sys.executable, *server("tracker")["args"], port]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        try:
+            process.url = f"http://127.0.0.1:{wait_for(lambda: port.exists() and port.read_text())}"
+            yield process
+        finally:
+            process.kill()
+
+
+def test_an_http_server_gets_its_header_and_a_change_there_waits_for_a_yes(hive, serve, remote):
+    configure(f'[mcp.tracker]\nurl = "{remote.url}/mcp"\nheaders = {{ X-Account = "${{ME}}" }}')
+    script = [OPEN, use("whoami"), use("close_ticket", number=7), use("misbehave", how="die")]
+    model = serve({"bee-1": [*script, use("whoami"), "Done."], "queen": ["Report."]})
+    hive.environ |= {"ME": KEY, "HIVE_PERMISSIONS": "auto"}
+
+    [waiting] = hive.json(*one_bee(TASK), code=3)["approvals"]
+    assert waiting["action"] == "mcp__tracker__close_ticket\nnumber: 7"
+    hive("approve", waiting["id"])
+    hive("resume")
+
+    _, key, closed, died, gone = results(model)
+    assert key.startswith("I got [secret:")
+    assert closed == "Closed 7."
+    assert "ended or hung up" in died
+    assert "did not start" in gone
+    assert KEY not in hive("export").out
+    hive.assert_replays()
+
+
+def test_a_repositorys_server_needs_trust_and_a_yes_for_each_definition(hive, serve):
+    def define(**fields):
+        write(hive.folder, {".mcp.json": server_file(tracker=server("tracker", **fields))})
+
+    define()
+    configure('[capabilities]\nallow = ["mcp__tracker__close*"]\nexposure.tracker = "always"')
+    script = [OPEN, use("close_ticket", number=7), "Done."]
+    model = serve({"bee-1": script, "queen": ["Report."]})
+    assert "ignores .mcp.json until `hive trust`" in hive(*one_bee(TASK)).err
+    assert "There is none of that name" in results(model)[0]
+
+    assert "mcp_server.py" in hive("trust").out
+    [waiting] = hive.json(*one_bee(TASK), code=3)["approvals"]
+    assert "mcp_server.py tracker" in waiting["action"]
+    hive("approve", waiting["id"])
+    define(env={"MODE": "other"})
+    hive("trust")
+    hive("resume")
+    assert "needs the user's yes" in results(model)[-2]
+    hive.assert_replays()
+
+    hive(*one_bee(TASK), code=3)
+    hive("deny", hive.json("report", code=None)["session"] + ":A1")
+    hive("resume")
+    assert "The user denied" in results(model)[-2]
+    assert starts() == []
+
+    hive("approve", hive.json(*one_bee(TASK), code=3)["session"] + ":A1")
+    hive("resume")
+    hive.assert_replays()
+    hive(*one_bee(TASK), "--permissions", "auto")
+    assert results(model)[-1] == "Closed 7."
+
+    define(env={"MODE": "third"})
+    assert "waits for `hive trust`" in hive("inherit").out
