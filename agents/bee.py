@@ -9,18 +9,17 @@ from agents.brains.brain import Brain
 from agents.brains.model import ModelBrain, need_of
 from agents.brains.probe import Assignment, ProbeBrain
 from agents.gate.gate import Gate
-from agents.hooks.circles import Circles
+from agents.hooks.catalogue import hooks_of_a_model
 from agents.hooks.dismissal import Dismissal
 from agents.hooks.hook import Ending, Hook
-from agents.hooks.inbox import Inbox, Instructions, corrections
-from agents.hooks.permissions import Permissions
+from agents.hooks.inbox import Inbox, corrections
 from agents.hooks.remarks import Remarks
 from agents.kit import Kit
 from agents.loop import Loop
-from agents.toolbox import Toolbox
 from store.events import BeeFinished, BeeWoken, NoticeDelivered, PatchReopened
 from store.journal import Draft, Journal
 from store.projections.board import CITATION, Board
+from store.projections.messages import Message
 from store.projections.session import Session
 from store.projections.swarm import Bee
 
@@ -30,12 +29,13 @@ WOKEN = (
     "You had finished, but your result rested on a finding that no longer stands. Read the "
     "correction, check what you need to, and reply with your whole result again."
 )
+ADDRESSED = "You had finished, but the user has more to say. Then give your whole result again."
 
 
 async def live(journal: Journal, kit: Kit) -> None:
     session = journal.session
     bee, transcript = session.swarm.bees[journal.actor], session.transcripts[journal.actor]
-    hooks: list[Hook] = [Dismissal(bee), Inbox(session.board, bee.name)]
+    hooks: list[Hook] = [Dismissal(journal, kit), Inbox(journal, kit)]
     brain: Brain
     if bee.role.probe:
         started = session.started
@@ -45,14 +45,8 @@ async def live(journal: Journal, kit: Kit) -> None:
         brain = ProbeBrain(kit.probes[bee.role.probe], task, transcript)
     else:
         brain = ModelBrain(journal, kit.world)
-        hooks += [
-            Instructions(session, bee.name),
-            Circles(transcript),
-            Remarks(journal, kit.judging),
-            Permissions(journal, kit.judging),
-        ]
-    toolbox = Toolbox(journal, kit.world, kit.tools_of(bee.role), hooks)
-    loop = Loop(journal, _Focus(session.board, bee), brain, toolbox, hooks)
+        hooks += [Remarks(journal, kit), *hooks_of_a_model(journal, kit)]
+    loop = Loop(journal, kit, _Focus(session.board, bee), brain, hooks)
     patch = session.patches.by_bee.get(bee.name)
     while True:
         if bee.finish is None:
@@ -76,15 +70,21 @@ def _afterlife(session: Session, bee: Bee, now: datetime) -> Iterator[Draft]:
     if patch and patch.is_invited:
         yield PatchReopened(patch=patch.id)
     # A probe would only reach the same conclusion again.
-    elif (
-        undermined
-        and not bee.role.probe
-        and bee.wakings < MOST_WAKINGS
-        and _has_budget(session, bee, now)
-    ):
+    elif bee.role.probe or bee.name in session.steering.stopped:
+        pass
+    elif undermined and bee.wakings < MOST_WAKINGS and _has_budget(session, bee, now):
         yield BeeWoken(findings=tuple(each.id for each in undermined)), undermined[0].status_since
         yield NoticeDelivered(kind="woken", text=WOKEN)
+    elif (message := _addressed(session, bee)) and _has_budget(session, bee, now):
+        yield BeeWoken(findings=()), message.seq
+        yield NoticeDelivered(kind="woken", text=ADDRESSED)
     yield from corrections(session.board, bee.name)
+
+
+def _addressed(session: Session, bee: Bee) -> Message | None:
+    """Return a message for this bee alone that came too late for its last turn."""
+    unread = session.undelivered(bee.name) if bee.status == "done" else []
+    return next((each for each in unread if each.given.to and each.given.kind == "message"), None)
 
 
 def _has_budget(session: Session, bee: Bee, now: datetime) -> bool:

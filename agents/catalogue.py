@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agents import probes
+from agents import context, lessons, probes
 from agents.probes import PROBES
 from agents.tools.board import ListBoard
 from agents.tools.delegate import Delegate
@@ -31,4 +31,6 @@ _CORE: list[Tool[Any]] = [
     Delegate(),
 ]
 
-TOOLS: dict[str, Tool[Any]] = {tool.name: tool for tool in (*_CORE, *probes.TOOLS)}
+TOOLS: dict[str, Tool[Any]] = {
+    tool.name: tool for tool in (*_CORE, *context.TOOLS, *lessons.TOOLS, *probes.TOOLS)
+}

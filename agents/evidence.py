@@ -25,6 +25,10 @@ def check(quotes: Sequence[str], transcript: Transcript) -> tuple[Quote, ...]:
     return tuple(_trace(quote, transcript) for quote in quotes)
 
 
+def locate(quote: str, text: str) -> re.Match[str] | None:
+    return re.search(_BETWEEN_WORDS.join(map(re.escape, quote.split())), text)
+
+
 def still_holds(code: str, file: str) -> bool:
     """Whether a file has every line of the code that was quoted from it."""
     squeezed = " ".join(file.split())
@@ -37,7 +41,6 @@ def _trace(quote: str, transcript: Transcript) -> Quote:
     lines = [_letters(line) for line in _LINE_PREFIX.sub("", quote).splitlines()]
     if len("".join(words)) < SHORTEST_QUOTE or not any(lines):
         return Quote(text=quote)
-    pattern = re.compile(_BETWEEN_WORDS.join(map(re.escape, words)))
     left_behind: list[str] = []
     changed: set[str] = set()
     for exchange, result in _results(transcript):
@@ -45,7 +48,7 @@ def _trace(quote: str, transcript: Transcript) -> Quote:
         if result.change:
             left_behind.append(_letters(result.change.written))
             changed.update(result.change.paths)
-        if result.outcome == "ok" and (match := pattern.search(result.text)):
+        if result.outcome == "ok" and (match := locate(quote, result.text)):
             path, code = _origin(result, match)
             # A file that no command has named or changed holds the repository's own words.
             is_pristine = path and not any(_letters(path) in words for words in left_behind)

@@ -20,6 +20,8 @@ from store.journal import Journal
 
 T = TypeVar("T")
 
+QUESTIONS_AT_ONCE = 16
+
 
 @dataclass(frozen=True)
 class Ruling(Generic[DecisionT]):
@@ -31,9 +33,13 @@ class Ruling(Generic[DecisionT]):
 
 class Judging:
     def __init__(self, terms: Terms, world: World, tasks: TaskGroup, *, is_live: bool) -> None:
-        self._judges = terms.judges
         self._settings = {
             name: PointSettings.model_validate(each) for name, each in terms.points.items()
+        }
+        self._judged = {
+            name
+            for name, each in self._settings.items()
+            if each.mode != "off" and terms.judges.get(name, NONE) != NONE
         }
         self._world = world
         self._tasks = tasks
@@ -50,7 +56,7 @@ class Judging:
         return self._is_live and self._aside > 0
 
     def has_judge(self, kind: type[AnyPoint]) -> bool:
-        return self._judges.get(kind.name, NONE) != NONE and self._point(kind).mode != "off"
+        return kind.name in self._judged
 
     def aside(self, work: Callable[[], Awaitable[object]]) -> None:
         """Run work that nobody waits for."""
@@ -83,6 +89,35 @@ class Judging:
         given = answers.get((point.name, subject))
         is_outage = (point.name, subject) in journal.session.outages
         return Ruling(point.decide(state, given), given is not None, is_outage)
+
+    async def consult(
+        self,
+        journal: Journal,
+        kind: type[Point[StateT, DecisionT]],
+        state: StateT,
+        subject: str,
+        cause: int,
+    ) -> Ruling[DecisionT]:
+        """As `ask`, for a point that comes up too often to be recorded when it has no judge."""
+        if self.has_judge(kind):
+            return await self.ask(journal, kind, state, subject, cause)
+        return Ruling(self._point(kind).decide(state, None), answered=False)
+
+    async def consult_each(
+        self,
+        journal: Journal,
+        kind: type[Point[StateT, DecisionT]],
+        states: Mapping[str, StateT],
+        cause: int,
+    ) -> dict[str, Ruling[DecisionT]]:
+        """Consult about several subjects at once. The rulings are in the subjects' order."""
+        limit = anyio.Semaphore(QUESTIONS_AT_ONCE if self._is_live else len(states) + 1)
+
+        async def one(subject: str) -> Ruling[DecisionT]:
+            async with limit:
+                return await self.consult(journal, kind, states[subject], subject, cause)
+
+        return await together({subject: partial(one, subject) for subject in states})
 
     def _point(self, kind: type[Point[StateT, DecisionT]]) -> Point[StateT, DecisionT]:
         return kind(self._settings.get(kind.name))

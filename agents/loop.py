@@ -6,6 +6,8 @@ from typing import Protocol
 
 from agents.brains.brain import Brain
 from agents.hooks.hook import Ending, Hook
+from agents.hooks.moments import Moments
+from agents.kit import Kit
 from agents.toolbox import Toolbox
 from store.events import TurnCompleted, TurnFailed, TurnStarted
 from store.journal import Draft, Journal
@@ -28,13 +30,13 @@ class Duty(Protocol):
 
 class Loop:
     def __init__(
-        self, journal: Journal, duty: Duty, brain: Brain, toolbox: Toolbox, hooks: Sequence[Hook]
+        self, journal: Journal, kit: Kit, duty: Duty, brain: Brain, hooks: Sequence[Hook]
     ) -> None:
         self._journal = journal
         self._duty = duty
         self._brain = brain
-        self._toolbox = toolbox
-        self._hooks = hooks
+        self._moments = Moments(journal, hooks)
+        self._toolbox = Toolbox(journal, kit, self._moments)
         self._budget = journal.session.budget
         self._transcript = journal.session.transcripts[journal.actor]
 
@@ -47,6 +49,7 @@ class Loop:
             elif self._transcript.attempt:
                 await self._think()
             else:
+                await self._moments.prepare()
                 await self._journal.decide(self._start_turn)
 
     async def _think(self) -> None:
@@ -54,18 +57,16 @@ class Loop:
             reason = self._reason_to_break_off(now)
             return _cut(reason) if reason else None
 
-        outcome = await self._brain.think(unless)
+        outcome = await self._moments.streaming(lambda: self._brain.think(unless))
         await self._journal.record(outcome)
         if isinstance(outcome, TurnCompleted):
-            for hook in self._hooks:
-                hook.after_turn(outcome)
+            self._moments.after_turn(outcome)
 
     def _start_turn(self, now: datetime) -> Iterator[Draft]:
         if ending := self._own_ending() or self._recall(now):
             yield from self._duty.conclude(ending)
             return
-        for hook in self._hooks:
-            yield from hook.before_turn()
+        yield from self._moments.before_turn()
         match self._budget.grant(self._brain.need(), now, for_report=self._duty.is_report):
             case Need() as granted:
                 yield TurnStarted(
@@ -98,11 +99,11 @@ class Loop:
     def _recall(self, now: datetime) -> Ending | None:
         if self._budget.is_late(now, for_report=self._duty.is_report):
             return _spent("time")
-        return next(filter(None, (hook.recall(now) for hook in self._hooks)), None)
+        return self._moments.recall(now)
 
     def _reason_to_break_off(self, now: datetime) -> str | None:
         ending = self._recall(now)
-        return ending.text if ending else None
+        return ending.text if ending else self._moments.interrupt(now)
 
 
 def _spent(resource: str) -> Ending:

@@ -3,11 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn, Protocol
 
-from agents.tools.tool import Arguments, WorkspaceTool
+from agents.reach import Look
+from agents.tools.tool import Arguments, WorldTool
 from judges.panel import Verdict
 from judges.point import AnyPoint, State
 from store.events import (
     Layer,
+    Observed,
     PatchCollected,
     ToolReturned,
     Trial,
@@ -23,9 +25,12 @@ class World(Protocol):
 
     async def pause(self, seconds: float) -> None: ...
 
-    async def use(
-        self, bee: str, tool: WorkspaceTool[Any], arguments: Arguments
-    ) -> ToolReturned: ...
+    async def written(self, actor: str, at_least: int) -> str:
+        """Wait until an actor's model call has streamed that many characters, and return them."""
+
+    async def use(self, bee: str, tool: WorldTool[Any], arguments: Arguments) -> ToolReturned: ...
+
+    async def observe(self, actor: str, what: str, look: Look) -> Observed: ...
 
     async def collect(self, bee: str, layer: Layer, commands: Sequence[str]) -> PatchCollected: ...
 

@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from hive.amending import amend
 from hive.references import item_at
 from hive.results import Json
 from store.errors import InputError
-from store.events import USER, ApprovalAnswered, PatchAnswered, Payload
-from store.journal import Draft, Journal
-from store.live import open_scribe
+from store.events import ApprovalAnswered, PatchAnswered, Payload
+from store.journal import Draft
 from store.log import Log
 from store.projections.session import Session
-from store.summaries import save_summary
 
 
 async def answer(
@@ -42,9 +41,7 @@ async def answer(
         else:
             raise InputError(f"{name} is not waiting for an answer. `hive report` shows what is.")
 
-    async with open_scribe(log, session) as scribe:
-        await Journal(scribe, USER).decide(decide)
-    await save_summary(log, session)
+    await amend(log, session, decide)
     live = log.drivers.is_driven(session.id)
     return {"session": session.id, "id": name, "approved": yes, "about": about, "live": live}
 

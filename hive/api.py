@@ -6,13 +6,14 @@ from typing import Any
 
 import structlog
 
-from hive import answering, comparison, inspection, keeping, launch, patching, retraction
+from hive import answering, comparison, inspection, keeping, launch, patching, retraction, steering
 from hive.diagnostics import show_diagnostics
 from hive.references import event_at
 from hive.replay import replay
 from hive.results import Amendment, Findings, Json, Replay, Report, Why
 from hive.second_opinion import second_opinion
 from hive.site import Site
+from hive.steering import Framing, Kind
 from hive.watcher import Watcher
 from store import upkeep
 from store.events import Event
@@ -28,6 +29,10 @@ class _Relay(Watcher):
     def event(self, event: Event) -> None:
         if self._on_event:
             self._on_event(event.as_json())
+
+
+def _listed(texts: Sequence[str]) -> Sequence[str]:
+    return [texts] if isinstance(texts, str) else texts
 
 
 class Hive:
@@ -50,18 +55,27 @@ class Hive:
         *,
         playbook: str | Path | None = None,
         bees: Sequence[str] = (),
+        constraints: Sequence[str] = (),
+        until: str | None = None,
         on_event: OnEvent | None = None,
         **settings: Any,
     ) -> Report:
         name = None if playbook is None else str(playbook)
-        foci = [bees] if isinstance(bees, str) else bees
-        session = await launch.run(self._site, goal, name, foci, settings, _Relay(on_event))
+        relay, framing = _Relay(on_event), Framing(_listed(constraints), until)
+        session = await launch.run(self._site, goal, name, _listed(bees), settings, relay, framing)
         return inspection.report_of(session, self._checkout)
 
     async def resume(
-        self, session: str | None = None, *, on_event: OnEvent | None = None, **settings: Any
+        self,
+        session: str | None = None,
+        *,
+        constraints: Sequence[str] = (),
+        until: str | None = None,
+        on_event: OnEvent | None = None,
+        **settings: Any,
     ) -> Report:
-        resumed = await launch.resume(self._site, session, settings, _Relay(on_event))
+        framing = Framing(_listed(constraints), until)
+        resumed = await launch.resume(self._site, session, settings, _Relay(on_event), framing)
         return inspection.report_of(resumed, self._checkout)
 
     async def fork(
@@ -71,12 +85,31 @@ class Hive:
         at: int,
         instruction: str | None = None,
         retract: str | None = None,
+        constraints: Sequence[str] = (),
+        until: str | None = None,
         on_event: OnEvent | None = None,
         **settings: Any,
     ) -> Report:
-        changes = launch.Changes(settings, instruction, retract)
+        changes = launch.Changes(
+            settings, instruction, retract, Framing(_listed(constraints), until)
+        )
         forked = await launch.fork(self._site, session, at, changes, _Relay(on_event))
         return inspection.report_of(forked, self._checkout)
+
+    async def say(
+        self,
+        text: str = "",
+        session: str | None = None,
+        *,
+        to: str | None = None,
+        kind: Kind = "message",
+    ) -> Json:
+        async with self._site.open() as log:
+            return await steering.say(log, text, session, to, kind)
+
+    async def frame(self, session: str | None = None) -> Json:
+        async with self._site.open() as log:
+            return await steering.frame(log, session)
 
     async def sessions(self) -> list[Json]:
         if not self._site.store.exists():

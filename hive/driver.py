@@ -1,16 +1,23 @@
 """Drives a session for one epoch, in the real world, and cleans up however it ends."""
 
 import os
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import anyio
 
 from agents import sandbox
+from agents.capabilities.installed import Installed
 from agents.catalogue import PROBES, TOOLS
+from agents.lessons.library import Library, open_library
+from agents.reach import Reach
+from agents.residents import Residents, open_residents
 from agents.sandbox import Sandbox
 from agents.workspace import Checkout, Workspaces
+from hive.files import data_folder
+from hive.inventory import take_inventory
 from hive.rechecks import rechecks
 from hive.services import Services, open_services
 from hive.settings import Settings
@@ -38,12 +45,16 @@ class Driver:
     masker: Masker
     watcher: Watcher
     sandbox: Sandbox | None
+    library: Library
+    installed: Installed
+    environ: Mapping[str, str]
 
     def terms(self, playbook: Playbook) -> Terms:
         surroundings = {
             "sandbox": self.sandbox.name if self.sandbox else None,
             "network": self.services.settings.workspace.network,
             "attended": self.watcher.is_a_person,
+            "diagnosed": self.services.settings.diagnostics.endings(self.environ),
         }
         return self.services.terms(playbook).model_copy(update=surroundings)
 
@@ -65,8 +76,11 @@ class Driver:
         await save_summary(self.log, session)
 
     async def _run(self, session: Session, opening: Sequence[Payload]) -> None:
-        world = RealWorld(session, self.services, self.workspaces, self.masker, self.watcher)
-        async with open_scribe(self.log, session, self.watcher.event) as scribe:
+        async with (
+            open_residents() as residents,
+            open_scribe(self.log, session, self.watcher.event) as scribe,
+        ):
+            world = self._world(session, residents)
             user = Journal(scribe, USER)
             if opening:
                 await user.record(*opening)
@@ -77,6 +91,19 @@ class Driver:
                     tasks.start_soon(self.watcher.attend, user.branch("answers"))
                     await run_actors(scribe, world, TOOLS, PROBES)
                     tasks.cancel_scope.cancel()
+
+    def _world(self, session: Session, residents: Residents) -> RealWorld:
+        reach = partial(
+            Reach,
+            residents=residents,
+            library=self.library,
+            installed=self.installed,
+            web=self.services.settings.web,
+            diagnostics=self.services.settings.diagnostics,
+            masker=self.masker,
+            environ=self.environ,
+        )
+        return RealWorld(session, self.services, self.workspaces, self.masker, self.watcher, reach)
 
     async def _keep_rechecking(self, user: Journal) -> None:
         while True:
@@ -117,5 +144,11 @@ async def open_driver(
         sandbox=walls,
         protected=[log.database.path],
     )
-    async with open_services(settings, os.environ, masker, watcher.warn) as services:
-        yield Driver(log, checkout, services, workspaces, masker, watcher, walls)
+    installed = take_inventory(checkout, settings, environ, masker, watcher.warn)
+    async with (
+        open_services(settings, os.environ, masker, watcher.warn) as services,
+        open_library(log, data_folder()) as library,
+    ):
+        yield Driver(
+            log, checkout, services, workspaces, masker, watcher, walls, library, installed, environ
+        )

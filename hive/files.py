@@ -1,89 +1,25 @@
-"""Reads the files that users write, and says in one line what is wrong with one."""
+"""Where the user's own files are."""
 
-import re
-import tomllib
-from collections.abc import Iterable, Mapping, Sequence
-from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar, get_args
 
 import platformdirs
-from pydantic import BaseModel, ValidationError
 
-from store.errors import InputError
+from agents.files import M, parse_toml, read_text, suggestion, validated
 
-M = TypeVar("M", bound=BaseModel)
-
-LARGEST_FILE = 2**20
+__all__ = [
+    "M",
+    "config_folder",
+    "data_folder",
+    "parse_toml",
+    "read_text",
+    "suggestion",
+    "validated",
+]
 
 
 def config_folder() -> Path:
     return platformdirs.user_config_path("hive")
 
 
-def read_text(path: Path) -> str:
-    try:
-        if not path.is_file() or path.stat().st_size > LARGEST_FILE:
-            raise InputError(f"{path} is not a file of at most 1 MB. Check the path.")
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8. Save it as UTF-8.") from None
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-
-
-def parse_toml(text: str, source: object) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{source} is not valid TOML: {error}. Mend that line.") from None
-    except RecursionError:
-        raise InputError(f"{source} is nested too deeply. Flatten it.") from None
-
-
-def validated(model: type[M], data: Mapping[str, Any], source: object, text: str = "") -> M:
-    """`text` is the TOML that `data` came from, in which a fault's line is looked up."""
-    try:
-        return model.model_validate(data)
-    except ValidationError as error:
-        # A misspelt key also shows as a missing one, and the misspelling is the cause.
-        fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-        *within, last = fault["loc"] or ("",)
-        key = ".".join(str(part) for part in fault["loc"] if part != "[key]")
-        source = f"{source}{_line_of(fault['loc'], text)}"
-        if fault["type"] == "extra_forbidden":
-            hint = suggestion(str(last), _keys(model, within))
-            raise InputError(f"{source}: unknown key {key!r}. {hint}") from None
-        problem = fault["msg"].removeprefix("Value error, ").rstrip(".")
-        raise InputError(f"{source}: {key}: {problem}.") from None
-
-
-def _line_of(location: Sequence[int | str], text: str) -> str:
-    """Follow a fault's keys down the text. An index is that many more tables of the same name."""
-    place, word = None, ""
-    for part in location:
-        repeats, word = (part, word) if isinstance(part, int) else (1, part)
-        key = re.compile(
-            rf"""^[^#\n]*?(?<![\w-])({re.escape(word)})["']?[ \t]*[=.\]]""", re.MULTILINE
-        )
-        for _ in range(repeats):
-            start = text.rfind("\n", 0, place) + 1 if place and isinstance(part, str) else place
-            place = found.end() if (found := key.search(text, start or 0)) else place
-    return "" if place is None else f", line {text.count(chr(10), 0, place) + 1}"
-
-
-def suggestion(word: str, known: Iterable[str]) -> str:
-    nearest = get_close_matches(word.lower(), list(known), n=1, cutoff=0)
-    return f"Did you mean {nearest[0]!r}?" if nearest else ""
-
-
-def _keys(model: type[BaseModel], within: list[int | str]) -> list[str]:
-    """Return the keys that are allowed at a place in a model."""
-    for part in within:
-        if field := model.model_fields.get(str(part)):
-            inner = (field.annotation, *get_args(field.annotation))
-            models = (
-                each for each in inner if isinstance(each, type) and issubclass(each, BaseModel)
-            )
-            model = next(models, model)
-    return [field.alias or name for name, field in model.model_fields.items()]
+def data_folder() -> Path:
+    return platformdirs.user_data_path("hive")

@@ -64,17 +64,17 @@ async def board(
 ) -> Findings:
     """The board at an event is as it was. Today's is also held against the checkout."""
     if at is None:
-        folded, _ = await _fold_board(log, session := await log.resolve(prefix), checkout, LAST_SEQ)
+        folded, _ = await fold_board(log, session := await log.resolve(prefix), checkout, LAST_SEQ)
     else:
         session, seq = await event_at(log, at, prefix)
-        folded, _ = await _fold_board(log, session, None, seq)
+        folded, _ = await fold_board(log, session, None, seq)
     shown = folded.shown(retracted=retracted)
     return {"session": session, "findings": [finding.as_json() for finding in shown]}
 
 
 async def why(log: Log, reference: str, prefix: str | None, checkout: Checkout | None) -> Why:
     session, name = await item_at(log, reference, prefix, "F")
-    folded, events = await _fold_board(log, session, checkout, LAST_SEQ)
+    folded, events = await fold_board(log, session, checkout, LAST_SEQ)
     finding = folded.get(name)
     verdicts = [
         {"seq": event.seq, **event.data.model_dump(mode="json")}
@@ -161,7 +161,7 @@ def _types_like(pattern: str) -> list[str]:
     return names
 
 
-async def _fold_board(
+async def fold_board(
     log: Log, session: str, checkout: Checkout | None, until: int
 ) -> tuple[Board, list[Event]]:
     folded, types = Board(), [SessionStarted.type, *BOARD_TYPES]

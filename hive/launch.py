@@ -1,4 +1,4 @@
-"""The three ways to set a swarm going: run, resume and fork."""
+"""The ways to set a session going: run, chat, resume and fork."""
 
 import os
 from collections.abc import Sequence
@@ -17,9 +17,11 @@ from hive.retraction import retraction_of
 from hive.services import DEFAULT_COST
 from hive.settings import Layer, Settings, load_settings
 from hive.site import Site
+from hive.steering import LONGEST_MESSAGE, Framing
 from hive.watcher import Watcher
 from store.errors import InputError
 from store.events import (
+    QUEEN,
     USER,
     InstructionGiven,
     Payload,
@@ -33,7 +35,7 @@ from store.live import Batch
 from store.log import Log
 from store.projections.session import Session
 
-LONGEST_GOAL = 100_000
+NO_FRAMING = Framing()
 
 KEPT_FLAGS = (
     "model",
@@ -56,39 +58,82 @@ async def run(
     foci: Sequence[str],
     flags: Layer,
     watcher: Watcher,
+    framing: Framing = NO_FRAMING,
 ) -> Session:
-    checkout, goal, foci = site.checkout, goal.strip(), [focus.strip() for focus in foci]
-    settings = load_settings(checkout, os.environ, watcher.warn, flags)
+    goal, foci = goal.strip(), [focus.strip() for focus in foci]
+    settings = load_settings(site.checkout, os.environ, watcher.warn, flags)
     name = playbook_name or ("investigate" if goal or foci else "triage")
-    playbook = load_playbook(name, site.folder, checkout.root)
+    playbook = load_playbook(name, site.folder, site.checkout.root)
     goal = goal or (playbook.goal if playbook.reviews or not foci else "\n".join(foci))
     _check_request(goal, foci, playbook, settings)
+    return await _start(site, _Request(playbook, settings, flags, framing, goal, foci), watcher)
+
+
+async def chat(
+    site: Site, message: str, flags: Layer, watcher: Watcher, framing: Framing = NO_FRAMING
+) -> Session:
+    """The watcher takes the user's messages. If it is no person, the first is the only one."""
+    settings = load_settings(site.checkout, os.environ, watcher.warn, flags)
+    playbook = load_playbook("chat", site.folder, site.checkout.root)
+    _check_length(message)
+    request = _Request(playbook, settings, flags, framing, message=message.strip())
+    return await _start(site, request, watcher)
+
+
+async def is_chat(site: Site, prefix: str | None, at: str | None = None) -> bool:
+    async with site.open() as log:
+        id = (await event_at(log, at, prefix))[0] if at else await log.resolve(prefix)
+        first = [event.data async for event in log.events(id, until=1)]
+    return any(isinstance(each, SessionStarted) and each.playbook.converses for each in first)
+
+
+@dataclass(frozen=True)
+class _Request:
+    playbook: Playbook
+    settings: Settings
+    flags: Layer
+    framing: Framing
+    goal: str = ""
+    foci: Sequence[str] = ()
+    message: str = ""
+
+
+async def _start(site: Site, request: _Request, watcher: Watcher) -> Session:
     async with site.open(create=True) as log:
         session = Session(await log.new_session_id())
         async with (
             log.drivers.claim(session.id),
-            open_driver(log, checkout, session.id, settings, watcher) as driver,
+            open_driver(log, site.checkout, session.id, request.settings, watcher) as driver,
         ):
-            epoch = _epoch(driver, playbook, flags)
-            base = await driver.workspaces.snapshot(leave_out=log.files)
-            start: dict[str, Any] = {
-                "goal": goal,
-                "foci": foci,
-                "playbook": playbook.model_dump(mode="json"),
-                "root": str(checkout.root),
-                "head": base.head,
-                "base": base.base,
-                "guidance": orientation.guidance(checkout.root) if playbook.needs_model else "",
-                "overview": orientation.overview(base.files) if playbook.needs_model else "",
-            }
-            if playbook.reviews:
-                start["change"] = await change_under_review(goal, checkout, base, driver.workspaces)
-            started = SessionStarted(**epoch, **driver.masker.mask_json(start))
-            await driver.drive(session, [started])
+            opening: list[Payload] = [await _started(driver, request)]
+            if request.message:
+                opening.append(InstructionGiven(text=driver.masker.mask(request.message), to=QUEEN))
+            await driver.drive(session, opening)
     return session
 
 
-async def resume(site: Site, prefix: str | None, flags: Layer, watcher: Watcher) -> Session:
+async def _started(driver: Driver, request: _Request) -> SessionStarted:
+    checkout, playbook = driver.checkout, request.playbook
+    epoch = _epoch(driver, playbook, request.flags, request.framing)
+    base = await driver.workspaces.snapshot(leave_out=driver.log.files)
+    start: dict[str, Any] = {
+        "goal": request.goal,
+        "foci": list(request.foci),
+        "playbook": playbook.model_dump(mode="json"),
+        "root": str(checkout.root),
+        "head": base.head,
+        "base": base.base,
+        "guidance": driver.installed.guidance if playbook.needs_model else "",
+        "overview": orientation.overview(base.files) if playbook.needs_model else "",
+    }
+    if playbook.reviews:
+        start["change"] = await change_under_review(request.goal, checkout, base, driver.workspaces)
+    return SessionStarted(**epoch, **driver.masker.mask_json(start))
+
+
+async def resume(
+    site: Site, prefix: str | None, flags: Layer, watcher: Watcher, framing: Framing = NO_FRAMING
+) -> Session:
     async with site.open() as log, log.drivers.claim(id := await log.resolve(prefix)):
         session = await Session.fold(id, log.verified(id))
         if _is_complete(session):
@@ -97,7 +142,8 @@ async def resume(site: Site, prefix: str | None, flags: Layer, watcher: Watcher)
         settings = _settings_after(site, session, flags, watcher)
         async with open_driver(log, site.checkout, id, settings, watcher) as driver:
             await driver.workspaces.end_orphans()
-            await driver.drive(session, [SessionResumed(**_next_epoch(driver, session, flags))])
+            resumed = SessionResumed(**_next_epoch(driver, session, flags, framing))
+            await driver.drive(session, [resumed])
     return session
 
 
@@ -108,6 +154,7 @@ class Changes:
     flags: Layer
     instruction: str | None = None
     retract: str | None = None
+    framing: Framing = NO_FRAMING
 
 
 async def fork(
@@ -121,10 +168,13 @@ async def fork(
             log.drivers.claim(session.id),
             open_driver(log, site.checkout, session.id, settings, watcher) as driver,
         ):
-            epoch = _next_epoch(driver, session, changes.flags)
+            epoch = _next_epoch(driver, session, changes.flags, changes.framing)
             opening: list[Payload] = [SessionForked(parent=parent, at=seq, **epoch)]
             if changes.instruction:
-                opening.append(InstructionGiven(text=driver.masker.mask(changes.instruction)))
+                to = QUEEN if session.started.playbook.converses else None
+                opening.append(
+                    InstructionGiven(text=driver.masker.mask(changes.instruction), to=to)
+                )
             if changes.retract:
                 opening.append(retraction_of(session, changes.retract, "withdrawn for this fork"))
             await driver.workspaces.keep([session.started.base, *session.swarm.checkpoints])
@@ -145,12 +195,11 @@ async def branch_off(log: Log, session: Session, opening: Sequence[Payload]) -> 
 
 
 def _check_request(goal: str, foci: Sequence[str], playbook: Playbook, settings: Settings) -> None:
+    if playbook.converses:
+        raise InputError(f"The {playbook.name} playbook works in your checkout. Use `hive chat`.")
     if not goal:
         raise InputError(f"The {playbook.name} playbook needs a goal. Give one after `hive run`.")
-    if max(map(len, [goal, *foci])) > LONGEST_GOAL:
-        raise InputError(
-            f"A goal or focus has at most {LONGEST_GOAL} characters. Name a file in it."
-        )
+    _check_length(goal, *foci)
     if not all(foci):
         raise InputError("A --bee needs a focus. Say what that bee should look at.")
     if foci and not playbook.foci_step:
@@ -159,9 +208,16 @@ def _check_request(goal: str, foci: Sequence[str], playbook: Playbook, settings:
         raise InputError(f"A session has at most {settings.max_bees} bees. Raise max_bees.")
 
 
+def _check_length(*texts: str) -> None:
+    if max(map(len, texts)) > LONGEST_MESSAGE:
+        raise InputError(
+            f"A goal or focus has at most {LONGEST_MESSAGE} characters. Name a file in it."
+        )
+
+
 def _is_complete(session: Session) -> bool:
     is_done = session.finish is not None and session.finish.status == "done"
-    return is_done and not session.swarm.has_work_left
+    return is_done and not (session.swarm.has_work_left or session.started.playbook.converses)
 
 
 def _settings_after(site: Site, session: Session, flags: Layer, watcher: Watcher) -> Settings:
@@ -194,11 +250,12 @@ def _kept(checkout: Checkout, session: Session) -> Layer:
     return kept
 
 
-def _next_epoch(driver: Driver, session: Session, flags: Layer) -> dict[str, Any]:
-    return _epoch(driver, session.started.playbook, _kept(driver.checkout, session) | flags)
+def _next_epoch(driver: Driver, session: Session, flags: Layer, framing: Framing) -> dict[str, Any]:
+    kept = _kept(driver.checkout, session) | flags
+    return _epoch(driver, session.started.playbook, kept, framing)
 
 
-def _epoch(driver: Driver, playbook: Playbook, flags: Layer) -> dict[str, Any]:
+def _epoch(driver: Driver, playbook: Playbook, flags: Layer, framing: Framing) -> dict[str, Any]:
     terms = driver.terms(playbook).model_dump(mode="json")
     commands = [each.command for step in playbook.steps for each in step.criteria]
     for command in filter(None, [*commands, terms["test_command"]] if commands else ()):
@@ -208,6 +265,7 @@ def _epoch(driver: Driver, playbook: Playbook, flags: Layer) -> dict[str, Any]:
                 "Export the value as a variable, and name that in the command."
             )
     kept = {key: flags[key] for key in KEPT_FLAGS if key in flags}
-    return driver.masker.mask_json(
-        {"hive": version("hive-swarm"), "terms": terms, "settings": kept}
-    )
+    epoch = {"hive": version("hive-swarm"), "terms": terms, "settings": kept, **framing.fields()}
+    if playbook.needs_model:
+        epoch["inventory"] = driver.installed.inventory.model_dump(mode="json")
+    return driver.masker.mask_json(epoch)

@@ -6,17 +6,15 @@ from dataclasses import asdict
 
 from agents.patches import Applied, Patches
 from agents.workspace import Checkout, Workspaces, WorkspaceSettings
+from hive.amending import amend
 from hive.references import item_at
 from hive.results import Json
 from store.errors import HiveError, InputError
-from store.events import USER, PatchApplied
-from store.journal import Journal
-from store.live import open_scribe
+from store.events import PatchApplied
 from store.log import Log
 from store.projections.assembly import Assembly, assemble
 from store.projections.patches import Patch
 from store.projections.session import Session
-from store.summaries import save_summary
 
 
 async def patches(log: Log, prefix: str | None, checkout: Checkout | None) -> Json:
@@ -92,17 +90,18 @@ def _with_needs(session: Session, *patches: Patch) -> list[Patch]:
 
 
 async def _apply(git: Patches, session: Session, wanted: Sequence[Patch]) -> Applied:
-    base, end = session.started.base, await _tree(git, session, wanted)
+    base = wanted[0].lead.checkout or session.started.base
+    end = await _tree(git, base, wanted)
     applied = await git.apply(base, end)
     # A patch that edits the lines of one already applied fits only on top of that one.
     earlier = [patch for patch in wanted if patch.applied == patch.tree]
     if applied.conflicts and 0 < len(earlier) < len(wanted):
-        return await git.apply(await _tree(git, session, earlier), end)
+        return await git.apply(await _tree(git, base, earlier), end)
     return applied
 
 
-async def _tree(git: Patches, session: Session, layers: Sequence[Patch]) -> str:
-    combined = await git.combine(session.started.base, [(each.start, each.tree) for each in layers])
+async def _tree(git: Patches, base: str, layers: Sequence[Patch]) -> str:
+    combined = await git.combine(base, [(each.start, each.tree) for each in layers])
     if combined.tree is None:
         raise HiveError(f"The patches conflict with each other in {', '.join(combined.conflicts)}.")
     return combined.tree
@@ -112,9 +111,7 @@ async def _record(log: Log, session: Session, patches: Sequence[Patch]) -> None:
     if news := [
         PatchApplied(patch=each.id, tree=each.tree) for each in patches if each.applied != each.tree
     ]:
-        async with open_scribe(log, session) as scribe:
-            await Journal(scribe, USER).record(*news)
-        await save_summary(log, session)
+        await amend(log, session, lambda _: news)
 
 
 async def _git(log: Log, session: Session, checkout: Checkout) -> Patches:

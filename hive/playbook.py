@@ -102,7 +102,8 @@ def _check(file: PlaybookFile, roles: dict[str, Role], source: Source) -> None:
             raise source.fault(name, f"{name!r} is a probe, and this part needs a model.")
     for name in roles[file.queen].tools if file.queen else ():
         tool = TOOLS[name]
-        if name in ("note", "withdraw") or (isinstance(tool, WorkspaceTool) and not tool.read_only):
+        changes = isinstance(tool, WorkspaceTool) and not tool.read_only and not file.converses
+        if changes or name in ("note", "withdraw"):
             raise source.fault(
                 file.queen or "", f"the queen can only read and delegate, not {name}."
             )

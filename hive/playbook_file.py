@@ -69,10 +69,19 @@ class PlaybookFile(_Table):
     settler: str | None = None
     delegates: Names | None = None
     reviews: bool = False
+    converses: bool = False
     max_turns: Annotated[int, Field(ge=1)] | None = None
     modes: dict[str, Mode] = {}
-    steps: Annotated[tuple[StepTable, ...], Field(min_length=1, max_length=200)]
+    steps: Annotated[tuple[StepTable, ...], Field(max_length=200)] = ()
     roles: dict[str, RoleFile] = {}
+
+    @model_validator(mode="after")
+    def _has_work(self) -> Self:
+        if self.converses and (self.steps or not self.queen):
+            raise ValueError("a playbook that converses has a queen and no steps")
+        if not self.converses and not self.steps:
+            raise ValueError("a playbook needs at least one [[steps]] table")
+        return self
 
 
 @dataclass(frozen=True)

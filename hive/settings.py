@@ -7,7 +7,10 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
+from agents.capabilities.settings import CapabilitySettings, ServerSettings
 from agents.chat.settings import PriceSettings, ProviderSettings
+from agents.diagnostics.settings import DiagnosticsSettings
+from agents.web.settings import WebSettings
 from agents.workspace import Checkout, WorkspaceSettings
 from hive import trust
 from hive.durations import seconds_in
@@ -15,6 +18,8 @@ from hive.files import config_folder, parse_toml, read_text, validated
 from judges.settings import PointSettings
 from store.errors import InputError
 from store.events import Permissions
+from store.events.context import ContextTerms
+from store.events.progress import ProgressTerms
 
 Layer = dict[str, Any]
 
@@ -50,15 +55,26 @@ class Settings(BaseModel):
     max_bees: Annotated[int, Field(ge=1, le=1024)] = 64
     max_depth: Annotated[int, Field(ge=0)] = 2
     max_deliveries: Annotated[int, Field(ge=0)] = 20
+    adapt_thinking: bool = False
 
     models: Tiers = Tiers()
     providers: dict[str, ProviderSettings] = {}
     prices: dict[str, PriceSettings] = {}
     points: dict[str, PointSettings] = {}
     workspace: WorkspaceSettings = WorkspaceSettings()
+    context: ContextTerms = ContextTerms()
+    progress: ProgressTerms = ProgressTerms()
+    capabilities: CapabilitySettings = CapabilitySettings()
+    mcp: dict[str, ServerSettings] = {}
+    web: WebSettings = WebSettings()
+    diagnostics: DiagnosticsSettings = DiagnosticsSettings()
 
 
-_TABLES = ("models", "providers", "prices", "points", "workspace")
+_TABLES = [
+    name
+    for name, field in Settings.model_fields.items()
+    if isinstance(field.default, dict | BaseModel)
+]
 _VARIABLES = {f"HIVE_{key.upper()}": key for key in Settings.model_fields if key not in _TABLES}
 
 

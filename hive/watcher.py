@@ -1,5 +1,7 @@
 """Whoever follows a run as it goes."""
 
+from collections.abc import Callable
+
 import structlog
 
 from store.events import Event
@@ -17,8 +19,8 @@ class Watcher:
     def event(self, event: Event) -> None:
         """An event has been committed."""
 
-    def preview(self, actor: str, text: str) -> None:
-        """The masked end of what a model has written so far. It is not yet recorded."""
+    def preview(self, actor: str, written: Callable[[], str]) -> None:
+        """A model has written more. `written` masks all of it, so call it only to draw."""
 
     async def attend(self, user: Journal) -> None:
         """Record the answers that a person gives in place, for as long as the run lasts."""

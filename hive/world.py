@@ -1,13 +1,15 @@
 """The real world: models, judges and workspaces. Text is masked here, as it comes in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import anyio
 import structlog
 
-from agents.tools.tool import Arguments, Output, ToolError, WorkspaceTool
+from agents.reach import Look, Reach
+from agents.tools.tool import Arguments, Output, ToolError, WorldTool
 from agents.workspace import Workspace, WorkspaceError, Workspaces
 from hive.services import Services
 from hive.trials import Trials
@@ -16,6 +18,7 @@ from judges.panel import Verdict
 from judges.point import AnyPoint, State
 from store.events import (
     Layer,
+    Observed,
     Outcome,
     PatchCollected,
     ToolReturned,
@@ -29,7 +32,7 @@ from store.projections.request import Request
 from store.projections.session import Session
 
 LONGEST_RESULT = 30_000
-PREVIEW = 2000
+STREAM_POLL_SECONDS = 0.05
 
 
 class RealWorld:
@@ -40,24 +43,37 @@ class RealWorld:
         workspaces: Workspaces,
         masker: Masker,
         watcher: Watcher,
+        reach: Callable[[str, Workspace], Reach],
     ) -> None:
         self._session = session
         self._services = services
         self._workspaces = workspaces
         self._masker = masker
         self._watcher = watcher
+        self._reach = reach
+        self._streams: dict[str, list[str]] = {}
         self._trials = Trials(workspaces, masker)
 
     async def complete(self, request: Request) -> TurnCompleted | TurnFailed:
-        written = ""
+        pieces = self._streams[request.actor] = []
 
         def preview(text: str) -> None:
-            nonlocal written
-            written = (written + text)[-PREVIEW:]
-            # The last word may be the start of a secret that cannot be recognised yet.
-            self._watcher.preview(request.actor, self._masker.mask(written.rpartition(" ")[0]))
+            pieces.append(text)
+            self._watcher.preview(request.actor, partial(self._masked, pieces))
 
-        return await self._services.models.complete(request, preview)
+        try:
+            return await self._services.models.complete(request, preview)
+        finally:
+            del self._streams[request.actor]
+
+    async def written(self, actor: str, at_least: int) -> str:
+        while len(text := self._masked(self._streams.get(actor, []))) < at_least:  # noqa: ASYNC110
+            await anyio.sleep(STREAM_POLL_SECONDS)
+        return text
+
+    def _masked(self, pieces: list[str]) -> str:
+        # The last word may be the start of a secret that cannot be recognised yet.
+        return self._masker.mask("".join(pieces).rpartition(" ")[0])
 
     async def pause(self, seconds: float) -> None:
         await anyio.sleep(seconds)
@@ -69,20 +85,27 @@ class RealWorld:
     async def nearest(self, text: str, candidates: Mapping[str, str], count: int) -> list[str]:
         return await self._services.panel.nearest(text, candidates, count)
 
-    async def use(self, bee: str, tool: WorkspaceTool[Any], arguments: Arguments) -> ToolReturned:
+    async def use(self, bee: str, tool: WorldTool[Any], arguments: Arguments) -> ToolReturned:
         workspace = self._workspace_of(bee)
         try:
-            await workspace.prepare()
-            outcome, output = await self._run(tool, arguments, workspace)
+            outcome, output = await _run(tool.use(arguments, self._reach(bee, workspace)))
             return ToolReturned(
                 tool=tool.name,
                 outcome=outcome,
-                text=_clipped(self._masker.mask(output.text), workspace),
+                text=await _clipped(self._masker.mask(output.text), workspace),
                 data=self._masker.mask_json(output.data),
-                change=None if tool.read_only else await workspace.checkpoint(),
+                change=await workspace.checkpoint() if tool.changes_files else None,
             )
         except WorkspaceError as error:
             return ToolReturned(tool=tool.name, outcome="fatal", text=self._masker.mask(str(error)))
+
+    async def observe(self, actor: str, what: str, look: Look) -> Observed:
+        try:
+            outcome, output = await _run(look(self._reach(actor, self._workspace_of(actor))))
+        except WorkspaceError as error:
+            outcome, output = "fatal", Output(str(error))
+        text, data = self._masker.mask(output.text), self._masker.mask_json(output.data)
+        return Observed(what=what, text=text, data=data, failed=outcome != "ok")
 
     async def collect(self, bee: str, layer: Layer, commands: Sequence[str]) -> PatchCollected:
         return await self._trials.collect(self._workspace_of(bee), layer, commands)
@@ -94,24 +117,24 @@ class RealWorld:
         started, tree = self._session.started, self._session.swarm.trees.get(bee)
         return self._workspaces.of(bee, started.head, started.base, tree)
 
-    async def _run(
-        self, tool: WorkspaceTool[Any], arguments: Arguments, workspace: Workspace
-    ) -> tuple[Outcome, Output]:
-        try:
-            return "ok", await tool.run(arguments, workspace)
-        except ToolError as refusal:
-            return "error", Output(str(refusal))
-        except WorkspaceError:
-            raise
-        except Exception as error:
-            # Whatever a bee's arguments set off in a tool, it costs the swarm only this call.
-            structlog.get_logger().debug("tool failed", tool=tool.name, exc_info=True)
-            return "error", Output(f"The tool failed: {type(error).__name__}: {error}")
+
+async def _run(effect: Awaitable[Output]) -> tuple[Outcome, Output]:
+    try:
+        return "ok", await effect
+    except ToolError as refusal:
+        return "error", Output(str(refusal))
+    except WorkspaceError:
+        raise
+    except Exception as error:
+        # Whatever a bee's arguments set off in a tool, it costs the swarm only this call.
+        structlog.get_logger().debug("tool failed", exc_info=True)
+        return "error", Output(f"The tool failed: {type(error).__name__}: {error}")
 
 
-def _clipped(text: str, workspace: Workspace) -> str:
+async def _clipped(text: str, workspace: Workspace) -> str:
     if len(text) <= LONGEST_RESULT:
         return text
+    await workspace.prepare()
     path, half = workspace.keep_output(text), LONGEST_RESULT // 2 - 100
     gap = f"[{len(text) - 2 * half} characters left out here; `read` or `grep` them in {path}]"
     return f"{text[:half]}\n{gap}\n{text[-half:]}"

@@ -5,14 +5,14 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
-from judges.questions import Answers, Probabilities, Questions, YesNo
+from judges.questions import Answers, Choice, Probabilities, Questions, YesNo, best
 from judges.settings import Mode, PointSettings
 
 
 class State(BaseModel):
     """What a point knows, with the deciding field first."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     policy_only: ClassVar[frozenset[str]] = frozenset()
     """Fields that no judge is shown."""
@@ -91,6 +91,9 @@ class YesNoPoint(Point[StateT, DecisionT]):
             raise ValueError("label must be true or false")
         return {self.key: "true" if label else "false"}
 
+    def mistake(self, decision: DecisionT, label: JsonValue) -> float:
+        return float(decision != label)
+
     def is_sure_of(self, probabilities: Probabilities) -> bool:
         return not self.settings.no < probabilities["true"] < self.settings.yes
 
@@ -99,6 +102,27 @@ class YesNoPoint(Point[StateT, DecisionT]):
 
     def is_no(self, answers: Answers | None) -> bool:
         return answers is not None and answers[self.key]["true"] <= self.settings.no
+
+
+class ChoicePoint(Point[StateT, DecisionT]):
+    """A point with one choice."""
+
+    key: ClassVar[str]
+    question: ClassVar[Choice]
+
+    def questions(self, state: StateT) -> Questions:
+        return {self.key: self.question}
+
+    def answer(self, answers: Answers) -> JsonValue:
+        return best(answers[self.key])
+
+    def expected(self, label: JsonValue) -> dict[str, str]:
+        if not isinstance(label, str) or label not in self.question.options:
+            raise ValueError(f"label must be one of {', '.join(self.question.options)}")
+        return {self.key: label}
+
+    def sure_choice(self, answers: Answers | None) -> str | None:
+        return best(answers[self.key]) if answers and self.is_sure(answers) else None
 
 
 AnyPoint = Point[Any, Any]

@@ -22,7 +22,7 @@ def summarise(session: Session) -> Summary:
     return {
         "session": session.id,
         "status": session.finish.status if session.finish else None,
-        "goal": session.started.goal,
+        "goal": session.frame.now.goal,
         "playbook": session.started.playbook.name,
         "started": timestamp(session.began),
         "parent": session.fork.parent if session.fork else None,

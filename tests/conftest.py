@@ -18,7 +18,7 @@ SCRIPTED = {"HIVE_MODEL": MODELS[0], "HIVE_JUDGE": "none", "HIVE_PERMISSIONS": "
 
 SERVICES = (
     "HIVE_", "OPENAI_", "ANTHROPIC_", "TYPESAFE_", "OPENROUTER_", "OPENCODE_", "AI_GATEWAY_",
-    "CLOUDFLARE_",
+    "CLOUDFLARE_", "CLAUDE_CONFIG_DIR", "CODEX_HOME",
 )  # fmt: skip
 
 
@@ -34,6 +34,7 @@ def _own_user(tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name.startswith(SERVICES):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(home))
     for kind in ("CONFIG", "CACHE", "DATA"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)

@@ -6,7 +6,6 @@ from datetime import datetime
 from agents.hooks.hook import Ending, Hook
 from store.events import NoticeDelivered
 from store.journal import Draft
-from store.projections.transcript import Transcript
 
 WARNING = (
     "You are repeating the same calls and getting the same results. Doing so again will end your "
@@ -16,19 +15,16 @@ ROUNDS_ON_PROBATION = 6
 
 
 class Circles(Hook):
-    def __init__(self, transcript: Transcript) -> None:
-        self._transcript = transcript
-
     def recall(self, now: datetime) -> Ending | None:
-        warned = self._transcript.loop_warning
-        if warned is None or not 0 < len(self._transcript.rounds) - warned <= ROUNDS_ON_PROBATION:
+        warned = self.transcript.loop_warning
+        if warned is None or not 0 < len(self.transcript.rounds) - warned <= ROUNDS_ON_PROBATION:
             return None
         if self._is_circling():
             return Ending("stuck", "It kept repeating the same calls after a warning.")
         return None
 
     def before_turn(self) -> Iterable[Draft]:
-        if self._transcript.loop_warning != len(self._transcript.rounds) and self._is_circling():
+        if self.transcript.loop_warning != len(self.transcript.rounds) and self._is_circling():
             yield NoticeDelivered(kind="loop", text=WARNING)
 
     def _is_circling(self) -> bool:
@@ -38,7 +34,7 @@ class Circles(Hook):
                 (each.call.tool, each.call.arguments, each.result and each.result.text)
                 for each in calls
             ]
-            for calls in self._transcript.rounds[-4:]
+            for calls in self.transcript.rounds[-4:]
         ]
         thrice = len(last) >= 3 and last[-1] == last[-2] == last[-3]
         return thrice or (len(last) == 4 and last[:2] == last[2:])

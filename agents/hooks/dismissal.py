@@ -1,16 +1,14 @@
-"""Stops a bee whose work is no longer wanted."""
+"""Stops an actor whose work is no longer wanted."""
 
 from datetime import datetime
 
 from agents.hooks.hook import Ending, Hook
-from store.projections.swarm import Bee
 
 
 class Dismissal(Hook):
-    def __init__(self, bee: Bee) -> None:
-        self._bee = bee
-
     def recall(self, now: datetime) -> Ending | None:
-        if self._bee.dismissed:
+        if (bee := self.session.swarm.bees.get(self.journal.actor)) and bee.dismissed:
             return Ending("dismissed", "The queen ended the swarm, as the goal was answered.")
+        if self.journal.actor in self.session.steering.stopped:
+            return Ending("dismissed", "The user stopped it.")
         return None

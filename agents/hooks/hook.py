@@ -1,13 +1,17 @@
 """The moments of the loop."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from agents.tools.tool import Arguments, WorkspaceTool
-from store.events import BeeEnding, Lead, TurnCompleted
+from agents.intent import Intent
+from agents.kit import Kit
+from agents.tools.tool import Tool
+from store.events import BeeEnding, Lead, ToolCall, TurnCompleted
 from store.journal import Draft, Journal
+from store.projections.frame import Frame
+from store.projections.transcript import Exchange
 
 
 @dataclass(frozen=True)
@@ -19,40 +23,66 @@ class Ending:
     leads: tuple[Lead, ...] = ()
 
 
-BreakOff = Callable[[datetime], str | None]
-"""Gives the reason, once an actor should stop whatever it is doing."""
+class Hook:
+    """Does nothing at any moment. A feature overrides the ones that it needs.
 
+    A moment can come again after a crash, so a hook reads from the session what is left to do.
+    """
 
-@dataclass(frozen=True)
-class Intent:
-    """A call on the workspace that is about to start."""
-
-    journal: Journal
-    turn: int
-    index: int
-    tool: WorkspaceTool[Any]
-    arguments: Arguments
-    break_off: BreakOff
+    def __init__(self, journal: Journal, kit: Kit) -> None:
+        self.journal = journal
+        self.kit = kit
+        self.session = journal.session
+        self.transcript = journal.session.transcripts[journal.actor]
+        self.role = journal.session.role_of(journal.actor)
 
     @property
-    def subject(self) -> str:
-        return f"call {self.turn}.{self.index}"
+    def task(self) -> str:
+        return self.session.task_of(self.journal.actor)
 
-
-class Hook:
-    """Does nothing at any moment. A feature overrides the ones that it needs."""
+    async def frame(self) -> Frame:
+        """Return the frame with all that the user had said when this actor last moved."""
+        seq, messages = self.transcript.seq, self.session.messages
+        await self.journal.until(lambda: messages.are_heard_through(seq))
+        return self.session.frame.as_of(seq)
 
     def recall(self, now: datetime) -> Ending | None:
         """Return an ending to stop the actor. It also breaks off a call that is under way."""
         return None
 
+    def interrupt(self, now: datetime) -> str | None:
+        """Return a reason to break off the call that is under way. The actor goes on."""
+        return None
+
+    async def after_tool(self, exchange: Exchange, shown: str) -> str:
+        """Return what the brain is to see of a result, given what earlier hooks have left."""
+        return shown
+
+    async def before_stop(self, reply: TurnCompleted) -> Draft | None:
+        """Return what to tell a brain that has replied with no call, to send it back to work."""
+        return None
+
+    async def prepare(self) -> None:
+        """Ask judges, observe and record, as a turn is due."""
+
     def before_turn(self) -> Iterable[Draft]:
         """Yield what the actor is to be told. This is part of the decision to start the turn."""
         return ()
 
-    async def before_tool(self, intent: Intent) -> str | None:
-        """Return a refusal for the brain to read, in place of the call's result."""
-        return None
+    async def while_streaming(self) -> None:
+        """Run beside a model call, until that ends."""
 
     def after_turn(self, turn: TurnCompleted) -> None:
         """Start work beside the loop, which does not wait for it."""
+
+    def unwrap(self, call: ToolCall) -> ToolCall:
+        """Return the call that this one stands for."""
+        return call
+
+    def tool(self, name: str) -> Tool[Any] | None:
+        """Return a tool that the role lacks and that this hook has offered."""
+        return None
+
+    async def before_tool(self, intent: Intent) -> str | None:
+        """Return a refusal for the brain to read, in place of the call's result."""
+        return None

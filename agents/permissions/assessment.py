@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from agents.permissions.reach import Reach, reach_of
+from agents.permissions.extent import Extent, extent_of
 from agents.permissions.risks import risks_in
 from agents.permissions.unwrapping import calls_in
 
@@ -22,5 +22,5 @@ def assess(command: str, root: str | None = None) -> Assessment:
     calls = calls_in(command)
     if risks := risks_in(calls):
         return Assessment(risks, only_reads=False, is_ordinary=False)
-    reach = max((reach_of(call, root) for call in calls), default=Reach.READS)
-    return Assessment((), only_reads=reach == Reach.READS, is_ordinary=reach <= Reach.WORKSPACE)
+    extent = max((extent_of(call, root) for call in calls), default=Extent.READS)
+    return Assessment((), only_reads=extent == Extent.READS, is_ordinary=extent <= Extent.WORKSPACE)

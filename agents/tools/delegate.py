@@ -21,7 +21,7 @@ class Delegate(BoardTool[DelegateArguments]):
     """Start another bee on a task that the swarm has not covered and the goal needs.
 
     It works from the same budget. You do not wait for it: its findings go to the board, and the
-    report is asked for, or asked for again, once it has finished.
+    queen is given its result once the bees have finished.
     """
 
     name = "delegate"
@@ -38,5 +38,7 @@ class Delegate(BoardTool[DelegateArguments]):
             raise ToolError("Delegation goes no deeper. Do the task yourself.")
         if swarm.headcount >= terms.max_bees or swarm.dismissal:
             raise ToolError("The session can have no more bees. Go on with what there is.")
-        lead = Lead(focus=arguments.task, role=arguments.role, depth=depth)
+        lead = Lead(
+            focus=arguments.task, role=arguments.role, depth=depth, **session.starting_point()
+        )
         return Output(f"bee-{swarm.headcount + 1} starts on it."), [BeeRequested(lead=lead)]

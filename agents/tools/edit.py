@@ -37,6 +37,9 @@ class Edit(WorkspaceTool[EditArguments]):
     name = "edit"
     arguments = EditArguments
 
+    def writes(self, arguments: EditArguments) -> list[str]:
+        return [arguments.path]
+
     async def run(self, arguments: EditArguments, workspace: Workspace) -> Output:
         def change(data: bytes | None) -> bytes:
             if data is None:

@@ -53,6 +53,12 @@ class Shell(WorkspaceTool[ShellArguments]):
     name = "shell"
     arguments = ShellArguments
 
+    def command(self, arguments: ShellArguments) -> str:
+        return arguments.command
+
+    def wants_network(self, arguments: ShellArguments) -> bool:
+        return arguments.network
+
     async def run(self, arguments: ShellArguments, workspace: Workspace) -> Output:
         timeout = arguments.timeout or workspace.settings.command_timeout
         await workspace.prepare()

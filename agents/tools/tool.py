@@ -7,13 +7,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from store.events import Payload, ToolSchema
 
 if TYPE_CHECKING:
+    from agents.reach import Reach
     from agents.workspace import Workspace
     from store.projections.session import Session
 
@@ -51,25 +52,62 @@ def _parameters(arguments: type[Arguments]) -> dict[str, Any]:
 class Tool(ABC, Generic[A]):
     """The docstring of a tool's class is its description for the model."""
 
-    name: ClassVar[str]
+    name: str
     arguments: type[A]
+    read_only = False
+    """Such a call needs no permission, and runs again if a crash hid its result."""
+    untrusted = False
+    """Its result is a stranger's text, and is screened for instructions."""
 
     def schema(self) -> ToolSchema:
         parameters = _parameters(self.arguments)
         description = inspect.cleandoc(self.__doc__ or "")
         return ToolSchema(name=self.name, description=description, parameters=parameters)
 
-
-class WorkspaceTool(Tool[A]):
-    """A tool that acts on the world. Replay answers it from the record."""
-
-    read_only: ClassVar[bool] = False
-    """Such calls run side by side, and run again if a crash hid their result."""
-
     def describe(self, arguments: A) -> str:
         """Return the whole call, for the person or the judge who is asked to allow it."""
         given = arguments.model_dump(exclude_defaults=True)
         return "\n".join([self.name, *(f"{name}: {value}" for name, value in given.items())])
+
+    def command(self, arguments: A) -> str | None:
+        """Return the shell line that the call amounts to, for the rules to read."""
+        return None
+
+    def writes(self, arguments: A) -> Sequence[str]:
+        """Return the files that the call names and would change."""
+        return ()
+
+    def wants_network(self, arguments: A) -> bool:
+        """Whether its command is to have the network, which a sandbox withholds."""
+        return False
+
+    def reason_to_ask(self, arguments: A) -> str | None:
+        """Say how the call acts outside the workspace, if it does."""
+        return None
+
+
+class WorldTool(Tool[A]):
+    """A tool that is one effect. Replay answers it from the record. Readers run side by side."""
+
+    @property
+    def changes_files(self) -> bool:
+        """Whether a checkpoint of the workspace follows each call."""
+        return False
+
+    @abstractmethod
+    async def use(self, arguments: A, reach: Reach) -> Output: ...
+
+
+class WorkspaceTool(WorldTool[A]):
+    """A tool that acts on the actor's files."""
+
+    @property
+    def changes_files(self) -> bool:
+        return not self.read_only
+
+    async def use(self, arguments: A, reach: Reach) -> Output:
+        await reach.workspace.prepare()
+        return await self.run(arguments, reach.workspace)
 
     @abstractmethod
     async def run(self, arguments: A, workspace: Workspace) -> Output: ...

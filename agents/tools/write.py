@@ -27,6 +27,9 @@ class Write(WorkspaceTool[WriteArguments]):
     name = "write"
     arguments = WriteArguments
 
+    def writes(self, arguments: WriteArguments) -> list[str]:
+        return [arguments.path]
+
     async def run(self, arguments: WriteArguments, workspace: Workspace) -> Output:
         name = await rewrite(
             arguments.path,

@@ -54,7 +54,7 @@ class Processes:
         """`prefix` is a program, with its arguments, that starts the shell."""
         arguments = [*map(os.fsencode, prefix), *_through_shell(command)]
         self._forget_finished()
-        mark, excerpt, exit_code = secrets.token_hex(16), Excerpt(), None
+        mark, excerpt, exit_code = self.new_mark(), Excerpt(), None
         try:
             with ExitStack() as pipes, anyio.move_on_after(timeout) as limit:
                 order = marshal.dumps((arguments, _encoded({**environ, MARK: mark})))
@@ -67,6 +67,16 @@ class Processes:
                 await self._end([mark])
         return Ran(exit_code, excerpt.masked(self._masker), limit.cancelled_caught)
 
+    def new_mark(self) -> str:
+        """Record a mark. Any process that has it as `MARK` is ended with the bee's others."""
+        mark = secrets.token_hex(16)
+        try:
+            self._records.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (self._records / mark).touch()
+        except OSError as error:
+            raise WorkspaceError(f"The command could not start: {error}") from error
+        return mark
+
     async def end_all(self) -> None:
         """End whatever the recorded commands left running, also under an earlier driver."""
         self._forget_finished()
@@ -76,8 +86,6 @@ class Processes:
             self._records.rmdir()
 
     def _start(self, mark: str, order: bytes, folder: Path, pipes: ExitStack) -> tuple[int, int]:
-        self._records.mkdir(mode=0o700, parents=True, exist_ok=True)
-        (self._records / mark).touch()
         with ExitStack() as given_away:
             reports, reporting = _pipe(pipes, given_away)
             output, printing = _pipe(pipes, given_away)

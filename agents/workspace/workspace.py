@@ -10,6 +10,7 @@ from pathlib import Path
 import anyio
 
 from agents.workspace.confinement import Confinement
+from agents.workspace.descendants import MARK
 from agents.workspace.errors import OutsideError, WorkspaceError
 from agents.workspace.folder import Folder
 from agents.workspace.git import printable
@@ -43,6 +44,8 @@ class Workspace:
         self.settings = shared.settings
         self.masker = shared.masker
         self.sandbox = shared.sandbox
+        self.recorded = shared.archive.git
+        """The repository that holds the checkpoints."""
 
     async def prepare(self) -> None:
         """Find the workspace as it was left, or build it."""
@@ -79,6 +82,12 @@ class Workspace:
         """
         await self.prepare()
         return await self._run(command, timeout, env or {}, network=network)
+
+    async def launcher(self, *, network: bool = False) -> tuple[list[str], dict[str, str]]:
+        """Return the words and the variables that start a lasting program as a command would be."""
+        await self.prepare()
+        prefix, variables = await self._enclosure(network=network, setup=False)
+        return prefix, {**variables, MARK: self._processes.new_mark()}
 
     def test_slot(self, alone: bool = False) -> AbstractAsyncContextManager[None]:
         """Wait for a turn to run tests. While one runs `alone`, no other bee runs any."""
@@ -154,16 +163,18 @@ class Workspace:
         network: bool = False,
         setup: bool = False,
     ) -> Ran:
-        prefix: list[str] = []
-        variables = self._variables
-        if self.sandbox:
-            confinement = Confinement(self.sandbox, self._shared, self._folder)
-            enclose = partial(confinement.enclose, network=network, setup=setup)
-            try:
-                prefix, variables = await anyio.to_thread.run_sync(enclose, variables, self._lent)
-            except OSError as error:
-                raise WorkspaceError(f"The sandbox could not be made ready: {error}") from error
+        prefix, variables = await self._enclosure(network=network, setup=setup)
         return await self._processes.run(command, self.root, {**variables, **env}, timeout, prefix)
+
+    async def _enclosure(self, *, network: bool, setup: bool) -> tuple[list[str], dict[str, str]]:
+        if not self.sandbox:
+            return [], self._variables
+        confinement = Confinement(self.sandbox, self._shared, self._folder)
+        enclose = partial(confinement.enclose, network=network, setup=setup)
+        try:
+            return await anyio.to_thread.run_sync(enclose, self._variables, self._lent)
+        except OSError as error:
+            raise WorkspaceError(f"The sandbox could not be made ready: {error}") from error
 
     async def _find_or_build(self) -> None:
         self._shared.check_folder()

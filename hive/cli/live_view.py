@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Self
@@ -35,7 +36,7 @@ STYLES = {
 
 class LiveView(Lines):
     def __init__(self) -> None:
-        self._doing: dict[str, str] = {}
+        self._doing: dict[str, str | Callable[[], str]] = {}
         # Rich draws from a thread of its own, which must never walk the session as it changes.
         self._bees: list[tuple[str, str, str]] = []
         self._findings: list[tuple[str, str, str]] = []
@@ -78,8 +79,8 @@ class LiveView(Lines):
                     events.ApprovalAnswered(approval=typed[2], granted=typed[1] == "Y")
                 )
 
-    def preview(self, actor: str, text: str) -> None:
-        self._doing[actor] = one_line(text[-80:])
+    def preview(self, actor: str, written: Callable[[], str]) -> None:
+        self._doing[actor] = written
 
     def event(self, event: Event) -> None:
         super().event(event)
@@ -121,7 +122,8 @@ class LiveView(Lines):
             return Group(Text("Starting", "dim"))
         bees, findings = _grid(3), _grid(2)
         for name, role, status in self._bees:
-            doing = Text(self._doing.get(name, ""), "dim")
+            latest = self._doing.get(name, "")
+            doing = Text(one_line(latest()[-80:]) if callable(latest) else latest, "dim")
             bees.add_row(name, Text(one_line(role, 20)), _styled(status), doing)
         for finding, status, text in self._findings:
             findings.add_row(finding, _styled(status), Text(text))

@@ -6,7 +6,20 @@ from pathlib import Path
 
 import click
 
-from hive.cli import board, history, judge, patches, running, setup, store
+from hive.cli import (
+    board,
+    chat,
+    history,
+    inherit,
+    judge,
+    lessons,
+    patches,
+    running,
+    setup,
+    steering,
+    store,
+    ui,
+)
 from hive.cli.command import BAD_INPUT, FAILED, INTERRUPTED, Invocation
 from hive.cli.terminal import tell
 from judges.errors import CaseError, JudgeSetupError
@@ -34,7 +47,20 @@ def hive(
     context.obj = Invocation(folder, store, as_json, debug)
 
 
-for module in (running, history, board, patches, store, judge, setup):
+for module in (
+    running,
+    chat,
+    steering,
+    history,
+    board,
+    lessons,
+    patches,
+    store,
+    judge,
+    setup,
+    inherit,
+    ui,
+):
     for each in module.COMMANDS:
         hive.add_command(each)
 

@@ -1,8 +1,10 @@
 """The commands that set a swarm going: run, demo, resume and fork."""
 
 import shlex
+import sys
 import tempfile
 from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,8 +16,11 @@ from hive.cli.terminal import one_line, say, spend, tell
 if TYPE_CHECKING:
     from hive.results import Report
     from hive.site import Site
+    from hive.steering import Framing
     from hive.watcher import Watcher
     from store.projections.session import Session
+
+    Start = Callable[[Watcher], Awaitable[Session]]
 
 _COUNT = click.IntRange(min=1)
 judge_option = click.option("--judge", metavar="JUDGES", help="A cascade, cheapest first, or none.")
@@ -29,6 +34,14 @@ _SETTINGS = [
     click.option("--max-tokens", type=_COUNT, metavar="N", help="Tokens, read and written."),
     click.option("--max-cost", type=float, metavar="DOLLARS", help="Money. Needs a known price."),
     click.option("--max-time", metavar="SPAN", help="Time, such as 90s, 10m or 2h."),
+    click.option(
+        "--constraint",
+        "constraints",
+        multiple=True,
+        metavar="TEXT",
+        help="A rule that every bee keeps.",
+    ),
+    click.option("--until", metavar="CONDITION", help="Goal mode: work on until this holds."),
 ]
 
 
@@ -40,6 +53,13 @@ def settings_options(action: Action) -> Action:
 
 def given(flags: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in flags.items() if value is not None}
+
+
+def framing_of(flags: dict[str, Any]) -> "Framing":
+    """Take out of the options those that go to the frame, which leaves the settings."""
+    from hive.steering import Framing
+
+    return Framing(flags.pop("constraints"), flags.pop("until"))
 
 
 @command(drives=True)
@@ -60,9 +80,9 @@ async def run(
     """Launch a swarm. With no goal, explain why the tests fail, which needs no model."""
     from hive import launch
 
-    site = invocation.site()
+    site, framing = invocation.site(), framing_of(flags)
     report = await _drive(
-        site, lambda view: launch.run(site, goal, playbook, foci, given(flags), view)
+        site, lambda view: launch.run(site, goal, playbook, foci, given(flags), view, framing)
     )
     return _conclude(invocation, report)
 
@@ -102,9 +122,9 @@ async def resume(invocation: Invocation, session: str | None, **flags: Any) -> i
     """Go on with a session that was interrupted, killed, failed or ran out of budget."""
     from hive import launch
 
-    site = invocation.site()
-    report = await _drive(site, lambda view: launch.resume(site, session, given(flags), view))
-    return _conclude(invocation, report)
+    site, framing = invocation.site(), framing_of(flags)
+    start = partial(launch.resume, site, session, given(flags), framing=framing)
+    return await _go_on(invocation, start, is_chat=await launch.is_chat(site, session))
 
 
 @command(drives=True)
@@ -124,12 +144,22 @@ async def fork(
     """Start a new session from any event of another, with the bees' files as they were."""
     from hive import launch
 
-    site, changes = invocation.site(), launch.Changes(given(flags), instruction, retract)
-    report = await _drive(site, lambda view: launch.fork(site, session, at, changes, view))
-    return _conclude(invocation, report)
+    site, framing = invocation.site(), framing_of(flags)
+    changes = launch.Changes(given(flags), instruction, retract, framing)
+    start = partial(launch.fork, site, session, at, changes)
+    return await _go_on(invocation, start, is_chat=await launch.is_chat(site, session, at))
 
 
-async def _drive(site: "Site", start: Callable[["Watcher"], Awaitable["Session"]]) -> "Report":
+async def _go_on(invocation: Invocation, start: "Start", *, is_chat: bool) -> int:
+    """A chat goes on as a chat where there is a terminal for it."""
+    if is_chat and sys.stdin.isatty() and sys.stdout.isatty() and not invocation.json:
+        from hive.cli.talk import converse
+
+        return await converse(invocation.site(), start)
+    return _conclude(invocation, await _drive(invocation.site(), start))
+
+
+async def _drive(site: "Site", start: "Start") -> "Report":
     from hive.cli.progress import watching
     from hive.inspection import report_of
 

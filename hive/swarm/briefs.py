@@ -5,7 +5,17 @@ from string import Template
 from agents.hooks.inbox import described, quoted
 from agents.kit import Kit
 from judges.points import Route
-from store.events import BeeSpawned, Lead, Playbook, Role, Thinking, Tier
+from store.events import (
+    QUEEN,
+    BeeSpawned,
+    Lead,
+    Playbook,
+    QueenBriefed,
+    Role,
+    Thinking,
+    Tier,
+    ToolSchema,
+)
 from store.projections.finding import Dispute
 from store.projections.session import Session
 from store.projections.swarm import Bee
@@ -24,6 +34,12 @@ def system_prompt(session: Session, role: Role, template: str) -> str:
     return _fill(started.playbook, template, guidance=guidance, role=role.prompt)
 
 
+def briefing(session: Session, kit: Kit, template: str) -> QueenBriefed:
+    role = session.role_of(QUEEN)
+    system = system_prompt(session, role, template)
+    return QueenBriefed(system=system, tools=_schemas(kit, role), tier="large")
+
+
 def spawning(session: Session, kit: Kit, bee: str, lead: Lead, route: Route) -> BeeSpawned:
     playbook = session.started.playbook
     role = playbook.roles[route.role or ""]
@@ -33,19 +49,15 @@ def spawning(session: Session, kit: Kit, bee: str, lead: Lead, route: Route) -> 
     earlier = [
         each for name in (step.needs if step else ()) for each in session.swarm.steps.get(name, [])
     ]
-    parts = [_fill(playbook, "brief", bee=bee, goal=session.started.goal, focus=lead.focus)]
+    parts = [_fill(playbook, "brief", bee=bee, goal=session.frame.now.goal, focus=lead.focus)]
     if session.started.change:
         parts.append(_fill(playbook, "change", change=quoted(session.started.change)))
     if earlier:
         parts.append(_fill(playbook, "earlier", bees=_bees(session, earlier)))
-    if lead.layers:
-        parts.append(
-            _fill(playbook, "patched", patches=", ".join(each.patch for each in lead.layers))
-        )
+    if lead.patches:
+        parts.append(_fill(playbook, "patched", patches=", ".join(lead.patches)))
     if role.makes_patches:
-        criteria = (
-            each.text or f"`{each.command}` exits with 0" for each in session.patches.criteria(lead)
-        )
+        criteria = (each.wording for each in session.patches.criteria(lead))
         parts.append(
             _fill(
                 playbook,
@@ -59,7 +71,7 @@ def spawning(session: Session, kit: Kit, bee: str, lead: Lead, route: Route) -> 
         lead=lead,
         brief="\n\n".join(parts),
         system=system_prompt(session, role, "bee"),
-        tools=tuple(tool.schema() for tool in kit.tools_of(role).values()),
+        tools=_schemas(kit, role),
         tier=TIERS[route.difficulty],
         thinking=THINKING.get(route.difficulty),
     )
@@ -77,12 +89,20 @@ def question(session: Session, prompt: str) -> str:
     return _fill(
         started.playbook,
         prompt,
-        goal=started.goal,
+        goal=session.frame.now.goal,
         overview=started.overview,
         findings="\n\n".join(map(described, board.shown())) or "None.",
         retracted=", ".join(retracted) or "none",
         bees=_bees(session, list(session.swarm.bees.values())) or "None yet.",
     )
+
+
+def results(session: Session, bees: list[Bee]) -> str:
+    return _fill(session.started.playbook, "results", bees=_bees(session, bees))
+
+
+def _schemas(kit: Kit, role: Role) -> tuple[ToolSchema, ...]:
+    return tuple(tool.schema() for tool in kit.tools_of(role).values())
 
 
 def _bees(session: Session, bees: list[Bee]) -> str:

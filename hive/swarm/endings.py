@@ -1,9 +1,19 @@
 """Reads from the session how it has gone."""
 
+from datetime import datetime
+
+from agents.bee import is_at_rest
 from hive.swarm.steps import remaining, went_well
 from store.events import SessionFinished
+from store.events.steering import QueenReplied
 from store.projections.assembly import Assembly, holds_up
 from store.projections.session import Session
+
+
+def is_quiet(session: Session, now: datetime) -> bool:
+    """Whether no bee will do anything more without the queen or a person."""
+    waiting, bees = session.approvals.waiting, session.swarm.bees.values()
+    return all(bee.name in waiting or is_at_rest(session, bee, now) for bee in bees)
 
 
 def results(session: Session) -> str:
@@ -22,6 +32,18 @@ def has_something_to_report(session: Session) -> bool:
 def for_want_of_a_person(session: Session) -> SessionFinished:
     waiting = ", ".join(f"{each.bee} ({each.id})" for each in session.approvals.waiting.values())
     return SessionFinished(status="stopped", reason=f"Waiting for a person: {waiting}.")
+
+
+def of_a_chat(session: Session) -> SessionFinished:
+    """A chat ends as the queen's last piece of work did."""
+    match reply := session.steering.reply:
+        case _ if session.steering.is_engaged or session.swarm.working:
+            return SessionFinished(status="interrupted")
+        case QueenReplied(status="failed" | "stuck"):
+            return SessionFinished(status="failed", reason=reply.text)
+        case QueenReplied(status="stopped"):
+            return SessionFinished(status="stopped", reason=reply.text)
+    return SessionFinished(status="done")
 
 
 def ending(session: Session, assembly: Assembly) -> SessionFinished:

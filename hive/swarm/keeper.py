@@ -82,7 +82,7 @@ class Keeper:
             return True
         state = PublishState(
             note=note.text,
-            goal=self._session.started.goal,
+            goal=author.goal,
             focus=author.lead.focus,
             board=tuple(self._board.findings[each].note.text for each in finding.nearest or ()),
             remark=note.remark,
@@ -117,8 +117,8 @@ class Keeper:
         finding = errand.finding
 
         async def ask(bee: Bee) -> Ruling[bool]:
-            goal, subject = self._session.started.goal, f"{finding.id}>{bee.name}"
-            state = DeliverState(note=finding.note.text, focus=bee.lead.focus, goal=goal)
+            subject = f"{finding.id}>{bee.name}"
+            state = DeliverState(note=finding.note.text, focus=bee.lead.focus, goal=bee.goal)
             return await self._kit.judging.ask(self._journal, Deliver, state, subject, finding.seq)
 
         has_judge = self._kit.judging.has_judge(Deliver)

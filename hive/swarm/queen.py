@@ -3,21 +3,17 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from agents.bee import is_at_rest
 from agents.brains.model import ModelBrain
 from agents.gate.gate import run_trial
-from agents.hooks.circles import Circles
-from agents.hooks.inbox import Instructions
+from agents.hooks.catalogue import hooks_of_a_model
 from agents.kit import Kit
 from agents.loop import Loop
-from agents.toolbox import Toolbox
 from hive.swarm import briefs, endings, steps
 from hive.swarm.counsel import Counsel, written_report
-from store.events import QUEEN, BeeRequested, Lead, Purpose, QueenAsked, QueenBriefed, Step
+from hive.swarm.disputes import settler_needed
+from store.events import QUEEN, Purpose, QueenAsked, Step
 from store.journal import Draft, Journal
 from store.projections.assembly import Assembly, assemble
-
-MOST_SETTLERS = 8
 
 
 class Queen:
@@ -38,10 +34,9 @@ class Queen:
                 await self._journal.decide(self._next_move)
 
     def _next_move(self, now: datetime) -> Iterable[Draft]:
-        if lead := self._settler_needed():
-            cause = self._session.board.findings[lead.findings[1]].status_since
-            return [(BeeRequested(lead=lead), cause)]
-        if self._swarm.errands or self._swarm.summonses:
+        if settler := settler_needed(self._session):
+            return [settler]
+        if self._swarm.is_astir or self._session.messages.unheard:
             return ()
         for step in steps.due(self._session, now):
             match ground := steps.ground(self._session, step):
@@ -49,7 +44,7 @@ class Queen:
                     return self._begin(step, ground)
                 case list():
                     return ground
-        if self._is_quiet(now):
+        if endings.is_quiet(self._session, now):
             return () if self._kit.judging.is_busy else self._wind_up()
         return self._ask("watch") if self._may_be_answered() else ()
 
@@ -71,14 +66,6 @@ class Queen:
             return self._ask("report")
         return [written_report(session, endings.results(session))]
 
-    def _is_quiet(self, now: datetime) -> bool:
-        """Whether nothing more will happen without the queen or a person."""
-        waiting = self._session.approvals.waiting
-        return all(
-            bee.name in waiting or is_at_rest(self._session, bee, now)
-            for bee in self._swarm.bees.values()
-        )
-
     def _may_be_answered(self) -> bool:
         """Whether to spend a turn on seeing if the bees that are still at work could stop."""
         swarm, board = self._swarm, self._session.board
@@ -93,24 +80,11 @@ class Queen:
             and not board.open_disputes()
         )
 
-    def _settler_needed(self) -> Lead | None:
-        disputes = self._session.board.open_disputes()
-        if not (disputes and self._playbook.settler) or self._swarm.dismissal:
-            return None
-        sent = self._swarm.settling
-        if len(sent) >= MOST_SETTLERS or self._swarm.headcount >= self._session.terms.max_bees:
-            return None
-        unattended = (dispute for dispute in disputes if dispute.ids not in sent)
-        return next((briefs.settler_lead(self._playbook, each) for each in unattended), None)
-
     def _ask(
         self, purpose: Purpose, step: Step | None = None, ground: Assembly | None = None
     ) -> Iterator[Draft]:
         if QUEEN not in self._session.transcripts:
-            role = self._playbook.roles[self._playbook.queen or ""]
-            system = briefs.system_prompt(self._session, role, "queen")
-            tools = tuple(tool.schema() for tool in self._kit.tools_of(role).values())
-            yield QueenBriefed(system=system, tools=tools, tier="large")
+            yield briefs.briefing(self._session, self._kit, "queen")
         text = briefs.question(self._session, step.plan if step else purpose)
         footing = steps.footing(ground or Assembly())
         yield QueenAsked(
@@ -118,8 +92,6 @@ class Queen:
         )
 
     async def _deliberate(self) -> None:
-        session, journal, world = self._session, self._journal, self._kit.world
-        role = self._playbook.roles[self._playbook.queen or ""]
-        hooks = [Instructions(session, QUEEN), Circles(session.transcripts[QUEEN])]
-        toolbox = Toolbox(journal, world, self._kit.tools_of(role), hooks)
-        await Loop(journal, Counsel(session), ModelBrain(journal, world), toolbox, hooks).run()
+        journal = self._journal
+        brain, hooks = ModelBrain(journal, self._kit.world), hooks_of_a_model(journal, self._kit)
+        await Loop(journal, self._kit, Counsel(self._session), brain, hooks).run()

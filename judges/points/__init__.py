@@ -1,6 +1,11 @@
 """The decision points, one to a file."""
 
-from judges.point import AnyPoint
+from collections.abc import Iterator
+from importlib import import_module
+from pkgutil import iter_modules
+from types import ModuleType
+
+from judges.point import AnyPoint, Point
 from judges.points.approval import Approval, ApprovalState
 from judges.points.deliver import Deliver, DeliverState
 from judges.points.evidence import Evidence, EvidenceState, Showing
@@ -11,17 +16,15 @@ from judges.points.review import Priority, ReviewState, ReviewTriage, Severity
 from judges.points.risk import Risk, RiskState
 from judges.points.routing import Route, Routing, RoutingState
 
-POINTS: dict[str, type[AnyPoint]] = {
-    Publish.name: Publish,
-    Deliver.name: Deliver,
-    Relate.name: Relate,
-    Routing.name: Routing,
-    Patch.name: Patch,
-    Evidence.name: Evidence,
-    Risk.name: Risk,
-    Approval.name: Approval,
-    ReviewTriage.name: ReviewTriage,
-}
+
+def _points_in(module: ModuleType) -> Iterator[type[AnyPoint]]:
+    for each in vars(module).values():
+        if isinstance(each, type) and issubclass(each, Point) and "name" in vars(each):
+            yield each
+
+
+_MODULES = (import_module(f"{__name__}.{each.name}") for each in iter_modules(__path__))
+POINTS = dict(sorted({kind.name: kind for each in _MODULES for kind in _points_in(each)}.items()))
 
 __all__ = [
     "POINTS",

@@ -14,6 +14,8 @@ class ApprovalRequested(ApprovalEvent):
     """The one call that a grant covers."""
     action: str
     reason: str
+    always: bool = False
+    """It is asked in every permission mode."""
 
 
 class ApprovalAnswered(ApprovalEvent):

@@ -6,8 +6,8 @@ from pydantic import Field, JsonValue
 
 from store.events.event import Payload, Value
 from store.events.playbook import Lead
-from store.events.session import Tier
 
+Tier = Literal["small", "medium", "large"]
 Thinking = Literal["low", "medium", "high"]
 BeeEnding = Literal["done", "failed", "stuck", "stopped", "dismissed"]
 FailureKind = Literal[
@@ -87,7 +87,28 @@ class Told(Payload):
 class NoticeDelivered(Told):
     type = "notice.delivered"
 
-    kind: Literal["instruction", "loop", "woken", "evidence"]
+    kind: str
+    """A word for the feature that speaks, such as `instruction` or `loop`."""
+
+
+class ToolsOffered(Payload):
+    """More for the fixed start of an actor's requests. After its first turn it costs the cache."""
+
+    type = "tools.offered"
+
+    tools: tuple[ToolSchema, ...] = ()
+    system: str = ""
+
+
+class Observed(Payload):
+    """What a hook, or one step of a tool, saw of the world."""
+
+    type = "world.observed"
+
+    what: str
+    text: str = ""
+    data: JsonValue = None
+    failed: bool = False
 
 
 class TurnStarted(Payload):
@@ -156,3 +177,5 @@ class ToolReturned(Payload):
     data: JsonValue = None
     """The result in a form for probes. A model reads only `text`."""
     change: Change | None = None
+    untrusted: bool = False
+    """It is a stranger's text, such as a web page."""

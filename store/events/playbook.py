@@ -6,6 +6,9 @@ from pydantic import JsonValue
 
 from store.events.event import Value
 
+CHECKOUT = "checkout"
+"""Stands for a patch in the layer of what has changed in the user's checkout during a chat."""
+
 FanOut = Literal["once", "plan", "leads"]
 
 
@@ -28,6 +31,10 @@ class Criterion(Value):
     text: str | None = None
     pass_at: float | None = None
     """The probability from which a judge's support passes the text without a person."""
+
+    @property
+    def wording(self) -> str:
+        return self.text or f"`{self.command}` exits with 0"
 
 
 class Step(Value):
@@ -62,6 +69,8 @@ class Playbook(Value):
     """The roles that `delegate` may start, the default first."""
     reviews: bool = False
     """Its subject is a change, and its findings are ranked."""
+    converses: bool = False
+    """The queen talks with the user and works in the checkout. It has no steps."""
     max_turns: int | None = None
     modes: dict[str, Literal["active", "shadow", "off"]] = {}
 
@@ -98,6 +107,15 @@ class Footing(Value):
 
     tree: str | None = None
     layers: tuple[Layer, ...] = ()
+
+    @property
+    def patches(self) -> list[str]:
+        return [layer.patch for layer in self.layers if layer.patch != CHECKOUT]
+
+    @property
+    def checkout(self) -> str | None:
+        """The user's files under those patches, if they are not those that the session began on."""
+        return next((layer.end for layer in self.layers if layer.patch == CHECKOUT), None)
 
 
 class Lead(Footing):

@@ -4,10 +4,13 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from store.events.event import Payload, Value
+from store.events.bee import Tier
+from store.events.capability import Inventory
+from store.events.context import ContextTerms
+from store.events.event import QUEEN, Payload, Value
 from store.events.playbook import Playbook
+from store.events.progress import ProgressTerms
 
-Tier = Literal["small", "medium", "large"]
 Permissions = Literal["ask", "auto", "full"]
 Ending = Literal["done", "failed", "stopped", "interrupted"]
 
@@ -49,7 +52,15 @@ class Terms(Value):
     judges: dict[str, str] = {}
     """The judge of each decision point."""
     points: dict[str, dict[str, JsonValue]] = {}
-    """The mode and thresholds of each decision point."""
+    """The mode and thresholds of each decision point. One that is missing is off."""
+    adapt_thinking: bool = False
+    """Whether `input.preflight` sets how hard the queen of a chat thinks."""
+    context: ContextTerms = ContextTerms()
+    windows: dict[str, int] = {}
+    """How many tokens each model takes, where that is known."""
+    progress: ProgressTerms = ProgressTerms()
+    diagnosed: tuple[str, ...] = ()
+    """The endings of the files that have a language server."""
 
 
 class EpochOpened(Payload):
@@ -59,6 +70,10 @@ class EpochOpened(Payload):
     terms: Terms
     settings: dict[str, JsonValue] = {}
     """The choices made for this session, which a resume or a fork starts from."""
+    inventory: Inventory = Inventory()
+    constraints: tuple[str, ...] = ()
+    until: str = ""
+    """The condition of goal mode, if this epoch sets one."""
 
 
 class SessionStarted(EpochOpened):
@@ -102,8 +117,16 @@ class SessionFinished(Payload):
 
 
 class InstructionGiven(Payload):
-    """Words from the user for the queen and every bee that is still at work."""
+    """Words from the user."""
 
     type = "instruction.given"
 
     text: str
+    to: str | None = None
+    """None is the queen and every bee that is still at work."""
+    kind: Literal["message", "report", "constraint", "lift", "until"] = "message"
+    """`report` asks for a result now. The last three change the frame with no judge."""
+
+    @property
+    def is_for_one_bee(self) -> bool:
+        return self.to not in (None, QUEEN)

@@ -35,7 +35,8 @@ class Approvals:
     def grant_all(self) -> None:
         """An epoch with full permissions would not have asked."""
         for approval in list(self.waiting.values()):
-            self.apply(approval.bee, ApprovalAnswered(approval=approval.id, granted=True))
+            if not approval.request.always:
+                self.apply(approval.bee, ApprovalAnswered(approval=approval.id, granted=True))
 
     def apply(self, actor: str, data: ApprovalEvent) -> None:
         if isinstance(data, ApprovalRequested):

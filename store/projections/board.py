@@ -106,7 +106,8 @@ class Board:
                     self._queued[bee].append(finding)
                     self.offers[bee] += 1
             case FindingDelivered():
-                self._queued[data.to].remove(finding)
+                if finding in self._queued[data.to]:
+                    self._queued[data.to].remove(finding)
                 finding.delivered_to.append(data.to)
                 self._inform(data.to, finding, data.status)
             case CorrectionDelivered():

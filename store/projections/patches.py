@@ -99,7 +99,7 @@ class Patch:
 
     @property
     def needs(self) -> list[str]:
-        return [*(layer.patch for layer in self.lead.layers), *self.partners]
+        return [*self.lead.patches, *self.partners]
 
     @property
     def binding_answer(self) -> PatchAnswered | None:
@@ -158,6 +158,11 @@ class Patches:
                 command = criterion.command.replace(TEST_COMMAND, self._test_command)
                 criteria.append(Criterion(command=command))
         return criteria
+
+    def all_criteria(self) -> list[str]:
+        """Return what the playbook's steps hold their patches to, in words."""
+        leads = (Lead(focus="", step=step.name) for step in self._started.playbook.steps)
+        return [criterion.wording for lead in leads for criterion in self.criteria(lead)]
 
     def commands(self, patches: Iterable[Patch]) -> tuple[str, ...]:
         return self._commands(patch.lead for patch in patches)

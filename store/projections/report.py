@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from store.events import ReportWritten
 from store.projections.board import CITATION, Board
 from store.projections.finding import Finding
 from store.projections.session import Session
@@ -48,6 +49,8 @@ def _written(session: Session) -> str:
     parts = [session.started.subject]
     if finish and finish.reason:
         parts.append(f"**{finish.status.capitalize()}.** {finish.reason}")
+    if session.steering.reply and session.steering.reply.status == "done":
+        report = ReportWritten(text=session.steering.reply.text)
     if report and report.text:
         parts.append("".join(_flagged(session.board, each) for each in statements(report.text)))
     if report and report.struck:

@@ -1,8 +1,9 @@
 """Everything that is known about a session, as one fold over its events."""
 
-from collections.abc import AsyncIterable, Iterator
+from collections.abc import AsyncIterable, Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from typing import Any
 
 from store.errors import CorruptionError
 from store.events import (
@@ -11,17 +12,32 @@ from store.events import (
     BeeSpawned,
     EpochOpened,
     Event,
+    Payload,
     QueenBriefed,
+    Role,
     SessionFinished,
     SessionForked,
     SessionStarted,
     Terms,
     VerdictRecorded,
 )
+from store.events.capability import CapabilityEvent
+from store.events.checkout import CheckoutEvent
+from store.events.diagnostics import DiagnosticsEvent
+from store.events.lesson import LessonEvent
+from store.events.playbook import CHECKOUT, Layer
+from store.events.progress import ProgressEvent
 from store.projections.approvals import Approvals
 from store.projections.board import Board
 from store.projections.budget import Budget
+from store.projections.capabilities import Capabilities
+from store.projections.checkout import Checkpoints
+from store.projections.diagnostics import Diagnostics
+from store.projections.lessons import Lessons
+from store.projections.messages import Message
 from store.projections.patches import Patches
+from store.projections.progress import Progress
+from store.projections.steering import STEERING, Steering
 from store.projections.swarm import Swarm
 from store.projections.transcript import Transcript
 
@@ -55,6 +71,23 @@ class Session:
         self.budget = Budget()
         self.approvals = Approvals()
         self.transcripts: dict[str, Transcript] = {}
+        self.steering = Steering(self.transcripts)
+        self.messages = self.steering.messages
+        self.frame = self.steering.frame
+        self.lessons = Lessons()
+        self.progress = Progress()
+        self.checkout = Checkpoints()
+        self.capabilities = Capabilities()
+        self.diagnostics = Diagnostics()
+        self._folds = {
+            STEERING: self.steering.apply,
+            (LessonEvent,): self.lessons.apply,
+            (ProgressEvent,): self.progress.apply,
+            (CheckoutEvent,): self.checkout.apply,
+            (CapabilityEvent,): self.capabilities.apply,
+            (DiagnosticsEvent,): self.diagnostics.apply,
+        }
+        self._folds_by_type: dict[type[Payload], list[Callable[[Event], None]]] = {}
         self.answers: dict[tuple[str, str], dict[str, dict[str, float]] | None] = {}
         """The answers that count, by decision point and subject. None is no answer."""
         self.outages: set[tuple[str, str]] = set()
@@ -74,6 +107,41 @@ class Session:
     def terms(self) -> Terms:
         return self.epoch.terms
 
+    def role_of(self, actor: str) -> Role:
+        playbook = self.started.playbook
+        return (
+            playbook.roles[playbook.queen or ""] if actor == QUEEN else self.swarm.bees[actor].role
+        )
+
+    def task_of(self, actor: str) -> str:
+        """Return a bee's focus, the last message to the queen of a chat, or else the goal."""
+        if actor != QUEEN:
+            return self.swarm.bees[actor].lead.focus
+        told = self.delivered(actor) if self.started.playbook.converses else []
+        return told[-1].text if told else self.started.goal
+
+    def starting_point(self) -> dict[str, Any]:
+        """Return the fields of a lead that starts from the files as a chat has them."""
+        tree = self.swarm.trees.get(QUEEN)
+        if not self.started.playbook.converses or not tree:
+            return {}
+        return {"tree": tree, "layers": (Layer(patch=CHECKOUT, start=self.started.base, end=tree),)}
+
+    def delivered(self, actor: str) -> list[Message]:
+        """Return the user's messages that an actor has read."""
+        return self.messages.to(actor)[: self._messages_read(actor)]
+
+    def undelivered(self, actor: str) -> list[Message]:
+        return self.messages.to(actor)[self._messages_read(actor) :]
+
+    def must_report(self, actor: str) -> bool:
+        """Whether the last that an actor read from the user was to give its result now."""
+        return any(message.given.kind == "report" for message in self.delivered(actor)[-1:])
+
+    def _messages_read(self, actor: str) -> int:
+        transcript = self.transcripts.get(actor)
+        return len(transcript.notices["instruction"]) if transcript else 0
+
     def take(self, event: Event) -> None:
         """Apply an event from a file or a store, which may not fit the events before it."""
         if event.seq != self.seq + 1:
@@ -88,11 +156,11 @@ class Session:
             case EpochOpened():
                 self._open_epoch(event, data)
             case BeeSpawned():
-                self.transcripts[data.bee] = Transcript(data.bee, data)
+                self.transcripts[data.bee] = Transcript(data.bee, data, event.seq)
                 self.transcripts[data.bee].tell(data.brief)
                 self.latest[data.bee] = event.seq
             case QueenBriefed():
-                self.transcripts[QUEEN] = Transcript(QUEEN, data)
+                self.transcripts[QUEEN] = Transcript(QUEEN, data, event.seq)
             case VerdictRecorded():
                 counts = data.mode == "active"
                 self.answers[data.point, data.subject] = data.probabilities if counts else None
@@ -108,12 +176,23 @@ class Session:
         self.board.apply(event)
         self.swarm.apply(event)
         self.patches.apply(event)
+        for fold in self._folds_of(type(data)):
+            fold(event)
+        if isinstance(data, EpochOpened):
+            self.steering.open_epoch(event.seq, data, self.patches.all_criteria())
+
+    def _folds_of(self, kind: type[Payload]) -> list[Callable[[Event], None]]:
+        """Most events concern none of the features' folds, and should not pay for them."""
+        if kind not in self._folds_by_type:
+            folds = self._folds.items()
+            self._folds_by_type[kind] = [fold for kinds, fold in folds if issubclass(kind, kinds)]
+        return self._folds_by_type[kind]
 
     def _open_epoch(self, event: Event, epoch: EpochOpened) -> None:
         self.epoch, self.finish = epoch, None
         if isinstance(epoch, SessionStarted):
             self.started, self.began = epoch, event.time
-            self.swarm = Swarm(epoch.playbook, self.board)
+            self.swarm = Swarm(epoch.playbook, self.board, self.steering)
             self.patches = Patches(epoch, self.board)
             self.latest[QUEEN] = event.seq
         if isinstance(epoch, SessionForked):

@@ -34,6 +34,7 @@ from store.events import (
 )
 from store.projections.board import Board
 from store.projections.finding import Finding
+from store.projections.steering import Steering
 
 
 @dataclass(eq=False)
@@ -41,6 +42,8 @@ class Bee:
     name: str
     role: Role
     lead: Lead
+    goal: str
+    """The swarm's goal when the bee was spawned."""
     finish: BeeFinished | None = None
     finished_at: int = 0
     dismissed: bool = False
@@ -75,7 +78,8 @@ class Summons:
 
 
 class Swarm:
-    def __init__(self, playbook: Playbook, board: Board) -> None:
+    def __init__(self, playbook: Playbook, board: Board, steering: Steering) -> None:
+        self._steering = steering
         self._playbook = playbook
         self._board = board
         self.bees: dict[str, Bee] = {}
@@ -95,7 +99,6 @@ class Swarm:
         self.dismissal: str | None = None
         self.report: ReportWritten | None = None
         self.report_is_current = False
-        self.instructions: list[str] = []
         self.trees: dict[str, str] = {}
         """The files of each actor that has run a changing tool, as a git tree."""
         self.checkpoints: set[str] = set()
@@ -103,6 +106,11 @@ class Swarm:
     @property
     def working(self) -> list[Bee]:
         return [bee for bee in self.bees.values() if bee.finish is None]
+
+    @property
+    def is_astir(self) -> bool:
+        """Whether a finding waits for the keeper, or a lead for its bee."""
+        return bool(self.errands or self.summonses)
 
     @property
     def has_work_left(self) -> bool:
@@ -148,7 +156,6 @@ class Swarm:
             case PatchJudged() | PatchAnswered():
                 self.report_is_current = False
             case InstructionGiven():
-                self.instructions.append(data.text)
                 self.report_is_current = False
             case EpochOpened():
                 self._reopen()
@@ -192,7 +199,8 @@ class Swarm:
         self.summonses[0].leads.popleft()
         if not self.summonses[0].leads:
             self.summonses.popleft()
-        bee = Bee(spawned.bee, self._playbook.roles[spawned.role], spawned.lead)
+        role, goal = self._playbook.roles[spawned.role], self._steering.frame.now.goal
+        bee = Bee(spawned.bee, role, spawned.lead, goal)
         self.bees[bee.name] = bee
         if bee.lead.step:
             self.steps[bee.lead.step].append(bee)
@@ -216,6 +224,8 @@ class Swarm:
             for bee in self.bees.values():
                 bee.dismissed = False
         for bee in self.bees.values():
+            if bee.name in self._steering.stopped:
+                continue
             if self._was_cut_short(bee) or (bee.status == "dismissed" and not bee.dismissed):
                 bee.finish = None
         if self.report and self.report.missing and self.asked is None:

@@ -68,7 +68,7 @@ class Workload:
         self._masker, self._taken = await log.masker(), [0] * len(self.results)
         session = Session(id)
         services = SimpleNamespace(models=self, panel=self)
-        world = RealWorld(session, services, self, self._masker, Watcher())
+        world = RealWorld(session, services, self, self._masker, Watcher(), self._reach)
         async with open_scribe(log, session) as scribe:
             await Journal(scribe, events.USER).record(self._start())
             await run_actors(scribe, world, self.tools, {})
@@ -91,6 +91,9 @@ class Workload:
 
     async def nearest(self, *question):
         return nearest(*question)
+
+    def _reach(self, actor, workspace):
+        return SimpleNamespace(workspace=workspace)
 
     def of(self, *_):
         return self

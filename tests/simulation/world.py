@@ -12,6 +12,7 @@ from store.events import (
     Change,
     Check,
     FileChange,
+    Observed,
     PatchCollected,
     ToolCall,
     ToolReturned,
@@ -57,6 +58,14 @@ class SimulatedWorld:
         await self._dawdle()
         change = Change(tree=arguments.command) if tool.name == "shell" else None
         return ToolReturned(tool=tool.name, text=f"seen by {bee.upper()[::-1]}", change=change)
+
+    async def observe(self, actor, what, look):
+        await self._dawdle()
+        return Observed(what=what, text="There is nothing to see.", failed=True)
+
+    async def written(self, actor, at_least):
+        await anyio.sleep(0.1)
+        return "word " * (at_least // 5 + 1)
 
     async def collect(self, bee, layer, commands):
         await self._dawdle()

@@ -10,7 +10,7 @@ from agents.permissions.development import is_development
 from agents.permissions.git import GitCall
 
 
-class Reach(IntEnum):
+class Extent(IntEnum):
     READS = 0
     WORKSPACE = 1
     BEYOND = 2
@@ -58,16 +58,16 @@ _LEAVES = re.compile(
 )
 
 
-def reach_of(call: Call, root: str | None) -> Reach:
+def extent_of(call: Call, root: str | None) -> Extent:
     files = [path for path in (*call.reads, *call.writes, *_paths(call)) if path not in _STREAMS]
     variables = [each for each in call.variables if not _QUIET_VARIABLE.fullmatch(each)]
     if any(_leaves(word, root) for word in (*files, *variables)):
-        return Reach.BEYOND
+        return Extent.BEYOND
     if any(map(_STEERING_VARIABLE.match, variables)):
-        return Reach.BEYOND
+        return Extent.BEYOND
     changes = variables or any(path not in _STREAMS for path in call.writes)
     return max(
-        Reach.WORKSPACE if changes else Reach.READS, _of_place(call, root), _of_program(call)
+        Extent.WORKSPACE if changes else Extent.READS, _of_place(call, root), _of_program(call)
     )
 
 
@@ -93,31 +93,31 @@ def _paths(call: Call) -> Sequence[str]:
     return arguments
 
 
-def _of_place(call: Call, root: str | None) -> Reach:
+def _of_place(call: Call, root: str | None) -> Extent:
     """A program in the workspace may be anything that a bee wrote, whatever its name."""
     path = call.words[0] if call.words else ""
     if path.rpartition("/")[0] in _SYSTEM and path.rfind("/") != 0:
-        return Reach.READS
-    return Reach.BEYOND if _leaves(path, root) else Reach.WORKSPACE
+        return Extent.READS
+    return Extent.BEYOND if _leaves(path, root) else Extent.WORKSPACE
 
 
-def _of_program(call: Call) -> Reach:
+def _of_program(call: Call) -> Extent:
     program, arguments = call.program, call.arguments
     if not program or program in _PRINTERS or program in _READERS:
-        return Reach.READS
+        return Extent.READS
     if call.is_wrapper:
         # A project's runner may build its environment first.
         is_runner = program in ("npx", "bunx") or arguments[:1] in (("run",), ("exec",))
-        return Reach.WORKSPACE if is_runner else Reach.READS
+        return Extent.WORKSPACE if is_runner else Extent.READS
     if program in _CHANGERS or is_development(program, arguments):
-        return Reach.WORKSPACE
+        return Extent.WORKSPACE
     reach = _by_arguments(program, arguments)
     # A pattern could find a file whose name is an option.
     may_be_option = any(word.lstrip("-").startswith(MATCHED) for word in before_dashes(arguments))
-    return max(reach, Reach.WORKSPACE) if may_be_option else reach
+    return max(reach, Extent.WORKSPACE) if may_be_option else reach
 
 
-def _by_arguments(program: str, arguments: Sequence[str]) -> Reach:
+def _by_arguments(program: str, arguments: Sequence[str]) -> Extent:
     match program:
         case "git":
             return _of_git(GitCall.of(arguments))
@@ -143,20 +143,20 @@ def _by_arguments(program: str, arguments: Sequence[str]) -> Reach:
         case _:
             options = _READERS_BUT_FOR.get(program)
             reads = options is not None and not has_option(arguments, *options)
-    return Reach.READS if reads else Reach.BEYOND
+    return Extent.READS if reads else Extent.BEYOND
 
 
-def _of_git(git: GitCall) -> Reach:
+def _of_git(git: GitCall) -> Extent:
     if git.is_plain and git.only_reads:
-        return Reach.READS
-    return Reach.WORKSPACE if git.is_plain and git.is_local else Reach.BEYOND
+        return Extent.READS
+    return Extent.WORKSPACE if git.is_plain and git.is_local else Extent.BEYOND
 
 
-def _of_sed(arguments: Sequence[str]) -> Reach:
+def _of_sed(arguments: Sequence[str]) -> Extent:
     options = [word for word in arguments if word.startswith("-")]
     scripts = [word for flag, word in pairwise(arguments) if re.fullmatch(r"-[nEr]*e", flag)]
     scripts = scripts or operands(arguments)[:1]
     is_plain = all(map(_SED_OPTIONS.fullmatch, options)) and all(map(_PLAIN_SED.fullmatch, scripts))
     if not is_plain or MATCHED in "".join(scripts):
-        return Reach.BEYOND
-    return Reach.WORKSPACE if has_option(options, "i", "in-place") else Reach.READS
+        return Extent.BEYOND
+    return Extent.WORKSPACE if has_option(options, "i", "in-place") else Extent.READS

@@ -1,0 +1,83 @@
+"""Servers, browsers and debuggers that outlive the call that started them."""
+
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Hashable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from typing import Any, TypeVar
+
+import anyio
+import structlog
+from anyio.abc import TaskGroup
+
+from store.errors import sole_error
+
+T = TypeVar("T")
+
+SECONDS_TO_CLOSE = 5
+
+
+class _Resident:
+    """Holds a context open in a task of its own, where its failure can end nothing else."""
+
+    def __init__(self) -> None:
+        self.value: Any = None
+        self.error: Exception | None = None
+        self.ready, self.unwanted, self.gone = anyio.Event(), anyio.Event(), anyio.Event()
+        self.scope = anyio.CancelScope(shield=True)
+
+    async def live(self, open: Callable[[], AbstractAsyncContextManager[Any]]) -> None:
+        try:
+            with self.scope, sole_error():
+                async with open() as self.value:
+                    self.ready.set()
+                    await self.unwanted.wait()
+        except Exception as error:
+            self.error = error
+            structlog.get_logger().debug("resident failed", exc_info=True)
+        finally:
+            self.gone.set()
+            self.ready.set()
+
+    def dismiss(self) -> None:
+        self.unwanted.set()
+        self.scope.deadline = anyio.current_time() + SECONDS_TO_CLOSE * self.ready.is_set()
+
+
+class Residents:
+    def __init__(self, tasks: TaskGroup) -> None:
+        self._tasks = tasks
+        self._living: dict[Hashable, _Resident] = {}
+        self._locks: defaultdict[Hashable, anyio.Lock] = defaultdict(anyio.Lock)
+
+    async def get(self, key: Hashable, open: Callable[[], AbstractAsyncContextManager[T]]) -> T:
+        """Return what `open` gave the first time. One that has died is opened again."""
+        async with self._locks[key]:
+            resident = self._living.get(key)
+            if resident is None or resident.gone.is_set():
+                resident = self._living[key] = _Resident()
+                self._tasks.start_soon(resident.live, open)
+            await resident.ready.wait()
+        if resident.gone.is_set():
+            raise resident.error or anyio.ClosedResourceError()
+        value: T = resident.value
+        return value
+
+    async def drop(self, key: Hashable) -> None:
+        if resident := self._living.pop(key, None):
+            resident.dismiss()
+            await resident.gone.wait()
+
+    def dismiss_all(self) -> None:
+        for resident in self._living.values():
+            resident.dismiss()
+
+
+@asynccontextmanager
+async def open_residents() -> AsyncIterator[Residents]:
+    with sole_error():
+        async with anyio.create_task_group() as tasks:
+            residents = Residents(tasks)
+            try:
+                yield residents
+            finally:
+                residents.dismiss_all()

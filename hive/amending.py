@@ -1,0 +1,15 @@
+"""Adds the user's events to a session, whether or not another process is driving it."""
+
+from store.events import USER
+from store.journal import Decide, Journal
+from store.live import open_scribe
+from store.log import Log
+from store.projections.session import Session
+from store.summaries import save_summary
+
+
+async def amend(log: Log, session: Session, decide: Decide) -> None:
+    """`decide` runs under the write lock, so of two users who act at once, one sees the other."""
+    async with open_scribe(log, session) as scribe:
+        await Journal(scribe, USER).decide(decide)
+    await save_summary(log, session)

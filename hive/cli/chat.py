@@ -1,0 +1,5 @@
+"""The command that talks with the queen."""
+
+import click
+
+COMMANDS: list[click.Command] = []

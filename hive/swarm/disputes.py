@@ -1,0 +1,23 @@
+"""Sends a bee to settle each open dispute."""
+
+from hive.swarm import briefs
+from store.events import BeeRequested
+from store.journal import Draft
+from store.projections.session import Session
+
+MOST_SETTLERS = 8
+
+
+def settler_needed(session: Session) -> Draft | None:
+    playbook, swarm = session.started.playbook, session.swarm
+    if not playbook.settler or swarm.dismissal:
+        return None
+    if len(swarm.settling) >= MOST_SETTLERS or swarm.headcount >= session.terms.max_bees:
+        return None
+    for dispute in session.board.open_disputes():
+        if dispute.ids not in swarm.settling:
+            lead = briefs.settler_lead(playbook, dispute).model_copy(
+                update=session.starting_point()
+            )
+            return BeeRequested(lead=lead), dispute.sides[1].status_since
+    return None

@@ -1,0 +1,56 @@
+"""Events of what the user says to a session, and of what is made of it."""
+
+from typing import Literal
+
+from store.events.bee import BeeEnding, Thinking, Told
+from store.events.event import Payload, Value
+
+FramePart = Literal["new_task", "constraint", "correction", "subgoal"]
+
+
+class FrameChange(Value):
+    part: FramePart
+    text: str
+    """The user's words. The fold refuses any that the message does not hold."""
+
+
+class MessageHeard(Payload):
+    """What the judges made of one of the user's messages."""
+
+    type = "message.heard"
+
+    message: int
+    changes: tuple[FrameChange, ...] = ()
+    interrupts: tuple[str, ...] = ()
+    """The actors whose call is broken off, so that they read it now."""
+    hint: str = ""
+    thinking: Thinking | None = None
+
+
+class FrameDelivered(Told):
+    type = "frame.delivered"
+
+
+class StopOrdered(Payload):
+    """The user stops a bee for good, or what the queen of a chat is doing."""
+
+    type = "stop.ordered"
+
+    to: str
+
+
+class QueenEngaged(Payload):
+    """The queen of a chat sets to work, on the user's message or on her bees' results."""
+
+    type = "queen.engaged"
+
+    thinking: Thinking | None = None
+
+
+class QueenReplied(Payload):
+    """The queen of a chat waits for the user again."""
+
+    type = "queen.replied"
+
+    status: BeeEnding
+    text: str = ""

@@ -1,0 +1,141 @@
+"""The task frame: what the user wants, in the user's own words, each with its source event."""
+
+from bisect import bisect_right, insort
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from operator import attrgetter
+from typing import Any, Literal, NamedTuple
+
+from store.events.steering import FramePart, MessageHeard
+from store.projections.messages import Message
+
+Part = FramePart | Literal["goal", "until", "lift", "criterion", "criterion_gone"]
+
+HEADING = (
+    "The task frame, in the user's own words. It replaces any earlier frame, and holds whatever "
+    "else you read."
+)
+
+
+class Said(NamedTuple):
+    text: str
+    source: int
+
+
+@dataclass(frozen=True)
+class Frame:
+    goal: str = ""
+    source: int | None = None
+    is_first_task: bool = True
+    constraints: tuple[Said, ...] = ()
+    corrections: tuple[Said, ...] = ()
+    subgoals: tuple[Said, ...] = ()
+    criteria: tuple[Said, ...] = ()
+    until: Said | None = None
+    """In goal mode, the condition to work towards."""
+
+    @cached_property
+    def text(self) -> str:
+        """What an actor is told. It is empty while the frame says no more than a brief does."""
+        lists = {
+            "Constraints, which you must keep": self.constraints,
+            "Corrections": self.corrections,
+            "Also wanted": self.subgoals,
+            "The work goes on until this holds": (self.until,) if self.until else (),
+        }
+        parts = [
+            "\n".join([f"{title}:", *(f"- {each.text}" for each in said)])
+            for title, said in lists.items()
+            if said
+        ]
+        if not self.is_first_task:
+            parts.insert(0, f"The goal is now: {self.goal}")
+        return "\n\n".join([HEADING, *parts]) if parts else ""
+
+    def as_json(self) -> dict[str, Any]:
+        def listed(said: Iterable[Said | None]) -> list[dict[str, Any]]:
+            return [each._asdict() for each in said if each]
+
+        return {
+            "goal": self.goal,
+            "source": self.source,
+            "constraints": listed(self.constraints),
+            "corrections": listed(self.corrections),
+            "subgoals": listed(self.subgoals),
+            "criteria": listed([*self.criteria, self.until]),
+            "until": self.until.text if self.until else None,
+        }
+
+
+class _Change(NamedTuple):
+    part: Part
+    text: str
+    source: int
+
+
+class Frames:
+    """The frame now, and as it was at any earlier event."""
+
+    def __init__(self) -> None:
+        self.now = Frame()
+        self._changes: list[_Change] = []
+        self._earlier: dict[int, Frame] = {}
+
+    def as_of(self, seq: int) -> Frame:
+        """This is final once every message up to `seq` has been heard."""
+        count = bisect_right(self._changes, seq, key=attrgetter("source"))
+        if count not in self._earlier:
+            self._earlier[count] = reduce(_after, self._changes[:count], Frame())
+        return self._earlier[count]
+
+    def change(self, part: Part, text: str, source: int) -> None:
+        # A message is heard some time after it arrives, so a later flag can be here before it.
+        insort(self._changes, _Change(part, text, source), key=attrgetter("source"))
+        self._earlier.clear()
+        self.now = self.as_of(self._changes[-1].source)
+
+    def hear(self, message: Message, heard: MessageHeard) -> None:
+        for change in heard.changes:
+            if not change.text or change.text not in message.text:
+                raise ValueError("the frame takes only the user's own words")
+            self.change(change.part, change.text, message.seq)
+
+    def set_criteria(self, criteria: list[str], source: int) -> None:
+        known = [each.text for each in self.now.criteria]
+        for text in dict.fromkeys([*known, *criteria]):
+            if (text in known) != (text in criteria):
+                self.change("criterion_gone" if text in known else "criterion", text, source)
+
+
+def _after(frame: Frame, change: _Change) -> Frame:
+    said = Said(change.text, change.source)
+    match change.part:
+        case "goal":
+            return replace(frame, goal=said.text, source=said.source)
+        case "new_task":
+            # Constraints outlive a task: only the user lifts one.
+            kept = Frame(constraints=frame.constraints, criteria=frame.criteria, until=frame.until)
+            return replace(kept, goal=said.text, source=said.source, is_first_task=False)
+        case "constraint":
+            return replace(frame, constraints=_with(frame.constraints, said))
+        case "lift":
+            return replace(frame, constraints=_without(frame.constraints, said))
+        case "correction":
+            return replace(frame, corrections=_with(frame.corrections, said))
+        case "subgoal":
+            return replace(frame, subgoals=_with(frame.subgoals, said))
+        case "criterion":
+            return replace(frame, criteria=_with(frame.criteria, said))
+        case "criterion_gone":
+            return replace(frame, criteria=_without(frame.criteria, said))
+        case "until":
+            return replace(frame, until=said if said.text else None)
+
+
+def _with(known: tuple[Said, ...], said: Said) -> tuple[Said, ...]:
+    return known if any(each.text == said.text for each in known) else (*known, said)
+
+
+def _without(known: tuple[Said, ...], said: Said) -> tuple[Said, ...]:
+    return tuple(each for each in known if each.text != said.text)

@@ -1,0 +1,69 @@
+"""What the user has said to a session."""
+
+import re
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from store.events import InstructionGiven
+from store.events.steering import MessageHeard
+
+MOST_SENTENCES = 24
+LONGEST_SENTENCE = 600
+"""Past either, a message is pasted material, which stays in the context but is not judged."""
+
+_FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\d\.)[ \t]+|[\r\n]+")
+_BULLET = re.compile(r"^\s*(?:[-*•]|\d{1,2}[.)])\s+")
+
+
+@dataclass(eq=False)
+class Message:
+    seq: int
+    given: InstructionGiven
+    doing: Mapping[str, str] = field(default_factory=dict)
+    """The call that each recipient had under way when it arrived."""
+    is_goal: bool = False
+    heard: MessageHeard | None = None
+
+    @property
+    def text(self) -> str:
+        return self.given.text
+
+    @property
+    def is_for_one_bee(self) -> bool:
+        return self.given.is_for_one_bee
+
+    @property
+    def sentences(self) -> list[str]:
+        """Each is a piece of the text, word for word."""
+        pieces = _BETWEEN_SENTENCES.split(_FENCED.sub("\n", self.text))
+        found = dict.fromkeys(_BULLET.sub("", piece).strip() for piece in pieces)
+        return [each for each in found if 0 < len(each) <= LONGEST_SENTENCE][:MOST_SENTENCES]
+
+
+class Messages:
+    def __init__(self) -> None:
+        self.unheard: deque[Message] = deque()
+        """Those that the queen's judges have yet to look at, the oldest first."""
+        self._to_deliver: list[Message] = []
+
+    def add(self, message: Message, *, is_delivered: bool = True) -> None:
+        """A run's goal is not delivered, since every brief holds it."""
+        if message.given.kind == "message":
+            self.unheard.append(message)
+        if is_delivered:
+            self._to_deliver.append(message)
+
+    def hear(self, heard: MessageHeard) -> Message:
+        message = self.unheard.popleft()
+        if message.seq != heard.message:
+            raise ValueError("messages are heard in order")
+        message.heard = heard
+        return message
+
+    def to(self, actor: str) -> list[Message]:
+        return [each for each in self._to_deliver if each.given.to in (None, actor)]
+
+    def are_heard_through(self, seq: int) -> bool:
+        return not self.unheard or self.unheard[0].seq > seq

@@ -1,0 +1,64 @@
+"""How the user's words reach a session: its messages, its frame and, in a chat, the queen."""
+
+from collections.abc import Mapping
+
+from store.events import QUEEN, EpochOpened, Event, InstructionGiven, SessionStarted
+from store.events.steering import MessageHeard, QueenEngaged, QueenReplied, StopOrdered
+from store.projections.frame import Frames
+from store.projections.messages import Message, Messages
+from store.projections.transcript import Transcript
+
+STEERING = (InstructionGiven, MessageHeard, StopOrdered, QueenEngaged, QueenReplied)
+
+
+class Steering:
+    def __init__(self, transcripts: Mapping[str, Transcript]) -> None:
+        self._transcripts = transcripts
+        self.messages = Messages()
+        self.frame = Frames()
+        self.engaged_at = 0
+        """The event at which the queen of a chat last set to work."""
+        self.is_engaged = False
+        self.reply: QueenReplied | None = None
+        self.stopped: set[str] = set()
+        """The actors that the user has stopped. For the queen it lasts until she replies."""
+
+    def apply(self, event: Event) -> None:
+        match data := event.data:
+            case InstructionGiven():
+                self._take(event.seq, data)
+            case MessageHeard():
+                self.frame.hear(self.messages.hear(data), data)
+            case StopOrdered() if data.to != QUEEN or self.is_engaged:
+                self.stopped.add(data.to)
+            case QueenEngaged():
+                self.is_engaged, self.engaged_at = True, event.seq
+            case QueenReplied():
+                self.is_engaged, self.reply = False, data
+                self.stopped.discard(QUEEN)
+
+    def open_epoch(self, seq: int, epoch: EpochOpened, criteria: list[str]) -> None:
+        if isinstance(epoch, SessionStarted) and epoch.goal:
+            self.frame.change("goal", epoch.goal, seq)
+            if epoch.playbook.needs_model and epoch.goal != epoch.playbook.goal:
+                goal = Message(seq, InstructionGiven(text=epoch.goal), is_goal=True)
+                self.messages.add(goal, is_delivered=False)
+        for constraint in epoch.constraints:
+            self.frame.change("constraint", constraint, seq)
+        if epoch.until:
+            self.frame.change("until", epoch.until, seq)
+        self.frame.set_criteria(criteria, seq)
+
+    def _take(self, seq: int, given: InstructionGiven) -> None:
+        if is_goal := given.kind in ("message", "until") and not self.frame.now.goal:
+            self.frame.change("goal", given.text, seq)
+        if given.kind in ("constraint", "lift", "until"):
+            self.frame.change(given.kind, given.text, seq)
+        doing = {
+            actor: transcript.doing
+            for actor, transcript in self._transcripts.items()
+            if given.to in (None, actor) and transcript.doing
+        }
+        # The frame carries the other kinds. A goal is also a reason to set to work.
+        is_delivered = given.kind in ("message", "report", "until") and bool(given.text)
+        self.messages.add(Message(seq, given, doing, is_goal), is_delivered=is_delivered)
