@@ -3,14 +3,23 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import cast
 
 from pydantic import JsonValue
+from pydantic_core import to_jsonable_python
 
 from hive.results import Json
 from judges.case_files import Case
-from judges.points import POINTS, Relate, RelateState
+from judges.point import AnyPoint
+from judges.points import POINTS
+from judges.points.relate import Relate, RelateState
+from judges.settings import PointSettings
 from store.events import (
+    TYPES,
     USER,
+    EpochOpened,
+    Event,
     FindingProposed,
     FindingRestored,
     FindingRetracted,
@@ -30,7 +39,25 @@ class Entry:
     session: str
     seq: int
     verdict: VerdictRecorded
+    settings: dict[str, JsonValue]
+    """The point's thresholds when it was asked."""
     label: JsonValue = None
+
+    @property
+    def point(self) -> AnyPoint | None:
+        """None if the point is no longer the one that was asked."""
+        kind = POINTS.get(self.verdict.point)
+        if kind is None or kind.version != self.verdict.point_version:
+            return None
+        return kind(PointSettings.model_validate(self.settings))
+
+    @cached_property
+    def would_decide(self) -> JsonValue:
+        """What the policy would have done had the answer counted, as it does not in shadow."""
+        if self.verdict.mode == "active" or not (point := self.point):
+            return self.verdict.decision
+        decision = point.decide(self.case.state, self.verdict.probabilities)
+        return cast(JsonValue, to_jsonable_python(decision))
 
     @property
     def case(self) -> Case:
@@ -42,16 +69,39 @@ class Entry:
         return place | self.verdict.model_dump(mode="json") | {"label": self.label}
 
 
+class Ledger:
+    """One session's verdicts by their events, with the last label of each."""
+
+    def __init__(self, session: str) -> None:
+        self.session = session
+        self.entries: dict[int, Entry] = {}
+        self._seq = 0
+        self._points: dict[str, dict[str, JsonValue]] = {}
+
+    async def catch_up(self, log: Log) -> None:
+        kinds = (VerdictRecorded, VerdictLabelled, EpochOpened)
+        types = [name for name, kind in TYPES.items() if issubclass(kind, kinds)]
+        async for event in log.events(self.session, after=self._seq, types=types):
+            self._apply(event)
+
+    def _apply(self, event: Event) -> None:
+        self._seq = event.seq
+        match data := event.data:
+            case EpochOpened():
+                self._points = data.terms.points
+            case VerdictRecorded():
+                settings = self._points.get(data.point, {})
+                self.entries[event.seq] = Entry(self.session, event.seq, data, settings)
+            case VerdictLabelled() if data.verdict in self.entries:
+                self.entries[data.verdict].label = data.label
+
+
 async def entries(log: Log, sessions: Iterable[str], point: str | None = None) -> list[Entry]:
-    found: dict[tuple[str, int], Entry] = {}
-    for session in sessions:
-        async for event in log.events(session, types=[VerdictRecorded.type, VerdictLabelled.type]):
-            match event.data:
-                case VerdictRecorded() if point in (None, event.data.point):
-                    found[session, event.seq] = Entry(session, event.seq, event.data)
-                case VerdictLabelled(verdict=seq, label=label) if (session, seq) in found:
-                    found[session, seq].label = label
-    return list(found.values())
+    found: list[Entry] = []
+    for ledger in map(Ledger, sessions):
+        await ledger.catch_up(log)
+        found += (each for each in ledger.entries.values() if point in (None, each.verdict.point))
+    return found
 
 
 async def record_label(log: Log, session: Session, seq: int, label: JsonValue) -> None:

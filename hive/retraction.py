@@ -1,15 +1,17 @@
 """Withdraws a finding on the user's word, and undoes that, in a live or a finished session."""
 
 from collections.abc import Callable, Iterator
+from copy import copy, deepcopy
 from datetime import datetime
 
 from hive.references import item_at, item_id
 from hive.results import Amendment
 from store.errors import InputError
-from store.events import USER, FindingRestored, FindingRetracted, Payload
+from store.events import USER, FindingRestored, FindingRetracted, Payload, Status
 from store.journal import Draft, Journal
 from store.live import open_scribe
 from store.log import Log
+from store.projections.finding import Finding
 from store.projections.session import Session
 from store.summaries import save_summary
 
@@ -34,6 +36,16 @@ async def retract(log: Log, reference: str, session: str | None, reason: str) ->
     )
 
 
+async def preview(log: Log, reference: str, prefix: str | None) -> Amendment:
+    """Return what `retract` would, and record nothing."""
+    id, name = await item_at(log, reference, prefix, "F", to_change=True)
+    trial = copy(await log.load(id))
+    trial.board, trial.patches = deepcopy((trial.board, trial.patches))
+    before = _statuses(trial)
+    trial.board.amend(retraction_of(trial, name, reason=""), trial.seq + 1)
+    return _amendment(log, trial, name, before)
+
+
 async def restore(log: Log, reference: str, session: str | None) -> Amendment:
     def restoration(session: Session, finding: str) -> FindingRestored:
         if not session.board.get(finding).retraction:
@@ -49,19 +61,28 @@ async def _amend(
     id, name = await item_at(log, reference, prefix, "F", to_change=True)
     session = await log.load(id)
     finding = session.board.get(name)
-    before = {}
+    before: dict[Finding, Status] = {}
 
     def decide(_: datetime) -> Iterator[Draft]:
         # This runs under the write lock, so of two users who retract at once, one is refused.
-        before.update({each: each.status for each in session.board.findings.values()})
+        before.update(_statuses(session))
         yield change(session, name), finding.seq
 
     async with open_scribe(log, session) as scribe:
         await Journal(scribe, USER).decide(decide)
     await save_summary(log, session)
+    return _amendment(log, session, name, before)
+
+
+def _statuses(session: Session) -> dict[Finding, Status]:
+    return {each: each.status for each in session.board.findings.values()}
+
+
+def _amendment(log: Log, session: Session, name: str, before: dict[Finding, Status]) -> Amendment:
+    finding = session.board.get(name)
     moved = [each for each, status in before.items() if each.status != status]
     return {
-        "session": id,
+        "session": session.id,
         "finding": name,
         "status": finding.status,
         "affected": [each.as_json() for each in moved if each is not finding],
@@ -69,5 +90,5 @@ async def _amend(
         "patches": [
             each.id for each in session.patches.by_id.values() if session.patches.flags(each)
         ],
-        "live": log.drivers.is_driven(id),
+        "live": log.drivers.is_driven(session.id),
     }

@@ -1,6 +1,7 @@
 """The commands that look at what happened: sessions, report, log, show, replay and diff."""
 
 import json
+import sys
 from collections.abc import Callable
 from contextlib import aclosing, suppress
 from typing import TYPE_CHECKING, Any
@@ -56,14 +57,40 @@ def _say_sessions(found: list["Json"]) -> None:
 
 @command(only_reads=True)
 @session_argument
-async def report(invocation: Invocation, session: str | None) -> None:
+@click.option(
+    "--html",
+    is_flag=False,
+    flag_value="",
+    metavar="[FILE.html]",
+    help="Write the report, board and timeline as one page, to FILE or a redirected output.",
+)
+async def report(invocation: Invocation, session: str | None, html: str | None) -> None:
     """Print the report, with the statements that later retractions affect marked."""
     from hive import inspection
 
+    if html is not None:
+        return await _write_page(invocation, session, html)
     site = invocation.site()
     async with site.open() as log:
         result = await inspection.report(log, await log.resolve(session), site.repository)
-    invocation.print(result, say_report)
+    return invocation.print(result, say_report)
+
+
+async def _write_page(invocation: Invocation, prefix: str | None, name: str) -> None:
+    from hive.web.standalone import standalone
+    from store.errors import InputError
+
+    if name and not name.lower().endswith((".html", ".htm")):
+        raise InputError(f"{name!r} does not end in .html. A session's id goes before --html.")
+    site = invocation.site()
+    async with site.open() as log:
+        session = await log.resolve(prefix)
+        page = await standalone(log, site.repository, session)
+    if not (name or invocation.json or sys.stdout.isatty()):
+        return click.echo(page, nl=False)
+    file = site.folder / (name or f"hive-{session}.html")
+    file.write_text(page, encoding="ascii")
+    return invocation.print({"session": session, "file": str(file)}, lambda _: say(str(file)))
 
 
 @command("log", only_reads=True)

@@ -1,0 +1,1 @@
+"""The web inspector: a server on loopback, its page, and the page as one file."""

@@ -1,0 +1,71 @@
+"""The board as a graph, and one finding with its evidence."""
+
+from agents.evidence import locate
+from hive import inspection
+from hive.cli.lines import verdict_summary
+from hive.results import Json
+from hive.web.layout import arrange
+from hive.web.timeline import mark
+from hive.web.vantage import Vantage
+from store.events import ToolReturned
+from store.log import LAST_SEQ
+from store.projections.board import Board
+
+CONTEXT_LINES = 6
+CONTEXT_CHARACTERS = 800
+
+
+async def board(vantage: Vantage) -> Json:
+    seen, _ = await inspection.fold_board(vantage.log, vantage.session, vantage.checkout, LAST_SEQ)
+    final = seen
+    if vantage.end < vantage.length:
+        # The places are those of today's board, so that nothing jumps while time moves.
+        final, _ = await inspection.fold_board(vantage.folds.log, vantage.session, None, LAST_SEQ)
+    ids = [each.id for each in final.shown(retracted=True)]
+    return {
+        "findings": [each.as_json() for each in seen.shown(retracted=True)],
+        "links": _links(seen),
+        "groups": arrange(ids, [(later, earlier) for later, earlier, _ in _links(final)]),
+    }
+
+
+def _links(board: Board) -> list[tuple[str, str, str]]:
+    shown = {each.id for each in board.shown(retracted=True)}
+    links = {link for each in shown for link in board.graph.links(each)}
+    return sorted(link for link in links if shown.issuperset(link[:2]))
+
+
+async def finding(vantage: Vantage, finding: str) -> Json:
+    why = await inspection.why(vantage.log, finding, vantage.session, vantage.checkout)
+    history = [
+        await inspection.event(vantage.log, vantage.session, each["seq"]) for each in why["history"]
+    ]
+    return {
+        **why,
+        "evidence": [await _in_context(vantage, quote) for quote in why["finding"]["evidence"]],
+        "verdicts": list(map(_in_brief, why["verdicts"])),
+        "history": [mark(each) for each in history],
+    }
+
+
+def _in_brief(verdict: Json) -> Json:
+    place = {key: verdict[key] for key in ("seq", "point", "subject")}
+    return place | {"text": verdict_summary(verdict)}
+
+
+async def _in_context(vantage: Vantage, quote: Json) -> Json:
+    """Add the lines of the tool result that stand around a quote."""
+    if not quote["source"]:
+        return quote
+    result = (await inspection.event(vantage.log, vantage.session, quote["source"])).data
+    if not isinstance(result, ToolReturned) or not (match := locate(quote["text"], result.text)):
+        return quote
+    before, after = result.text[: match.start()], result.text[match.end() :]
+    above = "\n".join(before[-CONTEXT_CHARACTERS:].split("\n")[-CONTEXT_LINES:])
+    below = "\n".join(after[:CONTEXT_CHARACTERS].split("\n")[:CONTEXT_LINES])
+    return quote | {
+        "tool": result.tool,
+        "before": "…\n" * (above != before) + above,
+        "match": match[0],
+        "after": below + "\n…" * (below != after),
+    }

@@ -1,0 +1,59 @@
+"""Keeps other users of this machine, and other pages in the browser, away from the server."""
+
+import secrets
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+HOST = "127.0.0.1"
+STATIC = "/static"
+
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'; trusted-types 'none'"
+)
+
+HEADERS = {
+    "Content-Security-Policy": POLICY,
+    "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class Guard:
+    """The token goes with each request. A cookie would also go to every other port of the host."""
+
+    def __init__(self, app: ASGIApp, port: int, token: str) -> None:
+        self._app = app
+        self._token = token.encode()
+        # A browser leaves the default port out.
+        self._hosts = {f"{name}:{port}".removesuffix(":80") for name in (HOST, "localhost")}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(HEADERS)
+            await send(message)
+
+        await (self._refusal(Request(scope)) or self._app)(scope, receive, send_guarded)
+
+    def _refusal(self, request: Request) -> Response | None:
+        host = request.headers.get("host", "").lower()
+        if host not in self._hosts:
+            return PlainTextResponse("Open the address that `hive ui` printed.", 403)
+        if request.headers.get("origin", f"http://{host}") != f"http://{host}":
+            return PlainTextResponse("Only the inspector's own page may ask this.", 403)
+        # Modules import each other with no token, and hold nothing but hive's own code.
+        if request.scope["path"].startswith(f"{STATIC}/"):
+            return None
+        if not secrets.compare_digest(request.query_params.get("token", "").encode(), self._token):
+            return PlainTextResponse(
+                "The token is missing or out of date. Open the address that `hive ui` printed.", 401
+            )
+        return None

@@ -1,0 +1,42 @@
+"""Markdown as a tree of a few harmless tags. The page builds each, and parses no HTML."""
+
+from collections.abc import Container
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+from pydantic import JsonValue
+
+from store.projections.board import CITATION
+
+# A link or an image could carry what a model has read to any host, so they stay as written.
+_PARSER = MarkdownIt("js-default").disable(["link", "image", "autolink", "reference"])
+
+
+def tree(text: str, findings: Container[str]) -> list[JsonValue]:
+    """A node is a string or `[tag, *nodes]`. The tag `cite` holds the id of one of `findings`."""
+    return _nodes(SyntaxTreeNode(_PARSER.parse(text)), findings)
+
+
+def _nodes(node: SyntaxTreeNode, findings: Container[str]) -> list[JsonValue]:
+    match node.type:
+        case "text":
+            return _cited(node.content, findings)
+        case "softbreak" | "hardbreak":
+            return [["br"]]
+        case "code_inline":
+            return [["code", node.content]]
+        case "fence" | "code_block":
+            return [["pre", node.content]]
+    children = [each for child in node.children for each in _nodes(child, findings)]
+    return children if node.type in ("root", "inline") else [[node.tag, *children]]
+
+
+def _cited(text: str, findings: Container[str]) -> list[JsonValue]:
+    nodes: list[JsonValue] = []
+    start = 0
+    for match in CITATION.finditer(text):
+        if match[0] in findings:
+            bracketed = text[match.start() - 1 : match.end() + 1] == f"[{match[0]}]"
+            nodes += [text[start : match.start() - bracketed], ["cite", match[0]]]
+            start = match.end() + bracketed
+    return [node for node in (*nodes, text[start:]) if node]

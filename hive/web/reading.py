@@ -1,0 +1,103 @@
+"""Single events in full, an actor's side of the conversation, and search."""
+
+from contextlib import aclosing
+
+from sqlalchemy import select
+
+from hive import inspection
+from hive.cli.lines import call_summary
+from hive.cli.terminal import one_line
+from hive.results import Json
+from hive.web.timeline import WIDTH, mark
+from hive.web.vantage import Vantage
+from store import events, schema
+from store.errors import InputError
+from store.events import TYPES, Event
+from store.events.event import strings_in
+from store.search import SHORTEST_INDEXED
+
+MOST_CAUSES = 12
+MOST_MATCHES = 50
+MESSAGES = 60
+LONGEST_MESSAGE = 4000
+
+_SAID = (events.Told, events.TurnCompleted, events.TurnFailed, events.ToolReturned)
+
+
+async def event(vantage: Vantage, seq: int) -> Json:
+    found = link = await inspection.event(vantage.log, vantage.session, vantage.checked(seq))
+    causes: list[Json] = []
+    while link.cause and len(causes) < MOST_CAUSES:
+        link = await inspection.event(vantage.log, vantage.session, link.cause)
+        causes.append(mark(link))
+    return {
+        "event": found.as_json(),
+        "mark": mark(found),
+        "causes": causes,
+        "has_more_causes": bool(link.cause),
+    }
+
+
+async def request(vantage: Vantage, seq: int) -> Json:
+    async with vantage.folds.lent() as log:
+        return await inspection.request(log, vantage.session, vantage.checked(seq))
+
+
+async def transcript(vantage: Vantage, actor: str) -> Json:
+    """The actor's last messages. Earlier ones are those seen from before the first of these."""
+    column = schema.events.c
+    types = [name for name, kind in TYPES.items() if issubclass(kind, _SAID)]
+    query = select(column.seq).where(
+        column.session == vantage.session,
+        column.actor == actor,
+        column.seq <= vantage.end,
+        # Through the index by type, every such event would be read and then sorted.
+        column.type.concat("").in_(types),
+    )
+    rows = await vantage.log.database.read(query.order_by(column.seq.desc()).limit(MESSAGES))
+    chosen = [column.seq.in_([seq for (seq,) in rows])]
+    found = [each async for each in vantage.log.events(vantage.session, where=chosen)]
+    has_earlier = len(rows) == MESSAGES
+    if not has_earlier:
+        spawns = vantage.log.events(vantage.session, types=[events.BeeSpawned.type])
+        found[:0] = [each async for each in spawns if getattr(each.data, "bee", None) == actor]
+    return {"messages": list(map(_message, found)), "has_earlier": has_earlier}
+
+
+def _message(event: Event) -> Json:
+    calls = []
+    match data := event.data:
+        case events.BeeSpawned():
+            text = data.brief
+        case events.TurnFailed():
+            text = data.message
+        case events.TurnCompleted():
+            text = data.text
+            calls = [one_line(call_summary(each.tool, each.arguments), 300) for each in data.calls]
+        case events.Told() | events.ToolReturned():
+            text = data.text
+    return mark(event) | {
+        "text": text[:LONGEST_MESSAGE],
+        "is_cut": len(text) > LONGEST_MESSAGE,
+        "calls": calls,
+    }
+
+
+async def search(vantage: Vantage, text: str) -> Json:
+    if len(text) < SHORTEST_INDEXED:
+        raise InputError(f"Give at least {SHORTEST_INDEXED} characters to search for.")
+    matches: list[Json] = []
+    async with aclosing(inspection.events(vantage.log, vantage.session, grep=text)) as found:
+        async for each in found:
+            if len(matches) == MOST_MATCHES:
+                return {"matches": matches, "has_more": True}
+            matches.append(mark(each) | _excerpt(each, text))
+    return {"matches": matches, "has_more": False}
+
+
+def _excerpt(event: Event, wanted: str) -> Json:
+    for text in strings_in(event.data.model_dump(mode="json")):
+        if (place := text.casefold().find(wanted.casefold())) >= 0:
+            start = max(0, place - 24)
+            return {"text": "…" * bool(start) + one_line(text[start:], WIDTH)}
+    return {}

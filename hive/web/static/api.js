@@ -1,0 +1,64 @@
+// Asks the server. A page that was saved as a file carries its answers with it instead.
+
+import { route } from "./route.js";
+
+const saved = JSON.parse(document.getElementById("answers")?.textContent ?? "null");
+const token = new URLSearchParams(location.search).get("token");
+
+const [REST_MS, RETRY_MS] = [200, 1000];
+
+export const isFile = saved !== null;
+
+/** The server was not reached. What is shown stays, and is brought up to date later. */
+export class Offline extends Error {}
+
+/** Ask about a session: the one that is shown, unless another is named. */
+export async function ask(path, parameters = {}, session = route.session) {
+  return isFile ? saved[path] : send(`sessions/${session}/${path}`, parameters);
+}
+
+/** Ask about the session as it was at the event that the slider is on. */
+export const askThen = (path, parameters) => ask(path, { ...parameters, at: route.at });
+
+export const act = (path, body = {}) =>
+  send(`sessions/${route.session}/${path}`, {}, { method: "POST", body: JSON.stringify(body) });
+
+export const listSessions = async () => (await send("sessions")).sessions;
+
+/** Call `changed` whenever the store changes, and each time that it is reached anew. */
+export async function watch(changed, failed) {
+  let known = null;
+  let asking;
+  addEventListener("session-opened", () => asking.abort());
+  for (;;) {
+    asking = new AbortController();
+    try {
+      const pulse = await send("pulse", { session: route.session, known }, { signal: asking.signal });
+      if (pulse.state !== known) changed(pulse.latest);
+      known = pulse.state;
+      // A busy swarm changes the store all the time, and needs the processor more than the page.
+      await pause(REST_MS);
+    } catch (error) {
+      if (asking.signal.aborted) continue;
+      known = null;
+      failed(error);
+      await pause(RETRY_MS);
+    }
+  }
+}
+
+const pause = (ms) => new Promise((resume) => setTimeout(resume, ms));
+
+async function send(path, parameters = {}, options = {}) {
+  const given = Object.entries({ ...parameters, token }).filter(([, value]) => value != null);
+  let response, text;
+  try {
+    response = await fetch(`/api/${path}?${new URLSearchParams(given)}`, options);
+    text = await response.text();
+  } catch {
+    throw new Offline("hive ui cannot be reached.");
+  }
+  if (response.ok) return JSON.parse(text);
+  const isJson = response.headers.get("Content-Type") === "application/json";
+  throw new Error(isJson ? JSON.parse(text).error : text);
+}

@@ -1,0 +1,43 @@
+// Dialogs and passing notices.
+
+import { fill, h } from "./dom.js";
+
+const NOTICE_MS = 7000;
+
+export function notify(words) {
+  const notice = h("p.notice", words);
+  document.getElementById("notices").append(notice);
+  setTimeout(() => notice.remove(), NOTICE_MS);
+}
+
+export function openDialog(label, ...content) {
+  const dialog = h("dialog", { "aria-label": label, closedby: "any" }, content);
+  dialog.addEventListener("close", () => dialog.remove());
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
+}
+
+/** `submit` gets the fields by name. If it fails, the dialog stays, with all that was typed. */
+export function openForm({ title, content, verb, kind = "primary", submit }) {
+  const problem = h("p.problem", { role: "alert" });
+  const confirm = h(`button.${kind}`, verb);
+  const cancel = h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
+  const form = h("form", h("h2", title), content, problem, h(".actions", cancel, confirm));
+  const dialog = openDialog(title, form);
+  form.querySelector("input")?.focus();
+  form.addEventListener("submit", async (submission) => {
+    submission.preventDefault();
+    confirm.disabled = true;
+    try {
+      await submit(Object.fromEntries(new FormData(form)));
+      dialog.close();
+    } catch (error) {
+      fill(problem, error.message);
+      confirm.disabled = false;
+    }
+  });
+}
+
+export const textField = (name, words, attributes = {}) =>
+  h("label", words, h("input", { name, autocomplete: "off", ...attributes }));

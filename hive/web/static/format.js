@@ -1,0 +1,31 @@
+// Numbers and times as people read them.
+
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+
+export const number = (value) => value.toLocaleString("en");
+
+export const short = (value) => compact.format(value);
+
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+export const percent = (share) => `${Math.round(share * 100)}%`;
+
+export const dollars = (cost) =>
+  cost == null ? "unknown" : `$${cost.toFixed(cost > 0 && cost < 0.1 ? 4 : 2)}`;
+
+export const tokens = (usage) => usage.input_tokens + usage.output_tokens;
+
+export const clock = (time) => new Date(time).toLocaleTimeString("en-GB");
+
+export const day = (time) =>
+  new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+
+export const duration = (seconds) =>
+  seconds < 120 ? `${Math.round(seconds)} s` : `${Math.round(seconds / 60)} min`;
+
+/** A judge's answer or a policy's decision, which can be any JSON. */
+export function said(value) {
+  if (value == null) return "none";
+  if (typeof value === "object") return Object.values(value).map(said).join(", ") || "none";
+  return { true: "yes", false: "no" }[value] ?? String(value);
+}

@@ -1,0 +1,83 @@
+// The small pieces that every view shares.
+
+import { h } from "./dom.js";
+import { number } from "./format.js";
+import { item, link } from "./route.js";
+
+const TONES = {
+  green: ["active", "done", "pass", "verified", "finding.restored", "applied"],
+  red: ["retracted", "failed", "fail", "corrupt", "finding.retracted", "correction.delivered", "turn.failed"],
+  amber: ["doubted", "stopped", "interrupted", "needs_human", "blocked", "finding.proposed", "approval.requested"],
+  violet: ["disputed", "verdict.recorded", "verdict.labelled"],
+  blue: ["running", "finding.delivered"],
+};
+
+/** The colour of a status or of a type of event. */
+export const tone = (word) => Object.keys(TONES).find((each) => TONES[each].includes(word)) ?? "grey";
+
+export const badge = (word, colour = tone(word)) => h(`span.badge.${colour}`, word.replace("_", " "));
+
+export const findingLink = (id) => h("a.chip", link({ finding: id }), id);
+
+export const eventLink = (seq) => h("a", link({ event: seq }), `event ${number(seq)}`);
+
+export const button = (words, onclick, kind = "") => h(`button.${kind}`, { type: "button", onclick }, words);
+
+export const empty = (words) => h("p.empty", words);
+
+export const heading = (title, ...rest) => h(".heading", h("h2", title), rest);
+
+/** Nothing, if it would be empty. */
+export function section(title, ...content) {
+  const parts = content.flat().filter(Boolean);
+  return parts.length > 0 && h("section", h("h3", title), parts);
+}
+
+/** Text as it was written, with what stands between backticks set as code. */
+export const prose = (text) =>
+  text.split(/`([^`\n]+)`/).map((piece, index) => (index % 2 ? code(piece) : piece));
+
+// A long name breaks at its joints, and not in the middle of a word.
+const code = (text) => h("code", text.split(/(?<=[/_]|::)/).map((part) => [part, h("wbr")]));
+
+/** One of several choices. `options` maps each value to its words. */
+export const choices = (options, current, choose) =>
+  h(
+    ".choices",
+    { role: "group" },
+    Object.entries(options).map(([value, words]) =>
+      h("button", { "aria-pressed": String(value === current), onclick: () => choose(value) }, words),
+    ),
+  );
+
+export const eventLine = (mark) =>
+  h(
+    `a.line.${tone(mark.type)}`,
+    item({ event: mark.seq }),
+    h("span.seq", mark.seq),
+    h("span.actor", mark.actor),
+    h("span.type", mark.type),
+    h("span.words", mark.text),
+  );
+
+export const findingLine = (finding) =>
+  h(
+    "a.line",
+    link({ finding: finding.id }),
+    h("b.id", finding.id),
+    badge(finding.status),
+    h("span.words", finding.text),
+  );
+
+/** Any JSON object, a field to a row. It is how an event of any type is shown. */
+export function fields(data) {
+  const isBlank = (value) => value == null || value === "" || /^(\[\]|\{\})$/.test(JSON.stringify(value));
+  const rows = Object.entries(data).filter(([, value]) => !isBlank(value));
+  return rows.length > 0 && h("dl.fields", rows.map(([name, value]) => field(name, value)));
+}
+
+function field(name, value) {
+  const text = typeof value === "object" ? JSON.stringify(value, null, 2) : String(value);
+  const isLong = text.length > 30 || text.includes("\n");
+  return h(isLong ? ".long" : ".short", h("dt", name), h("dd", isLong ? h("pre", text) : text));
+}

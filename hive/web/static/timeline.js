@@ -1,0 +1,70 @@
+// The session as lanes, above the same events as a list.
+
+import { ask } from "./api.js";
+import { fill, h } from "./dom.js";
+import { clock } from "./format.js";
+import { createLanes } from "./lanes.js";
+import { eventLine, heading } from "./parts.js";
+import { go, route } from "./route.js";
+import { pageCache, virtualRows } from "./rows.js";
+
+const ROW = 28;
+const LEGEND = ["turn", "tool", "finding", "verdict", "delivery", "correction"];
+
+export function timeline(root) {
+  const { session } = route;
+  let outline;
+  let last = {};
+
+  const pages = pageCache(
+    async (number) => (await ask(`pages/${number}`, {}, session)).marks,
+    () => (lanes.draw(), list.draw()),
+    (marks) => marks.length === outline.page,
+  );
+  const lanes = createLanes(pages);
+  const list = virtualRows(ROW, (index) => {
+    const mark = pages.get(Math.floor(index / outline.page))?.[index % outline.page];
+    if (!mark) return null;
+    const line = eventLine(mark);
+    line.append(h("time", clock(mark.time)));
+    line.classList.toggle("future", mark.seq > (route.at ?? Infinity));
+    return line;
+  });
+
+  const zoom = (sign, label, factor) => h("button", { "aria-label": label, onclick: () => lanes.zoom(factor) }, sign);
+  fill(
+    root,
+    heading(
+      "Timeline",
+      h(".legend", LEGEND.map((kind) => h(`span.${kind}`, kind))),
+      h(".choices", zoom("−", "Zoom out", 1 / 1.6), zoom("+", "Zoom in", 1.6)),
+    ),
+    lanes.element,
+    list.element,
+  );
+
+  function update(next) {
+    const { at, event } = route;
+    const isLive = next.status === "running" || next.events > outline?.events;
+    const follows = isLive && !at && (!outline || (list.isAtEnd() && lanes.isAtEnd()));
+    if (next !== outline) pages.expire();
+    outline = next;
+    lanes.update(outline);
+    list.resize(outline.events);
+    if (at !== last.at) list.redraw();
+    const moved = at !== last.at && (at ?? (last.at && outline.events));
+    const target = (event !== last.event && event) || moved || (follows && !event && outline.events);
+    if (target) {
+      lanes.reveal(target);
+      list.reveal(target - 1);
+    }
+    last = { at, event };
+  }
+
+  function step(by) {
+    const seq = route.event ? route.event + by : (route.at ?? lanes.firstInSight());
+    if (seq >= 1 && seq <= outline.events) go({ event: seq }, { replace: true });
+  }
+
+  return { update, step };
+}

@@ -1,0 +1,123 @@
+"""A session's outline and its events by the page. Nothing here folds the session."""
+
+from sqlalchemy import select
+
+from hive.cli.lines import summary
+from hive.cli.terminal import one_line
+from hive.results import Json
+from hive.web.vantage import Vantage
+from store import events, schema
+from store.errors import CorruptionError
+from store.events import KEEPER, QUEEN, TYPES, USER, Event, Payload
+from store.events.event import strings_in, timestamp
+from store.summaries import status_of
+
+PAGE = 250
+WIDTH = 160
+
+_EPOCHS = [name for name, kind in TYPES.items() if issubclass(kind, events.EpochOpened)]
+_LIVES = [events.BeeSpawned.type, events.BeeFinished.type, events.BeeWoken.type]
+_MILESTONES = [events.FindingProposed.type, events.FindingRetracted.type]
+_ARRIVALS = (events.FindingDelivered, events.CorrectionDelivered)
+
+
+async def outline(vantage: Vantage) -> Json:
+    types = [*_EPOCHS, events.SessionFinished.type, *_LIVES]
+    found = [each async for each in vantage.log.events(vantage.session, types=types)]
+    if not found or not isinstance(started := found[0].data, events.SessionStarted):
+        raise CorruptionError(1, "is missing")
+    last = [each.data for each in found if each.data.type not in _LIVES][-1]
+    finish = last if isinstance(last, events.SessionFinished) else None
+    forks = [each.data for each in found if isinstance(each.data, events.SessionForked)]
+    return {
+        "session": vantage.session,
+        "goal": one_line(started.goal, 2000),
+        "playbook": started.playbook.name,
+        "status": status_of(vantage.log, vantage.session, finish.status if finish else None),
+        "reason": one_line(finish.reason, WIDTH) if finish else "",
+        "parent": forks[-1].parent if forks else None,
+        "forked_at": forks[-1].at if forks else None,
+        "events": vantage.length,
+        "page": PAGE,
+        "lanes": _lanes(found),
+        "milestones": await _milestones(vantage),
+    }
+
+
+def _lanes(found: list[Event]) -> list[Json]:
+    lanes: dict[str, Json] = {actor: {"actor": actor} for actor in (USER, QUEEN, KEEPER)}
+    for event in found:
+        match data := event.data:
+            case events.BeeSpawned():
+                about = {"role": data.role, "focus": one_line(data.lead.focus, WIDTH)}
+                lanes[data.bee] = {"actor": data.bee, "from": event.seq, **about}
+            case events.BeeFinished():
+                lanes[event.actor]["until"] = event.seq
+            case events.BeeWoken():
+                lanes[event.actor].pop("until", None)
+    return list(lanes.values())
+
+
+async def _milestones(vantage: Vantage) -> list[tuple[int, str]]:
+    column = schema.events.c
+    query = select(column.seq, column.type).where(
+        column.session == vantage.session, column.type.in_(_MILESTONES)
+    )
+    return sorted((seq, type) for seq, type in await vantage.log.database.read(query))
+
+
+async def page(vantage: Vantage, number: int) -> Json:
+    start = min(max(number, 0) * PAGE, vantage.length)
+    some = vantage.log.events(vantage.session, after=start, until=start + PAGE)
+    found = [each async for each in some]
+    arrivals = {each.seq: each.cause for each in found if isinstance(each.data, _ARRIVALS)}
+    column = schema.events.c
+    query = select(column.seq, column.actor).where(
+        column.session == vantage.session, column.seq.in_(set(arrivals.values()))
+    )
+    senders = dict(await vantage.log.database.read(query))
+    marks = [mark(each) | _span(each.data) for each in found]
+    for each in marks:
+        if (cause := arrivals.get(each["seq"])) in senders:
+            each["from"] = {"seq": cause, "actor": senders[cause]}
+    return {"marks": marks}
+
+
+def mark(event: Event) -> Json:
+    """An event as one line of a list, and one sign on a lane."""
+    data = event.data
+    shown: Json = {
+        "seq": event.seq,
+        "time": timestamp(event.time),
+        "actor": event.actor,
+        "type": data.type,
+        "text": one_line(summary(data) or _own_words(data), WIDTH),
+    }
+    if isinstance(data, events.FindingEvent):
+        shown["finding"] = data.finding
+    if isinstance(data, events.ToolReturned) and data.outcome != "ok":
+        shown["failed"] = True
+    return shown
+
+
+def _own_words(data: Payload) -> str:
+    """Stands in for the summary of a type of event that has none."""
+    if isinstance(data, events.TurnStarted | events.Briefed | events.EpochOpened):
+        return ""
+    return " · ".join(strings_in(data.model_dump(mode="json", exclude_defaults=True)))
+
+
+def _span(data: Payload) -> Json:
+    """Name the stretch of its actor's lane that an event opens or closes."""
+    match data:
+        case events.TurnStarted():
+            return {"opens": "turn"}
+        case events.TurnCompleted() | events.TurnFailed():
+            return {"closes": "turn", "failed": isinstance(data, events.TurnFailed)}
+        case events.ToolCalled():
+            return {"opens": f"tool {data.index}", "tool": data.tool}
+        case events.ToolReturned():
+            return {"closes": f"tool {data.index}", "tool": data.tool}
+        case events.EpochOpened() | events.SessionFinished():
+            return {"closes_all": True}
+    return {}

@@ -1,0 +1,85 @@
+"""`hive ui` as a server: whom it answers, and that it says what the commands say."""
+
+import httpx
+
+from tests.support.cli import Hive
+from tests.web.scene import play
+
+
+def client_of(address):
+    url = httpx.URL(address)
+    return httpx.Client(base_url=url.copy_with(query=None), trust_env=False, timeout=60), url.params
+
+
+def test_only_its_own_page_with_the_token_is_answered(hive, inspect, tmp_path):
+    client, token = client_of(inspect(hive))
+    port = client.base_url.port
+
+    def status(path="/api/sessions", params=token, **headers):
+        return client.get(path, params=params, headers=headers).status_code
+
+    assert status() == status("/") == status(Host=f"localhost:{port}") == 200
+    assert status(Origin=f"http://127.0.0.1:{port}") == 200
+    assert status(params={}) == status("/", {}) == status(params={"token": "é"}) == 401
+    assert status(Host=f"example.invalid:{port}") == status(Host="127.0.0.1:1") == 403
+    assert status(Origin="null") == status(Origin="http://127.0.0.1:1") == 403
+    assert status("/static/%2e%2e/app.py", {}) == 404
+    policy = client.get("/", params=token).headers["Content-Security-Policy"]
+    assert "default-src 'none'" in policy
+    assert "unsafe" not in policy
+    assert "Give another --port" in hive.refusal("ui", "--port", port)
+    assert "no session here" in Hive(tmp_path, store="typo.sqlite").refusal("ui")
+
+
+def test_its_answers_are_the_commands_at_any_event_and_a_preview_is_the_retraction(
+    hive, serve, inspect
+):
+    session = play(hive, serve)
+    client, token = client_of(inspect(hive))
+
+    def ask(path, body=None, code=200, **parameters):
+        method, address = "GET" if body is None else "POST", f"/api/sessions/{session}/{path}"
+        reply = client.request(method, address, params={**token, **parameters}, json=body)
+        assert reply.status_code == code, reply.text
+        return reply.json()
+
+    events = hive.events()
+    assert [each["type"] for each in ask("pages/0")["marks"]] == [each["type"] for each in events]
+    assert ask("patches") == hive.json("patches")
+    # Forwards a kept fold is advanced, and backwards it is made anew.
+    for seq in (20, 45, 30, len(events), 1):
+        assert ask("board", at=seq)["findings"] == list(hive.findings("--at", seq).values())
+        turns = sum(each["type"] == "turn.completed" for each in events[:seq])
+        assert ask("spending", at=seq)["total"]["turns"] == turns
+
+    for path, body, parameters, cause in [
+        ("board", None, {"at": 0}, "has no event 0"),
+        ("board", None, {"at": "soon"}, "valid integer"),
+        (f"events/{10**30}", None, {}, "has no event"),
+        ("events/1/request", None, {}, "is a session.started"),
+        ("findings/F9", None, {}, "no finding F9"),
+        ("findings/F1/retract", {"reason": " "}, {}, "Give a reason"),
+        ("findings/F1/retract", [], {}, "The request"),
+        ("findings/F1/restore", {}, {}, "not retracted"),
+        ("verdicts/1/label", {"chosen": {}}, {}, "not a verdict"),
+        (f"verdicts/{ask('verdicts')['verdicts'][-1]['seq']}/label", {"chosen": {}}, {}, "one of"),
+        ("answers/P2", {"yes": True, "evidence": "00"}, {}, "Look at it again"),
+        ("search", None, {"text": "a"}, "at least 3"),
+        ("compare/nosuch", None, {}, "no session"),
+    ]:
+        assert cause in ask(path, body, 400, **parameters)["error"]
+
+    preview = ask("findings/F1/preview")
+    assert hive.events() == events
+    assert ask("patches") == hive.json("patches")
+    assert ([each["id"] for each in preview["affected"]], preview["patches"]) == (
+        ["F2"],
+        ["P1", "P2"],
+    )
+    assert ask("findings/F1/retract", {"reason": "No."}) == preview
+
+    hive("restore", "F1")
+    assert ask("answers/P2", {"yes": True})["approved"]
+    assert ask("patches") == hive.json("patches")
+    hive("verify")
+    hive.assert_replays()
