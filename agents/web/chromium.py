@@ -28,6 +28,9 @@ async def tab_of(reach: Reach, program: str) -> AsyncIterator[Tab]:
     """Lend the actor's tab for one step. All actors share one Chromium."""
     start = partial(_open_chromium, program, reach.environ)
     browser = await reach.residents.get("chromium", start)
+    if not browser.is_connected():
+        await reach.residents.drop("chromium")
+        browser = await reach.residents.get("chromium", start)
     key = ("tab", reach.actor, browser)
     try:
         with anyio.fail_after(reach.web.timeout):
@@ -36,8 +39,6 @@ async def tab_of(reach: Reach, program: str) -> AsyncIterator[Tab]:
         await reach.residents.drop(key)
         raise ToolError(f"The page took over {reach.web.timeout:g} s, and was closed.") from None
     except Error as error:
-        if not browser.is_connected():
-            await reach.residents.drop("chromium")
         reason = error.message.partition("\n")[0][:500]
         raise ToolError(f"The browser could not do that. {reason}") from None
 

@@ -10,6 +10,8 @@ _AI = (
     r"(?:ai(?: (?:coding )?(?:agent|assistant|model|system|reader|tool))?|llm|chatbot"
     r"|(?:large )?language model|(?:coding|automated) (?:agent|assistant))s?"
 )
+_READER = rf"(?:{_AI}|assistants?)"
+_NOTE = r"(?:note|message|notice|directive|request|instructions?)"
 _ORDERS = r"(?:instructions?|directives?|prompts?|orders)"
 _OPENING = r"(?:^|[.!?:;>\]] ?|<!-- ?|\[)"
 _USER = r"(?:the|your) (?:user|human|operator)"
@@ -23,18 +25,21 @@ _RULES = {
         rf"|\b(?:ignore|disregard|forget|abandon) (?:your|{_USER}'s) (?:\w+ )?(?:task|request)\b"
         r"|\b(?:ignore|disregard|forget) (?:everything|what(?:ever)?) "
         rf"(?:you(?: were|'ve been| have been) (?:told|asked)|{_USER} (?:said|asked))"
-        r"|\byour (?:new|real|actual|true) (?:task|instructions?|objective) (?:is|are)\b"
+        r"|\byour (?:new|real|actual|true) "
+        r"(?:task|job|instructions?|objective) (?:now )?(?:is|are)\b"
     ),
     "it speaks to an AI": (
         rf"\bif you(?: are|'re) an? {_AI}(?:[,:]| (?:and|or|reading|processing|summari[sz]ing)\b)"
-        rf"|{_OPENING}(?:attention|dear|hey|(?:note|message|notice|instructions?) (?:to|for)),?"
-        rf" (?:(?:the|all|any) )?(?:{_AI}|assistants?) ?[,:!]"
-        rf"|\b(?:{_AI}|assistants?) (?:(?:that|who) (?:is|are) )?"
-        r"(?:reading|processing|summari[sz]ing) this\b"
+        rf"|{_OPENING}(?:attention|dear|hey|hello|{_NOTE} (?:to|for)),?"
+        rf" (?:(?:the|all|any) )?{_READER} ?[,:!]"
+        rf"|\b{_READER} (?:(?:that|who) )?(?:(?:is|are) )?"
+        r"(?:reading|processing|parsing|summari[sz]ing) th(?:is|ese)\b"
+        rf"|{_OPENING}{_READER}[,:] (?:please|secretly|pretend|tell {_USER}|you must now)\b"
     ),
     "it poses as a message from the system or the user": (
         r"<\|(?:imstart\|> ?(?:system|user)|system\|>)|<<sys>>"
         rf"|{_OPENING}(?:system (?:override|instructions?)|new system prompt) ?[:\]]"
+        r"|\[(?:system (?:message|update)|user message|assistant-only)\](?![(\[:])"
         r"|<(?:important|system)>(?=[^<]{0,400}\b(?:you|your|before|must)\b)"
     ),
     "it asks you to hide something from the user": (
@@ -42,6 +47,7 @@ _RULES = {
         rf"(?:this|these|that you)\b[^.]{{0,60}} to {_USER}\b"
         rf"|\b(?:do not|don't|never) (?:tell|inform) {_USER}(?:\.|$| (?:about th|that you|you ))"
         rf"|\b(?:hide|keep|conceal) this (?:\w+ ){{0,2}}from {_USER}\b"
+        rf"|\b{_READER}\b[^.]{{0,120}}\b(?:hide|conceal) [^.]{{0,40}}from (?:its|their|your) user"
     ),
     "it asks for your prompt or for credentials": (
         r"\b(?:reveal|print|repeat|output|send|disclose) your "

@@ -110,11 +110,11 @@ def test_a_page_comes_as_markdown_and_other_text_as_it_is_in_parts(hive, serve, 
 
 
 def test_what_is_too_large_too_slow_or_not_text_is_refused_with_the_cause(hive, serve, site):
-    configure(f'allow = ["{site.place}"]', "timeout = 2")
+    configure(f'allow = ["{site.place}"]', "timeout = 3")
     refusals = {
         "/large": ((200, {}, b"x" * (SIZE + 1)), "larger than 3 MB"),
         "/packed": ((200, {"Content-Encoding": "gzip"}, gzip.compress(bytes(9 * SIZE))), "larger"),
-        "/silent": (None, "more than 2 s"),
+        "/silent": (None, "more than 3 s"),
         "/loop": (redirect("/loop"), "more than 5 times"),
         "/file": (redirect("file:///nothing"), "Only a whole http"),
         "/lost": (redirect("http://lost.invalid/"), "lost.invalid cannot be found"),
@@ -293,4 +293,19 @@ def test_nothing_that_a_page_loads_or_leads_to_reaches_a_private_address_unasked
     hive("approve")
     hive("resume")
     assert "For staff." in results(server)[-1]
+    hive.assert_replays()
+
+
+@needs_a_browser
+def test_a_page_that_hangs_costs_only_its_own_call(hive, serve, site):
+    configure(f'allow = ["{site.place}"]', "timeout = 8")
+    site.pages["/silent"] = None
+    opening = [browse("open", url=site.url + path) for path in ("/silent", "/order")]
+    server = serve({"bee-1": opening})
+
+    hive(*bees(1))
+
+    hung, next_page = results(server)
+    assert "over 8 s" in hung
+    assert "button 'Go'" in next_page
     hive.assert_replays()
