@@ -1,0 +1,1 @@
+"""Packs: data files that name a program, its tools and a prompt."""

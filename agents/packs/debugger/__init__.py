@@ -1,0 +1,1 @@
+"""A debugger for bees, over the Debug Adapter Protocol."""

@@ -1,0 +1,102 @@
+"""Finds packs, and opens one as a capability."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from agents.capabilities.capability import Capability, CapabilityTool, Contents, Supplier
+from agents.files import parse_toml, read_text, validated
+from agents.packs.debugger.tools import DEBUGGER_TOOLS
+from agents.packs.pack import Pack
+from agents.packs.programs import is_installed, require
+from agents.packs.tool import PackTool
+from agents.reach import Reach
+from agents.tools.tool import Tool, ToolError
+from store.errors import InputError
+
+_NAME = re.compile(r"[a-z0-9_-]+")
+
+
+def read_pack(path: Path) -> Pack:
+    text = read_text(path)
+    return validated(Pack, parse_toml(text, path), path, text)
+
+
+def find_packs(folders: Sequence[Path]) -> tuple[list[Capability], dict[Path, str]]:
+    """Return the packs, and what is wrong with each file that is none.
+
+    An earlier folder's file hides a later one's of the same name.
+    """
+    files: dict[str, Path] = {}
+    for path in (path for folder in folders for path in sorted(folder.glob("*"))):
+        if path.suffix.lower() == ".toml":
+            files.setdefault(path.stem.lower(), path)
+    found, broken, owners = [], {}, dict[str, str]()
+    for name, path in files.items():
+        try:
+            pack = read_pack(path)
+            _claim_names(name, pack, owners, path)
+        except InputError as error:
+            broken[path] = str(error)
+        else:
+            found.append(
+                Capability(kind="pack", name=name, description=pack.description, source=str(path))
+            )
+    return found, broken
+
+
+def _claim_names(name: str, pack: Pack, owners: dict[str, str], path: Path) -> None:
+    if not _NAME.fullmatch(name):
+        raise InputError(f"{path} cannot name a pack. Use letters, digits, - and _.")
+    tools = [*pack.tools, *(DEBUGGER_TOOLS if pack.adapters else ())]
+    for tool in filter(owners.__contains__, tools):
+        raise InputError(f"{path}: the pack {owners[tool]} already has a tool {tool}. Rename one.")
+    owners |= dict.fromkeys(tools, name)
+
+
+class PackSupplier(Supplier):
+    async def open(self, capability: Capability, reach: Reach) -> Contents:
+        try:
+            pack = read_pack(Path(capability.source))
+        except InputError as error:
+            raise ToolError(str(error)) from None
+        if pack.program:
+            await require(pack.program, reach)
+        prompt = pack.prompt.strip()
+        if pack.adapters:
+            prompt += f"\nThe debuggers: {await _debuggers(pack, reach)}."
+        return Contents(prompt=prompt.strip(), tools=tuple(self._recorded(pack)))
+
+    def tool(self, capability: str, recorded: CapabilityTool) -> Tool[Any]:
+        return _tool(recorded.name, Pack.model_validate(recorded.spec))
+
+    def _recorded(self, pack: Pack) -> Iterator[CapabilityTool]:
+        """Each tool is recorded with the part of its pack that it needs."""
+        parts: dict[str, Any] = {name: {"program": True, "tools": {name}} for name in pack.tools}
+        parts |= {name: {"adapters": True} for name in DEBUGGER_TOOLS if pack.adapters}
+        for name, part in parts.items():
+            include = {"description": True, **part}
+            spec = pack.model_dump(mode="json", include=include, exclude_defaults=True)
+            yield CapabilityTool.of(_tool(name, pack).schema(), spec)
+
+
+def _tool(name: str, pack: Pack) -> Tool[Any]:
+    if pack.program and name in pack.tools:
+        return PackTool(name, pack.program, pack.tools[name])
+    return DEBUGGER_TOOLS[name](pack.adapters)
+
+
+async def _debuggers(pack: Pack, reach: Reach) -> str:
+    """Name those that are installed."""
+    adapters = pack.adapters.items()
+    names = [
+        name for name, each in adapters if await is_installed(each.command[0], reach.workspace)
+    ]
+    if not names:
+        hints = "; or ".join(f"{name} with {each.install}" for name, each in adapters)
+        raise ToolError(f"No debugger is installed. The user can get {hints}.")
+    return ", ".join(names)
+
+
+SUPPLIER = PackSupplier()
