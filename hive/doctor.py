@@ -2,6 +2,7 @@
 
 import os
 import platform
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,9 @@ from typing import Literal
 import anyio
 
 from agents import sandbox
+from agents.packs.supplier import read_pack
+from agents.workspace import Checkout
+from hive.inventory import survey
 from hive.results import Json
 from hive.services import open_services, tiers_of
 from hive.settings import Settings, load_settings
@@ -62,6 +66,9 @@ async def examine(folder: Path, store: Path | None) -> Json:
         checks.add("settings", "valid")
         with checks.of("judge"):
             await _services(settings, checks)
+        if checkout:
+            _packs(checkout, settings, checks)
+        _language_servers(settings, checks)
     return {"ok": all(each["status"] != "problem" for each in checks.made), "checks": checks.made}
 
 
@@ -93,3 +100,34 @@ async def _services(settings: Settings, checks: _Checks) -> None:
                 priced = services.models.ceiling(name) is not None
                 checks.add("model", name + ("" if priced else ", of unknown price"))
         checks.add("judge", "; ".join(dict.fromkeys(map(services.panel.judge_for, POINTS))))
+
+
+def _packs(checkout: Checkout, settings: Settings, checks: _Checks) -> None:
+    installed, entries = survey(checkout, settings, os.environ)
+    for entry in entries:
+        if entry.kind == "pack" and not entry.taken:
+            checks.add("pack", f"{entry.name} is left out: {entry.note}", "note")
+    ready = []
+    for pack in (each for each in installed.inventory.capabilities if each.kind == "pack"):
+        programs = read_pack(Path(pack.source)).programs
+        if any(map(shutil.which, programs)):
+            ready.append(pack.name)
+        else:
+            needs = (f"`{name}`. Get it with {install}." for name, install in programs.items())
+            checks.add("pack", f"{pack.name} needs {' Or '.join(needs)}", "note")
+    checks.add("packs", ", ".join(ready) or "none")
+
+
+def _language_servers(settings: Settings, checks: _Checks) -> None:
+    chosen = settings.diagnostics
+    if not chosen.enabled:
+        return
+    for name, server in chosen.servers.items():
+        if not server.find(os.environ):
+            remedy = f"Install it, or mend diagnostics.servers.{name}."
+            checks.add("diagnostics", f"`{server.command[0]}` was not found. {remedy}", "problem")
+    in_use = chosen.in_use(os.environ)
+    for name, server in in_use.items():
+        checks.add("diagnostics", f"{name}, for {' '.join(server.endings)}")
+    if not in_use:
+        checks.add("diagnostics", "no language server. For Python, `pipx install ty`.", "note")

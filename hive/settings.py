@@ -76,6 +76,7 @@ _TABLES = [
     if isinstance(field.default, dict | BaseModel)
 ]
 _VARIABLES = {f"HIVE_{key.upper()}": key for key in Settings.model_fields if key not in _TABLES}
+_VARIABLES["HIVE_DIAGNOSTICS"] = "diagnostics"  # A table that can also be the word `off`.
 
 
 def user_file() -> Path:

@@ -35,6 +35,7 @@ def _own_user(tmp_path_factory, monkeypatch):
         if name.startswith(SERVICES):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("HIVE_DIAGNOSTICS", "off")  # The environment has a language server.
     for kind in ("CONFIG", "CACHE", "DATA"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)

@@ -112,7 +112,8 @@ async def compare(git: Git, before: str, after: str, masker: Masker) -> Change:
         options = ("-p", "-U0", "--diff-filter=d", "--output-indicator-new=>")
         await frugal.spool("diff-tree", *options, before, after, sink=patch)
         written = _added_lines(patch, masker)
-    return Change(tree=after, paths=tuple(map(printable, paths[:MOST_PATHS])), written=written)
+    names = tuple(map(printable, paths[:MOST_PATHS]))
+    return Change(tree=after, paths=names, written=written, before=before)
 
 
 def _added_lines(patch: IO[bytes], masker: Masker) -> str:

@@ -164,6 +164,8 @@ class Change(Value):
     """The files that this call changed."""
     written: str = ""
     """The lines that this call added, up to a limit. They are the bee's own words."""
+    before: str = ""
+    """The tree that the call started from, if it changed anything."""
 
 
 class ToolReturned(Payload):

@@ -1,0 +1,88 @@
+"""Tells which problems after an edit are those from before it, wherever their lines went."""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Hashable, Mapping, Sequence
+from itertools import takewhile
+from operator import eq
+
+from store.events.diagnostics import Problem
+
+_LINE_END = re.compile(r"\r\n?|\n")
+_LINE_IN_A_MESSAGE = re.compile(r"(?<=\bline )\d+")
+
+
+class _Side:
+    """The files before or after an edit, seen against the other side's."""
+
+    def __init__(self, lines: Mapping[str, list[str]], others: Mapping[str, list[str]]) -> None:
+        self._lines = lines
+        self._elsewhere = {path: set(others.get(path, ())) for path in lines}
+        self._shared = {path: _shared_ends(lines[path], others.get(path, [])) for path in lines}
+
+    def place(self, problem: Problem) -> Hashable | None:
+        """Above the first change a line keeps its number, and below the last, that from the end."""
+        top, bottom = self._shared[problem.path]
+        from_the_end = problem.line - len(self._lines[problem.path]) - 1
+        if problem.line <= top:
+            return problem.path, problem.line
+        return (problem.path, from_the_end) if -from_the_end <= bottom else None
+
+    def passage(self, problem: Problem) -> Hashable:
+        return tuple(self._lines[problem.path][max(problem.line - 2, 0) : problem.line + 1])
+
+    def line(self, problem: Problem) -> str:
+        return "".join(self._lines[problem.path][problem.line - 1 : problem.line])
+
+    def edited_file(self, problem: Problem) -> Hashable | None:
+        return None if self.line(problem) in self._elsewhere[problem.path] else problem.path
+
+
+class Edit:
+    """The texts of some files before and after. A file that is not there has none."""
+
+    def __init__(self, before: Mapping[str, str], after: Mapping[str, str]) -> None:
+        paths = {*before, *after}
+        old, new = (
+            {path: _lines(texts.get(path, "")) for path in paths} for texts in (before, after)
+        )
+        self._before, self._after = _Side(old, new), _Side(new, old)
+
+    def line_of(self, problem: Problem) -> str:
+        """Return the code that a problem from after the edit points at."""
+        return self._after.line(problem)
+
+    def survivors(self, before: Sequence[Problem], after: Sequence[Problem]) -> dict[int, int]:
+        """Map the index in `before` of each problem that is still there to its index in `after`.
+
+        Two are one if they say the same, and are alike in the surest way that still finds a match.
+        """
+        pairs: dict[int, int] = {}
+        for likeness in (_Side.place, _Side.passage, _Side.line, _Side.edited_file):
+            waiting, taken = defaultdict[Hashable, deque[int]](deque), set(pairs.values())
+            for index, problem in enumerate(after):
+                if index not in taken and (alike := likeness(self._after, problem)) is not None:
+                    waiting[alike, _gist(problem)].append(index)
+            for index, problem in enumerate(before):
+                twins = waiting[likeness(self._before, problem), _gist(problem)]
+                if twins and index not in pairs:
+                    pairs[index] = twins.popleft()
+        return pairs
+
+
+def _gist(problem: Problem) -> Hashable:
+    return problem.is_error, _LINE_IN_A_MESSAGE.sub("", problem.message)
+
+
+def _lines(text: str) -> list[str]:
+    # Not `splitlines`, which also breaks at a form feed. A server does not.
+    return [line.strip() for line in _LINE_END.split(text)]
+
+
+def _shared_ends(lines: list[str], others: list[str]) -> tuple[int, int]:
+    top = _alike_from_the_start(lines, others)
+    return top, _alike_from_the_start(lines[top:][::-1], others[top:][::-1])
+
+
+def _alike_from_the_start(lines: list[str], others: list[str]) -> int:
+    return sum(takewhile(bool, map(eq, lines, others)))
