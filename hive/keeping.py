@@ -1,4 +1,4 @@
-"""The jobs that keep and share sessions: verify, export, import and prune."""
+"""The jobs that keep and share sessions: verify, rebuild, export, import and prune."""
 
 import os
 from collections.abc import AsyncIterator, Sequence
@@ -6,14 +6,17 @@ from contextlib import AsyncExitStack
 from datetime import UTC, datetime
 from typing import IO
 
+from agents.lessons.library import open_library
+from hive.files import data_folder
 from hive.results import Json
 from hive.site import Site
+from store import upkeep
 from store.errors import InputError
 from store.exports import Export, export_lines
-from store.log import Log
+from store.log import LESSONS, Log
 from store.masking import Masker
+from store.shelf import rebuild_shelf
 from store.summaries import Summary, summaries
-from store.upkeep import delete_sessions, first_fault
 
 CLAIMS_AT_ONCE = 128
 
@@ -21,13 +24,22 @@ CLAIMS_AT_ONCE = 128
 async def verify(log: Log, session: str | None) -> Json:
     lengths = await log.lengths()
     checked = [await log.resolve(session)] if session else list(lengths)
-    faults = [
+    faults: list[Json] = [
         {"session": each, "seq": fault.seq, "problem": fault.problem}
         for each in checked
-        if (fault := await first_fault(log, each))
+        if (fault := await upkeep.first_fault(log, each))
     ]
     events = sum(lengths[each] for each in checked)
+    if not session:
+        faults += await _faults_of_lessons(log)
     return {"ok": not faults, "sessions": len(checked), "events": events, "faults": faults}
+
+
+async def rebuild(log: Log) -> Json:
+    sessions = await upkeep.rebuild(log)
+    async with open_library(log, data_folder()) as library:
+        lessons = sum([await rebuild_shelf(shelf.log) for shelf in library.shelves])
+    return {"sessions": sessions, "lessons": lessons}
 
 
 async def export(log: Log, session: str, *, forks: bool) -> AsyncIterator[str]:
@@ -78,6 +90,15 @@ async def prune(
     }
 
 
+async def _faults_of_lessons(log: Log) -> list[Json]:
+    async with open_library(log, data_folder()) as library:
+        return [
+            {"lessons": str(shelf.log.database.path), "seq": fault.seq, "problem": fault.problem}
+            for shelf in library.shelves
+            if (fault := await upkeep.first_fault(shelf.log, LESSONS))
+        ]
+
+
 async def _delete(site: Site, log: Log, doomed: Sequence[str]) -> None:
     # Each claim is an open file, so many sessions go in batches.
     for start in range(0, len(doomed) or 1, CLAIMS_AT_ONCE):
@@ -86,7 +107,7 @@ async def _delete(site: Site, log: Log, doomed: Sequence[str]) -> None:
                 await claims.enter_async_context(log.drivers.claim(session))
             for session in batch:
                 await _clear_workspaces(site, log, session, keep_work=False)
-            await delete_sessions(log, batch)
+            await upkeep.delete_sessions(log, batch)
             for session in batch:
                 log.drivers.forget(session)
 

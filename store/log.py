@@ -21,6 +21,9 @@ from store.sqlite import ROWS_PER_STATEMENT, Database, open_database, side_folde
 PAGE = 500
 LAST_SEQ = 2**62
 
+LESSONS = "_lessons"
+"""The library's stream. It is chained and guarded as a session is, but no session has this id."""
+
 
 class Log:
     def __init__(self, database: Database) -> None:
@@ -31,8 +34,21 @@ class Log:
 
     async def lengths(self) -> dict[str, int]:
         """Return how many events each session has, the oldest session first."""
-        query = select(schema.sessions.c.id, schema.sessions.c.length)
-        return dict(await self.database.read(query.order_by(schema.sessions.c.position)))
+        sessions = schema.sessions.c
+        query = select(sessions.id, sessions.length).where(sessions.id != LESSONS)
+        return dict(await self.database.read(query.order_by(sessions.position)))
+
+    async def length(self, stream: str) -> int:
+        query = select(schema.sessions.c.length).where(schema.sessions.c.id == stream)
+        return next((int(length) for (length,) in await self.database.read(query)), 0)
+
+    async def hashes(self, stream: str, seqs: Collection[int]) -> dict[int, str]:
+        """Return the hashes of some events, which name them in every fork that shares them."""
+        events = schema.events.c
+        query = select(events.seq, events.hash).where(
+            events.session == stream, events.seq.in_(seqs)
+        )
+        return {seq: hash.hex() for seq, hash in await self.database.read(query)}
 
     async def resolve(self, prefix: str | None) -> str:
         """Return the session that an id or a unique prefix names, or else the latest."""
@@ -52,8 +68,8 @@ class Log:
         """Return how many events of a type each session has."""
         events, sessions = schema.events.c, schema.sessions.c
         count = select(func.count()).where(events.session == sessions.id, events.type == type)
-        query = select(sessions.id, count.scalar_subquery()).order_by(sessions.position)
-        return dict(await self.database.read(query))
+        query = select(sessions.id, count.scalar_subquery()).where(sessions.id != LESSONS)
+        return dict(await self.database.read(query.order_by(sessions.position)))
 
     async def new_session_id(self) -> str:
         known = await self.lengths()
@@ -115,7 +131,7 @@ class Log:
 
     async def verified(self, session: str, until: int = LAST_SEQ) -> AsyncIterator[Event]:
         """Read a session's events, and raise at the first one that is altered or missing."""
-        length = min((await self.lengths())[session], until)
+        length = min(await self.length(session), until)
         chain = Chain()
         async for rows, blobs in self.pages(session, until=until):
             for row in rows:

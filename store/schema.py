@@ -2,7 +2,7 @@
 
 from sqlalchemy import column, table
 
-REVISION = "0001"
+REVISION = "0002"
 """The newest revision. Knowing it here spares an up-to-date store the import of Alembic."""
 
 ROW_COLUMNS = (
@@ -33,3 +33,8 @@ summaries = table("summaries", column("session"), column("data"))
 # A cache too: the full-text index by `events.id`, and how far it has read each session.
 search = table("search", column("rowid"), column("text"), column("search"))
 indexed = table("indexed", column("session"), column("length"))
+
+# Caches of the library: each lesson's fold, what it is looked up by, and the active ones' words.
+lessons = table("lessons", column("number"), column("active"), column("by_user"), column("data"))
+lesson_tags = table("lesson_tags", column("tag"), column("number"))
+lesson_words = table("lesson_words", column("rowid"), column("text"))

@@ -21,7 +21,7 @@ async def first_fault(log: Log, session: str) -> CorruptionError | None:
 
 
 async def rebuild(log: Log) -> int:
-    """Drop every cache and make it again from the events. Return the number of sessions."""
+    """Drop the sessions' caches and make them again from the events. Return how many there are."""
     async with log.database.lock.held(), log.database.transaction() as writer:
         await writer.execute(delete(schema.summaries))
         await forget_index(writer)

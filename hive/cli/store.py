@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @command()
 @session_argument
 async def verify(invocation: Invocation, session: str | None) -> int:
-    """Check the hashes of one session or of all, and name the first altered or missing event."""
+    """Check the hashes of one session, or of all and the lessons. Name the first bad event."""
     from hive import keeping
 
     async with invocation.site().open() as log:
@@ -28,7 +28,8 @@ async def verify(invocation: Invocation, session: str | None) -> int:
 
 def _say_verified(result: "Json") -> None:
     for fault in result["faults"]:
-        say("Session {session}: event {seq} {problem}.".format(**fault))
+        where = "Session {session}" if "session" in fault else "The lessons in {lessons}"
+        say((where + ": event {seq} {problem}.").format(**fault))
     if result["ok"]:
         events, sessions = (
             counted(result["events"], "event"),
@@ -40,11 +41,12 @@ def _say_verified(result: "Json") -> None:
 @command()
 async def rebuild(invocation: Invocation) -> None:
     """Drop every cached projection and make it again from the events."""
-    from store import upkeep
+    from hive import keeping
 
     async with invocation.site().open() as log:
-        count = await upkeep.rebuild(log)
-    invocation.print({"sessions": count}, lambda _: say(f"Rebuilt {counted(count, 'session')}."))
+        result = await keeping.rebuild(log)
+    rebuilt = f"{counted(result['sessions'], 'session')} and {counted(result['lessons'], 'lesson')}"
+    invocation.print(result, lambda _: say(f"Rebuilt {rebuilt}."))
 
 
 @command()
@@ -95,7 +97,7 @@ def _say_imported(result: "Json") -> None:
 async def prune(
     invocation: Invocation, sessions: tuple[str, ...], older_than: float | None, everything: bool
 ) -> None:
-    """Delete sessions for good. With none named, only clear what killed runs left behind."""
+    """Delete sessions, not their lessons. With none named, clear what killed runs left behind."""
     from hive import keeping
 
     site = invocation.site()

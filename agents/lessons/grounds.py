@@ -1,0 +1,106 @@
+"""Ties a lesson to the findings that it was drawn from, and retires it when they fall."""
+
+import re
+from collections.abc import AsyncIterator, Sequence
+
+from agents.lessons.merging import RefusedError
+from judges.nearest import words
+from store.events import KEEPER
+from store.events.lesson import (
+    Ground,
+    LessonRestored,
+    LessonRetired,
+    LessonShaken,
+    LibraryEvent,
+    Source,
+)
+from store.log import Log
+from store.projections.board import CITATION, Board
+from store.projections.finding import Finding
+from store.projections.library import LOCAL, Lesson
+from store.projections.session import Session
+from store.shelf import Shelf, telling_words
+
+SHARED_WORDS = 0.6
+"""A lesson that cites nothing is drawn from a finding that has this share of its words."""
+
+_CITED = re.compile(r" ?[\[(](F[1-9]\d*)(?:, ?F[1-9]\d*)*[\])]")
+
+
+async def grounds_of(
+    log: Log, session: Session, actor: str, text: str, named: Sequence[str]
+) -> tuple[Ground, ...]:
+    board = session.board
+    cited = dict.fromkeys([*named, *CITATION.findall(text)])
+    findings = [board.findings[each] for each in cited if each in board.findings]
+    if fallen := [each.id for each in findings if _is_retracted(board, each)]:
+        raise RefusedError(f"{', '.join(fallen)} is retracted")
+    findings = findings or _restated(board, actor, text)
+    hashes = await log.hashes(session.id, [each.seq for each in findings])
+    return tuple(Ground(finding=each.id, hash=hashes[each.seq]) for each in findings)
+
+
+def without_citations(text: str, board: Board) -> str:
+    """A finding's id would mean another finding in a later session."""
+    return _CITED.sub(lambda cited: "" if cited[1] in board.findings else cited[0], text).strip()
+
+
+async def follow_findings(log: Log, session: Session) -> list[str]:
+    """Bring the lessons into line with a session's board. Return those whose standing moved."""
+    shelf = Shelf(log, LOCAL)
+    if not await _changes(shelf, session):
+        return []
+    async with log.database.lock.held():
+        await shelf.append(KEEPER, changes := await _changes(shelf, session))
+    return list(dict.fromkeys(each.lesson for each in changes))
+
+
+def _restated(board: Board, actor: str, text: str) -> list[Finding]:
+    own = words(" ".join(telling_words(text)))
+    return [
+        finding
+        for finding in board.findings.values()
+        if actor in finding.holders
+        and not _is_retracted(board, finding)
+        and len(own & words(finding.note.text)) >= max(2, SHARED_WORDS * len(own))
+    ]
+
+
+def _is_retracted(board: Board, finding: Finding) -> bool:
+    """The same words with better evidence stand in for the finding that they supersede."""
+    successor = board.findings.get(finding.superseded_by or "")
+    if successor and successor.note.text == finding.note.text:
+        return _is_retracted(board, successor)
+    return finding.status == "retracted"
+
+
+async def _changes(shelf: Shelf, session: Session) -> list[LibraryEvent]:
+    by_seq = {each.seq: each for each in session.board.findings.values()}
+    hashes = await shelf.log.hashes(session.id, by_seq) if by_seq else {}
+    findings = {hash: by_seq[seq] for seq, hash in hashes.items()}
+    changes: list[LibraryEvent] = []
+    for lesson in await shelf.tagged(findings):
+        grounds = [findings[each.hash] for each in lesson.added.grounds if each.hash in findings]
+        retracted = tuple(each.id for each in grounds if _is_retracted(session.board, each))
+        if retracted != lesson.shaken.get(session.id, ()):
+            source = Source(session=session.id, seq=max(each.status_since for each in grounds))
+            changes.append(
+                shaken := LessonShaken(lesson=lesson.id, retracted=retracted, source=source)
+            )
+            lesson.apply(shaken)
+            changes += [each async for each in _of_the_replaced(shelf, lesson, source)]
+    return changes
+
+
+async def _of_the_replaced(
+    shelf: Shelf, lesson: Lesson, source: Source
+) -> AsyncIterator[LibraryEvent]:
+    """A wrong finding must not cost the library the lessons that it pushed out."""
+    for earlier in (await shelf.get(lesson.added.replaces)).values():
+        if lesson.shaken and not lesson.retirement and earlier.replaced_by == lesson.id:
+            yield LessonRestored(lesson=earlier.id, source=source)
+        elif lesson.is_active and not earlier.retirement:
+            reason = f"replaced by {lesson.id}"
+            yield LessonRetired(
+                lesson=earlier.id, reason=reason, replaced_by=lesson.id, source=source
+            )

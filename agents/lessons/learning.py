@@ -1,0 +1,142 @@
+"""Takes a lesson from a session to the library, past the judges."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, cast
+
+from pydantic import JsonValue
+
+from agents.kit import Kit
+from agents.lessons.grounds import follow_findings, grounds_of, without_citations
+from agents.lessons.library import Kept
+from agents.lessons.merging import Proposal, RefusedError
+from agents.observing import observe
+from agents.reach import Reach
+from agents.tools.tool import Output
+from judges.points.capture import Capture, CaptureState
+from judges.points.merge import Kinship, Merge, MergeState
+from judges.points.worth import Worth, WorthState
+from store.events import USER
+from store.events.lesson import LessonOffered, Origin, Source
+from store.journal import Journal
+from store.log import Log
+from store.projections.messages import Message
+
+MOST_ROUNDS = 3
+"""Of comparing. There is a second only if a near lesson came in during the first."""
+LONGEST_TASK = 1000
+
+_WORTHLESS = {
+    "one_off": "it is about this task only",
+    "plain": "it is plain from the project's files",
+    "other": "it is no lesson about the work",
+}
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """A lesson as a session has it."""
+
+    text: str
+    origin: Origin
+    source: int
+    part: str
+    """Tells it from the other lessons of the same event."""
+    findings: tuple[str, ...] = ()
+
+    @property
+    def subject(self) -> str:
+        return f"{self.origin} {self.source}.{self.part}"
+
+
+async def hear(journal: Journal, kit: Kit, message: Message) -> None:
+    """Keep each sentence of the user's message that is a rule for the future, word for word."""
+    drawn = [
+        Drawn(sentence, "message", message.seq, str(number))
+        for number, sentence in enumerate(message.sentences)
+    ]
+    states = {each.subject: CaptureState(message=each.text) for each in drawn}
+    rulings = await kit.judging.consult_each(journal, Capture, states, message.seq)
+    for each in drawn:
+        if rulings[each.subject].decision:
+            await offer(journal, kit, each)
+
+
+async def offer(journal: Journal, kit: Kit, drawn: Drawn) -> LessonOffered:
+    if done := journal.session.lessons.offered.get(drawn.subject):
+        return done
+    if refusal := await _objection(journal, kit, drawn):
+        lesson, outcome = None, f"Not kept: {refusal}."
+    else:
+        lesson, outcome = await _shelve(journal, kit, drawn)
+    offered = LessonOffered(subject=drawn.subject, text=drawn.text, outcome=outcome, lesson=lesson)
+    await journal.record((offered, drawn.source))
+    return offered
+
+
+async def key_of(log: Log, source: Source, part: str) -> str:
+    """Name a write by the hash of its event, which a resume and a fork both have."""
+    return f"{(await log.hashes(source.session, [source.seq]))[source.seq][:24]} {part}"
+
+
+async def _objection(journal: Journal, kit: Kit, drawn: Drawn) -> str | None:
+    if drawn.origin not in ("remember", "reply"):
+        return None
+    state = WorthState(
+        lesson=drawn.text, task=journal.session.task_of(journal.actor)[:LONGEST_TASK]
+    )
+    worth = (await kit.judging.consult(journal, Worth, state, drawn.subject, drawn.source)).decision
+    if worth is None:
+        return "no judge found it useful for later work"
+    return _WORTHLESS.get(worth)
+
+
+async def _shelve(journal: Journal, kit: Kit, drawn: Drawn) -> tuple[str | None, str]:
+    kinships: dict[str, Kinship] = {}
+    rounds = MOST_ROUNDS if kit.judging.has_judge(Merge) else 0
+    while True:
+        look = partial(_write, journal, drawn, kinships, rounds > 0)
+        seen = await observe(journal, kit.world, "lessons.offer", look, drawn.source)
+        if seen.failed:
+            return None, f"Not kept: {seen.text}"
+        if not isinstance(seen.data, dict):
+            return cast(str | None, seen.data), seen.text
+        near: dict[str, Any] = seen.data
+        states = {
+            f"{drawn.subject}~{id}": MergeState(later=drawn.text, earlier=text)
+            for id, text in near.items()
+        }
+        rulings = await kit.judging.consult_each(journal, Merge, states, drawn.source)
+        kinships |= {id: each.decision for id, each in zip(near, rulings.values(), strict=True)}
+        rounds -= 1
+
+
+async def _write(
+    journal: Journal, drawn: Drawn, kinships: Mapping[str, Kinship], may_ask: bool, reach: Reach
+) -> Output:
+    """The data is the lesson's id, None if it is refused, or the near lessons to judge first."""
+    log, session = reach.library.log, journal.session
+    source = Source(session=session.id, seq=drawn.source)
+    key = await key_of(log, source, f"{drawn.origin} {drawn.part}")
+    proposal = Proposal(drawn.text, USER, drawn.origin, source, key)
+    try:
+        if drawn.origin != "message":
+            grounds = await grounds_of(log, session, journal.actor, drawn.text, drawn.findings)
+            text = without_citations(drawn.text, session.board)
+            proposal = replace(proposal, text=text, author=journal.actor, grounds=grounds)
+        await follow_findings(log, session)
+        result = await reach.library.offer(proposal, kinships, may_ask=may_ask)
+    except RefusedError as refusal:
+        return Output(f"Not kept: {str(refusal).rstrip('.')}.")
+    if isinstance(result, Kept):
+        return Output(_outcome(result), result.lesson.id)
+    near: dict[str, JsonValue] = {each.id: each.text for each in result}
+    return Output(f"Near {', '.join(near)}.", near)
+
+
+def _outcome(kept: Kept) -> str:
+    if not kept.is_new:
+        return f"Already known as {kept.lesson.id}."
+    replaced = ", ".join(kept.lesson.added.replaces)
+    return f"Kept as {kept.lesson.id}{f', in place of {replaced}' if replaced else ''}."

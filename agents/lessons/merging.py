@@ -1,0 +1,81 @@
+"""What a new lesson does to those that are near it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from judges.points.merge import Kinship
+from store.events import USER
+from store.events.lesson import (
+    Ground,
+    LessonAdded,
+    LessonRetired,
+    LessonUsed,
+    LibraryEvent,
+    Origin,
+    Source,
+)
+from store.projections.library import Lesson
+
+_REPLACED: dict[Kinship, str] = {
+    "same": "restated by",
+    "refines": "made more precise by",
+    "contradicts": "replaced by",
+}
+
+
+@dataclass(frozen=True)
+class Proposal:
+    text: str
+    author: str
+    origin: Origin
+    source: Source | None = None
+    key: str = ""
+    grounds: tuple[Ground, ...] = ()
+
+
+class RefusedError(Exception):
+    """A model's lesson is not kept. The message says why."""
+
+
+def repetition(proposal: Proposal, twins: Sequence[Lesson]) -> LessonUsed | None:
+    """Settle a proposal whose very words the library has or had. None leaves it to `merge`."""
+    is_the_users = proposal.author == USER
+    for twin in twins:
+        if twin.is_active and (twin.is_the_users or not is_the_users):
+            return _repeated(proposal, twin)
+    for twin in twins:
+        if twin.retirement and not is_the_users:
+            raise RefusedError(f"it was {twin.id}, which is retired ({twin.reason})")
+    return None
+
+
+def merge(id: str, proposal: Proposal, kin: Sequence[tuple[Lesson, Kinship]]) -> list[LibraryEvent]:
+    """Return the events that a proposal amounts to. The first names the lesson that says it."""
+    kin = [(lesson, kinship) for lesson, kinship in kin if kinship != "different"]
+    # The user's words replace even "the same": a judge that takes a change of mind for a
+    # paraphrase must not cost the user the last word.
+    if proposal.author != USER:
+        for lesson, kinship in kin:
+            if kinship == "contradicts" and lesson.is_the_users:
+                raise RefusedError(f"it goes against the user's {lesson.id}: {lesson.text}")
+        for lesson, kinship in kin:
+            if kinship == "same":
+                return [_repeated(proposal, lesson)]
+        kin = [(lesson, kinship) for lesson, kinship in kin if not lesson.is_the_users]
+    replaced = {lesson.id: kinship for lesson, kinship in kin}
+    added = LessonAdded(lesson=id, replaces=tuple(replaced), **vars(proposal))
+    return [added, *_retirements(added, replaced)]
+
+
+def _retirements(added: LessonAdded, replaced: Mapping[str, Kinship]) -> Iterator[LessonRetired]:
+    for earlier, kinship in replaced.items():
+        # What is said in one repository leaves a user-wide lesson standing in the others.
+        if earlier[0] == added.lesson[0]:
+            reason = f"{_REPLACED[kinship]} {added.lesson}"
+            yield LessonRetired(
+                lesson=earlier, reason=reason, replaced_by=added.lesson, source=added.source
+            )
+
+
+def _repeated(proposal: Proposal, lesson: Lesson) -> LessonUsed:
+    return LessonUsed(lesson=lesson.id, use="repeated", source=proposal.source, key=proposal.key)

@@ -1,0 +1,38 @@
+"""The tool with which a model offers a lesson."""
+
+from typing import Annotated
+
+from pydantic import StringConstraints
+
+from agents.intent import Intent
+from agents.lessons.learning import Drawn, offer
+from agents.tools.note import FindingIds
+from agents.tools.procedure import Procedure
+from agents.tools.tool import Arguments, Output
+from store.projections.library import LONGEST_LESSON
+
+
+class RememberArguments(Arguments):
+    text: Annotated[
+        str, StringConstraints(strip_whitespace=True, min_length=1, max_length=LONGEST_LESSON)
+    ]
+    """One or two sentences that make sense on their own: when it applies, and what to do."""
+    findings: FindingIds = []
+    """The findings that it is drawn from, such as ["F2"]. It is retired if one is retracted."""
+
+
+class Remember(Procedure[RememberArguments]):
+    """Keep a lesson for later sessions in this repository: a trap and the way round it, or a way of
+    working that the files do not show. Not for facts about this task. A line of your final reply
+    that starts with `Lesson:` does the same.
+    """
+
+    name = "remember"
+    arguments = RememberArguments
+    # It changes only hive's own log, and a second go has no second effect.
+    read_only = True
+
+    async def run(self, arguments: RememberArguments, intent: Intent) -> Output:
+        text, findings = " ".join(arguments.text.split()), tuple(arguments.findings)
+        drawn = Drawn(text, "remember", intent.turn, str(intent.index), findings)
+        return Output((await offer(intent.journal, intent.kit, drawn)).outcome)

@@ -1,0 +1,162 @@
+"""The jobs on the library of lessons. With no site, they see the user-wide lessons alone."""
+
+import re
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+from typing import cast
+
+from agents.judging import record_of, together
+from agents.lessons.library import USER_STORE, Kept, Library, open_library
+from agents.lessons.merging import Proposal
+from hive.files import data_folder
+from hive.results import Json
+from hive.site import Site
+from judges.cascade import NONE
+from judges.points.merge import Kinship, Merge, MergeState
+from store.errors import InputError
+from store.events import USER, VerdictRecorded
+from store.events.lesson import LessonRestored, LessonRetired, LibraryEvent
+from store.log import open_log
+from store.projections.library import LONGEST_LESSON, USER_WIDE, Lesson
+from store.shelf import Shelf
+
+MOST_FOUND = 20
+
+Warn = Callable[[str], None]
+
+
+async def listing(site: Site | None, query: str = "", *, only_active: bool = False) -> Json:
+    """Return every lesson, or with a query the active ones that match, the best first."""
+    async with _opened(site) as library:
+        if query:
+            lessons = await library.search(query, MOST_FOUND)
+        else:
+            lessons = [each for shelf in library.shelves for each in await shelf.everything()]
+        wanted = [each for each in lessons if each.is_active or not only_active]
+        return {"lessons": await _described(library, wanted)}
+
+
+async def show(site: Site | None, id: str) -> Json:
+    async with _opened(site) as library:
+        shelf, lesson = await _find(library, id)
+        [described] = await _described(library, [lesson])
+        return described | {"history": [each.as_json() for each in await shelf.history(lesson.id)]}
+
+
+async def add(
+    site: Site | None,
+    text: str,
+    *,
+    user_wide: bool = False,
+    replaces: Sequence[str] = (),
+    judge: str | None = None,
+    warn: Warn = lambda _: None,
+) -> Json:
+    """Keep the user's words, in place of the named lessons and of any that the judge finds."""
+    text = " ".join(text.split())
+    if not 0 < len(text) <= LONGEST_LESSON:
+        raise InputError(f"A lesson has 1 to {LONGEST_LESSON} characters. State one rule in it.")
+    if user_wide and not all(each.strip().upper().startswith(USER_WIDE) for each in replaces):
+        raise InputError("A user-wide lesson can replace only another. Retire the others instead.")
+    async with _opened(None if user_wide else site, create=True) as library:
+        proposal = Proposal((await library.log.masker()).mask(text), USER, "command")
+        kinships: dict[str, Kinship] = {
+            (await _find(library, each))[1].id: "contradicts" for each in replaces
+        }
+        kept = await library.offer(proposal, kinships, may_ask=True)
+        if not isinstance(kept, Kept):
+            verdicts = await _compare(site, proposal.text, kept, judge, warn)
+            judged = {each.subject: cast(Kinship, each.decision) for each in verdicts}
+            kept = await library.offer(
+                proposal, kinships | judged, may_ask=False, verdicts=verdicts
+            )
+        assert isinstance(kept, Kept)
+        [described] = await _described(library, [kept.lesson])
+    replaced = list(kept.lesson.added.replaces) if kept.is_new else []
+    return {"lesson": described, "added": kept.is_new, "replaced": replaced}
+
+
+async def retire(site: Site | None, id: str, reason: str = "") -> Json:
+    if len(reason) > LONGEST_LESSON:
+        raise InputError(f"A reason has at most {LONGEST_LESSON} characters. Shorten it.")
+
+    def retirement(lesson: Lesson, mask: Callable[[str], str]) -> LessonRetired:
+        if lesson.retirement:
+            raise InputError(f"{lesson.id} is already retired: {lesson.reason}.")
+        why = mask(" ".join(reason.split())) or "retired by the user"
+        return LessonRetired(lesson=lesson.id, reason=why)
+
+    return await _amend(site, id, retirement)
+
+
+async def restore(site: Site | None, id: str) -> Json:
+    def restoration(lesson: Lesson, _: Callable[[str], str]) -> LessonRestored:
+        if lesson.shaken:
+            raise InputError(
+                f"{lesson.id} is {lesson.reason}. Run `hive restore {lesson.retracted[0]}`, "
+                "or add the lesson in your own words."
+            )
+        if lesson.is_active:
+            raise InputError(f"{lesson.id} is not retired, so there is nothing to restore.")
+        return LessonRestored(lesson=lesson.id)
+
+    return await _amend(site, id, restoration)
+
+
+async def _amend(
+    site: Site | None, id: str, change: Callable[[Lesson, Callable[[str], str]], LibraryEvent]
+) -> Json:
+    async with _opened(site) as library:
+        shelf, _ = await _find(library, id)
+        masker = await shelf.log.masker()
+        async with shelf.log.database.lock.held():
+            _, lesson = await _find(library, id)
+            await shelf.append(USER, [event := change(lesson, masker.mask)])
+        lesson.apply(event)
+        [described] = await _described(library, [lesson])
+        return described
+
+
+async def _compare(
+    site: Site | None, text: str, near: Sequence[Lesson], judge: str | None, warn: Warn
+) -> list[VerdictRecorded]:
+    from hive.services import open_panel
+
+    async with open_panel(site.repository if site else None, judge, warn) as panel:
+        mode = panel.mode_for(Merge.name)
+        if mode == "off" or panel.judge_for(Merge.name) == NONE:
+            return []
+        point = Merge(panel.point(Merge.name).settings.model_copy(update={"mode": mode}))
+        states = {each.id: MergeState(later=text, earlier=each.text) for each in near}
+        heard = await together({id: partial(panel.ask, point, x) for id, x in states.items()})
+    return [record_of(point, states[id], id, verdict) for id, verdict in heard.items()]
+
+
+async def _find(library: Library, id: str) -> tuple[Shelf, Lesson]:
+    if re.fullmatch(r"[LU][1-9][0-9]{0,17}", name := id.strip().upper()):
+        for shelf in library.shelves:
+            if lesson := (await shelf.get([name])).get(name):
+                return shelf, lesson
+    raise InputError(f"There is no lesson {id!r}. `hive lessons` lists them.")
+
+
+async def _described(library: Library, lessons: Sequence[Lesson]) -> list[Json]:
+    sessions = await library.log.lengths() if lessons else {}
+    described = [each.as_json() for each in lessons]
+    for source in filter(None, (each["source"] for each in described)):
+        source["pruned"] = source["session"] not in sessions
+    return described
+
+
+@asynccontextmanager
+async def _opened(site: Site | None, *, create: bool = False) -> AsyncIterator[Library]:
+    async with AsyncExitStack() as stack:
+        if create and not site:
+            log = await stack.enter_async_context(open_log(data_folder() / USER_STORE))
+            yield Library([Shelf(log, USER_WIDE)])
+            return
+        own = None
+        if site and (create or site.store.exists()):
+            own = await stack.enter_async_context(site.open(create=True))
+        yield await stack.enter_async_context(open_library(own, data_folder()))

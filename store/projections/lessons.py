@@ -1,0 +1,52 @@
+"""What a session has had from the library of lessons, and what it has offered to it."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from store.events import Event
+from store.events.lesson import (
+    LessonOffered,
+    LessonsAssessed,
+    LessonsRecalled,
+    LibraryStocked,
+    Recalled,
+)
+
+
+@dataclass
+class Memory:
+    """One actor's part."""
+
+    through: int = 0
+    """The `through` of its last recall."""
+    held: list[str] = field(default_factory=list)
+    unassessed: dict[Recalled, int] = field(default_factory=dict)
+    """With the event that recalled each."""
+
+
+class Lessons:
+    def __init__(self) -> None:
+        self.of: defaultdict[str, Memory] = defaultdict(Memory)
+        self.offered: dict[str, LessonOffered] = {}
+        self.stocked_at: int | None = None
+        """The event from which the library is known to hold something."""
+
+    def is_stocked(self, as_of: int) -> bool:
+        return self.stocked_at is not None and self.stocked_at <= as_of
+
+    def apply(self, event: Event) -> None:
+        match data := event.data:
+            case LibraryStocked():
+                self.stocked_at = self.stocked_at or event.seq
+            case LessonOffered():
+                self.offered[data.subject] = data
+                if data.lesson:
+                    self.stocked_at = self.stocked_at or event.seq
+            case LessonsRecalled():
+                memory = self.of[event.actor]
+                memory.through = data.through
+                memory.held = [each for each in memory.held if each not in data.withdrawn]
+                memory.held += [each.id for each in data.lessons]
+                memory.unassessed |= dict.fromkeys(data.lessons, event.seq)
+            case LessonsAssessed():
+                self.of[event.actor].unassessed = {}

@@ -1,0 +1,336 @@
+"""Lessons: learnt in one session, recalled in the next, replaced, retired and traced."""
+
+from contextlib import ExitStack
+
+import pytest
+
+from agents.lessons.recalling import FROM_MODELS, FROM_THE_USER, JUDGED
+from tests.support.cli import Hive, wait_for
+from tests.support.library import stock
+from tests.support.model_server import call
+from tests.support.repository import make_repository
+from tests.support.scripts import RATE, READ, Cues, note
+from tests.support.system_one import SystemOneServer
+
+NPM = "From now on, install packages with npm."
+PNPM = "From now on, install packages with pnpm."
+SLOW = "The integration suite needs a running database."
+DONE = {"bee-1": ["Done."]}
+
+BROKEN = call("shell", command="sh run-checks --all")
+TRAPPED = [BROKEN, BROKEN, READ, BROKEN, READ, call("shell", command="echo run-checks"), "Done."]
+
+
+def agreeable(request):
+    """Answers each point of the library as a good judge would in these tests."""
+    state = request["state"]
+    return {
+        "standing_rule": state.get("message", "").startswith("From now on"),
+        "lesson_applies": True,
+        "lesson_worth": "useful",
+        "lesson_kinship": "contradicts" if "npm" in state.get("earlier", "") else "different",
+        "another_approach": True,
+    }
+
+
+@pytest.fixture
+def play(hive, serve):
+    """Run one bee on a script, under a judge whose other answers are the agreeable ones."""
+    with ExitStack() as servers:
+
+        def run(goal="Add a dependency.", script=DONE, *, judge=None, broken=None, bees=1):
+            def answer(request):
+                given = judge(request["state"]) if callable(judge) else judge
+                return agreeable(request) | (given or {})
+
+            model = serve(script)
+            service = servers.enter_context(SystemOneServer(answer, broken=broken))
+            hive.environ |= service.environ | {"HIVE_JUDGE": "jev"}
+            hive("run", goal, *["--bee", "Do it."] * bees)
+            hive.assert_replays()
+            return model
+
+        yield run
+
+
+def lessons(hive):
+    return {each["id"]: each for each in hive.json("lessons")["lessons"]}
+
+
+def active(hive):
+    return [each["text"] for each in hive.json("lessons", "--active")["lessons"]]
+
+
+def add(hive, text, *options):
+    return hive.json("lessons", "add", text, "--judge", "none", *options)
+
+
+def verdicts(hive, point):
+    recorded = (each["data"] for each in hive.events("--type", "verdict.recorded"))
+    return [each for each in recorded if each["point"] == point]
+
+
+def remembering(*texts, **arguments):
+    return {"bee-1": [*(call("remember", text=text, **arguments) for text in texts), "Done."]}
+
+
+def test_a_rule_is_recalled_in_the_next_session_replaced_by_a_later_word_and_traced(hive, play):
+    first = play(f"Fix the total. {NPM}")
+    second = play()
+    third = play(f"Fix the cart. {PNPM}")
+    said = hive.json("sessions")["sessions"][-1]["session"]
+    fourth = play()
+
+    assert FROM_THE_USER not in first.of("bee-1")[0].text
+    assert f"{FROM_THE_USER}\n- L1: {NPM}" in second.of("bee-1")[0].last
+    assert NPM not in third.of("bee-1")[0].text + fourth.of("bee-1")[0].text
+    assert f"- L2: {PNPM}" in fourth.of("bee-1")[0].last
+    old, new = lessons(hive).values()
+    assert (old["status"], old["replaced_by"], new["status"]) == ("retired", "L2", "active")
+    assert new["source"] == {"session": said, "seq": 1, "pruned": False}
+    assert PNPM in hive.json("show", f"{said}:1")["data"]["goal"]
+    assert "retired: replaced by L2" in hive("lessons", "show", "l1").out
+
+    hive("prune", "--all")
+
+    assert hive.json("sessions")["sessions"] == []
+    assert f"said by you at {said}:1 (pruned)" in hive("lessons").out
+    assert PNPM in play().of("bee-1")[0].last
+
+
+def test_a_message_in_mid_run_brings_its_lessons_and_takes_back_one_that_it_replaces(hive, play):
+    add(hive, NPM)
+    add(hive, SLOW)
+
+    def say():
+        hive.process("say", f"Run the integration suite too. {PNPM}")
+
+    def by_task(state):
+        return {
+            "lesson_applies": "npm" in state.get("lesson", "") or "suite" in state.get("task", "")
+        }
+
+    model = play(
+        script={"bee-1": [Cues().reply(READ, does=say), call("glob", pattern="*"), "Done."]},
+        judge=by_task,
+    )
+
+    start, told, later = model.of("bee-1")
+    assert NPM in start.last
+    assert SLOW not in start.last
+    assert f"These lessons no longer hold: L1.\n{FROM_THE_USER}\n- L2: {SLOW}\n" in told.last
+    assert "L2" not in later.last
+    assert len(hive.events("--actor", "bee-1", "--type", "lessons.recalled")) == 2
+
+
+def test_the_judge_sees_a_few_of_many_lessons_and_at_most_five_enter(hive, play):
+    general = "Keep each commit small."
+    stock(hive, [*(f"Dependency number {n} is pinned." for n in range(40)), general])
+
+    def picky(state):
+        lesson = state.get("lesson", "")
+        return {"lesson_applies": 0.95 if lesson == general else 0.05 if "39" in lesson else 0.5}
+
+    told = play(judge=picky).of("bee-1")[0].last.partition(FROM_THE_USER)[2].splitlines()
+
+    assert told[1:3] == [f"- L41: {general}", "- L39: Dependency number 38 is pinned."]
+    assert len([line for line in told if line.startswith("- L")]) == 5
+    assert sum("bee-1" in each["subject"] for each in verdicts(hive, "memory.recall")) == JUDGED
+
+
+def test_an_empty_library_costs_a_session_no_event(hive, play):
+    play()
+
+    assert not [
+        each for each in hive.events() if "lesson" in each["type"] + str(each["data"].get("what"))
+    ]
+
+
+@pytest.mark.parametrize("how", ["shadow", "no answer"])
+def test_in_shadow_or_with_no_answer_each_point_does_what_it_does_with_no_judge(hive, play, how):
+    fillers = [f"Filler number {n}." for n in range(5)]
+    stock(hive, [NPM, "Keep each commit small.", *fillers])
+    before = lessons(hive)
+    points = [f"memory.{x}" for x in ("capture", "recall", "worth", "outcome", "applied", "merge")]
+    broken = "http error" if how == "no answer" else None
+    for point in points if how == "shadow" else ():
+        hive("judge", "mode", point, "shadow")
+    script = {"bee-1": [call("remember", text=SLOW), *TRAPPED]}
+
+    model = play(PNPM, script, judge={"lesson_applies": 0, "lesson_followed": 0}, broken=broken)
+
+    assert f"- L1: {NPM}" in model.of("bee-1")[0].last
+    assert "commit small" not in model.of("bee-1")[0].last
+    assert "Not kept: no judge found it useful" in model.of("bee-1")[1].last
+    assert lessons(hive).keys() == before.keys()
+    assert lessons(hive)["L1"]["use"]["ignored"] == 0
+    for point in points[:-1]:
+        asked = verdicts(hive, point)
+        assert asked, point
+        assert all((x["mode"] == "shadow") == (x["answer"] is not None) for x in asked), point
+
+    assert hive.json("lessons", "add", PNPM)["replaced"] == []
+    assert not hive.json("lessons", "add", f"  {NPM.upper()}")["added"]
+    assert "compared with L1" in hive("lessons", "show", "L8").out
+
+
+def test_a_models_lesson_is_kept_if_worth_it_and_is_shown_as_a_claim(hive, play):
+    key = "sk-" + "A1b2" * 6
+    reply = f"Done.\n\n- **Lesson:** Pass {key} to the sandbox.\n```\nLesson: only quoted.\n```"
+    script = {"bee-1": [*remembering(SLOW, "It is Tuesday.", SLOW)["bee-1"][:-1], reply]}
+
+    def worth(state):
+        return {"lesson_worth": "one_off" if "Tuesday" in state.get("lesson", "") else "useful"}
+
+    results = [each.last for each in play(script=script, judge=worth).of("bee-1")[1:]]
+
+    assert "Kept as L1." in results[0]
+    assert "Not kept: it is about this task only." in results[1]
+    assert "Already known as L1." in results[2]
+    tool, line = lessons(hive).values()
+    assert (tool["author"], tool["origin"], line["origin"]) == ("bee-1", "remember", "reply")
+    assert line["text"].startswith("Pass [secret:")
+    assert hive.json("show", line["source"]["seq"])["type"] == "turn.completed"
+    told = play().of("bee-1")[0].last
+    assert FROM_MODELS in told
+    assert FROM_THE_USER not in told
+
+
+def test_a_models_lesson_replaces_another_models_but_never_the_users(hive, play):
+    add(hive, NPM)
+    kinships = {
+        ("Use yarn.", NPM): "contradicts",
+        ("Use npm.", NPM): "same",
+        ("Use npm ci.", NPM): "refines",
+        ("Use npm ci offline.", "Use npm ci."): "refines",
+    }
+
+    def kin(state):
+        return {
+            "lesson_kinship": kinships.get((state.get("later"), state.get("earlier")), "different")
+        }
+
+    script = remembering(*(later for later, _ in kinships), "Use npm ci.")
+    results = [each.last for each in play(script=script, judge=kin).of("bee-1")[1:]]
+
+    assert "Not kept: it goes against the user's L1" in results[0]
+    assert "Already known as L1." in results[1]
+    assert "Kept as L3, in place of L2." in results[3]
+    assert "Not kept: it was L2, which is retired" in results[4]
+    assert active(hive) == [NPM, "Use npm ci offline."]
+
+
+def test_two_bees_that_learn_the_same_at_once_leave_one_lesson(hive, play):
+    add(hive, NPM)
+    script = {"bee-1": ["Lesson: Start the database."], "bee-2": ["Lesson: Boot the database."]}
+
+    def kin(state):
+        return {"lesson_kinship": "same" if "database" in state.get("earlier", "") else "different"}
+
+    play(script=script, judge=kin, bees=2)
+
+    assert len(lessons(hive)) == 2
+    assert lessons(hive)["L2"]["use"]["repeated"] == 1
+
+
+@pytest.mark.parametrize("is_another_approach", [True, False])
+def test_a_trap_and_the_way_round_it_become_a_lesson(hive, play, is_another_approach):
+    play(script={"bee-1": TRAPPED}, judge={"another_approach": is_another_approach})
+
+    [asked] = verdicts(hive, "memory.outcome")
+    assert asked["state"]["between"] == ["read: shop.py"]
+    assert len(active(hive)) == is_another_approach
+    for text in active(hive):
+        assert text.startswith("`shell: sh run-checks --all` kept failing (")
+        assert text.endswith("`shell: echo run-checks` worked instead.")
+
+
+def test_eight_recalls_without_once_being_followed_retire_a_lesson(hive, play):
+    stock(hive, [NPM, SLOW])
+    script = {f"bee-{n}": [f"Done {n}."] for n in range(1, 9)}
+
+    def once(state):
+        return {"lesson_followed": state.get("lesson") == SLOW and state.get("reply") == "Done 1."}
+
+    play(script=script, judge=once, bees=7)
+    assert active(hive) == [NPM, SLOW]
+    play(judge={"lesson_followed": False})
+
+    assert lessons(hive)["L1"]["reason"] == "recalled 8 times and never followed"
+    assert lessons(hive)["L2"]["use"].items() >= {"followed": 1, "ignored": 7}.items()
+    hive("lessons", "restore", "L1")
+    play(judge={"lesson_followed": False})
+    assert active(hive) == [NPM, SLOW]
+
+
+def test_a_lesson_falls_and_rises_with_the_finding_that_it_was_drawn_from(hive, play):
+    old, cited = "Prices come with npm.", "Prices exclude tax."
+    restated = "The tax rate is a constant in shop.py."
+    found = note("The tax rate is a constant, at the top of shop.py.", RATE)
+    learnt = remembering(old, f"{cited[:-1]} [F1].", restated)["bee-1"]
+    play(script={"bee-1": [READ, found, *learnt]})
+    assert active(hive) == [cited, restated]
+
+    hive("retract", "F1", "--reason", "It comes from the settings.")
+
+    assert active(hive) == [old]
+    assert "hive restore" in hive.refusal("lessons", "restore", "L2")
+    hive("restore", "F1")
+    assert active(hive) == [cited, restated]
+    hive.assert_replays()
+
+
+def test_a_lesson_is_retired_while_the_swarm_that_supersedes_its_finding_still_runs(hive, play):
+    def retired():
+        return wait_for(lambda: "retired" in hive.process("lessons").out)
+
+    model = play(script={"bee-1": [
+        [READ, note("The rate is wrong.")],
+        call("remember", text="Distrust RATE.", findings=["f1"]),
+        note("The rate is right.", RATE, supersedes="F1"),
+        Cues().reply(call("remember", text="Avoid RATE (F1)."), does=retired),
+        "Done.",
+    ]})  # fmt: skip
+
+    assert "Not kept: F1 is retracted." in model.of("bee-1")[-1].last
+    retraction = hive.json("lessons", "show", "L1")["history"][-1]["data"]["source"]["seq"]
+    assert hive.json("show", retraction)["type"] == "finding.retracted"
+
+
+def test_a_write_that_a_fork_repeats_has_no_second_effect(hive, play):
+    add(hive, "Keep each commit small.")
+    play(NPM, remembering(SLOW), judge={"lesson_followed": True, "lesson_kinship": "different"})
+    writes = [
+        x for x in hive.events("--type", "world.observed") if x["data"]["what"] != "lessons.search"
+    ]
+    parent = writes[0]["session"]
+    hive("lessons", "retire", "L2")
+    before = lessons(hive)
+
+    # A fork just before a write's record is where a crash just after the write would leave it.
+    for write in [each for each in writes if each["actor"] == "bee-1" or each["branch"] == "learn"]:
+        hive("fork", parent, "--at", write["seq"] - 1)
+        hive.assert_replays()
+        after = lessons(hive)
+        assert after.keys() == before.keys()
+        assert after["L2"] == before["L2"]
+        assert after["L1"]["use"]["recalled"] == before["L1"]["use"]["recalled"]
+    assert after == {**before, "L1": after["L1"], "L3": after["L3"]}
+
+
+def test_a_user_wide_lesson_holds_everywhere_but_where_the_user_says_otherwise(
+    hive, play, tmp_path
+):
+    nowhere, other = Hive(tmp_path), Hive(make_repository(tmp_path / "other", {"a.py": ""}))
+    assert add(nowhere, NPM, "--user")["lesson"]["id"] == "U1"
+
+    assert f"- U1: {NPM}" in play().of("bee-1")[0].last
+    play(PNPM)
+
+    told = play().of("bee-1")[0].last
+    assert PNPM in told
+    assert NPM not in told
+    assert active(other) == active(nowhere) == [NPM]
+    assert lessons(other)["U1"]["use"]["recalled"] >= 1
+    hive("lessons", "retire", "L1")
+    assert NPM in play().of("bee-1")[0].last
