@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 
 from tests.agents.diagnostics import pushing_server
+from tests.support.chatting import chat_once
 from tests.support.installing import configure, verdicts
 from tests.support.leftovers import processes_in_workspaces
 from tests.support.model_server import call
-from tests.support.repository import commit
+from tests.support.repository import commit, write
 from tests.support.scripts import READ, bees, of_type
 from tests.support.system_one import SystemOneServer
 
@@ -162,3 +163,15 @@ def test_a_file_that_no_server_is_for_starts_nothing_and_adds_no_event(hive, ser
         for each in hive.events()
         if "diagnostics" in (each["type"].split(".")[0], each["data"].get("what"))
     ]
+
+
+def test_the_queen_of_a_chat_is_not_blamed_for_the_users_uncommitted_error(hive, serve, repository):
+    write(repository, {"shop.py": f"{SHOP}users_own\n"})
+    server = serve({"queen": [append("queens_own"), "Done.", "Done, with an error."]})
+
+    chat_once(hive, "Add a line.")
+
+    at_the_end = server.of("queen")[-1].last
+    assert "shop.py:7: error: " in at_the_end
+    assert "users_own" not in at_the_end
+    hive.assert_replays()
