@@ -87,7 +87,9 @@ class Panel:
 
     def mode_for(self, point_name: str) -> Mode:
         proven = all(judge.beats_no_judge(point_name) for judge in self._cascades[point_name])
-        return self._settings[point_name].mode or ("active" if proven else "shadow")
+        point = self.point(point_name)
+        is_on_trial = not proven and point.settings.mode is None and point.mode == "active"
+        return "shadow" if is_on_trial else point.mode
 
     async def ask(self, point: AnyPoint, state: State) -> Verdict:
         """Go down the point's cascade, whatever its mode, until an answer is good enough."""

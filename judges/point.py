@@ -34,13 +34,14 @@ class Point(ABC, Generic[StateT, DecisionT]):
     state: type[StateT]
     kind: ClassVar[Literal["occasional", "every turn", "per item", "safety"]] = "occasional"
     """Sets the point's weight in a judge's score, and whether a chat model is its default."""
+    default_mode: ClassVar[Literal["active", "off"]] = "active"
 
     def __init__(self, settings: PointSettings | None = None) -> None:
         self.settings = settings or PointSettings()
 
     @property
     def mode(self) -> Mode:
-        return self.settings.mode or "active"
+        return self.settings.mode or self.default_mode
 
     @property
     def passes_unsure(self) -> bool:

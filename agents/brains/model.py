@@ -19,7 +19,8 @@ def model_of(session: Session, actor: str) -> str:
 
 def need_of(session: Session, actor: str) -> Need:
     price = session.terms.prices.get(model_of(session, actor))
-    return Need(session.transcripts[actor].estimated_tokens, session.terms.max_output, price)
+    transcript = session.transcripts[actor]
+    return Need(transcript.estimated_tokens, transcript.longest_reply(session.terms), price)
 
 
 class ModelBrain:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from agents.hooks.hook import Ending, Hook
-from store.events import NoticeDelivered
+from store.events import QUEEN, NoticeDelivered
 from store.journal import Draft
 
 WARNING = (
@@ -29,12 +29,15 @@ class Circles(Hook):
 
     def _is_circling(self) -> bool:
         """Whether the last turns' calls and results run A-A-A or A-B-A-B."""
+        # A user who asks for the same thing three times is not the queen going in circles.
+        since = self.session.steering.engaged_at if self.journal.actor == QUEEN else 0
         last = [
             [
                 (each.call.tool, each.call.arguments, each.result and each.result.text)
                 for each in calls
             ]
             for calls in self.transcript.rounds[-4:]
+            if calls[0].turn > since
         ]
         thrice = len(last) >= 3 and last[-1] == last[-2] == last[-3]
         return thrice or (len(last) == 4 and last[:2] == last[2:])

@@ -21,6 +21,7 @@ from store import events
 from store.events import QUEEN, Event
 from store.journal import Journal
 from store.projections.session import Session
+from store.projections.status import plain_status
 from store.projections.swarm import Bee
 
 MOST_BEES = 10
@@ -41,6 +42,7 @@ class LiveView(Lines):
         self._bees: list[tuple[str, str, str]] = []
         self._findings: list[tuple[str, str, str]] = []
         self._totals = ""
+        self._status_line = ""
         self._prompt = ""
         self.is_a_person = sys.stdin.isatty() and _is_in_foreground()
         console = Console(stderr=True)
@@ -105,6 +107,7 @@ class LiveView(Lines):
         self._prompt = "\n".join([*asking, f"Waiting for you.{how}"]) if asking else ""
         latest = board.shown(retracted=True)[-MOST_FINDINGS:]
         self._findings = [(each.id, each.status, one_line(each.note.text, 200)) for each in latest]
+        self._status_line = one_line(plain_status(self.session), 400)
         spent = spend(self.session.budget.spend.as_json())
         self._totals = (
             f"{len(swarm.working)} of {counted(len(swarm.bees), 'bee')} at work, "
@@ -121,15 +124,16 @@ class LiveView(Lines):
         if not self._totals:
             return Group(Text("Starting", "dim"))
         bees, findings = _grid(3), _grid(2)
-        for name, role, status in self._bees:
+        for name, role, standing in self._bees:
             latest = self._doing.get(name, "")
             doing = Text(one_line(latest()[-80:]) if callable(latest) else latest, "dim")
-            bees.add_row(name, Text(one_line(role, 20)), _styled(status), doing)
-        for finding, status, text in self._findings:
-            findings.add_row(finding, _styled(status), Text(text))
+            bees.add_row(name, Text(one_line(role, 20)), _styled(standing), doing)
+        for finding, standing, text in self._findings:
+            findings.add_row(finding, _styled(standing), Text(text))
         seconds = self.session.budget.seconds(datetime.now(UTC))
         totals = Text(f"{self._totals}; {seconds:.0f} s", "bold")
-        return Group(Text(), bees, findings, totals, Text(self._prompt, "bold yellow"))
+        status = Text(self._status_line, "italic")
+        return Group(Text(), status, bees, findings, totals, Text(self._prompt, "bold yellow"))
 
 
 def _is_in_foreground() -> bool:

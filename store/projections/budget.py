@@ -19,6 +19,8 @@ from store.events import (
     Usage,
     VerdictRecorded,
 )
+from store.events.progress import SideCallEnded, SideCallEvent, SideCallStarted
+from store.events.steering import QueenEngaged
 
 REPORT_SHARE = 0.15
 """The part of the tokens, money and time that is held back for the queen's report."""
@@ -27,6 +29,8 @@ SHORTEST_REPLY = 256
 """A call that could not write this many tokens is not worth making."""
 
 Resource = Literal["turns", "tokens", "cost", "time"]
+
+_NOTHING = Usage()
 
 
 @dataclass
@@ -48,6 +52,9 @@ class Spend:
 
     def add_turn(self, usage: Usage) -> None:
         self.turns += 1
+        self.add(usage)
+
+    def add(self, usage: Usage) -> None:
         self.input_tokens += usage.input
         self.output_tokens += usage.output
         self.cached_tokens += usage.cache_read
@@ -89,6 +96,9 @@ class Budget:
         self.spend = Spend()
         self.by_actor: defaultdict[str, Spend] = defaultdict(Spend)
         self._reserved: dict[str, TurnStarted] = {}
+        self._reserved_aside: dict[tuple[str, str], SideCallStarted] = {}
+        self.last_turn: dict[str, tuple[datetime, Usage]] = {}
+        """When each actor's last turn began, and what it has used."""
         self._has_report = False
         self._earlier_seconds = 0.0
         self._opened = self._active = datetime.fromtimestamp(0, UTC)
@@ -97,17 +107,25 @@ class Budget:
         match data := event.data:
             case TurnStarted():
                 self._reserved[event.actor] = data
+                self.last_turn[event.actor] = event.time, _NOTHING
             case TurnCompleted():
                 self._reserved.pop(event.actor, None)
                 self.spend.add_turn(data.usage)
                 self.by_actor[event.actor].add_turn(data.usage)
+                if begun := self.last_turn.get(event.actor):
+                    self.last_turn[event.actor] = begun[0], data.usage
             case TurnFailed():
                 self._reserved.pop(event.actor, None)
             case VerdictRecorded():
                 self.spend.known_cost += data.cost
                 self.by_actor[event.actor].known_cost += data.cost
+            case SideCallEvent():
+                self._follow_side_call(event.actor, data)
             case EpochOpened():
                 self._open_epoch(data, event.time)
+            case QueenEngaged():
+                # A chat waits for its user most of the time, so each message has the whole span.
+                self._earlier_seconds, self._opened = 0.0, event.time
         if event.actor != USER:
             self._active = event.time
 
@@ -130,18 +148,37 @@ class Budget:
             return "time"
         share = self._share(for_report)
         turns = self.limits.turns - self.spend.turns - (share < 1)
-        tokens = self.limits.tokens * share - self.spend.tokens
-        cost = (self.limits.cost or float("inf")) * share - self.spend.known_cost
-        held = self._reserved.values()
-        if (
-            len(held) < turns
-            and need.tokens + sum(turn.reserved_tokens for turn in held) <= tokens
-            and need.cost + sum(turn.reserved_cost for turn in held) <= cost
-        ):
+        if len(self._reserved) < turns and self._fits(need, share):
             return need
-        if held:
+        if self._reserved or self._reserved_aside:
             return None
-        return _shortened(need, tokens, cost) if turns > 0 else "turns"
+        return _shortened(need, *self._left(share)) if turns > 0 else "turns"
+
+    def affords(self, need: Need, now: datetime) -> bool:
+        """Whether a side call may start now. It takes no turn, and never the report's share."""
+        return not self.is_late(now) and self._fits(need, self._share(for_report=False))
+
+    def _fits(self, need: Need, share: float) -> bool:
+        held: list[TurnStarted | SideCallStarted] = [*self._reserved.values()]
+        held += self._reserved_aside.values()
+        tokens, cost = self._left(share)
+        return (
+            need.tokens + sum(call.reserved_tokens for call in held) <= tokens
+            and need.cost + sum(call.reserved_cost for call in held) <= cost
+        )
+
+    def _left(self, share: float) -> tuple[float, float]:
+        tokens = self.limits.tokens * share - self.spend.tokens
+        return tokens, (self.limits.cost or float("inf")) * share - self.spend.known_cost
+
+    def _follow_side_call(self, actor: str, call: SideCallEvent) -> None:
+        match call:
+            case SideCallStarted():
+                self._reserved_aside[actor, call.purpose] = call
+            case SideCallEnded():
+                self._reserved_aside.pop((actor, call.purpose), None)
+                self.spend.add(call.usage)
+                self.by_actor[actor].add(call.usage)
 
     def _share(self, for_report: bool) -> float:
         return 1 - REPORT_SHARE if self._has_report and not for_report else 1.0
@@ -149,10 +186,11 @@ class Budget:
     def _open_epoch(self, epoch: EpochOpened, time: datetime) -> None:
         self.limits = epoch.terms.limits
         self._reserved.clear()
+        self._reserved_aside.clear()
         self._earlier_seconds = self.seconds()
         self._opened = self._active = time
         if isinstance(epoch, SessionStarted):
-            self._has_report = epoch.playbook.queen is not None
+            self._has_report = epoch.playbook.queen is not None and not epoch.playbook.converses
         if isinstance(epoch, SessionForked):
             # A fork pays nothing for the part that it shares.
             self.spend, self._earlier_seconds = Spend(), 0.0

@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 from store import events
+from store.events.progress import SideCallEnded, SideCallStarted
 from store.projections.budget import Need
 from tests.support.history import START, History, started
 
@@ -57,3 +58,16 @@ def test_one_turn_of_unknown_price_makes_the_cost_unknown():
 
     assert history.session.budget.spend.cost is None
     assert history.session.budget.by_actor["bee-1"].cost == 0.5
+
+
+def test_a_side_call_reserves_and_spends_from_the_same_budget_but_takes_no_turn():
+    history, need = History(start=started(tokens=10_000)), Need(1000, 5000)
+    budget, call = history.session.budget, {"purpose": "goal", "about": 1}
+    history.add(SideCallStarted(**call, model="m", reserved_tokens=6000), actor="bee-1")
+    assert budget.grant(need, START) is None
+    assert not budget.affords(need, START)
+
+    history.add(SideCallEnded(**call, usage=events.Usage(input=900, cost=0.5)), actor="bee-1")
+
+    assert budget.affords(need, START)
+    assert (budget.spend.turns, budget.spend.tokens, budget.spend.cost) == (0, 900, 0.5)

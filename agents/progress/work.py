@@ -1,0 +1,82 @@
+"""What an actor has done, read from its own transcript."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+
+from agents.permissions import assess
+from agents.tools.shell import Shell, is_test_run
+from store.events import QUEEN
+from store.projections.session import Session
+from store.projections.transcript import Exchange, Transcript
+
+PROSE = (".md", ".markdown", ".rst", ".adoc")
+
+
+def is_chatting(session: Session, actor: str) -> bool:
+    return actor == QUEEN and session.started.playbook.converses
+
+
+def job_began(session: Session, actor: str) -> int:
+    """Return the event after which the present job lies. Only the queen of a chat has several."""
+    return session.steering.engaged_at if actor == QUEEN else 0
+
+
+def times_told(transcript: Transcript, kind: str, since: int = 0) -> int:
+    """Count the notices of a kind since the user's last message, or since a later event."""
+    since = max([since, *transcript.notices["instruction"][-1:]])
+    return sum(seq > since for seq in transcript.notices[kind])
+
+
+def latest_calls(transcript: Transcript, since: int = 0) -> Iterator[Exchange]:
+    """Yield the answered calls after an event, the latest first."""
+    for calls in takewhile(lambda calls: calls[0].turn > since, reversed(transcript.rounds)):
+        yield from reversed(calls)
+
+
+def changed_by(exchange: Exchange) -> tuple[str, ...]:
+    """What a test run leaves behind is no edit."""
+    change = exchange.result and exchange.result.change
+    return change.paths if change and not is_test_run(command_of(exchange)) else ()
+
+
+def command_of(exchange: Exchange) -> str:
+    match exchange.call.tool, exchange.call.arguments:
+        case Shell.name, {"command": str(command)}:
+            return command.strip()
+    return ""
+
+
+def exit_code(exchange: Exchange) -> int | None:
+    match exchange.result and exchange.result.data:
+        case {"exit_code": int(code)}:
+            return code
+    return None
+
+
+def described(exchange: Exchange) -> str:
+    """Return a call and how it went, such as `shell: pytest -q -> exit code 0`."""
+    if (code := exit_code(exchange)) is not None:
+        return f"{exchange.summary} -> exit code {code}"
+    went_well = exchange.result and exchange.result.outcome == "ok" and not command_of(exchange)
+    return exchange.summary if went_well else f"{exchange.summary} -> failed"
+
+
+def since_last_edit(transcript: Transcript) -> tuple[list[Exchange], Exchange | None]:
+    """Return the calls after the last edit of code, the latest first, and that edit."""
+    later: list[Exchange] = []
+    for exchange in latest_calls(transcript):
+        if any(not path.lower().endswith(PROSE) for path in changed_by(exchange)):
+            return later, exchange
+        later.append(exchange)
+    return later, None
+
+
+def runs_something(exchange: Exchange) -> bool:
+    command = command_of(exchange)
+    return bool(command) and not assess(command).only_reads
+
+
+def abridged(text: str, length: int) -> str:
+    """Keep both ends, since a reply or an output says most where it starts and stops."""
+    text, half = text.strip(), length // 2
+    return text if len(text) <= length else f"{text[:half]} […] {text[-half:]}"

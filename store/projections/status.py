@@ -1,0 +1,97 @@
+"""How the work stands, in plain language."""
+
+from collections import Counter
+
+from store.events import QUEEN
+from store.projections.goal import open_goal
+from store.projections.session import Session
+
+QUEEN_IS = {
+    "plan": "planning the work",
+    "watch": "seeing whether the question is answered",
+    "report": "writing the report",
+}
+ENDINGS = {
+    "done": "The work is done.",
+    "failed": "The work has failed.",
+    "stopped": "The work has stopped, and can be resumed.",
+    "interrupted": "The work was interrupted, and can be resumed.",
+}
+
+
+def plain_status(session: Session) -> str:
+    """Return a sentence or two. They may be a model's words, so show them as plain text."""
+    return narration(session) or status_from_events(session)
+
+
+def narration(session: Session) -> str | None:
+    """Return the status that was written for `board.read`, unless events have overtaken it."""
+    written = session.progress.narration
+    if not written or session.approvals.waiting or not is_at_work(session):
+        return None
+    findings = map(session.board.findings.__getitem__, written.source.data.findings)
+    is_of_this_job = written.source.seq > session.steering.engaged_at
+    is_sound = all(each.status == "active" for each in findings)
+    return written.text if is_of_this_job and is_sound else None
+
+
+def is_at_work(session: Session) -> bool:
+    is_idle_chat = session.started.playbook.converses and not (
+        session.steering.is_engaged or session.swarm.working
+    )
+    return session.finish is None and not is_idle_chat
+
+
+def status_from_events(session: Session) -> str:
+    sentences = [_activity(session), _findings(session), _patches(session), _goal(session)]
+    return " ".join(filter(None, sentences))
+
+
+def _activity(session: Session) -> str:
+    swarm = session.swarm
+    if session.finish:
+        return f"{ENDINGS[session.finish.status]} {session.finish.reason}".strip()
+    if waiting := session.approvals.waiting:
+        return f"Waiting for your answer to {', '.join(each.id for each in waiting.values())}."
+    if swarm.asked:
+        return f"The queen is {QUEEN_IS[swarm.asked.purpose]}."
+    if working := swarm.working:
+        is_changing = any(bee.role.makes_patches for bee in working)
+        doing = "working on a change" if is_changing else "looking into it"
+        return f"{_so_many(len(working), 'bee is', 'bees are')} {doing}."
+    if session.patches.under_way or any(p.is_at_the_gate for p in session.patches.by_id.values()):
+        return "The patches are being checked."
+    if not session.started.playbook.converses:
+        return "The next step is about to start."
+    if not session.steering.is_engaged:
+        return "The queen is waiting for you."
+    calls = session.transcripts[QUEEN].open_calls if QUEEN in session.transcripts else []
+    return f"The queen is using {calls[0].call.tool}." if calls else "The queen is thinking."
+
+
+def _findings(session: Session) -> str:
+    counts = Counter[str](each.status for each in session.board.shown(retracted=True))
+    words = {"disputed": "in dispute", "doubted": "in doubt", "retracted": "taken back"}
+    others = [f"{counts[status]} {word}" for status, word in words.items() if counts[status]]
+    standing = _so_many(counts["active"], "finding stands", "findings stand")
+    return f"{', '.join([standing, *others])}." if counts else ""
+
+
+def _patches(session: Session) -> str:
+    counts = Counter[str | None](each.verdict for each in session.patches.by_id.values())
+    words = {"pass": "passed", "fail": "failed", "needs_human": "been left for you to judge"}
+    return " ".join(
+        f"{_so_many(counts[verdict], 'patch has', 'patches have')} {word}."
+        for verdict, word in words.items()
+        if counts[verdict]
+    )
+
+
+def _goal(session: Session) -> str:
+    if session.finish or not session.frame.now.until:
+        return ""
+    return "The goal is not met yet." if open_goal(session) else "The goal is met."
+
+
+def _so_many(count: int, one: str, several: str) -> str:
+    return f"{count} {one if count == 1 else several}"
