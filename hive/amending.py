@@ -2,14 +2,16 @@
 
 from store.events import USER
 from store.journal import Decide, Journal
-from store.live import open_scribe
+from store.live import Listener, open_scribe
 from store.log import Log
 from store.projections.session import Session
 from store.summaries import save_summary
 
 
-async def amend(log: Log, session: Session, decide: Decide) -> None:
+async def amend(
+    log: Log, session: Session, decide: Decide, listener: Listener | None = None
+) -> None:
     """`decide` runs under the write lock, so of two users who act at once, one sees the other."""
-    async with open_scribe(log, session) as scribe:
+    async with open_scribe(log, session, listener) as scribe:
         await Journal(scribe, USER).decide(decide)
     await save_summary(log, session)

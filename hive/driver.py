@@ -11,11 +11,14 @@ import anyio
 from agents import sandbox
 from agents.capabilities.installed import Installed
 from agents.catalogue import PROBES, TOOLS
+from agents.lessons.grounds import follow_findings
 from agents.lessons.library import Library, open_library
 from agents.reach import Reach
 from agents.residents import Residents, open_residents
 from agents.sandbox import Sandbox
 from agents.workspace import Checkout, Workspaces
+from hive import copies
+from hive.amending import amend
 from hive.files import data_folder
 from hive.inventory import take_inventory
 from hive.rechecks import rechecks
@@ -73,7 +76,10 @@ class Driver:
             raise
         finally:
             await self.workspaces.close()
+        await follow_findings(self.log, session)
         await save_summary(self.log, session)
+        if any(each.retraction for each in session.board.findings.values()):
+            await copies.pass_on(self.log, session)
 
     async def _run(self, session: Session, opening: Sequence[Payload]) -> None:
         async with (
@@ -84,6 +90,8 @@ class Driver:
             user = Journal(scribe, USER)
             if opening:
                 await user.record(*opening)
+            if changes := await copies.overdue(self.log, session.board):
+                await user.record(*changes)
             await self._recheck(user)
             with sole_error():
                 async with anyio.create_task_group() as tasks:
@@ -112,6 +120,7 @@ class Driver:
 
     async def _recheck(self, user: Journal) -> None:
         """The user may go on editing while the swarm works on its copies."""
+        await self.library.attend(user)
         if findings := user.session.board.shown():
             started = user.session.started
             if news := await anyio.to_thread.run_sync(rechecks, findings, started, self.checkout):
@@ -119,9 +128,8 @@ class Driver:
 
     async def _record_interruption(self, session: Session) -> None:
         if session.seq and not session.finish:
-            async with open_scribe(self.log, session, self.watcher.event) as scribe:
-                await Journal(scribe, USER).record(SessionFinished(status="interrupted"))
-            await save_summary(self.log, session)
+            ending = [SessionFinished(status="interrupted")]
+            await amend(self.log, session, lambda _: ending, self.watcher.event)
 
 
 @asynccontextmanager
@@ -142,7 +150,7 @@ async def open_driver(
         masker,
         environ,
         sandbox=walls,
-        protected=[log.database.path],
+        protected=log.files,
     )
     installed = take_inventory(checkout, settings, environ, masker, watcher.warn)
     async with (

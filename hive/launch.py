@@ -14,6 +14,7 @@ from hive.driver import Driver, open_driver
 from hive.playbook import load_playbook
 from hive.references import event_at
 from hive.retraction import retraction_of
+from hive.reuse import earlier_findings
 from hive.services import DEFAULT_COST
 from hive.settings import Layer, Settings, load_settings
 from hive.site import Site
@@ -105,7 +106,9 @@ async def _start(site: Site, request: _Request, watcher: Watcher) -> Session:
             log.drivers.claim(session.id),
             open_driver(log, site.checkout, session.id, request.settings, watcher) as driver,
         ):
-            opening: list[Payload] = [await _started(driver, request)]
+            opening: list[Payload] = [started := await _started(driver, request)]
+            if request.settings.reuse:
+                opening += await earlier_findings(log, started, site.checkout)
             if request.message:
                 opening.append(InstructionGiven(text=driver.masker.mask(request.message), to=QUEEN))
             await driver.drive(session, opening)
@@ -177,7 +180,9 @@ async def fork(
                 )
             if changes.retract:
                 opening.append(retraction_of(session, changes.retract, "withdrawn for this fork"))
-            await driver.workspaces.keep([session.started.base, *session.swarm.checkpoints])
+            await driver.workspaces.keep(
+                session.swarm.checkpoints | session.checkout.trees | {session.started.base}
+            )
             await branch_off(log, session, opening)
             await driver.drive(session, [])
     return session

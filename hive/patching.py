@@ -19,7 +19,7 @@ from store.projections.session import Session
 
 async def patches(log: Log, prefix: str | None, checkout: Checkout | None) -> Json:
     session = await log.load(await log.resolve(prefix))
-    git = await _git(log, session, checkout) if checkout and session.patches.by_id else None
+    git = await patches_of(log, session, checkout) if checkout and session.patches.by_id else None
     assembly = assemble(session, list(session.patches.by_id.values()))
     chosen = assembly.patches if isinstance(assembly, Assembly) else ()
     shown = [
@@ -59,7 +59,7 @@ async def apply(
                 f"{patch.id} has not passed ({patch.standing}), so nothing was applied. "
                 "See why with `hive patches`; --force applies it all the same."
             )
-    applied = await _apply(await _git(log, session, checkout), session, wanted)
+    applied = await _apply(await patches_of(log, session, checkout), session, wanted)
     if not applied.conflicts:
         await _record(log, session, wanted)
     flagged = {each.id for patch in wanted for each in session.patches.flags(patch)}
@@ -114,8 +114,14 @@ async def _record(log: Log, session: Session, patches: Sequence[Patch]) -> None:
         await amend(log, session, lambda _: news)
 
 
-async def _git(log: Log, session: Session, checkout: Checkout) -> Patches:
+async def patches_of(log: Log, session: Session, checkout: Checkout) -> Patches:
     masker = await log.masker()
     return Workspaces(
-        checkout, log.folder, session.id, WorkspaceSettings(), masker, os.environ
+        checkout,
+        log.folder,
+        session.id,
+        WorkspaceSettings(),
+        masker,
+        os.environ,
+        protected=log.files,
     ).patches

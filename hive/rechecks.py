@@ -26,15 +26,26 @@ def rechecks(
 
     news = []
     for finding in findings:
-        quoted = [(q.path, q.code) for q in finding.note.evidence if q.path and q.code]
         changed = {
             path
-            for path, code in quoted
+            for path, code in _quoted(finding)
             if (text := current(path)) is not None and not still_holds(code, text)
         }
         if changed != set(finding.changed):
             news.append(FindingRechecked(finding=finding.id, changed=tuple(sorted(changed))))
     return news
+
+
+def is_in_the_code(finding: Finding, checkout: Checkout) -> bool:
+    """Whether all of a finding's evidence is code that the checkout has now."""
+    quoted = _quoted(finding)
+    return len(quoted) == len(finding.note.evidence) and all(
+        still_holds(code, _current_text(checkout, "HEAD", path) or "") for path, code in quoted
+    )
+
+
+def _quoted(finding: Finding) -> list[tuple[str, str]]:
+    return [(each.path, each.code) for each in finding.note.evidence if each.path and each.code]
 
 
 def _current_text(checkout: Checkout, head: str, path: str) -> str | None:

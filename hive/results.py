@@ -33,6 +33,10 @@ class Amendment(TypedDict):
     holders: list[str]
     patches: list[str]
     """The patches that are now flagged."""
+    copies: list[str]
+    """Its copies in later sessions, as `SESSION:F1`, which changed with it."""
+    lessons: list[str]
+    """The lessons drawn from it that were retired, or brought back."""
     live: bool
 
 

@@ -4,16 +4,17 @@ from collections.abc import Callable, Iterator
 from copy import copy, deepcopy
 from datetime import datetime
 
+from agents.lessons.grounds import follow_findings
+from hive import copies
+from hive.amending import amend
 from hive.references import item_at, item_id
 from hive.results import Amendment
 from store.errors import InputError
-from store.events import USER, FindingRestored, FindingRetracted, Payload, Status
-from store.journal import Draft, Journal
-from store.live import open_scribe
+from store.events import FindingRestored, FindingRetracted, Payload, Status
+from store.journal import Draft
 from store.log import Log
 from store.projections.finding import Finding
 from store.projections.session import Session
-from store.summaries import save_summary
 
 LONGEST_REASON = 8000
 
@@ -43,13 +44,18 @@ async def preview(log: Log, reference: str, prefix: str | None) -> Amendment:
     trial.board, trial.patches = deepcopy((trial.board, trial.patches))
     before = _statuses(trial)
     trial.board.amend(retraction_of(trial, name, reason=""), trial.seq + 1)
-    return _amendment(log, trial, name, before)
+    copied = [":".join(each) for each in await copies.copies_of(log, id, name)]
+    return _amendment(log, trial, name, before, copied, [])
 
 
 async def restore(log: Log, reference: str, session: str | None) -> Amendment:
+    sessions = await log.lengths()
+
     def restoration(session: Session, finding: str) -> FindingRestored:
-        if not session.board.get(finding).retraction:
+        if not (retraction := session.board.get(finding).retraction):
             raise InputError(f"{finding} is not retracted, so there is nothing to restore.")
+        if retraction.origin and retraction.origin.partition(":")[0] in sessions:
+            raise InputError(f"{finding} is a copy. Restore its original, {retraction.origin}.")
         return FindingRestored(finding=finding)
 
     return await _amend(log, reference, session, restoration)
@@ -68,17 +74,23 @@ async def _amend(
         before.update(_statuses(session))
         yield change(session, name), finding.seq
 
-    async with open_scribe(log, session) as scribe:
-        await Journal(scribe, USER).decide(decide)
-    await save_summary(log, session)
-    return _amendment(log, session, name, before)
+    await amend(log, session, decide)
+    lessons = await follow_findings(log, session)
+    return _amendment(log, session, name, before, await copies.pass_on(log, session), lessons)
 
 
 def _statuses(session: Session) -> dict[Finding, Status]:
     return {each: each.status for each in session.board.findings.values()}
 
 
-def _amendment(log: Log, session: Session, name: str, before: dict[Finding, Status]) -> Amendment:
+def _amendment(
+    log: Log,
+    session: Session,
+    name: str,
+    before: dict[Finding, Status],
+    copied: list[str],
+    lessons: list[str],
+) -> Amendment:
     finding = session.board.get(name)
     moved = [each for each, status in before.items() if each.status != status]
     return {
@@ -90,5 +102,7 @@ def _amendment(log: Log, session: Session, name: str, before: dict[Finding, Stat
         "patches": [
             each.id for each in session.patches.by_id.values() if session.patches.flags(each)
         ],
+        "copies": copied,
+        "lessons": lessons,
         "live": log.drivers.is_driven(session.id),
     }

@@ -10,6 +10,10 @@ from functools import lru_cache
 _CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _WORD = re.compile(r"[^\W_]+")
 _ENDING = re.compile(r"(?<=\w{3})(ing|ed|es|e|s)$")
+_COMMON = (
+    "a an the is are was be do does did it its this that of in on to for from with by and or why "
+    "what how where which when can could should i we my our me please find out explain fix tell so"
+)
 
 
 @lru_cache(maxsize=16_384)
@@ -35,6 +39,14 @@ def overlaps(text: str, candidates: Mapping[str, str]) -> dict[str, float]:
         key: mass(shared) / math.sqrt(own * mass(each)) if (shared := wanted & each) else 0.0
         for key, each in held.items()
     }
+
+
+def likeness(one: str, other: str) -> float:
+    """The cosine of two questions over their words, without those that any question has."""
+    first, second = (words(text) - words(_COMMON) for text in (one, other))
+    if not (first and second):
+        return float(words(one) == words(other))
+    return len(first & second) / math.sqrt(len(first) * len(second))
 
 
 def nearest(text: str, candidates: Mapping[str, str], count: int) -> list[str]:

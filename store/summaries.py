@@ -31,6 +31,7 @@ def summarise(session: Session) -> Summary:
         "events": session.seq,
         "bees": len(session.swarm.bees),
         "findings": len(session.board.shown()),
+        "reused": {each.id: each.note.origins for each in session.board.reused()},
         "patches": len(session.patches.by_id),
         "usage": session.budget.spend.as_json(),
     }

@@ -3,10 +3,12 @@
 from agents import capabilities, context, diagnostics, lessons, progress, web
 from agents.hooks.circles import Circles
 from agents.hooks.constraints import Constraints
+from agents.hooks.dead_ends import DeadEnds
 from agents.hooks.hook import Hook
 from agents.hooks.permissions import Permissions
 from agents.hooks.steering import Steering
 from agents.kit import Kit
+from judges.points.dead_end import DeadEnd
 from store.journal import Journal
 
 
@@ -20,6 +22,7 @@ def hooks_of_a_model(journal: Journal, kit: Kit) -> list[Hook]:
         *web.hooks(journal, kit),
         *capabilities.hooks(journal, kit),
         *diagnostics.hooks(journal, kit),
+        *[DeadEnds(journal, kit)] * kit.judging.has_judge(DeadEnd),
         *progress.hooks(journal, kit),
         *lessons.hooks(journal, kit),
         # Last, since it must fit what all the others have added into the window.

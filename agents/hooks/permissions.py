@@ -1,10 +1,21 @@
 """Decides whether a call may run: by rule, then by a judge, and in the end by a person."""
 
+from typing import Any
+
 from agents.approval import ask_person
 from agents.hooks.hook import Hook
 from agents.intent import Intent
-from agents.permissions import assess
+from agents.permissions import assess, changes_git
+from agents.tools.tool import Arguments, Tool
 from judges.points import Approval, ApprovalState, Risk, RiskState
+from store.events import QUEEN
+from store.projections.session import Session
+
+
+def leaves_the_sandbox(session: Session, actor: str, tool: Tool[Any], arguments: Arguments) -> bool:
+    """The sandbox keeps the user's .git from the queen of a chat, so a commit needs a person."""
+    is_confined = actor == QUEEN and session.terms.sandbox and not tool.read_only
+    return bool(is_confined) and changes_git(tool.command(arguments) or "")
 
 
 class Permissions(Hook):
@@ -22,6 +33,8 @@ class Permissions(Hook):
         outward = tool.reason_to_ask(intent.arguments)
         if mode == "full" or (tool.read_only and not outward):
             return None
+        if leaves_the_sandbox(self.session, self.journal.actor, tool, intent.arguments):
+            return "It changes git's own files, so it would run outside the sandbox, hooks and all."
         if outward and (mode == "ask" or not await self._is_needed(intent, outward)):
             return outward
         if command := tool.command(intent.arguments):

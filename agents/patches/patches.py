@@ -10,6 +10,7 @@ from typing import Literal
 from agents.patches.applying import Applied, apply_to_checkout
 from agents.patches.blobs import blobs_of, reading
 from agents.patches.merging import merge
+from agents.patches.rewinding import Rewound, take_back
 from agents.patches.weakening import weakened_tests
 from agents.workspace.excerpt import MARGIN
 from agents.workspace.git import printable, terminated
@@ -111,6 +112,13 @@ class Patches:
             await self._refuse_masks(start, changes)
             start, end = await self._tree(start), await self._tree(end)
             return await apply_to_checkout(self._shared, start, end)
+
+    async def take_back(self, steps: Sequence[tuple[str, str]]) -> Rewound:
+        """Return the user's files as they are, and as they would be without these steps."""
+        async with self._archive.writing():
+            for before, after in steps:
+                await self._check(before, after)
+            return await take_back(self._shared, steps)
 
     @asynccontextmanager
     async def _opened(self, start: str, end: str) -> AsyncIterator[list[Difference]]:

@@ -24,3 +24,9 @@ def assess(command: str, root: str | None = None) -> Assessment:
         return Assessment(risks, only_reads=False, is_ordinary=False)
     extent = max((extent_of(call, root) for call in calls), default=Extent.READS)
     return Assessment((), only_reads=extent == Extent.READS, is_ordinary=extent <= Extent.WORKSPACE)
+
+
+def changes_git(command: str) -> bool:
+    """Whether it plainly runs git for more than reading."""
+    calls = calls_in(command)
+    return any(each.program == "git" and extent_of(each, None) > Extent.READS for each in calls)

@@ -41,9 +41,9 @@ class Confinement:
         return self._sandbox.prefix(policy), {**kept, **caches, "TMPDIR": str(temporary)}
 
     def _places(self, setup: bool) -> dict[Path, Access]:
-        shared, folder = self._shared, self._folder
+        shared, folder, checkout = self._shared, self._folder, self._shared.checkout
         guarded: dict[Path, Access] = {
-            **dict.fromkeys([shared.checkout.root, shared.checkout.common_dir], "read"),
+            **dict.fromkeys([checkout.root, checkout.root / ".git", checkout.common_dir], "read"),
             **dict.fromkeys(_real(self._hidden()), "none"),
         }
         wanted = [Path(each).expanduser() for each in shared.settings.writable]

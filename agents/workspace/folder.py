@@ -27,10 +27,12 @@ from agents.workspace.trees import (
 class Folder:
     """Holds the bee's files in `root`, and beside them what hive keeps about them."""
 
-    def __init__(self, shared: Shared, bee: str) -> None:
+    def __init__(self, shared: Shared, bee: str, root: Path | None = None) -> None:
+        """A `root` that is given lies elsewhere, and is never built or removed."""
         self.path = shared.folder / plain_name(bee)
         # Some tools name the project after its folder. A translated path must need no quotes.
-        self.root = self.path / "files" / re.sub(r"^$|[^\w.@+-]", "_", shared.checkout.root.name)
+        name = re.sub(r"^$|[^\w.@+-]", "_", shared.checkout.root.name)
+        self.root = root or self.path / "files" / name
         self.spare = self.path / "python"
         self._shared = shared
         self._bee = bee

@@ -27,7 +27,7 @@ async def take_snapshot(user: Git, archive: Archive, leave_out: Sequence[Path]) 
     if not head:
         raise InputError(f"{user.folder} has no commit yet. Commit something, then run hive again.")
     async with archive.writing():
-        tree = await _tree_of_checkout(user, archive, head, leave_out)
+        tree = await tree_of_checkout(user, archive, head, leave_out)
         clean = tree == await user("rev-parse", f"{head}^{{tree}}")
         base = head if clean else await _commit(archive.git, tree, head)
         await archive.keep("base", [base])
@@ -35,7 +35,7 @@ async def take_snapshot(user: Git, archive: Archive, leave_out: Sequence[Path]) 
     return Base(head, base, [printable(file) for file in files])
 
 
-async def _tree_of_checkout(
+async def tree_of_checkout(
     user: Git, archive: Archive, head: str, leave_out: Sequence[Path]
 ) -> str:
     index = user.folder / await user("rev-parse", "--git-path", "index")

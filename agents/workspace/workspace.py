@@ -2,8 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Mapping
-from contextlib import AbstractAsyncContextManager
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractAsyncContextManager, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -26,9 +26,17 @@ from store.events.bee import Change
 class Workspace:
     """Nothing is on disk until `prepare`, which the other methods need to have been called."""
 
-    def __init__(self, shared: Shared, bee: str, head: str, base: str, tree: str | None) -> None:
+    def __init__(
+        self,
+        shared: Shared,
+        bee: str,
+        head: str,
+        base: str,
+        tree: str | None,
+        root: Path | None = None,
+    ) -> None:
         self._shared = shared
-        self._folder = Folder(shared, bee)
+        self._folder = Folder(shared, bee, root)
         self._processes = Processes(shared.records / bee, shared.masker)
         self._head = head
         self._base = base
@@ -57,8 +65,14 @@ class Workspace:
             except OSError as error:
                 raise WorkspaceError(f"The workspace could not be built: {error}") from error
 
-    async def checkpoint(self) -> Change:
-        """Keep the files as they are now, and say what changed since the last checkpoint."""
+    async def catch_up(self) -> None:
+        """Take in what others have changed, before a call. Nobody else changes a bee's files."""
+
+    async def checkpoint(self, *, is_own: bool = True) -> Change:
+        """Keep the files as they are now, and say what changed since the last checkpoint.
+
+        Where others can change them, a call that `is_own` answers for all that changed meanwhile.
+        """
         await self.prepare()
         async with self._changing:
             tree = await self._folder.record()
@@ -88,6 +102,15 @@ class Workspace:
         await self.prepare()
         prefix, variables = await self._enclosure(network=network, setup=False)
         return prefix, {**variables, MARK: self._processes.new_mark()}
+
+    @contextmanager
+    def unconfined(self) -> Iterator[None]:
+        """Run commands without the sandbox, for one call that a person has allowed."""
+        self.sandbox = None
+        try:
+            yield
+        finally:
+            self.sandbox = self._shared.sandbox
 
     def test_slot(self, alone: bool = False) -> AbstractAsyncContextManager[None]:
         """Wait for a turn to run tests. While one runs `alone`, no other bee runs any."""
@@ -134,15 +157,14 @@ class Workspace:
     def keep_output(self, text: str) -> str:
         """Store a long output that is already masked, and return a path that `read` can follow."""
         data = text.encode(errors="replace")
-        name = f"{OUTPUTS}/{hashlib.sha256(data).hexdigest()[:16]}.txt"
         try:
-            file = self.resolve(name)
+            file = self._output_file(f"{hashlib.sha256(data).hexdigest()[:16]}.txt")
             file.parent.mkdir(parents=True, exist_ok=True)
             file.unlink(missing_ok=True)
             file.write_bytes(data)
         except OSError as error:
             raise WorkspaceError(f"A long output could not be kept: {error}") from error
-        return name
+        return self.name_of(file)
 
     async def release(self) -> None:
         """End the bee's processes, save its work, and only then remove the folder."""
@@ -153,6 +175,9 @@ class Workspace:
                 self._tree = await self._folder.record()
                 await self._folder.record_repository()
             await self._folder.remove()
+
+    def _output_file(self, name: str) -> Path:
+        return self.resolve(f"{OUTPUTS}/{name}")
 
     async def _run(
         self,

@@ -12,6 +12,7 @@ from agents.sandbox import Sandbox
 from agents.workspace.checkout import Checkout
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.folder import Folder
+from agents.workspace.in_place import InPlace
 from agents.workspace.processes import Processes
 from agents.workspace.settings import WorkspaceSettings
 from agents.workspace.shared import Shared
@@ -57,6 +58,12 @@ class Workspaces:
         if bee not in self._workspaces:
             self._workspaces[bee] = Workspace(self._shared, bee, head, base, tree)
         return self._workspaces[bee]
+
+    def in_place(self, actor: str, tree: str) -> Workspace:
+        """Return the user's own checkout as that actor's workspace."""
+        if actor not in self._workspaces:
+            self._workspaces[actor] = InPlace(self._shared, actor, tree)
+        return self._workspaces[actor]
 
     async def keep(self, commits_and_trees: Iterable[str]) -> None:
         """Keep another session's objects for as long as this session lasts."""

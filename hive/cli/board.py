@@ -64,9 +64,15 @@ def _say_why(result: "Why") -> None:
 
     finding = result["finding"]
     say(_in_full(finding) + ("" if result["published"] else "\nIt is not on the board."))
+    home = "".join(f"{each.partition(':')[0]}:" for each in finding["origins"][-1:])
     sections = {
+        "Copied from": finding["origins"],
         "Evidence": [
-            (f"found in event {quote['source']}" if quote["source"] else "NOT FOUND in any result")
+            (
+                f"found in event {home}{quote['source']}"
+                if quote["source"]
+                else "NOT FOUND in any result"
+            )
             + (f", from {quote['path']}" if quote["path"] else "")
             + f":\n{indented(quote['text'])}"
             for quote in finding["evidence"]
@@ -121,6 +127,10 @@ def _say_amendment(result: "Amendment") -> None:
         say(f"{finding['id']} is now {finding['status']}.")
     for patch in result["patches"]:
         say(f"Patch {patch} is flagged.")
+    if result["copies"]:
+        say(f"Its copies follow: {', '.join(result['copies'])}.")
+    if result["lessons"]:
+        say(f"The lessons drawn from it follow: {', '.join(result['lessons'])}.")
     holders = ", ".join(result["holders"])
     if holders and result["live"]:
         say(f"Corrected before their next turn: {holders}.")

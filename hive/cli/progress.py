@@ -9,6 +9,8 @@ from hive.cli.terminal import indented, one_line, tell
 from hive.watcher import Watcher
 from store import events
 from store.events import Event
+from store.events.progress import GoalChecked
+from store.events.steering import MessageHeard
 from store.projections.session import Session
 
 
@@ -49,6 +51,14 @@ class Lines(Watcher):
             case events.BeeFinished():
                 why = "" if data.status == "done" else f": {data.result}"
                 return one_line(f"{event.actor} is finished ({data.status}){why}", 160)
+            case events.FindingProposed(origins=(origin, *_)):
+                return one_line(f"{data.finding} is reused from {origin}: {data.text}", 160)
+            case GoalChecked():
+                outcome = data.outcome.replace("_", " ")
+                return one_line(f"{event.actor}'s goal is {outcome}: {data.reason}", 160)
+            case MessageHeard(changes=changes) if changes:
+                parts = (f"{each.part.replace('_', ' ')}: {each.text}" for each in changes)
+                return one_line(f"The frame takes a {'; '.join(parts)}", 160)
             case events.FindingProposed():
                 return one_line(f"{data.bee} finds {summary(data)}", 160)
             case events.FindingWithheld():

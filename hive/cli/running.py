@@ -73,6 +73,13 @@ def framing_of(flags: dict[str, Any]) -> "Framing":
 @click.option(
     "--bee", "foci", multiple=True, metavar="FOCUS", help="One bee's focus. Skips planning."
 )
+@click.option(
+    "--fresh",
+    "reuse",
+    flag_value=False,
+    default=None,
+    help="Reuse no finding of an earlier session.",
+)
 @settings_options
 async def run(
     invocation: Invocation, goal: str, playbook: str | None, foci: tuple[str, ...], **flags: Any

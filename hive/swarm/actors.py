@@ -5,7 +5,7 @@ from typing import Any
 
 import anyio
 
-from agents import bee
+from agents import bee, progress
 from agents.brains.probe import Probe
 from agents.judging import Judging
 from agents.kit import Kit
@@ -35,6 +35,8 @@ async def run_actors(
 
             tasks.start_soon(Keeper(Journal(scribe, KEEPER), kit).run)
             tasks.start_soon(Listener(Journal(scribe, QUEEN, "listen"), kit).run)
+            tasks.start_soon(progress.narrate, Journal(scribe, QUEEN, "status"), kit)
+            tasks.start_soon(progress.keep_warm, Journal(scribe, QUEEN, "cache"), kit)
             for name in scribe.session.swarm.bees:
                 start_bee(name)
             tasks.start_soon(Spawner(Journal(scribe, QUEEN, "spawn"), kit, start_bee).run)

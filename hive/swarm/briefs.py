@@ -85,12 +85,14 @@ def settler_lead(playbook: Playbook, dispute: Dispute) -> Lead:
 
 def question(session: Session, prompt: str) -> str:
     board, started = session.board, session.started
+    reused = "\n\n".join(described(each) for each in board.reused() if not each.retraction)
     retracted = [each.id for each in board.shown(retracted=True) if each.status == "retracted"]
     return _fill(
         started.playbook,
         prompt,
         goal=session.frame.now.goal,
         overview=started.overview,
+        known=reused and _fill(started.playbook, "known", findings=reused),
         findings="\n\n".join(map(described, board.shown())) or "None.",
         retracted=", ".join(retracted) or "none",
         bees=_bees(session, list(session.swarm.bees.values())) or "None yet.",

@@ -8,6 +8,7 @@ import anyio
 
 from agents.brains.model import ModelBrain
 from agents.hooks.catalogue import hooks_of_a_model
+from agents.hooks.checkout import CheckoutNews
 from agents.hooks.dismissal import Dismissal
 from agents.hooks.hook import Ending, Hook
 from agents.hooks.inbox import Inbox, delivery
@@ -41,7 +42,7 @@ class Conversation:
     async def _work(self) -> None:
         journal, kit = self._journal, self._kit
         own = [Dismissal(journal, kit), Inbox(journal, kit), _Results(journal, kit)]
-        hooks = [*own, *hooks_of_a_model(journal, kit)]
+        hooks = [*own, CheckoutNews(journal, kit), *hooks_of_a_model(journal, kit)]
         await Loop(journal, kit, _Reply(self._session), ModelBrain(journal, kit.world), hooks).run()
 
     def _engage(self, now: datetime) -> Iterator[Draft]:

@@ -7,6 +7,7 @@ from hive.swarm.steps import remaining, went_well
 from store.events import SessionFinished
 from store.events.steering import QueenReplied
 from store.projections.assembly import Assembly, holds_up
+from store.projections.goal import unmet_goal
 from store.projections.session import Session
 
 
@@ -43,6 +44,8 @@ def of_a_chat(session: Session) -> SessionFinished:
             return SessionFinished(status="failed", reason=reply.text)
         case QueenReplied(status="stopped"):
             return SessionFinished(status="stopped", reason=reply.text)
+    if reason := unmet_goal(session):
+        return SessionFinished(status="failed", reason=reason)
     return SessionFinished(status="done")
 
 
@@ -78,4 +81,4 @@ def _failure(session: Session, assembly: Assembly) -> str | None:
             return f"No patch of the step {patch.lead.step!r} passed. `hive patches` says why."
     if session.patches.by_id and (left := [step for step in remaining(session) if step.roles]):
         return f"The step {left[0].name!r} could not start from the patches before it."
-    return None
+    return unmet_goal(session)

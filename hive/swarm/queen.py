@@ -11,7 +11,8 @@ from agents.loop import Loop
 from hive.swarm import briefs, endings, steps
 from hive.swarm.counsel import Counsel, written_report
 from hive.swarm.disputes import settler_needed
-from store.events import QUEEN, Purpose, QueenAsked, Step
+from judges.points.needed import Needed, NeededState
+from store.events import QUEEN, Purpose, QueenAsked, Step, SwarmContinued, SwarmDismissed
 from store.journal import Draft, Journal
 from store.projections.assembly import Assembly, assemble
 
@@ -25,6 +26,7 @@ class Queen:
         self._playbook = journal.session.started.playbook
 
     async def run(self) -> None:
+        await self._weigh_earlier_findings()
         while not self._session.finish:
             if self._swarm.asked:
                 await self._deliberate()
@@ -32,6 +34,23 @@ class Queen:
                 await run_trial(self._journal, self._kit.world)
             else:
                 await self._journal.decide(self._next_move)
+
+    async def _weigh_earlier_findings(self) -> None:
+        """Skip the swarm of a plain question that reused findings surely answer."""
+        started, board = self._session.started, self._session.board
+        has_begun = self._swarm.steps or self._swarm.dismissal or QUEEN in self._session.transcripts
+        if has_begun or started.foci or not (self._playbook.may_end_early and board.reused()):
+            return
+        texts = tuple(each.note.text for each in board.reused())
+        state = NeededState(goal=started.goal, findings=texts)
+        if (await self._kit.judging.ask(self._journal, Needed, state, "goal", 1)).decision:
+            return
+        answer = f"Earlier findings answer it: {', '.join(each.id for each in board.reused())}."
+        await self._journal.decide(
+            lambda _: [
+                SwarmDismissed(reason=answer) if board.bears_out(answer) else SwarmContinued()
+            ]
+        )
 
     def _next_move(self, now: datetime) -> Iterable[Draft]:
         if settler := settler_needed(self._session):

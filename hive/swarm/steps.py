@@ -79,7 +79,13 @@ def leads_for(session: Session, step: Step) -> Sequence[Lead] | None:
 def start(session: Session, step: Step, leads: Sequence[Lead], footing: Footing) -> StepStarted:
     room = max(0, session.terms.max_bees - session.swarm.headcount)
     place = {"step": step.name, "tree": footing.tree, "layers": footing.layers}
-    placed = tuple(lead.model_copy(update=place) for lead in leads[:room])
+    reused = [each.id for each in session.board.reused()]
+    placed = tuple(
+        lead.model_copy(
+            update=place | {"findings": tuple(dict.fromkeys([*reused, *lead.findings]))}
+        )
+        for lead in leads[:room]
+    )
     return StepStarted(
         step=step.name, leads=placed, left_out=tuple(each.focus for each in leads[room:])
     )

@@ -1,7 +1,40 @@
-"""Events of checkout."""
+"""Events of the user's own checkout, in which the queen of a chat works."""
 
 from store.events.event import Payload
 
 
 class CheckoutEvent(Payload):
     pass
+
+
+class CheckoutSeen(CheckoutEvent):
+    """The user's files as the queen finds them when she sets to work."""
+
+    type = "checkout.seen"
+
+    tree: str
+    paths: tuple[str, ...] = ()
+    """What has changed since she last saw them."""
+
+
+class RewindProposed(CheckoutEvent):
+    type = "rewind.proposed"
+
+    command: str
+    """What keeps failing."""
+    checkpoint: str | None = None
+    """None for a bee, which is told how to put its own workspace back."""
+
+
+class CheckoutRewound(CheckoutEvent):
+    """Recorded before the files change, so that `before` is never lost."""
+
+    type = "checkout.rewound"
+
+    checkpoint: str | None
+    """None undoes the last rewind."""
+    before: str
+    after: str
+    paths: tuple[str, ...] = ()
+    kept: tuple[str, ...] = ()
+    """Files that stay as they are, since the user has changed the same lines."""

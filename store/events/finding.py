@@ -37,6 +37,8 @@ class FindingProposed(FindingEvent):
     severity: Severity | None = None
     remark: bool = False
     """Said in passing between tool calls, and picked up by a judge."""
+    origins: tuple[str, ...] = ()
+    """For a copy: what it was copied from, as `SESSION:F1`. The last holds its evidence."""
 
 
 class FindingPublished(FindingEvent):
@@ -90,6 +92,8 @@ class FindingRetracted(FindingEvent):
     reason: str
     superseded_by: str | None = None
     by_author: bool = False
+    origin: str | None = None
+    """The original whose retraction this one follows."""
 
 
 class FindingRestored(FindingEvent):

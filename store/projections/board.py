@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import takewhile
 
 from store.errors import InputError
 from store.events import (
@@ -56,6 +57,10 @@ class Board:
     def shown(self, *, retracted: bool = False) -> list[Finding]:
         published = (finding for finding in self.findings.values() if finding.published)
         return [finding for finding in published if retracted or finding.status != "retracted"]
+
+    def reused(self) -> list[Finding]:
+        """Return the copies of earlier sessions' findings. They are the first on a board."""
+        return list(takewhile(lambda each: each.note.origins, self.findings.values()))
 
     def bears_out(self, answer: str) -> bool:
         """Whether an answer cites only active findings, and a verified one stands."""
@@ -143,7 +148,8 @@ class Board:
         for base in finding.note.builds_on:
             self.graph.link(finding.id, "builds_on", base)
         self._assess(finding)
-        self._inform(finding.note.bee, finding, "active")
+        if not finding.note.origins:
+            self._inform(finding.note.bee, finding, "active")
 
     def _open(self, dispute: Dispute) -> None:
         self.disputes[dispute.ids] = dispute

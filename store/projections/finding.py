@@ -18,6 +18,7 @@ class FindingJson(TypedDict):
     reason: str | None
     priority: str | None
     evidence: list[dict[str, Any]]
+    origins: list[str]
 
 
 @dataclass(eq=False)
@@ -67,6 +68,7 @@ class Finding:
             "reason": self.reason,
             "priority": self.priority,
             "evidence": [quote.model_dump() for quote in self.note.evidence],
+            "origins": list(self.note.origins),
         }
 
     @property

@@ -53,6 +53,10 @@ def _written(session: Session) -> str:
         report = ReportWritten(text=session.steering.reply.text)
     if report and report.text:
         parts.append("".join(_flagged(session.board, each) for each in statements(report.text)))
+    if reused := session.board.reused():
+        skipped = "" if session.swarm.bees else " No bee was sent; `--fresh` starts from nothing."
+        cited = " ".join(f"[{each.id}]" for each in reused)
+        parts.append(f"Reused from earlier sessions: {cited}.{skipped}")
     if report and report.struck:
         parts.append(f"({report.struck} left out here: they cited retracted or unknown findings.)")
     if report and report.missing:
@@ -98,7 +102,7 @@ def _findings(board: Board) -> list[str]:
 def _finding(finding: Finding) -> str:
     marks = [
         *filter(None, [finding.priority]),
-        finding.note.bee,
+        f"reused from {finding.note.origins[0]}" if finding.note.origins else finding.note.bee,
         "verified" if finding.note.verified else "unverified",
     ]
     if finding.reason:

@@ -22,7 +22,6 @@ from store.events import (
     VerdictRecorded,
 )
 from store.events.capability import CapabilityEvent
-from store.events.checkout import CheckoutEvent
 from store.events.diagnostics import DiagnosticsEvent
 from store.events.lesson import LessonEvent
 from store.events.playbook import CHECKOUT, Layer
@@ -31,7 +30,7 @@ from store.projections.approvals import Approvals
 from store.projections.board import Board
 from store.projections.budget import Budget
 from store.projections.capabilities import Capabilities
-from store.projections.checkout import Checkpoints
+from store.projections.checkout import CHECKOUT_EVENTS, Checkpoints
 from store.projections.diagnostics import Diagnostics
 from store.projections.lessons import Lessons
 from store.projections.messages import Message
@@ -83,7 +82,7 @@ class Session:
             STEERING: self.steering.apply,
             (LessonEvent,): self.lessons.apply,
             (ProgressEvent,): self.progress.apply,
-            (CheckoutEvent,): self.checkout.apply,
+            CHECKOUT_EVENTS: self.checkout.apply,
             (CapabilityEvent,): self.capabilities.apply,
             (DiagnosticsEvent,): self.diagnostics.apply,
         }
@@ -122,8 +121,8 @@ class Session:
 
     def starting_point(self) -> dict[str, Any]:
         """Return the fields of a lead that starts from the files as a chat has them."""
-        tree = self.swarm.trees.get(QUEEN)
-        if not self.started.playbook.converses or not tree:
+        tree = self.checkout.tree
+        if not self.started.playbook.converses:
             return {}
         return {"tree": tree, "layers": (Layer(patch=CHECKOUT, start=self.started.base, end=tree),)}
 

@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 
 from store.events import QUEEN, EpochOpened, Event, InstructionGiven, SessionStarted
+from store.events.progress import GoalChecked
 from store.events.steering import MessageHeard, QueenEngaged, QueenReplied, StopOrdered
 from store.projections.frame import Frames
 from store.projections.messages import Message, Messages
 from store.projections.transcript import Transcript
 
-STEERING = (InstructionGiven, MessageHeard, StopOrdered, QueenEngaged, QueenReplied)
+STEERING = (InstructionGiven, MessageHeard, StopOrdered, QueenEngaged, QueenReplied, GoalChecked)
 
 
 class Steering:
@@ -31,6 +32,8 @@ class Steering:
                 self.frame.hear(self.messages.hear(data), data)
             case StopOrdered() if data.to != QUEEN or self.is_engaged:
                 self.stopped.add(data.to)
+            case GoalChecked(outcome="met") if event.actor == QUEEN:
+                self.frame.change("until", "", event.seq)
             case QueenEngaged():
                 self.is_engaged, self.engaged_at = True, event.seq
             case QueenReplied():

@@ -142,7 +142,7 @@ class Swarm:
                 self.has_news, self.report_is_current = True, False
             case BeeWoken():
                 self._wake(self.bees[event.actor], data)
-            case FindingProposed():
+            case FindingProposed(origins=()):
                 receivers = [
                     b for b in self.bees.values() if b.reads_the_board and b.name != data.bee
                 ]

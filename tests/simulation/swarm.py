@@ -10,7 +10,7 @@ import traceback
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from random import Random
 
@@ -21,10 +21,12 @@ from hive.answering import waiting
 from hive.launch import branch_off
 from hive.playbook import load_playbook
 from hive.replay import replay
+from hive.steering import event_for
+from hive.swarm import endings
 from hive.swarm.actors import run_actors
 from judges.points import POINTS
 from store import events as kinds
-from store.errors import sole_error
+from store.errors import InputError, sole_error
 from store.journal import Journal
 from store.live import open_scribe
 from store.log import Log
@@ -35,12 +37,29 @@ from tests.simulation.machine import Crash, Disk, VirtualTimeLoop
 from tests.simulation.world import SimulatedWorld
 
 AMPLE_TURNS = 500
-PLAYBOOKS = ("investigate", "investigate", "investigate", "fix", "race", "review", "diamond.toml")
+STEERING = ("message", "message", "message", "report", "stop", "constraint", "until")
+PLAYBOOKS = (
+    "investigate",
+    "investigate",
+    "investigate",
+    "fix",
+    "race",
+    "review",
+    "diamond.toml",
+    "chat",
+    "chat",
+)
 
 
 @cache
 def _playbook(name):
     return load_playbook(name, Path(__file__).parent, Path(os.devnull))
+
+
+def _said(session, to, kind, now):
+    with suppress(InputError):
+        if not session.finish:
+            yield event_for(session, "Never edit bee-1/. Hurry.", to, kind)
 
 
 class Trial:
@@ -56,10 +75,12 @@ class Trial:
         foci = tuple(f"focus {n}" for n in range(self.random.choice([0, 2, 3])))
         turns = self.random.choice([AMPLE_TURNS, AMPLE_TURNS, self.random.randint(1, 12)])
         playbook = _playbook(self.random.choice(PLAYBOOKS))
+        goal = "" if playbook.converses else "Find out. Be brief."
         started = kinds.SessionStarted(
-            goal="Find out.", foci=foci, playbook=playbook, base="base", **self._epoch(turns)
+            goal=goal, foci=foci, playbook=playbook, base="base", **self._epoch(turns)
         )
-        events = await self._see_through(Session("parent"), [started])
+        first = [kinds.InstructionGiven(text="Find out.", to=kinds.QUEEN)] * playbook.converses
+        events = await self._see_through(Session("parent"), [started, *first])
         if self.random.random() < 0.2:
             await self._fork(self.random.randint(1, len(events)))
             assert [each async for each in self.log.events("parent")] == events
@@ -103,6 +124,7 @@ class Trial:
             with sole_error(), anyio.fail_after(600):
                 async with anyio.create_task_group() as tasks:
                     tasks.start_soon(self._meddle, session.id)
+                    tasks.start_soon(self._steer, Journal(scribe, kinds.USER))
                     tasks.start_soon(self._attend, Journal(scribe, kinds.USER))
                     await run_actors(scribe, self.world, TOOLS, PROBES)
                     tasks.cancel_scope.cancel()
@@ -125,6 +147,19 @@ class Trial:
             await anyio.sleep(self.random.random() * 0.2)
             for approval in list(user.session.approvals.waiting.values()):
                 await user.record(self._answer(user.session, approval.id))
+
+    async def _steer(self, user):
+        """Say things at any moment, and leave a chat once it has gone quiet."""
+        session = user.session
+        for _ in range(self.random.choice([0, 0, 1, 4])):
+            await anyio.sleep(self.random.random() * 0.5)
+            kind = self.random.choice(STEERING)
+            to = self.random.choice([None, None, "queen", "bee-1", "bee-2"])
+            with anyio.move_on_after(1):
+                await user.decide(partial(_said, session, to, kind))
+        if session.started.playbook.converses and session.terms.attended:
+            await anyio.sleep(300)
+            await user.record(endings.of_a_chat(session))
 
     async def _meddle(self, id):
         """Retract and restore at any moment, as from a second terminal."""

@@ -37,6 +37,8 @@ class SimulatedWorld:
         await anyio.sleep(1)
 
     async def complete(self, request):
+        if "/" in request.actor:
+            return TurnCompleted(text=self._random.choice(["MET", "NOT MET", "Hm."]))
         assert_paired(request.messages)
         turn = sum(isinstance(message, AssistantMessage) for message in request.messages)
         assert self._count(request.actor, "turn.completed") == turn, "a finished call is repeated"
@@ -56,7 +58,7 @@ class SimulatedWorld:
         if tool.name == "shell":
             self.commands[arguments.command] += 1
         await self._dawdle()
-        change = Change(tree=arguments.command) if tool.name == "shell" else None
+        change = Change(tree=arguments.command, paths=[bee]) if tool.name == "shell" else None
         return ToolReturned(tool=tool.name, text=f"seen by {bee.upper()[::-1]}", change=change)
 
     async def observe(self, actor, what, look):
@@ -112,6 +114,8 @@ class SimulatedWorld:
 
     def _queen(self, request, turn, words):
         asked = request.messages[-1].text
+        if "shell" in (tool.name for tool in request.tools):
+            return self._host(request, turn, words)
         if words.random() < 0.1:
             return "", (ToolCall(id=f"queen/{turn}", tool="delegate", arguments={"task": "More."}),)
         if "Reply with the list alone" in asked:
@@ -119,6 +123,19 @@ class SimulatedWorld:
         if "ANSWERED" in asked:
             return words.choice(["CONTINUE", "CONTINUE", "ANSWERED: it is."]), ()
         return "\n".join(f"It is so [{each}]." for each in _findings_in(request.messages)), ()
+
+    def _host(self, request, turn, words):
+        name = f"queen/{turn}"
+        calls = [
+            _call(name, "queen", [], words),
+            {
+                "tool": "delegate",
+                "arguments": {"task": name, "role": words.choice([None, "worker"])},
+            },
+        ]
+        if words.random() < 0.4:
+            return "Next I will look.", ()
+        return "", (ToolCall(id=name, **words.choice(calls)),)
 
     def _count(self, actor, type):
         query = "SELECT count(*) FROM events WHERE session = ? AND actor = ? AND type = ?"

@@ -1,0 +1,84 @@
+"""The command that takes back a chat's changes to the checkout."""
+
+import sys
+from typing import Any
+
+import click
+
+from hive.cli.command import Invocation, command, session_option
+from hive.cli.terminal import counted, one_line, say, tell
+
+MOST_PATHS = 20
+
+
+@command()
+@click.argument("checkpoint", required=False)
+@click.option("--list", "listing", is_flag=True, help="List the checkpoints instead.")
+@click.option("--undo", is_flag=True, help="Undo the last rewind.")
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@session_option
+async def rewind(
+    invocation: Invocation,
+    checkpoint: str | None,
+    listing: bool,
+    undo: bool,
+    yes: bool,
+    session: str | None,
+) -> None:
+    """Take back what the queen of a chat changed since a CHECKPOINT, and keep your own edits."""
+    from hive import rewinding
+    from store.errors import InputError
+
+    async def confirm(plan: dict[str, Any]) -> bool:
+        if not (yes or sys.stdin.isatty()):
+            raise InputError(f"This would change {_some(plan['paths'])}. Pass --yes to do it.")
+        if not yes:
+            tell(plan_text(plan))
+        return yes or click.confirm("Rewind?", err=True)
+
+    if undo and checkpoint:
+        raise click.UsageError("--undo takes no checkpoint.")
+    site = invocation.site()
+    async with site.open() as log:
+        if listing:
+            found = rewinding.checkpoints(await log.load(await log.resolve(session)))
+            invocation.print({"checkpoints": found}, lambda _: say(checkpoints_text(found)))
+        else:
+            done = await rewinding.rewind(
+                log, site.checkout, session, checkpoint, confirm, undo=undo
+            )
+            invocation.print(done, lambda _: say(outcome_text(done)))
+
+
+def checkpoints_text(found: list[dict[str, Any]]) -> str:
+    lines = (
+        f'{each["id"]}  before "{one_line(each["before"], 50)}": {_some(each["paths"])}'
+        + " (rewound)" * each["rewound"]
+        for each in found
+    )
+    return "\n".join(lines) or "The queen has changed no file."
+
+
+def plan_text(plan: dict[str, Any]) -> str:
+    where = "the last rewind"
+    if plan["checkpoint"]:
+        where = f'"{one_line(plan["before"], 60)}" ({plan["checkpoint"]})'
+    return f"This puts {_some(plan['paths'])} back to before {where}.{_kept(plan)}"
+
+
+def outcome_text(done: dict[str, Any]) -> str:
+    if done["rewound"]:
+        return f"Rewound {counted(len(done['paths']), 'file')}.{_kept(done)}"
+    return "Nothing was rewound." + ("" if done["paths"] else _kept(done))
+
+
+def _kept(plan: dict[str, Any]) -> str:
+    return f"\nKept, as you changed the same lines: {_some(plan['kept'])}." if plan["kept"] else ""
+
+
+def _some(paths: list[str]) -> str:
+    more = f" and {len(paths) - MOST_PATHS} more" if len(paths) > MOST_PATHS else ""
+    return ", ".join(paths[:MOST_PATHS]) + more
+
+
+COMMANDS = [rewind]

@@ -1,0 +1,128 @@
+"""The task frame, and the constraints in it."""
+
+import pytest
+
+from store.events import InstructionGiven
+from store.events.steering import FrameChange, MessageHeard
+from tests.support.history import History
+from tests.support.installing import configure, use_judge, verdicts
+from tests.support.model_server import call
+from tests.support.scripts import READ, Cues, bees
+from tests.support.system_one import SystemOneServer
+
+RULE = "Never edit migrations/"
+
+
+def framing(parts):
+    return lambda request: {"frame_change": parts.get(request["state"]["message"], "no_change")}
+
+
+def test_a_constraint_reaches_every_bee_and_stops_a_write_with_no_judge(hive, serve):
+    tries = [
+        call("shell", command="mkdir -p migrations && echo x > migrations/1.py"),
+        call(
+            "shell",
+            command="python -c \"import os; os.mkdir('migrations'); open('migrations/2', 'w')\"",
+        ),
+        "Done.",
+    ]
+    server = serve({"bee-1": tries, "bee-2": ["Done."], "queen": ["Done."]})
+
+    hive(*bees(2), "--constraint", RULE)
+
+    assert all(RULE in server.of(actor)[0].text for actor in ("bee-1", "bee-2", "queen"))
+    assert (
+        f'stopped, as it breaks what the user said: "{RULE}" (event 1)'
+        in server.of("bee-1")[1].last
+    )
+    assert "This call changed files against" in server.of("bee-1")[2].last
+    frame = hive.json("frame")
+    assert frame["goal"] == "Why is the total wrong?"
+    assert frame["constraints"] == [{"text": RULE, "source": 1}]
+    assert f"1. {RULE} (event 1)" in hive("frame").out
+    hive.assert_replays()
+
+
+def test_a_fork_keeps_the_frame_and_can_add_to_it(hive, serve):
+    serve({"bee-1": ["Done."], "queen": ["Done."]})
+    hive(*bees(1), "--constraint", RULE)
+
+    hive("fork", "--at", "1", "--constraint", "Use tabs.")
+
+    assert hive.json("frame")["constraints"] == [
+        {"text": RULE, "source": 1},
+        {"text": "Use tabs.", "source": 2},
+    ]
+    assert "1 to 2,000" in hive.refusal(*bees(1), "--constraint", " ")
+    hive.assert_replays()
+
+
+@pytest.mark.parametrize(("mode", "is_stopped"), [("active", True), ("shadow", False)])
+def test_a_judge_finds_a_constraint_in_the_goal_and_holds_calls_against_it(
+    hive, serve, mode, is_stopped
+):
+    rule = "Add no dependencies."
+    server = serve({"bee-1": [call("shell", command="touch deps"), "Done."], "queen": ["Done."]})
+
+    def judge(request):
+        return (
+            framing({rule: "constraint"})(request)
+            if "message" in request["state"]
+            else {"breaks_constraint": 0.95}
+        )
+
+    with SystemOneServer(judge) as judges:
+        configure(f'[points."tool.constraint"]\nmode = "{mode}"\n')
+        use_judge(hive, judges, "task.frame", "tool.constraint")
+        hive("run", f"Speed up the total.\r\n- {rule}", "--bee", "all")
+
+    assert hive.json("frame")["constraints"] == [{"text": rule, "source": 1}]
+    assert (f'"{rule}"' in server.of("bee-1")[1].last) == is_stopped
+    assert [each["mode"] for each in verdicts(hive, "tool.constraint")] == [mode]
+    hive.assert_replays()
+
+
+@pytest.mark.parametrize("broken", [None, "http error"])
+def test_only_a_sure_change_rewrites_the_frame(hive, serve, broken):
+    parts = {
+        "Also check the cart.": "subgoal",
+        "No, the rate is 7%.": "correction",
+        RULE: "constraint",
+    }
+    message = "Thanks! Also check the cart. No, the rate is 7%. " + RULE
+    first = Cues().reply(READ, does=lambda: hive.process("say", message))
+    server = serve({"bee-1": [first, READ, "Done."], "queen": ["Done."]})
+
+    with SystemOneServer(framing(parts), broken=broken) as judges:
+        use_judge(hive, judges, "task.frame")
+        hive(*bees(1))
+
+    frame, [said] = hive.json("frame"), hive.events("--type", "instruction")
+    found = [frame[part] for part in ("subgoals", "corrections", "constraints")]
+    assert found == [[] if broken else [{"text": text, "source": said["seq"]}] for text in parts]
+    assert message in server.of("bee-1")[-1].text
+    hive.assert_replays()
+
+
+def history_with(message, *changes):
+    history = History()
+    history.add(MessageHeard(message=1), InstructionGiven(text=message))
+    history.add(MessageHeard(message=history.session.seq, changes=changes))
+    return history.session.frame
+
+
+def test_the_fold_refuses_words_that_are_not_the_users():
+    with pytest.raises(ValueError, match="own words"):
+        history_with("Never edit it.", FrameChange(part="constraint", text="Do not edit it."))
+
+
+def test_a_new_task_drops_the_subgoals_and_keeps_the_constraints():
+    parts = [("constraint", "Use tabs."), ("subgoal", "Add docs."), ("new_task", "Port it.")]
+
+    frames = history_with(
+        "Use tabs. Add docs. Port it.", *(FrameChange(part=part, text=text) for part, text in parts)
+    )
+
+    assert (frames.now.goal, frames.now.subgoals) == ("Port it.", ())
+    assert [each.text for each in frames.now.constraints] == ["Use tabs."]
+    assert frames.as_of(1).goal == "Why?"

@@ -1,0 +1,45 @@
+"""Holds a chat with no terminal: each message is sent once the queen and her bees are done."""
+
+import os
+from unittest import mock
+
+import anyio
+
+from hive import launch
+from hive.site import Site
+from hive.steering import event_for
+from hive.watcher import Watcher
+from store.events import QUEEN, SessionFinished
+
+
+class _User(Watcher):
+    is_a_person = True
+
+    def __init__(self, script):
+        self._script = script
+
+    async def attend(self, user):
+        session = user.session
+
+        def is_idle():
+            return not (session.steering.is_engaged or session.undelivered(QUEEN))
+
+        for each in self._script:
+            if callable(each):
+                await anyio.to_thread.run_sync(each)
+            else:
+                await user.record(event_for(session, each, None, "message"))
+                await user.until(is_idle)
+        await user.record(SessionFinished(status="done"))
+
+
+def chat(hive, *script, **flags):
+    """Each item is a message, or a function to run between two."""
+    with mock.patch.dict(os.environ, hive.environ):
+        return anyio.run(launch.chat, Site.find(hive.folder), "", flags, _User(script))
+
+
+def chat_once(hive, message, **flags):
+    """With nobody attending, the chat ends by itself."""
+    with mock.patch.dict(os.environ, hive.environ):
+        return anyio.run(launch.chat, Site.find(hive.folder), message, flags, Watcher())
