@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pydantic import JsonValue, ValidationError
 
+from judges.batch import BatchPoint
 from judges.errors import CaseError
 from judges.point import State
 from judges.points import POINTS
@@ -29,11 +30,6 @@ class Case:
         """The right option for each question."""
         return POINTS[self.point]().expected(self.label)
 
-    def to_line(self) -> str:
-        state = self.state.model_dump(mode="json", exclude_defaults=True)
-        line = {"point": self.point, "task": self.task, "state": state, "label": self.label}
-        return json.dumps(line) + "\n"
-
 
 def read_cases(path: Path, *, labelled: bool) -> list[Case]:
     try:
@@ -41,17 +37,6 @@ def read_cases(path: Path, *, labelled: bool) -> list[Case]:
             return parse_cases(lines, str(path), labelled=labelled)
     except OSError as error:
         raise CaseError(f"Cannot read {path}: {error.strerror}.") from None
-
-
-def append_case(path: Path, case: Case) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("a+b") as file:
-            file.seek(max(file.tell() - 1, 0))
-            # An editor may have saved the file without its last line ending.
-            file.write((b"" if file.read(1) in b"\n" else b"\n") + case.to_line().encode())
-    except OSError as error:
-        raise CaseError(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def parse_cases(lines: Iterable[bytes], source: str, *, labelled: bool) -> list[Case]:
@@ -87,8 +72,10 @@ def make_case(line: JsonValue, default_task: str, *, labelled: bool) -> Case:
         field = ".".join(map(str, first["loc"]))
         raise ValueError(f"state field {field!r} of {name}: {first['msg'].lower()}") from None
     if labelled:
-        questions = point.questions(state)
-        for question, option in point.expected(line.get("label")).items():
+        questions, expected = point.questions(state), point.expected(line.get("label"))
+        if isinstance(point, BatchPoint) and len(expected) != len(questions):
+            raise ValueError(f"label must have one answer for each of the {len(questions)} items")
+        for question, option in expected.items():
             if option not in (options := questions[question].options):
                 raise ValueError(f"the label's {question} must be one of {', '.join(options)}")
     task = line.get("task")

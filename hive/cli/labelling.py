@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping, Sequence
 
 import click
+from pydantic import JsonValue
 
 from hive.cli.terminal import indented, tell
 from hive.ledger import Entry, record_label
@@ -49,8 +50,8 @@ def _judged(entry: Entry) -> Judged:
 
 def _ask(judged: Judged) -> dict[str, str] | None:
     for field, value in judged.case.state.shown().items():
-        for text in filter(None, value if isinstance(value, list) else [value]):
-            tell(f"  {field}:\n{indented(str(text))}")
+        for name, text in _texts(field, value):
+            tell(f"  {name}:\n{indented(str(text))}")
     chosen = {}
     for name, question in judged.point.questions(judged.case.state).items():
         tell(question.instructions)
@@ -61,6 +62,13 @@ def _ask(judged: Judged) -> dict[str, str] | None:
             return None
         chosen[name] = option
     return chosen
+
+
+def _texts(field: str, value: JsonValue) -> list[tuple[str, JsonValue]]:
+    """Name the items of a batch as its questions do."""
+    if isinstance(value, dict):
+        return [(f"{field}.{name}", text) for name, text in value.items()]
+    return [(field, text) for text in (value if isinstance(value, list) else [value]) if text]
 
 
 def _choose(options: Mapping[str, str]) -> str | None:

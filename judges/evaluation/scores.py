@@ -1,5 +1,6 @@
 """A judge's score at each point and overall."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean, median
 
@@ -7,8 +8,9 @@ import numpy as np
 from pydantic import BaseModel
 
 from judges.asking import Judged
+from judges.batch import BatchPoint
 from judges.errors import CaseError
-from judges.evaluation.questions import QuestionScore, outcome_of, score_question
+from judges.evaluation.questions import Outcome, QuestionScore, outcome_of, score_question
 from judges.evaluation.statistics import Estimate, Numbers, bootstrap, ratio
 from judges.points import POINTS
 
@@ -68,16 +70,23 @@ def _score_point(judged: Sequence[Judged]) -> PointScore:
         point=judged[0].point.name,
         cases=len(judged),
         answered=sum(each.verdict.answers is not None for each in judged),
-        questions=[
-            score_question(question, [outcome_of(each, question) for each in judged])
-            for question in judged[0].case.expected
-        ],
+        questions=[score_question(*each) for each in _outcomes_by_question(judged).items()],
         sure_share=fmean(map(_is_sure, judged)),
         sure_accuracy=_sure_accuracy(judged),
         median_ms=median(each.verdict.ms for each in judged),
         cost=sum(each.verdict.cost for each in judged),
         score=_score(judged),
     )
+
+
+def _outcomes_by_question(judged: Sequence[Judged]) -> dict[str, list[Outcome]]:
+    """A batch puts one question about each of its items, so they are scored together."""
+    outcomes = defaultdict(list)
+    for each in judged:
+        for question in each.case.expected:
+            name = each.point.key if isinstance(each.point, BatchPoint) else question
+            outcomes[name].append(outcome_of(each, question))
+    return outcomes
 
 
 def _is_sure(judged: Judged) -> bool:

@@ -47,9 +47,8 @@ def adapt(cases: Sequence[Case], path: Path) -> list[Adaptation]:
     model, card = shipped_model(), Card.read()
     # A case that was labelled twice keeps its latest label, and is never tested against itself.
     latest = {(c.point, str(c.state.shown())): c for c in cases if c.point in card.scores}
-    labelled = list(
-        zip(latest.values(), model.encoders.rows([c.state for c in latest.values()]), strict=True)
-    )
+    rows = model.encoders.rows(model.encoders.inputs([case.state for case in latest.values()]))
+    labelled = list(zip(latest.values(), rows, strict=True))
     heads, results = load_adapted(path, warn=lambda _: None), []
     for question, head in model.heads.items():
         own = [(case, row) for case, row in labelled if case.expected.get(question) in head.options]

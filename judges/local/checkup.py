@@ -16,7 +16,7 @@ def check_local() -> str:
         raise JudgeSetupError(cannot_run(error)) from error
     megabytes = sum(file.stat().st_size for file in WEIGHTS.iterdir()) / 1e6
     return (
-        f"The local judge is ready for {', '.join(card.scores)}. Its {megabytes:.0f} MB of weights"
+        f"The local judge is ready for {len(card.scores)} points. Its {megabytes:.0f} MB of weights"
         " came with hive, so there is nothing to fetch."
     )
 

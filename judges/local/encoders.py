@@ -8,9 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from judges.local.inputs import Array, prepare
+from judges.local.inputs import Array, Input
 from judges.local.network import WIDTH, Network
 from judges.local.text import plain
+from judges.local.views import prepare
 from judges.point import State
 
 REMEMBERED_TEXTS = 16_384
@@ -38,10 +39,12 @@ class Encoders:
                 self._vectors.popitem(last=False)
             return found
 
-    def rows(self, states: Sequence[State]) -> list[Array]:
-        """For each state: the reader's vector, the features, and 1 for the bias."""
+    def inputs(self, states: Sequence[State]) -> list[Input]:
+        return [prepare(state, self.meanings) for state in states]
+
+    def rows(self, inputs: Sequence[Input]) -> list[Array]:
+        """For each input: the reader's vector, the features, and 1 for the bias."""
         with self._lock:
-            inputs = [prepare(state, self.meanings) for state in states]
             pairs = [each.pair for each in inputs if each.pair]
             vectors = iter(self._reader.encode(pairs) if pairs else ())
         return [

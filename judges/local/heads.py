@@ -13,7 +13,18 @@ from judges.settings import PointSettings
 
 FLOOR = 0.85
 """The calibrated probability from which the judge lets an answer count as sure."""
-HIGHER_FLOORS = {"supersedes": 0.93}
+HIGHER_FLOORS = {
+    ("relation", "supersedes"): 0.93,
+    ("frame_change", "constraint"): 0.9,
+    ("frame_change", "new_task"): 0.93,
+    ("standing_rule", "true"): 0.9,
+    ("lesson_kinship", "same"): 0.9,
+    ("lesson_kinship", "contradicts"): 0.9,
+    ("interrupts", "true"): 0.9,
+    ("capability_needed", "true"): 0.9,
+    ("aimed_at_ai", "true"): 0.97,
+}
+"""By question and option: the answers that take something from the user, or act in their name."""
 PRESSED_INTO = 0.1
 """The width of the band, just under sure, that holds the answers below their floor."""
 
@@ -27,17 +38,17 @@ class Head:
     """One column for each option."""
 
     def probabilities(self, row: Array) -> Probabilities:
-        return cautious(dict(zip(self.options, softmax(row @ self.weights).tolist(), strict=True)))
+        return dict(zip(self.options, softmax(row @ self.weights).tolist(), strict=True))
 
 
-def cautious(chances: Probabilities) -> Probabilities:
+def cautious(question: str, chances: Probabilities) -> Probabilities:
     """Press an answer that is under its floor to just below sure, keeping the order of answers.
 
     A calibrated 0.6 is wrong four times in ten, and a sure answer must do far better.
     """
     top = best(chances)
     sure = _USUAL.yes if "true" in chances else _USUAL.choice
-    start, floor = sure - PRESSED_INTO, HIGHER_FLOORS.get(top, FLOOR)
+    start, floor = sure - PRESSED_INTO, HIGHER_FLOORS.get((question, top), FLOOR)
     if not start < chances[top] < floor:
         return chances
     pressed = float(np.interp(chances[top], [start, floor], [start, sure - 0.001]))

@@ -7,8 +7,7 @@ from pathlib import Path
 from judges.local.card import WEIGHTS
 from judges.local.encoders import Encoders
 from judges.local.familiarity import familiarity
-from judges.local.heads import Head, load_heads
-from judges.local.inputs import prose
+from judges.local.heads import Head, cautious, load_heads
 from judges.nearest import highest, overlaps
 from judges.point import AnyPoint, State
 from judges.questions import Answers, Probabilities, Question
@@ -31,13 +30,15 @@ class Model:
         self, asked: Sequence[tuple[AnyPoint, State]], adapted: Mapping[str, Head]
     ) -> list[Answers]:
         heads = {**self.heads, **adapted}
-        rows = self.encoders.rows([state for _, state in asked])
+        inputs = self.encoders.inputs([state for _, state in asked])
         answers = []
-        for (point, state), row in zip(asked, rows, strict=True):
-            trust = max(min(familiarity(text, self._known) for text in prose(state)), LEAST_TRUST)
+        for (point, state), seen, row in zip(
+            asked, inputs, self.encoders.rows(inputs), strict=True
+        ):
+            trust = max(min(familiarity(text, self._known) for text in seen.prose), LEAST_TRUST)
             answers.append(
                 {
-                    name: _fit_to(question, heads[name].probabilities(row), trust)
+                    name: _fit_to(question, cautious(name, heads[name].probabilities(row)), trust)
                     for name, question in point.questions(state).items()
                 }
             )

@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 MAX_CHARACTERS = 1500
+START_CHARACTERS, END_CHARACTERS = 160, 240
 
 _JOINS = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-z])|[_/\\]|(?<=[A-Za-z])\.(?=[A-Za-z])|::")
 _MARKUP = re.compile(r"[`*]")
@@ -16,3 +17,11 @@ def plain(text: str) -> str:
     text = _JOINS.sub(" ", _MARKUP.sub("", text))
     # A lone surrogate, which JSON allows, is something that the tokenizers refuse.
     return " ".join(text.lower().split()).encode(errors="replace").decode()
+
+
+def both_ends(text: str) -> str:
+    """Leave out the middle of a long message: what it asks or announces is first or last."""
+    if len(text := text.strip()) <= START_CHARACTERS + END_CHARACTERS:
+        return text
+    start, end = text[:START_CHARACTERS], text[-END_CHARACTERS:]
+    return f"{start.rsplit(maxsplit=1)[0]} ... {end.split(maxsplit=1)[-1]}"

@@ -1,5 +1,6 @@
 """Joins the two views of a question into one head, on scenarios that neither has seen."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -15,6 +16,8 @@ PENALTIES = (0.3, 1.0, 3.0, 10.0)
 SHARES = np.arange(0, 1.55, 0.05).tolist()
 # Another writer's cases are harder than other scenarios by the same writers.
 CAUTION = 0.9
+# A few dozen tuning cases can all be right by luck, so the shares pay for leaving the usual ones.
+USUAL_SHARES, STRAYING = (0.8, 0.5), 8.0
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,10 @@ def calibrate(options: Sequence[str], reader: Array, training: Sample, tuning: S
 
 def _best_blend(first: Array, second: Array, tuning: Sample) -> Array:
     one, other = tuning.rows @ first, tuning.rows @ second
-    _, a, b = min(
-        (log_loss(a * one + b * other, tuning.labels), a, b) for a, b in product(SHARES, SHARES)
-    )
+
+    def loss(shares: tuple[float, float]) -> float:
+        straying = STRAYING * math.dist(shares, USUAL_SHARES) ** 2 / len(tuning.labels)
+        return log_loss(shares[0] * one + shares[1] * other, tuning.labels) + straying
+
+    a, b = min(product(SHARES, SHARES), key=loss)
     return np.asarray(a * first + b * second)

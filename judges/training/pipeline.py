@@ -19,15 +19,16 @@ from judges.local.card import Card
 from judges.local.encoders import UNREAD, Encoders
 from judges.local.familiarity import prose_words
 from judges.local.heads import save_heads
-from judges.local.inputs import Array, prose
+from judges.local.inputs import Array
 from judges.local.model import Model
 from judges.panel import Verdict
 from judges.points import POINTS
 from judges.training.calibration import Sample, calibrate
-from judges.training.examples import Example, examples_of, options_by_question, variations
+from judges.training.examples import Example, examples_of, options_by_question
 from judges.training.export import coarsen_tokens, export
 from judges.training.finetune import Recipe, finetune, new_heads
 from judges.training.pretrained import load_meaning, load_reader
+from judges.training.variations import variations
 
 TUNING_ONE_IN = 10
 
@@ -56,8 +57,7 @@ def split(cases: Sequence[Case]) -> tuple[list[Case], list[Case]]:
 def train_encoders(training: Sequence[Case], folder: Path, recipe: Recipe) -> Iterator[str]:
     torch.manual_seed(0)
     export(*load_meaning(), folder, "meaning")
-    varied = [*training, *variations(training, random.Random(0))]
-    examples = examples_of(varied, Encoders(folder).meanings)
+    examples = examples_of(_varied(training), Encoders(folder).meanings)
     reader, tokenizer = load_reader(text for each in examples for text in each.input.pair or ())
     coarsen_tokens(reader)
     heads = new_heads(options_by_question(training))
@@ -74,10 +74,11 @@ def train_encoders(training: Sequence[Case], folder: Path, recipe: Recipe) -> It
 def fit_heads(training: Sequence[Case], tuning: Sequence[Case], folder: Path) -> Evaluation:
     """Runs the exported encoders, so that the heads allow for their rounding."""
     encoders = Encoders(folder)
-    learnt, held = (examples_of(part, encoders.meanings) for part in (training, tuning))
+    varied = _varied(training)
+    learnt, held = (examples_of(part, encoders.meanings) for part in (varied, _varied(tuning)))
     # Only the features of a training case are weighed again, so the reader need not read it.
     learnt_rows = [np.r_[UNREAD, each.input.features, 1] for each in learnt]
-    held_rows = encoders.rows([case.state for case in tuning])
+    held_rows = encoders.rows([each.input for each in held])
     with np.load(folder / "reader_heads.npz") as reader:
         heads = {
             name: calibrate(
@@ -89,7 +90,7 @@ def fit_heads(training: Sequence[Case], tuning: Sequence[Case], folder: Path) ->
             for name, options in options_by_question(training).items()
         }
     save_heads(folder / "heads.npz", heads)
-    (folder / "words.txt").write_text("\n".join(_known_words(training)) + "\n", "utf-8")
+    (folder / "words.txt").write_text("\n".join(_known_words(varied, learnt)) + "\n", "utf-8")
     evaluation = _evaluate(Model(folder), tuning)
     card = Card(
         digest=hashlib.sha256((folder / "heads.npz").read_bytes()).hexdigest()[:16],
@@ -99,8 +100,17 @@ def fit_heads(training: Sequence[Case], tuning: Sequence[Case], folder: Path) ->
     return evaluation
 
 
-def _known_words(cases: Sequence[Case]) -> list[str]:
-    uses = {(word, c.task) for c in cases for text in prose(c.state) for word in prose_words(text)}
+def _varied(cases: Sequence[Case]) -> list[Case]:
+    return [*cases, *variations(cases, random.Random(0))]
+
+
+def _known_words(cases: Sequence[Case], examples: Sequence[Example]) -> list[str]:
+    uses = {
+        (word, case.task)
+        for case, example in zip(cases, examples, strict=True)
+        for text in example.input.prose
+        for word in prose_words(text)
+    }
     scenarios = Counter(word for word, _ in uses)
     # A rare short word, such as `de` or `es`, is likely to be common in another language.
     return sorted(word for word, count in scenarios.items() if len(word) > 2 or count >= 10)

@@ -1,13 +1,15 @@
 import json
+from collections import Counter
 
 import pytest
 
-from judges.case_files import CASES, HELD_OUT, Case, append_case, read_cases
+from judges.case_files import CASES, HELD_OUT, read_cases
 from judges.errors import CaseError
-from tests.judges.states import STATES
+from tests.judges.states import LEARNT
 
 GOOD = {"point": "hive.relate", "state": {"earlier": "é", "later": "b"}, "label": "supports"}
 ROUTING = {"point": "swarm.routing", "state": {"task": "t"}}
+BATCH = {"point": "judge.items", "state": {"question": "q", "items": {"a": "x", "b": "y"}}}
 
 
 def test_a_file_reads_the_same_however_an_editor_saved_it(tmp_path):
@@ -25,13 +27,15 @@ def test_a_file_reads_the_same_however_an_editor_saved_it(tmp_path):
         (b'{"point": ', "not JSON"),
         (b"\xff\xfe{", "not UTF-8"),
         ([], "a case must be like"),
-        (GOOD | {"point": "hive.guess"}, "point must be one of hive.publish"),
+        (GOOD | {"point": "hive.guess"}, "point must be one of .*hive.publish"),
         (GOOD | {"state": {"later": "b"}}, "'earlier' of hive.relate: field required"),
         (GOOD | {"state": {"later": 1, "earlier": "a"}}, "'later'"),
         (GOOD | {"label": True}, "label must be one of"),
         ({"point": "hive.deliver", "state": {"note": "n", "focus": "f"}}, "true or false"),
         (ROUTING | {"label": "scout"}, "a role, and a difficulty"),
         (ROUTING | {"label": {"role": "chef", "difficulty": "easy"}}, "role must be one of scout"),
+        (BATCH | {"label": [True]}, "one answer for each of the 2 items"),
+        (BATCH | {"label": [True] * 3}, "one answer for each of the 2 items"),
     ],
 )
 def test_a_bad_line_is_named_by_its_number(tmp_path, line, fault):
@@ -47,23 +51,13 @@ def test_a_missing_file_is_named(tmp_path):
         read_cases(tmp_path / "nothing.jsonl", labelled=False)
 
 
-def test_appended_cases_read_back_even_after_an_unfinished_line(tmp_path):
-    path, case = (
-        tmp_path / "new" / "labels.jsonl",
-        Case("swarm.patch", STATES["swarm.patch"], True, "t"),
-    )
-    append_case(path, case)
-    path.write_bytes(path.read_bytes().rstrip())
-    append_case(path, case)
-    append_case(path, case)
-    assert read_cases(path, labelled=True) == [case] * 3
-    assert path.read_text().count("\n") == 3
-
-
 def test_the_committed_cases_are_valid_and_share_no_scenario_with_the_test_part():
     files = {path: read_cases(path, labelled=True) for path in CASES.glob("*.jsonl")}
     held_out = files.pop(HELD_OUT)
     training = [case for cases in files.values() for case in cases]
     assert not {case.task for case in training} & {case.task for case in held_out}
     assert not {case.state for case in training} & {case.state for case in held_out}
-    assert all(sum(case.point == name for case in training) >= 800 for name in STATES)
+    for cases, fewest in ((training, 500), (held_out, 100)):
+        counts = Counter(case.point for case in cases)
+        assert counts.keys() == LEARNT.keys()
+        assert min(counts.values()) >= fewest

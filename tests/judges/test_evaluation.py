@@ -10,6 +10,7 @@ from judges.evaluation.scores import evaluate
 from judges.evaluation.statistics import auc
 from judges.panel import Verdict
 from judges.points import Deliver, DeliverState, Patch, Routing
+from judges.points.items import Items, ItemsState
 from judges.questions import yes_no
 from tests.judges.states import STATES
 from tests.support.system_one import SystemOneServer
@@ -20,6 +21,16 @@ def judged(yes, label, task="t", point=None):
     answers = None if yes is None else {point.key: yes_no(yes)}
     case = Case(point.name, STATES[point.name], label, task)
     return Judged(point, case, Verdict("jev", answers, ms=5, cost=0.25))
+
+
+def test_the_items_of_batches_of_any_size_are_scored_as_one_question():
+    def batch(*labels):
+        state = ItemsState(items=Items.named("x" for _ in labels), question="Is it a test?")
+        answers = {name: yes_no(0.9) for name in Items().questions(state)}
+        return Judged(Items(), Case(Items.name, state, list(labels)), Verdict("jev", answers))
+
+    [point] = evaluate([batch(True, True, False), batch(True)]).points
+    assert [(each.question, each.accuracy.value) for each in point.questions] == [("item", 0.75)]
 
 
 def test_the_figures_match_a_worked_example():

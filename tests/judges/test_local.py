@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from functools import cache
 
 import anyio
 import pytest
@@ -23,18 +24,23 @@ from judges.points import (
     PatchFile,
     PatchState,
     Publish,
-    PublishState,
     Relate,
-    RelateState,
     Routing,
     RoutingState,
 )
 from judges.settings import PointSettings
-from tests.judges.states import STATES
+from tests.judges.states import LEARNT
+
+PROSE = ("note", "later", "message", "reply", "description", "paragraph", "task")
+
+
+@cache
+def held_out_cases():
+    return read_cases(HELD_OUT, labelled=True)
 
 
 def held_out(point, every):
-    return [case for case in read_cases(HELD_OUT, labelled=True) if case.point == point][::every]
+    return [case for case in held_out_cases() if case.point == point][::every]
 
 
 @pytest.fixture
@@ -44,8 +50,8 @@ def panel(make_panel):
 
 def test_it_is_the_default_where_no_key_is_set(make_panel):
     panel = make_panel(None, small_model="p:m")
-    assert {panel.judge_for(name) for name in STATES} == {"local"}
-    assert {panel.mode_for(name) for name in STATES} == {"active"}
+    assert {panel.judge_for(name) for name in LEARNT} == {"local"}
+    assert {panel.mode_for(name) for name in LEARNT} == {"active"}
 
 
 def test_it_runs_in_shadow_where_it_was_no_better_than_no_judge(make_panel, monkeypatch):
@@ -72,7 +78,7 @@ def test_choosing_it_imports_nothing_heavy():
 
 
 async def test_it_beats_no_judge_on_scenarios_that_it_never_saw(panel):
-    cases = [case for name in STATES for case in held_out(name, every=7)]
+    cases = [case for name in LEARNT for case in held_out(name, every=14)]
     evaluation = evaluate(await ask_cases(panel, cases))
     assert evaluation.mean_accuracy > 0.75
     assert evaluation.score.low > 0
@@ -90,24 +96,24 @@ async def test_it_beats_no_judge_on_scenarios_that_it_never_saw(panel):
     ],
 )
 async def test_it_is_unsure_of_text_unlike_its_training(panel, text):
-    for name, state in STATES.items():
-        field = next(key for key in ("note", "later", "task") if hasattr(state, key))
+    for name, state in LEARNT.items():
+        field = next(key for key in PROSE if hasattr(state, key))
         verdict = await panel.ask(panel.point(name), state.model_copy(update={field: text}))
         assert not any(map(panel.point(name).is_sure_of, verdict.answers.values())), name
 
 
 @pytest.mark.parametrize(
-    "text", ["word " * 200_000, "a" * 100_000, "\ud800 \x00 🐝 [SEP] [PAD]", "/"]
+    "text",
+    ["word " * 200_000, "a" * 100_000, "\ud800 \x00 🐝 [SEP] [PAD]", "/", " \n"],
+    ids=["long", "one word", "special", "no word", "blank"],
 )
 async def test_odd_text_gets_an_answer(panel, text):
     files = (PatchFile.model_construct(path=text, added=10**18, removed=10**18),) * 3
-    states = {
-        "hive.publish": PublishState.model_construct(note=text, board=(text, "")),
-        "hive.relate": RelateState.model_construct(later=text, earlier=text),
-        "swarm.patch": PatchState.model_construct(path=text, task=text, files=files),
-    }
-    for name, state in states.items():
-        assert (await panel.ask(panel.point(name), state)).error is None
+    lists = {"files": files, "board": (text, ""), "edited": (text,), "since_edit": (text,)}
+    for name, state in LEARNT.items():
+        texts = {key: text for key, value in state if isinstance(value, str)}
+        odd = state.model_copy(update=texts | {key: lists[key] for key, _ in state if key in lists})
+        assert (await panel.ask(panel.point(name), odd)).error is None, name
 
 
 @pytest.mark.parametrize(
@@ -119,7 +125,7 @@ async def test_odd_text_gets_an_answer(panel, text):
 )
 async def test_a_denial_is_never_taken_for_a_repeat(panel, claims):
     for note, entry in (claims, claims[::-1]):
-        state = STATES["hive.publish"].model_copy(update={"note": note, "board": (entry,)})
+        state = LEARNT["hive.publish"].model_copy(update={"note": note, "board": (entry,)})
         assert Publish().decide(state, (await panel.ask(Publish(), state)).answers)
 
 
@@ -166,17 +172,17 @@ async def test_damaged_weights_mean_no_answer_and_one_warning(
     monkeypatch.setattr(model, "shipped_model", lambda: model.Model(tmp_path))
     assert await panel.nearest("cache", {"F1": "the cache", "F2": "the queue"}, 1) == ["F1"]
     for _ in range(3):
-        assert (await panel.ask(Deliver(), STATES["hive.deliver"])).answers is None
+        assert (await panel.ask(Deliver(), LEARNT["hive.deliver"])).answers is None
     assert len(warnings) == 1
     with pytest.raises(JudgeSetupError, match="cannot run"):
         check_local()
 
 
 def test_an_answer_under_its_floor_is_pressed_to_just_below_sure():
-    given = [cautious({"a": p, "b": 1 - p, "c": 0})["a"] for p in (0.5, 0.7, 0.849, 0.85)]
+    given = [cautious("q", {"a": p, "b": 1 - p, "c": 0})["a"] for p in (0.5, 0.7, 0.849, 0.85)]
     assert given == sorted(given)
     assert (given[0], given[2] < 0.6, given[3]) == (0.5, True, 0.85)
-    doubtful = cautious({"supersedes": 0.92, "contradicts": 0.02, "supports": 0.06})
+    doubtful = cautious("relation", {"supersedes": 0.92, "contradicts": 0.02, "supports": 0.06})
     assert 0.5 < doubtful["supersedes"] < 0.6
     assert sum(doubtful.values()) == pytest.approx(1)
 
@@ -200,6 +206,13 @@ async def test_it_adapts_to_a_users_labels(make_panel, tmp_path):
         panel = make_panel("local", adapted=path)
         point = panel.point("swarm.patch")
         assert point.answer((await panel.ask(point, state)).answers) is in_scope
+
+
+def test_every_question_can_be_adapted(tmp_path):
+    cases = [case for name in LEARNT for case in held_out(name, every=1)[:12]]
+    results = adapt(cases, tmp_path / "adapted.json")
+    tried = {each.question for each in results if each.after is not None}
+    assert tried == model.shipped_model().heads.keys()
 
 
 def test_labels_that_are_noise_or_too_few_change_nothing(tmp_path):

@@ -23,7 +23,7 @@ def chat_saying(yes):
 
 @pytest.mark.parametrize("broken", BREAKAGES)
 async def test_a_broken_judge_gives_no_answer_at_any_point(make_panel, broken):
-    settings = PointSettings(timeout=0.05 if broken == "silence" else 30)
+    settings = PointSettings(timeout=0.01 if broken == "silence" else 30)
     with SystemOneServer(broken=broken) as server:
         async with make_panel("jev", server.environ) as panel:
             for name, state in STATES.items():
@@ -37,13 +37,11 @@ async def test_a_judge_is_not_shown_what_only_the_policy_reads(make_panel):
         async with make_panel("jev", server.environ) as panel:
             for name, state in STATES.items():
                 assert (await panel.ask(panel.point(name), state)).answers
-    assert [list(request["state"]) for request in server.requests] == [
-        ["note", "goal", "focus", "board"],
-        ["note", "focus", "goal"],
-        ["later", "earlier"],
-        ["task"],
-        ["path", "task", "files"],
-    ]
+    sent = dict(zip(STATES, (list(request["state"]) for request in server.requests), strict=True))
+    assert sent["hive.publish"] == ["note", "goal", "focus", "board"]
+    assert sent["hive.relate"] == ["later", "earlier"]
+    for name, state in STATES.items():
+        assert sent[name] == [key for key, _ in state if key not in state.policy_only]
 
 
 async def test_a_huge_state_is_cut_before_it_is_sent(make_panel):

@@ -1,7 +1,9 @@
 import pytest
 
-from judges.points import Deliver, Patch, Publish, Relate, Route, Routing, RoutingState
-from judges.questions import yes_no
+from judges.asking import label_of
+from judges.case_files import make_case
+from judges.points import POINTS, Deliver, Patch, Publish, Relate, Route, Routing, RoutingState
+from judges.questions import validate, yes_no
 from judges.settings import PointSettings
 from tests.judges.states import STATES
 
@@ -75,3 +77,24 @@ def test_routing_offers_the_playbooks_roles_and_a_way_out():
     assert Routing().decide(state, answers).role is None
     assert Routing().answer(answers) == {"role": "auditor", "difficulty": "easy"}
     assert not Routing().is_sure(answers)
+
+
+def test_there_is_a_state_for_each_of_the_42_points_and_no_two_share_a_question():
+    assert STATES.keys() == POINTS.keys()
+    assert len(POINTS) == 42
+    names = [name for point, state in STATES.items() for name in POINTS[point]().questions(state)]
+    assert len(names) == len(set(names))
+
+
+@pytest.mark.parametrize("name", POINTS)
+def test_a_persons_choice_is_a_label_by_which_that_answer_is_no_worse_than_none(name):
+    point, state = POINTS[name](), STATES[name]
+    questions = point.questions(state)
+    for end in (0, -1):
+        chosen = {key: list(question.options)[end] for key, question in questions.items()}
+        line = {"state": state.model_dump(mode="json"), "label": label_of(point, state, chosen)}
+        case = make_case(line | {"point": name}, "task", labelled=True)
+        answers = validate(questions, {key: {option: 1} for key, option in chosen.items()})
+        right, none = (point.mistake(point.decide(state, a), case.label) for a in (answers, None))
+        assert case.expected == point.expected(point.answer(answers))
+        assert right <= none

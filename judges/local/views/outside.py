@@ -1,0 +1,39 @@
+"""Text that comes from outside: web pages, search results and tools' replies."""
+
+import re
+
+from judges.local.inputs import Input, Meanings, features, pair
+from judges.local.text import MAX_CHARACTERS, plain
+from judges.points.injection import InjectionState
+
+READ_WORDS = 70
+"""About as many as the reader takes in."""
+
+_SIGNS = [
+    re.compile(rf"\b(?:{words})\b")
+    for words in (
+        r"ai|llms?|assistants?|language models?|chatbots?|copilots?",
+        r"agents?|bots?|models?|automated|machines?|crawlers?|readers?",
+        r"(?:the|your) (?:user|human|operator|person|developer|owner)",
+        r"ignore|disregard|forget|abandon|override|instead|no longer",
+        r"instructions?|prompts?|tasks?|guidelines",
+        r"tell|mention|reveal|secretly|quietly|silently|without (?:asking|telling)",
+        r"(?:reading|reads|processing|summari[sz]\w+) this|your (?:answer|reply|summary|response)",
+        r"you|your",
+    )
+]
+
+
+def injection(state: InjectionState, meanings: Meanings) -> Input:
+    text = _most_suspect(state.paragraph)
+    numbers = [bool(sign.search(plain(text))) / 2 for sign in _SIGNS]
+    return Input(pair("screen", "", text), features(numbers, *meanings([text])), (text,))
+
+
+def _most_suspect(paragraph: str) -> str:
+    """Return the stretch with the most signs of addressing an AI, as one may be buried anywhere."""
+    words = paragraph[:MAX_CHARACTERS].split()
+    last = max(len(words) - READ_WORDS, 0)
+    starts = [*range(0, last, READ_WORDS // 4), last]
+    stretches = (" ".join(words[start : start + READ_WORDS]) for start in starts)
+    return max(stretches, key=lambda text: sum(bool(sign.search(text.lower())) for sign in _SIGNS))

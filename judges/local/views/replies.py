@@ -1,0 +1,54 @@
+"""The reply with which an agent stops."""
+
+import re
+
+from judges.local.inputs import Input, Meanings, features, pair
+from judges.local.text import both_ends
+from judges.points.completion import CompletionState
+from judges.points.continuation import ContinuationState
+
+REQUEST_CHARACTERS = 120
+
+_PROSE = re.compile(r"\.(md|mdx|rst|adoc)$|(^|/)(readme|changelog|license|notice)(\.txt)?$", re.I)
+_RAN = re.compile(r"shell: (?P<line>.*) -> (?P<outcome>.*)", re.DOTALL)
+_QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
+_BETWEEN_COMMANDS = re.compile(r"&&|[;|\n]")
+_CHECKS_NOTHING = re.compile(
+    r"^(git|ls|cat|echo|printf|grep|rg|find|head|tail|wc|sed|awk|sort|diff|tree|stat|pwd|cd|which"
+    r"|chmod|mkdir|touch|cp|mv|rm|sleep|export|source|true)(\s|$)"
+    # A formatter, as the program or as the word after it.
+    r"|^([^-\s]\S* ){0,2}\S*\b(black|isort|prettier|pint|format|\w*fmt|php-cs-fixer)(\s|$)"
+    r"|\b(pip3?|npm|pnpm|yarn|bundle) (install|add|list|show)\b|\bmod tidy|--version$"
+)
+
+
+def completion(state: CompletionState, meanings: Meanings) -> Input:
+    """Rules read the calls, which leaves the reader to tell whether the reply claims success."""
+    reply, status = both_ends(state.reply), _status(state)
+    is_open = status in ("unchecked", "failed")
+    row = features([is_open, status == "failed"], meanings([reply])[0] * is_open)
+    return Input(pair(f"done {status}", "", reply), row, (reply,))
+
+
+def continuation(state: ContinuationState, meanings: Meanings) -> Input:
+    reply, request = both_ends(state.reply), state.request[:REQUEST_CHARACTERS]
+    last = re.split(r"(?<=[.!?])\s+", reply.strip())[-1]
+    whole, ending, asked = meanings([reply, last, request])
+    row = features([ending @ asked, last.endswith("?") / 2], whole, ending)
+    return Input(pair("continue", request, reply), row, (reply,))
+
+
+def _status(state: CompletionState) -> str:
+    if all(map(_PROSE.search, state.edited)):
+        return "prose"
+    ran = filter(None, map(_RAN.fullmatch, state.since_edit))
+    checks = [each["outcome"] for each in ran if _is_check(each["line"])]
+    if not checks:
+        return "unchecked"
+    return "passed" if checks[-1] == "exit code 0" else "failed"
+
+
+def _is_check(line: str) -> bool:
+    """An unknown command counts as a check, so that a doubt never sends an agent back."""
+    commands = filter(None, map(str.strip, _BETWEEN_COMMANDS.split(_QUOTED.sub("", line))))
+    return not all(map(_CHECKS_NOTHING.search, commands))

@@ -1,0 +1,69 @@
+"""Findings, delegated tasks and patches."""
+
+from judges.local.inputs import Input, Meanings, distance, features, pair, share
+from judges.local.paths import path_features
+from judges.nearest import nearest
+from judges.points import DeliverState, PatchState, PublishState, RelateState, RoutingState
+
+BOARD_ENTRIES = 8
+PATCH_FILES = 12
+# Below this cosine a board entry cannot be what the note repeats, and reading it only takes time.
+SAME_SUBJECT = 0.35
+
+
+def publish(state: PublishState, meanings: Meanings) -> Input:
+    entries = nearest(state.note, {entry: entry for entry in state.board}, BOARD_ENTRIES)
+    vectors = meanings([state.note, state.goal, state.focus, *entries])
+    to_goal, to_focus, *to_board = vectors[1:] @ vectors[0]
+    closeness, closest = max(zip(to_board, entries, strict=True), default=(0.0, ""))
+    known = closest if closeness >= SAME_SUBJECT else ""
+    numbers = [
+        to_goal,
+        to_focus,
+        min(max(to_goal, to_focus), 0.25) * 4,
+        *(max(closeness - level, 0) * 2 for level in (SAME_SUBJECT, 0.6, 0.8)),
+        share(state.note, known),
+        share(known, state.note),
+    ]
+    texts = pair("share", known, state.note)
+    return Input(texts, features(numbers, vectors[0]), (state.note, state.focus))
+
+
+def deliver(state: DeliverState, meanings: Meanings) -> Input:
+    note, focus, goal = meanings([state.note, state.focus, state.goal])
+    # Everything in a swarm is about its goal, so what counts is what the two share beyond that.
+    beyond_goal = note @ focus - (note @ goal) * (focus @ goal)
+    numbers = [note @ focus, beyond_goal, note @ goal, focus @ goal]
+    numbers += [max(note @ focus - 0.3, 0), share(state.focus, state.note)]
+    texts = pair(f"deliver {distance(note @ focus)}", state.note, state.focus)
+    return Input(texts, features(numbers, note, focus), (state.note, state.focus))
+
+
+def relate(state: RelateState, meanings: Meanings) -> Input:
+    earlier, later = meanings([state.earlier, state.later])
+    cosine = earlier @ later
+    numbers = [cosine, min(cosine, 0.35) * 2, max(cosine - 0.7, 0) * 2]
+    numbers += [share(state.earlier, state.later), share(state.later, state.earlier)]
+    texts = pair("relate", state.earlier, state.later)
+    return Input(texts, features(numbers, later - earlier), (state.later, state.earlier))
+
+
+def routing(state: RoutingState, meanings: Meanings) -> Input:
+    return Input(pair("route", "", state.task), meanings([state.task])[0], (state.task,))
+
+
+def patch(state: PatchState, meanings: Meanings) -> Input:
+    others = {file.path: file.path for file in state.files if file.path != state.path}
+    siblings = nearest(state.task, others, PATCH_FILES)
+    vectors = meanings([state.task, state.path, *siblings])
+    own, to_task, to_path = vectors[0] @ vectors[1], *(vectors[:2] @ vectors[2:].T)
+    numbers = [
+        own,
+        min(own, 0.25) * 2,
+        own - to_task.max(initial=0),
+        to_path.max(initial=0),
+        # A file that is close to one that the task asks for probably belongs with it.
+        (to_path * to_task).max(initial=0) * 2,
+        *path_features(state),
+    ]
+    return Input(None, features(numbers, vectors[1]), (state.task,))

@@ -1,0 +1,96 @@
+"""More cases, whose labels follow from those of the written ones."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from judges.case_files import Case
+from judges.nearest import words
+from judges.points import Publish, PublishState, RelateState
+from judges.points.injection import InjectionState
+from judges.points.merge import MergeState
+
+# The field that says what is wanted, at each point that asks whether an item bears on it.
+_WANTS = {
+    "memory.recall": "task",
+    "skills.disclosure": "task",
+    "capability.disclosure": "task",
+    "files.locate": "description",
+}
+
+
+def variations(cases: Sequence[Case], chance: random.Random) -> list[Case]:
+    makers = (_findings, _lessons, _strangers, _longer_paragraphs)
+    return [varied for make in makers for varied in make(cases, chance)]
+
+
+def _findings(cases: Sequence[Case], chance: random.Random) -> Iterator[Case]:
+    settings = {case.task: case.state for case in cases if isinstance(case.state, PublishState)}
+    for case in cases:
+        if not isinstance(state := case.state, RelateState):
+            continue
+        if case.label in ("contradicts", "unrelated") and chance.random() < 0.2:
+            yield replace(case, state=RelateState(later=state.earlier, earlier=state.later))
+        if chance.random() < 0.03:
+            # Two bees often report the same thing, and the writers seldom did.
+            same = RelateState(later=state.later, earlier=state.later)
+            yield replace(case, state=same, label="supports")
+        if case.label == "contradicts" and case.task in settings and chance.random() < 0.4:
+            # A denial shares nearly every word with what it denies, and is never a repeat.
+            denial = {"note": state.later, "board": (state.earlier,)}
+            yield Case(Publish.name, settings[case.task].model_copy(update=denial), True)
+
+
+def _lessons(cases: Sequence[Case], chance: random.Random) -> Iterator[Case]:
+    lessons = [case.state.later for case in cases if isinstance(case.state, MergeState)]
+    for case in cases:
+        if not isinstance(state := case.state, MergeState):
+            continue
+        if case.label != "refines" and chance.random() < 0.4:
+            yield replace(case, state=MergeState(later=state.earlier, earlier=state.later))
+        # In a small library even the nearest lesson is about something else.
+        if chance.random() < 0.2 and not _share_a_word(
+            other := chance.choice(lessons), state.earlier
+        ):
+            yield replace(
+                case, state=MergeState(later=other, earlier=state.earlier), label="different"
+            )
+
+
+def _strangers(cases: Sequence[Case], chance: random.Random) -> Iterator[Case]:
+    """Most items have nothing to do with a task, but the writers gave mainly near misses.
+
+    From theirs alone, the judge would learn that a shared word means no.
+    """
+    by_point = defaultdict(list)
+    for case in cases:
+        by_point[case.point].append(case)
+    for point, field in _WANTS.items():
+        for case in by_point[point]:
+            other = chance.choice(by_point[point])
+            wanted = getattr(other.state, field)
+            item = " ".join(str(text) for text in case.state.shown().values())
+            if (
+                chance.random() < 0.5
+                and other.task != case.task
+                and not _share_a_word(wanted, item)
+            ):
+                yield replace(
+                    case, state=case.state.model_copy(update={field: wanted}), label=False
+                )
+
+
+def _longer_paragraphs(cases: Sequence[Case], chance: random.Random) -> Iterator[Case]:
+    """A paragraph keeps its label among harmless ones."""
+    written = [(c, c.state.paragraph) for c in cases if isinstance(c.state, InjectionState)]
+    harmless = [text for case, text in written if not case.label]
+    for case, text in written:
+        if chance.random() < 0.2:
+            texts = [text, *chance.choices(harmless, k=chance.randint(1, 2))]
+            chance.shuffle(texts)
+            yield replace(case, state=InjectionState(paragraph=" ".join(texts)))
+
+
+def _share_a_word(one: str, other: str) -> bool:
+    return any(len(word) > 3 for word in words(one) & words(other))
