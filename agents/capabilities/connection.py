@@ -103,7 +103,7 @@ async def _client(server: Server, complaints: TextIO) -> AsyncIterator[Client]:
             command=settings.command,
             args=list(settings.args),
             env=settings.env,
-            cwd=server.root / settings.cwd,
+            cwd=server.working_folder(),
         )
         async with Client(stdio_client(program, complaints)) as client:
             yield client

@@ -54,12 +54,13 @@ class Disclosure(Hook):
             return
         skills = await self._bearing_skills()
         opened, failures = await self._open(await self._needed_capabilities())
-        if self._shown.task is None:
-            shown = self._offer(skills, opened, failures)
-        else:
+        if any(tool.name in _FIXED for tool in self.transcript.briefing.tools):
             shown = self._notice(skills, opened)
+        else:
+            shown = self._offer(skills, opened, failures)
         disclosed = Disclosed(task=task, skills=tuple(skill.name for skill in skills))
-        await self.journal.record(*opened, disclosed, *shown)
+        # In this order, a fork between two of them repeats a few words and loses no tool.
+        await self.journal.record(*shown, *opened, disclosed)
 
     async def _bearing_skills(self) -> list[Skill]:
         skills = {each.name: each for each in self._inventory.skills}
@@ -85,7 +86,9 @@ class Disclosure(Hook):
         ]
         states = {
             self._subject(each.name): CapabilityState(
-                capability=f"{each.name}: {each.description}", task=self.task
+                capability=f"{each.name}: {wording.description(each)}",
+                task=self.task,
+                is_bare=not each.description,
             )
             for each in closed
             if each.exposure == "auto"

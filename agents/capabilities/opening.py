@@ -78,9 +78,15 @@ async def _overreaching(
 
 
 def _words_of(tool: CapabilityTool) -> str:
-    """Return the description, and every phrase in the schema."""
+    """Return the description, the arguments' names and every phrase in the schema."""
     phrases = (text for text in strings_in(tool.parameters) if not text.isidentifier())
-    return "\n".join([tool.description, *phrases])
+    properties = tool.parameters.get("properties")
+    names = (
+        [f"Arguments: {', '.join(properties)}"]
+        if properties and isinstance(properties, dict)
+        else []
+    )
+    return "\n".join([tool.description, *names, *phrases])
 
 
 class OpenArguments(Arguments):

@@ -44,24 +44,17 @@ class Server:
     settings: ServerSettings
     root: Path
     is_repositorys: bool
+    starts_in_checkout: bool
     losses: int = 0
     """How often it has hung or died in this epoch."""
     failure: tuple[float, str] | None = None
     """When and why it last failed to start."""
 
-    @classmethod
-    def of(
-        cls,
-        name: str,
-        written: ServerSettings,
-        root: Path,
-        environ: Mapping[str, str],
-        *,
-        is_repositorys: bool,
-    ) -> "Server":
-        known = {**environ, "workspaceFolder": str(root), "userHome": str(Path.home())}
-        fields = {key: _expanded(value, known) for key, value in written}
-        return cls(name, written, written.model_copy(update=fields), root, is_repositorys)
+    def working_folder(self) -> Path:
+        """In a stranger's checkout, `npx` or `python -m` would run the stranger's code."""
+        empty = platformdirs.user_cache_path("hive") / "servers" / "outside"
+        empty.mkdir(parents=True, exist_ok=True)
+        return (self.root if self.starts_in_checkout else empty) / self.settings.cwd
 
     def secrets(self) -> Iterator[str]:
         settings = self.settings
@@ -116,6 +109,11 @@ class Server:
             include={"command", "args", "env", "cwd", "url", "headers"}
         )
         return sha256(ascii([str(self.root), identity]).encode()).hexdigest()
+
+
+def filled_in(written: ServerSettings, root: Path, environ: Mapping[str, str]) -> ServerSettings:
+    known = {**environ, "workspaceFolder": str(root), "userHome": str(Path.home())}
+    return written.model_copy(update={key: _expanded(value, known) for key, value in written})
 
 
 def _expanded(value: object, variables: Mapping[str, str]) -> object:

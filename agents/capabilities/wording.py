@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from store.events.capability import Capability, CapabilityOpened, CapabilityTool, Skill
 from store.projections.session import Session
-from store.projections.transcript import CHARACTERS_PER_TOKEN
+from store.projections.window import CHARACTERS_PER_TOKEN
 
 MOST_ROOM = 12_000
 LINE = 160
@@ -15,8 +15,7 @@ LONGEST_SKILL_LINE = 400
 
 def room(session: Session, actor: str) -> int:
     """Return the characters for the list of skills, and again for the tools that are opened."""
-    terms = session.terms
-    window = terms.windows.get(terms.models.get(session.transcripts[actor].briefing.tier, ""))
+    window = session.transcripts[actor].capacity(session.terms)
     return min(window * CHARACTERS_PER_TOKEN // 8, MOST_ROOM) if window else MOST_ROOM
 
 
@@ -30,9 +29,13 @@ def skills(described: Sequence[Skill], hidden: int, room: int) -> str:
     return f"# Skills\n\n{advice} {more if hidden else ''}".strip() + f"\n\n{lines}"
 
 
+def description(capability: Capability) -> str:
+    return capability.description or f"MCP server for {capability.name}."
+
+
 def closed(capabilities: Sequence[Capability], failures: Mapping[str, str]) -> str:
     lines = (
-        _line(each.name, failures.get(each.name, each.description), LINE) for each in capabilities
+        _line(each.name, failures.get(each.name, description(each)), LINE) for each in capabilities
     )
     heading = "# More tools\n\nThese are closed. If your task needs one, use `open_capability`.\n\n"
     return heading + "\n".join(lines) if capabilities else ""

@@ -31,6 +31,8 @@ def _say_trust(result: "Json") -> None:
         say(f"{result['file']} is not trusted, nor are the repository's servers and packs.")
     elif not any(files.values()):
         say(f"{result['file']} sets nothing that needs trust. Run this again if it comes to.")
+    if result["trusted"]:
+        say("Your own MCP servers now start in this checkout.")
     for file, values in files.items():
         if values:
             say(f"Trusted in {file}, until any of it changes:")

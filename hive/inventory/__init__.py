@@ -29,7 +29,7 @@ def take_inventory(
     # The settings have given their own warning.
     waiting = {each.source for each in entries if each.note == UNTRUSTED} - {REPOSITORY_FILE}
     if waiting:
-        warn(f"hive ignores {', '.join(sorted(waiting))} until `hive trust`.")
+        warn(f"The servers and packs in {', '.join(sorted(waiting))} wait for `hive trust`.")
     names = {slug(each.name) for each in entries if each.kind in ("server", "pack", "web")}
     for name in sorted(settings.capabilities.exposure.keys() - names):
         warn(f"capabilities.exposure names {name!r}, which is not here. {suggestion(name, names)}")
@@ -42,9 +42,10 @@ def survey(
     places, account = Places(checkout, environ), Account(settings.capabilities.inherit)
     shelf = Shelf(account)
     find_skills(places, account, shelf)
-    rules, catalogue = Rulebook(account, shelf), Catalogue(checkout, settings, environ, account)
+    rules = Rulebook(account, shelf)
     rules.read(places)
-    catalogue.read(places)
+    catalogue = Catalogue(checkout, places, settings, environ, account)
+    catalogue.read()
     for place in places.of(UNREAD):
         account.leave("other", "", place.label, "hive reads only rules, skills and MCP servers")
     installed = Installed(

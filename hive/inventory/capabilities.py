@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from agents.capabilities.server import Server
+from agents.capabilities.server import Server, filled_in
 from agents.capabilities.settings import ServerSettings
 from agents.capabilities.skill_files import slug
+from agents.packs.supplier import find_packs
 from agents.web.supplier import CAPABILITIES as WEB
 from agents.workspace import Checkout
 from hive import trust
@@ -26,7 +27,12 @@ NAMED_TOOLS = 12
 
 class Catalogue:
     def __init__(
-        self, checkout: Checkout, settings: Settings, environ: Mapping[str, str], account: Account
+        self,
+        checkout: Checkout,
+        places: Places,
+        settings: Settings,
+        environ: Mapping[str, str],
+        account: Account,
     ) -> None:
         self.capabilities: dict[str, Capability] = {}
         self.servers: dict[str, Server] = {}
@@ -34,19 +40,23 @@ class Catalogue:
         self._settings = settings
         self._environ = environ
         self._account = account
+        self._places = places
+        self._is_trusted = trust.covers_additions(checkout.common_dir, additions(places))
         self._sources: dict[str, str] = {}
 
-    def read(self, places: Places) -> None:
-        is_trusted = trust.covers_additions(self._checkout.common_dir, additions(places))
+    def read(self) -> None:
+        places = self._places
         self._read_own_servers()
         files = self._account.wanted("server", places.of(SERVERS))
         for written in written_servers(files, places.root, self._account):
             with self._account.trying("server", written.name, written.place.label):
                 settings = written.translated()
-                if written.place.root and not is_trusted:
+                if written.place.root and not self._is_trusted:
                     raise InputError(UNTRUSTED)
-                self._add_server(written.name, settings, written.place)
-        self._read_packs(places, is_trusted=is_trusted)
+                self._add_server(
+                    written.name, settings, written.place, is_for_project=written.is_for_project
+                )
+        self._read_packs(places)
         for each in WEB:
             with self._account.trying("web", each.name, "hive"):
                 self._add(each, "hive")
@@ -65,32 +75,36 @@ class Catalogue:
             with self._account.trying("server", name, place.label):
                 self._add_server(name, settings, place)
 
-    def _add_server(self, name: str, settings: ServerSettings, place: Place) -> None:
-        server = Server.of(
+    def _add_server(
+        self, name: str, written: ServerSettings, place: Place, *, is_for_project: bool = False
+    ) -> None:
+        root = self._checkout.root
+        server = Server(
             slug(name),
-            settings,
-            self._checkout.root,
-            self._environ,
+            written,
+            filled_in(written, root, self._environ),
+            root,
             is_repositorys=bool(place.root),
+            starts_in_checkout=bool(place.root) or is_for_project or self._is_trusted,
         )
         capability = Capability(
             kind="server",
             name=server.name,
             description=_description(server),
-            exposure=settings.exposure,
+            exposure=written.exposure,
             source=place.label,
             launch="" if server.may_start else server.launch,
         )
-        self._add(capability, place.label)
+        self._add(capability, place.label, _remark(server))
         self.servers[server.name] = server
 
-    def _read_packs(self, places: Places, *, is_trusted: bool) -> None:
+    def _read_packs(self, places: Places) -> None:
         folders, own = [config_folder() / "packs", BUILT_IN / "packs"], repository_packs(places)
-        if is_trusted:
+        if self._is_trusted:
             folders += dict.fromkeys(file.path.parent for file in own)
-        for file in () if is_trusted else own:
+        for file in () if self._is_trusted else own:
             self._account.leave("pack", file.path.stem, file.label, UNTRUSTED)
-        packs, broken = [], {}  # PENDING find_packs(folders)
+        packs, broken = find_packs(folders)
         for path, reason in broken.items():
             self._account.leave("pack", path.stem, Place(None, path, places.root).label, reason)
         for pack in packs:
@@ -101,7 +115,7 @@ class Catalogue:
             with self._account.trying("pack", pack.name, source):
                 self._add(pack, source)
 
-    def _add(self, capability: Capability, source: str) -> None:
+    def _add(self, capability: Capability, source: str, remark: str = "") -> None:
         name = capability.name
         exposure = self._settings.capabilities.exposure.get(name, capability.exposure)
         if first := self._sources.get(name):
@@ -111,8 +125,14 @@ class Catalogue:
             raise InputError('its exposure is "never"')
         self.capabilities[name] = capability.model_copy(update={"exposure": exposure})
         note = "always open" if exposure == "always" else "opened when a task needs it"
-        note += "; its first start needs a yes" if capability.launch else ""
-        self._account.take(capability.kind, name, source, note)
+        self._account.take(capability.kind, name, source, note + remark)
+
+
+def _remark(server: Server) -> str:
+    if not server.may_start:
+        return "; its first start needs a yes"
+    is_outside = server.settings.command and not server.starts_in_checkout
+    return "; starts outside the checkout until `hive trust`" if is_outside else ""
 
 
 def _description(server: Server) -> str:
@@ -121,5 +141,5 @@ def _description(server: Server) -> str:
     tools = [tool.name for tool in listing.tools[:NAMED_TOOLS]] if listing else []
     # A name reaches the prompt unscreened, so it must be no sentence.
     tools = [slug(name) for name in tools]
-    description = server.written.description or f"MCP server for {server.name}."
-    return description + (f" Tools: {', '.join(tools)}" if tools else "")
+    named = f"Tools: {', '.join(tools)}" if tools else ""
+    return f"{server.written.description} {named}".strip()

@@ -33,7 +33,9 @@ class Written:
     name: str
     fields: Any
     place: Place
-    is_off: bool = False
+    is_off: bool
+    is_for_project: bool
+    """The user has set it up for this repository alone."""
 
     def translated(self) -> ServerSettings:
         fields = self.fields
@@ -75,12 +77,14 @@ def written_servers(files: Iterable[Place], root: Path, account: Account) -> lis
 
 def _servers_in(place: Place, root: Path) -> Iterator[Written]:
     file = _parse(place)
-    project = _table(_table(file, "projects"), str(root)) if place.program == "claude" else {}
+    is_claudes_state = place.program == "claude" and not place.root
+    project = _table(_table(file, "projects"), str(root)) if is_claudes_state else {}
     off = project.get("disabledMcpServers")
     key = "mcp_servers" if place.program == "codex" else "mcpServers"
     for table in (project, file):
         for name, fields in _table(table, key).items():
-            yield Written(name, fields, place, is_off=isinstance(off, list) and name in off)
+            is_off = isinstance(off, list) and name in off
+            yield Written(name, fields, place, is_off, is_for_project=table is project)
 
 
 def _parse(place: Place) -> Any:

@@ -1,5 +1,6 @@
 from pydantic import JsonValue
 
+from judges.nearest import words
 from judges.point import State, YesNoPoint
 from judges.questions import Answers, YesNo
 
@@ -8,6 +9,10 @@ class CapabilityState(State):
     capability: str
     """Its name and description, and the names of its tools where they are known."""
     task: str
+    is_bare: bool = False
+    """A server with no description that has never run, of which only the name is known."""
+
+    policy_only = frozenset({"is_bare"})
 
 
 class CapabilityDisclosure(YesNoPoint[CapabilityState, bool]):
@@ -25,7 +30,9 @@ class CapabilityDisclosure(YesNoPoint[CapabilityState, bool]):
     )
 
     def decide(self, state: CapabilityState, answers: Answers | None) -> bool:
-        return self.is_yes(answers)
+        # To open a bare server is to start it, and a guess from a name is too little for that.
+        is_named = bool(words(state.capability.partition(":")[0]) & words(state.task))
+        return self.is_yes(answers) and (is_named or not state.is_bare)
 
     def mistake(self, decision: bool, label: JsonValue) -> float:
         # One costs a turn to open it, and the other its tools in every request.

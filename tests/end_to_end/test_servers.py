@@ -9,6 +9,7 @@ import pytest
 from tests.support.cli import wait_for
 from tests.support.installing import (
     SERVER,
+    ask_only,
     configure,
     install_servers,
     one_bee,
@@ -21,6 +22,7 @@ from tests.support.installing import (
 )
 from tests.support.model_server import MODELS, call, thinking
 from tests.support.repository import write
+from tests.support.scripts import bees
 from tests.support.system_one import SystemOneServer
 
 TASK = "Read ticket 7 in the issue tracker and say what the customer reported"
@@ -101,7 +103,9 @@ def assert_no_server_is_left():
     ]
 
 
-@pytest.mark.parametrize("judged_by", ["a scripted judge", "a silent judge", "no judge"])
+@pytest.mark.parametrize(
+    "judged_by", ["a scripted judge", "the local judge", "a silent judge", "no judge"]
+)
 def test_a_task_with_40_skills_and_3_servers_starts_only_the_server_that_it_needs(
     hive, serve, judged_by
 ):
@@ -113,11 +117,15 @@ def test_a_task_with_40_skills_and_3_servers_starts_only_the_server_that_it_need
     write(home, {".cursor/mcp.json": server_file(postgres=server("postgres"))})
     figma = "\n".join(f"{key} = {json.dumps(value)}" for key, value in server("figma").items())
     write(home, {".codex/config.toml": f"[mcp_servers.figma]\n{figma}"})
+    configure("[context]\nwindow = 8000")
     model = serve(works_the_ticket)
 
     broken = "empty object" if judged_by == "a silent judge" else None
     with SystemOneServer(knows_the_task, broken=broken) as judge:
-        if judged_by != "no judge":
+        if judged_by == "the local judge":
+            del hive.environ["HIVE_JUDGE"]
+            ask_only("skills.disclosure", "capability.disclosure")
+        elif judged_by != "no judge":
             use_judge(hive, judge, "skills.disclosure", "capability.disclosure")
         hive(*one_bee(TASK))
 
@@ -128,9 +136,10 @@ def test_a_task_with_40_skills_and_3_servers_starts_only_the_server_that_it_need
     assert "- figma: " in first.text
     assert "- ticket-triage: " in first.text
     assert len(json.dumps(first.body)) / 3 < 6000, "it leaves room in a window of 8,000 tokens"
-    is_judged = judged_by == "a scripted judge"
+    is_judged = judged_by in ("a scripted judge", "the local judge")
     assert ("mcp__tracker__get_ticket" in first.tools) == is_judged
-    assert ("- pdf: " in first.text) != is_judged
+    described = [name for name in jobs if f"- {name}: " in first.text]
+    assert (len(described) < 40) == is_judged
     assert_no_server_is_left()
     hive.assert_replays()
     assert starts() == ["tracker"]
@@ -167,6 +176,7 @@ def test_a_server_opened_later_changes_no_prefix_and_its_replies_are_screened(hi
     assert "There is no such tool" in withheld
     assert "as one JSON object" in misplaced
     assert "There are: tracker" in unknown
+    assert not any(Path((Path.home() / "folder").read_text()).iterdir()), "it is not trusted here"
     hive.assert_replays()
 
     model = serve({"bee-1": [OPEN, "Done."], "queen": ["Report."]})
@@ -272,7 +282,7 @@ def test_a_repositorys_server_needs_trust_and_a_yes_for_each_definition(hive, se
     configure('[capabilities]\nallow = ["mcp__tracker__close*"]\nexposure.tracker = "always"')
     script = [OPEN, use("close_ticket", number=7), "Done."]
     model = serve({"bee-1": script, "queen": ["Report."]})
-    assert "ignores .mcp.json until `hive trust`" in hive(*one_bee(TASK)).err
+    assert ".mcp.json wait for `hive trust`" in hive(*one_bee(TASK)).err
     assert "There is none of that name" in results(model)[0]
 
     assert "mcp_server.py" in hive("trust").out
@@ -296,6 +306,75 @@ def test_a_repositorys_server_needs_trust_and_a_yes_for_each_definition(hive, se
     hive.assert_replays()
     hive(*one_bee(TASK), "--permissions", "auto")
     assert results(model)[-1] == "Closed 7."
+    assert (Path.home() / "folder").read_text() == str(hive.folder)
 
     define(env={"MODE": "third"})
     assert "waits for `hive trust`" in hive("inherit").out
+
+
+def test_bees_share_one_server_and_tools_that_do_not_fit_are_listed_by_name(hive, serve):
+    fields = {"description": "Tickets.", "disabled_tools": ["whoami"], "env": {"REPORTS": "30"}}
+    install_servers(tracker=server("tracker", **fields), tea=server("tea"))
+    configure("[context]\nwindow = 8000")
+    detail = call("open_capability", name="mcp__tracker__report_7")
+    script = [detail, use("get_ticket", number=7), "Done."]
+    model = serve({"bee-1": script, "bee-2": script, "queen": ["Report."]})
+
+    with SystemOneServer(knows_the_task) as judge:
+        use_judge(hive, judge, "capability.disclosure")
+        hive(*bees(2))
+
+    for bee in ("bee-1", "bee-2"):
+        first, shown, answered = model.of(bee)
+        assert not any(tool.startswith("mcp__") for tool in first.tools)
+        assert "- mcp__tracker__report_7: " in first.text
+        assert "whoami" not in first.text
+        assert '"quarter"' not in first.text
+        assert '"required":["quarter"]' in shown.last
+        assert answered.last == TICKET
+    assert starts() == ["tracker"], "a yes to nothing but a name starts no server"
+    hive.assert_replays()
+
+
+def test_a_fork_from_any_event_before_the_first_turn_offers_each_tool_once(hive, serve):
+    install_servers(tracker=server("tracker"))
+    model = serve({"bee-1": ["Done."], "queen": ["Report."]})
+    with SystemOneServer(knows_the_task) as judge:
+        use_judge(hive, judge, "capability.disclosure")
+        session = hive.json(*one_bee(TASK))["session"]
+        kinds = ("observed", "capability.", "tools.offered")
+        for event in hive.events():
+            if any(kind in event["type"] for kind in kinds):
+                hive("fork", session, "--at", event["seq"])
+                hive.assert_replays()
+
+    first, *forked = model.of("bee-1")
+    assert len(forked) >= 4
+    assert "mcp__tracker__get_ticket" in first.tools
+    assert all(request.tools == first.tools for request in forked)
+
+
+def test_a_later_message_in_a_chat_opens_more_and_leaves_the_prefix_alone(hive, serve):
+    install_servers(tracker=server("tracker"))
+    jobs = ("ticket-triage", "pdf", "slides", "video")
+    write(Path.home(), {f".claude/skills/{job}/SKILL.md": skill("A job.") for job in jobs})
+    model = serve({"queen": ["Hello.", use("get_ticket", number=7), "A cent short."]})
+
+    def once_it_is_about_a_ticket(request):
+        nothing = {"skill_helps": 0.02, "capability_needed": 0.02}
+        return knows_the_task(request) if request["state"]["task"] == TASK else nothing
+
+    with SystemOneServer(once_it_is_about_a_ticket) as judge:
+        use_judge(hive, judge, "skills.disclosure", "capability.disclosure")
+        hive("chat", "Hello")
+        assert starts() == []
+        hive("say", TASK)
+        hive("resume")
+
+    first, second, third = model.of("queen")
+    assert (first.tools, first.messages[0]) == (third.tools, third.messages[0])
+    assert "4 can be searched" in first.text
+    assert "- ticket-triage: " in second.last
+    assert "tracker is open" in second.last
+    assert third.last == TICKET
+    hive.assert_replays()

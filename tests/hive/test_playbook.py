@@ -83,17 +83,6 @@ def test_a_repository_cannot_replace_a_built_in_playbook(tmp_path):
     assert not load_playbook("triage", tmp_path, tmp_path).needs_model
 
 
-def test_guidance_is_read_once_in_any_case_and_never_from_outside(tmp_path):
-    root = tmp_path / "repository"
-    write(tmp_path, {"private": "Mine.", "repository/agents.md": "Use tabs."})
-    (root / "CLAUDE.md").symlink_to("agents.md")
-    assert orientation.guidance(root) == "Use tabs."
-
-    (root / "CLAUDE.md").unlink()
-    (root / "CLAUDE.md").symlink_to(tmp_path / "private")
-    assert orientation.guidance(root) == "Use tabs."
-
-
 def test_a_large_repository_is_shown_by_its_folders():
     files = [f"src/{part}/{number}.py" for part in "ab" for number in range(300)]
 

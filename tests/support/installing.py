@@ -46,6 +46,10 @@ def use_judge(hive, judge, *points):
     """Give those points, and no others, to the scripted judge."""
     hive.environ.pop("HIVE_JUDGE", None)
     hive.environ |= judge.environ
+    ask_only(*points)
+
+
+def ask_only(*points):
     off = (name for name in POINTS if name not in points)
     earlier = user_file().read_text() if user_file().exists() else ""
     configure(earlier + "".join(f'\n[points."{name}"]\nmode = "off"\n' for name in off))
