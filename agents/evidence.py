@@ -14,6 +14,9 @@ SHORTEST_QUOTE = 3
 BOARD_TOOLS = frozenset({"note", "withdraw", "board", "delegate"})
 """Their results hold nothing but the words of bees."""
 
+HEARSAY_TOOLS = BOARD_TOOLS | {"recall", "judge_items"}
+"""Their results may hold the words of bees. What is recalled verifies as the result that it was."""
+
 _SEARCH_TOOLS = frozenset({"read", "grep", "glob"})
 _LINE_PREFIX = re.compile(r"^(?: *\d+\t|(?P<path>[^\n:]{1,1024}):\d+:)", re.MULTILINE)
 # A quote may be wrapped or indented anew, and may leave out the line numbers of `read`.
@@ -64,7 +67,7 @@ def _trace(quote: str, transcript: Transcript) -> Quote:
 def _results(transcript: Transcript) -> Iterator[tuple[Exchange, ToolReturned]]:
     for calls in transcript.rounds:
         for exchange in calls:
-            if exchange.result and exchange.call.tool not in BOARD_TOOLS:
+            if exchange.result and exchange.result.tool not in HEARSAY_TOOLS:
                 yield exchange, exchange.result
 
 

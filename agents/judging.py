@@ -1,6 +1,6 @@
 """Puts a decision point's question to the judges, through an actor's journal."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Generic, TypeVar
@@ -10,6 +10,7 @@ from anyio.abc import TaskGroup
 from pydantic_core import to_jsonable_python
 
 from agents.world import World
+from judges.batch import ITEMS_A_REQUEST, BatchPoint, BatchT
 from judges.cascade import NONE
 from judges.panel import Verdict
 from judges.point import AnyPoint, DecisionT, Point, State, StateT
@@ -118,6 +119,23 @@ class Judging:
                 return await self.consult(journal, kind, states[subject], subject, cause)
 
         return await together({subject: partial(one, subject) for subject in states})
+
+    async def consult_about(
+        self,
+        journal: Journal,
+        kind: type[BatchPoint[BatchT, DecisionT]],
+        items: Sequence[str],
+        state: Callable[[dict[str, str]], BatchT],
+        subject: str,
+        cause: int,
+    ) -> list[DecisionT]:
+        """Decide about each of any number of items, with several in each request."""
+        states = {
+            f"{subject}+{first}": state(kind.named(items[first : first + ITEMS_A_REQUEST]))
+            for first in range(0, len(items), ITEMS_A_REQUEST)
+        }
+        rulings = await self.consult_each(journal, kind, states, cause)
+        return [decision for ruling in rulings.values() for decision in ruling.decision]
 
     def _point(self, kind: type[Point[StateT, DecisionT]]) -> Point[StateT, DecisionT]:
         return kind(self._settings.get(kind.name))

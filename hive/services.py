@@ -9,6 +9,7 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from agents.chat.models import Models
+from agents.chat.prices import listed_window
 from agents.workspace import Checkout
 from hive.files import config_folder
 from hive.settings import Settings, load_settings
@@ -76,10 +77,12 @@ class Services:
             seconds=settings.max_time,
             cost=settings.max_cost or DEFAULT_COST,
         )
+        chosen = settings.context.window
         return Terms(
             limits=limits,
             models=tiers,
             prices=prices,
+            windows={name: size for name in names if (size := chosen or listed_window(name))},
             judges={point: self.panel.judge_for(point) for point in POINTS},
             points={point: self._point_terms(point, playbook) for point in POINTS},
             **settings.model_dump(include=set(Terms.model_fields) - {"models", "prices", "points"}),

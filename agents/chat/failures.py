@@ -80,10 +80,12 @@ def _message(error: Exception, kind: FailureKind, endpoint: Endpoint, masker: Ma
     # Masked before it is cut, or the cut could leave half a secret that no longer matches.
     detail = _one_line(masker.mask(_detail(error, endpoint)))
     message = f"{cause}: {detail.rstrip('.')}." if detail else f"{cause}."
-    return masker.mask(message + _remedy(error, endpoint))
+    return masker.mask(message + _remedy(error, kind, endpoint))
 
 
-def _remedy(error: Exception, endpoint: Endpoint) -> str:
+def _remedy(error: Exception, kind: FailureKind, endpoint: Endpoint) -> str:
+    if kind == "overflow":
+        return " Set [context] window to the model's size, or use a model with a larger one."
     settings = f"providers.{endpoint.provider}"
     match error:
         case errors.ModelAuthenticationError():

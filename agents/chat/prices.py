@@ -33,6 +33,11 @@ class Prices:
         return _listed_cost(listed, usage) if listed else None
 
 
+def listed_window(name: str) -> int | None:
+    listed = _look_up(name)
+    return listed.context_window if listed else None
+
+
 def _configured_cost(price: PriceSettings, usage: Usage) -> float:
     read = price.input if price.cache_read is None else price.cache_read
     write = price.input if price.cache_write is None else price.cache_write

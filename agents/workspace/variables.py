@@ -30,6 +30,7 @@ _UNATTENDED = {
     "PAGER": "cat",
     "GIT_PAGER": "cat",
     "GIT_TERMINAL_PROMPT": "0",
+    "AI_AGENT": "hive",  # Jest and Vitest then print failures and the summary, and little else.
 }
 
 

@@ -1,0 +1,91 @@
+"""The tool that finds files from a description."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import anyio
+from pydantic import Field, TypeAdapter
+from pydantic_core import to_jsonable_python
+
+from agents.context.candidates import Candidate, Search
+from agents.intent import Intent
+from agents.reach import Reach
+from agents.tools.procedure import Procedure
+from agents.tools.search import Deadline, Found, files_in
+from agents.tools.text import open_text
+from agents.tools.tool import Arguments, Output, ToolError
+from judges.points.locate import Locate, LocateState
+from store.masking import Masker
+
+CANDIDATES = 40
+SHOWN = 12
+READ_CHARACTERS = 200_000
+
+PARTIAL = "[Time ran out before every file was searched. Narrow `path`.]"
+
+
+class LocateArguments(Arguments):
+    description: str = Field(min_length=1, max_length=500)
+    path: str = ""
+
+
+class LocateFiles(Procedure[LocateArguments]):
+    """Find the files where something lives, described in plain words. `path` is a folder."""
+
+    name = "locate"
+    arguments = LocateArguments
+    read_only = True
+
+    async def run(self, arguments: LocateArguments, intent: Intent) -> Output:
+        seen = await intent.observe(partial(_look, arguments))
+        if seen.failed:
+            raise ToolError(seen.text)
+        found = TypeAdapter(list[Candidate]).validate_python(seen.data)
+        states = {
+            f"{intent.subject} {each.path}": state_of(arguments.description, each) for each in found
+        }
+        rulings = await intent.kit.judging.consult_each(intent.journal, Locate, states, intent.turn)
+        best = ranked(found, [ruling.decision for ruling in rulings.values()])
+        lines = [f"{each.path}: {each.outline}".removesuffix(": ") for each in best]
+        none = "[No file has any of these words.]"
+        return Output("\n".join(filter(None, [*(lines or [none]), seen.text])))
+
+
+def state_of(description: str, candidate: Candidate) -> LocateState:
+    return LocateState(description=description, path=candidate.path, outline=candidate.outline)
+
+
+def ranked(found: Sequence[Candidate], likelihoods: Sequence[float]) -> list[Candidate]:
+    """Files that the judge holds equally likely stay in the order of the search."""
+    order = sorted(range(len(found)), key=lambda place: -likelihoods[place])
+    return [found[place] for place in order[:SHOWN]]
+
+
+async def _look(arguments: LocateArguments, reach: Reach) -> Output:
+    files = await files_in(arguments.path, reach.workspace)
+    search = partial(_search, arguments.description, files, reach.masker)
+    return await anyio.to_thread.run_sync(search, abandon_on_cancel=True)
+
+
+def _search(description: str, files: Iterable[Found], masker: Masker) -> Output:
+    search, deadline, remark = Search(description), Deadline(), ""
+    places: dict[str, Path] = {}
+    try:
+        for found in files:
+            deadline.left()
+            places[found.name] = found.file
+            search.add(found.name, _start_of(found.file))
+    except TimeoutError:
+        remark = PARTIAL
+    best = search.best(CANDIDATES, lambda name: masker.mask(_start_of(places[name])))
+    return Output(remark, to_jsonable_python(best))
+
+
+def _start_of(file: Path) -> str:
+    """A binary file is known by its name alone."""
+    with suppress(OSError), open_text(file) as opened:
+        text = opened.read(READ_CHARACTERS)
+        return "" if "\0" in text else text
+    return ""

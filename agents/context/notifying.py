@@ -1,0 +1,30 @@
+"""Tells a model, once, that its context is filling up."""
+
+from agents.hooks.hook import Hook
+from judges.points.notify import NotifyRouting, NotifyState
+from store.events import NoticeDelivered
+
+KIND = "context"
+FILLING_UP = (
+    "Your context is filling up, so older results will be cut or left out, and `recall` gets them "
+    "back. Ask for small outputs, and record what you have learnt so far."
+)
+
+
+class Notifying(Hook):
+    async def prepare(self) -> None:
+        terms, transcript = self.session.terms, self.transcript
+        mark = (transcript.capacity(terms) or 0) * terms.context.notify_at
+        if not 0 < mark <= transcript.estimated_tokens or transcript.notices.get(KIND):
+            return
+        calls = transcript.rounds[-1] if transcript.rounds else []
+        doing = "; ".join(each.summary for each in calls)
+        state = NotifyState(event=FILLING_UP, doing=doing, task=self.task)
+        subject = f"{self.journal.actor} {KIND}"
+        ruling = await self.kit.judging.consult(
+            self.journal, NotifyRouting, state, subject, transcript.seq
+        )
+        changes = (each.result.change for each in calls if each.result)
+        is_pause = not any(change and change.paths for change in changes)
+        if ruling.decision == "now" or (ruling.decision == "pause" and is_pause):
+            await self.journal.record(NoticeDelivered(kind=KIND, text=FILLING_UP))

@@ -1,0 +1,30 @@
+"""What a model reads in place of text that was left out. Each says how to get it back."""
+
+from store.projections.request import ToolMessage
+from store.projections.transcript import summary_of
+from store.projections.window import Entry
+
+EARLIER_TURNS = (
+    "[From here on, earlier turns were left out to make room. `recall` lists and searches them.]"
+)
+LONGEST_POINTER = 80
+
+
+def pointer(event: int, offset: int, length: int) -> str:
+    place = f", offset={offset}" if offset else ""
+    return f"[{length} characters left out: recall(event={event}{place})]"
+
+
+def tombstone(entry: Entry) -> str:
+    assert isinstance(entry.message, ToolMessage)
+    call = summary_of(entry.message.call)
+    return f"[Stale, so forgotten: {call}. recall(event={entry.seq}) has it.]"
+
+
+def clipped(entry: Entry, start: int, end: int = 0) -> str:
+    """Return that many characters from the start and the end of a message, around a pointer."""
+    text = entry.message.text
+    head, tail = text[:start], text[len(text) - end :]
+    offset = len(head) if entry.whole.startswith(head) else 0
+    gap = pointer(entry.seq, offset, len(entry.whole) - offset - len(tail))
+    return f"{head}\n{gap}\n{tail}".removesuffix("\n")

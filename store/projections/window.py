@@ -1,0 +1,141 @@
+"""The messages that an actor's next request holds, and their size."""
+
+import hashlib
+from bisect import bisect_left
+from dataclasses import dataclass, replace
+
+from store.events import Told, Usage
+from store.events.context import ContextEdited
+from store.projections.request import AssistantMessage, Message, UserMessage
+from store.rows import canonical, canonical_text
+
+CHARACTERS_PER_TOKEN = 3
+"""Low for prose and about right for code, so that a reservation errs on the high side."""
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    place: int
+    seq: int
+    """The event that holds the original."""
+    message: Message
+    size: int
+    whole: str
+    """All of the text that the actor may see, however much of it the message still has."""
+    told: Told | None = None
+    is_edited: bool = False
+    is_removed: bool = False
+
+    @property
+    def is_whole(self) -> bool:
+        return not self.is_removed and self.message.text == self.whole
+
+
+class Window:
+    """Running totals keep the cost of a turn independent of the conversation's length."""
+
+    def __init__(self, fixed: bytes) -> None:
+        self.entries: list[Entry] = []
+        """Every message that the actor has had, by its place."""
+        self.shown: list[Entry] = []
+        self.messages: list[Message] = []
+        """Those of `shown`."""
+        self.size = len(fixed)
+        self._pointer: Entry | None = None
+        self._digest = hashlib.sha256(fixed)
+        self._counted_size = 0
+        self._counted_tokens = 0
+
+    @property
+    def digest(self) -> str:
+        return self._digest.hexdigest()[:32]
+
+    @property
+    def tokens(self) -> int:
+        return self.tokens_in(self.size)
+
+    def tokens_in(self, size: int) -> int:
+        """Estimate a request of that size, from the last one that the provider counted."""
+        if size < self._counted_size:
+            return self._counted_tokens * size // self._counted_size
+        return self._counted_tokens + (size - self._counted_size) // CHARACTERS_PER_TOKEN
+
+    def size_of(self, tokens: int) -> int:
+        """Return how much text can be trusted to take no more than that many tokens."""
+        counted = self._counted_size / self._counted_tokens if self._counted_tokens else 1e9
+        return int(tokens * min(CHARACTERS_PER_TOKEN, counted))
+
+    def count(self, usage: Usage) -> None:
+        if usage.input:
+            self._counted_size, self._counted_tokens = self.size, usage.input + usage.output
+
+    def add(self, seq: int, message: Message, told: Told | None = None) -> Entry:
+        encoded = _encoded(message)
+        entry = Entry(len(self.entries), seq, message, len(encoded), message.text, told)
+        self.entries.append(entry)
+        self.shown.append(entry)
+        self.messages.append(message)
+        self._digest.update(encoded)
+        self.size += entry.size
+        return entry
+
+    def extend_fixed(self, encoded: bytes) -> None:
+        self._digest.update(encoded)
+        self.size += len(encoded)
+        self._settle(0)
+
+    def edit(self, seq: int, edited: ContextEdited) -> None:
+        self._digest.update(canonical(edited.model_dump(mode="json", exclude_defaults=True)))
+        for edit in edited.edits:
+            entry = self.entries[edit.message]
+            self._rewrite(entry, replace(entry.message, text=edit.text))
+            entry.is_edited = True
+            if not edited.recallable:
+                entry.whole = edit.text
+        places = [edit.message for edit in edited.edits]
+        if edited.removed:
+            places.append(self._remove(seq, edited))
+        self._settle(min(places))
+
+    def _remove(self, seq: int, edited: ContextEdited) -> int:
+        """Return the first place that changes."""
+        first = min(edited.removed)
+        for place in edited.removed:
+            self._hide(self.entries[place])
+        # No gap comes before the pointer, so a request never starts with the model's own words.
+        if self._pointer is None or first < self._pointer.place:
+            if self._pointer:
+                self._hide(self._pointer)
+            message = UserMessage(edited.pointer)
+            self._pointer = Entry(first, seq, message, len(_encoded(message)), message.text)
+            self.shown.insert(self._index_of(first), self._pointer)
+            self.size += self._pointer.size
+        return first
+
+    def _hide(self, entry: Entry) -> None:
+        entry.is_removed = True
+        self.size -= entry.size
+
+    def _rewrite(self, entry: Entry, message: Message) -> None:
+        size = len(_encoded(message))
+        self.size += size - entry.size
+        entry.message, entry.size = message, size
+
+    def _settle(self, changed: int) -> None:
+        """Bring the lists up to date from the first place that has changed."""
+        start = self._index_of(changed)
+        later = [entry for entry in self.shown[start:] if not entry.is_removed]
+        for entry in later:
+            # Signed thinking holds only for the exact messages before it.
+            if isinstance(entry.message, AssistantMessage) and entry.message.native:
+                self._rewrite(entry, replace(entry.message, native=None))
+        self.shown[start:] = later
+        self.messages[start:] = [entry.message for entry in later]
+
+    def _index_of(self, place: int) -> int:
+        return bisect_left(self.shown, place, key=lambda entry: entry.place)
+
+
+def _encoded(message: Message) -> bytes:
+    encode = canonical if isinstance(message, AssistantMessage) else canonical_text
+    return encode(message.as_json())
