@@ -1,8 +1,10 @@
 """Goal mode: sends an actor back until the user's condition holds."""
 
 import re
+from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
+from itertools import islice
 from typing import Literal
 
 from agents.hooks.hook import Hook
@@ -11,13 +13,14 @@ from agents.progress import work
 from agents.progress.side_calls import SideCall, settle
 from agents.progress.stopping import is_called_off, reason_to_let_go, sent_back
 from judges.points.goal import GoalMet, GoalState
-from store.events import TurnCompleted
+from store.events import NoticeDelivered, TurnCompleted
 from store.events.progress import GoalChecked, GoalOutcome, GoalQuestioned
 from store.journal import Draft
 from store.projections import goal
 from store.projections.frame import Said
-from store.projections.request import AssistantMessage, Message, ToolMessage
+from store.projections.request import ToolMessage
 from store.projections.transcript import summary_of
+from store.projections.window import Entry
 
 MOST_IDLE_ROUNDS = 2
 MOST_EVIDENCE = 12
@@ -38,7 +41,7 @@ BLOCKED: it cannot be reached without the user. Say what the user must do."""
 
 NOT_YET = "The goal is not met yet. {reason}\nWork on until this holds: {condition}"
 
-_ANSWER = re.compile(r"\W*(MET|NOT[ _]MET|BLOCKED)\b(?!\?)[\s*_:.,-]*(.*)", re.DOTALL)
+_ANSWER = re.compile(r"(?is)\W*(MET|NOT[ _]MET|BLOCKED)[* ]*(?:[^\w ?*]|$)[*\s]*(.*)")
 _OUTCOMES: dict[str, GoalOutcome] = {"MET": "met", "BLOCKED": "given_up"}
 
 
@@ -60,9 +63,10 @@ class Goal(Hook):
         ruled = await settle(self.journal, partial(self._by_rule, until), seq)
         if isinstance(ruled, GoalChecked):
             return ruled
+        evidence = list(islice(_evidence(self.transcript.window.entries), MOST_EVIDENCE))
         state = GoalState(
             condition=until.text,
-            evidence=_evidence(self.transcript.messages),
+            evidence=tuple(reversed(evidence)),
             reply=work.abridged(reply.text, LONGEST_REPLY),
             share=self.task if ruled.is_shared else "",
         )
@@ -116,7 +120,7 @@ class Goal(Hook):
         if not (answer := _ANSWER.match(await call.make(journal, self.kit.world, is_unwanted))):
             return None
         reason = work.abridged(" ".join(answer[2].split()), LONGEST_REASON)
-        return self._checked(until, _OUTCOMES.get(answer[1], "not_met"), "model", reason)
+        return self._checked(until, _OUTCOMES.get(answer[1].upper(), "not_met"), "model", reason)
 
     async def _by_judge(self, until: Said, state: GoalState) -> GoalChecked:
         seq = self.transcript.seq
@@ -147,17 +151,17 @@ class Goal(Hook):
         return ""
 
 
-def _evidence(messages: list[Message]) -> tuple[str, ...]:
-    """Return what the actor last read, as it read it, and none of what it wrote."""
-    read = [each for each in messages[1:] if not isinstance(each, AssistantMessage)]
-    return tuple(map(_shown, read[-MOST_EVIDENCE:]))
-
-
-def _shown(message: Message) -> str:
-    source = "a message to the agent"
-    if isinstance(message, ToolMessage):
-        source = summary_of(message.call)
-    return f"{source}\n{work.abridged(message.text, LONGEST_EVIDENCE)}"
+def _evidence(entries: list[Entry]) -> Iterator[str]:
+    """Yield what the actor's calls and bees have shown it, as it read that, the latest first."""
+    for entry in reversed(entries):
+        match entry.message, entry.told:
+            case ToolMessage(call=call), _:
+                source = summary_of(call)
+            case _, NoticeDelivered(kind="results"):
+                source = "the results of its bees"
+            case _:
+                continue
+        yield f"{source}\n{work.abridged(entry.whole, LONGEST_EVIDENCE)}"
 
 
 def _prompt(state: GoalState) -> str:

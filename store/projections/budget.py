@@ -98,7 +98,7 @@ class Budget:
         self._reserved: dict[str, TurnStarted] = {}
         self._reserved_aside: dict[tuple[str, str], SideCallStarted] = {}
         self.last_turn: dict[str, tuple[datetime, Usage]] = {}
-        """When each actor's last turn began, and what it has used."""
+        """When each actor's last turn of this epoch began, and what it has used."""
         self._has_report = False
         self._earlier_seconds = 0.0
         self._opened = self._active = datetime.fromtimestamp(0, UTC)
@@ -187,6 +187,7 @@ class Budget:
         self.limits = epoch.terms.limits
         self._reserved.clear()
         self._reserved_aside.clear()
+        self.last_turn.clear()
         self._earlier_seconds = self.seconds()
         self._opened = self._active = time
         if isinstance(epoch, SessionStarted):

@@ -94,4 +94,4 @@ def _goal(session: Session) -> str:
 
 
 def _so_many(count: int, one: str, several: str) -> str:
-    return f"{count} {one if count == 1 else several}"
+    return f"{count or 'No'} {several if count > 1 else one}"

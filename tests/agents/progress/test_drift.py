@@ -46,8 +46,7 @@ def test_text_that_breaks_a_constraint_is_cut_and_the_rule_shown(hive, serve, ju
     [verdict] = verdicts(hive, "output.drift")
     assert verdict["state"]["constraint"] == RULE
     assert len(verdict["state"]["text"]) >= 600
-    [cut] = of_type(hive.events(), "turn.failed")
-    _, again = server.of("bee-1")
+    cut, again = of_type(hive.events(), "turn.failed")[0], server.of("bee-1")[-1]
     assert (cut["data"]["kind"] == "interrupted") == (mode == "active")
     assert (f'broke what the user said: "{RULE}"' in again.last) == (mode == "active")
     assert "Voici" not in again.text

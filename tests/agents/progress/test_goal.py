@@ -51,7 +51,7 @@ def test_a_bee_works_on_until_the_checking_model_finds_the_goal_met(hive, serve)
 
 
 def test_the_point_decides_when_the_checking_model_gives_no_answer(hive, serve, judge, mode):
-    unsure = attempts("Metrics look fine.", http_error(500))
+    unsure = attempts("Met with errors.", "MET? Hard to say.", http_error(500))
     server = serve({"bee-1": [READ], "bee-1/goal": unsure})
     judge("goal.met", {"is_met": 0.95}, mode)
 
@@ -134,7 +134,7 @@ def test_the_budget_ends_goal_mode_resumably_and_so_do_its_rounds(hive, serve):
 def test_in_a_chat_a_check_can_be_broken_off_and_a_met_goal_holds_no_later_message(
     hive, serve, attend
 ):
-    server = serve({"queen/goal": attempts([stalled_stream()], "NOT MET: look.", "MET")})
+    server = serve({"queen/goal": attempts([stalled_stream()], "Not met. Look.", "MET")})
 
     async def person(user):
         session = user.session

@@ -68,7 +68,7 @@ def test_a_written_status_does_not_outlive_a_finding_that_it_was_written_from():
     history.retract("F1")
 
     assert plain_status(history.session) == (
-        "2 bees are looking into it. 0 findings stand, 1 taken back."
+        "2 bees are looking into it. No finding stands, 1 taken back."
     )
 
 
