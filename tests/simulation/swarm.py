@@ -158,7 +158,10 @@ class Trial:
             with anyio.move_on_after(1):
                 await user.decide(partial(_said, session, to, kind))
         if session.started.playbook.converses and session.terms.attended:
-            await anyio.sleep(300)
+            seen = 0
+            while seen != session.seq:
+                seen = session.seq
+                await anyio.sleep(3)
             await user.record(endings.of_a_chat(session))
 
     async def _meddle(self, id):
