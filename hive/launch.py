@@ -271,6 +271,11 @@ def _epoch(driver: Driver, playbook: Playbook, flags: Layer, framing: Framing) -
             )
     kept = {key: flags[key] for key in KEPT_FLAGS if key in flags}
     epoch = {"hive": version("hive-swarm"), "terms": terms, "settings": kept, **framing.fields()}
+    if framing.until and not playbook.needs_model:
+        raise InputError(
+            f"The {playbook.name} playbook has no model to hold to a goal. "
+            "Use -p fix, or leave --until out."
+        )
     if playbook.needs_model:
         epoch["inventory"] = driver.installed.inventory.model_dump(mode="json")
     return driver.masker.mask_json(epoch)

@@ -59,13 +59,13 @@ class InPlace(Workspace):
         listed = await self._shared.user.paths("ls-files", "-co", "--exclude-standard")
         return sorted({path for path in listed if not path.endswith("/")})
 
+    def output_file(self, name: str) -> Path:
+        return self._folder.path / "outputs" / name
+
     async def release(self) -> None:
         await self._processes.end_all()
         self._prepared = False
         await self._folder.remove()
-
-    def _output_file(self, name: str) -> Path:
-        return self._folder.path / "outputs" / name
 
     async def _snapshot(self) -> str:
         await self.prepare()

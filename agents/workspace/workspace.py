@@ -154,11 +154,15 @@ class Workspace:
         """List the files that git tracks or would add, from the root."""
         return await self._folder.files()
 
+    def output_file(self, name: str) -> Path:
+        """Return a place for a file of hive's that the actor can read and that enters no patch."""
+        return self.resolve(f"{OUTPUTS}/{name}")
+
     def keep_output(self, text: str) -> str:
         """Store a long output that is already masked, and return a path that `read` can follow."""
         data = text.encode(errors="replace")
         try:
-            file = self._output_file(f"{hashlib.sha256(data).hexdigest()[:16]}.txt")
+            file = self.output_file(f"{hashlib.sha256(data).hexdigest()[:16]}.txt")
             file.parent.mkdir(parents=True, exist_ok=True)
             file.unlink(missing_ok=True)
             file.write_bytes(data)
@@ -175,9 +179,6 @@ class Workspace:
                 self._tree = await self._folder.record()
                 await self._folder.record_repository()
             await self._folder.remove()
-
-    def _output_file(self, name: str) -> Path:
-        return self.resolve(f"{OUTPUTS}/{name}")
 
     async def _run(
         self,

@@ -55,7 +55,22 @@ def summary(data: Payload) -> str:
             return f"{data.point} {data.subject}: {verdict_summary(data.model_dump())}"
         case events.FindingEvent():
             return f"{data.finding} {_about_finding(data)}"
-    return _about_the_gate(data) or str(getattr(data, "text", getattr(data, "reason", "")))
+        case events.Told():
+            return data.text
+        case events.ToolsOffered():
+            return ", ".join(tool.name for tool in data.tools)
+        case events.Briefed() | events.SessionResumed():
+            return ""
+    return _about_the_gate(data) or _fields(data)
+
+
+def _fields(data: Payload) -> str:
+    """For an event with no wording of its own: what it sets, the short values first."""
+    values = data.model_dump(mode="json", exclude_defaults=True)
+    shown = {name: v if isinstance(v, str) else json.dumps(v) for name, v in values.items()}
+    if len(shown) == 1 and shown.keys() <= {"text", "reason"}:
+        return "".join(shown.values())
+    return ", ".join(sorted((f"{name}: {text}" for name, text in shown.items()), key=len))
 
 
 def _about_the_gate(data: Payload) -> str | None:

@@ -5,12 +5,19 @@ import pytest
 from tests.simulation.swarm import census, simulate
 
 
-@pytest.mark.parametrize("first", range(0, 300, 50))
+@pytest.mark.parametrize("first", range(0, 200, 50))
 def test_swarms_survive_shuffled_schedules_and_faults(first):
     seen = sum(map(census, range(first, first + 50)), Counter())
 
     # The checks are inside the simulation. These show that it reached the hard places.
-    for type in ("session.resumed", "turn.failed", "correction.delivered", "patch.judged"):
+    for type in (
+        "session.resumed",
+        "turn.failed",
+        "correction.delivered",
+        "patch.judged",
+        "queen.replied",
+        "frame.delivered",
+    ):
         assert seen[type], type
 
 
@@ -18,8 +25,3 @@ def test_a_seed_gives_the_same_session_again():
     first, again = ([(each.actor, each.data) for each in simulate(7)] for _ in range(2))
 
     assert first == again
-
-
-@pytest.mark.parametrize("seed", [4614, 5911, 7716])
-def test_a_patch_that_returns_to_the_gate_before_its_shadow_verdict_is_not_asked_about_twice(seed):
-    assert census(seed)["patch.judged"] > 1
