@@ -9,6 +9,7 @@ from typing import cast
 from pydantic import JsonValue
 from pydantic_core import to_jsonable_python
 
+from hive.amending import amend
 from hive.results import Json
 from judges.case_files import Case
 from judges.point import AnyPoint
@@ -17,7 +18,6 @@ from judges.points.relate import Relate, RelateState
 from judges.settings import PointSettings
 from store.events import (
     TYPES,
-    USER,
     EpochOpened,
     Event,
     FindingProposed,
@@ -26,12 +26,9 @@ from store.events import (
     VerdictLabelled,
     VerdictRecorded,
 )
-from store.journal import Journal
-from store.live import open_scribe
 from store.log import Log
 from store.masking import Masker, secrets_in
 from store.projections.session import Session
-from store.summaries import save_summary
 
 
 @dataclass
@@ -105,9 +102,7 @@ async def entries(log: Log, sessions: Iterable[str], point: str | None = None) -
 
 
 async def record_label(log: Log, session: Session, seq: int, label: JsonValue) -> None:
-    async with open_scribe(log, session) as scribe:
-        await Journal(scribe, USER).record((VerdictLabelled(verdict=seq, label=label), seq))
-    await save_summary(log, session)
+    await amend(log, session, lambda _: [(VerdictLabelled(verdict=seq, label=label), seq)])
 
 
 async def labelled_cases(log: Log) -> list[Case]:

@@ -85,7 +85,7 @@ async def _write_page(invocation: Invocation, prefix: str | None, name: str) -> 
     site = invocation.site()
     async with site.open() as log:
         session = await log.resolve(prefix)
-        page = await standalone(log, site.repository, session)
+        page = await standalone(site, log, session)
     if not (name or invocation.json or sys.stdout.isatty()):
         return click.echo(page, nl=False)
     file = site.folder / (name or f"hive-{session}.html")

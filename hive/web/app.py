@@ -13,17 +13,18 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from agents.workspace import Checkout
 from hive.results import Json
-from hive.web import actions, findings, outcomes, reading, timeline, verdicts
+from hive.site import Site
+from hive.web import actions, findings, library, outcomes, reading, timeline, verdicts
 from hive.web.guard import STATIC
 from hive.web.vantage import Folds, Vantage
 from judges.errors import JudgeSetupError
 from store.errors import HiveError, InputError
+from store.log import LESSONS
 
 FILES = Path(__file__).with_name("static")
 
-PULSE_SECONDS = 0.15
+PULSE_SECONDS = 0.2
 PATIENCE_SECONDS = 20
 
 View = Callable[..., Awaitable[Mapping[str, Any]]]
@@ -43,6 +44,7 @@ VIEWS: dict[str, View] = {
     "report": outcomes.report,
     "frame": outcomes.frame,
     "patches": outcomes.patches,
+    "lessons": library.listing,
     "spending": outcomes.spending,
     "compare/{other}": outcomes.compare,
 }
@@ -52,6 +54,8 @@ ACTIONS: dict[str, View] = {
     "findings/{finding}/restore": actions.restore,
     "verdicts/{seq}/label": verdicts.label,
     "answers/{item}": actions.answer,
+    "lessons/{lesson}/retire": library.retire,
+    "lessons/{lesson}/restore": library.restore,
 }
 
 _BODY = TypeAdapter(dict[str, Any])
@@ -59,9 +63,9 @@ _AT: TypeAdapter[int | None] = TypeAdapter(int | None)
 
 
 class Inspector:
-    def __init__(self, folds: Folds, checkout: Checkout | None, forks: actions.Forks) -> None:
+    def __init__(self, folds: Folds, site: Site, forks: actions.Forks) -> None:
         self._folds = folds
-        self._checkout = checkout
+        self._site = site
         self._actions = ACTIONS | {"events/{seq}/fork": forks.fork}
         self.is_closing = False
 
@@ -86,7 +90,7 @@ class Inspector:
             given = {**body, **request.query_params, **request.path_params}
             del given["token"]
             session, at = given.pop("session"), _AT.validate_python(given.pop("at", None))
-            vantage = await Vantage.of(self._folds, self._checkout, session, at)
+            vantage = await Vantage.of(self._folds, self._site, session, at)
             return _json(await checked(vantage, **given))
 
         return Route(f"/api/sessions/{{session}}/{path}", respond, methods=[method])
@@ -109,10 +113,8 @@ class Inspector:
         lengths = await log.lengths()
         # A session that is killed adds no event, and only lets go of its lock.
         is_driven = session in lengths and log.drivers.is_driven(session)
-        return {
-            "latest": next(reversed(lengths), None),
-            "state": f"{len(lengths)}-{sum(lengths.values())}-{is_driven}",
-        }
+        state = len(lengths), sum(lengths.values()), await log.length(LESSONS), is_driven
+        return {"latest": next(reversed(lengths), None), "state": str(state)}
 
 
 def _json(value: Mapping[str, Any], status: int = 200) -> Response:

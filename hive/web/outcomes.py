@@ -4,6 +4,7 @@ from hive import comparison, inspection, patching
 from hive.results import Json
 from hive.web import markdown
 from hive.web.vantage import Folds, Vantage
+from store.projections.status import plain_status
 from store.summaries import summaries
 
 
@@ -15,17 +16,21 @@ async def sessions(folds: Folds) -> Json:
 async def report(vantage: Vantage) -> Json:
     async with vantage.folded() as session:
         text = inspection.report_of(session, vantage.checkout)["report"]
-        return {"report": markdown.tree(text, session.board.findings)}
+        return {
+            "report": markdown.tree(text, session.board.findings),
+            "status": None if session.finish else plain_status(session),
+        }
 
 
 async def patches(vantage: Vantage) -> Json:
     async with vantage.folds.lent(vantage.end) as log:
-        return await patching.patches(log, vantage.session, vantage.repository)
+        return await patching.patches(log, vantage.session, vantage.site.repository)
 
 
 async def frame(vantage: Vantage) -> Json:
-    async with vantage.folded() as session:
-        return session.frame.now.as_json()
+    # The present remembers every earlier frame, so moving back needs no new fold.
+    async with vantage.folds.lent() as log:
+        return (await log.load(vantage.session)).frame.as_of(vantage.end).as_json()
 
 
 async def spending(vantage: Vantage) -> Json:

@@ -29,7 +29,7 @@ async def serve(
     with _listen(port) as listener:
         port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
         async with anyio.create_task_group() as tasks:
-            inspector = Inspector(Folds(log), site.repository, Forks(site, tasks, warn))
+            inspector = Inspector(Folds(log), site, Forks(site, tasks, warn))
             config = uvicorn.Config(
                 Guard(inspector.app(), port, token),
                 # An access log would hold the token.

@@ -7,34 +7,31 @@ from hashlib import sha256
 from html import escape
 from pathlib import Path
 
-from agents.workspace import Checkout
 from hive import inspection
 from hive.results import Json
+from hive.site import Site
 from hive.web import findings, outcomes, timeline
 from hive.web.vantage import Folds, Vantage
 from store.log import Log
 
 FILES = Path(__file__).with_name("static")
 
-_LINKED = re.compile(r' *<(?:link|script) [^>]*"/static/[^\n]*\n')
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
-async def standalone(log: Log, checkout: Checkout | None, prefix: str | None) -> str:
-    vantage = await Vantage.of(Folds(log), checkout, prefix)
-    answers = await _answers(vantage)
-    async with vantage.folded() as session:
-        report = inspection.report_of(session, checkout)["report"]
-    page = _LINKED.sub("", _read(FILES / "index.html"))
+async def standalone(site: Site, log: Log, prefix: str | None) -> str:
+    vantage = await Vantage.of(Folds(log), site, prefix)
     # No `<` is left in the data, so that no words in it can end its element.
-    data = json.dumps(answers, separators=(",", ":")).replace("<", "\\u003c")
-    body = (
+    data = json.dumps(await _answers(vantage), separators=(",", ":")).replace("<", "\\u003c")
+    async with vantage.folded() as session:
+        report = inspection.report_of(session, vantage.checkout)["report"]
+    content = (
         f"<noscript><pre>{escape(report)}</pre></noscript>\n"
         f'<script type="application/json" id="answers">{data}</script>\n'
     )
-    head, rest = page.split("</head>")
-    whole = f"{head}{_code()}</head>{rest.replace('</body>', body + '</body>')}"
+    page = _empty_page().replace("</body>", f"{content}</body>")
     # In ASCII it reads the same whatever encoding a shell or a mail program takes it for.
-    return whole.encode("ascii", "xmlcharrefreplace").decode()
+    return page.encode("ascii", "xmlcharrefreplace").decode()
 
 
 async def _answers(vantage: Vantage) -> Json:
@@ -51,34 +48,26 @@ async def _answers(vantage: Vantage) -> Json:
     return answers
 
 
-def _code() -> str:
+def _empty_page() -> str:
     """A module at a `data:` address has no neighbours, so an import map finds each by its name."""
-    modules = {
-        f"hive/{file.name}": _data_address("text/javascript", _read(file).replace('"./', '"hive/'))
-        for file in sorted(FILES.glob("*.js"))
-    }
-    imports, start = json.dumps({"imports": modules}), 'import "hive/main.js";'
-    style = "".join(map(_read, sorted(FILES.glob("*.css"))))
+    modules = {f"hive/{file.name}": _inlined(file) for file in sorted(FILES.glob("*.js"))}
+    imports = json.dumps({"imports": modules})
     policy = (
-        f"default-src 'none'; script-src data: {_hash(imports)} {_hash(start)}; "
-        f"style-src {_hash(style)}; img-src data:; base-uri 'none'; form-action 'none'"
+        f"default-src 'none'; script-src data: {_hash(imports)}; style-src data:; img-src data:; "
+        "base-uri 'none'; form-action 'none'"
     )
-    icon = _data_address("image/svg+xml", _read(FILES / "icon.svg"))
-    return (
-        f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
-        f'<link rel="icon" href="{icon}">\n'
-        f"<style>{style}</style>\n"
-        f'<script type="importmap">{imports}</script>\n'
-        f'<script type="module">{start}</script>\n'
+    page = (FILES / "index.html").read_text(encoding="utf-8")
+    page = re.sub(r"/static/([\w.]+)", lambda match: _inlined(FILES / match[1]), page)
+    head = (
+        f'</title>\n<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
+        f'<script type="importmap">{imports}</script>'
     )
+    return page.replace("</title>", head)
 
 
-def _read(file: Path) -> str:
-    return file.read_text(encoding="utf-8")
-
-
-def _data_address(kind: str, text: str) -> str:
-    return f"data:{kind};charset=utf-8;base64,{b64encode(text.encode()).decode()}"
+def _inlined(file: Path) -> str:
+    content = file.read_bytes().replace(b'from "./', b'from "hive/')
+    return f"data:{_TYPES[file.suffix]};charset=utf-8;base64,{b64encode(content).decode()}"
 
 
 def _hash(text: str) -> str:

@@ -118,6 +118,10 @@ def _span(data: Payload) -> Json:
             return {"opens": f"tool {data.index}", "tool": data.tool}
         case events.ToolReturned():
             return {"closes": f"tool {data.index}", "tool": data.tool}
+        case events.TrialStarted():
+            return {"opens": "trial", "tool": "trial"}
+        case events.TrialRan():
+            return {"closes": "trial", "tool": "trial", "failed": not data.passed}
         case events.EpochOpened() | events.SessionFinished():
             return {"closes_all": True}
     return {}

@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager
 import anyio
 from sqlalchemy import ColumnElement
 
-from agents.workspace import Checkout
 from hive.ledger import Ledger
+from hive.site import Site
 from store.errors import InputError
 from store.log import LAST_SEQ, Log
 from store.projections.session import Session
@@ -88,24 +88,22 @@ class _Lent(CutLog):
 class Vantage:
     """One session, seen now or from one of its events."""
 
-    def __init__(
-        self, folds: Folds, checkout: Checkout | None, session: str, length: int, at: int | None
-    ) -> None:
+    def __init__(self, folds: Folds, site: Site, session: str, length: int, at: int | None) -> None:
         self.folds = folds
         self.session = session
         self.length = length
         self.end = LAST_SEQ if at is None else self.checked(at)
         self.log = CutLog(folds.log, self.end)
-        self.repository = checkout
-        self.checkout = checkout if at is None else None
+        self.site = site
+        self.checkout = site.repository if at is None else None
         """What findings are held against. The past is shown as it was."""
 
     @classmethod
     async def of(
-        cls, folds: Folds, checkout: Checkout | None, prefix: str | None, at: int | None = None
+        cls, folds: Folds, site: Site, prefix: str | None, at: int | None = None
     ) -> "Vantage":
         session = await folds.log.resolve(prefix)
-        return cls(folds, checkout, session, (await folds.log.lengths())[session], at)
+        return cls(folds, site, session, await folds.log.length(session), at)
 
     def checked(self, seq: int) -> int:
         if not 1 <= seq <= self.length:

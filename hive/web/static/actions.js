@@ -10,12 +10,19 @@ import { go } from "./route.js";
 export async function retract(id) {
   const effect = await ask(`findings/${id}/preview`).catch((error) => notify(error.message));
   if (!effect) return;
-  const chips = (names) => names.length > 0 && h("p.chips", names.map((name) => h("span.chip", name)));
-  const moved = (each) => h(".line", h("b.id", each.id), badge(each.status), h("span.words", each.text));
+  const chips = (names) =>
+    names.length > 0 &&
+    h(
+      "p.chips",
+      names.map((name) => h("span.chip", name)),
+    );
+  const moved = (each) =>
+    h(".line", h("b.id", each.id), badge(each.status), h("span.words", each.text));
   openForm({
     title: `Retract ${id}?`,
     content: [
-      section("Findings that change", effect.affected.map(moved)) || h("p.quiet", "No other finding changes."),
+      section("Findings that change", effect.affected.map(moved)) ||
+        h("p.quiet", "No other finding changes."),
       section("Patches that are then flagged", chips(effect.patches)),
       section(
         effect.live ? "Corrected before their next turn" : "Holders, who are corrected on resuming",
@@ -40,10 +47,16 @@ export function fork(seq, without = "") {
   openForm({
     title: `Fork at event ${number(seq)}`,
     content: [
-      h("p.quiet", "A new session shares everything up to here and goes on by itself, with this one's " +
-        "models and permissions and a budget of its own. It runs for as long as hive ui does."),
+      h(
+        "p.quiet",
+        "A new session shares everything up to here and goes on by itself, with this one's " +
+          "models and permissions and a budget of its own. It runs for as long as hive ui does.",
+      ),
       textField("instruction", "Instruction for the queen and the bees (optional)"),
-      textField("retract", "Finding to retract in the fork (optional)", { value: without, placeholder: "F2" }),
+      textField("retract", "Finding to retract in the fork (optional)", {
+        value: without,
+        placeholder: "F2",
+      }),
     ],
     verb: "Fork",
     submit: async (given) => go({ session: (await act(`events/${seq}/fork`, given)).session }),

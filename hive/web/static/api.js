@@ -33,7 +33,11 @@ export async function watch(changed, failed) {
   for (;;) {
     asking = new AbortController();
     try {
-      const pulse = await send("pulse", { session: route.session, known }, { signal: asking.signal });
+      const pulse = await send(
+        "pulse",
+        { session: route.session, known },
+        { signal: asking.signal },
+      );
       if (pulse.state !== known) changed(pulse.latest);
       known = pulse.state;
       // A busy swarm changes the store all the time, and needs the processor more than the page.

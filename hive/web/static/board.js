@@ -20,7 +20,9 @@ export function board(root) {
     (data) => {
       fill(head, drawHeading(data));
       if (!data.findings.length && (data.form === "list" || !data.groups.length)) {
-        return empty("Nothing is on the board yet. A finding appears here once a bee has noted it.");
+        return empty(
+          "Nothing is on the board yet. A finding appears here once a bee has noted it.",
+        );
       }
       return data.form === "list" ? drawList(data.findings) : drawGraph(data, card);
     },
@@ -33,8 +35,14 @@ function drawHeading({ findings, links, form }) {
   const kinds = LINKS.filter((kind) => links.some(([, , each]) => each === kind));
   return heading(
     "Board",
-    h(".chips", STATUSES.filter(count).map((status) => badge(`${count(status)} ${status}`, tone(status)))),
-    h(".legend", form === "graph" && kinds.map((kind) => h(`span.link.${kind}`, kind.replace("_", " ")))),
+    h(
+      ".chips",
+      STATUSES.filter(count).map((status) => badge(`${count(status)} ${status}`, tone(status))),
+    ),
+    h(
+      ".legend",
+      form === "graph" && kinds.map((kind) => h(`span.link.${kind}`, kind.replace("_", " "))),
+    ),
     choices({ graph: "Graph", list: "List" }, form, (as) => go({ as })),
   );
 }
@@ -44,7 +52,7 @@ function drawList(findings) {
     const some = findings.filter((each) => each.status === status);
     return some.length > 0 && h("section", h("h3", status), some.map(card));
   };
-  return h(".listed", STATUSES.map(group));
+  return h(".sections.listed", STATUSES.map(group));
 }
 
 const card = (finding) =>

@@ -27,7 +27,8 @@ function build(create, name, parts) {
   for (const [key, value] of Object.entries(attributes)) {
     if (value === false || value == null) continue;
     if (key.startsWith("on")) element.addEventListener(key.slice(2), value);
-    else if (key === "style") Object.entries(value).forEach((each) => element.style.setProperty(...each));
+    else if (key === "style")
+      Object.entries(value).forEach((each) => element.style.setProperty(...each));
     else element.setAttribute(key, value === true ? "" : value);
   }
   element.classList.add(...classes.filter(Boolean));

@@ -34,10 +34,19 @@ export function drawEvent({ mark, event, causes, has_more_causes, verdict }) {
   }
   return [
     marks,
-    h(".actions", button("Go to this moment", () => travel(mark.seq)), button("Fork here", () => fork(mark.seq))),
+    h(
+      ".actions",
+      button("Go to this moment", () => travel(mark.seq)),
+      button("Fork here", () => fork(mark.seq)),
+    ),
     verdict ? drawVerdict(verdict, event.data.state) : fields(event.data),
     mark.type.startsWith("turn.") && request(mark.seq),
-    h("details", { id: "stored" }, h("summary", "As JSON"), h("pre", JSON.stringify(event, null, 2))),
+    h(
+      "details",
+      { id: "stored" },
+      h("summary", "As JSON"),
+      h("pre", JSON.stringify(event, null, 2)),
+    ),
     section(
       "Caused by",
       causes.length > 0 && h(".chain", causes.map(eventLine)),
@@ -60,7 +69,12 @@ function request(seq) {
 function drawRequest({ model, max_output, thinking, system, tools, messages }) {
   const json = (value) => h("pre", JSON.stringify(value, null, 2));
   const message = ({ role, call, content, calls, native }) =>
-    section([role, call && ` ${call}`], content && h("pre", content), calls?.map(json), native && json(native));
+    section(
+      [role, call && ` ${call}`],
+      content && h("pre", content),
+      calls?.map(json),
+      native && json(native),
+    );
   return [
     fields({ model, max_output, thinking }),
     section("system", system && h("pre", system)),

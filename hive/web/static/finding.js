@@ -4,13 +4,25 @@ import { fork, restore, retract } from "./actions.js";
 import { askThen, isFile, Offline } from "./api.js";
 import { h } from "./dom.js";
 import { number } from "./format.js";
-import { badge, button, eventLine, eventLink, findingLine, findingLink, prose, section, tone } from "./parts.js";
+import {
+  badge,
+  button,
+  eventLine,
+  eventLink,
+  findingLine,
+  findingLink,
+  prose,
+  section,
+  tone,
+} from "./parts.js";
 import { item, route } from "./route.js";
 
 export async function loadFinding(id) {
   const { at } = route;
   const why = await askThen(`findings/${encodeURIComponent(id)}`).catch((error) => {
-    throw at && !(error instanceof Offline) ? new Error(`There is no ${id} yet at event ${number(at)}.`) : error;
+    throw at && !(error instanceof Offline)
+      ? new Error(`There is no ${id} yet at event ${number(at)}.`)
+      : error;
   });
   if (!why) throw new Error(`${id} is not on the board.`);
   return { ...why, isPast: Boolean(at) };
@@ -19,11 +31,21 @@ export async function loadFinding(id) {
 export function drawFinding(why) {
   const { finding } = why;
   const holder = ([bee, heard]) =>
-    h(".line", h("b", bee), h("span.quiet", heard === finding.status ? "knows it is" : "still thinks it is"), badge(heard));
+    h(
+      ".line",
+      h("b", bee),
+      h("span.quiet", heard === finding.status ? "knows it is" : "still thinks it is"),
+      badge(heard),
+    );
   const relation = (each) =>
     h(".line", findingLink(each.finding), each.relation.replace("_", " "), findingLink(each.other));
   const verdict = (each) =>
-    h("a.line", item({ event: each.seq }), h("span.type", `${each.point} ${each.subject}`), h("span.words", each.text));
+    h(
+      "a.line",
+      item({ event: each.seq }),
+      h("span.type", `${each.point} ${each.subject}`),
+      h("span.words", each.text),
+    );
   return [
     h(
       "p.marks",
@@ -33,12 +55,19 @@ export function drawFinding(why) {
       h("span.quiet", `by ${finding.bee}`),
     ),
     h("p.statement", prose(finding.text)),
-    finding.reason && h(`p.callout.${tone(finding.status)}`, h("b", `It is ${finding.status}: `), finding.reason),
+    finding.reason &&
+      h(`p.callout.${tone(finding.status)}`, h("b", `It is ${finding.status}: `), finding.reason),
     !isFile && h(".actions", actions(why)),
-    section("Evidence", why.evidence.length ? why.evidence.map(quote) : h("p.quiet", "It quotes nothing.")),
+    section(
+      "Evidence",
+      why.evidence.length ? why.evidence.map(quote) : h("p.quiet", "It quotes nothing."),
+    ),
     section("Rests on", why.rests_on.map(findingLine)),
     section("Rested on by", why.dependents.map(findingLine)),
-    section("Relations", why.relations.filter((each) => each.relation !== "builds_on").map(relation)),
+    section(
+      "Relations",
+      why.relations.filter((each) => each.relation !== "builds_on").map(relation),
+    ),
     section("Holders", Object.entries(why.holders).map(holder)),
     section("Verdicts", why.verdicts.map(verdict)),
     section("History", h(".chain", why.history.map(eventLine))),
@@ -47,7 +76,8 @@ export function drawFinding(why) {
 
 function actions({ finding, isPast }) {
   const isRetracted = finding.status === "retracted";
-  if (isPast) return !isRetracted && button("Fork here without it", () => fork(route.at, finding.id));
+  if (isPast)
+    return !isRetracted && button("Fork here without it", () => fork(route.at, finding.id));
   return [
     !isRetracted && button("Retract…", () => retract(finding.id), "warning"),
     (isRetracted || finding.superseded_by) && button("Restore", () => restore(finding.id)),
@@ -59,5 +89,9 @@ function quote({ text, source, path, tool, before, match, after }) {
     ? [tool && h("code", tool), path && ` ${path}`, " returned this in ", eventLink(source)]
     : "Not found in any result that this bee saw";
   const lines = match ? [before, h("mark", match), after] : text;
-  return h(source ? "figure.quote" : "figure.quote.unfound", h("figcaption", caption), h("pre", lines));
+  return h(
+    source ? "figure.quote" : "figure.quote.unfound",
+    h("figcaption", caption),
+    h("pre", lines),
+  );
 }

@@ -1,6 +1,8 @@
 // Numbers and times as people read them.
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+const times = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
+const days = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short" });
 
 export const number = (value) => value.toLocaleString("en");
 
@@ -15,10 +17,9 @@ export const dollars = (cost) =>
 
 export const tokens = (usage) => usage.input_tokens + usage.output_tokens;
 
-export const clock = (time) => new Date(time).toLocaleTimeString("en-GB");
+export const clock = (time) => times.format(new Date(time));
 
-export const day = (time) =>
-  new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+export const day = (time) => days.format(new Date(time));
 
 export const duration = (seconds) =>
   seconds < 120 ? `${Math.round(seconds)} s` : `${Math.round(seconds / 60)} min`;

@@ -16,12 +16,19 @@ export function drawGraph({ findings, links, groups }, card) {
   const from = Map.groupBy(strongest.values(), ([later]) => later);
   // A finding that is still to come keeps its place, as an outline.
   const node = (id) => (known.has(id) ? card(known.get(id)) : h(".card.unborn", id));
-  const group = (places) => drawGroup(places, Object.keys(places).flatMap((id) => from.get(id) ?? []), node);
+  const group = (places) =>
+    drawGroup(
+      places,
+      Object.keys(places).flatMap((id) => from.get(id) ?? []),
+      node,
+    );
   return h(".graph", groups.map(group));
 }
 
 function drawGroup(places, links, node) {
-  const [columns, rows] = [0, 1].map((axis) => Math.max(...Object.values(places).map((at) => at[axis])) + 1);
+  const [columns, rows] = [0, 1].map(
+    (axis) => Math.max(...Object.values(places).map((at) => at[axis])) + 1,
+  );
   const height = rows * ROW - (ROW - CARD);
   // Across, all is in percent, so that the graph stretches with the window.
   const column = 100 / (columns - 1 + CARD_SHARE);
@@ -31,7 +38,12 @@ function drawGroup(places, links, node) {
     const [[c1, r1], [c2, r2]] = [places[later], places[earlier]];
     // Links fan out along a card's edge, towards where they go.
     const lean = Math.max(Math.min((r1 - r2) * 20, CARD / 3), -CARD / 3);
-    return [c1 * column, r1 * ROW + CARD / 2 - lean, c2 * column + width, r2 * ROW + CARD / 2 + lean];
+    return [
+      c1 * column,
+      r1 * ROW + CARD / 2 - lean,
+      c2 * column + width,
+      r2 * ROW + CARD / 2 + lean,
+    ];
   };
   const between = ([later, earlier]) => ({ "data-between": `${later} ${earlier}` });
   const curve = (link) => {
@@ -44,12 +56,24 @@ function drawGroup(places, links, node) {
   };
   const head = (link) => {
     const [, , x, y] = ends(link);
-    return svg(`svg.link.${link[2]}`, { x: `${x}%`, y, ...between(link) }, svg("path.head", { d: "M0 0l9-4v8z" }));
+    return svg(
+      `svg.link.${link[2]}`,
+      { x: `${x}%`, y, ...between(link) },
+      svg("path.head", { d: "M0 0l9-4v8z" }),
+    );
   };
   const placed = ([id, at]) =>
-    h(".node", { style: { left: `${at[0] * column}%`, top: `${at[1] * ROW}px`, width: `${width}%` } }, node(id));
+    h(
+      ".node",
+      { style: { left: `${at[0] * column}%`, top: `${at[1] * ROW}px`, width: `${width}%` } },
+      node(id),
+    );
 
-  const curves = svg("svg", { viewBox: `0 0 100 ${height}`, preserveAspectRatio: "none" }, links.map(curve));
+  const curves = svg(
+    "svg",
+    { viewBox: `0 0 100 ${height}`, preserveAspectRatio: "none" },
+    links.map(curve),
+  );
   return h(
     columns > 1 ? ".group" : ".group.single",
     { style: { "--columns": columns, "--card": `${CARD}px`, height: `${height}px` } },
@@ -61,7 +85,8 @@ function drawGroup(places, links, node) {
 /** Bring out the links of the selected finding. */
 export function traceSelection(root) {
   for (const link of root.querySelectorAll("[data-between]")) {
-    const isAside = Boolean(route.finding) && !link.dataset.between.split(" ").includes(route.finding);
+    const isAside =
+      Boolean(route.finding) && !link.dataset.between.split(" ").includes(route.finding);
     link.classList.toggle("aside", isAside);
   }
 }

@@ -9,11 +9,27 @@ import { pageCache, virtualRows } from "./rows.js";
 import { meter } from "./verdict.js";
 
 const ROW = 38;
-const FILTERS = { all: "All", shadow: "Shadow", differs: "Would differ", unsure: "Unsure", labelled: "Labelled" };
-const COLUMNS = { point: "Point", answer: "Judge said", chance: "Probability", did: "hive did", would: "In shadow", label: "Label" };
+const FILTERS = {
+  all: "All",
+  shadow: "Shadow",
+  differs: "Would differ",
+  unsure: "Unsure",
+  labelled: "Labelled",
+};
+const COLUMNS = {
+  point: "Point",
+  answer: "Judge said",
+  chance: "Probability",
+  did: "hive did",
+  would: "In shadow",
+  label: "Label",
+};
 
 export function judges(root) {
-  const [head, none] = [h("div"), empty("No verdict here. A session records one whenever it asks a judge.")];
+  const [head, none] = [
+    h("div"),
+    empty("No verdict here. A session records one whenever it asks a judge."),
+  ];
   let outline, asked, headed, tally;
 
   const pages = pageCache(
@@ -36,7 +52,10 @@ export function judges(root) {
     const verdict = pages.get(Math.floor(index / outline.page))?.[index % outline.page];
     return verdict && row(verdict);
   });
-  const titles = h(".verdict.titles", Object.entries(COLUMNS).map(([name, words]) => h(`span.${name}`, words)));
+  const titles = h(
+    ".verdict.titles",
+    Object.entries(COLUMNS).map(([name, words]) => h(`span.${name}`, words)),
+  );
   none.hidden = true;
   fill(root, head, titles, none, list.element);
 
@@ -51,26 +70,43 @@ export function judges(root) {
 }
 
 function drawHeading({ points, counts }) {
-  const option = ([name, count]) => h("option", { value: name, selected: name === route.point }, `${name} (${number(count)})`);
+  const option = ([name, count]) =>
+    h("option", { value: name, selected: name === route.point }, `${name} (${number(count)})`);
   const onchange = ({ target }) => go({ point: target.value || null });
-  const filters = Object.entries(FILTERS).map(([name, words]) => [name, [words, h("span.count", number(counts[name]))]]);
+  const filters = Object.entries(FILTERS).map(([name, words]) => [
+    name,
+    [words, h("span.count", number(counts[name]))],
+  ]);
   return heading(
     "Judges",
-    h("select", { "aria-label": "Point", onchange }, h("option", { value: "" }, "Every point"), Object.entries(points).map(option)),
+    h(
+      "select",
+      { "aria-label": "Point", onchange },
+      h("option", { value: "" }, "Every point"),
+      Object.entries(points).map(option),
+    ),
     choices(Object.fromEntries(filters), route.only ?? "all", (only) => go({ only })),
   );
 }
 
 function row(verdict) {
-  const best = Object.values(verdict.probabilities ?? {}).map((each) => Math.max(...Object.values(each)));
+  const best = Object.values(verdict.probabilities ?? {}).map((each) =>
+    Math.max(...Object.values(each)),
+  );
   const chance = best.length > 0 && Math.min(...best);
   const differs = JSON.stringify(verdict.would_decide) !== JSON.stringify(verdict.decision);
-  const shadow = differs ? badge(`would: ${said(verdict.would_decide)}`, "amber") : h("span.quiet", "the same");
+  const shadow = differs
+    ? badge(`would: ${said(verdict.would_decide)}`, "amber")
+    : h("span.quiet", "the same");
   return h(
     `a.verdict.${verdict.sure ? "sure" : "unsure"}`,
     item({ event: verdict.seq }),
     h("span.point", h("b", verdict.point), " ", h("span.quiet", verdict.subject)),
-    h("span.answer", chance ? said(verdict.answer) : h("span.quiet", "no answer"), chance && !verdict.sure && h("span.quiet", ", unsure")),
+    h(
+      "span.answer",
+      chance ? said(verdict.answer) : h("span.quiet", "no answer"),
+      chance && !verdict.sure && h("span.quiet", ", unsure"),
+    ),
     h("span.chance", chance && [meter(chance), h("span.figure", percent(chance))]),
     h("span.did", said(verdict.decision)),
     h("span.would", verdict.mode === "shadow" && shadow),

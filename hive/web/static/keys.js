@@ -14,7 +14,11 @@ const moment = (outline) => route.at ?? outline.events;
 
 // Each row: its keys, what they do, and the action, which is told which of the keys it was.
 const EVERYWHERE = [
-  [["j", "k"], "Select the next or the previous item", ({ step }, key) => (step ?? stepItems)(key ? -1 : 1)],
+  [
+    ["j", "k"],
+    "Select the next or the previous item",
+    ({ step }, key) => (step ?? stepItems)(key ? -1 : 1),
+  ],
   [["Escape"], "Close the details", () => go({ event: null })],
   [["t"], "Light or dark", () => switchTheme()],
   [["?"], "These keys", () => showKeys()],
@@ -22,10 +26,22 @@ const EVERYWHERE = [
 
 const SERVED = [
   [["/"], "Search, or go to an event or a finding", () => openSearch()],
-  [["[", "]"], "One event back or forward in time", ({ outline }, key) => travel(moment(outline) + (key ? 1 : -1))],
-  [["{", "}"], "Back or forward to a new finding or a retraction", ({ outline }, key) => leap(outline, key)],
+  [
+    ["[", "]"],
+    "One event back or forward in time",
+    ({ outline }, key) => travel(moment(outline) + (key ? 1 : -1)),
+  ],
+  [
+    ["{", "}"],
+    "Back or forward to a new finding or a retraction",
+    ({ outline }, key) => leap(outline, key),
+  ],
   [["n"], "Back to now", () => go({ at: null })],
-  [["r"], "Retract the selected finding", () => route.finding && !route.at && retract(route.finding)],
+  [
+    ["r"],
+    "Retract the selected finding",
+    () => route.finding && !route.at && retract(route.finding),
+  ],
   [["f"], "Fork from this moment", ({ outline }) => fork(moment(outline))],
 ];
 
@@ -46,13 +62,29 @@ export function listenToKeys(state) {
 }
 
 export function showKeys() {
-  const row = ([keys, words]) => h("div", h("dt", keys.map((key) => h("kbd", key))), h("dd", words));
-  openDialog("Keys", h("h2", "Keys"), h("dl.keys", [[["1", "2", "…"], "Go to a view"], ...KEYS].map(row)));
+  const row = ([keys, words]) =>
+    h(
+      "div",
+      h(
+        "dt",
+        keys.map((key) => h("kbd", key)),
+      ),
+      h("dd", words),
+    );
+  openDialog(
+    "Keys",
+    h("h2", "Keys"),
+    h("dl.keys", [[["1", "2", "…"], "Go to a view"], ...KEYS].map(row)),
+  );
 }
 
 function leap(outline, isForward) {
   const [seqs, now] = [outline.milestones.map(([seq]) => seq), moment(outline)];
-  travel(isForward ? (seqs.find((seq) => seq > now) ?? Infinity) : (seqs.findLast((seq) => seq < now) ?? 1));
+  travel(
+    isForward
+      ? (seqs.find((seq) => seq > now) ?? Infinity)
+      : (seqs.findLast((seq) => seq < now) ?? 1),
+  );
 }
 
 function stepItems(by) {

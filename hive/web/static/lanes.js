@@ -6,7 +6,7 @@ import { go, route } from "./route.js";
 import { drawSigns } from "./signs.js";
 
 const [NARROWEST, WIDEST] = [1.5, 40];
-const USUAL = 7;
+const BAND = 8;
 const LONGEST_SHEET = 15e6;
 const TICK_PIXELS = 130;
 const MARGIN = 24;
@@ -22,29 +22,41 @@ export function createLanes(pages) {
   const x = (seq) => seq * scale + MARGIN / 2;
   const sight = () => element.clientWidth - names.offsetWidth;
   const seqAt = (pixels) => Math.min(Math.max(Math.round(pixels / scale), 1), outline.events);
-  const fitting = (wanted) => Math.min(Math.max(wanted, NARROWEST), WIDEST, LONGEST_SHEET / outline.events);
+  const fitting = (wanted) =>
+    Math.min(Math.max(wanted, NARROWEST), WIDEST, LONGEST_SHEET / outline.events);
 
   function draw() {
     if (!outline) return;
     const edges = [element.scrollLeft - 200, element.scrollLeft + sight() + 200];
     const [first, last] = edges.map((edge) => Math.floor((seqAt(edge) - 1) / outline.page));
     const near = Array.from({ length: last - first + 1 }, (_, index) => pages.get(first + index));
-    const wanted = [scale, first, named, ...near];
-    if (wanted.length === drawn.length && wanted.every((each, index) => each === drawn[index])) return;
+    const [top, bottom] = [element.scrollTop, element.scrollTop + element.clientHeight];
+    const band = [Math.floor(top / height / BAND), Math.ceil(bottom / height / BAND)];
+    const wanted = [scale, first, named, ...band, ...near];
+    const isDrawn =
+      wanted.length === drawn.length && wanted.every((each, at) => each === drawn[at]);
+    if (!isDrawn)
+      redraw(near.filter(Boolean).flat(), outline.lanes.slice(band[0] * BAND, band[1] * BAND));
     drawn = wanted;
-    const marks = near.filter(Boolean).flat();
+  }
+
+  function redraw(marks, lanes) {
     const rows = new Map(outline.lanes.map((lane, index) => [lane.actor, (index + 0.5) * height]));
     // The drawing counts from its own left edge, since SVG is not exact at millions of pixels.
-    const left = first * outline.page * scale;
-    Object.assign(drawing.style, { left: `${left}px`, width: `${x(marks.at(-1)?.seq ?? 0) - left + MARGIN}px` });
+    const left = (marks[0]?.seq ?? 0) * scale;
+    Object.assign(drawing.style, {
+      left: `${left}px`,
+      width: `${x(marks.at(-1)?.seq ?? 0) - left + MARGIN}px`,
+    });
     const plane = { x: (seq) => x(seq) - left, y: (actor) => rows.get(actor) ?? 0, scale };
-    fill(drawing, marks.length > 0 && drawSigns(marks, outline.lanes, plane));
+    fill(drawing, marks.length > 0 && drawSigns(marks, lanes, plane));
     fill(ruler, ticks(marks));
   }
 
   function ticks(marks) {
     const every = [5, 10, 20, 50, 100, 200].find((step) => step * scale >= TICK_PIXELS) ?? 500;
-    const tick = ({ seq, time }) => h("span", { style: { left: `${x(seq)}px` } }, h("b", number(seq)), clock(time));
+    const tick = ({ seq, time }) =>
+      h("span", { style: { left: `${x(seq)}px` } }, h("b", number(seq)), clock(time));
     return marks.filter(({ seq }) => seq % every === 0 || seq === 1).map(tick);
   }
 
@@ -52,9 +64,14 @@ export function createLanes(pages) {
     if (!outline) return;
     // Until the user zooms, a finished session fills the width if it can.
     const whole = (sight() - 2 * MARGIN) / outline.events;
-    scale = fitting(chosen ?? (outline.status === "running" || whole < 1 ? USUAL : whole));
+    // The more bees there are, the more events pass during one turn.
+    const usual = Math.min(60 / outline.lanes.length, 6);
+    scale = fitting(chosen ?? (outline.status === "running" || whole < 1 ? usual : whole));
     field.style.width = `${x(outline.events) + MARGIN}px`;
-    Object.assign(future.style, { left: `${x(route.at + 0.5)}px`, display: route.at ? "" : "none" });
+    Object.assign(future.style, {
+      left: `${x(route.at + 0.5)}px`,
+      display: route.at ? "" : "none",
+    });
     const isSelected = route.event && route.event <= outline.events;
     Object.assign(cursor.style, { left: `${x(route.event)}px`, display: isSelected ? "" : "none" });
     draw();
@@ -95,6 +112,12 @@ export function createLanes(pages) {
     reveal(seq) {
       const offset = x(seq) - element.scrollLeft;
       if (offset < MARGIN || offset > sight() - MARGIN) element.scrollLeft = x(seq) - sight() / 2;
+    },
+    revealLane(actor) {
+      const top = outline.lanes.findIndex((lane) => lane.actor === actor) * height;
+      const room = element.clientHeight - ruler.offsetHeight - height;
+      if (top < element.scrollTop || top > element.scrollTop + room)
+        element.scrollTop = top - room / 2;
     },
   };
 }

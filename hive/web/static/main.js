@@ -62,7 +62,10 @@ function draw() {
 function explain(words) {
   [mounted, outline] = [{}, null];
   updateShell(null);
-  fill(main, empty([words, latest && h("a", { href: `#/${latest}/` }, " Open the latest session.")]));
+  fill(
+    main,
+    empty([words, latest && h("a", { href: `#/${latest}/` }, " Open the latest session.")]),
+  );
 }
 
 function storeChanged(newest) {

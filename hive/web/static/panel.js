@@ -18,7 +18,11 @@ export function updatePanel(outline) {
   panel.hidden = !name;
   if (name && name !== shown.name) {
     const body = h(".body");
-    const close = h("button.close", { "aria-label": "Close", onclick: () => go({ event: null }) }, "×");
+    const close = h(
+      "button.close",
+      { "aria-label": "Close", onclick: () => go({ event: null }) },
+      "×",
+    );
     const title = h("h2", event ? `Event ${number(event)}` : `Finding ${finding}`);
     fill(panel, h("header", title, button("Copy link", copyLink, "plain"), close), body);
     const update = event

@@ -6,22 +6,41 @@ import { item, link } from "./route.js";
 
 const TONES = {
   green: ["active", "done", "pass", "verified", "finding.restored", "applied"],
-  red: ["retracted", "failed", "fail", "corrupt", "finding.retracted", "correction.delivered", "turn.failed"],
-  amber: ["doubted", "stopped", "interrupted", "needs_human", "blocked", "finding.proposed", "approval.requested"],
+  red: [
+    "retracted",
+    "failed",
+    "fail",
+    "corrupt",
+    "finding.retracted",
+    "correction.delivered",
+    "turn.failed",
+  ],
+  amber: [
+    "doubted",
+    "stopped",
+    "interrupted",
+    "needs_human",
+    "blocked",
+    "finding.proposed",
+    "approval.requested",
+  ],
   violet: ["disputed", "verdict.recorded", "verdict.labelled"],
   blue: ["running", "finding.delivered"],
 };
 
 /** The colour of a status or of a type of event. */
-export const tone = (word) => Object.keys(TONES).find((each) => TONES[each].includes(word)) ?? "grey";
+export const tone = (word) =>
+  Object.keys(TONES).find((each) => TONES[each].includes(word)) ?? "grey";
 
-export const badge = (word, colour = tone(word)) => h(`span.badge.${colour}`, word.replace("_", " "));
+export const badge = (word, colour = tone(word)) =>
+  h(`span.badge.${colour}`, word.replace("_", " "));
 
 export const findingLink = (id) => h("a.chip", link({ finding: id }), id);
 
 export const eventLink = (seq) => h("a", link({ event: seq }), `event ${number(seq)}`);
 
-export const button = (words, onclick, kind = "") => h(`button.${kind}`, { type: "button", onclick }, words);
+export const button = (words, onclick, kind = "") =>
+  h(`button.${kind}`, { type: "button", onclick }, words);
 
 export const empty = (words) => h("p.empty", words);
 
@@ -38,7 +57,11 @@ export const prose = (text) =>
   text.split(/`([^`\n]+)`/).map((piece, index) => (index % 2 ? code(piece) : piece));
 
 // A long name breaks at its joints, and not in the middle of a word.
-const code = (text) => h("code", text.split(/(?<=[/_]|::)/).map((part) => [part, h("wbr")]));
+const code = (text) =>
+  h(
+    "code",
+    text.split(/(?<=[/_]|::)/).map((part) => [part, h("wbr")]),
+  );
 
 /** One of several choices. `options` maps each value to its words. */
 export const choices = (options, current, choose) =>
@@ -46,7 +69,11 @@ export const choices = (options, current, choose) =>
     ".choices",
     { role: "group" },
     Object.entries(options).map(([value, words]) =>
-      h("button", { "aria-pressed": String(value === current), onclick: () => choose(value) }, words),
+      h(
+        "button",
+        { "aria-pressed": String(value === current), onclick: () => choose(value) },
+        words,
+      ),
     ),
   );
 
@@ -71,9 +98,16 @@ export const findingLine = (finding) =>
 
 /** Any JSON object, a field to a row. It is how an event of any type is shown. */
 export function fields(data) {
-  const isBlank = (value) => value == null || value === "" || /^(\[\]|\{\})$/.test(JSON.stringify(value));
+  const isBlank = (value) =>
+    value == null || value === "" || /^(\[\]|\{\})$/.test(JSON.stringify(value));
   const rows = Object.entries(data).filter(([, value]) => !isBlank(value));
-  return rows.length > 0 && h("dl.fields", rows.map(([name, value]) => field(name, value)));
+  return (
+    rows.length > 0 &&
+    h(
+      "dl.fields",
+      rows.map(([name, value]) => field(name, value)),
+    )
+  );
 }
 
 function field(name, value) {

@@ -20,11 +20,17 @@ export function patches(root) {
 
 function draw({ patches, approvals, isPast }) {
   if (!patches.length && !approvals.length) {
-    return empty("No patch, and nothing waits for you. Workers make patches in the fix and race playbooks.");
+    return empty(
+      "No patch, and nothing waits for you. Workers make patches in the fix and race playbooks.",
+    );
   }
   const answers = (...about) => !isPast && h(".actions", answerButtons(...about));
   const waitingFirst = patches.toSorted((a, b) => waits(b) - waits(a));
-  return h(".column", approvals.map((each) => approval(each, answers)), waitingFirst.map((each) => patch(each, answers)));
+  return h(
+    ".column",
+    approvals.map((each) => approval(each, answers)),
+    waitingFirst.map((each) => patch(each, answers)),
+  );
 }
 
 const waits = ({ phase }) => phase === "awaiting_human";
@@ -37,7 +43,13 @@ const answerButtons = (id, about, evidence) => [
 const approval = ({ id, bee, action, reason }, answers) =>
   h(
     "article.box",
-    h("header", h("b.id", id), badge("waits for you", "amber"), h("span.quiet", bee), answers(id, action)),
+    h(
+      "header",
+      h("b.id", id),
+      badge("waits for you", "amber"),
+      h("span.quiet", bee),
+      answers(id, action),
+    ),
     h("p", reason),
     h("pre", action),
   );
@@ -45,7 +57,12 @@ const approval = ({ id, bee, action, reason }, answers) =>
 function patch(each, answers) {
   const chips = (ids) => ids.length > 0 && h("p.chips", ids.map(findingLink));
   const file = ({ path, added, removed }) =>
-    h(".line", h("code.words", path), h("span.added", `+${added}`), h("span.removed", `−${removed}`));
+    h(
+      ".line",
+      h("code.words", path),
+      h("span.added", `+${added}`),
+      h("span.removed", `−${removed}`),
+    );
   return h(
     "article.box",
     h(
@@ -60,16 +77,32 @@ function patch(each, answers) {
     h("p.quiet", prose(each.reason)),
     each.advice && h("p.callout.amber", h("b", "Advice: "), each.advice),
     each.weakens.map((way) => h("p.callout.red", h("b", "It weakens the tests: "), way)),
-    each.flagged.length > 0 && h("p.callout.red", h("b", "It rests on what no longer stands: "), each.flagged.map(findingLink)),
+    each.flagged.length > 0 &&
+      h(
+        "p.callout.red",
+        h("b", "It rests on what no longer stands: "),
+        each.flagged.map(findingLink),
+      ),
     section("Rests on", chips(each.rests_on)),
-    section("Evidence", each.checks.map((run, index) => check(run, `${each.id}-check-${index}`))),
+    section(
+      "Evidence",
+      each.checks.map((run, index) => check(run, `${each.id}-check-${index}`)),
+    ),
     section("Changes", each.changes.map(file), each.diff && diff(each)),
   );
 }
 
 function check({ command, exit_code, output }, id) {
-  const outcome = badge(exit_code === null ? "out of time" : `exit ${exit_code}`, exit_code === 0 ? "green" : "red");
-  return h("details", { id }, h("summary", outcome, " ", h("code", command)), h("pre", output || "It printed nothing."));
+  const outcome = badge(
+    exit_code === null ? "out of time" : `exit ${exit_code}`,
+    exit_code === 0 ? "green" : "red",
+  );
+  return h(
+    "details",
+    { id },
+    h("summary", outcome, " ", h("code", command)),
+    h("pre", output || "It printed nothing."),
+  );
 }
 
 function diff({ id, diff }) {

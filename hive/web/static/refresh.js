@@ -28,6 +28,7 @@ export function drawn(root, load, draw) {
   let last;
   fill(root, h("p.empty.waiting", "Reading the log…"));
   return coalesced(async (outline) => {
+    root.ariaBusy = true;
     try {
       const data = await load(outline);
       const print = JSON.stringify(data);
@@ -37,6 +38,8 @@ export function drawn(root, load, draw) {
       if (error instanceof Offline) return;
       last = null;
       fill(root, h("p.empty", error.message));
+    } finally {
+      root.ariaBusy = null;
     }
   });
 }

@@ -12,12 +12,12 @@ export function report(root) {
   return { update: drawn(body, () => askThen("report"), drawReport) };
 }
 
-export function drawReport({ report }, { session }) {
+export function drawReport({ report, status }, { session }) {
   const node = (each) => {
     if (typeof each === "string") return each;
     const [tag, ...children] = each;
     if (tag === "cite") return h("a.chip", link({ session, finding: children[0] }), children[0]);
     return h(tag, children.map(node));
   };
-  return h("article.markdown", report.map(node));
+  return h("article.markdown", status && h("p.callout.blue", status), report.map(node));
 }

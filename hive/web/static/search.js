@@ -10,7 +10,10 @@ import { link } from "./route.js";
 const SHORTEST = 3;
 
 export function openSearch() {
-  const input = h("input", { "aria-label": "Search", placeholder: "Any text, an event's number, or F2" });
+  const input = h("input", {
+    "aria-label": "Search",
+    placeholder: "Any text, an event's number, or F2",
+  });
   const [jump, found] = [h("div"), h("div")];
   const results = h(".results", jump, found);
   const dialog = openDialog("Search", input, results);
@@ -21,7 +24,9 @@ export function openSearch() {
     fill(found, h("p.empty.waiting", "Searching…"));
     try {
       const { matches, has_more } = await ask("search", { text });
-      const note = has_more ? `These are the first ${matches.length}.` : !matches.length && "No event holds that.";
+      const note = has_more
+        ? `These are the first ${matches.length}.`
+        : !matches.length && "No event holds that.";
       fill(found, matches.map(eventLine), note && empty(note));
     } catch (error) {
       fill(found, empty(error.message));

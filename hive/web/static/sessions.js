@@ -21,21 +21,32 @@ function draw(all) {
   return h(".column", family(null, 0));
 }
 
-function row({ session, status, goal, playbook, started, parent, forked_at, bees, findings, events, usage }, depth) {
+function row(
+  { session, status, goal, playbook, started, parent, forked_at, bees, findings, events, usage },
+  depth,
+) {
   const isShown = session === route.session;
   // Of a corrupt session, only the length is known.
-  const facts = usage ? [playbook, day(started), counted(bees, "bee"), counted(findings, "finding")] : [];
+  const facts = usage
+    ? [playbook, day(started), counted(bees, "bee"), counted(findings, "finding")]
+    : [];
   return h(
     `.session.box.${isShown ? "shown" : ""}`,
     { style: { "--depth": Math.min(depth, 4) } },
     h(
       "a.open",
       link({ session, view: "timeline" }),
-      h("p.goal", parent && h("span.quiet", `Fork of ${parent} at event ${forked_at}: `), goal?.slice(0, 300)),
+      h(
+        "p.goal",
+        parent && h("span.quiet", `Fork of ${parent} at event ${forked_at}: `),
+        goal?.slice(0, 300),
+      ),
       h("p.quiet", h("code", session), ["", ...facts, counted(events, "event")].join(" · ")),
     ),
     badge(status),
     h("b.figure", usage && dollars(usage.cost)),
-    isShown ? h("span.compare.quiet", "open now") : h("a.compare", link({ view: "compare", with: session }), "Compare"),
+    isShown
+      ? h("span.compare.quiet", "open now")
+      : h("a.compare", link({ view: "compare", with: session }), "Compare"),
   );
 }

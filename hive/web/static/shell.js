@@ -16,7 +16,11 @@ const ICONS = {
 };
 
 const icon = (name) =>
-  svg(`svg.icon.${name}`, { viewBox: "0 0 20 20", "aria-hidden": "true" }, svg("path", { d: ICONS[name] }));
+  svg(
+    `svg.icon.${name}`,
+    { viewBox: "0 0 20 20", "aria-hidden": "true" },
+    svg("path", { d: ICONS[name] }),
+  );
 
 const tool = (name, label, onclick) =>
   h(`button.tool.${name}`, { "aria-label": label, title: label, onclick }, icon(name));
@@ -49,7 +53,8 @@ export function updateShell(outline) {
 
 function aboutSession({ session, goal, playbook, status, reason, parent, forked_at }) {
   const origin = `fork of ${parent}:${forked_at}`;
-  const forked = parent && (isFile ? origin : h("a", link({ session: parent, event: forked_at }), origin));
+  const forked =
+    parent && (isFile ? origin : h("a", link({ session: parent, event: forked_at }), origin));
   const facts = [playbook, forked, reason].filter(Boolean).map((fact) => [" · ", fact]);
   return [
     h("h1", { title: goal }, goal),

@@ -6,16 +6,23 @@ import { selection } from "./route.js";
 
 const LETTER_PIXELS = 6.2;
 
-/** `plane` places an event's number and an actor: `{x, y, scale}`. */
+/** Draw what touches `lanes`. `plane` places an event's number and an actor: `{x, y, scale}`. */
 export function drawSigns(marks, lanes, plane) {
   const [first, last] = [marks[0].seq, marks.at(-1).seq];
-  const life = ({ actor, from, until }) =>
-    svg("path.life", { d: `M${plane.x(Math.max(from, first))} ${plane.y(actor)}H${plane.x(Math.min(until ?? last, last))}` });
+  const actors = new Set(lanes.map((lane) => lane.actor));
+  const isNear = (mark) => actors.has(mark.actor);
+  const life = ({ actor, from, until = last }) => {
+    const [left, right] = [Math.max(from, first), Math.min(until, last)].map(plane.x);
+    return left < right && svg("path.life", { d: `M${left} ${plane.y(actor)}H${right}` });
+  };
+  const arrivals = marks.filter((mark) => mark.from && (isNear(mark) || isNear(mark.from)));
+  const stretches = spans(marks).filter((span) => isNear(span.mark));
+  const moments = marks.filter((mark) => isNear(mark) && !mark.opens && !mark.closes);
   return [
-    lanes.filter(({ from, until }) => from <= last && (until ?? last) >= first).map(life),
-    marks.filter((mark) => mark.from).map((mark) => arrow(mark, first, plane)),
-    spans(marks).map((span) => bar(span, plane)),
-    marks.filter((mark) => !mark.opens && !mark.closes).map((mark) => sign(mark, plane)),
+    lanes.filter((lane) => lane.from).map(life),
+    arrivals.map((mark) => arrow(mark, first, plane)),
+    stretches.map((span) => bar(span, plane)),
+    moments.map((mark) => sign(mark, plane)),
   ];
 }
 
@@ -41,8 +48,16 @@ function spans(marks) {
 }
 
 function selectable(name, mark, ...shapes) {
-  const attributes = { "data-item": mark.seq, "aria-current": String(mark.seq) === selection() && "true" };
-  return svg(name, attributes, svg("title", `${mark.seq}  ${mark.actor}  ${mark.type}\n${mark.text}`), shapes);
+  const attributes = {
+    "data-item": mark.seq,
+    "aria-current": String(mark.seq) === selection() && "true",
+  };
+  return svg(
+    name,
+    attributes,
+    svg("title", `${mark.seq}  ${mark.actor}  ${mark.type}\n${mark.text}`),
+    shapes,
+  );
 }
 
 function bar({ mark, from, until }, { x, y, scale }) {
@@ -67,7 +82,11 @@ function sign(mark, { x, y, scale }) {
     return selectable(name, mark, diamond, label);
   }
   const width = Math.min(Math.max(scale - 1, 1.5), 5);
-  return selectable(name, mark, svg("rect", { x: cx - width / 2, y: cy - 5, width, height: 10, rx: 1 }));
+  return selectable(
+    name,
+    mark,
+    svg("rect", { x: cx - width / 2, y: cy - 5, width, height: 10, rx: 1 }),
+  );
 }
 
 function arrow(mark, first, { x, y }) {
@@ -79,7 +98,9 @@ function arrow(mark, first, { x, y }) {
   return selectable(
     `g.arrow.${mark.type.startsWith("correction") ? "correction" : "delivery"}`,
     mark,
-    svg("path", { d: `M${x1} ${y1}C${x1} ${y1 + bend} ${x2} ${y2 - bend * 1.2} ${x2} ${y2 - 4 * way}` }),
+    svg("path", {
+      d: `M${x1} ${y1}C${x1} ${y1 + bend} ${x2} ${y2 - bend * 1.2} ${x2} ${y2 - 4 * way}`,
+    }),
     svg("path.head", { d: `M${x2} ${y2}l-3 ${-6 * way}h6z` }),
   );
 }

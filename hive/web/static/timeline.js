@@ -15,15 +15,16 @@ export function timeline(root) {
   const { session } = route;
   let outline;
   let last = {};
+  let sought = null;
 
   const pages = pageCache(
     async (number) => (await ask(`pages/${number}`, {}, session)).marks,
-    () => (lanes.draw(), list.draw()),
+    arrived,
     (marks) => marks.length === outline.page,
   );
   const lanes = createLanes(pages);
   const list = virtualRows(ROW, (index) => {
-    const mark = pages.get(Math.floor(index / outline.page))?.[index % outline.page];
+    const mark = markAt(index + 1);
     if (!mark) return null;
     const line = eventLine(mark);
     line.append(h("time", clock(mark.time)));
@@ -31,17 +32,36 @@ export function timeline(root) {
     return line;
   });
 
-  const zoom = (sign, label, factor) => h("button", { "aria-label": label, onclick: () => lanes.zoom(factor) }, sign);
+  const zoom = (sign, label, factor) =>
+    h("button", { "aria-label": label, onclick: () => lanes.zoom(factor) }, sign);
   fill(
     root,
     heading(
       "Timeline",
-      h(".legend", LEGEND.map((kind) => h(`span.${kind}`, kind))),
+      h(
+        ".legend",
+        LEGEND.map((kind) => h(`span.${kind}`, kind)),
+      ),
       h(".choices", zoom("−", "Zoom out", 1 / 1.6), zoom("+", "Zoom in", 1.6)),
     ),
     lanes.element,
     list.element,
   );
+
+  function markAt(seq) {
+    return pages.get(Math.floor((seq - 1) / outline.page))?.[(seq - 1) % outline.page];
+  }
+
+  function arrived() {
+    // Whose lane an event is on is known only once its page is here.
+    const mark = sought && markAt(sought);
+    if (mark) {
+      sought = null;
+      lanes.revealLane(mark.actor);
+    }
+    lanes.draw();
+    list.draw();
+  }
 
   function update(next) {
     const { at, event } = route;
@@ -53,12 +73,15 @@ export function timeline(root) {
     list.resize(outline.events);
     if (at !== last.at) list.redraw();
     const moved = at !== last.at && (at ?? (last.at && outline.events));
-    const target = (event !== last.event && event) || moved || (follows && !event && outline.events);
+    const target =
+      (event !== last.event && event) || moved || (follows && !event && outline.events);
     if (target) {
       lanes.reveal(target);
       list.reveal(target - 1);
     }
+    if (event !== last.event) sought = event;
     last = { at, event };
+    arrived();
   }
 
   function step(by) {

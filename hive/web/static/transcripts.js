@@ -23,19 +23,32 @@ export function transcripts(root) {
   }
 
   const redraw = drawn(body, load, (found, outline) => {
-    const showEarlier = () => (pages++, redraw(outline));
-    const follows = shown !== found.actor || body.scrollTop + body.clientHeight >= body.scrollHeight - 40;
+    const showEarlier = () => {
+      pages++;
+      redraw(outline);
+    };
+    const follows =
+      shown !== found.actor || body.scrollTop + body.clientHeight >= body.scrollHeight - 40;
     if (follows) queueMicrotask(() => (body.scrollTop = body.scrollHeight));
     shown = found.actor;
     if (!found.messages.length) return empty(`${found.actor} has not been asked anything yet.`);
-    return h(".conversation", found.has_earlier && button("Show earlier messages", showEarlier), found.messages.map(message));
+    return h(
+      ".conversation",
+      found.has_earlier && button("Show earlier messages", showEarlier),
+      found.messages.map(message),
+    );
   });
 
   function update(outline) {
     const speakers = outline.lanes.filter((lane) => lane.role || lane.actor === "queen");
-    const wanted = speakers.find((lane) => lane.actor === route.actor) ?? speakers[1] ?? speakers[0];
+    const wanted =
+      speakers.find((lane) => lane.actor === route.actor) ?? speakers[1] ?? speakers[0];
     if (actor !== (actor = wanted.actor)) pages = 1;
-    if (listed !== (listed = `${actor} ${speakers.length}`)) fill(list, speakers.map((each) => entry(each, actor)));
+    if (listed !== (listed = `${actor} ${speakers.length}`))
+      fill(
+        list,
+        speakers.map((each) => entry(each, actor)),
+      );
     redraw(outline);
   }
 
@@ -43,7 +56,13 @@ export function transcripts(root) {
 }
 
 const entry = ({ actor, role, focus }, current) =>
-  h("a", { ...link({ actor }), "aria-current": actor === current && "page" }, h("b", actor), h("span.quiet", role), h("p", focus));
+  h(
+    "a",
+    { ...link({ actor }), "aria-current": actor === current && "page" },
+    h("b", actor),
+    h("span.quiet", role),
+    h("p", focus),
+  );
 
 function message({ seq, type, text, is_cut, calls, failed }) {
   const kind = { "turn.completed": "own", "tool.returned": "result" }[type] ?? "told";

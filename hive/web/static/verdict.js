@@ -15,7 +15,8 @@ export function drawVerdict(verdict, state) {
 
   function choose(name, option, pressed) {
     chosen[name] = option;
-    for (const each of pressed.parentNode.querySelectorAll("button")) each.ariaPressed = each === pressed;
+    for (const each of pressed.parentNode.querySelectorAll("button"))
+      each.ariaPressed = each === pressed;
     if (!names.every((each) => each in chosen)) return;
     act(`verdicts/${verdict.seq}/label`, { chosen }).catch((error) => notify(error.message));
   }
@@ -32,9 +33,16 @@ export function drawVerdict(verdict, state) {
     );
   };
   const question = ([name, { instructions, options }]) =>
-    h(".question", h("p", prose(instructions)), Object.entries(options).map((each) => option(name, each)));
+    h(
+      ".question",
+      h("p", prose(instructions)),
+      Object.entries(options).map((each) => option(name, each)),
+    );
 
-  const hint = verdict.label == null ? "Click the right answer to label it." : `You labelled it: ${said(verdict.label)}.`;
+  const hint =
+    verdict.label == null
+      ? "Click the right answer to label it."
+      : `You labelled it: ${said(verdict.label)}.`;
   return [
     fields({
       point,
@@ -45,7 +53,11 @@ export function drawVerdict(verdict, state) {
       "if it counted": mode === "shadow" ? said(would_decide) : null,
       error,
     }),
-    section("The question", Object.entries(verdict.questions).map(question), names.length > 0 && h("p.quiet", hint)),
+    section(
+      "The question",
+      Object.entries(verdict.questions).map(question),
+      names.length > 0 && h("p.quiet", hint),
+    ),
     section("The state", fields(state)),
   ];
 }

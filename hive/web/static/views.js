@@ -5,6 +5,7 @@ import { board } from "./board.js";
 import { compare } from "./compare.js";
 import { frame } from "./frame.js";
 import { judges } from "./judges.js";
+import { lessons } from "./lessons.js";
 import { patches } from "./patches.js";
 import { report } from "./report.js";
 import { route } from "./route.js";
@@ -14,7 +15,18 @@ import { timeline } from "./timeline.js";
 import { transcripts } from "./transcripts.js";
 
 const IN_FILE = { report, board, timeline };
-const SERVED = { timeline, board, report, frame, transcripts, judges, patches, spending, sessions };
+const SERVED = {
+  timeline,
+  board,
+  report,
+  frame,
+  transcripts,
+  judges,
+  patches,
+  lessons,
+  spending,
+  sessions,
+};
 
 /** Those in the menu, the default first. */
 export const VIEWS = isFile ? IN_FILE : SERVED;
