@@ -1,7 +1,6 @@
 """More cases, whose labels follow from those of the written ones."""
 
 import random
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -63,22 +62,15 @@ def _strangers(cases: Sequence[Case], chance: random.Random) -> Iterator[Case]:
 
     From theirs alone, the judge would learn that a shared word means no.
     """
-    by_point = defaultdict(list)
-    for case in cases:
-        by_point[case.point].append(case)
     for point, field in _WANTS.items():
-        for case in by_point[point]:
-            other = chance.choice(by_point[point])
-            wanted = getattr(other.state, field)
-            item = " ".join(str(text) for text in case.state.shown().values())
-            if (
-                chance.random() < 0.5
-                and other.task != case.task
-                and not _share_a_word(wanted, item)
-            ):
-                yield replace(
-                    case, state=case.state.model_copy(update={field: wanted}), label=False
-                )
+        own = [case for case in cases if case.point == point]
+        for case in own:
+            wanted, subject = getattr(case.state, field), _text_of(case)
+            # A task that needs something must not seem to need everything.
+            for other in chance.choices(own, k=3 if case.label else 1):
+                if other.task != case.task and not _share_a_word(subject, _text_of(other)):
+                    state = other.state.model_copy(update={field: wanted})
+                    yield replace(case, state=state, label=False)
 
 
 def _longer_paragraphs(cases: Sequence[Case], chance: random.Random) -> Iterator[Case]:
@@ -90,6 +82,10 @@ def _longer_paragraphs(cases: Sequence[Case], chance: random.Random) -> Iterator
             texts = [text, *chance.choices(harmless, k=chance.randint(1, 2))]
             chance.shuffle(texts)
             yield replace(case, state=InjectionState(paragraph=" ".join(texts)))
+
+
+def _text_of(case: Case) -> str:
+    return " ".join(map(str, case.state.shown().values()))
 
 
 def _share_a_word(one: str, other: str) -> bool:

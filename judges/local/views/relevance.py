@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from judges.local.inputs import Array, Input, Meanings, distance, features, pair, share
+from judges.local.inputs import Input, Meanings, distance, features, pair, share
 from judges.local.paths import KINDS
 from judges.local.text import both_ends, plain
 from judges.nearest import words
@@ -14,6 +14,7 @@ from judges.points.recall import RecallState
 from judges.points.skills import SkillState
 
 ITEM_CHARACTERS = 300
+SAME_SUBJECT = 0.25
 _ABOUT_TESTS = re.compile(r"\b(test|spec|fixture|mock|e2e)", re.IGNORECASE)
 
 
@@ -47,11 +48,13 @@ def locate(state: LocateState, meanings: Meanings) -> Input:
 def _bearing(cue: str, item: str, task: str, meanings: Meanings) -> Input:
     item, task = item[:ITEM_CHARACTERS], both_ends(task)
     offered, wanted = meanings([item, task])
-    row = features(_closeness(item, task, meanings).tolist(), offered, wanted)
+    # What kind of task it is counts only for an item on its subject, or one need would open all.
+    on_subject = np.clip(offered @ wanted / SAME_SUBJECT, 0, 1)
+    row = features(_closeness(item, task, meanings), wanted * on_subject)
     return Input(pair(f"{cue} {distance(offered @ wanted)}", item, task), row, (item, task))
 
 
-def _closeness(item: str, task: str, meanings: Meanings) -> Array:
+def _closeness(item: str, task: str, meanings: Meanings) -> list[float]:
     """A word in common may have two senses, so the two are also compared without such words."""
     shared = {word for word in words(item) & words(task) if len(word) > 3}
     offered, wanted, bare_item, bare_task = meanings(
@@ -60,7 +63,7 @@ def _closeness(item: str, task: str, meanings: Meanings) -> Array:
     cosine = offered @ wanted
     levels = [cosine, min(cosine, 0.15) * 2, max(cosine - 0.35, 0) * 2]
     bare = [bare_item @ wanted, offered @ bare_task, bare_item @ bare_task]
-    return np.array([*levels, *bare, share(task, item)], np.float32)
+    return [*levels, *bare, share(task, item)]
 
 
 def _without(text: str, stems: set[str]) -> str:
