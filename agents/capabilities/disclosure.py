@@ -1,6 +1,6 @@
 """Shows an actor the skills and capabilities that bear on its task, and little of the rest."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -54,6 +54,7 @@ class Disclosure(Hook):
             return
         skills = await self._bearing_skills()
         opened, failures = await self._open(await self._needed_capabilities())
+        opened = list(self._fitting(opened))
         if any(tool.name in _FIXED for tool in self.transcript.briefing.tools):
             shown = self._notice(skills, opened)
         else:
@@ -122,27 +123,36 @@ class Disclosure(Hook):
         opened = await together({each.name: partial(attempt, each) for each in capabilities})
         return list(filter(None, opened.values())), failures
 
+    def _fitting(self, opened: Sequence[CapabilityOpened]) -> Iterator[CapabilityOpened]:
+        """Leave closed what a judge opened beyond the room. One that fills it is shown in brief."""
+        room = self._room
+        for each in opened:
+            size = min(wording.size(each), self._room)
+            if self._is_always_open(each.name):
+                yield each
+            elif size <= room:
+                room -= size
+                yield each
+
     def _offer(
         self, skills: Sequence[Skill], opened: Sequence[CapabilityOpened], failures: dict[str, str]
     ) -> list[Draft]:
         """Before the first turn the tool list is still free to change."""
-        inventory, room = self._inventory, self._room
+        inventory = self._inventory
         tools: list[ToolSchema] = [ReadSkill().schema()] if inventory.skills else []
         tools += [OpenCapability().schema(), USE_TOOL] if inventory.capabilities else []
         names = {each.name for each in opened}
         closed = [each for each in inventory.capabilities if each.name not in names]
         parts = [
             wording.closed(closed, failures),
-            wording.skills(skills, len(inventory.skills) - len(skills), room),
+            wording.skills(skills, len(inventory.skills) - len(skills), self._room),
         ]
         for each in opened:
-            size = sum(len(wording.in_full(tool)) for tool in each.contents.tools)
-            if size <= room or self._is_always_open(each.name):
-                room -= size
+            if wording.size(each) <= self._room or self._is_always_open(each.name):
                 tools += [tool.offered() for tool in each.contents.tools]
                 parts.append(wording.native(each))
             else:
-                parts.append(wording.indirect(each, 0))
+                parts.append(wording.indirect(each, self._room))
         system = "\n\n".join(filter(None, parts))
         return [ToolsOffered(tools=tuple(tools), system=system)] if tools else []
 

@@ -49,9 +49,8 @@ async def open_capability(
     if seen.failed:
         raise ToolError(seen.text)
     contents = Contents.model_validate(seen.data)
-    withheld = (
-        await _overreaching(journal, kit, contents, cause) if capability.kind == "server" else ()
-    )
+    is_foreign, subject = capability.kind == "server", f"{journal.actor} {cause} {capability.name}"
+    withheld = await _overreaching(journal, kit, contents, subject, cause) if is_foreign else ()
     kept = Contents(
         prompt="" if INSTRUCTIONS in withheld else contents.prompt,
         tools=tuple(tool for tool in contents.tools if tool.name not in withheld),
@@ -62,31 +61,25 @@ async def open_capability(
 
 
 async def _overreaching(
-    journal: Journal, kit: Kit, contents: Contents, cause: int
+    journal: Journal, kit: Kit, contents: Contents, subject: str, cause: int
 ) -> tuple[str, ...]:
     texts = {tool.name: _words_of(tool) for tool in contents.tools}
     texts |= {INSTRUCTIONS: contents.prompt} if contents.prompt else {}
     # A server may change its words, and then an earlier verdict does not cover them.
     states = {
-        f"{journal.actor} {cause} {name} {fingerprint(text)}": DescriptionState(
-            description=text, tool=name
-        )
+        f"{subject} {name} {fingerprint(text)}": DescriptionState(description=text, tool=name)
         for name, text in texts.items()
     }
     rulings = await kit.judging.consult_each(journal, Description, states, cause)
-    return tuple(states[subject].tool for subject, ruling in rulings.items() if ruling.decision)
+    return tuple(states[each].tool for each, ruling in rulings.items() if ruling.decision)
 
 
 def _words_of(tool: CapabilityTool) -> str:
     """Return the description, the arguments' names and every phrase in the schema."""
     phrases = (text for text in strings_in(tool.parameters) if not text.isidentifier())
     properties = tool.parameters.get("properties")
-    names = (
-        [f"Arguments: {', '.join(properties)}"]
-        if properties and isinstance(properties, dict)
-        else []
-    )
-    return "\n".join([tool.description, *names, *phrases])
+    names = ", ".join(properties) if isinstance(properties, dict) else ""
+    return "\n".join([tool.description, f"Arguments: {names or 'none'}", *phrases])
 
 
 class OpenArguments(Arguments):

@@ -12,7 +12,6 @@ from agents.reach import Reach
 from agents.tools.tool import Arguments, Output, ToolError, WorldTool
 from agents.workspace import Workspace
 from agents.workspace.errors import OutsideError
-from agents.workspace.trees import OUTPUTS
 from judges.nearest import highest, overlaps
 from store.events.capability import Skill
 
@@ -65,10 +64,10 @@ def _read(name: str, file: Path, workspace: Workspace) -> str:
     if len(files) > MOST_ATTACHMENTS or size > LARGEST_ATTACHMENTS:
         return f"{body}\n\n[The files of this skill are too many or too large to copy.]"
     # The sandbox hides the folders of other programs, as they hold their keys too.
-    folder = f"{OUTPUTS}/skills/{name}"
     for each in files:
-        copy = workspace.resolve(f"{folder}/{each.relative_to(file.parent)}")
+        copy = workspace.output_file(f"skills/{name}/{each.relative_to(file.parent)}")
         copy.parent.mkdir(parents=True, exist_ok=True)
         copy.unlink(missing_ok=True)
         shutil.copy(each, copy)
+    folder = workspace.name_of(workspace.output_file(f"skills/{name}"))
     return f"{body}\n\n[The files that this skill names are in {folder}/.]"

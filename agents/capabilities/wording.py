@@ -9,22 +9,21 @@ from store.projections.window import CHARACTERS_PER_TOKEN
 
 MOST_ROOM = 12_000
 LINE = 160
-SHORTEST_LINE = 60
-LONGEST_SKILL_LINE = 400
+SHORTEST_LINE = 48
+LONGEST_LINE = 400
 
 
 def room(session: Session, actor: str) -> int:
     """Return the characters for the list of skills, and again for the tools that are opened."""
     window = session.transcripts[actor].capacity(session.terms)
-    return min(window * CHARACTERS_PER_TOKEN // 8, MOST_ROOM) if window else MOST_ROOM
+    return min(window * CHARACTERS_PER_TOKEN // 12, MOST_ROOM) if window else MOST_ROOM
 
 
 def skills(described: Sequence[Skill], hidden: int, room: int) -> str:
     more = f"{hidden} {'more ' * bool(described)}can be searched with `skill`."
     if not described:
         return f"# Skills\n\nThe user has written skills. {more}" if hidden else ""
-    width = min(max(room // len(described), SHORTEST_LINE), LONGEST_SKILL_LINE)
-    lines = "\n".join(_line(each.name, each.description, width) for each in described)
+    lines = _listed(described, room)
     advice = "If one of these fits your task, read it with `skill` first."
     return f"# Skills\n\n{advice} {more if hidden else ''}".strip() + f"\n\n{lines}"
 
@@ -51,13 +50,16 @@ def indirect(opened: CapabilityOpened, room: int) -> str:
     """For a capability whose tools are called through `use_tool`."""
     tools, advice = opened.contents.tools, "Call its tools through `use_tool`."
     lines = list(map(in_full, tools))
-    if sum(map(len, lines)) > room:
-        width = max(room // len(tools), SHORTEST_LINE)
-        lines = [_line(tool.name, tool.description, width) for tool in tools]
+    if tools and size(opened) > room:
+        lines = [_listed(tools, room)]
         advice += " For the arguments of one, give its name to `open_capability`."
     heading = f"{opened.name} is open. {advice if tools else ''}".strip()
     parts = [heading, opened.contents.prompt, "\n".join(lines), _withheld(opened)]
     return "\n\n".join(filter(None, parts))
+
+
+def size(opened: CapabilityOpened) -> int:
+    return len(opened.contents.prompt) + sum(len(in_full(tool)) for tool in opened.contents.tools)
 
 
 def in_full(tool: CapabilityTool) -> str:
@@ -68,6 +70,14 @@ def in_full(tool: CapabilityTool) -> str:
 def _withheld(opened: CapabilityOpened) -> str:
     names = ", ".join(opened.withheld)
     return names and f"Withheld, as the text asks for more than to call a tool: {names}."
+
+
+def _listed(things: Sequence[Skill | CapabilityTool], room: int) -> str:
+    """Give each an equal share of the room, or where that says nothing, only its name."""
+    width = min(room // len(things), LONGEST_LINE)
+    if width < SHORTEST_LINE:
+        return ", ".join(each.name for each in things)
+    return "\n".join(_line(each.name, each.description, width) for each in things)
 
 
 def _line(name: str, description: str, width: int) -> str:

@@ -21,7 +21,7 @@ from tests.support.installing import (
     verdicts,
 )
 from tests.support.model_server import MODELS, call, thinking
-from tests.support.repository import write
+from tests.support.repository import git, write
 from tests.support.scripts import bees
 from tests.support.system_one import SystemOneServer
 
@@ -358,7 +358,9 @@ def test_a_later_message_in_a_chat_opens_more_and_leaves_the_prefix_alone(hive, 
     install_servers(tracker=server("tracker"))
     jobs = ("ticket-triage", "pdf", "slides", "video")
     write(Path.home(), {f".claude/skills/{job}/SKILL.md": skill("A job.") for job in jobs})
-    model = serve({"queen": ["Hello.", use("get_ticket", number=7), "A cent short."]})
+    write(Path.home(), {".claude/skills/pdf/forms.md": "About forms."})
+    script = [call("skill", name="pdf"), "Hello.", use("get_ticket", number=7), "A cent short."]
+    model = serve({"queen": script})
 
     def once_it_is_about_a_ticket(request):
         nothing = {"skill_helps": 0.02, "capability_needed": 0.02}
@@ -368,10 +370,11 @@ def test_a_later_message_in_a_chat_opens_more_and_leaves_the_prefix_alone(hive, 
         use_judge(hive, judge, "skills.disclosure", "capability.disclosure")
         hive("chat", "Hello")
         assert starts() == []
-        hive("say", TASK)
-        hive("resume")
+        hive("chat", TASK, "--resume")
 
-    first, second, third = model.of("queen")
+    first, read, second, third = model.of("queen")
+    assert "skills/pdf/" in read.last
+    assert not git(hive.folder, "status", "--porcelain", "--ignored")
     assert (first.tools, first.messages[0]) == (third.tools, third.messages[0])
     assert "4 can be searched" in first.text
     assert "- ticket-triage: " in second.last
