@@ -128,7 +128,7 @@ async def _compare(
         if mode == "off" or panel.judge_for(Merge.name) == NONE:
             return []
         point = Merge(panel.point(Merge.name).settings.model_copy(update={"mode": mode}))
-        states = {each.id: MergeState(later=text, earlier=each.text) for each in near}
+        states = {each.id: MergeState(later=text, earlier=each.text, by_user=True) for each in near}
         heard = await together({id: partial(panel.ask, point, x) for id, x in states.items()})
     return [record_of(point, states[id], id, verdict) for id, verdict in heard.items()]
 

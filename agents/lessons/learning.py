@@ -46,6 +46,10 @@ class Drawn:
     findings: tuple[str, ...] = ()
 
     @property
+    def is_the_users(self) -> bool:
+        return self.origin == "message"
+
+    @property
     def subject(self) -> str:
         return f"{self.origin} {self.source}.{self.part}"
 
@@ -104,7 +108,9 @@ async def _shelve(journal: Journal, kit: Kit, drawn: Drawn) -> tuple[str | None,
             return cast(str | None, seen.data), seen.text
         near: dict[str, Any] = seen.data
         states = {
-            f"{drawn.subject}~{id}": MergeState(later=drawn.text, earlier=text)
+            f"{drawn.subject}~{id}": MergeState(
+                later=drawn.text, earlier=text, by_user=drawn.is_the_users
+            )
             for id, text in near.items()
         }
         rulings = await kit.judging.consult_each(journal, Merge, states, drawn.source)
@@ -121,7 +127,7 @@ async def _write(
     key = await key_of(log, source, f"{drawn.origin} {drawn.part}")
     proposal = Proposal(drawn.text, USER, drawn.origin, source, key)
     try:
-        if drawn.origin != "message":
+        if not drawn.is_the_users:
             grounds = await grounds_of(log, session, journal.actor, drawn.text, drawn.findings)
             text = without_citations(drawn.text, session.board)
             proposal = replace(proposal, text=text, author=journal.actor, grounds=grounds)

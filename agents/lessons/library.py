@@ -54,12 +54,9 @@ class Library:
 
     async def in_force(self, lessons: Collection[Lesson]) -> list[Lesson]:
         """Leave out the retired, and the user-wide ones that the repository's own replace."""
-        if not lessons:
-            return []
-        first = self.shelves[0]
-        others = [each.id for each in lessons if not each.id.startswith(first.letter)]
-        rivals = [each for each in await first.tagged(others) if each.is_active]
-        set_aside = {id for each in rivals for id in each.added.replaces if id in others}
+        user_wide = [each.id for each in lessons if each.id.startswith(USER_WIDE)]
+        rivals = await self.shelves[0].tagged(user_wide) if user_wide else []
+        set_aside = {id for each in rivals if each.is_active for id in each.sets_aside}
         return [each for each in lessons if each.is_active and each.id not in set_aside]
 
     async def offer(
@@ -77,9 +74,8 @@ class Library:
         """
         first = self.shelves[0]
         async with first.log.database.lock.held():
-            for shelf in self.shelves:
-                if proposal.key and (done := await shelf.tagged([proposal.key])):
-                    return Kept(done[0], is_new=done[0].added.key == proposal.key)
+            if proposal.key and (done := await first.tagged([proposal.key])):
+                return Kept(done[0], is_new=done[0].added.key == proposal.key)
             twins = await self._twins(proposal.text)
             events: Sequence[LibraryEvent]
             if not kinships and (repeated := repetition(proposal, twins)):
@@ -90,6 +86,7 @@ class Library:
                 kinships = {**kinships, **{each.id: "same" for each in twins}}
                 near = await self.in_force((await self.get(kinships)).values())
                 events = merge(await first.next_id(), proposal, [(x, kinships[x.id]) for x in near])
+            # Repeating a user-wide lesson writes nothing, as its store's lock is not held.
             id = events[0].lesson
             if id.startswith(first.letter):
                 await first.append(proposal.author, [*events, *verdicts])

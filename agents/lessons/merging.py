@@ -63,7 +63,9 @@ def merge(id: str, proposal: Proposal, kin: Sequence[tuple[Lesson, Kinship]]) ->
                 return [_repeated(proposal, lesson)]
         kin = [(lesson, kinship) for lesson, kinship in kin if not lesson.is_the_users]
     replaced = {lesson.id: kinship for lesson, kinship in kin}
-    added = LessonAdded(lesson=id, replaces=tuple(replaced), **vars(proposal))
+    still_aside = (each for lesson, _ in kin for each in lesson.sets_aside)
+    replaces = tuple(dict.fromkeys([*replaced, *still_aside]))
+    added = LessonAdded(lesson=id, replaces=replaces, **vars(proposal))
     return [added, *_retirements(added, replaced)]
 
 

@@ -3,7 +3,7 @@ from typing import Literal, cast
 from pydantic import JsonValue
 
 from judges.point import ChoicePoint, State
-from judges.questions import Answers, Choice
+from judges.questions import Answers, Choice, best
 
 Kinship = Literal["same", "refines", "contradicts", "different"]
 
@@ -11,6 +11,10 @@ Kinship = Literal["same", "refines", "contradicts", "different"]
 class MergeState(State):
     later: str
     earlier: str
+    by_user: bool = False
+    """Whether the later is the user's word."""
+
+    policy_only = frozenset({"by_user"})
 
 
 class Merge(ChoicePoint[MergeState, Kinship]):
@@ -31,6 +35,10 @@ class Merge(ChoicePoint[MergeState, Kinship]):
     )
 
     def decide(self, state: MergeState, answers: Answers | None) -> Kinship:
+        chance = dict(answers[self.key]) if answers else {}
+        # The user's word replaces the earlier in all three cases, so doubt among them is harmless.
+        if state.by_user and chance.pop("different", 1) <= self.settings.no:
+            return cast(Kinship, best(chance))
         return cast(Kinship, self.sure_choice(answers) or "different")
 
     def mistake(self, decision: Kinship, label: JsonValue) -> float:

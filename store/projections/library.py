@@ -34,7 +34,7 @@ class Lesson(BaseModel):
     """The findings that it was drawn from and that are retracted, by session."""
     use: dict[Use, int] = {"recalled": 0, "followed": 0, "ignored": 0, "repeated": 0}
     ignored_lately: int = 0
-    """How often it was ignored since the user last stood up for it."""
+    """How often it was ignored since it was last restored."""
 
     @property
     def id(self) -> str:
@@ -55,6 +55,11 @@ class Lesson(BaseModel):
     @property
     def replaced_by(self) -> str | None:
         return self.retirement.replaced_by if self.retirement else None
+
+    @property
+    def sets_aside(self) -> list[str]:
+        """The user-wide lessons that this one of a repository overrides there."""
+        return [each for each in self.added.replaces if each[0] != self.id[0]]
 
     @property
     def retracted(self) -> list[str]:

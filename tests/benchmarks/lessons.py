@@ -26,6 +26,11 @@ from tests.support.model_server import MODELS, ModelServer
 from tests.support.repository import make_repository
 
 SIZES = (0, 100, 10_000)
+IDENTITY = {
+    f"GIT_{who}_{what}": "benchmark"
+    for who in ("AUTHOR", "COMMITTER")
+    for what in ("NAME", "EMAIL")
+}
 
 
 def sentences():
@@ -73,7 +78,7 @@ def main():
     assert len(texts) >= max(SIZES)
     options = ["--model", MODELS[0], "--judge", args.judge, "--permissions", "full"]
     with tempfile.TemporaryDirectory() as folder, ModelServer(lambda _: "Done.") as model:
-        os.environ.update(model.environ | {"HIVE_DIAGNOSTICS": "off"})
+        os.environ.update(model.environ | IDENTITY | {"HIVE_DIAGNOSTICS": "off"})
         hives = {size: library_of(Path(folder, str(size)), texts[:size]) for size in SIZES}
         # The sizes take turns, so that a busy moment of the machine falls on all of them.
         rounds = [{n: one_run(hives[n], task, options) for n in SIZES} for task in tasks]

@@ -5,7 +5,9 @@ from contextlib import ExitStack
 import pytest
 
 from agents.lessons.recalling import FROM_MODELS, FROM_THE_USER, JUDGED
+from tests.support.chatting import chat
 from tests.support.cli import Hive, wait_for
+from tests.support.installing import verdicts
 from tests.support.library import stock
 from tests.support.model_server import call
 from tests.support.repository import make_repository
@@ -65,11 +67,6 @@ def add(hive, text, *options):
     return hive.json("lessons", "add", text, "--judge", "none", *options)
 
 
-def verdicts(hive, point):
-    recorded = (each["data"] for each in hive.events("--type", "verdict.recorded"))
-    return [each for each in recorded if each["point"] == point]
-
-
 def remembering(*texts, **arguments):
     return {"bee-1": [*(call("remember", text=text, **arguments) for text in texts), "Done."]}
 
@@ -96,6 +93,41 @@ def test_a_rule_is_recalled_in_the_next_session_replaced_by_a_later_word_and_tra
     assert hive.json("sessions")["sessions"] == []
     assert f"said by you at {said}:1 (pruned)" in hive("lessons").out
     assert PNPM in play().of("bee-1")[0].last
+
+
+def test_the_default_judge_captures_recalls_and_replaces_a_rule_with_no_key(hive, serve):
+    tabs = "From now on, always indent with tabs in this repository."
+    spaces = "From now on, always indent with spaces, never tabs."
+    task = "Add a helper function to shop.py and indent it properly."
+    model = serve(lambda request: "Done.")
+    del hive.environ["HIVE_JUDGE"]
+
+    chat(hive, tabs, "Thanks!")
+    chat(hive, task, spaces)
+    said = hive.json("sessions")["sessions"][-1]["session"]
+    hive.assert_replays()
+    hive("run", task, "--bee", task)
+
+    assert any(f"- L1: {tabs}" in each.last for each in model.of("queen"))
+    assert any("no longer hold: L1" in each.last for each in model.of("queen"))
+    assert f"- L2: {spaces}" in model.of("bee-1")[0].last
+    assert active(hive) == [spaces]
+    source = lessons(hive)["L2"]["source"]
+    assert source["session"] == said
+    assert hive.json("show", f"{said}:{source['seq']}")["data"]["text"] == spaces
+    hive.assert_replays()
+
+
+@pytest.mark.parametrize(("different", "stand"), [(0.1, [PNPM]), (0.3, [NPM, PNPM])])
+def test_the_users_word_wins_if_the_judge_is_sure_only_that_the_two_are_akin(
+    hive, play, different, stand
+):
+    add(hive, NPM)
+    torn = {"different": different, "same": 0.4, "contradicts": 0.6 - different, "refines": 0}
+
+    play(PNPM, judge={"lesson_kinship": torn})
+
+    assert active(hive) == stand
 
 
 def test_a_message_in_mid_run_brings_its_lessons_and_takes_back_one_that_it_replaces(hive, play):
@@ -300,22 +332,20 @@ def test_a_lesson_is_retired_while_the_swarm_that_supersedes_its_finding_still_r
 def test_a_write_that_a_fork_repeats_has_no_second_effect(hive, play):
     add(hive, "Keep each commit small.")
     play(NPM, remembering(SLOW), judge={"lesson_followed": True, "lesson_kinship": "different"})
-    writes = [
-        x for x in hive.events("--type", "world.observed") if x["data"]["what"] != "lessons.search"
-    ]
-    parent = writes[0]["session"]
+    seen = hive.events("--type", "world.observed")
+    captured, remembered = (each for each in seen if each["data"]["text"].startswith("Kept as"))
     hive("lessons", "retire", "L2")
     before = lessons(hive)
 
     # A fork just before a write's record is where a crash just after the write would leave it.
-    for write in [each for each in writes if each["actor"] == "bee-1" or each["branch"] == "learn"]:
-        hive("fork", parent, "--at", write["seq"] - 1)
-        hive.assert_replays()
-        after = lessons(hive)
-        assert after.keys() == before.keys()
-        assert after["L2"] == before["L2"]
-        assert after["L1"]["use"]["recalled"] == before["L1"]["use"]["recalled"]
-    assert after == {**before, "L1": after["L1"], "L3": after["L3"]}
+    hive("fork", remembered["session"], "--at", remembered["seq"] - 1)
+    hive.assert_replays()
+    assert lessons(hive) == before
+
+    hive("fork", captured["session"], "--at", captured["seq"] - 1)
+    hive.assert_replays()
+    assert active(hive) == ["Keep each commit small.", SLOW]
+    assert lessons(hive)["L1"]["use"]["recalled"] == before["L1"]["use"]["recalled"]
 
 
 def test_a_user_wide_lesson_holds_everywhere_but_where_the_user_says_otherwise(
@@ -332,5 +362,6 @@ def test_a_user_wide_lesson_holds_everywhere_but_where_the_user_says_otherwise(
     assert NPM not in told
     assert active(other) == active(nowhere) == [NPM]
     assert lessons(other)["U1"]["use"]["recalled"] >= 1
-    hive("lessons", "retire", "L1")
+    assert add(hive, "Use yarn.", "--replaces", "L1")["replaced"] == ["L1", "U1"]
+    hive("lessons", "retire", "L2")
     assert NPM in play().of("bee-1")[0].last
