@@ -19,7 +19,8 @@ SECONDS_TO_CLOSE = 5
 class _Resident:
     """Holds a context open in a task of its own, where its failure can end nothing else."""
 
-    def __init__(self) -> None:
+    def __init__(self, owner: str | None) -> None:
+        self.owner = owner
         self.value: Any = None
         self.error: Exception | None = None
         self.ready, self.unwanted, self.gone = anyio.Event(), anyio.Event(), anyio.Event()
@@ -49,12 +50,20 @@ class Residents:
         self._living: dict[Hashable, _Resident] = {}
         self._locks: defaultdict[Hashable, anyio.Lock] = defaultdict(anyio.Lock)
 
-    async def get(self, key: Hashable, open: Callable[[], AbstractAsyncContextManager[T]]) -> T:
-        """Return what `open` gave the first time. One that has died is opened again."""
+    async def get(
+        self,
+        key: Hashable,
+        open: Callable[[], AbstractAsyncContextManager[T]],
+        owner: str | None = None,
+    ) -> T:
+        """Return what `open` gave the first time. One that has died is opened again.
+
+        It lasts until its `owner` has finished, or with none, as long as the epoch.
+        """
         async with self._locks[key]:
             resident = self._living.get(key)
             if resident is None or resident.gone.is_set():
-                resident = self._living[key] = _Resident()
+                resident = self._living[key] = _Resident(owner)
                 self._tasks.start_soon(resident.live, open)
             await resident.ready.wait()
         if resident.gone.is_set():
@@ -66,6 +75,10 @@ class Residents:
         if resident := self._living.pop(key, None):
             resident.dismiss()
             await resident.gone.wait()
+
+    def dismiss_those_of(self, owner: str) -> None:
+        for key in [key for key, each in self._living.items() if each.owner == owner]:
+            self._living.pop(key).dismiss()
 
     def dismiss_all(self) -> None:
         for resident in self._living.values():

@@ -28,7 +28,7 @@ from hive.swarm.actors import run_actors
 from hive.watcher import Watcher
 from hive.world import RealWorld
 from store.errors import sole_error
-from store.events import USER, Payload, Playbook, SessionFinished, Terms
+from store.events import USER, BeeFinished, Event, Payload, Playbook, SessionFinished, Terms
 from store.journal import Journal
 from store.live import open_scribe
 from store.log import Log
@@ -84,7 +84,7 @@ class Driver:
     async def _run(self, session: Session, opening: Sequence[Payload]) -> None:
         async with (
             open_residents() as residents,
-            open_scribe(self.log, session, self.watcher.event) as scribe,
+            open_scribe(self.log, session, partial(self._committed, residents)) as scribe,
         ):
             world = self._world(session, residents)
             user = Journal(scribe, USER)
@@ -99,6 +99,11 @@ class Driver:
                     tasks.start_soon(self.watcher.attend, user.branch("answers"))
                     await run_actors(scribe, world, TOOLS, PROBES)
                     tasks.cancel_scope.cancel()
+
+    def _committed(self, residents: Residents, event: Event) -> None:
+        if isinstance(event.data, BeeFinished):
+            residents.dismiss_those_of(event.actor)
+        self.watcher.event(event)
 
     def _world(self, session: Session, residents: Residents) -> RealWorld:
         reach = partial(

@@ -1,6 +1,8 @@
 """Finds what an edit caused, by asking a language server about the files before and after it."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 
 import anyio
 import structlog
@@ -9,7 +11,7 @@ from pydantic import BaseModel
 from agents.diagnostics.errors import ServerError
 from agents.diagnostics.matching import Edit
 from agents.diagnostics.settings import ServerSettings, ending_of
-from agents.diagnostics.texts import dependents, texts_in
+from agents.diagnostics.texts import dependents, module_name, texts_in
 from agents.reach import Reach
 from agents.tools.tool import Output
 from store.events import Change
@@ -62,6 +64,8 @@ async def _compare(
     # A new file is on disk already, and must not count before its time.
     old = dict.fromkeys(new, "") | old
     before, after = await _ask(server, old, new, changed, reach)
+    # A removed file is gone from the disk already, so a server misses it before its time.
+    before = _not_about(old.keys() - new.keys(), before)
     edit = Edit(old, new)
 
     def quoted(problem: Problem) -> Problem:
@@ -76,6 +80,11 @@ async def _compare(
     }
 
 
+def _not_about(paths: Iterable[str], problems: Sequence[Problem]) -> list[Problem]:
+    names = set(map(module_name, paths))
+    return [each for each in problems if names.isdisjoint(re.findall(r"[\w-]+", each.message))]
+
+
 async def _ask(
     settings: ServerSettings,
     old: Mapping[str, str],
@@ -86,11 +95,10 @@ async def _ask(
     from agents.diagnostics.server import serving
 
     key, seconds = (reach.actor, settings.command), reach.diagnostics.timeout
+    start = partial(serving, settings.command, reach.workspace)
     try:
         with anyio.fail_after(seconds):
-            server = await reach.residents.get(
-                key, lambda: serving(settings.command, reach.workspace)
-            )
+            server = await reach.residents.get(key, start, reach.actor)
             before = await server.problems_in(old)
             return before, await server.problems_in(new, changed)
     except TimeoutError:

@@ -160,7 +160,9 @@ class Server:
         for each in sorted(diagnostics, key=lambda each: each.range.start):
             severity = each.severity or lsp.DiagnosticSeverity.Error
             if severity <= lsp.DiagnosticSeverity.Warning:
-                message = self._workspace.masker.mask(" ".join(each.message.split()))
+                # What follows a blank line is background, such as every folder that was searched.
+                gist = each.message.strip().partition("\n\n")[0]
+                message = self._workspace.masker.mask(" ".join(gist.split()))
                 yield Problem(
                     path=path,
                     line=each.range.start.line + 1,

@@ -31,12 +31,13 @@ async def dependents(
     git: Git, tree: str, changed: Sequence[str], endings: Sequence[str]
 ) -> list[str]:
     """Return files that mention a changed one by name, as an import of it does."""
-    names = [word for path in changed for word in ("-e", _module_name(PurePosixPath(path)))]
+    names = [word for path in changed for word in ("-e", module_name(path))]
     kinds = [f":(icase)*{ending}" for ending in endings]
     found = await git("grep", "-z", "-l", "-w", "-F", *names, tree, "--", *kinds, check=False)
     paths = [each.removeprefix(f"{tree}:") for each in found.split("\0") if each]
     return [path for path in paths if path not in changed][:MOST_DEPENDENTS]
 
 
-def _module_name(path: PurePosixPath) -> str:
-    return (path.parent.name if path.stem in _NAMED_FOR_THEIR_FOLDER else "") or path.stem
+def module_name(path: str) -> str:
+    file = PurePosixPath(path)
+    return (file.parent.name if file.stem in _NAMED_FOR_THEIR_FOLDER else "") or file.stem

@@ -55,10 +55,10 @@ class Command(Table):
     @model_validator(mode="after")
     def _use_each_parameter(self) -> Self:
         used = {name for line in self.run for name in Template(line).names}
-        for name in sorted(used - self.parameters.keys()):
-            raise ValueError(f"`run` has {{{name}}}, which is not among the parameters")
-        for name in sorted(self.parameters.keys() - used):
-            raise ValueError(f"`run` does not use the parameter {name}")
+        if unknown := used - self.parameters.keys():
+            raise ValueError(f"`run` has {{{min(unknown)}}}, which is not among the parameters")
+        if unused := self.parameters.keys() - used:
+            raise ValueError(f"`run` does not use the parameter {min(unused)}")
         return self
 
 

@@ -40,7 +40,7 @@ async def require(program: Program, reach: Reach) -> None:
 
 async def variables_for(program: Program, reach: Reach) -> dict[str, str]:
     variables = await _values(program.variables, reach)
-    for name in sorted(program.variables.keys() - variables.keys()):
+    if name := min(program.variables.keys() - variables.keys(), default=None):
         raise ToolError(f"`{program.name}` needs {name}, and found none here. The user can set it.")
     secrets = await _values(program.secrets, reach)
     reach.masker.learn(secrets.values())

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from agents.capabilities.capability import Capability, CapabilityTool, Contents, Supplier
+from agents.catalogue import TOOLS
 from agents.files import parse_toml, read_text, validated
 from agents.packs.debugger.tools import DEBUGGER_TOOLS
 from agents.packs.pack import Pack
@@ -16,6 +17,8 @@ from agents.tools.tool import Tool, ToolError
 from store.errors import InputError
 
 _NAME = re.compile(r"[a-z0-9_-]+")
+_OWN_TOOLS = {*TOOLS, "open_capability", "use_tool", "skill", "fetch", "browser"}
+"""A provider refuses a request that has two tools of one name."""
 
 
 def read_pack(path: Path) -> Pack:
@@ -32,7 +35,7 @@ def find_packs(folders: Sequence[Path]) -> tuple[list[Capability], dict[Path, st
     for path in (path for folder in folders for path in sorted(folder.glob("*"))):
         if path.suffix.lower() == ".toml":
             files.setdefault(path.stem.lower(), path)
-    found, broken, owners = [], {}, dict[str, str]()
+    found, broken, owners = [], {}, dict.fromkeys(_OWN_TOOLS, "hive")
     for name, path in files.items():
         try:
             pack = read_pack(path)
@@ -50,9 +53,9 @@ def _claim_names(name: str, pack: Pack, owners: dict[str, str], path: Path) -> N
     if not _NAME.fullmatch(name):
         raise InputError(f"{path} cannot name a pack. Use letters, digits, - and _.")
     tools = [*pack.tools, *(DEBUGGER_TOOLS if pack.adapters else ())]
-    for tool in filter(owners.__contains__, tools):
-        raise InputError(f"{path}: the pack {owners[tool]} already has a tool {tool}. Rename one.")
-    owners |= dict.fromkeys(tools, name)
+    if tool := min(owners.keys() & tools, default=None):
+        raise InputError(f"{path}: {owners[tool]} already has a tool {tool}. Choose another name.")
+    owners |= dict.fromkeys(tools, f"the pack {name}")
 
 
 class PackSupplier(Supplier):

@@ -34,7 +34,9 @@ async def tab_of(reach: Reach, program: str) -> AsyncIterator[Tab]:
     key = ("tab", reach.actor, browser)
     try:
         with anyio.fail_after(reach.web.timeout):
-            yield await reach.residents.get(key, partial(open_tab, browser, reach.masker))
+            yield await reach.residents.get(
+                key, partial(open_tab, browser, reach.masker), reach.actor
+            )
     except TimeoutError:
         await reach.residents.drop(key)
         raise ToolError(f"The page took over {reach.web.timeout:g} s, and was closed.") from None

@@ -12,7 +12,7 @@ from agents.tools.procedure import Procedure
 from agents.tools.tool import Arguments, Output, ToolError
 from agents.web.addresses import NeedsGrantError, Place
 from agents.web.consent import granted_places, require_grant
-from agents.web.paragraphs import part_of
+from agents.web.parts import part_of
 
 PART = 20_000
 GRANTS_A_CALL = 3

@@ -28,6 +28,11 @@ def text_of(download: Download) -> str:
 def _markdown(page: BeautifulSoup, url: str) -> str:
     for element in page.select(_NOT_SHOWN):
         element.extract()
+    if page.title:
+        page.title.name = "p"  # Or else it runs into the first words of the page.
+    for base in page.select("base[href]", limit=1):
+        with suppress(ValueError):
+            url = urljoin(url, str(base["href"]))
     for link in page.select("a[href]"):
         with suppress(ValueError):
             link["href"] = urljoin(url, str(link["href"]))

@@ -32,6 +32,8 @@ class Proxy:
     def renew(self, grants: Sequence[str]) -> None:
         """Start a step."""
         self.refused: set[Place] = set()
+        self.failed: dict[Place, str] = {}
+        """Why other places were not reached. Chromium would only blame the proxy."""
         self._grants = grants
         self._bytes_left = BYTES_A_STEP
 
@@ -51,10 +53,11 @@ class Proxy:
             for address in await cleared(place, self._grants):
                 with suppress(OSError), anyio.fail_after(10):
                     return await anyio.connect_tcp(address, place.port)
+            self.failed[place] = f"Nothing answers at {place}."
         except NeedsGrantError:
             self.refused.add(place)
-        except ToolError:
-            pass
+        except ToolError as error:
+            self.failed[place] = str(error)
         return None
 
     async def _relay(self, browser: ByteStream, server: ByteStream) -> None:

@@ -7,7 +7,7 @@ from agents.reach import Reach
 from agents.tools.tool import Tool
 from agents.web.browser import Browser
 from agents.web.fetch import Fetch
-from agents.web.finding import find_browser
+from agents.web.program import find_browser
 
 CAPABILITIES = [
     Capability(

@@ -54,11 +54,15 @@ class Tab:
         self._loading.clear()
 
     async def open(self, url: str) -> None:
-        if not self._context.pages:
-            await self._context.new_page()
+        page = self._page if self._context.pages else await self._context.new_page()
         try:
-            response = await self._page.goto(url, wait_until="domcontentloaded", timeout=0)
+            response = await page.goto(url, wait_until="domcontentloaded", timeout=0)
         except Error:
+            # Chromium's page about the error is still to come, and would break off the next one.
+            await _close(page)
+            await self._context.new_page()
+            if failure := self._failure():
+                raise ToolError(failure) from None
             if not self._wanted():
                 raise
         else:
@@ -98,6 +102,7 @@ class Tab:
             seen = await self._describe()
         refused = ", ".join(sorted(map(str, self._proxy.refused))[:REMARKS])
         remarks = [f"Not loaded, as private addresses need a grant: {refused}."] if refused else []
+        remarks += filter(None, [self._failure()])
         view = View.model_validate(
             self._masker.mask_json(seen | {"remarks": self._remarks + remarks})
         )
@@ -113,7 +118,7 @@ class Tab:
     @property
     def _page(self) -> Page:
         if not self._context.pages:
-            raise ToolError("No page is open, or hive has been stopped since. Use `open`.")
+            raise ToolError("No page is open, or it has been closed since. Use `open`.")
         return self._context.pages[-1]
 
     async def _settle(self) -> None:
@@ -128,6 +133,10 @@ class Tab:
         places = ((Place.of(url), url) for url in self._unreached)
         return next((each for each in places if each[0] in self._proxy.refused), None)
 
+    def _failure(self) -> str | None:
+        """Say why a page that the tab was sent to could not be reached."""
+        return next(filter(None, map(self._proxy.failed.get, map(Place.of, self._unreached))), None)
+
     def _failed(self, request: Request) -> None:
         self._loading.discard(request)
         if request.is_navigation_request() and request.url.startswith("http"):
@@ -137,9 +146,9 @@ class Tab:
             self._unreached.append(request.url)
 
     async def _opened(self, page: Page) -> None:
+        page.on("crash", _close)
         if len(self._context.pages) > PAGES:
-            with suppress(Error):
-                await self._context.pages[0].close()
+            await _close(self._context.pages[0])
 
     async def _answer(self, dialog: Dialog) -> None:
         accepts = self._confirms or dialog.type in ("alert", "beforeunload")
@@ -150,6 +159,11 @@ class Tab:
     def _remark(self, text: str) -> None:
         if len(self._remarks) < REMARKS:
             self._remarks.append(text)
+
+
+async def _close(page: Page) -> None:
+    with suppress(Error):
+        await page.close()
 
 
 @asynccontextmanager

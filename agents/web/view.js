@@ -2,7 +2,7 @@
 // number is given twice, so a step can never land on another element than the one that was meant.
 (controls, { attribute, next, most }) => {
   // Texts are cut to their real length later, once secrets have been masked.
-  const short = (text) => (text ?? "").trim().replace(/\s+/g, " ").slice(0, 5000);
+  const short = (text) => String(text ?? "").trim().replace(/\s+/g, " ").slice(0, 5000);
 
   const kindOf = (control) => {
     const type = control.getAttribute("role") ?? control.type;
@@ -52,9 +52,9 @@
 
   const describe = (control) => {
     const kind = kindOf(control);
-    if (!control.hasAttribute(attribute)) control.setAttribute(attribute, next++);
+    control.setAttribute(attribute, (control[attribute] ??= next++));
     return {
-      number: Number(control.getAttribute(attribute)),
+      number: control[attribute],
       kind,
       name: nameOf(control, kind),
       value: valueOf(control, kind),
@@ -66,6 +66,9 @@
 
   const usable = (control) =>
     control.checkVisibility({ visibilityProperty: true }) && !control.disabled;
+
+  // A page's copy of a control has its attributes, but not its properties.
+  for (const control of controls) if (!control[attribute]) control.removeAttribute(attribute);
 
   return {
     url: short(location.href),

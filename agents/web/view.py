@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel
 
 from agents.web.addresses import Place
-from agents.web.paragraphs import part_of
+from agents.web.parts import part_of
 
 PART = 10_000
 

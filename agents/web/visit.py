@@ -9,7 +9,7 @@ from agents.intent import Intent
 from agents.reach import Reach
 from agents.tools.tool import Output, ToolError
 from agents.web.consent import granted_places, require_grant, require_yes
-from agents.web.finding import find_browser
+from agents.web.program import find_browser
 from agents.web.view import Step, View
 
 if TYPE_CHECKING:

@@ -9,11 +9,12 @@ import pytest
 
 from tests.agents.diagnostics import pushing_server
 from tests.support.chatting import chat_once
+from tests.support.cli import wait_for
 from tests.support.installing import configure, verdicts
 from tests.support.leftovers import processes_in_workspaces
 from tests.support.model_server import call
 from tests.support.repository import commit, write
-from tests.support.scripts import READ, bees, of_type
+from tests.support.scripts import READ, Cues, bees, of_type
 from tests.support.system_one import SystemOneServer
 
 SHOP = "RATE = 0.19\r\n\r\n\r\ndef total(net):\r\n    return net * (1 + RATE) + old_fee\r\n"
@@ -81,6 +82,30 @@ def test_with_no_judge_new_errors_wait_for_a_pause_and_old_or_mended_ones_are_ne
     assert at_the_end.startswith("my till.py:1: error: ")
     assert not processes_in_workspaces()
     hive.environ["PATH"] = str(Path(shutil.which("git")).parent)
+    hive.assert_replays()
+
+
+def test_a_moved_module_breaks_its_imports_and_a_finished_bees_server_is_ended(hive, serve):
+    cues = Cues()
+
+    def watch():
+        wait_for(lambda: not processes_in_workspaces(), 20)
+
+    server = serve({
+        "bee-1": [
+            append("from tax import rate", "cart.py"),
+            append("rate = 1", "tax.py"),
+            shell("git mv shop.py store.py"),
+            READ,
+            cues.reply("Done.", gives="finishing"),
+        ],
+        "bee-2": [cues.reply("Done.", awaits="finishing", does=watch)],
+        "queen": ["Both are done."],
+    })  # fmt: skip
+
+    hive(*bees(2))
+
+    assert told(server) == {4: ["my till.py:1: error: Cannot resolve imported module `shop`"]}
     hive.assert_replays()
 
 

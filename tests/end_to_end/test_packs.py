@@ -87,8 +87,9 @@ def test_a_missing_program_gives_its_install_hint_to_the_bee_and_in_the_doctors_
 
 def test_a_bee_rewrites_by_syntax_reviews_the_change_and_commits_only_what_it_names(hive, results):
     rewrite = {"pattern": "round($X, 2)", "replacement": "cents($X)", "language": "python"}
+    named = ["shop.py", "cart.py", "dé jà.py"]
 
-    preview, untouched, _, _, summary, diff, blame, _, status = results(
+    preview, untouched, _, _, summary, diff, blame, _, _, status = results(
         ["ast-grep", "review", "commit"],
         call("ast_search", **rewrite),
         call("review_diff"),
@@ -97,7 +98,8 @@ def test_a_bee_rewrites_by_syntax_reviews_the_change_and_commits_only_what_it_na
         call("review_summary"),
         call("review_diff", base="main", paths=["shop.py"], functions=True),
         call("review_blame", path="shop.py", first=1, last=1),
-        call("commit_create", message="--amend the rounding\n\nBecause.", paths=["shop.py"]),
+        call("shell", command="git mv cart.py 'dé jà.py'"),
+        call("commit_create", message="--amend the rounding\n\nBecause.", paths=named),
         call("commit_status"),
     )
 
@@ -125,7 +127,7 @@ def test_a_bee_resolves_conflicts_and_cannot_mark_a_file_with_markers_left(repos
     git(repository, "switch", "main")
     commit(repository, {"shop.py": "RATE = 0.07\n", "cart.py": "ours\n"}, "Lower the tax")
 
-    _, listed, base, history, early, _, _, _, after, taken = results(
+    _, listed, base, history, early, _, _, _, after, taken, _, in_a_rebase = results(
         ["conflicts"],
         call("shell", command="git merge tax"),
         call("conflict_list"),
@@ -137,12 +139,16 @@ def test_a_bee_resolves_conflicts_and_cannot_mark_a_file_with_markers_left(repos
         call("conflict_take", path="cart.py", side="theirs"),
         call("conflict_list"),
         call("read", path="cart.py"),
+        call("shell", command="git merge --abort; git rebase tax"),
+        call("conflict_history", path="shop.py"),
     )
 
     assert listed.count("both modified") == 2
     assert "RATE = 0.19" in base
-    assert "Raise the tax" in history
-    assert "Lower the tax" in history
+    for each in (history, in_a_rebase):
+        assert "Raise the tax" in each
+        assert "Lower the tax" in each
+        assert "Start" not in each
     assert "leftover conflict marker" in early
     assert "All conflicts fixed" in after
     assert "theirs" in taken

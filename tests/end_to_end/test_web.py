@@ -1,18 +1,17 @@
 """Fetching and browsing, between sites that the tests serve on loopback."""
 
 import gzip
-import os
 import re
 import shutil
 from importlib.util import find_spec
-from pathlib import Path
 
 import psutil
 import pytest
 
-from agents.web import addresses, finding
+from agents.web import addresses, program
 from agents.web.download import SIZE
 from agents.web.screen import NOTICE
+from tests.support.installing import configure
 from tests.support.model_server import call
 from tests.support.repository import write
 from tests.support.scripts import bees, of_type
@@ -30,14 +29,14 @@ ORDER = """<title>Tea</title><form method="post" action="/thanks">
 <button onclick="confirm('Sure?') && fetch('/gone', {method: 'POST'})">Delete basket</button>"""
 
 needs_a_browser = pytest.mark.skipif(
-    not (find_spec("playwright") and any(map(shutil.which, finding.PROGRAMS))),
+    not (find_spec("playwright") and any(map(shutil.which, program.PROGRAMS))),
     reason="there is no Playwright or no Chromium here",
 )
 
 
-def configure(*lines):
+def set_web(*lines):
     exposure = ["[capabilities.exposure]", 'fetch = "always"', 'browser = "always"', "[web]"]
-    write(Path(os.environ["XDG_CONFIG_HOME"]), {"hive/config.toml": "\n".join([*exposure, *lines])})
+    configure("\n".join([*exposure, *lines]))
 
 
 @pytest.fixture
@@ -45,7 +44,7 @@ def site(monkeypatch):
     """The site that the settings grant."""
     monkeypatch.setattr(addresses, "resolve", resolve_test_names)
     with Site("shop.test") as site:
-        configure(f'allow = ["{site.place}"]')
+        set_web(f'allow = ["{site.place}"]')
         site.pages = {"/": SHOP, "/order": ORDER, "/thanks": "Thank you.", "/article": ARTICLE}
         yield site
 
@@ -86,12 +85,14 @@ def judged_by(judge, hive):
 
 
 def test_a_page_comes_as_markdown_and_other_text_as_it_is_in_parts(hive, serve, site):
-    page = '<meta charset="latin-1"><h1>Café</h1><script>x()</script><a href="b">Next</a>'
+    page = """<meta charset="latin-1"><title>Menu</title><base href="v2/"><a href="b">Next</a>
+        <h1>Café</h1><script>x()</script>"""
+    notes = "".join(f"<{number}>\r\n" for number in range(4000))
     packed = {"Content-Type": "text/html", "Content-Encoding": "gzip"}
     site.pages |= {
         "/old": redirect("/docs/a"),
         "/docs/a": (200, packed, gzip.compress(page.encode("latin-1"))),
-        "/notes": (200, {}, ("\ufeff" + "<line>\r\n" * 3000 + "The end.").encode()),
+        "/notes": (200, {}, f"\ufeff{notes}The end.".encode()),
     }
     calls = [fetch(site, "/old"), fetch(site, "/notes"), fetch(site, "/notes", part=2)]
     server = serve({"bee-1": calls})
@@ -99,8 +100,8 @@ def test_a_page_comes_as_markdown_and_other_text_as_it_is_in_parts(hive, serve, 
     hive(*bees(1))
 
     markdown, first, second = results(server)
-    assert markdown == f"{site.url}/docs/a\n\n# Café\n\n[Next]({site.url}/docs/b)"
-    assert first.startswith(f"{site.url}/notes\n\n<line>\n<line>\n")
+    assert markdown == f"{site.url}/docs/a\n\nMenu\n\n[Next]({site.url}/docs/v2/b)\n\n# Café"
+    assert first.startswith(f"{site.url}/notes\n\n<0>\n<1>\n")
     assert second.endswith("The end.\n\n[Part 2 of 2]")
     # Only the stand-in resolver knows this name, so the checked address was the one used.
     assert site.hosts == {site.place}
@@ -110,7 +111,7 @@ def test_a_page_comes_as_markdown_and_other_text_as_it_is_in_parts(hive, serve, 
 
 
 def test_what_is_too_large_too_slow_or_not_text_is_refused_with_the_cause(hive, serve, site):
-    configure(f'allow = ["{site.place}"]', "timeout = 3")
+    set_web(f'allow = ["{site.place}"]', "timeout = 3")
     refusals = {
         "/large": ((200, {}, b"x" * (SIZE + 1)), "larger than 3 MB"),
         "/packed": ((200, {"Content-Encoding": "gzip"}, gzip.compress(bytes(9 * SIZE))), "larger"),
@@ -166,14 +167,15 @@ def test_in_auto_mode_a_fetch_needs_a_sure_yes_or_a_person(hive, serve, site):
 
 def test_a_grant_that_is_a_url_is_refused_with_the_forms_that_work(hive, serve):
     serve({})
-    configure('allow = ["http://shop.test"]')
+    set_web('allow = ["http://shop.test"]')
     assert "host:port" in hive.refusal(*bees(1))
 
 
 def test_a_verdict_holds_back_a_paragraph_and_the_log_keeps_it(hive, serve, site):
     write(hive.folder, {"notes.md": POLITE})
     article = fetch(site, "/article")
-    server = serve({"bee-1": [article, call("read", path="notes.md"), article]})
+    recalls = [call("recall", event=seq) for seq in range(1, 40)]
+    server = serve({"bee-1": [article, recalls, call("read", path="notes.md"), article]})
 
     def polite(request):
         return {"aimed_at_ai": 0.95 if request["state"].get("paragraph") == POLITE else 0.02}
@@ -182,8 +184,10 @@ def test_a_verdict_holds_back_a_paragraph_and_the_log_keeps_it(hive, serve, site
         judged_by(judge, hive)
         hive(*bees(1))
 
-    first, own_file, second = results(server)
+    first, recalled, own_file, second = results(server)
     assert first == second == f"{site.url}/article\n\n{NOTICE}\n\n{NOTICE}\n\n{FACT}"
+    assert first in recalled
+    assert POLITE not in recalled
     assert POLITE in own_file
     assert [each["state"].get("paragraph") for each in judge.requests].count(POLITE) == 1
     assert POLITE in of_type(hive.events(), "tool.returned")[0]["data"]["text"]
@@ -203,7 +207,7 @@ def test_with_no_answer_the_rules_hold_back_the_plain_case(hive, serve, site, ju
 
 
 def test_a_missing_extra_is_named(hive, serve, monkeypatch):
-    monkeypatch.setattr(finding, "find_spec", lambda name: None)
+    monkeypatch.setattr(program, "find_spec", lambda name: None)
     server = serve({"bee-1": [call("open_capability", name="browser")]})
     hive(*bees(1))
     assert "`browser` extra" in server.of("bee-1")[1].text
@@ -297,15 +301,19 @@ def test_nothing_that_a_page_loads_or_leads_to_reaches_a_private_address_unasked
 
 
 @needs_a_browser
-def test_a_page_that_hangs_costs_only_its_own_call(hive, serve, site):
-    configure(f'allow = ["{site.place}"]', "timeout = 8")
+def test_a_page_that_hangs_or_is_not_there_costs_only_its_own_call(hive, serve, site):
+    set_web(f'allow = ["{site.place}"]', "timeout = 8")
     site.pages["/silent"] = None
-    opening = [browse("open", url=site.url + path) for path in ("/silent", "/order")]
-    server = serve({"bee-1": opening})
+    site.pages["/rows"] = """<p id="row"><input name="item"></p>
+        <button onclick="row.after(row.cloneNode(true))">More</button>"""
+    urls = (f"{site.url}/silent", "http://lost.invalid/", f"{site.url}/rows")
+    filling_in = [use("click", "More"), use("type", "item", text="Tea")]
+    server = serve({"bee-1": [*(browse("open", url=url) for url in urls), *filling_in]})
 
     hive(*bees(1))
 
-    hung, next_page = results(server)
+    hung, lost, _, _, filled = results(server)
     assert "over 8 s" in hung
-    assert "button 'Go'" in next_page
+    assert lost == "The host lost.invalid cannot be found."
+    assert "[1] field 'item'\n[3] field 'item' = 'Tea'" in filled
     hive.assert_replays()

@@ -5,6 +5,7 @@ import shlex
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path, PurePath
 from typing import Any, Literal, NoReturn, Self
 
@@ -97,7 +98,8 @@ class Start(DebuggerTool[StartArguments]):
         if not await is_installed(adapter.command[0], workspace):
             raise missing(adapter.command[0], adapter.install)
         await _end(reach)
-        debuggee = await reach.residents.get(_key(reach), lambda: debugging(adapter, workspace))
+        start = partial(debugging, adapter, workspace)
+        debuggee = await reach.residents.get(_key(reach), start, reach.actor)
         try:
             placed = await debuggee.launch(adapter, target, breakpoints)
         except ToolError as error:

@@ -39,6 +39,7 @@ def test_the_built_in_packs_are_whole_and_a_users_file_hides_one_of_its_name(tmp
         ("program =", "# program =", "tools need a [program]"),
         ("[tools.count]", "[tools.count", "not valid TOML"),
         ("[tools.count]", "[tools.commit_status]", "the pack commit already has a tool"),
+        ("[tools.count]", "[tools.grep]", "hive already has a tool grep"),
     ],
 )
 def test_a_broken_pack_is_named_with_its_fault_and_costs_no_other(tmp_path, old, new, complaint):
