@@ -1,6 +1,7 @@
 """The jobs that only read the log."""
 
-from collections.abc import AsyncGenerator, Sequence
+from collections import defaultdict
+from collections.abc import AsyncGenerator, Callable, Sequence
 from fnmatch import fnmatchcase
 
 import anyio
@@ -74,28 +75,41 @@ async def board(
 
 async def why(log: Log, reference: str, prefix: str | None, checkout: Checkout | None) -> Why:
     session, name = await item_at(log, reference, prefix, "F")
+    return (await explainer(log, session, checkout))(name)
+
+
+async def explainer(log: Log, session: str, checkout: Checkout | None) -> Callable[[str], Why]:
+    """Read once all that it takes to explain any of a session's findings."""
     folded, events = await fold_board(log, session, checkout, LAST_SEQ)
-    finding = folded.get(name)
-    verdicts = [
-        {"seq": event.seq, **event.data.model_dump(mode="json")}
-        async for event in log.events(session, types=[VerdictRecorded.type])
-        if isinstance(event.data, VerdictRecorded) and name in CITATION.findall(event.data.subject)
-    ]
-    about = (e for e in events if isinstance(e.data, FindingEvent) and e.data.finding == name)
-    return {
-        "session": session,
-        "finding": finding.as_json(),
-        "published": bool(finding.published),
-        "verdicts": verdicts,
-        "rests_on": [each.as_json() for each in folded.ground(name)],
-        "dependents": [each.as_json() for each in folded.dependents(name)],
-        "relations": [
-            {"finding": later, "relation": relation, "other": earlier}
-            for later, earlier, relation in folded.graph.links(name)
-        ],
-        "holders": dict(finding.holders),
-        "history": [event.as_json() for event in about],
-    }
+    events += [each async for each in log.events(session, types=[VerdictRecorded.type])]
+    history: defaultdict[str, list[Event]] = defaultdict(list)
+    verdicts: defaultdict[str, list[Event]] = defaultdict(list)
+    for each in events:
+        match each.data:
+            case FindingEvent(finding=name):
+                history[name].append(each)
+            case VerdictRecorded(subject=subject):
+                for name in set(CITATION.findall(subject)):
+                    verdicts[name].append(each)
+
+    def explain(name: str) -> Why:
+        finding = folded.get(name)
+        return {
+            "session": session,
+            "finding": finding.as_json(),
+            "published": bool(finding.published),
+            "verdicts": [{"seq": e.seq, **e.data.model_dump(mode="json")} for e in verdicts[name]],
+            "rests_on": [each.as_json() for each in folded.ground(name)],
+            "dependents": [each.as_json() for each in folded.dependents(name)],
+            "relations": [
+                {"finding": later, "relation": relation, "other": earlier}
+                for later, earlier, relation in folded.graph.links(name)
+            ],
+            "holders": dict(finding.holders),
+            "history": [each.as_json() for each in history[name]],
+        }
+
+    return explain
 
 
 async def event(log: Log, session: str, seq: int) -> Event:

@@ -3,13 +3,15 @@
 from agents.evidence import locate
 from hive import inspection
 from hive.cli.lines import verdict_summary
-from hive.results import Json
+from hive.results import Json, Why
 from hive.web.layout import arrange
 from hive.web.timeline import mark
 from hive.web.vantage import Vantage
+from store import schema
 from store.events import ToolReturned
-from store.log import LAST_SEQ
+from store.log import LAST_SEQ, Log
 from store.projections.board import Board
+from store.projections.finding import FindingJson
 
 CONTEXT_LINES = 6
 CONTEXT_CHARACTERS = 800
@@ -37,14 +39,17 @@ def _links(board: Board) -> list[tuple[str, str, str]]:
 
 async def finding(vantage: Vantage, finding: str) -> Json:
     why = await inspection.why(vantage.log, finding, vantage.session, vantage.checkout)
-    history = [
-        await inspection.event(vantage.log, vantage.session, each["seq"]) for each in why["history"]
-    ]
+    return await in_full(vantage, why)
+
+
+async def in_full(vantage: Vantage, why: Why) -> Json:
+    about_it = [schema.events.c.seq.in_([each["seq"] for each in why["history"]])]
+    history = vantage.log.events(vantage.session, where=about_it)
     return {
         **why,
-        "evidence": [await _in_context(vantage, quote) for quote in why["finding"]["evidence"]],
+        "evidence": await _evidence(vantage, why["finding"]),
         "verdicts": list(map(_in_brief, why["verdicts"])),
-        "history": [mark(each) for each in history],
+        "history": [mark(each) async for each in history],
     }
 
 
@@ -53,11 +58,19 @@ def _in_brief(verdict: Json) -> Json:
     return place | {"text": verdict_summary(verdict)}
 
 
-async def _in_context(vantage: Vantage, quote: Json) -> Json:
+async def _evidence(vantage: Vantage, finding: FindingJson) -> list[Json]:
+    """A copy's evidence is in the session that first found it, unless that has been pruned."""
+    log, origins = vantage.folds.log, finding["origins"]
+    home = origins[-1].partition(":")[0] if origins else vantage.session
+    quotes = [quote | {"session": home} for quote in finding["evidence"]]
+    return [await _in_context(log, each) for each in quotes] if await log.length(home) else quotes
+
+
+async def _in_context(log: Log, quote: Json) -> Json:
     """Add the lines of the tool result that stand around a quote."""
     if not quote["source"]:
         return quote
-    result = (await inspection.event(vantage.log, vantage.session, quote["source"])).data
+    result = (await inspection.event(log, quote["session"], quote["source"])).data
     if not isinstance(result, ToolReturned) or not (match := locate(quote["text"], result.text)):
         return quote
     before, after = result.text[: match.start()], result.text[match.end() :]

@@ -43,8 +43,9 @@ async def _answers(vantage: Vantage) -> Json:
     }
     for number in range(-(-vantage.length // timeline.PAGE)):
         answers[f"pages/{number}"] = await timeline.page(vantage, number)
-    for each in board["findings"]:
-        answers[f"findings/{each['id']}"] = await findings.finding(vantage, each["id"])
+    explain = await inspection.explainer(vantage.log, vantage.session, vantage.checkout)
+    for name in (each["id"] for each in board["findings"]):
+        answers[f"findings/{name}"] = await findings.in_full(vantage, explain(name))
     return answers
 
 

@@ -9,7 +9,7 @@ from hive.web.vantage import Vantage
 from store import events, schema
 from store.errors import CorruptionError
 from store.events import KEEPER, QUEEN, TYPES, USER, Event, Payload
-from store.events.event import strings_in, timestamp
+from store.events.event import timestamp
 from store.summaries import status_of
 
 PAGE = 250
@@ -31,7 +31,7 @@ async def outline(vantage: Vantage) -> Json:
     forks = [each.data for each in found if isinstance(each.data, events.SessionForked)]
     return {
         "session": vantage.session,
-        "goal": one_line(started.goal, 2000),
+        "goal": one_line(started.goal or await _first_message(vantage), 2000),
         "playbook": started.playbook.name,
         "status": status_of(vantage.log, vantage.session, finish.status if finish else None),
         "reason": one_line(finish.reason, WIDTH) if finish else "",
@@ -42,6 +42,15 @@ async def outline(vantage: Vantage) -> Json:
         "lanes": _lanes(found),
         "milestones": await _milestones(vantage),
     }
+
+
+async def _first_message(vantage: Vantage) -> str:
+    """A chat starts with no goal."""
+    said = vantage.log.events(vantage.session, until=PAGE, types=[events.InstructionGiven.type])
+    texts = [
+        each.data.text async for each in said if isinstance(each.data, events.InstructionGiven)
+    ]
+    return texts[0] if texts else "A chat"
 
 
 def _lanes(found: list[Event]) -> list[Json]:
@@ -91,20 +100,13 @@ def mark(event: Event) -> Json:
         "time": timestamp(event.time),
         "actor": event.actor,
         "type": data.type,
-        "text": one_line(summary(data) or _own_words(data), WIDTH),
+        "text": one_line(summary(data), WIDTH),
     }
     if isinstance(data, events.FindingEvent):
         shown["finding"] = data.finding
     if isinstance(data, events.ToolReturned) and data.outcome != "ok":
         shown["failed"] = True
     return shown
-
-
-def _own_words(data: Payload) -> str:
-    """Stands in for the summary of a type of event that has none."""
-    if isinstance(data, events.TurnStarted | events.Briefed | events.EpochOpened):
-        return ""
-    return " · ".join(strings_in(data.model_dump(mode="json", exclude_defaults=True)))
 
 
 def _span(data: Payload) -> Json:

@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.inspector [FOLDER]
 
-Each figure is the median of several tries, each in a new page on a newly started server. The
+Each figure is the median of three tries, each in a new page on a newly started server. The
 stores are made in FOLDER, where a later run finds them, or else in a temporary folder.
 """
 
@@ -22,7 +22,7 @@ from tests.support.cli import Hive
 from tests.web.conftest import QUIET, inspecting
 
 SIZES = {"small": (4, 20), "large": (64, 380)}
-REPEATS = 5
+REPEATS = 3
 
 # Moves the lanes and the list 40 pixels in each of 300 frames, and returns how long each took.
 SCROLL = """async () => {

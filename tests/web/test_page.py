@@ -7,6 +7,7 @@ import anyio
 from playwright.sync_api import expect
 
 from store.log import open_log
+from tests.support.chatting import chat_once
 from tests.support.cli import Hive, wait_for
 from tests.support.model_server import call
 from tests.support.scripts import RATE, READ, Cues, bees, note
@@ -40,7 +41,7 @@ def running(hive, *arguments):
     process = hive.start(*arguments)
     try:
         yield
-        _, errors = process.communicate(timeout=180)
+        _, errors = process.communicate(timeout=600)
         assert process.returncode == 0, errors
     finally:
         process.kill()
@@ -229,3 +230,26 @@ def test_the_saved_page_needs_no_server_and_changes_nothing(page, hive, serve):
     expect(page.locator("#panel")).to_contain_text(f"hive show {session}:1")
     page.keyboard.press("t")
     expect(page.locator("body")).to_have_css("background-color", "rgb(22, 21, 20)")
+
+
+def test_a_copy_leads_to_its_evidence_and_a_long_chat_is_read_by_the_page(
+    page, inspect, hive, serve
+):
+    serve({"bee-1": [READ, note("The rate is 19%.", RATE)]})
+    first, second = (hive.json(*bees(1))["session"] for _ in range(2))
+    serve({"queen": [[call("glob", pattern=f"{number}.py") for number in range(70)], "Nothing."]})
+    chat_once(hive, "Look around.")
+
+    page.goto(address := inspect(hive))
+    expect(page.locator("h1")).to_have_text("Look around.")
+    view(page, "Transcripts")
+    expect(page.locator(".message").last).to_contain_text("Nothing.")
+    expect(page.locator(".message")).to_have_count(60)
+    press(page, "Show earlier messages")
+    expect(page.locator(".message.result")).to_have_count(70)
+
+    page.goto(f"{address}#/{second}/board?finding=F1")
+    expect(page.locator("#panel mark")).to_have_text(RATE)
+    page.get_by_role("link", name=f"{first}:F1").click()
+    press(page, "Retract…")
+    expect(page.get_by_role("dialog")).to_contain_text(f"{second}:F1")

@@ -23,6 +23,7 @@ export async function retract(id) {
     content: [
       section("Findings that change", effect.affected.map(moved)) ||
         h("p.quiet", "No other finding changes."),
+      section("Copies in later sessions, which follow it", chips(effect.copies)),
       section("Patches that are then flagged", chips(effect.patches)),
       section(
         effect.live ? "Corrected before their next turn" : "Holders, who are corrected on resuming",
@@ -39,7 +40,8 @@ export async function retract(id) {
 export const restore = (id) =>
   act(`findings/${id}/restore`).then(announce, (error) => notify(error.message));
 
-function announce({ finding, status, live }) {
+function announce({ finding, status, live, lessons }) {
+  if (lessons.length) notify(`The lessons drawn from it follow: ${lessons.join(", ")}.`);
   notify(`${finding} is ${status}.${live ? "" : " Run hive resume to correct its holders."}`);
 }
 

@@ -15,7 +15,7 @@ import {
   section,
   tone,
 } from "./parts.js";
-import { item, route } from "./route.js";
+import { item, link, route } from "./route.js";
 
 export async function loadFinding(id) {
   const { at } = route;
@@ -62,6 +62,7 @@ export function drawFinding(why) {
       "Evidence",
       why.evidence.length ? why.evidence.map(quote) : h("p.quiet", "It quotes nothing."),
     ),
+    section("Copied from", finding.origins.map(origin)),
     section("Rests on", why.rests_on.map(findingLine)),
     section("Rested on by", why.dependents.map(findingLine)),
     section(
@@ -74,6 +75,14 @@ export function drawFinding(why) {
   ];
 }
 
+function origin(name) {
+  const [session, finding] = name.split(":");
+  return h("p", elsewhere(session, { finding }, finding));
+}
+
+const elsewhere = (session, changes, part) =>
+  isFile ? `${session}:${part}` : h("a", link({ session, ...changes }), `${session}:${part}`);
+
 function actions({ finding, isPast }) {
   const isRetracted = finding.status === "retracted";
   if (isPast)
@@ -84,9 +93,11 @@ function actions({ finding, isPast }) {
   ];
 }
 
-function quote({ text, source, path, tool, before, match, after }) {
+function quote({ text, session, source, path, tool, before, match, after }) {
+  const place =
+    session === route.session ? eventLink(source) : elsewhere(session, { event: source }, source);
   const caption = source
-    ? [tool && h("code", tool), path && ` ${path}`, " returned this in ", eventLink(source)]
+    ? [tool ? h("code", tool) : "A tool", path && ` ${path}`, " returned this in ", place]
     : "Not found in any result that this bee saw";
   const lines = match ? [before, h("mark", match), after] : text;
   return h(

@@ -38,7 +38,7 @@ const words = ({ text, source }) =>
 const draw = (frame) =>
   h(
     ".sections",
-    section("Goal", words({ text: frame.goal, source: frame.source ?? 1 })),
+    section("Goal", frame.goal && words({ text: frame.goal, source: frame.source ?? 1 })),
     Object.entries(PARTS).map(([part, title]) =>
       section(title, frame[part].length ? frame[part].map(words) : h("p.quiet", "None.")),
     ),

@@ -42,7 +42,7 @@ fill(
 
 export function updateShell(outline) {
   const view = currentView().name;
-  const print = JSON.stringify([outline?.session, outline?.status, view]);
+  const print = JSON.stringify([outline?.session, outline?.status, outline?.goal, view]);
   if (print === last) return;
   last = print;
   document.title = outline ? `${outline.goal.slice(0, 60)} · hive` : "hive";

@@ -41,13 +41,13 @@ export function drawVerdict(verdict, state) {
 
   const hint =
     verdict.label == null
-      ? "Click the right answer to label it."
+      ? `Click the right answer${names.length > 1 ? " to each question" : ""} to label it.`
       : `You labelled it: ${said(verdict.label)}.`;
   return [
     fields({
       point,
       subject,
-      judge: `${judge}, ${Math.round(ms)} ms${cost ? `, ${dollars(cost)}` : ""}`,
+      judge: `${judge}, ${Math.round(ms)} ms${cost >= 0.0001 ? `, ${dollars(cost)}` : ""}`,
       mode,
       "hive did": said(decision),
       "if it counted": mode === "shadow" ? said(would_decide) : null,
