@@ -30,9 +30,9 @@ async def verify(log: Log, session: str | None) -> Json:
         if (fault := await upkeep.first_fault(log, each))
     ]
     events = sum(lengths[each] for each in checked)
-    if not session:
-        faults += await _faults_of_lessons(log)
-    return {"ok": not faults, "sessions": len(checked), "events": events, "faults": faults}
+    lesson_events, more = (0, []) if session else await _verify_lessons(log)
+    counts = {"sessions": len(checked), "events": events, "lesson_events": lesson_events}
+    return {"ok": not (faults or more), **counts, "faults": faults + more}
 
 
 async def rebuild(log: Log) -> Json:
@@ -90,9 +90,10 @@ async def prune(
     }
 
 
-async def _faults_of_lessons(log: Log) -> list[Json]:
+async def _verify_lessons(log: Log) -> tuple[int, list[Json]]:
+    """Return how many events the libraries' streams have, and their faults."""
     async with open_library(log, data_folder()) as library:
-        return [
+        return sum([await shelf.log.length(LESSONS) for shelf in library.shelves]), [
             {"lessons": str(shelf.log.database.path), "seq": fault.seq, "problem": fault.problem}
             for shelf in library.shelves
             if (fault := await upkeep.first_fault(shelf.log, LESSONS))

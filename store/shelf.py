@@ -86,6 +86,7 @@ class Shelf:
         if not payloads:
             return
         lessons = await self.get(each.lesson for each in payloads if isinstance(each, LibraryEvent))
+        were_active = {id for id, each in lessons.items() if each.is_active}
         seq = await self.log.length(LESSONS)
         hash = bytes.fromhex((await self.log.hashes(LESSONS, [seq])).get(seq, ""))
         now, branch, rows, events = datetime.now(UTC), "", [], []
@@ -99,9 +100,10 @@ class Shelf:
             fold(lessons, events[-1])
         async with self.log.database.transaction() as writer:
             await self.log.insert(LESSONS, rows, blobs)
-            stale = schema.lesson_words.c.rowid.in_([_number(each) for each in lessons])
-            await writer.execute(delete(schema.lesson_words).where(stale))
-            await _cache(self.log, lessons.values(), _tags(events))
+            if gone := [_number(id) for id in were_active if not lessons[id].is_active]:
+                words = schema.lesson_words
+                await writer.execute(delete(words).where(words.c.rowid.in_(gone)))
+            await _cache(self.log, lessons.values(), _tags(events), indexed=were_active)
 
     async def _read(self, query: Select[Any]) -> list[Lesson]:
         try:
@@ -137,9 +139,14 @@ def telling_words(text: str) -> list[str]:
     return [word for word in dict.fromkeys(_WORD.findall(text.lower())) if word not in _EMPTY_WORDS]
 
 
-async def _cache(log: Log, lessons: Collection[Lesson], tags: Sequence[tuple[str, int]]) -> None:
+async def _cache(
+    log: Log,
+    lessons: Collection[Lesson],
+    tags: Sequence[tuple[str, int]],
+    indexed: Collection[str] = (),
+) -> None:
     rows = [(_number(x.id), x.is_active, x.is_the_users, x.model_dump_json()) for x in lessons]
-    words = [(_number(each.id), each.text) for each in lessons if each.is_active]
+    words = [(_number(x.id), x.text) for x in lessons if x.is_active and x.id not in indexed]
     await log.database.insert("lessons", ["number", "active", "by_user", "data"], rows)
     await log.database.insert("lesson_words", ["rowid", "text"], words)
     await log.database.insert("lesson_tags", ["tag", "number"], tags)

@@ -89,7 +89,7 @@ class Library:
             # Repeating a user-wide lesson writes nothing, as its store's lock is not held.
             id = events[0].lesson
             if id.startswith(first.letter):
-                await first.append(proposal.author, [*events, *verdicts])
+                await first.append(proposal.author, [events[0], *verdicts, *events[1:]])
         return Kept((await self.get([id]))[id], is_new=not isinstance(events[0], LessonUsed))
 
     async def count(self, actor: str, uses: Sequence[LessonUsed]) -> None:

@@ -56,7 +56,7 @@ async def list_(invocation: Invocation, active: bool) -> None:
 @command(only_reads=True)
 @click.argument("words", nargs=-1, required=True)
 async def search(invocation: Invocation, words: tuple[str, ...]) -> None:
-    """List the active lessons that share the most words with these, the best first."""
+    """List the active lessons that match, the best first."""
     from hive.lessons import listing
 
     result = await listing(_site(invocation), " ".join(words) or " ")

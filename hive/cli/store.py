@@ -35,7 +35,8 @@ def _say_verified(result: "Json") -> None:
             counted(result["events"], "event"),
             counted(result["sessions"], "session"),
         )
-        say(f"Intact: {events} in {sessions}.")
+        lessons = f", and {result['lesson_events']:,} of lessons" if result["lesson_events"] else ""
+        say(f"Intact: {events} in {sessions}{lessons}.")
 
 
 @command()

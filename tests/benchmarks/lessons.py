@@ -45,6 +45,8 @@ def library_of(folder, texts):
     environ = {f"XDG_{kind}_HOME": str(folder / kind) for kind in ("DATA", "CONFIG")}
     os.environ.update(environ := environ | {"HOME": str(folder)})
     hive = Hive(make_repository(folder / "repository", {"a.py": ""}), environ)
+    # Some tasks read as rules, and the library must keep its size.
+    hive("judge", "mode", "memory.capture", "off")
     stock(hive, texts[len(texts) // 10 :])
     if texts:
         stock(hive, texts[: len(texts) // 10], user_wide=True)

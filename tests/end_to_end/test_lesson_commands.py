@@ -116,4 +116,4 @@ def test_a_store_of_the_first_format_takes_lessons_and_lists_the_same_sessions(t
 
     assert ids(old) == ["L1"]
     assert old.json("sessions") == sessions
-    assert old.json("verify")["ok"]
+    assert "and 1 of lessons" in old("verify").out
