@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from agents.hooks.hook import Hook
     from agents.kit import Kit
-    from agents.tools.tool import Tool
     from store.journal import Journal
-
-TOOLS: list[Tool[Any]] = []
 
 
 def hooks(journal: Journal, kit: Kit) -> list[Hook]:

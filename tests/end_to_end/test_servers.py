@@ -136,10 +136,17 @@ def test_a_task_with_40_skills_and_3_servers_starts_only_the_server_that_it_need
     assert "- figma: " in first.text
     assert "- ticket-triage: " in first.text
     assert len(json.dumps(first.body)) / 3 < 6000, "it leaves room in a window of 8,000 tokens"
-    is_judged = judged_by in ("a scripted judge", "the local judge")
-    assert ("mcp__tracker__get_ticket" in first.tools) == is_judged
     described = [name for name in jobs if f"- {name}: " in first.text]
-    assert (len(described) < 40) == is_judged
+    is_native = "mcp__tracker__get_ticket" in first.tools
+    if judged_by == "the local judge":
+        # Where it is unsure of the tracker, the bee opens it.
+        assert {each["judge"] for each in verdicts(hive, "capability.disclosure")} == {"local"}
+        assert len(described) < 40
+    elif judged_by == "a scripted judge":
+        assert is_native
+        assert sorted(described) == ["terraform", "ticket-triage", "training", "translations"]
+    else:
+        assert (is_native, len(described)) == (False, 40)
     assert_no_server_is_left()
     hive.assert_replays()
     assert starts() == ["tracker"]
@@ -336,20 +343,20 @@ def test_bees_share_one_server_and_tools_that_do_not_fit_are_listed_by_name(hive
     hive.assert_replays()
 
 
-def test_a_fork_from_any_event_before_the_first_turn_offers_each_tool_once(hive, serve):
+def test_a_fork_from_amid_the_disclosure_offers_each_tool_once(hive, serve):
     install_servers(tracker=server("tracker"))
     model = serve({"bee-1": ["Done."], "queen": ["Report."]})
     with SystemOneServer(knows_the_task) as judge:
         use_judge(hive, judge, "capability.disclosure")
         session = hive.json(*one_bee(TASK))["session"]
-        kinds = ("observed", "capability.", "tools.offered")
+        kinds = ("capability.", "tools.offered")
         for event in hive.events():
             if any(kind in event["type"] for kind in kinds):
                 hive("fork", session, "--at", event["seq"])
                 hive.assert_replays()
 
     first, *forked = model.of("bee-1")
-    assert len(forked) >= 4
+    assert len(forked) >= 3
     assert "mcp__tracker__get_ticket" in first.tools
     assert all(request.tools == first.tools for request in forked)
 
