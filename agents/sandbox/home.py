@@ -15,7 +15,7 @@ IN_HOME = (
     ".cache/huggingface/stored_tokens", ".claude", ".claude.json", ".codex", ".gemini",
     ".bash_history", ".zsh_history", ".Xauthority", ".mozilla", ".local/share/keyrings",
     "Library/Keychains", "Library/Cookies", "Library/Application Support/Google/Chrome",
-    "Library/Application Support/Firefox",
+    "Library/Application Support/Firefox", ".cursor/mcp.json",
 )  # fmt: skip
 IN_CONFIG = (
     "gh", "hub", "glab-cli", "github-copilot", "git/credentials", "gcloud", "doctl", "op", "sops",
