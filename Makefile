@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PEERS = .venv-peers
+RUNNERS = $(VENV)/runners
 
 .PHONY: demo test lint soak bench test-live train constraints
 
@@ -21,9 +22,14 @@ lint: $(VENV)/.dev
 soak: $(VENV)/.dev
 	$(BIN)/python -m tests.simulation.swarm 0 10000
 
-bench: $(VENV)/.dev $(PEERS)/.installed
+bench: $(VENV)/.dev $(PEERS)/.installed $(RUNNERS)/node_modules
 	$(BIN)/python -m tests.benchmarks.compare $(PEERS)/bin/python
 	$(BIN)/python -m tests.benchmarks.reading $(PEERS)/bin/python
+	$(BIN)/python -m tests.benchmarks.context_folding $(RUNNERS)/node_modules
+	$(BIN)/python -m tests.benchmarks.context_locate
+	$(BIN)/python -m tests.benchmarks.context_tokens
+	$(BIN)/python -m tests.benchmarks.lessons
+	$(BIN)/python -m tests.benchmarks.inspector
 
 test-live: $(VENV)/.dev $(VENV)/.live
 	$(BIN)/pytest -q -m live tests/live
@@ -52,3 +58,6 @@ $(PEERS)/.installed: tests/benchmarks/peers.txt
 	$(PYTHON) -m venv $(PEERS)
 	$(PEERS)/bin/python -m pip install --quiet --requirement $<
 	@touch $@
+
+$(RUNNERS)/node_modules: | $(VENV)/.dev
+	npm install --prefix $(RUNNERS) --silent --no-audit --no-fund jest@30 vitest@3

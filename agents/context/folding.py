@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 MOST_COPIES_TRIED = 16
 """Of the earlier copies of one line. It keeps the time in step with the text's length."""
-EXCERPT = 32
+EXCERPT = 20
 
 _MARK = re.compile(
-    r"(?P<escape>\\*)\[repeats lines (?P<first>\d+)-(?P<last>\d+)(?: x(?P<times>\d+))?: "
+    r"(?P<escape>\\*)\[repeats lines? (?P<first>\d+)(?:-(?P<last>\d+))?(?: x(?P<times>\d+))?: "
 )
 
 
@@ -26,8 +26,9 @@ class _Repeat:
 
     def mark(self, line: str) -> str:
         times = f" x{self.times}" if self.times > 1 else ""
-        span = f"{self.start + 1}-{self.start + self.length}"
-        return f"[repeats lines {span}{times}: {line.strip()[:EXCERPT]}…]"
+        first, last = self.start + 1, self.start + self.length
+        span = f"lines {first}-{last}" if last > first else f"line {first}"
+        return f"[repeats {span}{times}: {line.strip()[:EXCERPT]}…]"
 
 
 def fold(text: str) -> str:
@@ -56,7 +57,8 @@ def unfold(text: str) -> str:
     lines: list[str] = []
     for line in folded:
         if (mark := _MARK.match(line)) and not mark["escape"]:
-            lines += folded[int(mark["first"]) - 1 : int(mark["last"])] * int(mark["times"] or 1)
+            first, last = int(mark["first"]), int(mark["last"] or mark["first"])
+            lines += folded[first - 1 : last] * int(mark["times"] or 1)
         else:
             lines.append(line)
     return "\n".join(line[1:] if _MARK.match(line) else line for line in lines)
@@ -69,8 +71,8 @@ def _worth_folding(
     if not (best := max(repeats, key=lambda each: each.length * each.times, default=None)):
         return None
     saved = sum(len(line) + 1 for line in lines[at : at + best.length]) * best.times
-    # A mark is harder to read than the lines, so it must take far less room.
-    return best if saved >= 2 * len(best.mark(lines[at])) else None
+    # A mark is harder to read than the lines, so it must take a good deal less room.
+    return best if saved >= 1.5 * len(best.mark(lines[at])) else None
 
 
 def _repeat_of(lines: list[str], at: int, folded: list[str], start: int) -> _Repeat:

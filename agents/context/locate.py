@@ -1,5 +1,6 @@
 """The tool that finds files from a description."""
 
+import math
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -22,6 +23,8 @@ from store.masking import Masker
 CANDIDATES = 40
 SHOWN = 12
 READ_CHARACTERS = 200_000
+SUREST = 0.95
+"""A judge sees only an outline, so it is never taken to be surer than this."""
 
 PARTIAL = "[Time ran out before every file was searched. Narrow `path`.]"
 
@@ -58,8 +61,13 @@ def state_of(description: str, candidate: Candidate) -> LocateState:
 
 
 def ranked(found: Sequence[Candidate], likelihoods: Sequence[float]) -> list[Candidate]:
-    """Files that the judge holds equally likely stay in the order of the search."""
-    order = sorted(range(len(found)), key=lambda place: -likelihoods[place])
+    """Weigh the judge's odds against the search's, which fall with the square of a file's place."""
+
+    def log_odds(place: int) -> float:
+        likelihood = min(max(likelihoods[place], 1 - SUREST), SUREST)
+        return math.log(likelihood / (1 - likelihood)) - 2 * math.log(place + 1)
+
+    order = sorted(range(len(found)), key=log_odds, reverse=True)
     return [found[place] for place in order[:SHOWN]]
 
 

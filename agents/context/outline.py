@@ -2,15 +2,17 @@
 
 import re
 
-MOST_WORDS = 40
-LONGEST_HEADLINE = 20
+MOST_NAMES = 6
+LONGEST_HEADLINE = 16
+"""In words. A small judge is slow on a long outline, and finds a match in any."""
 
 _HEADLINE = re.compile(
     r"""^[ \t]{0,3}(?:r?\"\"\"|r?'''|/\*+|\*|//[/!]?|\#+[ ]|--[ ])\s*([A-Za-z][^\n]*)""",
     re.MULTILINE,
 )
 _BOILERPLATE = re.compile(
-    r"(?i)copyright|licen[cs]e|spdx|coding[:=]|^(?:mypy|ruff|flake8|pylint|eslint|type)\b|^\S*$"
+    r"(?i)copyright|licen[cs]e|spdx|rights reserved|released under|warrant(?:y|ies)|coding[:=]"
+    r"|^(?:mypy|ruff|flake8|pylint|pyright|eslint|type)[:-]|^\S*$"
 )
 _CODE = re.compile(r"^[A-Za-z_@]", re.MULTILINE)
 _DEFINITION = re.compile(
@@ -46,4 +48,4 @@ def names(text: str) -> list[str]:
 def outline(headline: str, names: list[str]) -> str:
     words = headline.split()[:LONGEST_HEADLINE]
     sentence = " ".join(words).rstrip(".") + ". " if words else ""
-    return (sentence + ", ".join(names[: MOST_WORDS - len(words)])).strip()
+    return (sentence + ", ".join(names[:MOST_NAMES])).strip()

@@ -1,0 +1,128 @@
+"""Compaction as a fold over events, with no model and no database."""
+
+import pytest
+
+from agents.context.plan import Plan
+from agents.context.pointers import EARLIER_TURNS
+from store import events
+from store.events.context import ContextTerms
+from store.events.steering import FrameDelivered
+from store.projections.request import AssistantMessage, ToolMessage, UserMessage
+from tests.support.context import numbered
+from tests.support.history import History
+
+
+class Bee:
+    def __init__(self):
+        self.history = History(bees=1)
+        self.transcript = self.history.session.transcripts["bee-1"]
+        self._turns = 0
+
+    def add(self, *payloads):
+        self.history.add(*payloads, actor="bee-1")
+
+    def call(self, count, **turn):
+        self._turns += 1
+        ids = (f"{self._turns}.{index}" for index in range(count))
+        calls = [events.ToolCall(id=id, tool="shell", arguments={}) for id in ids]
+        self.add(events.TurnCompleted(calls=calls, **turn))
+
+    def answer(self, *indexes, lines=30):
+        for index in indexes:
+            self.add(events.ToolReturned(tool="shell", index=index, text=numbered("x", lines)))
+
+    def work(self, turns, calls=1, **turn):
+        for _ in range(turns):
+            self.call(calls, **turn)
+            self.answer(*range(calls))
+
+    def compact(self, limit):
+        if edited := Plan(self.transcript.window, ContextTerms(), {}).fit(limit, "compact"):
+            self.add(edited)
+
+    @property
+    def texts(self):
+        return [message.text for message in self.transcript.messages]
+
+    def assert_paired(self):
+        waiting = []
+        assert isinstance(self.transcript.messages[0], UserMessage)
+        for message in self.transcript.messages:
+            if isinstance(message, ToolMessage):
+                assert message.call == waiting.pop(0)
+            else:
+                assert not waiting
+                waiting = list(getattr(message, "calls", ()))
+        assert not waiting
+
+
+@pytest.mark.parametrize("answered", range(4))
+def test_no_cut_parts_a_call_from_its_result_even_while_a_tool_runs(answered):
+    kept = set()
+    for limit in range(0, 9000, 150):
+        bee = Bee()
+        bee.work(4, calls=3)
+        bee.compact(limit)
+        bee.assert_paired()
+        kept.add(len(bee.texts))
+        bee.call(3)
+        bee.answer(*(2, 0, 1)[:answered])
+        bee.compact(limit)
+        bee.answer(*(2, 0, 1)[answered:])
+        bee.assert_paired()
+        assert bee.texts.count(EARLIER_TURNS) <= 1
+    assert len(kept) == 4, "the cut fell after each of the batches"
+
+
+def test_old_results_are_cut_before_any_turn_leaves_and_the_oldest_first():
+    bee = Bee()
+    bee.work(10)
+
+    bee.compact(7000)
+
+    lengths = [len(each.text) for each in bee.transcript.messages if isinstance(each, ToolMessage)]
+    assert len(lengths) == 10
+    assert lengths == sorted(lengths)
+    assert lengths[0] < 400 < lengths[-2]
+    assert bee.texts[2].startswith(numbered("x", 30)[:300] + "\n[")
+
+
+def test_with_no_room_at_all_the_users_words_and_the_corrections_stay():
+    bee = Bee()
+    finding = bee.history.note("bee-2", to=["bee-1"])
+    bee.history.retract(finding)
+    standing = [
+        events.NoticeDelivered(kind="instruction", text="The user adds: " + "mind the tax " * 99),
+        events.NoticeDelivered(kind="instruction", text="The user adds: and the rounding."),
+        events.CorrectionDelivered(finding=finding, to="bee-1", status="retracted", text="Wrong."),
+        FrameDelivered(text="Never edit migrations/"),
+    ]
+    bee.add(FrameDelivered(text="Never edit docs/"), events.NoticeDelivered(kind="loop", text="!"))
+    bee.add(*standing)
+    bee.work(3)
+
+    bee.compact(1)
+
+    assert bee.texts[1:-2] == [EARLIER_TURNS, *(each.text for each in standing)]
+    assert len(bee.texts[-1]) < 700
+
+
+def test_an_edit_drops_the_signed_thinking_after_it_and_none_before():
+    bee = Bee()
+    bee.work(10, native={"signature": "abc"})
+
+    bee.compact(7000)
+
+    replies = [each for each in bee.transcript.messages if isinstance(each, AssistantMessage)]
+    assert [bool(each.native) for each in replies] == [True] + [False] * 9
+
+
+def test_the_estimate_follows_the_providers_count_through_a_compaction():
+    bee = Bee()
+    bee.work(20)
+    bee.call(1, usage=events.Usage(input=20_000))  # Text with a token for every character.
+    bee.answer(0, lines=1)
+
+    bee.compact(10_000)
+
+    assert 2000 < bee.transcript.estimated_tokens < 5000
