@@ -17,6 +17,7 @@ from agents.reach import Reach
 from agents.residents import Residents, open_residents
 from agents.sandbox import Sandbox
 from agents.workspace import Checkout, Workspaces
+from agents.workspace.source import secrets_in_root
 from hive import copies
 from hive.amending import amend
 from hive.files import data_folder
@@ -33,6 +34,7 @@ from store.journal import Journal
 from store.live import open_scribe
 from store.log import Log
 from store.masking import Masker
+from store.projections.finding import Finding
 from store.projections.session import Session
 from store.summaries import save_summary
 
@@ -63,6 +65,7 @@ class Driver:
 
     async def drive(self, session: Session, opening: Sequence[Payload]) -> None:
         """Record the events that open the epoch, then run the actors until the queen is done."""
+        self.watcher.masker = self.masker
         self.watcher.begin(session)
         if self.sandbox is None and self.services.settings.permissions != "full":
             self.watcher.warn(
@@ -78,7 +81,7 @@ class Driver:
             await self.workspaces.close()
         await follow_findings(self.log, session)
         await save_summary(self.log, session)
-        if any(each.retraction for each in session.board.findings.values()):
+        if session.board.fallen():
             await copies.pass_on(self.log, session)
 
     async def _run(self, session: Session, opening: Sequence[Payload]) -> None:
@@ -119,9 +122,15 @@ class Driver:
         return RealWorld(session, self.services, self.workspaces, self.masker, self.watcher, reach)
 
     async def _keep_rechecking(self, user: Journal) -> None:
+        passed_on: list[Finding] = []
         while True:
             await anyio.sleep(RECHECK_SECONDS)
+            fallen = user.session.board.fallen()
             await self._recheck(user)
+            if fallen != passed_on:
+                # What a bee retracts reaches other sessions now, however long this one runs.
+                await copies.pass_on(self.log, user.session)
+                passed_on = fallen
 
     async def _recheck(self, user: Journal) -> None:
         """The user may go on editing while the swarm works on its copies."""
@@ -145,6 +154,7 @@ async def open_driver(
     masker = await log.masker()
     keys = {provider.api_key_env for provider in settings.providers.values()}
     masker.learn(value for name, value in os.environ.items() if name in keys)
+    masker.learn(secrets_in_root(checkout.root))
     environ = {name: value for name, value in os.environ.items() if name not in keys}
     walls = None if settings.permissions == "full" else await anyio.to_thread.run_sync(sandbox.find)
     workspaces = Workspaces(

@@ -77,7 +77,7 @@ async def chat(
     settings = load_settings(site.checkout, os.environ, watcher.warn, flags)
     playbook = load_playbook("chat", site.folder, site.checkout.root)
     _check_length(message)
-    request = _Request(playbook, settings, flags, framing, message=message.strip())
+    request = _Request(playbook, settings, flags, framing, message=message)
     return await _start(site, request, watcher)
 
 
@@ -109,10 +109,13 @@ async def _start(site: Site, request: _Request, watcher: Watcher) -> Session:
             opening: list[Payload] = [started := await _started(driver, request)]
             if request.settings.reuse:
                 opening += await earlier_findings(log, started, site.checkout)
-            if request.message:
-                opening.append(InstructionGiven(text=driver.masker.mask(request.message), to=QUEEN))
-            await driver.drive(session, opening)
+            await driver.drive(session, opening + _to_the_queen(driver, request.message))
     return session
+
+
+def _to_the_queen(driver: Driver, message: str) -> list[Payload]:
+    text = driver.masker.mask(message.strip())
+    return [InstructionGiven(text=text, to=QUEEN)] if text else []
 
 
 async def _started(driver: Driver, request: _Request) -> SessionStarted:
@@ -135,8 +138,15 @@ async def _started(driver: Driver, request: _Request) -> SessionStarted:
 
 
 async def resume(
-    site: Site, prefix: str | None, flags: Layer, watcher: Watcher, framing: Framing = NO_FRAMING
+    site: Site,
+    prefix: str | None,
+    flags: Layer,
+    watcher: Watcher,
+    framing: Framing = NO_FRAMING,
+    message: str = "",
 ) -> Session:
+    """A `message` is for the queen of a chat."""
+    _check_length(message)
     async with site.open() as log, log.drivers.claim(id := await log.resolve(prefix)):
         session = await Session.fold(id, log.verified(id))
         if _is_complete(session):
@@ -146,7 +156,7 @@ async def resume(
         async with open_driver(log, site.checkout, id, settings, watcher) as driver:
             await driver.workspaces.end_orphans()
             resumed = SessionResumed(**_next_epoch(driver, session, flags, framing))
-            await driver.drive(session, [resumed])
+            await driver.drive(session, [resumed, *_to_the_queen(driver, message)])
     return session
 
 

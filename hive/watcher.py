@@ -6,12 +6,16 @@ import structlog
 
 from store.events import Event
 from store.journal import Journal
+from store.masking import Masker
 from store.projections.session import Session
 
 
 class Watcher:
     is_a_person = False
     """Whether a bee's question is worth waiting on, since somebody is there to see it."""
+
+    masker: Masker
+    """For what a person types. The driver sets it before `begin`."""
 
     def begin(self, session: Session) -> None:
         """This process is about to drive the session."""

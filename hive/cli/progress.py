@@ -9,6 +9,8 @@ from hive.cli.terminal import indented, one_line, tell
 from hive.watcher import Watcher
 from store import events
 from store.events import Event
+from store.events.capability import SkillDrafted
+from store.events.lesson import LessonOffered, LessonsRecalled
 from store.events.progress import GoalChecked
 from store.events.steering import MessageHeard
 from store.projections.session import Session
@@ -77,6 +79,12 @@ class Lines(Watcher):
                 return one_line(summary(data), 160)
             case events.ApprovalRequested():
                 return self.question(event.actor, data)
+            case LessonOffered(lesson=str()):
+                return one_line(f"A lesson. {data.outcome} {data.text}", 160)
+            case LessonsRecalled(lessons=lessons) if lessons:
+                return f"{event.actor} recalls {', '.join(each.id for each in lessons)}"
+            case SkillDrafted():
+                return f"A skill is drafted, {data.name}. See it with `hive skills drafts`."
             case events.SwarmDismissed():
                 return one_line(f"The queen ends the swarm: {data.reason}", 160)
             case events.SessionFinished(status="interrupted"):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hive.cli.command import FAILED, STOPPED, Action, Invocation, command, session_argument
-from hive.cli.terminal import one_line, say, spend, tell
+from hive.cli.terminal import one_line, say, say_json, spend, tell
 
 if TYPE_CHECKING:
     from hive.results import Report
@@ -131,7 +131,7 @@ async def resume(invocation: Invocation, session: str | None, **flags: Any) -> i
 
     site, framing = invocation.site(), framing_of(flags)
     start = partial(launch.resume, site, session, given(flags), framing=framing)
-    return await _go_on(invocation, start, is_chat=await launch.is_chat(site, session))
+    return await go_on(invocation, start, is_chat=await launch.is_chat(site, session))
 
 
 @command(drives=True)
@@ -154,16 +154,36 @@ async def fork(
     site, framing = invocation.site(), framing_of(flags)
     changes = launch.Changes(given(flags), instruction, retract, framing)
     start = partial(launch.fork, site, session, at, changes)
-    return await _go_on(invocation, start, is_chat=await launch.is_chat(site, session, at))
+    return await go_on(invocation, start, is_chat=await launch.is_chat(site, session, at))
 
 
-async def _go_on(invocation: Invocation, start: "Start", *, is_chat: bool) -> int:
+def has_terminal(invocation: Invocation) -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty() and not invocation.json
+
+
+async def go_on(invocation: Invocation, start: "Start", *, is_chat: bool) -> int:
     """A chat goes on as a chat where there is a terminal for it."""
-    if is_chat and sys.stdin.isatty() and sys.stdout.isatty() and not invocation.json:
+    if not is_chat:
+        return _conclude(invocation, await _drive(invocation.site(), start))
+    if has_terminal(invocation):
         from hive.cli.talk import converse
 
         return await converse(invocation.site(), start)
-    return _conclude(invocation, await _drive(invocation.site(), start))
+    return await _reply_once(invocation, start)
+
+
+async def _reply_once(invocation: Invocation, start: "Start") -> int:
+    """With no live view, since that is a person, for whom a chat would wait without end."""
+    from hive.cli.progress import Lines
+    from hive.inspection import report_of
+
+    session = await start(Lines())
+    report, reply = report_of(session, invocation.site().repository), session.steering.reply
+    if invocation.json:
+        say_json(report)
+    elif reply and reply.status == "done" and not session.steering.is_engaged:
+        say(reply.text)
+    return _exit_code(report)
 
 
 async def _drive(site: "Site", start: "Start") -> "Report":
@@ -177,6 +197,11 @@ async def _drive(site: "Site", start: "Start") -> "Report":
 
 def _conclude(invocation: Invocation, report: "Report", **more: str) -> int:
     invocation.print({**report, **more}, lambda _: say_report(report))
+    return _exit_code(report)
+
+
+def _exit_code(report: "Report") -> int:
+    """Also tell the user what is left to do."""
     session, status = report["session"], report["status"]
     if status == "failed":
         tell(f"hive: {one_line(report['reason'], 400)}")

@@ -1,0 +1,222 @@
+"""The chat's watcher: it shows what the session does, and records what the user does."""
+
+import math
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from typing import Self
+
+import anyio
+from anyio.abc import TaskStatus
+
+from agents.patches import Patches
+from hive import launch
+from hive.cli.talk.calls import diff_of
+from hive.cli.talk.page import Page
+from hive.cli.talk.questions import HOW, Question, Questions
+from hive.cli.talk.status import has_work
+from hive.cli.talk.story import Story
+from hive.patching import patches_of
+from hive.settings import Layer
+from hive.site import Site
+from hive.steering import Kind, event_for
+from hive.swarm import endings
+from hive.watcher import Watcher
+from store import events
+from store.errors import InputError
+from store.events import QUEEN, Event, Payload
+from store.events.steering import StopOrdered
+from store.journal import Journal
+from store.log import Log
+from store.projections.session import Session
+
+MESSAGES_RETOLD = 20
+
+Deed = Callable[[Session], Iterable[Payload]]
+"""Something that the user does. It is decided under the write lock, and may be refused."""
+
+_News = Event | Callable[[], None]
+"""It waits in line to be shown, behind a diff or the earlier conversation, which must be read."""
+
+
+class _NothingToDoError(Exception):
+    """Events have overtaken a deed."""
+
+
+class Attendant(Watcher):
+    is_a_person = True
+
+    def __init__(self, site: Site, page: Page) -> None:
+        self.site = site
+        self.story = Story(page)
+        self.questions = Questions(self.story)
+        self.has_begun = anyio.Event()
+        """Set once the session has its first event, and so has terms to show."""
+        self._page = page
+        self._to_do, self._deeds = anyio.create_memory_object_stream[Deed](math.inf)
+        self._warnings: set[str] = set()
+        self._earlier = 0
+        self._to_show, self._news = anyio.create_memory_object_stream[_News](math.inf)
+        self._flags: Layer = {}
+        self._change: tuple[Layer, str] | None = None
+        self._on_resuming = ""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for end in (self._to_do, self._deeds, self._to_show, self._news):
+            end.close()
+
+    @property
+    def session(self) -> Session:
+        return self.story.session
+
+    def begin(self, session: Session) -> None:
+        self.story.session = session
+        if not self.has_begun.is_set():
+            self._earlier = session.seq
+            for each in session.approvals.waiting.values():
+                self._to_show.send_nowait(partial(self._ask, each.bee, each.request))
+
+    def event(self, event: Event) -> None:
+        self._to_show.send_nowait(event)
+
+    def preview(self, actor: str, written: Callable[[], str]) -> None:
+        if actor == QUEEN:
+            self._to_show.send_nowait(partial(self.story.stream.grow, written))
+
+    def warn(self, message: str) -> None:
+        if message not in self._warnings:
+            self._warnings.add(message)
+            self._to_show.send_nowait(partial(self.story.warn, message))
+
+    async def attend(self, user: Journal) -> None:
+        self.has_begun.set()
+        while not user.session.finish:
+            deed = await self._deeds.receive()
+            try:
+                with suppress(_NothingToDoError):
+                    await user.decide(partial(_decide, deed, user.session))
+            except InputError as refusal:
+                self.story.warn(str(refusal))
+
+    async def follow(self, *, task_status: TaskStatus[None]) -> None:
+        """Show the end of the earlier conversation, and from then on all that happens."""
+        async with self.site.open() as log:
+            git = await patches_of(log, self.session, self.site.checkout)
+            await self._retell(log, git)
+        task_status.started()
+        async for news in self._news:
+            diff = ""
+            try:
+                diff = await self._diff(news, git)
+            finally:
+                self._show(news, diff)
+
+    def show_the_rest(self) -> None:
+        with suppress(anyio.WouldBlock):
+            while True:
+                self._show(self._news.receive_nowait(), "")
+
+    def tell(self, text: str, to: str | None = None, kind: Kind = "message") -> None:
+        masked = self.masker.mask(text)
+        self._to_do.send_nowait(lambda session: [event_for(session, masked, to, kind)])
+
+    def stop(self) -> None:
+        self._to_do.send_nowait(_stop_the_queen)
+
+    def quit(self) -> None:
+        self._to_do.send_nowait(lambda session: [endings.of_a_chat(session)])
+
+    def change_terms(self, flags: Layer, done: str) -> None:
+        """Terms hold for an epoch, so this ends it, and `go_on` opens the next."""
+
+        def end_the_epoch(session: Session) -> Iterable[Payload]:
+            self._change = None  # A deed is tried before it is decided.
+            at_work = [bee.name for bee in session.swarm.working] + [QUEEN] * has_work(session)
+            if busy := [each for each in at_work if each not in session.approvals.waiting]:
+                raise InputError(f"That would cut work short. Wait, or type /stop {busy[0]}.")
+            self._change = flags, done
+            return [endings.of_a_chat(session)]
+
+        self._to_do.send_nowait(end_the_epoch)
+
+    async def go_on(self) -> None:
+        """Once an epoch has ended, drive one more for each change of terms."""
+        while self._change:
+            (change, self._on_resuming), self._change = self._change, None
+            kept = self._flags = {**self.session.epoch.settings, **self._flags}
+            points = kept.get("points", {}) | change.get("points", {})
+            self._flags = kept | change | {"points": points}
+            try:
+                await launch.resume(self.site, self.session.id, self._flags, self)
+            except InputError as refusal:
+                if not self._on_resuming:
+                    raise
+                self.story.warn(f"{refusal} Nothing has changed.")
+                self._flags, self._on_resuming = kept, ""
+                await launch.resume(self.site, self.session.id, kept, self)
+
+    async def _retell(self, log: Log, git: Patches) -> None:
+        told = [each for each in self.session.messages.to(QUEEN) if each.seq <= self._earlier]
+        after = told[-MESSAGES_RETOLD].seq - 1 if len(told) > MESSAGES_RETOLD else 0
+        if after:
+            self.story.write(f"`hive log {self.session.id}` has what came before this.")
+        if told:
+            async for event in log.events(self.session.id, after=after, until=self._earlier):
+                self.story.event(event, await self._diff(event, git))
+            self.story.write("The chat goes on from here.")
+
+    async def _diff(self, news: _News, git: Patches) -> str:
+        if isinstance(news, Event) and news.actor == QUEEN:
+            return self.masker.mask(await diff_of(news.data, git))
+        return ""
+
+    def _show(self, news: _News, diff: str) -> None:
+        if isinstance(news, Event):
+            self.story.event(news, diff)
+            self._act_on(news)
+        else:
+            news()
+        self._page.on_change()
+
+    def _act_on(self, event: Event) -> None:
+        match data := event.data:
+            case events.ApprovalRequested():
+                self._ask(event.actor, data)
+            case events.ApprovalAnswered() | events.ApprovalClosed():
+                self.questions.withdraw(data.approval)
+            case events.SessionResumed() if self._on_resuming:
+                self.story.write(self._on_resuming)
+                self._on_resuming = ""
+
+    def _ask(self, actor: str, request: events.ApprovalRequested) -> None:
+        id, who = request.approval, "The queen" if actor == QUEEN else actor
+        heading = f"{who} asks ({id}). {request.reason}"
+        prompt = f"Allow {id}? {HOW} A reason may follow the n."
+        settle = partial(self._answer, id)
+        self.questions.ask(Question(id, heading, request.action, prompt, settle))
+
+    def _answer(self, id: str, granted: bool, reason: str) -> None:
+        answer = events.ApprovalAnswered(
+            approval=id, granted=granted, reason=self.masker.mask(reason)
+        )
+
+        def give(session: Session) -> Iterable[Payload]:
+            if not any(each.id == id for each in session.approvals.waiting.values()):
+                raise InputError(f"{id} no longer waits for an answer.")
+            return [answer]
+
+        self._to_do.send_nowait(give)
+
+
+def _decide(deed: Deed, session: Session, now: object) -> Iterable[Payload]:
+    return deed(session)
+
+
+def _stop_the_queen(session: Session) -> Iterable[Payload]:
+    if not has_work(session) or QUEEN in session.steering.stopped:
+        raise _NothingToDoError
+    # While the judges still read the message, this waits for her to set to work on it.
+    return [StopOrdered(to=QUEEN)] if session.steering.is_engaged else []
