@@ -17,7 +17,8 @@ def text_of(download: Download) -> str:
     response, body = download.response, download.body
     kind = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
     if kind in _HTML:
-        page = BeautifulSoup(body, "html.parser", from_encoding=response.charset_encoding)
+        # Python's own parser nests what follows an end tag that was left out, as HTML allows.
+        page = BeautifulSoup(body, "lxml", from_encoding=response.charset_encoding)
         return _markdown(page, download.url)
     text = body.decode(response.encoding or "utf-8", errors="replace")
     if "\0" in text or kind == "application/pdf":

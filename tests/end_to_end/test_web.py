@@ -86,7 +86,7 @@ def judged_by(judge, hive):
 
 def test_a_page_comes_as_markdown_and_other_text_as_it_is_in_parts(hive, serve, site):
     page = """<meta charset="latin-1"><title>Menu</title><base href="v2/"><a href="b">Next</a>
-        <h1>Café</h1><script>x()</script>"""
+        <h1>Café</h1><script>x()</script><ul><li>Tea<li>Milk</ul>"""
     notes = "".join(f"<{number}>\r\n" for number in range(4000))
     packed = {"Content-Type": "text/html", "Content-Encoding": "gzip"}
     site.pages |= {
@@ -100,7 +100,8 @@ def test_a_page_comes_as_markdown_and_other_text_as_it_is_in_parts(hive, serve, 
     hive(*bees(1))
 
     markdown, first, second = results(server)
-    assert markdown == f"{site.url}/docs/a\n\nMenu\n\n[Next]({site.url}/docs/v2/b)\n\n# Café"
+    docs = f"{site.url}/docs"
+    assert markdown == f"{docs}/a\n\nMenu\n\n[Next]({docs}/v2/b)\n\n# Café\n\n* Tea\n* Milk"
     assert first.startswith(f"{site.url}/notes\n\n<0>\n<1>\n")
     assert second.endswith("The end.\n\n[Part 2 of 2]")
     # Only the stand-in resolver knows this name, so the checked address was the one used.
