@@ -94,10 +94,10 @@ function actions({ finding, isPast }) {
 }
 
 function quote({ text, session, source, path, tool, before, match, after }) {
-  const place =
+  const place = () =>
     session === route.session ? eventLink(source) : elsewhere(session, { event: source }, source);
   const caption = source
-    ? [tool ? h("code", tool) : "A tool", path && ` ${path}`, " returned this in ", place]
+    ? [tool ? h("code", tool) : "A tool", path && ` ${path}`, " returned this in ", place()]
     : "Not found in any result that this bee saw";
   const lines = match ? [before, h("mark", match), after] : text;
   return h(

@@ -3,7 +3,8 @@
 import { h, svg } from "./dom.js";
 import { route } from "./route.js";
 
-const [CARD, ROW] = [96, 108];
+const [CARD, GAP] = [96, 14];
+const ROW = CARD + GAP;
 const CARD_SHARE = 0.82;
 
 /** Of several links between two findings, the first of these is drawn. */
@@ -16,70 +17,64 @@ export function drawGraph({ findings, links, groups }, card) {
   const from = Map.groupBy(strongest.values(), ([later]) => later);
   // A finding that is still to come keeps its place, as an outline.
   const node = (id) => (known.has(id) ? card(known.get(id)) : h(".card.unborn", id));
-  const group = (places) =>
-    drawGroup(
-      places,
-      Object.keys(places).flatMap((id) => from.get(id) ?? []),
-      node,
-    );
+  const columns = groups.reduce((most, places) => Math.max(most, extent(places, 0)), 1);
+  const group = (places) => {
+    const own = Object.keys(places).flatMap((id) => from.get(id) ?? []);
+    return drawGroup(places, own, node, extent(places, 0) > 1 ? columns : 1);
+  };
   return h(".graph", groups.map(group));
 }
 
-function drawGroup(places, links, node) {
-  const [columns, rows] = [0, 1].map(
-    (axis) => Math.max(...Object.values(places).map((at) => at[axis])) + 1,
-  );
-  const height = rows * ROW - (ROW - CARD);
+const extent = (places, axis) => Math.max(...Object.values(places).map((at) => at[axis])) + 1;
+
+function drawGroup(places, links, node, columns) {
+  const height = extent(places, 1) * ROW - GAP;
   // Across, all is in percent, so that the graph stretches with the window.
   const column = 100 / (columns - 1 + CARD_SHARE);
   const width = column * CARD_SHARE;
-
-  const ends = ([later, earlier]) => {
-    const [[c1, r1], [c2, r2]] = [places[later], places[earlier]];
-    // Links fan out along a card's edge, towards where they go.
-    const lean = Math.max(Math.min((r1 - r2) * 20, CARD / 3), -CARD / 3);
-    return [
-      c1 * column,
-      r1 * ROW + CARD / 2 - lean,
-      c2 * column + width,
-      r2 * ROW + CARD / 2 + lean,
-    ];
+  const placed = ([id, at]) => {
+    const style = { left: `${at[0] * column}%`, top: `${at[1] * ROW}px`, width: `${width}%` };
+    return h(".node", { style }, node(id));
   };
-  const between = ([later, earlier]) => ({ "data-between": `${later} ${earlier}` });
-  const curve = (link) => {
-    const [x1, y1, x2, y2] = ends(link);
-    const bend = (column - width) * 0.6;
-    // One that passes other columns sags, so as to show between their cards.
-    const sag = x1 - x2 > column && Math.abs(y1 - y2) < ROW ? ROW * 0.68 : 0;
-    const d = `M${x1} ${y1}C${x1 - bend} ${y1 + sag} ${x2 + bend} ${y2 + sag} ${x2} ${y2}`;
-    return svg(`path.link.${link[2]}`, { d, ...between(link) });
-  };
-  const head = (link) => {
-    const [, , x, y] = ends(link);
-    return svg(
-      `svg.link.${link[2]}`,
-      { x: `${x}%`, y, ...between(link) },
-      svg("path.head", { d: "M0 0l9-4v8z" }),
-    );
-  };
-  const placed = ([id, at]) =>
-    h(
-      ".node",
-      { style: { left: `${at[0] * column}%`, top: `${at[1] * ROW}px`, width: `${width}%` } },
-      node(id),
-    );
-
-  const curves = svg(
-    "svg",
-    { viewBox: `0 0 100 ${height}`, preserveAspectRatio: "none" },
-    links.map(curve),
-  );
+  const drawn = links.map((link) => drawLink(link, places, column, width));
+  const stretched = { viewBox: `0 0 100 ${height}`, preserveAspectRatio: "none" };
+  const [curves, heads] = [drawn.map(([curve]) => curve), drawn.map(([, head]) => head)];
   return h(
     columns > 1 ? ".group" : ".group.single",
     { style: { "--columns": columns, "--card": `${CARD}px`, height: `${height}px` } },
-    svg("svg.links", { "aria-hidden": "true" }, curves, links.map(head)),
+    svg("svg.links", { "aria-hidden": "true" }, svg("svg", stretched, curves), heads),
     Object.entries(places).map(placed),
   );
+}
+
+function drawLink([later, earlier, kind], places, column, width) {
+  const [[from, fromRow], [to, toRow]] = [places[later], places[earlier]];
+  // Links fan out along a card's edge, towards where they go.
+  const slope = from - to > 1 ? 0 : fromRow - toRow;
+  const lean = Math.max(Math.min(slope * 20, CARD / 3), -CARD / 3);
+  const end = toRow * ROW + CARD / 2 + lean;
+  let y = fromRow * ROW + CARD / 2 - lean;
+  let d = `M${from * column} ${y}`;
+  for (let passed = from - 1; passed >= to; passed--) {
+    const next = passed === to ? end : gapNear((y + end) / 2, passed, places);
+    const [right, middle] = [passed * column + width, passed * column + (width + column) / 2];
+    d += `C${middle} ${y} ${middle} ${next} ${right} ${next}`;
+    if (passed > to) d += `H${passed * column}`;
+    y = next;
+  }
+  const between = { "data-between": `${later} ${earlier}` };
+  const tip = { x: `${to * column + width}%`, y: end, ...between };
+  return [
+    svg(`path.link.${kind}`, { d, ...between }),
+    svg(`svg.link.${kind}`, tip, svg("path.head", { d: "M0 0l9-4v8z" })),
+  ];
+}
+
+/** A link passes another column between its cards, so that it cannot be taken for theirs. */
+function gapNear(y, column, places) {
+  const rows = Object.values(places).flatMap((at) => (at[0] === column ? [at[1]] : []));
+  const gaps = rows.map((row) => (row + 1) * ROW - GAP / 2);
+  return gaps.reduce((best, gap) => (Math.abs(gap - y) < Math.abs(best - y) ? gap : best));
 }
 
 /** Bring out the links of the selected finding. */
