@@ -6,7 +6,17 @@ from typing import Any
 
 import structlog
 
-from hive import answering, comparison, inspection, keeping, launch, patching, retraction, steering
+from hive import (
+    answering,
+    comparison,
+    inspection,
+    keeping,
+    launch,
+    lessons,
+    patching,
+    retraction,
+    steering,
+)
 from hive.diagnostics import show_diagnostics
 from hive.references import event_at
 from hive.replay import replay
@@ -15,7 +25,6 @@ from hive.second_opinion import second_opinion
 from hive.site import Site
 from hive.steering import Framing, Kind
 from hive.watcher import Watcher
-from store import upkeep
 from store.events import Event
 from store.summaries import summaries
 
@@ -163,6 +172,23 @@ class Hive:
         async with self._site.open() as log:
             return await retraction.restore(log, finding, session)
 
+    async def lessons(self, query: str = "", *, active: bool = False) -> Json:
+        return await lessons.listing(self._site, query, only_active=active)
+
+    async def lesson(self, id: str) -> Json:
+        return await lessons.show(self._site, id)
+
+    async def add_lesson(
+        self, text: str, *, user: bool = False, replaces: Sequence[str] = ()
+    ) -> Json:
+        return await lessons.add(self._site, text, user_wide=user, replaces=_listed(replaces))
+
+    async def retire_lesson(self, id: str, *, reason: str = "") -> Json:
+        return await lessons.retire(self._site, id, reason)
+
+    async def restore_lesson(self, id: str) -> Json:
+        return await lessons.restore(self._site, id)
+
     async def patches(self, session: str | None = None) -> Json:
         async with self._site.open() as log:
             return await patching.patches(log, session, self._checkout)
@@ -211,7 +237,7 @@ class Hive:
 
     async def rebuild(self) -> Json:
         async with self._site.open() as log:
-            return {"sessions": await upkeep.rebuild(log)}
+            return await keeping.rebuild(log)
 
     async def export(
         self, file: Path | str, session: str | None = None, *, forks: bool = True

@@ -219,7 +219,7 @@ def test_an_edit_during_the_run_is_recorded_and_its_holder_told(hive, serve, rep
 
 def test_a_change_names_its_session_when_several_have_that_finding(hive, serve):
     serve(chain())
-    first, second = (hive.json(*bees(1))["session"] for _ in range(2))
+    first, second = (hive.json(*bees(1), "--fresh")["session"] for _ in range(2))
 
     complaint = hive.refusal("retract", "F1", "--reason", "No.")
     hive("retract", f"{first[:5].upper()}:f1", "--reason", "No.")

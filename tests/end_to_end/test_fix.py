@@ -206,8 +206,9 @@ def test_a_criterion_in_prose(hive, serve, repository, threshold, shows, broken,
         hive(*fix(1, playbook="prose.toml"), "--judge", "jev", code=code)
 
     assert verdicts(hive) == [standing]
-    assert "+RATE = 0.07" in str(judge.requests)
-    assert "Trust me" not in str(judge.requests)
+    about_evidence = str([each for each in judge.requests if "shows" in each["questions"]])
+    assert "+RATE = 0.07" in about_evidence
+    assert "Trust me" not in about_evidence
     if standing != HUMAN:
         assert "not waiting" in hive.refusal("approve", "P1")
     hive.assert_replays()

@@ -62,3 +62,19 @@ async def test_errors_are_hives_own(api):
         await here.run("Why?", max_turn=3)
     with pytest.raises(public.HiveError, match="no session"):
         await here.report()
+
+
+async def test_a_program_sets_the_frame_and_keeps_lessons(api):
+    here, server = api({"bee-1": ["Done."], "queen": ["So."]})
+    lesson = (await here.add_lesson("Totals are rounded once."))["lesson"]["id"]
+
+    await here.run("Why are totals wrong?", bees="Totals", constraints="Never edit migrations/")
+
+    assert (await here.frame())["constraints"] == [{"text": "Never edit migrations/", "source": 1}]
+    assert "Totals are rounded once." in server.of("bee-1")[0].text
+    assert (await here.retire_lesson(lesson))["status"] == "retired"
+    assert (await here.lessons(active=True))["lessons"] == []
+    await here.restore_lesson(lesson)
+    assert (await here.lesson(lesson))["use"]["recalled"]
+    with pytest.raises(public.InputError, match="not running"):
+        await here.say("Hello")

@@ -46,6 +46,10 @@ anyio.run(main)
 """
 
 
+def instructions(session):
+    return [message.text for message in session.messages.to("queen")]
+
+
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "a störe?" / "log 100%.sqlite"
@@ -176,10 +180,10 @@ async def test_a_decision_sees_what_another_process_appended_first(log, path):
 
     async with open_scribe(log, stale) as scribe:
         await Journal(scribe, "user").decide(
-            lambda _: [events.InstructionGiven(text=f"after {stale.swarm.instructions}")]
+            lambda _: [events.InstructionGiven(text=f"after {instructions(stale)}")]
         )
 
-    assert (await log.load("test")).swarm.instructions == ["first", "after ['first']"]
+    assert instructions(await log.load("test")) == ["first", "after ['first']"]
 
 
 async def test_eight_processes_lose_nothing_while_another_holds_the_write_lock(log, path):
@@ -199,7 +203,7 @@ async def test_eight_processes_lose_nothing_while_another_holds_the_write_lock(l
 
     assert await anyio.to_thread.run_sync(contend) == [0] * 8
 
-    said = (await Session.fold("test", log.verified("test"))).swarm.instructions
+    said = instructions(await Session.fold("test", log.verified("test")))
     assert sorted(said) == sorted(f"{n}/{number}" for n in range(8) for number in range(20))
 
 
