@@ -2,13 +2,15 @@
 
 from collections.abc import Awaitable, Callable, Iterator
 
+from agents.patches import Patches
+from agents.patches.rewinding import Rewound
 from agents.workspace import Checkout
 from hive.amending import amend
 from hive.patching import patches_of
 from hive.results import Json
 from store.errors import HiveError, InputError
 from store.events import QUEEN
-from store.events.checkout import CheckoutRewound
+from store.events.checkout import CheckoutRewound, RewindFailed
 from store.log import Log
 from store.projections.checkout import Checkpoint, Step
 from store.projections.session import Session
@@ -38,46 +40,63 @@ async def rewind(
     confirm: Confirm,
     *,
     undo: bool = False,
+    everything: bool | None = None,
 ) -> Json:
-    """Go back to a checkpoint, which defaults to the latest that is not yet rewound."""
+    """Go back to a checkpoint, which defaults to the latest that is not yet rewound.
+
+    `everything` also takes back what changed while her commands ran. None asks about that first.
+    """
     session = await log.load(await log.resolve(prefix))
     if session.started.root != str(checkout.root):
         raise InputError(f"Session {session.id} ran in {session.started.root}. Rewind it there.")
     _check_idle(log, session)
     target = None if undo else _checkpoint(session, name)
-    steps, known = _steps_back_to(session, target), len(session.checkout.steps)
+    steps = _steps_back_to(session, target)
     git = await patches_of(log, session, checkout)
-    plan = await git.take_back(steps)
-    result = {
-        "session": session.id,
-        "checkpoint": target and target.id,
-        "before": target and _message_of(session, target),
-        "paths": plan.paths,
-        "kept": plan.kept,
-    }
-    if not plan.paths or not await confirm(result):
-        return result | {"rewound": False}
 
-    def decide(_: object) -> Iterator[CheckoutRewound]:
-        _check_idle(log, session)
-        if len(session.checkout.steps) != known:
-            raise InputError(
-                "The queen has changed more files meanwhile. Ask for the rewind again."
-            )
-        yield CheckoutRewound(
+    def shown(plan: Rewound, **more: bool) -> Json:
+        where = {"checkpoint": target and target.id, "before": _message_of(session, target)}
+        files = {"paths": plan.paths, "kept": plan.kept, "unsure": plan.unsure}
+        return {"session": session.id, **where, **files, **more}
+
+    plan = await git.take_back(steps)
+    if everything is None:
+        everything = bool(plan.unsure) and await confirm(shown(plan, is_about_unsure=True))
+    if everything:
+        plan = await git.take_back(steps := [each.whole() for each in steps])
+    if plan.paths and await confirm(shown(plan)):
+        # The question may have stood for a long time, and the user may have edited meanwhile.
+        plan = await git.take_back(steps)
+        rewound = CheckoutRewound(
             checkpoint=target.id if target else None,
             before=plan.before,
             after=plan.after,
             paths=tuple(plan.paths),
             kept=tuple(plan.kept),
+            everything=everything,
         )
+        await _carry_out(log, session, git, rewound)
+        return shown(plan, rewound=True)
+    return shown(plan, rewound=False)
 
-    # The question may have stood for a long time, and the user may have edited meanwhile.
-    plan = await git.take_back(steps)
+
+async def _carry_out(log: Log, session: Session, git: Patches, rewound: CheckoutRewound) -> None:
+    known = len(session.checkout.steps)
+
+    def decide(_: object) -> Iterator[CheckoutRewound]:
+        _check_idle(log, session)
+        if len(session.checkout.steps) != known:
+            raise InputError("The queen has changed more files meanwhile. Ask for it again.")
+        yield rewound
+
     await amend(log, session, decide)
-    if conflicts := (await git.apply(plan.before, plan.after)).conflicts:
-        raise HiveError(f"Nothing was rewound: {conflicts[0].path}: {conflicts[0].reason}.")
-    return result | {"paths": plan.paths, "kept": plan.kept, "rewound": True}
+    try:
+        if conflicts := (await git.apply(rewound.before, rewound.after)).conflicts:
+            raise HiveError(f"Nothing was rewound: {conflicts[0].path}: {conflicts[0].reason}.")
+    except HiveError as error:
+        failed = RewindFailed(reason=str(error))
+        await amend(log, session, lambda _: [failed])
+        raise
 
 
 def _check_idle(log: Log, session: Session) -> None:
@@ -105,6 +124,8 @@ def _steps_back_to(session: Session, target: Checkpoint | None) -> list[Step]:
     return [Step(last.before, last.after)]
 
 
-def _message_of(session: Session, checkpoint: Checkpoint) -> str:
+def _message_of(session: Session, checkpoint: Checkpoint | None) -> str | None:
+    if not checkpoint:
+        return None
     earlier = [each for each in session.messages.to(QUEEN) if each.seq < checkpoint.engaged_at]
     return earlier[-1].text if earlier else ""

@@ -10,10 +10,7 @@ import anyio
 import structlog
 
 from agents.hooks.permissions import leaves_the_sandbox
-from agents.permissions import assess
-from agents.permissions.forbidden import paths_written_by
 from agents.reach import Look, Reach
-from agents.tools.shell import is_test_run
 from agents.tools.tool import Arguments, Output, ToolError, WorldTool
 from agents.workspace import Workspace, WorkspaceError, Workspaces
 from hive.services import Services
@@ -23,7 +20,6 @@ from judges.panel import Verdict
 from judges.point import AnyPoint, State
 from store.events import (
     QUEEN,
-    Change,
     Layer,
     Observed,
     Outcome,
@@ -96,7 +92,7 @@ class RealWorld:
         workspace = self._workspace_of(bee)
         try:
             if tool.changes_files:
-                await workspace.catch_up()
+                await workspace.begin_call(tool.writes(arguments), tool.command(arguments) or "")
             is_let_out = leaves_the_sandbox(self._session, bee, tool, arguments)
             with workspace.unconfined() if is_let_out else nullcontext():
                 outcome, output = await _run(tool.use(arguments, self._reach(bee, workspace)))
@@ -105,7 +101,7 @@ class RealWorld:
                 outcome=outcome,
                 text=await _clipped(self._masker.mask(output.text), workspace),
                 data=self._masker.mask_json(output.data),
-                change=await _change(tool, arguments, workspace),
+                change=await workspace.checkpoint() if tool.changes_files else None,
             )
         except WorkspaceError as error:
             return ToolReturned(tool=tool.name, outcome="fatal", text=self._masker.mask(str(error)))
@@ -142,17 +138,6 @@ async def _run(effect: Awaitable[Output]) -> tuple[Outcome, Output]:
         # Whatever a bee's arguments set off in a tool, it costs the swarm only this call.
         structlog.get_logger().debug("tool failed", exc_info=True)
         return "error", Output(f"The tool failed: {type(error).__name__}: {error}")
-
-
-async def _change(
-    tool: WorldTool[Any], arguments: Arguments, workspace: Workspace
-) -> Change | None:
-    if not tool.changes_files:
-        return None
-    # What changes in the checkout while tests run is the user's doing, and no rewind may take it.
-    command = tool.command(arguments) or ""
-    only_looks = bool(command) and (is_test_run(command) or assess(command).only_reads)
-    return await workspace.checkpoint(is_own=not only_looks or any(paths_written_by(command)))
 
 
 async def _clipped(text: str, workspace: Workspace) -> str:

@@ -1,6 +1,6 @@
 """Tells the queen of a chat what has happened to the user's files while she was not looking."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 
 from agents.hooks.hook import Hook
 from agents.observing import observe
@@ -8,7 +8,7 @@ from agents.reach import Reach
 from agents.tools.tool import Output
 from agents.workspace.in_place import InPlace
 from store.events import Change, NoticeDelivered
-from store.events.checkout import CheckoutSeen
+from store.events.checkout import CallCutShort, CheckoutSeen
 from store.journal import Draft
 
 MOST_NAMED = 30
@@ -17,17 +17,21 @@ MOST_NAMED = 30
 class CheckoutNews(Hook):
     async def prepare(self) -> None:
         checkout = self.session.checkout
-        if checkout.seen_at > self.session.steering.engaged_at:
-            return
+        if checkout.was_cut:
+            await self.journal.record(CallCutShort(change=await self._look(InPlace.checkpoint)))
+        if checkout.seen_at < self.session.steering.engaged_at:
+            change = await self._look(lambda place: place.changed_since(checkout.tree))
+            await self.journal.decide(lambda _: self._news(change))
 
+    async def _look(self, at: Callable[[InPlace], Awaitable[Change]]) -> Change:
         async def look(reach: Reach) -> Output:
             assert isinstance(reach.workspace, InPlace)
-            change = await reach.workspace.changed_since(checkout.tree)
-            return Output("", change.model_dump(mode="json", include={"tree", "paths"}))
+            change = await at(reach.workspace)
+            return Output("", change.model_dump(mode="json", exclude={"written"}))
 
         seen = await observe(self.journal, self.kit.world, "checkout", look)
-        change = Change(tree=checkout.tree) if seen.failed else Change.model_validate(seen.data)
-        await self.journal.decide(lambda _: self._news(change))
+        unchanged = Change(tree=self.session.checkout.tree)
+        return unchanged if seen.failed else Change.model_validate(seen.data)
 
     def _news(self, change: Change) -> Iterator[Draft]:
         checkout = self.session.checkout

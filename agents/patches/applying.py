@@ -6,12 +6,12 @@ The merge has an index and objects of its own, so nothing in the user's git dire
 import os
 import stat
 import tempfile
-from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from agents.patches.merging import Conflict, merge
-from agents.patches.obstacles import blocking_parent, obstacles
+from agents.patches.obstacles import obstacles
+from agents.patches.overlay import as_they_are, writing_aside
 from agents.patches.swap import swap
 from agents.workspace.git import Git, printable, terminated
 from agents.workspace.shared import Shared
@@ -40,7 +40,7 @@ async def apply_to_checkout(shared: Shared, start: str, end: str) -> Applied:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         user, plain = _borrowers(shared, scratch)
-        ours = await _as_they_are(user, start, paths)
+        ours = await as_they_are(user, start, paths)
         merged, conflicts = await merge(plain, start, ours, end)
         if conflicts or merged == ours:
             return Applied(conflicts=conflicts, already=not conflicts)
@@ -57,37 +57,8 @@ def _borrowers(shared: Shared, scratch: Path) -> tuple[Git, Git]:
     objects = scratch / "objects"
     (objects / "info").mkdir(parents=True)
     (objects / "info/alternates").write_bytes(os.fsencode(f"{shared.archive.objects}\n"))
-    user = shared.user.using(GIT_OBJECT_DIRECTORY=objects, GIT_INDEX_FILE=scratch / "index")
-    for setting in ("core.sparseCheckout", "index.sparse", "core.ignoreStat"):
-        user = user.configured(f"{setting}=false")
+    user = writing_aside(shared, objects, scratch / "index")
     return user, shared.archive.git.using(GIT_OBJECT_DIRECTORY=objects)
-
-
-async def _as_they_are(user: Git, start: str, paths: list[str]) -> str:
-    """Return `start` with the user's own version of each path, ignored and untracked ones too."""
-    spellings = Counter(path.casefold() for path in paths)
-
-    def is_present(path: str) -> bool:
-        place = user.folder / path
-        if blocking_parent(user.folder, path) or not (place.is_symlink() or place.is_file()):
-            return False
-        # Some file systems find both names of a file whose letter case the patch changes.
-        return spellings[path.casefold()] == 1 or _is_spelt_so(user.folder, path)
-
-    present = set(filter(is_present, paths))
-    await user("read-tree", start)
-    absent = set(paths) - present
-    for how, some in ((["--force-remove"], absent), (["--add", "--replace"], present)):
-        await user("update-index", *how, "-z", "--stdin", feed=terminated(sorted(some), "\0"))
-    return await user("write-tree")
-
-
-def _is_spelt_so(folder: Path, path: str) -> bool:
-    for name in path.split("/"):
-        if name not in (entry.name for entry in folder.iterdir()):
-            return False
-        folder /= name
-    return True
 
 
 async def _draft(

@@ -18,6 +18,7 @@ from agents.workspace.masks import masks_in
 from agents.workspace.shared import Shared
 from agents.workspace.trees import Difference, differences
 from store.errors import InputError
+from store.projections.checkout import Step
 
 Kind = Literal["added", "modified", "deleted", "renamed"]
 
@@ -113,11 +114,11 @@ class Patches:
             start, end = await self._tree(start), await self._tree(end)
             return await apply_to_checkout(self._shared, start, end)
 
-    async def take_back(self, steps: Sequence[tuple[str, str]]) -> Rewound:
+    async def take_back(self, steps: Sequence[Step]) -> Rewound:
         """Return the user's files as they are, and as they would be without these steps."""
         async with self._archive.writing():
-            for before, after in steps:
-                await self._check(before, after)
+            for step in steps:
+                await self._check(step.before, step.after)
             return await take_back(self._shared, steps)
 
     @asynccontextmanager

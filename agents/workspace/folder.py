@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import tempfile
 from pathlib import Path
 
 import anyio
@@ -18,8 +17,8 @@ from agents.workspace.trees import (
     SUBMODULE,
     differences,
     files_under,
-    set_entries,
     untracked,
+    with_entries,
     write_tree,
 )
 
@@ -125,11 +124,8 @@ class Folder:
         before, after = self._set_up.read_text().split()
         touched = {each.path for each in await differences(self._git, after, tree)}
         changes = await differences(self._git, before, after)
-        with tempfile.TemporaryDirectory() as scratch:
-            git = self._git.using(GIT_INDEX_FILE=Path(scratch, "index"))
-            await git("read-tree", tree)
-            await set_entries(git, ((c.path, c.old) for c in changes if c.path not in touched))
-            tree = await git("write-tree")
+        entries = ((each.path, each.old) for each in changes if each.path not in touched)
+        tree = await with_entries(self._git, tree, entries)
         await self._archive.keep(self._bee, [tree])
         return tree
 

@@ -1,15 +1,32 @@
 """The user's own checkout as a workspace, for the queen of a chat."""
 
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
+from agents.patches.overlay import with_users_files
+from agents.permissions import assess
+from agents.permissions.forbidden import paths_written_by
 from agents.workspace.errors import OutsideError
 from agents.workspace.shared import Shared
 from agents.workspace.snapshot import tree_of_checkout
-from agents.workspace.source import secrets_of
 from agents.workspace.trees import compare
 from agents.workspace.variables import for_commands
 from agents.workspace.workspace import Workspace
 from store.events.bee import Change
+
+
+@dataclass(frozen=True)
+class _Call:
+    before: str
+    named: set[str]
+    is_exact: bool = False
+    """It can change the named files alone. While a command runs, any file may change."""
+
+    def names(self, path: str) -> bool:
+        return any(map(Path(path).is_relative_to, self.named))
 
 
 class InPlace(Workspace):
@@ -17,13 +34,12 @@ class InPlace(Workspace):
 
     def __init__(self, shared: Shared, actor: str, tree: str) -> None:
         super().__init__(shared, actor, "HEAD", tree, None, root=shared.checkout.root)
+        self._call: _Call | None = None
 
     async def prepare(self) -> None:
         if self._prepared:
             return
         self._folder.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # A copy has no ignored file unless the settings name it. Here all of them can be read.
-        self.masker.learn(each for file in self.root.glob(".env*") for each in secrets_of(file))
         await self._shared.learn_secrets()
         environments = (self.root / name for name in (".venv", "venv"))
         active = next((each for each in environments if (each / "pyvenv.cfg").exists()), None)
@@ -31,20 +47,30 @@ class InPlace(Workspace):
         self._lent = [self._folder.path / "outputs"]
         self._prepared = True
 
-    async def catch_up(self) -> None:
-        self._tree = await self._snapshot()
+    async def begin_call(self, files: Sequence[str], command: str) -> None:
+        self._call = None
+        if command and assess(command).only_reads:
+            return
+        before = await self._snapshot()
+        if files and not command:
+            named = set(self._inside(files))
+            self._call = _Call(await self._with_files(before, named), named, is_exact=True)
+        else:
+            written = [*files, *paths_written_by(command)]
+            self._call = _Call(before, set(self._inside(written, follow=False)))
 
-    async def checkpoint(self, *, is_own: bool = True) -> Change:
-        before, self._tree = self._tree, await self._snapshot()
-        if before == self._tree or not is_own:
-            return Change(tree=self._tree)
-        return await compare(self.recorded, before, self._tree, self.masker)
+    async def checkpoint(self) -> Change:
+        """Say what the call that has begun has changed, also if it was broken off."""
+        tree = await self._snapshot()
+        change = await self._change_by(self._call, tree) if self._call else Change(tree=tree)
+        self._call = None
+        return change
 
-    async def changed_since(self, tree: str) -> Change:
-        await self.catch_up()
-        if not await self._shared.archive.holds(tree):
-            return Change(tree=self._tree)
-        return await compare(self.recorded, tree, self._tree, self.masker)
+    async def changed_since(self, earlier: str) -> Change:
+        tree = await self._snapshot()
+        if not await self._shared.archive.holds(earlier):
+            return Change(tree=tree)
+        return await compare(self.recorded, earlier, tree, self.masker)
 
     def resolve(self, path: str, *, reading: bool = False) -> Path:
         real = super().resolve(path, reading=reading)
@@ -67,6 +93,30 @@ class InPlace(Workspace):
         self._prepared = False
         await self._folder.remove()
 
+    async def _change_by(self, call: _Call, tree: str) -> Change:
+        after = await self._with_files(call.before, call.named) if call.is_exact else tree
+        if after == call.before:
+            return Change(tree=tree)
+        change = await compare(self.recorded, call.before, after, self.masker)
+        own = None if call.is_exact else tuple(filter(call.names, change.paths))
+        return change.model_copy(update={"tree": tree, "after": after, "own": own})
+
+    def _inside(self, paths: Iterable[str], *, follow: bool = True) -> Iterator[str]:
+        """Yield the paths from the root. An edit follows a link, while `rm` takes the link."""
+        for path in map(Path, paths):
+            with suppress(OutsideError):
+                real = self.resolve(str(path if follow else path.parent))
+                if (place := real if follow else real / path.name) != self.root:
+                    yield str(place.relative_to(self.root))
+
+    async def _with_files(self, tree: str, paths: set[str]) -> str:
+        # One that cannot be read or looked up is for the tool to refuse, and stays as it is.
+        usable = {path for path in paths if _is_readable_or_absent(self.root / path)}
+        async with self._shared.archive.writing():
+            tree = await with_users_files(self._shared, tree, usable)
+            await self._shared.archive.keep("checkout", [tree])
+        return tree
+
     async def _snapshot(self) -> str:
         await self.prepare()
         shared = self._shared
@@ -74,3 +124,11 @@ class InPlace(Workspace):
             tree = await tree_of_checkout(shared.user, shared.archive, "HEAD", shared.protected)
             await shared.archive.keep("checkout", [tree])
         return tree
+
+
+def _is_readable_or_absent(file: Path) -> bool:
+    try:
+        file.lstat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return os.access(file, os.R_OK)

@@ -55,10 +55,14 @@ async def differences(git: Git, before: str, after: str, renames: bool = False) 
     return found
 
 
-async def set_entries(git: Git, entries: Iterable[tuple[str, Entry]]) -> None:
-    """Put entries in the index, and take out those that do not exist."""
+async def with_entries(git: Git, tree: str, entries: Iterable[tuple[str, Entry]]) -> str:
+    """Return the tree with these entries put in, and those that do not exist taken out."""
     lines = (f"{entry.mode} {entry.object}\t{path}" for path, entry in entries)
-    await git("update-index", "-z", "--index-info", feed=terminated(lines, "\0"))
+    with tempfile.TemporaryDirectory() as scratch:
+        index = git.using(GIT_INDEX_FILE=Path(scratch, "index"))
+        await index("read-tree", tree)
+        await index("update-index", "-z", "--index-info", feed=terminated(lines, "\0"))
+        return await index("write-tree")
 
 
 async def write_tree(

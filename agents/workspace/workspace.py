@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, contextmanager
 from functools import partial
 from pathlib import Path
@@ -65,14 +65,11 @@ class Workspace:
             except OSError as error:
                 raise WorkspaceError(f"The workspace could not be built: {error}") from error
 
-    async def catch_up(self) -> None:
-        """Take in what others have changed, before a call. Nobody else changes a bee's files."""
+    async def begin_call(self, files: Sequence[str], command: str) -> None:
+        """Hear what a call is about to write or run. That matters where others edit too."""
 
-    async def checkpoint(self, *, is_own: bool = True) -> Change:
-        """Keep the files as they are now, and say what changed since the last checkpoint.
-
-        Where others can change them, a call that `is_own` answers for all that changed meanwhile.
-        """
+    async def checkpoint(self) -> Change:
+        """Keep the files as they are now, and say what changed since the last checkpoint."""
         await self.prepare()
         async with self._changing:
             tree = await self._folder.record()

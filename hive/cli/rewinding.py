@@ -9,12 +9,14 @@ from hive.cli.command import Invocation, command, session_option
 from hive.cli.terminal import counted, one_line, say, tell
 
 MOST_PATHS = 20
+ALL = "\nTo take that back too, name the checkpoint and pass --all."
 
 
 @command()
 @click.argument("checkpoint", required=False)
 @click.option("--list", "listing", is_flag=True, help="List the checkpoints instead.")
 @click.option("--undo", is_flag=True, help="Undo the last rewind.")
+@click.option("--all", "everything", is_flag=True, help="Also what changed while commands ran.")
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 @session_option
 async def rewind(
@@ -22,6 +24,7 @@ async def rewind(
     checkpoint: str | None,
     listing: bool,
     undo: bool,
+    everything: bool,
     yes: bool,
     session: str | None,
 ) -> None:
@@ -44,10 +47,17 @@ async def rewind(
             found = rewinding.checkpoints(await log.load(await log.resolve(session)))
             invocation.print({"checkpoints": found}, lambda _: say(checkpoints_text(found)))
         else:
+            may_ask = sys.stdin.isatty() and not (yes or everything)
             done = await rewinding.rewind(
-                log, site.checkout, session, checkpoint, confirm, undo=undo
+                log,
+                site.checkout,
+                session,
+                checkpoint,
+                confirm,
+                undo=undo,
+                everything=None if may_ask else everything,
             )
-            invocation.print(done, lambda _: say(outcome_text(done)))
+            invocation.print(done, lambda _: say(outcome_text(done) + ALL * bool(done["unsure"])))
 
 
 def checkpoints_text(found: list[dict[str, Any]]) -> str:
@@ -60,6 +70,11 @@ def checkpoints_text(found: list[dict[str, Any]]) -> str:
 
 
 def plan_text(plan: dict[str, Any]) -> str:
+    if plan.get("is_about_unsure"):
+        return (
+            f"While her commands ran, {_some(plan['unsure'])} changed, by their doing or by yours. "
+            "Say yes to take that back too, or no to keep it. Another question follows."
+        )
     where = "the last rewind"
     if plan["checkpoint"]:
         where = f'"{one_line(plan["before"], 60)}" ({plan["checkpoint"]})'
@@ -73,7 +88,11 @@ def outcome_text(done: dict[str, Any]) -> str:
 
 
 def _kept(plan: dict[str, Any]) -> str:
-    return f"\nKept, as you changed the same lines: {_some(plan['kept'])}." if plan["kept"] else ""
+    reasons = {
+        "kept": "Kept, as you changed the same lines",
+        "unsure": "Kept what changed while her commands ran, as it may be yours",
+    }
+    return "".join(f"\n{why}: {_some(plan[key])}." for key, why in reasons.items() if plan[key])
 
 
 def _some(paths: list[str]) -> str:

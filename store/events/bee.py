@@ -166,6 +166,10 @@ class Change(Value):
     """The lines that this call added, up to a limit. They are the bee's own words."""
     before: str = ""
     """The tree that the call started from, if it changed anything."""
+    after: str = ""
+    """In the user's checkout, `before` with this call's changes alone, ignored files included."""
+    own: tuple[str, ...] | None = None
+    """Where the user may have edited meanwhile, those of the paths that the call plainly wrote."""
 
 
 class ToolReturned(Payload):

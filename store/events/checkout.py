@@ -1,5 +1,6 @@
 """Events of the user's own checkout, in which the queen of a chat works."""
 
+from store.events.bee import Change
 from store.events.event import Payload
 
 
@@ -15,6 +16,14 @@ class CheckoutSeen(CheckoutEvent):
     tree: str
     paths: tuple[str, ...] = ()
     """What has changed since she last saw them."""
+
+
+class CallCutShort(CheckoutEvent):
+    """What a call of the queen's had changed when it was broken off."""
+
+    type = "checkout.cut"
+
+    change: Change
 
 
 class RewindProposed(CheckoutEvent):
@@ -38,3 +47,13 @@ class CheckoutRewound(CheckoutEvent):
     paths: tuple[str, ...] = ()
     kept: tuple[str, ...] = ()
     """Files that stay as they are, since the user has changed the same lines."""
+    everything: bool = False
+    """It also takes back what changed while her commands ran."""
+
+
+class RewindFailed(CheckoutEvent):
+    """The last rewind changed no file after all."""
+
+    type = "rewind.failed"
+
+    reason: str

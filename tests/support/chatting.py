@@ -28,13 +28,20 @@ class _User(Watcher):
             if callable(each):
                 await anyio.to_thread.run_sync(each)
             else:
-                await user.record(event_for(session, each, None, "message"))
+                text, *meanwhile = [each] if isinstance(each, str) else each
+                await user.record(event_for(session, text, None, "message"))
+                for holds, *said in meanwhile:
+                    await user.until(holds)
+                    await user.record(event_for(session, *said))
                 await user.until(is_idle)
         await user.record(SessionFinished(status="done"))
 
 
 def chat(hive, *script, **flags):
-    """Each item is a message, or a function to run between two."""
+    """Each item is a message, or a function to run between two.
+
+    A message can come in a list with what is said meanwhile, each as (when, text, to, kind).
+    """
     with mock.patch.dict(os.environ, hive.environ):
         return anyio.run(launch.chat, Site.find(hive.folder), "", flags, _User(script))
 

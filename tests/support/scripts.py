@@ -7,6 +7,11 @@ from tests.support.model_server import call
 
 READ = call("read", path="shop.py")
 RATE = "RATE = 0.19"
+FIX_CART = call("edit", path="cart.py", old=" - 1", new="")
+
+
+def rate(old, new):
+    return call("edit", path="shop.py", old=f"RATE = {old}", new=f"RATE = {new}")
 
 
 def note(text, *evidence, **links):
