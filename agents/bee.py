@@ -19,7 +19,7 @@ from agents.loop import Loop
 from store.events import BeeFinished, BeeWoken, NoticeDelivered, PatchReopened
 from store.journal import Draft, Journal
 from store.projections.board import CITATION, Board
-from store.projections.messages import Message
+from store.projections.budget import Need
 from store.projections.session import Session
 from store.projections.swarm import Bee
 
@@ -72,19 +72,18 @@ def _afterlife(session: Session, bee: Bee, now: datetime) -> Iterator[Draft]:
     # A probe would only reach the same conclusion again.
     elif bee.role.probe or bee.name in session.steering.stopped:
         pass
-    elif undermined and bee.wakings < MOST_WAKINGS and _has_budget(session, bee, now):
+    elif undermined and bee.wakings < MOST_WAKINGS and _can_start(session, bee, now):
         yield BeeWoken(findings=tuple(each.id for each in undermined)), undermined[0].status_since
         yield NoticeDelivered(kind="woken", text=WOKEN)
-    elif (message := _addressed(session, bee)) and _has_budget(session, bee, now):
+    elif (message := session.missed_by(bee)) and _can_start(session, bee, now):
         yield BeeWoken(findings=()), message.seq
         yield NoticeDelivered(kind="woken", text=ADDRESSED)
     yield from corrections(session.board, bee.name)
 
 
-def _addressed(session: Session, bee: Bee) -> Message | None:
-    """Return a message for this bee alone that came too late for its last turn."""
-    unread = session.undelivered(bee.name) if bee.status == "done" else []
-    return next((each for each in unread if each.given.to and each.given.kind == "message"), None)
+def _can_start(session: Session, bee: Bee, now: datetime) -> bool:
+    """Waking costs a bee its result, so it is not done in hope of what others have reserved."""
+    return isinstance(session.budget.grant(need_of(session, bee.name), now), Need)
 
 
 def _has_budget(session: Session, bee: Bee, now: datetime) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 from hive.amending import amend
@@ -43,8 +44,12 @@ async def frame(log: Log, prefix: str | None) -> Json:
 
 
 async def say(log: Log, text: str, prefix: str | None, to: str | None, kind: Kind) -> Json:
+    from agents.workspace.source import secrets_in_root
+
     session = await log.load(await _running(log, prefix))
-    text = (await log.masker()).mask(text)
+    masker = await log.masker()
+    masker.learn(secrets_in_root(Path(session.started.root)))
+    text = masker.mask(text)
     said: list[Payload] = []
 
     def decide(_: object) -> list[Payload]:
@@ -107,6 +112,8 @@ def _recipient(session: Session, name: str) -> str:
         raise InputError(f"{name} is a probe, which reads no messages.")
     if name in bees and (bees[name].status not in ("working", "done")):
         raise InputError(f"{name} is {bees[name].status}, and reads no more messages.")
+    if name in bees and name in session.steering.stopped:
+        raise InputError(f"You have stopped {name}, and it reads no more messages.")
     return name
 
 

@@ -1,12 +1,26 @@
 """Stops a call that would break one of the user's constraints, in every permission mode."""
 
+from collections.abc import Sequence
+from itertools import product
+
 from agents.hooks.hook import Hook
 from agents.intent import Intent
 from agents.permissions import assess
-from agents.permissions.forbidden import forbids, paths_written_by
+from agents.permissions.forbidden import forbids, paths_removed_by, paths_written_by
 from judges.points.constraint import Constraint, ConstraintState
 from store.projections.frame import Said
 from store.projections.transcript import Exchange
+
+STOPPED = (
+    "This call was stopped, as it breaks what the user said: {words}\n"
+    "Do not get round that. Find another way, or say why the task needs it. It holds until the "
+    "user lifts it, with /lift in a chat or with `hive say --lift`."
+)
+BROKEN = "[This call changed files against {words} Undo that.]"
+MAY_BE_BROKEN = (
+    "[While this call ran, files changed against {words} If the call did that, undo it. "
+    "If not, they are the user's own edits, so leave them.]"
+)
 
 
 class Constraints(Hook):
@@ -16,21 +30,33 @@ class Constraints(Hook):
         command = intent.tool.command(intent.arguments)
         if command and assess(command).only_reads:
             return None
-        paths = [*intent.tool.writes(intent.arguments), *paths_written_by(command or "")]
-        broken = _forbidding(constraints, paths) or await self._judged(intent, constraints)
-        if not broken:
-            return None
-        return (
-            f"This call was stopped, as it breaks what the user said: {_quoted(broken)}\n"
-            "Do not get round that. Find another way, or say why the task needs it."
+        written = [*intent.tool.writes(intent.arguments), *paths_written_by(command or "")]
+        broken = (
+            self._forbidding(constraints, written)
+            or self._forbidding(constraints, [*paths_removed_by(command or "")], is_removed=True)
+            or await self._judged(intent, constraints)
         )
+        return STOPPED.format(words=_quoted(broken)) if broken else None
 
     async def after_tool(self, exchange: Exchange, shown: str) -> str:
         """A script or a link can write where no rule could see it coming."""
         change = exchange.result and exchange.result.change
-        if change and (broken := _forbidding((await self.frame()).constraints, [*change.paths])):
-            return f"{shown}\n[This call changed files against {_quoted(broken)} Undo that.]"
+        if change and (broken := self._forbidding((await self.frame()).constraints, change.paths)):
+            notice = BROKEN if change.own is None else MAY_BE_BROKEN
+            return f"{shown}\n{notice.format(words=_quoted(broken))}"
         return shown
+
+    def _forbidding(
+        self, constraints: Sequence[Said], paths: Sequence[str], *, is_removed: bool = False
+    ) -> Said | None:
+        # The folders above the checkout are no part of a file's name, whoever spells them out.
+        root = f"{self.session.started.root}/"
+        for said, path in product(constraints, paths):
+            if forbids(
+                said.text.replace(root, "./"), path.removeprefix(root), is_removed=is_removed
+            ):
+                return said
+        return None
 
     async def _judged(self, intent: Intent, constraints: tuple[Said, ...]) -> Said | None:
         action = intent.tool.describe(intent.arguments)
@@ -43,10 +69,6 @@ class Constraints(Hook):
         )
         pairs = zip(constraints, rulings.values(), strict=True)
         return next((said for said, ruling in pairs if ruling.decision), None)
-
-
-def _forbidding(constraints: tuple[Said, ...], paths: list[str]) -> Said | None:
-    return next((each for each in constraints for path in paths if forbids(each.text, path)), None)
 
 
 def _quoted(said: Said) -> str:

@@ -1,7 +1,5 @@
 """Supervision: keeps the queen and every bee on course, and says how they are getting on."""
 
-from typing import Any
-
 from agents.hooks.hook import Hook
 from agents.kit import Kit
 from agents.progress.drift import Drifting
@@ -11,7 +9,6 @@ from agents.progress.output import Streamed
 from agents.progress.stopping import StoppedShort, Unchecked
 from agents.progress.warming import keep_warm
 from agents.progress.work import is_chatting
-from agents.tools.tool import Tool
 from judges.points.completion import Completion
 from judges.points.continuation import Continuation
 from judges.points.drift import Drift
@@ -20,9 +17,7 @@ from store.events import QUEEN
 from store.journal import Journal
 from store.projections.goal import is_held
 
-__all__ = ["TOOLS", "hooks", "keep_warm", "narrate"]
-
-TOOLS: list[Tool[Any]] = []
+__all__ = ["hooks", "keep_warm", "narrate"]
 
 
 def hooks(journal: Journal, kit: Kit) -> list[Hook]:

@@ -1,5 +1,6 @@
 """What workspaces take from the user's checkout beyond its commits."""
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from agents.workspace.git import Git, terminated
 from agents.workspace.trees import NEVER_RECORDED, SUBMODULE, files_under
 from store.masking import secrets_in
 
+_SAMPLES = (".example", ".sample", ".template")
 _LARGEST_SETTINGS_FILE = 1 << 20
 # NAME=value as in .env, and the like in YAML, JSON, TOML and INI files.
 _ASSIGNMENT = re.compile(
@@ -68,6 +70,12 @@ def secrets_of(file: Path) -> list[str]:
         for name, *values in _ASSIGNMENT.findall(text)
         for secret in secrets_in({re.sub(r"[.-]", "_", name): "".join(values).strip()})
     ]
+
+
+def secrets_in_root(root: Path) -> list[str]:
+    """Return the secrets in a checkout's .env files, which a user may quote and a chat can read."""
+    real = (each for each in root.glob(".env*") if each.suffix not in _SAMPLES)
+    return [secret for file in real if os.access(file, os.R_OK) for secret in secrets_of(file)]
 
 
 async def _users_excludes(user: Git) -> str:

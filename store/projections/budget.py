@@ -7,8 +7,10 @@ from typing import Literal
 
 from store.events import (
     USER,
+    ApprovalAnswered,
     EpochOpened,
     Event,
+    InstructionGiven,
     Limits,
     Price,
     SessionForked,
@@ -99,7 +101,7 @@ class Budget:
         self._reserved_aside: dict[tuple[str, str], SideCallStarted] = {}
         self.last_turn: dict[str, tuple[datetime, Usage]] = {}
         """When each actor's last turn of this epoch began, and what it has used."""
-        self._has_report = False
+        self._has_report = self._is_chat = False
         self._earlier_seconds = 0.0
         self._opened = self._active = datetime.fromtimestamp(0, UTC)
 
@@ -123,7 +125,7 @@ class Budget:
                 self._follow_side_call(event.actor, data)
             case EpochOpened():
                 self._open_epoch(data, event.time)
-            case QueenEngaged():
+            case QueenEngaged() | InstructionGiven() | ApprovalAnswered() if self._is_chat:
                 # A chat waits for its user most of the time, so each message has the whole span.
                 self._earlier_seconds, self._opened = 0.0, event.time
         if event.actor != USER:
@@ -191,7 +193,8 @@ class Budget:
         self._earlier_seconds = self.seconds()
         self._opened = self._active = time
         if isinstance(epoch, SessionStarted):
-            self._has_report = epoch.playbook.queen is not None and not epoch.playbook.converses
+            self._is_chat = epoch.playbook.converses
+            self._has_report = epoch.playbook.queen is not None and not self._is_chat
         if isinstance(epoch, SessionForked):
             # A fork pays nothing for the part that it shares.
             self.spend, self._earlier_seconds = Spend(), 0.0

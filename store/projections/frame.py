@@ -16,6 +16,10 @@ HEADING = (
     "The task frame, in the user's own words. It replaces any earlier frame, and holds whatever "
     "else you read."
 )
+LONGEST_GOAL = 2000
+"""How much of a new task each frame repeats. Every actor has read the message itself whole."""
+MOST_SUBGOALS = 20
+"""Nothing marks a subgoal as done, so the frames of a long chat repeat only the latest."""
 
 
 class Said(NamedTuple):
@@ -41,7 +45,7 @@ class Frame:
         lists = {
             "Constraints, which you must keep": self.constraints,
             "Corrections": self.corrections,
-            "Also wanted": self.subgoals,
+            "Also wanted, unless it is done": self.subgoals[-MOST_SUBGOALS:],
             "The work goes on until this holds": (self.until,) if self.until else (),
         }
         parts = [
@@ -50,7 +54,8 @@ class Frame:
             if said
         ]
         if not self.is_first_task:
-            parts.insert(0, f"The goal is now: {self.goal}")
+            more = " […]" * (len(self.goal) > LONGEST_GOAL)
+            parts.insert(0, f"The goal is now: {self.goal[:LONGEST_GOAL]}{more}")
         return "\n\n".join([HEADING, *parts]) if parts else ""
 
     def as_json(self) -> dict[str, Any]:

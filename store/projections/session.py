@@ -37,7 +37,7 @@ from store.projections.messages import Message
 from store.projections.patches import Patches
 from store.projections.progress import Progress
 from store.projections.steering import STEERING, Steering
-from store.projections.swarm import Swarm
+from store.projections.swarm import Bee, Swarm
 from store.projections.transcript import Transcript
 
 
@@ -133,9 +133,23 @@ class Session:
     def undelivered(self, actor: str) -> list[Message]:
         return self.messages.to(actor)[self._messages_read(actor) :]
 
+    def missed_by(self, bee: Bee) -> Message | None:
+        """Return a message that a bee which is done has yet to read, and is to be woken for."""
+        is_listening = bee.status == "done" and not bee.role.probe
+        if not is_listening or bee.name in self.steering.stopped:
+            return None
+        unread = (each for each in self.undelivered(bee.name) if each.given.kind == "message")
+        # One to all is for those at work, and may have come during this bee's last turn.
+        return next((each for each in unread if each.given.to or each.seq < bee.finished_at), None)
+
     def must_report(self, actor: str) -> bool:
         """Whether the last that an actor read from the user was to give its result now."""
-        return any(message.given.kind == "report" for message in self.delivered(actor)[-1:])
+        if not any(message.given.kind == "report" for message in self.delivered(actor)[-1:]):
+            return False
+        # The order is about the work at hand, and not about what sets the actor going again.
+        notices = self.transcripts[actor].notices
+        began = self.steering.engaged_at if actor == QUEEN else max(notices["woken"], default=0)
+        return notices["instruction"][-1] > began
 
     def _messages_read(self, actor: str) -> int:
         transcript = self.transcripts.get(actor)

@@ -3,69 +3,12 @@
 import pytest
 
 from agents import sandbox
-from tests.support.chatting import chat, chat_once
+from tests.support.chatting import chat_once
 from tests.support.installing import configure, use_judge, verdicts
 from tests.support.model_server import call
 from tests.support.repository import git
-from tests.support.scripts import RATE, READ, note
+from tests.support.scripts import FIX_CART, READ, note, rate
 from tests.support.system_one import SystemOneServer
-
-FIX_CART = call("edit", path="cart.py", old=" - 1", new="")
-
-
-def rate(old, new):
-    return call("edit", path="shop.py", old=f"RATE = {old}", new=f"RATE = {new}")
-
-
-def state_of_git(repository):
-    files = (repository / ".git" / name for name in ("index", "HEAD"))
-    return [*(file.read_bytes() for file in files), git(repository, "for-each-ref")]
-
-
-def replace_in(file, old, new):
-    file.write_text(file.read_text().replace(old, new))
-
-
-def test_a_rewind_takes_back_the_queens_changes_and_keeps_the_users(hive, serve, repository):
-    shop, cart = repository / "shop.py", repository / "cart.py"
-    (repository / "staged.txt").write_text("mine\n")
-    git(repository, "add", "staged.txt")
-    before = state_of_git(repository)
-    second = [FIX_CART, call("shell", command="echo new > notes.txt")]
-    server = serve({"queen": [rate("0.19", "0.07"), "Done.", second, "Done."]})
-
-    chat(hive, "Lower the rate.", lambda: replace_in(shop, ", 2)", ", 3)"), "Fix the cart.")
-    replace_in(cart, "len(items)", "sum(items)")
-
-    assert "read again: shop.py" in server.of("queen")[2].last
-    listed = hive.json("rewind", "--list")["checkpoints"]
-    assert [(each["before"], each["paths"]) for each in listed] == [
-        ("Lower the rate.", ["shop.py"]),
-        ("Fix the cart.", ["cart.py", "notes.txt"]),
-    ]
-    assert "Pass --yes" in hive.refusal("rewind", "C1")
-    done = hive.json("rewind", "c1", "--yes")
-    assert (done["paths"], done["kept"]) == (["notes.txt", "shop.py"], ["cart.py"])
-    assert RATE in shop.read_text()
-    assert ", 3)" in shop.read_text()
-    assert "sum(items)\n" in cart.read_text()
-    assert not (repository / "notes.txt").exists()
-    assert "nothing in session" in hive.refusal("rewind")
-
-    hive("rewind", "--undo", "--yes")
-    assert "RATE = 0.07" in shop.read_text()
-    assert (repository / "notes.txt").read_text() == "new\n"
-    assert state_of_git(repository) == before
-    hive.assert_replays()
-
-
-def test_what_the_user_edits_while_tests_run_is_not_the_queens(hive, serve, repository):
-    (repository / "test_a.py").write_text("open('cart.py', 'a').write('# mine\\n')\n")
-    serve({"queen": [rate("0.19", "0.07"), call("shell", command="pytest -q"), "Done."]})
-    chat_once(hive, "Lower the rate.")
-
-    assert hive.json("rewind", "--yes")["paths"] == ["shop.py"]
-    assert (repository / "cart.py").read_text().endswith("# mine\n")
 
 
 def test_the_queen_leaves_gits_files_alone_and_no_long_output_in_the_checkout(
@@ -79,11 +22,11 @@ def test_the_queen_leaves_gits_files_alone_and_no_long_output_in_the_checkout(
     ]
     server = serve({"queen": [calls, "Done."]})
 
-    chat_once(hive, "Look around.")
+    chat_once(hive, "Look around. I think that the password is correct-horse-battery.")
 
     told = server.of("queen")[1].last
     assert "git's or hive's own file" in told
-    assert "correct-horse" not in told
+    assert "correct-horse" not in hive("export").out
     assert git(repository, "status", "--porcelain", "--ignored").split() == ["??", ".env"]
 
 

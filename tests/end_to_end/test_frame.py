@@ -43,6 +43,17 @@ def test_a_constraint_reaches_every_bee_and_stops_a_write_with_no_judge(hive, se
     hive.assert_replays()
 
 
+def test_a_full_path_names_the_same_file_as_one_from_the_root(hive, serve, repository):
+    bans = [f"Never edit `{repository}/cart.py`", f"Never edit {repository.parent.name}/"]
+    writes = [call("write", path=str(each), content="") for each in ("cart.py", repository / "a")]
+    server = serve({"bee-1": [*writes, "Done."], "queen": ["Done."]})
+
+    hive(*bees(1), "-p", "fix", "--constraint", bans[0], "--constraint", bans[1], code=None)
+
+    told = [each.last for each in server.of("bee-1")]
+    assert ["stopped" in each for each in told[1:3]] == [True, False]
+
+
 def test_a_fork_keeps_the_frame_and_can_add_to_it(hive, serve):
     serve({"bee-1": ["Done."], "queen": ["Done."]})
     hive(*bees(1), "--constraint", RULE)

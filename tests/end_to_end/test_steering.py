@@ -66,6 +66,30 @@ def test_a_message_for_one_bee_wakes_it_and_reaches_no_other(hive, serve):
     hive.assert_replays()
 
 
+def test_a_message_to_all_during_a_bees_last_turn_is_read_once_the_budget_allows(hive, serve):
+    late = Cues().reply("Done.", does=lambda: hive.process("say", "Look at the cart too."))
+    server = serve({"bee-1": [late, "Looked."], "queen": ["So.", "So."]})
+
+    assert "before bee-1 read your message" in hive(*bees(1), "--max-turns", 2, code=3).err
+    hive("resume", "--max-turns", 9)
+
+    assert "The user adds: Look at the cart too." in server.of("bee-1")[1].last
+    hive.assert_replays()
+
+
+def test_an_order_to_report_is_over_once_the_bee_is_woken_to_check_something(hive, serve):
+    order = stalling_once(lambda: hive.process("say", "--report", "--to", "bee-1"), "So [F1].")
+    script = [READ, note("It is 19%.", RATE), order, READ, "Checked."]
+    server = serve({"bee-1": script, "queen": ["So.", "So."]})
+    hive(*bees(1))
+
+    hive("retract", "F1", "--reason", "Wrong.")
+    hive("resume")
+
+    assert RATE in server.of("bee-1")[-1].last
+    hive.assert_replays()
+
+
 @pytest.mark.parametrize(
     ("mode", "broken", "outcome"),
     [("active", None, "cut"), ("shadow", None, "ok"), ("active", "broken json", "ok")],

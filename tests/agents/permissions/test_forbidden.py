@@ -1,6 +1,6 @@
 import pytest
 
-from agents.permissions.forbidden import forbids, paths_written_by
+from agents.permissions.forbidden import forbids, paths_removed_by, paths_written_by
 
 
 @pytest.mark.parametrize(
@@ -18,6 +18,9 @@ from agents.permissions.forbidden import forbids, paths_written_by
         ("cart.py must not be changed", "cart.py"),
         ("Fix it without touching café.py", "café.py"),
         ("Stay out of vendor/; use the wrapper", "vendor/x.c"),
+        ("Never edit, move or delete migrations/", "migrations/1.py"),
+        ("Don't add or change anything in gen/", "gen/a.py"),
+        ("Never edit migrations/. Run the tests before you finish.", "migrations/1.py"),
     ],
 )
 def test_a_path_that_a_constraint_names_is_forbidden(constraint, path):
@@ -35,6 +38,9 @@ def test_a_path_that_a_constraint_names_is_forbidden(constraint, path):
         ("Don't forget to update CHANGELOG.md", "CHANGELOG.md"),
         ("Never edit existing files in migrations/", "migrations/0009.py"),
         ("Use tabs in shop.py", "shop.py"),
+        ("Don't change the API", "api/views.py"),
+        ("Don't edit cart.py if the tests pass", "cart.py"),
+        ("Never edit migrations/. Except to add one.", "migrations/2.py"),
     ],
 )
 def test_a_path_that_a_constraint_only_mentions_is_not(constraint, path):
@@ -52,3 +58,13 @@ def test_a_path_that_a_constraint_only_mentions_is_not(constraint, path):
 )
 def test_the_files_that_a_command_plainly_writes_are_found(command, paths):
     assert list(paths_written_by(command)) == paths
+
+
+@pytest.mark.parametrize("ban", ["Don't delete any tests", "tests/ must not be moved or renamed"])
+def test_a_ban_on_removing_a_path_lets_it_be_edited(ban):
+    assert not forbids(ban, "tests/test_a.py")
+    assert forbids(ban, "tests/test_a.py", is_removed=True)
+
+
+def test_a_move_removes_its_source_and_not_its_target():
+    assert list(paths_removed_by("git mv a b; rm -r c; git; touch d")) == ["a", "c"]
