@@ -1,6 +1,6 @@
 """Keeps the copies of a finding in step with it: they are retracted and restored as it is."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from agents.lessons.grounds import follow_findings
@@ -16,18 +16,24 @@ from store.summaries import summaries
 Change = FindingRetracted | FindingRestored
 
 
-async def overdue(log: Log, board: Board) -> list[Change]:
-    """Return the events that bring a board's copies into line with their originals."""
-    copies = [each for each in board.findings.values() if each.note.origins]
-    sessions = {origin.partition(":")[0] for each in copies for origin in each.note.origins}
+async def retractions(log: Log, origins: Iterable[str]) -> dict[str, FindingRetracted | None]:
+    """Return how each original stands. Those of a pruned or damaged session are left out."""
+    sessions = {origin.partition(":")[0] for origin in origins}
     retracted: dict[str, FindingRetracted | None] = {}
     for session in sessions.intersection(await log.lengths()) if sessions else ():
         with suppress(CorruptionError):
             earlier, _ = await fold_board(log, session, None, LAST_SEQ)
             for each in earlier.findings.values():
-                # One that only follows its own original is not what these copies should follow.
+                # One that only follows its own original is not what its copies should follow.
                 is_own = each.retraction and not each.retraction.origin
                 retracted[f"{session}:{each.id}"] = each.retraction if is_own else None
+    return retracted
+
+
+async def overdue(log: Log, board: Board) -> list[Change]:
+    """Return the events that bring a board's copies into line with their originals."""
+    copies = board.reused()
+    retracted = await retractions(log, (name for each in copies for name in each.note.origins))
     changes: list[Change] = []
     for copy in copies:
         fallen = [(name, why) for name in copy.note.origins if (why := retracted.get(name))]

@@ -49,13 +49,15 @@ async def preview(log: Log, reference: str, prefix: str | None) -> Amendment:
 
 
 async def restore(log: Log, reference: str, session: str | None) -> Amendment:
-    sessions = await log.lengths()
+    id, name = await item_at(log, reference, session, "F", to_change=True)
+    origins = (await log.load(id)).board.get(name).note.origins
+    fallen = await copies.retractions(log, origins)
 
     def restoration(session: Session, finding: str) -> FindingRestored:
-        if not (retraction := session.board.get(finding).retraction):
+        if not session.board.get(finding).retraction:
             raise InputError(f"{finding} is not retracted, so there is nothing to restore.")
-        if retraction.origin and retraction.origin.partition(":")[0] in sessions:
-            raise InputError(f"{finding} is a copy. Restore its original, {retraction.origin}.")
+        if origin := next(filter(fallen.get, origins), None):
+            raise InputError(f"{finding} is a copy. Restore its original, {origin}.")
         return FindingRestored(finding=finding)
 
     return await _amend(log, reference, session, restoration)

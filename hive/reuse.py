@@ -1,6 +1,8 @@
 """Starts a run from what earlier sessions found on the same question and is still true."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 
 import anyio
 
@@ -9,7 +11,14 @@ from hive.inspection import fold_board
 from hive.rechecks import is_in_the_code
 from judges.nearest import likeness
 from store.errors import CorruptionError
-from store.events import FindingProposed, FindingPublished, Payload, SessionStarted
+from store.events import (
+    BeeSpawned,
+    FindingProposed,
+    FindingPublished,
+    Payload,
+    SessionForked,
+    SessionStarted,
+)
 from store.log import LAST_SEQ, Log
 from store.projections.board import Board
 from store.projections.finding import Finding
@@ -32,60 +41,94 @@ async def earlier_findings(log: Log, started: SessionStarted, checkout: Checkout
         if each.get("findings") is not None
         and likeness(each["goal"], started.goal) >= SAME_QUESTION
     ]
-    copies = _Copies(started, checkout)
-    # The latest first, so that its word on a finding, or on a copy of one, is the one that counts.
-    for session in reversed(alike[-MOST_SESSIONS:]):
-        try:
-            board, events = await fold_board(log, session, None, LAST_SEQ)
-        except CorruptionError:
-            continue
-        then = events[0].data
-        assert isinstance(then, SessionStarted)
-        await anyio.to_thread.run_sync(copies.take_from, session, board, then.base)
-    return list(copies.events())
+    earlier = []
+    for session in alike[-MOST_SESSIONS:]:
+        with suppress(CorruptionError):
+            earlier.append(await _read(log, session, started.base))
+    return await anyio.to_thread.run_sync(lambda: [*_Copies(earlier, checkout).events()])
+
+
+@dataclass(frozen=True)
+class _Earlier:
+    id: str
+    board: Board
+    forks: list[SessionForked]
+    has_same_files: bool
+    changers: set[str]
+    """The bees whose files were not the ones that the session started on."""
+
+    def names_of(self, finding: Finding) -> list[str]:
+        """A finding from before a fork is the parent's too, and can be retracted there."""
+        parents = (each.parent for each in reversed(self.forks) if finding.seq <= each.at)
+        return [f"{session}:{finding.id}" for session in (self.id, *parents)]
+
+    def withdrawn(self) -> set[str]:
+        """Return the claims that were taken back, and not just said again with better evidence."""
+        shown = self.board.shown(retracted=True)
+        standing = {each.note.text for each in shown if not each.retraction}
+        return {each.note.text for each in shown} - standing
+
+
+async def _read(log: Log, session: str, base: str) -> _Earlier:
+    board, events = await fold_board(log, session, None, LAST_SEQ)
+    then = events[0].data
+    assert isinstance(then, SessionStarted)
+    changers = {
+        bee.bee
+        for each in events
+        if isinstance(bee := each.data, BeeSpawned)
+        and (bee.lead.tree or then.playbook.roles[bee.role].makes_patches)
+    }
+    forked = log.events(session, types=[SessionForked.type])
+    forks = [each.data async for each in forked if isinstance(each.data, SessionForked)]
+    return _Earlier(session, board, forks, then.base == base, changers)
 
 
 class _Copies:
-    def __init__(self, started: SessionStarted, checkout: Checkout) -> None:
-        self._started = started
+    def __init__(self, earlier: Sequence[_Earlier], checkout: Checkout) -> None:
         self._checkout = checkout
-        self._by_text: dict[str, FindingProposed | None] = {}
-        """None for a claim that a later session no longer holds."""
+        withdrawn = (text for session in earlier for text in session.withdrawn())
+        self._by_text: dict[str, FindingProposed | None] = dict.fromkeys(withdrawn)
+        """None for a claim that is not to be copied from any session."""
         self._made: list[FindingProposed] = []
-
-    def take_from(self, session: str, board: Board, base: str) -> None:
-        standing = [each for each in board.shown() if each.status == "active"]
-        for finding in standing:
-            if finding.note.text not in self._by_text and self._holds(finding, base):
-                self._copy(session, finding, board)
-        for finding in board.shown(retracted=True):
-            if finding.status != "active":
-                self._by_text.setdefault(finding.note.text, None)
+        # The latest first, so that its doubts about a finding, or a copy of one, count.
+        for session in reversed(earlier):
+            self._take_from(session)
 
     def events(self) -> Iterator[Payload]:
         for copy in self._made:
             yield copy
             yield FindingPublished(finding=copy.finding)
 
-    def _holds(self, finding: Finding, base: str) -> bool:
+    def _take_from(self, session: _Earlier) -> None:
+        shown = session.board.shown()
+        for finding in shown:
+            is_new = finding.status == "active" and finding.note.text not in self._by_text
+            if is_new and self._holds(finding, session):
+                self._copy(finding, session)
+        for finding in shown:
+            if finding.status != "active":
+                self._by_text.setdefault(finding.note.text, None)
+
+    def _holds(self, finding: Finding, session: _Earlier) -> bool:
         """What a command printed cannot be looked up again, so it holds only for the same files."""
-        is_same_code = base == self._started.base
+        is_same_code = session.has_same_files and finding.note.bee not in session.changers
         return finding.note.verified and (is_same_code or is_in_the_code(finding, self._checkout))
 
-    def _copy(self, session: str, finding: Finding, board: Board) -> None:
-        note = finding.note
+    def _copy(self, finding: Finding, session: _Earlier) -> None:
+        note, board = finding.note, session.board
         below = (board.findings[each] for each in note.builds_on)
         # A finding may build on one that it went on to replace.
         ground = [self._by_text.get(e.note.text) for e in below if e.superseded_by != finding.id]
         if len(self._made) < MOST_FINDINGS and all(ground):
             copy = FindingProposed(
                 finding=f"F{len(self._made) + 1}",
-                bee=note.bee if note.origins else f"{session}:{note.bee}",
+                bee=note.bee if note.origins else f"{session.id}:{note.bee}",
                 text=note.text,
                 verified=True,
                 evidence=note.evidence,
                 builds_on=tuple(dict.fromkeys(each.finding for each in ground if each)),
-                origins=(f"{session}:{finding.id}", *note.origins),
+                origins=(*session.names_of(finding), *note.origins),
             )
             self._made.append(copy)
             self._by_text[note.text] = copy

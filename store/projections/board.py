@@ -58,6 +58,9 @@ class Board:
         published = (finding for finding in self.findings.values() if finding.published)
         return [finding for finding in published if retracted or finding.status != "retracted"]
 
+    def fallen(self) -> list[Finding]:
+        return [finding for finding in self.findings.values() if finding.retraction]
+
     def reused(self) -> list[Finding]:
         """Return the copies of earlier sessions' findings. They are the first on a board."""
         return list(takewhile(lambda each: each.note.origins, self.findings.values()))

@@ -2,9 +2,10 @@
 
 import pytest
 
+from tests.support.cli import wait_for
 from tests.support.installing import configure, use_judge
 from tests.support.model_server import call
-from tests.support.scripts import RATE, READ, bees, note
+from tests.support.scripts import RATE, READ, bees, note, rate
 from tests.support.system_one import SystemOneServer
 
 AGAIN = ["run", "why is the total so wrong", "--bee", "more"]
@@ -59,6 +60,53 @@ def test_retracting_the_original_reaches_every_copy_and_restoring_does_too(hive,
     hive("restore", f"{first}:F2")
     assert hive.findings(third)["F3"]["status"] == "active"
     hive.assert_replays(third)
+
+
+def test_a_bees_retraction_reaches_a_copy_while_its_own_session_still_runs(
+    hive, serve, monkeypatch
+):
+    monkeypatch.setattr("hive.driver.RECHECK_SECONDS", 0.05)
+    later = []
+
+    def await_the_copys_fall(request):
+        wait_for(lambda: "retracted" in hive.process("board", later[0], "--all").out)
+        return "Done."
+
+    withdraw = call("withdraw", finding="F1", reason="It is the old rate.")
+    serve({"bee-1": [READ, note("The rate is 19%.", RATE)], "queen": ["So."]})
+    first = hive.json(*bees(1), "--max-turns", 3, code=3)["session"]
+    serve(IDLE)
+    later.append(hive.json(*AGAIN)["session"])
+
+    serve({"bee-1": [None, None, withdraw, await_the_copys_fall]})
+    hive("resume", first, "--max-turns", 9)
+
+    assert "It is the old rate." in hive.findings(later[0])["F1"]["reason"]
+
+
+def test_a_fork_does_not_hide_a_finding_from_a_retraction_in_its_parent(hive, serve, first):
+    serve(IDLE)
+    hive("fork", "--at", len(hive.events()))
+    later = hive.json(*AGAIN)["session"]
+    hive("retract", f"{later}:F1", "--reason", "Not here.")
+
+    hive("retract", f"{first}:F1", "--reason", "Nor there.")
+
+    assert hive.json("retract", f"{first}:F4", "--reason", "No.")["copies"] == [f"{later}:F4"]
+    assert f"its original, {first}:F1" in hive.refusal("restore", f"{later}:F1")
+    hive("prune", later)
+    assert texts(hive.json(*AGAIN)) == ["The count is off by one.", "So the total rounds late."]
+
+
+def test_what_a_worker_saw_after_its_own_edit_is_not_reused(hive, serve):
+    check = call("shell", command="python -c 'import shop; print(shop.total(1000))'")
+    notes = [note("The cart is off.", "len(items) - 1"), note("The total is right.", "1070.0")]
+    looks = [rate("0.19", "0.07"), check, call("read", path="cart.py")]
+    serve({"bee-1": [looks, notes, "Done."], "queen": ["So."]})
+    assert len(hive.json(*bees(1), "-p", "fix", code=None)["findings"]) == 2
+
+    serve(IDLE)
+    assert texts(hive.json(*AGAIN)) == ["The cart is off."]
 
 
 @pytest.mark.parametrize(
