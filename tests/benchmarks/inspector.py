@@ -11,9 +11,10 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from statistics import median, quantiles
+from statistics import median
 
 import anyio
+import psutil
 from playwright.sync_api import sync_playwright
 
 from store.log import open_log
@@ -23,17 +24,15 @@ from tests.web.conftest import QUIET, inspecting
 
 SIZES = {"small": (4, 20), "large": (64, 380)}
 REPEATS = 3
+FRAMES = 200
 
-# Moves the lanes and the list 40 pixels in each of 300 frames, and returns how long each took.
-SCROLL = """async () => {
+SCROLL = """async (frames) => {
   const [lanes, rows] = [".lanes", ".rows"].map((each) => document.querySelector(each));
-  const frames = [await new Promise(requestAnimationFrame)];
-  while (frames.length <= 300) {
+  while (frames--) {
     lanes.scrollLeft += 40;
     rows.scrollTop += 40;
-    frames.push(await new Promise(requestAnimationFrame));
+    await new Promise(requestAnimationFrame);
   }
-  return frames.slice(1).map((time, index) => time - frames[index]);
 }"""
 
 
@@ -44,36 +43,50 @@ async def fill(path, bees, turns):
         return (await log.lengths())["session"]
 
 
+class Stopwatch:
+    """Reads the clock, and the processor time of the server and of the page's main thread."""
+
+    def __init__(self, page):
+        [self._server] = [each for each in psutil.Process().children() if "ui" in each.cmdline()]
+        self._tools = page.context.new_cdp_session(page)
+        self._tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def time(self, act, *arguments, times=1):
+        before = self._read()
+        act(*arguments)
+        pairs = zip(before, self._read(), strict=True)
+        return [(end - start) * 1000 / times for start, end in pairs]
+
+    def _read(self):
+        metrics = self._tools.send("Performance.getMetrics")["metrics"]
+        [page] = [each["value"] for each in metrics if each["name"] == "TaskDuration"]
+        return time.perf_counter(), sum(self._server.cpu_times()[:2]), page
+
+
 def measure(page, address, length):
-    def timed(act, shown):
-        start = time.perf_counter()
-        act()
-        page.wait_for_function("shown => document.querySelector(shown)", arg=shown)
-        return (time.perf_counter() - start) * 1000
-
     def visit(place, shown):
-        return timed(lambda: page.evaluate("place => location.hash = place", place), shown)
+        page.goto(f"{address}#/session/{place}", wait_until="commit")
+        page.wait_for_function("shown => document.querySelector(shown)", arg=shown, polling=20)
 
-    middle = length // 2
-    times = {"Open, to the drawn timeline": timed(lambda: page.goto(address), ".drawing .bar")}
-    times["Jump to the middle event"] = visit(
-        f"#/session/timeline?event={middle}", f'.rows [data-item="{middle}"]'
-    )
-    frames = page.evaluate(SCROLL)
-    return times | {
-        "A frame while scrolling, median": median(frames),
-        "A frame while scrolling, 99th percentile": quantiles(frames, n=100)[-1],
-        "Board": visit("#/session/board", "a.card"),
-        "Transcript at the middle event": visit(f"#/session/transcripts?at={middle}", ".message"),
-        "Sessions": visit("#/session/sessions", ".session"),
-        "First view that folds the session": visit("#/session/spending", ".chart"),
-        "Next such view": visit("#/session/report", ".markdown"),
+    # This gives the page its process, and waits for the server to be up, without warming either.
+    page.goto(address.replace("/?", "/api/pulse?"))
+    timed, middle = Stopwatch(page).time, length // 2
+    return {
+        "Open, to the drawn timeline": timed(visit, "timeline", ".drawing .life"),
+        "A frame of scrolling, at 40 pixels": timed(page.evaluate, SCROLL, FRAMES, times=FRAMES),
+        "Jump to the middle event": timed(visit, f"timeline?event={middle}", "#panel .chain"),
+        "Board": timed(visit, "board", "a.card"),
+        "A transcript at the middle event": timed(visit, f"transcripts?at={middle}", ".message"),
+        "Sessions": timed(visit, "sessions", ".session"),
+        "The first view that folds the session": timed(visit, "spending", ".chart"),
+        "The next such view": timed(visit, "report", ".markdown"),
     }
 
 
 def try_once(browser, store, length):
     with inspecting(Hive(store.parent, store=store)) as address, browser.new_context() as context:
         page = context.new_page()
+        page.set_default_timeout(600_000)
         page.set_viewport_size({"width": 1440, "height": 900})
         return measure(page, address, length)
 
@@ -85,10 +98,14 @@ def main(folder):
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
         tries = [[try_once(browser, *each) for each in lengths.items()] for _ in range(REPEATS)]
     titles = (f"{lengths[store]:,} events, {bees} bees" for store, (bees, _) in stores.items())
-    print(f"| Milliseconds | {' | '.join(titles)} |\n|---|---|---|")
+    print(f"| Milliseconds: clock / server / page | {' | '.join(titles)} |\n|---|---|---|")
     for name in tries[0][0]:
-        cells = (f"{median(each[name] for each in size):,.0f}" for size in zip(*tries, strict=True))
+        cells = (medians(each[name] for each in size) for size in zip(*tries, strict=True))
         print(f"| {name} | {' | '.join(cells)} |")
+
+
+def medians(readings):
+    return " / ".join(f"{median(each):,.0f}" for each in zip(*readings, strict=True))
 
 
 if __name__ == "__main__":
