@@ -8,7 +8,7 @@ from tests.support.repository import commit
 from tests.support.scripts import bees, note
 
 FILES = {
-    "net/retry.py": '# Copyright\n"""Retry policy for requests."""\nimport time\ndef backoff(): ...',
+    "net/retry.py": '# Copyright\n"""Retry policy for requests."""\ndef backoff(): ...',
     "net/pacing.ts": "// Waits between tries.\nexport function nextDelay(request) {}\n",
     "tests/test_retry.py": "def test_a_request_has_a_retry(): ...\n",
     "logo.png": b"\x89PNG\0retry",
