@@ -167,10 +167,10 @@ async def open_driver(
         sandbox=walls,
         protected=log.files,
     )
-    installed = take_inventory(checkout, settings, environ, masker, watcher.warn)
+    installed = take_inventory(checkout, settings, os.environ, masker, watcher.warn)
     async with (
         open_services(settings, os.environ, masker, watcher.warn) as services,
-        open_library(log, data_folder()) as library,
+        open_library(log, data_folder(), watcher.warn) as library,
     ):
         yield Driver(
             log, checkout, services, workspaces, masker, watcher, walls, library, installed, environ

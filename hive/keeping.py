@@ -2,20 +2,23 @@
 
 import os
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from datetime import UTC, datetime
 from typing import IO
 
+from agents.lessons.grounds import follow_findings
 from agents.lessons.library import open_library
 from hive.files import data_folder
 from hive.results import Json
 from hive.site import Site
 from store import upkeep
-from store.errors import InputError
+from store.errors import HiveError, InputError
 from store.exports import Export, export_lines
 from store.log import LESSONS, Log
 from store.masking import Masker
-from store.shelf import rebuild_shelf
+from store.projections.library import ERASED, LOCAL
+from store.reshelving import rebuild_shelf
+from store.shelf import Shelf
 from store.summaries import Summary, summaries
 
 CLAIMS_AT_ONCE = 128
@@ -59,6 +62,7 @@ async def import_(site: Site, file: IO[bytes], *, partial: bool) -> Json:
         )
     async with site.open(create=True) as log:
         added = await read.add_to(log)
+        await _pass_to_lessons(log, [session for session, count in added.items() if count])
     return {"session": read.session, "events": read.lengths, "added": added, "damage": read.damage}
 
 
@@ -82,10 +86,13 @@ async def prune(
         if each["session"] not in doomed and each["status"] == "interrupted":
             async with log.drivers.claim(each["session"]):
                 await _clear_workspaces(site, log, each["session"], keep_work=True)
+    killed = (each["session"] for each in idle if each["status"] == "interrupted")
+    await _pass_to_lessons(log, list(killed))
     await _delete(site, log, doomed)
     return {
         "pruned": doomed,
         "forks_kept": _forks_of(doomed, known),
+        "lessons_kept": await _lessons_of(log, set(doomed)),
         "freed_bytes": max(0, before - _size(log)),
     }
 
@@ -98,6 +105,22 @@ async def _verify_lessons(log: Log) -> tuple[int, list[Json]]:
             for shelf in library.shelves
             if (fault := await upkeep.first_fault(shelf.log, LESSONS))
         ]
+
+
+async def _pass_to_lessons(log: Log, sessions: Sequence[str]) -> None:
+    """Catch up with retractions that were made elsewhere, or just before a kill."""
+    for session in sessions if await log.length(LESSONS) else ():
+        # Damage must not keep a session from being pruned.
+        with suppress(HiveError):
+            await follow_findings(log, await log.load(session))
+
+
+async def _lessons_of(log: Log, sessions: set[str]) -> list[str]:
+    return [
+        each.id
+        for each in (await Shelf(log, LOCAL).everything() if sessions else ())
+        if each.added.source and each.added.source.session in sessions and each.text != ERASED
+    ]
 
 
 async def _delete(site: Site, log: Log, doomed: Sequence[str]) -> None:

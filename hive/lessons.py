@@ -2,23 +2,27 @@
 
 import re
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from functools import partial
 from typing import cast
 
 from agents.judging import record_of, together
 from agents.lessons.library import USER_STORE, Kept, Library, open_library
 from agents.lessons.merging import Proposal
+from agents.workspace.source import secrets_in_root
 from hive.files import data_folder
 from hive.results import Json
 from hive.site import Site
 from judges.cascade import NONE
 from judges.points.merge import Kinship, Merge, MergeState
+from store import reshelving
 from store.errors import InputError
-from store.events import USER, VerdictRecorded
-from store.events.lesson import LessonRestored, LessonRetired, LibraryEvent
-from store.log import open_log
-from store.projections.library import LONGEST_LESSON, USER_WIDE, Lesson
+from store.events import USER, Observed, VerdictRecorded
+from store.events.lesson import LessonOffered, LessonRestored, LessonRetired, LibraryEvent
+from store.log import Log, open_log
+from store.masking import Masker
+from store.projections.library import ERASED, LONGEST_LESSON, USER_WIDE, Lesson
+from store.search import text_of
 from store.shelf import Shelf
 
 MOST_FOUND = 20
@@ -26,19 +30,25 @@ MOST_FOUND = 20
 Warn = Callable[[str], None]
 
 
-async def listing(site: Site | None, query: str = "", *, only_active: bool = False) -> Json:
+def _ignore(_: str) -> None:
+    pass
+
+
+async def listing(
+    site: Site | None, query: str = "", *, only_active: bool = False, warn: Warn | None = None
+) -> Json:
     """Return every lesson, or with a query the active ones that match, the best first."""
-    async with _opened(site) as library:
+    async with _opened(site, warn) as library:
         if query:
             lessons = await library.search(query, MOST_FOUND)
         else:
             lessons = [each for shelf in library.shelves for each in await shelf.everything()]
-        wanted = [each for each in lessons if each.is_active or not only_active]
+        wanted = await library.in_force(lessons) if only_active else lessons
         return {"lessons": await _described(library, wanted)}
 
 
 async def show(site: Site | None, id: str) -> Json:
-    async with _opened(site) as library:
+    async with _holding(site, id) as library:
         shelf, lesson = await _find(library, id)
         [described] = await _described(library, [lesson])
         return described | {"history": [each.as_json() for each in await shelf.history(lesson.id)]}
@@ -51,16 +61,16 @@ async def add(
     user_wide: bool = False,
     replaces: Sequence[str] = (),
     judge: str | None = None,
-    warn: Warn = lambda _: None,
+    warn: Warn = _ignore,
 ) -> Json:
     """Keep the user's words, in place of the named lessons and of any that the judge finds."""
-    text = " ".join(text.split())
-    if not 0 < len(text) <= LONGEST_LESSON:
+    if not 0 < len(_one_line(text)) <= LONGEST_LESSON:
         raise InputError(f"A lesson has 1 to {LONGEST_LESSON} characters. State one rule in it.")
-    if user_wide and not all(each.strip().upper().startswith(USER_WIDE) for each in replaces):
+    if user_wide and not all(map(_is_user_wide, replaces)):
         raise InputError("A user-wide lesson can replace only another. Retire the others instead.")
-    async with _opened(None if user_wide else site, create=True) as library:
-        proposal = Proposal((await library.log.masker()).mask(text), USER, "command")
+    async with _opened(None if user_wide else site, warn, create=True) as library:
+        masker = await _masker(site, library.log)
+        proposal = Proposal(_one_line(masker.mask(text)), USER, "command")
         kinships: dict[str, Kinship] = {
             (await _find(library, each))[1].id: "contradicts" for each in replaces
         }
@@ -84,7 +94,7 @@ async def retire(site: Site | None, id: str, reason: str = "") -> Json:
     def retirement(lesson: Lesson, mask: Callable[[str], str]) -> LessonRetired:
         if lesson.retirement:
             raise InputError(f"{lesson.id} is already retired: {lesson.reason}.")
-        why = mask(" ".join(reason.split())) or "retired by the user"
+        why = _one_line(mask(reason)) or "retired by the user"
         return LessonRetired(lesson=lesson.id, reason=why)
 
     return await _amend(site, id, retirement)
@@ -92,6 +102,8 @@ async def retire(site: Site | None, id: str, reason: str = "") -> Json:
 
 async def restore(site: Site | None, id: str) -> Json:
     def restoration(lesson: Lesson, _: Callable[[str], str]) -> LessonRestored:
+        if lesson.text == ERASED:
+            raise InputError(f"{lesson.id} was erased. Add it again with `hive lessons add`.")
         if lesson.shaken:
             raise InputError(
                 f"{lesson.id} is {lesson.reason}. Run `hive restore {lesson.retracted[0]}`, "
@@ -104,12 +116,29 @@ async def restore(site: Site | None, id: str) -> Json:
     return await _amend(site, id, restoration)
 
 
+async def erase(site: Site | None, id: str) -> Json:
+    """Remove a lesson's words from its store, and name the sessions that have read them."""
+    async with _holding(site, id) as library:
+        shelf, lesson = await _find(library, id)
+        await reshelving.erase(shelf.log, lesson.id)
+        log = library.log
+        holding = [each for each in await log.lengths() if await _holds(log, each, lesson)]
+    return {"erased": lesson.id, "sessions": holding}
+
+
+async def _holds(log: Log, session: str, lesson: Lesson) -> bool:
+    if lesson.added.source and lesson.added.source.session == session:
+        return True
+    events = log.events(session, types=[Observed.type, LessonOffered.type])
+    return any([lesson.text.casefold() in text_of(each) async for each in events])
+
+
 async def _amend(
     site: Site | None, id: str, change: Callable[[Lesson, Callable[[str], str]], LibraryEvent]
 ) -> Json:
-    async with _opened(site) as library:
+    async with _holding(site, id) as library:
         shelf, _ = await _find(library, id)
-        masker = await shelf.log.masker()
+        masker = await _masker(site, shelf.log)
         async with shelf.log.database.lock.held():
             _, lesson = await _find(library, id)
             await shelf.append(USER, [event := change(lesson, masker.mask)])
@@ -144,13 +173,38 @@ async def _find(library: Library, id: str) -> tuple[Shelf, Lesson]:
 async def _described(library: Library, lessons: Sequence[Lesson]) -> list[Json]:
     sessions = await library.log.lengths() if lessons else {}
     described = [each.as_json() for each in lessons]
+    set_aside = await library.set_aside(lessons)
+    for each in described:
+        each["set_aside_by"] = set_aside.get(each["id"])
     for source in filter(None, (each["source"] for each in described)):
         source["pruned"] = source["session"] not in sessions
     return described
 
 
+async def _masker(site: Site | None, log: Log) -> Masker:
+    masker = await log.masker()
+    if site and site.repository:
+        masker.learn(secrets_in_root(site.repository.root))
+    return masker
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _is_user_wide(id: str) -> bool:
+    return id.strip().upper().startswith(USER_WIDE)
+
+
+def _holding(site: Site | None, id: str) -> AbstractAsyncContextManager[Library]:
+    """A job on a repository's lesson can do without the user's store."""
+    return _opened(site, None if _is_user_wide(id) else _ignore)
+
+
 @asynccontextmanager
-async def _opened(site: Site | None, *, create: bool = False) -> AsyncIterator[Library]:
+async def _opened(
+    site: Site | None, warn: Warn | None, *, create: bool = False
+) -> AsyncIterator[Library]:
     async with AsyncExitStack() as stack:
         if create and not site:
             log = await stack.enter_async_context(open_log(data_folder() / USER_STORE))
@@ -159,4 +213,4 @@ async def _opened(site: Site | None, *, create: bool = False) -> AsyncIterator[L
         own = None
         if site and (create or site.store.exists()):
             own = await stack.enter_async_context(site.open(create=True))
-        yield await stack.enter_async_context(open_library(own, data_folder()))
+        yield await stack.enter_async_context(open_library(own, data_folder(), warn))

@@ -3,32 +3,33 @@
 The tables change in the transaction that adds the events, so a reader never folds the stream.
 """
 
-import re
 from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Select, delete, func, literal_column, select
 
 from store import schema
-from store.errors import CorruptionError, HiveError
+from store.errors import HiveError
 from store.events import Event, Payload
 from store.events.lesson import LibraryEvent
 from store.log import LESSONS, Log
 from store.projections.library import Lesson, fold, tags_of
-from store.projections.session import following
 from store.rows import Blobs, Row, encode, microseconds
+from store.words import spaced, telling_words
 
 MOST_WORDS = 48
 
-_WORD = re.compile(r"[^\W_]{2,}")
-_EMPTY_WORDS = frozenset(
-    """about after all also always an and any are as at be been before but by can could did do does
-    don for from had has have here how if in into is it its me must my never no not now of on only
-    or our please should so than that the their them then there these they this to use was we were
-    what when where which who why will with would you your""".split()  # noqa: SIM905
-)
 _row = schema.lessons.c
+
+
+class Entry(NamedTuple):
+    """An event before it has its place in the stream."""
+
+    actor: str
+    branch: str
+    time: datetime
+    data: Payload
 
 
 class Shelf:
@@ -89,21 +90,17 @@ class Shelf:
         were_active = {id for id, each in lessons.items() if each.is_active}
         seq = await self.log.length(LESSONS)
         hash = bytes.fromhex((await self.log.hashes(LESSONS, [seq])).get(seq, ""))
-        now, branch, rows, events = datetime.now(UTC), "", [], []
-        blobs: Blobs = {}
+        now, branch, entries = datetime.now(UTC), "", []
         for data in payloads:
             branch = data.lesson if isinstance(data, LibraryEvent) else branch
-            head = (seq := seq + 1, actor, branch, data.type, data.version, microseconds(now))
-            row = Row(*head, None, *encode(data, blobs))
-            rows.append(row._replace(hash=(hash := row.chained(hash))))
-            events.append(Event(LESSONS, seq, actor, branch, now, None, data, hash.hex()))
-            fold(lessons, events[-1])
+            entries.append(Entry(actor, branch, now, data))
         async with self.log.database.transaction() as writer:
-            await self.log.insert(LESSONS, rows, blobs)
+            for event in (events := await write(self.log, entries, after=seq, hash=hash)):
+                fold(lessons, event)
             if gone := [_number(id) for id in were_active if not lessons[id].is_active]:
                 words = schema.lesson_words
                 await writer.execute(delete(words).where(words.c.rowid.in_(gone)))
-            await _cache(self.log, lessons.values(), _tags(events), indexed=were_active)
+            await cache(self.log, lessons.values(), events, indexed=were_active)
 
     async def _read(self, query: Select[Any]) -> list[Lesson]:
         try:
@@ -113,43 +110,29 @@ class Shelf:
             raise HiveError("The cache of lessons is damaged. `hive rebuild` mends it.") from None
 
 
-async def rebuild_shelf(log: Log) -> int:
-    """Make the caches again from the stream. Return the number of lessons."""
-    lessons: dict[str, Lesson] = {}
-    tags: list[tuple[str, int]] = []
-    async with log.database.lock.held():
-        try:
-            async for event in log.verified(LESSONS):
-                with following(event):
-                    fold(lessons, event)
-                tags += _tags([event])
-        except CorruptionError as fault:
-            raise HiveError(
-                f"Event {fault.seq} of the lessons in {log.database.path} {fault.problem}. Their "
-                "cache was left as it is: save `hive lessons --json` before you replace the store."
-            ) from None
-        async with log.database.transaction() as writer:
-            for table in (schema.lessons, schema.lesson_tags, schema.lesson_words):
-                await writer.execute(delete(table))
-            await _cache(log, lessons.values(), tags)
-    return len(lessons)
+async def write(log: Log, entries: Iterable[Entry], *, after: int, hash: bytes) -> list[Event]:
+    """Chain entries to the event with that seq and hash, inside the caller's transaction."""
+    rows, events = [], []
+    blobs: Blobs = {}
+    for seq, (actor, branch, time, data) in enumerate(entries, after + 1):
+        head = (seq, actor, branch, data.type, data.version, microseconds(time))
+        row = Row(*head, None, *encode(data, blobs))
+        rows.append(row._replace(hash=(hash := row.chained(hash))))
+        events.append(Event(LESSONS, seq, actor, branch, time, None, data, hash.hex()))
+    await log.insert(LESSONS, rows, blobs)
+    return events
 
 
-def telling_words(text: str) -> list[str]:
-    return [word for word in dict.fromkeys(_WORD.findall(text.lower())) if word not in _EMPTY_WORDS]
-
-
-async def _cache(
-    log: Log,
-    lessons: Collection[Lesson],
-    tags: Sequence[tuple[str, int]],
-    indexed: Collection[str] = (),
+async def cache(
+    log: Log, lessons: Collection[Lesson], events: Iterable[Event], indexed: Collection[str] = ()
 ) -> None:
+    """Store what the events have made of the lessons, inside the caller's transaction."""
     rows = [(_number(x.id), x.is_active, x.is_the_users, x.model_dump_json()) for x in lessons]
-    words = [(_number(x.id), x.text) for x in lessons if x.is_active and x.id not in indexed]
+    unindexed = (each for each in lessons if each.is_active and each.id not in indexed)
+    words = [(_number(each.id), spaced(each.text)) for each in unindexed]
     await log.database.insert("lessons", ["number", "active", "by_user", "data"], rows)
     await log.database.insert("lesson_words", ["rowid", "text"], words)
-    await log.database.insert("lesson_tags", ["tag", "number"], tags)
+    await log.database.insert("lesson_tags", ["tag", "number"], _tags(events))
 
 
 def _tags(events: Iterable[Event]) -> list[tuple[str, int]]:

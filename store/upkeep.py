@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from sqlalchemy import delete, func, insert, select, true
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from store import schema
 from store.errors import CorruptionError
@@ -36,20 +37,21 @@ async def delete_sessions(log: Log, sessions: Collection[str]) -> None:
     """Delete sessions and the blobs that only they held, and leave none of their bytes on disk."""
     async with log.database.lock.held():
         if sessions:
-            await _delete(log, sessions)
+            async with log.database.transaction() as writer:
+                await remove(writer, sessions)
         await log.database.scrub()
 
 
-async def _delete(log: Log, sessions: Collection[str]) -> None:
+async def remove(writer: AsyncConnection, sessions: Collection[str]) -> None:
+    """Delete whole streams and their blobs, inside the caller's transaction."""
     doomed = select(schema.pruning.c.session)
     named = func.json_each(schema.events.c.blobs).table_valued("value")
     needed = select(named.c.value).select_from(schema.events.join(named, true()))
-    async with log.database.transaction() as writer:
-        await writer.execute(insert(schema.pruning), [{"session": each} for each in sessions])
-        for table in (schema.events, schema.summaries):
-            await writer.execute(delete(table).where(table.c.session.in_(doomed)))
-        await writer.execute(delete(schema.sessions).where(schema.sessions.c.id.in_(doomed)))
-        await writer.execute(delete(schema.blobs).where(schema.blobs.c.digest.not_in(needed)))
-        # The index keeps a deleted row's words until it merges, so it goes whole.
-        await forget_index(writer)
-        await writer.execute(delete(schema.pruning))
+    await writer.execute(insert(schema.pruning), [{"session": each} for each in sessions])
+    for table in (schema.events, schema.summaries):
+        await writer.execute(delete(table).where(table.c.session.in_(doomed)))
+    await writer.execute(delete(schema.sessions).where(schema.sessions.c.id.in_(doomed)))
+    await writer.execute(delete(schema.blobs).where(schema.blobs.c.digest.not_in(needed)))
+    # The index keeps a deleted row's words until it merges, so it goes whole.
+    await forget_index(writer)
+    await writer.execute(delete(schema.pruning))

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Sequence
 
 from agents.lessons.merging import RefusedError
 from judges.nearest import words
-from store.events import KEEPER
+from store.events import KEEPER, FindingRestored, FindingRetracted
 from store.events.lesson import (
     Ground,
     LessonRestored,
@@ -19,7 +19,8 @@ from store.projections.board import CITATION, Board
 from store.projections.finding import Finding
 from store.projections.library import LOCAL, Lesson
 from store.projections.session import Session
-from store.shelf import Shelf, telling_words
+from store.shelf import Shelf
+from store.words import spaced, telling_words
 
 SHARED_WORDS = 0.6
 """A lesson that cites nothing is drawn from a finding that has this share of its words."""
@@ -33,9 +34,12 @@ async def grounds_of(
     board = session.board
     cited = dict.fromkeys([*named, *CITATION.findall(text)])
     findings = [board.findings[each] for each in cited if each in board.findings]
+    if not findings:
+        restated = _restated(board, actor, text)
+        # A retracted claim must not come back as a lesson just by leaving its id out.
+        findings = [each for each in restated if not _is_retracted(board, each)] or restated
     if fallen := [each.id for each in findings if _is_retracted(board, each)]:
         raise RefusedError(f"{', '.join(fallen)} is retracted")
-    findings = findings or _restated(board, actor, text)
     hashes = await log.hashes(session.id, [each.seq for each in findings])
     return tuple(Ground(finding=each.id, hash=hashes[each.seq]) for each in findings)
 
@@ -51,8 +55,16 @@ async def follow_findings(log: Log, session: Session) -> list[str]:
     if not await _changes(shelf, session):
         return []
     async with log.database.lock.held():
+        if await _is_behind(log, session):
+            return []
         await shelf.append(KEEPER, changes := await _changes(shelf, session))
     return list(dict.fromkeys(each.lesson for each in changes))
+
+
+async def _is_behind(log: Log, session: Session) -> bool:
+    """Another process has moved a finding since this fold, and sees to its lessons itself."""
+    moves = [FindingRetracted.type, FindingRestored.type]
+    return bool([each async for each in log.events(session.id, after=session.seq, types=moves)])
 
 
 def _restated(board: Board, actor: str, text: str) -> list[Finding]:
@@ -61,8 +73,7 @@ def _restated(board: Board, actor: str, text: str) -> list[Finding]:
         finding
         for finding in board.findings.values()
         if actor in finding.holders
-        and not _is_retracted(board, finding)
-        and len(own & words(finding.note.text)) >= max(2, SHARED_WORDS * len(own))
+        and len(own & words(spaced(finding.note.text))) >= max(2, SHARED_WORDS * len(own))
     ]
 
 

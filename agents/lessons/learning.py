@@ -56,6 +56,9 @@ class Drawn:
 
 async def hear(journal: Journal, kit: Kit, message: Message) -> None:
     """Keep each sentence of the user's message that is a rule for the future, word for word."""
+    if message.is_for_one_bee:
+        # As a lesson it would reach all the others.
+        return
     drawn = [
         Drawn(sentence, "message", message.seq, str(number))
         for number, sentence in enumerate(message.sentences)
@@ -74,7 +77,13 @@ async def offer(journal: Journal, kit: Kit, drawn: Drawn) -> LessonOffered:
         lesson, outcome = None, f"Not kept: {refusal}."
     else:
         lesson, outcome = await _shelve(journal, kit, drawn)
-    offered = LessonOffered(subject=drawn.subject, text=drawn.text, outcome=outcome, lesson=lesson)
+    offered = LessonOffered(
+        subject=drawn.subject,
+        text=drawn.text,
+        outcome=outcome,
+        lesson=lesson,
+        is_the_users=drawn.is_the_users,
+    )
     await journal.record((offered, drawn.source))
     return offered
 

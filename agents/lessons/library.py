@@ -1,6 +1,6 @@
 """The repository's lessons and the user's, as one library."""
 
-from collections.abc import AsyncIterator, Collection, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from itertools import chain, zip_longest
@@ -9,8 +9,15 @@ from pathlib import Path
 from agents.lessons.grounds import follow_findings
 from agents.lessons.merging import Proposal, merge, repetition
 from judges.points.merge import Kinship
+from store.errors import HiveError
 from store.events import Payload
-from store.events.lesson import LessonRetired, LessonUsed, LibraryEvent, LibraryStocked
+from store.events.lesson import (
+    LessonRestored,
+    LessonRetired,
+    LessonUsed,
+    LibraryEvent,
+    LibraryStocked,
+)
 from store.journal import Journal
 from store.log import Log, open_log
 from store.projections.library import LOCAL, USER_WIDE, Lesson, wording_tag
@@ -23,6 +30,7 @@ COMPARED = 6
 NEAREST = 4
 """The rest are the user's latest, as two rules can conflict with no word in common."""
 MOST_IGNORED = 8
+NEVER_FOLLOWED = f"recalled in {MOST_IGNORED} sessions and never followed"
 
 
 @dataclass(frozen=True)
@@ -54,10 +62,14 @@ class Library:
 
     async def in_force(self, lessons: Collection[Lesson]) -> list[Lesson]:
         """Leave out the retired, and the user-wide ones that the repository's own replace."""
+        set_aside = await self.set_aside(lessons)
+        return [each for each in lessons if each.is_active and each.id not in set_aside]
+
+    async def set_aside(self, lessons: Collection[Lesson]) -> dict[str, str]:
+        """Return the lesson of the repository that overrides each user-wide one, if any does."""
         user_wide = [each.id for each in lessons if each.id.startswith(USER_WIDE)]
         rivals = await self.shelves[0].tagged(user_wide) if user_wide else []
-        set_aside = {id for each in rivals if each.is_active for id in each.sets_aside}
-        return [each for each in lessons if each.is_active and each.id not in set_aside]
+        return {id: each.id for each in rivals if each.is_active for id in each.sets_aside}
 
     async def offer(
         self,
@@ -92,16 +104,18 @@ class Library:
                 await first.append(proposal.author, [events[0], *verdicts, *events[1:]])
         return Kept((await self.get([id]))[id], is_new=not isinstance(events[0], LessonUsed))
 
-    async def count(self, actor: str, uses: Sequence[LessonUsed]) -> None:
-        """Count each use once, and retire a lesson that is always ignored."""
+    async def count(self, actor: str, uses: Sequence[LessonUsed]) -> list[str]:
+        """Count each use once. Retire the lessons that are always ignored, and return them."""
+        retired = []
         for shelf in self.shelves:
             if own := {each.lesson: each for each in uses if each.lesson.startswith(shelf.letter)}:
                 async with shelf.log.database.lock.held():
                     counted = {x.id for x in await shelf.tagged([x.key for x in own.values()])}
                     lessons = (await shelf.get(own.keys() - counted)).values()
-                    await shelf.append(
-                        actor, [x for each in lessons for x in _use(each, own[each.id])]
-                    )
+                    events = [x for each in lessons for x in _use(each, own[each.id])]
+                    await shelf.append(actor, events)
+                retired += [each.lesson for each in events if isinstance(each, LessonRetired)]
+        return retired
 
     async def attend(self, user: Journal) -> None:
         """Keep the library and a live session in step, whoever has changed either."""
@@ -129,8 +143,10 @@ def _use(lesson: Lesson, used: LessonUsed) -> Iterable[LibraryEvent]:
     yield used
     lesson.apply(used)
     if lesson.is_active and not lesson.use["followed"] and lesson.ignored_lately >= MOST_IGNORED:
-        reason = f"recalled {MOST_IGNORED} times and never followed"
-        yield LessonRetired(lesson=lesson.id, reason=reason, source=used.source)
+        yield LessonRetired(lesson=lesson.id, reason=NEVER_FOLLOWED, source=used.source)
+    elif used.use == "followed" and lesson.reason == NEVER_FOLLOWED:
+        # A bee that ignored it only happened to finish first.
+        yield LessonRestored(lesson=lesson.id, source=used.source)
 
 
 def _in_turn(lists: Sequence[Sequence[Lesson]]) -> list[Lesson]:
@@ -139,10 +155,17 @@ def _in_turn(lists: Sequence[Sequence[Lesson]]) -> list[Lesson]:
 
 
 @asynccontextmanager
-async def open_library(log: Log | None, user_folder: Path) -> AsyncIterator[Library]:
-    """The user's store is opened only if it exists."""
+async def open_library(
+    log: Log | None, user_folder: Path, warn: Callable[[str], None] | None = None
+) -> AsyncIterator[Library]:
+    """The user's store is opened only if it exists. With `warn`, a fault in it stops nothing."""
     shelves = [Shelf(log, LOCAL)] if log else []
     async with AsyncExitStack() as stack:
-        if (path := user_folder / USER_STORE).exists():
-            shelves.append(Shelf(await stack.enter_async_context(open_log(path)), USER_WIDE))
+        try:
+            if (path := user_folder / USER_STORE).exists():
+                shelves.append(Shelf(await stack.enter_async_context(open_log(path)), USER_WIDE))
+        except (HiveError, OSError) as error:
+            if not warn:
+                raise
+            warn(f"Your user-wide lessons are left out. {error}")
         yield Library(shelves)

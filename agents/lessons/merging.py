@@ -34,7 +34,7 @@ class Proposal:
 
 
 class RefusedError(Exception):
-    """A model's lesson is not kept. The message says why."""
+    """A lesson is not kept. The message says why."""
 
 
 def repetition(proposal: Proposal, twins: Sequence[Lesson]) -> LessonUsed | None:
@@ -43,9 +43,9 @@ def repetition(proposal: Proposal, twins: Sequence[Lesson]) -> LessonUsed | None
     for twin in twins:
         if twin.is_active and (twin.is_the_users or not is_the_users):
             return _repeated(proposal, twin)
-    for twin in twins:
-        if twin.retirement and not is_the_users:
-            raise RefusedError(f"it was {twin.id}, which is retired ({twin.reason})")
+    if twins and _stays_retired(twin := twins[-1], proposal):
+        remedy = f". `hive lessons restore {twin.id}` brings it back" if is_the_users else ""
+        raise RefusedError(f"it was {twin.id}, which is retired ({twin.reason}){remedy}")
     return None
 
 
@@ -67,6 +67,15 @@ def merge(id: str, proposal: Proposal, kin: Sequence[tuple[Lesson, Kinship]]) ->
     replaces = tuple(dict.fromkeys([*replaced, *still_aside]))
     added = LessonAdded(lesson=id, replaces=replaces, **vars(proposal))
     return [added, *_retirements(added, replaced)]
+
+
+def _stays_retired(twin: Lesson, proposal: Proposal) -> bool:
+    if proposal.author != USER:
+        # What fell with its finding may come back on another.
+        return bool(twin.retirement or (twin.shaken and not proposal.grounds))
+    # The user has overruled the judge that took this sentence for a rule, and need not do it again.
+    by_hand = twin.retirement and not (twin.retirement.source or twin.replaced_by)
+    return bool(by_hand) and twin.added.origin == proposal.origin == "message"
 
 
 def _retirements(added: LessonAdded, replaced: Mapping[str, Kinship]) -> Iterator[LessonRetired]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from typing import cast
 
 from agents.hooks.hook import Hook
 from agents.lessons.grounds import follow_findings
@@ -141,25 +142,30 @@ class Recalling(Hook):
             for (lesson, seq), ruling in zip(unassessed.items(), rulings.values(), strict=True)
             if ruling.decision is not None
         }
-        await self._count(uses)
+        retired = await self._count(uses)
         followed = tuple(id for id, (_, use) in uses.items() if use == "followed")
         ignored = tuple(id for id in uses if id not in followed)
-        await self.journal.record(LessonsAssessed(followed=followed, ignored=ignored))
+        await self.journal.record(
+            LessonsAssessed(followed=followed, ignored=ignored, retired=retired)
+        )
 
-    async def _count(self, uses: Mapping[str, tuple[int, Use]]) -> None:
-        """Each use comes with the event that names it, the same on a second go."""
+    async def _count(self, uses: Mapping[str, tuple[int, Use]]) -> tuple[str, ...]:
+        """Each use comes with the event that recalled it. Return the lessons that this retires."""
 
         async def write(reach: Reach) -> Output:
-            actor, counted = self.journal.actor, []
+            session, counted = self.session.id, []
             for lesson, (seq, use) in uses.items():
-                source = Source(session=self.session.id, seq=seq)
-                key = await key_of(reach.library.log, source, f"{actor} {lesson}")
+                # Named by the first event, a use counts once for all of a session's bees and forks.
+                start, source = Source(session=session, seq=1), Source(session=session, seq=seq)
+                key = await key_of(reach.library.log, start, f"{lesson} {use}")
                 counted.append(LessonUsed(lesson=lesson, use=use, source=source, key=key))
-            await reach.library.count(actor, counted)
-            return Output(", ".join(f"{each.lesson} {each.use}" for each in counted))
+            retired = await reach.library.count(self.journal.actor, counted)
+            return Output(", ".join(f"{each.lesson} {each.use}" for each in counted), [*retired])
 
-        if uses:
-            await observe(self.journal, self.kit.world, "lessons.count", write)
+        if not uses:
+            return ()
+        seen = await observe(self.journal, self.kit.world, "lessons.count", write)
+        return tuple(cast(list[str], seen.data or []))
 
 
 def _wording(chosen: Sequence[Candidate], withdrawn: Sequence[str]) -> Iterator[str]:

@@ -48,7 +48,7 @@ async def list_(invocation: Invocation, active: bool) -> None:
     """List the lessons, with each one's source and use. This is the default."""
     from hive.lessons import listing
 
-    result = await listing(_site(invocation), only_active=active)
+    result = await listing(_site(invocation), only_active=active, warn=tell)
     nothing = "There are no lessons yet. State a rule in a session, or use `hive lessons add`."
     invocation.print(result, lambda _: say(_all_in_full(result) or nothing))
 
@@ -59,7 +59,7 @@ async def search(invocation: Invocation, words: tuple[str, ...]) -> None:
     """List the active lessons that match, the best first."""
     from hive.lessons import listing
 
-    result = await listing(_site(invocation), " ".join(words) or " ")
+    result = await listing(_site(invocation), " ".join(words) or " ", warn=tell)
     invocation.print(result, lambda _: say(_all_in_full(result) or "No active lesson matches."))
 
 
@@ -111,12 +111,23 @@ async def restore(invocation: Invocation, lesson: str) -> None:
     invocation.print(result, lambda _: say(_in_full(result)))
 
 
+@command()
+@click.argument("lesson")
+async def erase(invocation: Invocation, lesson: str) -> None:
+    """Remove a lesson's words and history for good, as for a secret."""
+    from hive import lessons
+
+    invocation.print(await lessons.erase(_site(invocation), lesson), _say_erased)
+
+
 def _all_in_full(result: "Json") -> str:
     return "\n\n".join(map(_in_full, result["lessons"]))
 
 
 def _in_full(lesson: "Json") -> str:
     status = lesson["status"] + (f" ({lesson['reason']})" if lesson["reason"] else "")
+    if lesson["set_aside_by"] and not lesson["reason"]:
+        status += f" (set aside here by {lesson['set_aside_by']})"
     origin = _ORIGINS[lesson["origin"]].format(**lesson)
     if source := lesson["source"]:
         origin += f" at {_place(source)}{' (pruned)' * source['pruned']}"
@@ -164,7 +175,13 @@ def _say_added(result: "Json") -> None:
         say(f"Added {id}{f', in place of {replaced}' if replaced else ''}.")
 
 
-for each in (list_, search, show, add, retire, restore):
+def _say_erased(result: "Json") -> None:
+    say(f"Erased {result['erased']}.")
+    if sessions := " ".join(result["sessions"]):
+        say(f"Sessions still hold its words. To erase those too: hive prune {sessions}")
+
+
+for each in (list_, search, show, add, retire, restore, erase):
     lessons.add_command(each)
 
 COMMANDS = [lessons]

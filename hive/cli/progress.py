@@ -10,7 +10,7 @@ from hive.watcher import Watcher
 from store import events
 from store.events import Event
 from store.events.capability import SkillDrafted
-from store.events.lesson import LessonOffered, LessonsRecalled
+from store.events.lesson import LessonOffered, LessonsAssessed, LessonsRecalled
 from store.events.progress import GoalChecked
 from store.events.steering import MessageHeard
 from store.projections.session import Session
@@ -79,8 +79,15 @@ class Lines(Watcher):
                 return one_line(summary(data), 160)
             case events.ApprovalRequested():
                 return self.question(event.actor, data)
-            case LessonOffered(lesson=str()):
-                return one_line(f"A lesson. {data.outcome} {data.text}", 160)
+            case LessonOffered(lesson=str(id)):
+                undoing = f"{data.outcome} To drop it: `hive lessons retire {id}`."
+                return f"A lesson for later sessions: {one_line(data.text, 160)}\n  {undoing}"
+            case LessonOffered(is_the_users=True):
+                return one_line(data.outcome, 160)
+            case LessonsAssessed(retired=retired) if retired:
+                return (
+                    f"Retired as never followed: {', '.join(retired)}. See `hive lessons restore`."
+                )
             case LessonsRecalled(lessons=lessons) if lessons:
                 return f"{event.actor} recalls {', '.join(each.id for each in lessons)}"
             case SkillDrafted():

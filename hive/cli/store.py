@@ -114,6 +114,8 @@ def _say_pruned(result: "Json") -> None:
     say(f"Deleted {pruned}, and freed {result['freed_bytes'] / 1e6:.1f} MB.")
     if kept := ", ".join(result["forks_kept"]):
         say(f"Forks keep the events that they share. To erase those too, prune: {kept}")
+    if kept := ", ".join(result["lessons_kept"]):
+        say(f"Their lessons stay, unless you use `hive lessons erase`: {kept}")
 
 
 COMMANDS = [verify, rebuild, export, import_, prune]

@@ -88,6 +88,7 @@ class LessonOffered(LessonEvent):
     outcome: str
     lesson: str | None = None
     """The lesson of the library that now says it. None if it was not kept."""
+    is_the_users: bool = False
 
 
 class Recalled(Value):
@@ -112,3 +113,5 @@ class LessonsAssessed(LessonEvent):
 
     followed: tuple[str, ...] = ()
     ignored: tuple[str, ...] = ()
+    retired: tuple[str, ...] = ()
+    """Those that have now been ignored once too often."""

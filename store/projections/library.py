@@ -1,5 +1,6 @@
 """One lesson of a library, as a fold over the events about it."""
 
+import unicodedata
 from collections.abc import Iterator
 from hashlib import sha256
 from typing import Any
@@ -22,6 +23,7 @@ LOCAL, USER_WIDE = "L", "U"
 """The first letter of a lesson's id."""
 
 LONGEST_LESSON = 600
+ERASED = "[erased]"
 
 
 class Lesson(BaseModel):
@@ -34,7 +36,7 @@ class Lesson(BaseModel):
     """The findings that it was drawn from and that are retracted, by session."""
     use: dict[Use, int] = {"recalled": 0, "followed": 0, "ignored": 0, "repeated": 0}
     ignored_lately: int = 0
-    """How often it was ignored since it was last restored."""
+    """In how many sessions it was ignored since it was last restored or said again."""
 
     @property
     def id(self) -> str:
@@ -77,6 +79,8 @@ class Lesson(BaseModel):
             case LessonUsed():
                 self.use[data.use] += 1
                 self.ignored_lately += data.use == "ignored"
+                if data.use == "repeated":
+                    self.ignored_lately = 0
             case LessonRetired():
                 self.retirement = data
             case LessonRestored():
@@ -125,4 +129,5 @@ def tags_of(data: LibraryEvent) -> Iterator[str]:
 
 def wording_tag(text: str) -> str:
     """The same for texts that differ only in case, spacing or the final stop."""
-    return sha256(" ".join(text.casefold().split()).rstrip(".!").encode()).hexdigest()[:32]
+    words = unicodedata.normalize("NFC", text).casefold().split()
+    return sha256(" ".join(words).rstrip(".!").encode()).hexdigest()[:32]

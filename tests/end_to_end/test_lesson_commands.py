@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import unicodedata
 from contextlib import closing
 
 import pytest
@@ -51,9 +52,20 @@ def test_lessons_are_added_found_replaced_retired_and_restored(hive):
     assert hive.json("sessions")["sessions"] == []
 
 
+def test_search_finds_words_that_no_space_parts_and_accents_however_they_are_encoded(hive):
+    stock(hive, ["依存関係はpnpmでインストールする。", "Régénère le schéma.", "数据库迁移不要手写"])
+    decomposed = unicodedata.normalize("NFD", "Régénère le schéma.")
+
+    assert ids(hive, "search", "依存関係を追加して") == ids(hive, "search", "pnpm") == ["L1"]
+    assert ids(hive, "search", decomposed.split()[0]) == ["L2"]
+    assert ids(hive, "search", "添加一个迁移") == ["L3"]
+    assert not hive.json("lessons", "add", decomposed)["added"]
+
+
 def test_bad_input_is_refused_and_text_stays_text(hive, monkeypatch):
     monkeypatch.setenv("DEPLOY_TOKEN", secret := "Zq81-not-for-the-log")
-    hive("lessons", "add", f"Deploy with {secret} \x1b[2J")
+    (hive.folder / ".env").write_text("DB_PASSWORD=Zq81-nor-is-this\r\n")
+    hive("lessons", "add", f"Deploy with {secret} and Zq81-nor-is-this \x1b[2J")
     hive("lessons", "retire", "L1", "--reason", secret)
 
     assert "1 to 600 characters" in hive.refusal("lessons", "add", " ")
@@ -64,7 +76,7 @@ def test_bad_input_is_refused_and_text_stays_text(hive, monkeypatch):
         assert "There is no lesson" in hive.refusal("lessons", "show", unknown)
         assert "There is no lesson" in hive.refusal("lessons", "add", TABS, "--replaces", unknown)
     assert "\x1b" not in hive("lessons", "show", "L1").out
-    assert secret.encode() not in Site.find(hive.folder).store.read_bytes()
+    assert b"Zq81" not in Site.find(hive.folder).store.read_bytes()
     assert "There is no session" in hive.refusal("prune", "_lessons")
 
 

@@ -1,10 +1,16 @@
 """Lessons: learnt in one session, recalled in the next, replaced, retired and traced."""
 
 from contextlib import ExitStack
+from functools import partial
 
+import anyio
 import pytest
 
+from agents.lessons.grounds import follow_findings
 from agents.lessons.recalling import FROM_MODELS, FROM_THE_USER, JUDGED
+from hive.files import data_folder
+from hive.site import Site
+from tests.end_to_end.test_keeping import stored_bytes
 from tests.support.chatting import chat
 from tests.support.cli import Hive, wait_for
 from tests.support.installing import verdicts
@@ -48,7 +54,7 @@ def play(hive, serve):
             model = serve(script)
             service = servers.enter_context(SystemOneServer(answer, broken=broken))
             hive.environ |= service.environ | {"HIVE_JUDGE": "jev"}
-            hive("run", goal, *["--bee", "Do it."] * bees)
+            model.progress = hive("run", goal, *["--bee", "Do it."] * bees).err
             hive.assert_replays()
             return model
 
@@ -61,6 +67,10 @@ def lessons(hive):
 
 def active(hive):
     return [each["text"] for each in hive.json("lessons", "--active")["lessons"]]
+
+
+def active_elsewhere(hive):
+    return hive.process("lessons", "--active", "--json").json["lessons"]
 
 
 def add(hive, text, *options):
@@ -78,6 +88,7 @@ def test_a_rule_is_recalled_in_the_next_session_replaced_by_a_later_word_and_tra
     said = hive.json("sessions")["sessions"][-1]["session"]
     fourth = play()
 
+    assert "`hive lessons retire L1`" in first.progress
     assert FROM_THE_USER not in first.of("bee-1")[0].text
     assert f"{FROM_THE_USER}\n- L1: {NPM}" in second.of("bee-1")[0].last
     assert NPM not in third.of("bee-1")[0].text + fourth.of("bee-1")[0].text
@@ -88,7 +99,7 @@ def test_a_rule_is_recalled_in_the_next_session_replaced_by_a_later_word_and_tra
     assert PNPM in hive.json("show", f"{said}:1")["data"]["goal"]
     assert "retired: replaced by L2" in hive("lessons", "show", "l1").out
 
-    hive("prune", "--all")
+    assert hive.json("prune", "--all")["lessons_kept"] == ["L1", "L2"]
 
     assert hive.json("sessions")["sessions"] == []
     assert f"said by you at {said}:1 (pruned)" in hive("lessons").out
@@ -277,22 +288,75 @@ def test_a_trap_and_the_way_round_it_become_a_lesson(hive, play, is_another_appr
         assert text.endswith("`shell: echo run-checks` worked instead.")
 
 
-def test_eight_recalls_without_once_being_followed_retire_a_lesson(hive, play):
-    stock(hive, [NPM, SLOW])
-    script = {f"bee-{n}": [f"Done {n}."] for n in range(1, 9)}
+def test_eight_sessions_that_never_follow_a_lesson_retire_it_however_many_bees_each_has(hive, play):
+    stock(hive, [NPM, SLOW], ignored=6)
+    script = {f"bee-{n}": [f"Done {n}."] for n in (1, 2)}
 
     def once(state):
-        return {"lesson_followed": state.get("lesson") == SLOW and state.get("reply") == "Done 1."}
+        return {"lesson_followed": state.get("lesson") == SLOW and state.get("reply") == "Done 2."}
 
-    play(script=script, judge=once, bees=7)
-    assert active(hive) == [NPM, SLOW]
-    play(judge={"lesson_followed": False})
+    play(script=script, judge={"lesson_followed": False}, bees=2)
+    assert lessons(hive)["L1"]["use"].items() >= {"recalled": 1, "ignored": 7}.items()
+    cues = Cues()
+    second = cues.reply("Done 2.", does=lambda: wait_for(lambda: not active_elsewhere(hive)))
+    told = play(script=script | {"bee-2": [second]}, judge=once, bees=2).progress
 
-    assert lessons(hive)["L1"]["reason"] == "recalled 8 times and never followed"
-    assert lessons(hive)["L2"]["use"].items() >= {"followed": 1, "ignored": 7}.items()
+    assert "hive lessons restore" in told
+    assert lessons(hive)["L1"]["reason"] == "recalled in 8 sessions and never followed"
+    assert active(hive) == [SLOW]
     hive("lessons", "restore", "L1")
     play(judge={"lesson_followed": False})
     assert active(hive) == [NPM, SLOW]
+
+
+def test_a_sentence_that_the_user_has_retired_is_not_kept_again(hive, play):
+    play(NPM)
+    hive("lessons", "retire", "L1")
+
+    assert "`hive lessons restore L1`" in play(NPM).progress
+    assert active(hive) == []
+
+
+def test_what_is_said_to_one_bee_is_no_lesson(hive, play):
+    say = Cues().reply(READ, does=lambda: hive.process("say", "--to", "bee-1", NPM))
+
+    assert NPM in play(script={"bee-1": [say, "Done."]}).of("bee-1")[-1].text
+    assert active(hive) == []
+
+
+def test_a_run_goes_on_without_a_user_wide_store_that_cannot_be_opened(hive, play):
+    stock(hive, [NPM])
+    data_folder().mkdir(parents=True)
+    (data_folder() / "lessons.sqlite").write_text("This is no database. " * 9)
+
+    model = play()
+
+    assert "user-wide lessons are left out" in model.progress
+    assert NPM in model.of("bee-1")[0].last
+    assert "left out" in hive("lessons").err
+    hive("lessons", "retire", "L1")
+    assert "not a hive store" in hive.refusal("lessons", "show", "U1")
+
+
+def test_a_secret_that_reached_a_lesson_can_be_erased_with_the_sessions_that_read_it(hive, play):
+    secret = "zqplainpassword"
+    play(f"From now on, log in with {secret}.")
+    said = hive.json("sessions")["sessions"][-1]["session"]
+    hive("lessons", "add", SLOW)
+    kept = lessons(hive)["L2"]
+    play()
+
+    holding = hive.json("lessons", "erase", "L1")["sessions"]
+    hive.assert_replays()
+    hive("prune", *holding)
+
+    assert len(holding) == 2
+    assert said in holding
+    assert secret.encode() not in stored_bytes(hive.folder)
+    assert "was erased" in hive.refusal("lessons", "restore", "L1")
+    assert hive.json("lessons", "search", "database")["lessons"][0]["added"] == kept["added"]
+    assert add(hive, NPM)["lesson"]["id"] == "L3"
+    assert hive.json("verify")["ok"]
 
 
 def test_a_lesson_falls_and_rises_with_the_finding_that_it_was_drawn_from(hive, play):
@@ -303,7 +367,16 @@ def test_a_lesson_falls_and_rises_with_the_finding_that_it_was_drawn_from(hive, 
     play(script={"bee-1": [READ, found, *learnt]})
     assert active(hive) == [cited, restated]
 
-    hive("retract", "F1", "--reason", "It comes from the settings.")
+    async def retract_behind_a_drivers_back():
+        async with Site.find(hive.folder).open() as log:
+            fold = await log.load(await log.resolve(None))
+            retract = partial(
+                hive.process, "retract", "F1", "--reason", "It comes from the settings."
+            )
+            await anyio.to_thread.run_sync(retract)
+            await follow_findings(log, fold)
+
+    anyio.run(retract_behind_a_drivers_back)
 
     assert active(hive) == [old]
     assert "hive restore" in hive.refusal("lessons", "restore", "L2")
@@ -321,12 +394,27 @@ def test_a_lesson_is_retired_while_the_swarm_that_supersedes_its_finding_still_r
         call("remember", text="Distrust RATE.", findings=["f1"]),
         note("The rate is right.", RATE, supersedes="F1"),
         Cues().reply(call("remember", text="Avoid RATE (F1)."), does=retired),
-        "Done.",
+        "Lesson: Distrust RATE.",
     ]})  # fmt: skip
 
+    assert active(hive) == []
     assert "Not kept: F1 is retracted." in model.of("bee-1")[-1].last
     retraction = hive.json("lessons", "show", "L1")["history"][-1]["data"]["source"]["seq"]
     assert hive.json("show", retraction)["type"] == "finding.retracted"
+
+
+def test_a_retraction_that_comes_by_import_retires_the_lesson(hive, play, tmp_path):
+    play(script={"bee-1": [READ, note("A constant.", RATE), f"Lesson: {SLOW} [F1]"]})
+    elsewhere, file = Hive(tmp_path, store="their.sqlite"), tmp_path / "s.jsonl"
+    file.write_text(hive("export").out)
+    elsewhere("import", file)
+    elsewhere("retract", "F1", "--reason", "It is not.")
+    file.write_text(elsewhere("export").out)
+    assert (active(hive), active(elsewhere)) == ([SLOW], [])
+
+    hive("import", file)
+
+    assert active(hive) == []
 
 
 def test_a_write_that_a_fork_repeats_has_no_second_effect(hive, play):
@@ -361,6 +449,8 @@ def test_a_user_wide_lesson_holds_everywhere_but_where_the_user_says_otherwise(
     assert PNPM in told
     assert NPM not in told
     assert active(other) == active(nowhere) == [NPM]
+    assert active(hive) == [PNPM]
+    assert "set aside here by L1" in hive("lessons").out
     assert lessons(other)["U1"]["use"]["recalled"] >= 1
     assert add(hive, "Use yarn.", "--replaces", "L1")["replaced"] == ["L1", "U1"]
     hive("lessons", "retire", "L2")

@@ -6,22 +6,23 @@ from agents.lessons.library import USER_STORE
 from hive.files import data_folder
 from hive.site import Site
 from store.events import USER
-from store.events.lesson import LessonAdded
+from store.events.lesson import LessonAdded, LessonUsed
 from store.log import open_log
 from store.projections.library import LOCAL, USER_WIDE
 from store.shelf import Shelf
 
 
-def stock(hive, texts, *, user_wide=False):
+def stock(hive, texts, *, user_wide=False, ignored=0):
     path = data_folder() / USER_STORE if user_wide else Site.find(hive.folder).store
     letter = USER_WIDE if user_wide else LOCAL
     added = [
         LessonAdded(lesson=f"{letter}{number}", text=text, author=USER, origin="command")
         for number, text in enumerate(texts, 1)
     ]
+    uses = [LessonUsed(lesson=each.lesson, use="ignored") for each in added] * ignored
 
     async def fill():
         async with open_log(path) as log, log.database.lock.held():
-            await Shelf(log, letter).append(USER, added)
+            await Shelf(log, letter).append(USER, added + uses)
 
     anyio.run(fill)
