@@ -133,44 +133,42 @@ def test_esc_loses_nothing_and_no_text_becomes_a_secret_on_disk_or_a_code(hive, 
     hive.assert_replays()
 
 
-def test_a_line_typed_ahead_answers_no_question_and_one_outlives_a_signal(hive, serve, repository):
+def test_a_question_outlives_a_stop_and_no_line_typed_ahead_answers_one(hive, serve, repository):
     typed = threading.Event()
     command = f"touch made {'and-a-long-name ' * 30}the-last"
-    server = serve({"queen": [held(typed, call("shell", command=command)), "I will not."]})
+    server = serve({"queen": [FIX_CART, held(typed, call("shell", command=command))]})
+    assert "hive approve" in hive("chat", "Fix the cart.", "--permissions", "ask", code=3).err
 
-    with Terminal(hive, "chat", "Make files.", "--permissions", "ask") as terminal:
+    with Terminal(hive, "resume") as terminal:
+        terminal.answer("Allow A1?", "No, make files.")
         terminal.expect("Thinking")
         terminal.type("yes")
         terminal.expect("> yes")
         typed.set()
-        terminal.answer("Allow A1?", "")
+        terminal.answer("Allow A2?", "")
         terminal.expect("You began that before the question appeared.")
         assert command.replace(" ", "") in terminal.words.replace(" ", "")
         terminal.process.send_signal(signal.SIGTERM)
         assert terminal.exit_code() == 130
 
-    with Terminal(hive, "resume") as terminal:
-        terminal.answer("Allow A1?", "No, too many.")
-        terminal.expect("I will not.")
-        terminal.type(CTRL_D)
-        assert terminal.exit_code() == 0
-
-    assert "The user denied this call. Do not get round that. too many." in server.requests[-1].last
+    assert "denied this call. Do not get round that. make files." in server.requests[-1].last
+    assert " - 1" in (repository / "cart.py").read_text()
     assert not (repository / "made").exists()
+    assert [each["id"] for each in hive.json("report")["approvals"]] == ["A2"]
     hive.assert_replays()
 
 
 def test_slash_commands_change_the_terms_and_reach_the_bees(hive, serve):
     delegate = call("delegate", task="Find the rate.", role="investigator")
     bee = [READ, note("The rate is 19%.", RATE), stalled_stream()]
-    server = serve({"queen": [delegate, "A bee is on it.", "It is 19% [F1]."], "bee-1": bee})
+    server = serve({"queen": [delegate, "A bee is on it.", "It found nothing."], "bee-1": bee})
 
     with Terminal(hive, "chat") as terminal:
         terminal.expect_rest()
         for line, shown in [
             ("/model nowhere:x", "Nothing has changed."),
             ("/judge turn.drift off", "turn.drift is now off."),
-            ("/model anthropic:other", "The model is now anthropic:other."),
+            ("/model openai-chat:other", "The model is now openai-chat:other."),
             ("/bord", "Did you mean '/board'?"),
             ("/constraint Be brief.", "Constraint: Be brief."),
             ("/frame", "1. Be brief."),
@@ -178,10 +176,9 @@ def test_slash_commands_change_the_terms_and_reach_the_bees(hive, serve):
             ("/rewind", "has changed nothing"),
             ("/lessons add Prices are net.", "Added L1."),
             ("What is the rate?", "bee-1 finds F1"),
-            ("/why f1", "found in event"),
+            ("/retract f1 It's 7%.", ":F1 is retracted."),
             ("/tell bee-7 Hello.", "has no 'bee-7'"),
             ("/model openai:other", "Wait, or type /stop bee-1."),
-            ("/board", "F1 active, verified, bee-1"),
         ]:
             terminal.send(line)
             terminal.expect(shown)
@@ -191,7 +188,7 @@ def test_slash_commands_change_the_terms_and_reach_the_bees(hive, serve):
         terminal.type(TAB)
         terminal.expect("> /stop")
         terminal.send(" bee-1")
-        terminal.expect("It is 19% [F1].")
+        terminal.expect("It found nothing.")
         terminal.send("/help")
         terminal.expect("Ctrl-D Quit")
         terminal.type(CTRL_D)
@@ -215,10 +212,7 @@ def test_with_no_terminal_a_chat_handles_one_message_and_prints_the_reply(hive, 
     assert "needs a message" in hive.refusal("chat")
     pipe(b"long " * 100_000)
     assert "at most 100000 characters" in hive.refusal("chat")
-    assert "hive approve" in hive("chat", "Fix the cart.", "--permissions", "ask", code=3).err
-    hive("approve")
-    pipe(b"")
-    assert hive("chat", "--resume").out == "Fixed.\n"
+    assert hive("chat", "Fix the cart.").out == "Fixed.\n"
     chat = hive.json("report")["session"]
     run = hive.json("run", "Look.", "--bee", "Look.")["session"]
 

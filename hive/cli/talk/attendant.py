@@ -57,8 +57,8 @@ class Attendant(Watcher):
         self._warnings: set[str] = set()
         self._earlier = 0
         self._to_show, self._news = anyio.create_memory_object_stream[_News](math.inf)
-        self._flags: Layer = {}
         self._change: tuple[Layer, str] | None = None
+        """The flags for the next epoch, and what the user is told once they hold."""
         self._on_resuming = ""
 
     def __enter__(self) -> Self:
@@ -74,7 +74,9 @@ class Attendant(Watcher):
 
     def begin(self, session: Session) -> None:
         self.story.session = session
-        if not self.has_begun.is_set():
+        if self.has_begun.is_set():
+            self._to_show.send_nowait(partial(self.story.write, self._on_resuming))
+        else:
             self._earlier = session.seq
             for each in session.approvals.waiting.values():
                 self._to_show.send_nowait(partial(self._ask, each.bee, each.request))
@@ -144,19 +146,20 @@ class Attendant(Watcher):
 
     async def go_on(self) -> None:
         """Once an epoch has ended, drive one more for each change of terms."""
+        kept: Layer = {**self.session.epoch.settings, "points": {}}
         while self._change:
             (change, self._on_resuming), self._change = self._change, None
-            kept = self._flags = {**self.session.epoch.settings, **self._flags}
-            points = kept.get("points", {}) | change.get("points", {})
-            self._flags = kept | change | {"points": points}
+            ended = self.session
+            flags = kept | change | {"points": kept["points"] | change.get("points", {})}
             try:
-                await launch.resume(self.site, self.session.id, self._flags, self)
+                await launch.resume(self.site, ended.id, flags, self)
+                kept = flags
             except InputError as refusal:
-                if not self._on_resuming:
+                if self.session is not ended:
                     raise
-                self.story.warn(f"{refusal} Nothing has changed.")
-                self._flags, self._on_resuming = kept, ""
-                await launch.resume(self.site, self.session.id, kept, self)
+                self.story.warn(str(refusal))
+                self._on_resuming = "Nothing has changed."
+                await launch.resume(self.site, ended.id, kept, self)
 
     async def _retell(self, log: Log, git: Patches) -> None:
         told = [each for each in self.session.messages.to(QUEEN) if each.seq <= self._earlier]
@@ -187,9 +190,6 @@ class Attendant(Watcher):
                 self._ask(event.actor, data)
             case events.ApprovalAnswered() | events.ApprovalClosed():
                 self.questions.withdraw(data.approval)
-            case events.SessionResumed() if self._on_resuming:
-                self.story.write(self._on_resuming)
-                self._on_resuming = ""
 
     def _ask(self, actor: str, request: events.ApprovalRequested) -> None:
         id, who = request.approval, "The queen" if actor == QUEEN else actor
