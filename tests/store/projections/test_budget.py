@@ -71,3 +71,15 @@ def test_a_side_call_reserves_and_spends_from_the_same_budget_but_takes_no_turn(
 
     assert budget.affords(need, START)
     assert (budget.spend.turns, budget.spend.tokens, budget.spend.cost) == (0, 900, 0.5)
+
+
+def test_in_a_chat_a_message_to_a_bee_starts_the_clock_afresh():
+    run = started()
+    chat = run.model_copy(update={"playbook": run.playbook.model_copy(update={"converses": True})})
+    histories = [History(start=each) for each in (run, chat)]
+
+    for history in histories:
+        history.add(events.InstructionGiven(text="And the cart?", to="bee-1"), at=5000)
+
+    now = START + timedelta(seconds=5001)
+    assert [each.session.budget.is_late(now) for each in histories] == [True, False]
