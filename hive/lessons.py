@@ -2,21 +2,21 @@
 
 import re
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from typing import cast
 
 from agents.judging import record_of, together
 from agents.lessons.library import USER_STORE, Kept, Library, open_library
-from agents.lessons.merging import Proposal
+from agents.lessons.merging import Proposal, comparison
 from agents.workspace.source import secrets_in_root
 from hive.files import data_folder
 from hive.results import Json
 from hive.site import Site
 from judges.cascade import NONE
-from judges.points.merge import Kinship, Merge, MergeState
+from judges.points.merge import Kinship, Merge
 from store import reshelving
-from store.errors import InputError
+from store.errors import CorruptionError, InputError
 from store.events import USER, Observed, VerdictRecorded
 from store.events.lesson import LessonOffered, LessonRestored, LessonRetired, LibraryEvent
 from store.log import Log, open_log
@@ -120,9 +120,9 @@ async def erase(site: Site | None, id: str) -> Json:
     """Remove a lesson's words from its store, and name the sessions that have read them."""
     async with _holding(site, id) as library:
         shelf, lesson = await _find(library, id)
-        await reshelving.erase(shelf.log, lesson.id)
         log = library.log
         holding = [each for each in await log.lengths() if await _holds(log, each, lesson)]
+        await reshelving.erase(shelf.log, lesson.id)
     return {"erased": lesson.id, "sessions": holding}
 
 
@@ -130,7 +130,10 @@ async def _holds(log: Log, session: str, lesson: Lesson) -> bool:
     if lesson.added.source and lesson.added.source.session == session:
         return True
     events = log.events(session, types=[Observed.type, LessonOffered.type])
-    return any([lesson.text.casefold() in text_of(each) async for each in events])
+    try:
+        return any([lesson.text.casefold() in text_of(each) async for each in events])
+    except CorruptionError:
+        return True
 
 
 async def _amend(
@@ -157,7 +160,7 @@ async def _compare(
         if mode == "off" or panel.judge_for(Merge.name) == NONE:
             return []
         point = Merge(panel.point(Merge.name).settings.model_copy(update={"mode": mode}))
-        states = {each.id: MergeState(later=text, earlier=each.text, by_user=True) for each in near}
+        states = {each.id: comparison(text, each.text, by_user=True) for each in near}
         heard = await together({id: partial(panel.ask, point, x) for id, x in states.items()})
     return [record_of(point, states[id], id, verdict) for id, verdict in heard.items()]
 
@@ -196,9 +199,11 @@ def _is_user_wide(id: str) -> bool:
     return id.strip().upper().startswith(USER_WIDE)
 
 
-def _holding(site: Site | None, id: str) -> AbstractAsyncContextManager[Library]:
+@asynccontextmanager
+async def _holding(site: Site | None, id: str) -> AsyncIterator[Library]:
     """A job on a repository's lesson can do without the user's store."""
-    return _opened(site, None if _is_user_wide(id) else _ignore)
+    async with _opened(site, None if _is_user_wide(id) else _ignore) as library:
+        yield library
 
 
 @asynccontextmanager

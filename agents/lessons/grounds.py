@@ -3,8 +3,7 @@
 import re
 from collections.abc import AsyncIterator, Sequence
 
-from agents.lessons.merging import RefusedError
-from judges.nearest import words
+from agents.lessons.merging import RefusedError, stems
 from store.events import KEEPER, FindingRestored, FindingRetracted
 from store.events.lesson import (
     Ground,
@@ -20,7 +19,6 @@ from store.projections.finding import Finding
 from store.projections.library import LOCAL, Lesson
 from store.projections.session import Session
 from store.shelf import Shelf
-from store.words import spaced, telling_words
 
 SHARED_WORDS = 0.6
 """A lesson that cites nothing is drawn from a finding that has this share of its words."""
@@ -68,12 +66,12 @@ async def _is_behind(log: Log, session: Session) -> bool:
 
 
 def _restated(board: Board, actor: str, text: str) -> list[Finding]:
-    own = words(" ".join(telling_words(text)))
+    own = stems(text)
     return [
         finding
         for finding in board.findings.values()
         if actor in finding.holders
-        and len(own & words(spaced(finding.note.text))) >= max(2, SHARED_WORDS * len(own))
+        and len(own & stems(finding.note.text)) >= max(2, SHARED_WORDS * len(own))
     ]
 
 

@@ -10,12 +10,12 @@ from pydantic import JsonValue
 from agents.kit import Kit
 from agents.lessons.grounds import follow_findings, grounds_of, without_citations
 from agents.lessons.library import Kept
-from agents.lessons.merging import Proposal, RefusedError
+from agents.lessons.merging import Proposal, RefusedError, comparison
 from agents.observing import observe
 from agents.reach import Reach
 from agents.tools.tool import Output
 from judges.points.capture import Capture, CaptureState
-from judges.points.merge import Kinship, Merge, MergeState
+from judges.points.merge import Kinship, Merge
 from judges.points.worth import Worth, WorthState
 from store.events import USER
 from store.events.lesson import LessonOffered, Origin, Source
@@ -117,9 +117,7 @@ async def _shelve(journal: Journal, kit: Kit, drawn: Drawn) -> tuple[str | None,
             return cast(str | None, seen.data), seen.text
         near: dict[str, Any] = seen.data
         states = {
-            f"{drawn.subject}~{id}": MergeState(
-                later=drawn.text, earlier=text, by_user=drawn.is_the_users
-            )
+            f"{drawn.subject}~{id}": comparison(drawn.text, text, by_user=drawn.is_the_users)
             for id, text in near.items()
         }
         rulings = await kit.judging.consult_each(journal, Merge, states, drawn.source)

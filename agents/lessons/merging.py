@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from judges.points.merge import Kinship
+from judges.nearest import words
+from judges.points.merge import Kinship, MergeState
 from store.events import USER
 from store.events.lesson import (
     Ground,
@@ -15,6 +16,7 @@ from store.events.lesson import (
     Source,
 )
 from store.projections.library import Lesson
+from store.words import telling_words
 
 _REPLACED: dict[Kinship, str] = {
     "same": "restated by",
@@ -35,6 +37,15 @@ class Proposal:
 
 class RefusedError(Exception):
     """A lesson is not kept. The message says why."""
+
+
+def stems(text: str) -> frozenset[str]:
+    return words(" ".join(telling_words(text)))
+
+
+def comparison(later: str, earlier: str, *, by_user: bool) -> MergeState:
+    shares_a_word = not stems(later).isdisjoint(stems(earlier))
+    return MergeState(later=later, earlier=earlier, by_user=by_user, shares_a_word=shares_a_word)
 
 
 def repetition(proposal: Proposal, twins: Sequence[Lesson]) -> LessonUsed | None:

@@ -13,8 +13,9 @@ class MergeState(State):
     earlier: str
     by_user: bool = False
     """Whether the later is the user's word."""
+    shares_a_word: bool = True
 
-    policy_only = frozenset({"by_user"})
+    policy_only = frozenset({"by_user", "shares_a_word"})
 
 
 class Merge(ChoicePoint[MergeState, Kinship]):
@@ -35,6 +36,9 @@ class Merge(ChoicePoint[MergeState, Kinship]):
     )
 
     def decide(self, state: MergeState, answers: Answers | None) -> Kinship:
+        # A small judge takes any two short rules for alike. Keeping a paraphrase costs only a line.
+        if not state.shares_a_word:
+            return "contradicts" if self.sure_choice(answers) == "contradicts" else "different"
         chance = dict(answers[self.key]) if answers else {}
         # The user's word replaces the earlier in all three cases, so doubt among them is harmless.
         if state.by_user and chance.pop("different", 1) <= self.settings.no:

@@ -141,6 +141,17 @@ def test_the_users_word_wins_if_the_judge_is_sure_only_that_the_two_are_akin(
     assert active(hive) == stand
 
 
+@pytest.mark.parametrize(("kinship", "standing"), [("same", 2), ("contradicts", 1)])
+def test_only_a_contradiction_replaces_a_rule_with_no_word_in_common(hive, kinship, standing):
+    stock(hive, ["Never force push."])
+
+    with SystemOneServer(lambda _: {"lesson_kinship": kinship}) as service:
+        hive.environ |= service.environ
+        hive("lessons", "add", "Never change the tests.", "--judge", "jev")
+
+    assert len(active(hive)) == standing
+
+
 def test_a_message_in_mid_run_brings_its_lessons_and_takes_back_one_that_it_replaces(hive, play):
     add(hive, NPM)
     add(hive, SLOW)
