@@ -6,6 +6,7 @@ from typing import Any
 from hive.cli.terminal import counted, one_line
 from store import events
 from store.events import Event, Payload
+from store.events.capability import CapabilityOpened, Disclosed, SkillDrafted
 
 
 def call_summary(tool: str, arguments: dict[str, Any] | str) -> str:
@@ -40,7 +41,7 @@ def summary(data: Payload) -> str:
             return f"{data.status}: {data.result}"
         case events.BeeWoken():
             fallen = ", ".join(data.findings)
-            return f"its result rested on {fallen}" if fallen else "its patch has not passed"
+            return f"its result rested on {fallen}" if fallen else "for a message, or for its patch"
         case events.TurnStarted():
             return data.model or ""
         case events.TurnCompleted():
@@ -91,6 +92,13 @@ def _about_the_gate(data: Payload) -> str | None:
             return "passed" if data.passed else data.error or "failed"
         case events.PatchesJoined():
             return f"{' + '.join(data.patches)} pass together"
+        case CapabilityOpened():
+            withheld = f"; withheld: {', '.join(data.withheld)}" if data.withheld else ""
+            return f"{data.name}, with {counted(len(data.contents.tools), 'tool')}{withheld}"
+        case Disclosed():
+            return ", ".join(data.skills)
+        case SkillDrafted():
+            return data.name
         case events.ApprovalRequested():
             return f"{data.approval} {data.action}"
         case events.ApprovalAnswered():
