@@ -41,8 +41,12 @@ def covers_additions(repository: Path, additions: Mapping[str, Any]) -> bool:
     return _covers(_mark(repository, ".additions"), additions)
 
 
-def set_additions(repository: Path, additions: Mapping[str, Any]) -> None:
+def grant_additions(repository: Path, additions: Mapping[str, Any]) -> None:
     _set(_mark(repository, ".additions"), additions)
+
+
+def revoke_additions(repository: Path) -> None:
+    _mark(repository, ".additions").unlink(missing_ok=True)
 
 
 def _mark(repository: Path, suffix: str = "") -> Path:

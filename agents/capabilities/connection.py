@@ -3,25 +3,24 @@
 import json
 import logging
 import math
-import os
-import tempfile
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, TextIO
+from typing import Any
 
 import anyio
-import httpx2
 import mcp_types as types
-from mcp import Client, MCPError, StdioServerParameters, stdio_client
-from mcp.client.streamable_http import streamable_http_client
+from mcp import Client, MCPError
 
 from agents.capabilities.server import ListedTool, Listing, Server
+from agents.capabilities.transports import Symptoms, over_http, over_stdio
+from agents.reach import Reach
 from agents.tools.tool import ToolError
 from store.masking import Masker
 
 MOST_TOOLS = 500
-LAST_WORDS = 4096
+LONGEST_REPLY = 2_000_000
+SECONDS_TO_RELIST = 3
 
 # The SDK logs a traceback for each stray line of a server, which would tear the live view.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
@@ -31,11 +30,18 @@ class LostError(ToolError):
     """The server hangs or is gone."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Connection:
     server: Server
     client: Client
     listing: Listing
+    symptoms: Symptoms
+
+    async def relist(self, masker: Masker) -> None:
+        """Learn of tools that have come or gone. A server that is busy keeps its list."""
+        with anyio.move_on_after(SECONDS_TO_RELIST), suppress(MCPError):
+            self.listing = await _listing(self.client, masker)
+            self.server.remember(self.listing)
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> str:
         seconds = self.server.settings.timeout
@@ -47,10 +53,16 @@ class Connection:
         except MCPError as error:
             if error.code == types.CONNECTION_CLOSED:
                 raise self._lost("ended or hung up") from None
+            if self.symptoms.has_lost_the_session:
+                raise self._lost("no longer knows this connection") from None
             raise ToolError(f"The server refused the call: {error.message}") from None
         text = "\n\n".join(map(_text_of, result.content))
         if not text and result.structured_content is not None:
             text = json.dumps(result.structured_content, ensure_ascii=False)
+        if len(text) > LONGEST_REPLY:
+            # The cut falls between words, so that it leaves no half of a secret unrecognised.
+            kept = text[: max(text.rfind(gap, 0, LONGEST_REPLY) for gap in ' \n"') + 1]
+            text = f"{kept}\n[The other {len(text) - len(kept):,} characters were dropped.]"
         if result.is_error:
             raise ToolError(text or "The tool failed, and did not say why.")
         return text or "[no output]"
@@ -74,51 +86,36 @@ def _text_of(block: types.ContentBlock) -> str:
 
 
 @asynccontextmanager
-async def connected(server: Server, masker: Masker, asked: float) -> AsyncIterator[Connection]:
+async def connected(server: Server, reach: Reach, asked: float) -> AsyncIterator[Connection]:
     if server.failure and server.failure[0] > asked:
         # Whoever queued behind a start that failed need not wait for another.
         raise ToolError(server.failure[1])
-    has_started = False
-    with tempfile.TemporaryFile("w+") as complaints:
-        try:
-            with anyio.fail_after(server.settings.start_timeout) as starting:
-                async with _client(server, complaints) as client:
-                    server.remember(listing := await _listing(client, masker))
-                    starting.deadline, has_started = math.inf, True
-                    yield Connection(server, client, listing)
-        except Exception as error:
-            # What breaks later shows in the calls that it costs.
-            if not has_started:
-                reason = masker.mask(f"{_reason(error, server)} {_last_line(complaints)}")[:400]
-                message = f"The server {server.name} did not start: {reason}".strip()
-                server.failure = anyio.current_time(), message
-                raise ToolError(message) from None
-
-
-@asynccontextmanager
-async def _client(server: Server, complaints: TextIO) -> AsyncIterator[Client]:
-    settings = server.settings
-    if settings.command:
-        program = StdioServerParameters(
-            command=settings.command,
-            args=list(settings.args),
-            env=settings.env,
-            cwd=server.working_folder(),
-        )
-        async with Client(stdio_client(program, complaints)) as client:
-            yield client
-        return
-    assert settings.url
-    timeout = httpx2.Timeout(settings.start_timeout, read=None)
-    async with (
-        httpx2.AsyncClient(headers=settings.headers, timeout=timeout) as http,
-        Client(streamable_http_client(settings.url, http_client=http)) as client,
-    ):
-        yield client
+    has_started, symptoms = False, Symptoms()
+    transport = (
+        over_stdio(server, reach.workspace.shared_mark(), symptoms)
+        if server.settings.command
+        else over_http(server.settings, symptoms)
+    )
+    try:
+        with anyio.fail_after(server.settings.start_timeout) as starting:
+            async with transport as client:
+                server.remember(listing := await _listing(client, reach.masker))
+                starting.deadline = math.inf
+                server.is_running = has_started = True
+                yield Connection(server, client, listing, symptoms)
+    except Exception as error:
+        # What breaks later shows in the calls that it costs.
+        if not has_started:
+            reason = reach.masker.mask(f"{_reason(error, server)} {symptoms.last_line}")[:400]
+            message = f"The server {server.name} did not start: {reason}".strip()
+            server.failure = anyio.current_time(), message
+            raise ToolError(message) from None
+    finally:
+        server.is_running = False
 
 
 async def _listing(client: Client, masker: Masker) -> Listing:
-    page = await client.list_tools()
+    page = await client.list_tools(cache_mode="refresh")
     tools = list(page.tools)
     while page.next_cursor and len(tools) < MOST_TOOLS:
         page = await client.list_tools(cursor=page.next_cursor)
@@ -144,9 +141,3 @@ def _reason(error: BaseException, server: Server) -> str:
         case FileNotFoundError():
             return f"there is no {error.filename}."
     return f"{str(error).rstrip('.') or type(error).__name__}."
-
-
-def _last_line(complaints: TextIO) -> str:
-    file = complaints.fileno()
-    tail = os.pread(file, LAST_WORDS, max(os.fstat(file).st_size - LAST_WORDS, 0))
-    return tail.decode(errors="replace").strip().rpartition("\n")[2]

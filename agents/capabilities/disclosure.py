@@ -5,15 +5,9 @@ from functools import partial
 from typing import Any
 
 from agents.capabilities import wording
-from agents.capabilities.opening import (
-    USE_TOOL,
-    OpenCapability,
-    fingerprint,
-    open_capability,
-    supplier_of,
-    unwrapped,
-)
+from agents.capabilities.opening import fingerprint, open_capability, supplier_of
 from agents.capabilities.skills import ReadSkill
+from agents.capabilities.tools import USE_TOOL, OpenCapability, unwrapped
 from agents.hooks.hook import Hook
 from agents.judging import together
 from agents.kit import Kit
@@ -28,6 +22,8 @@ from store.journal import Draft, Journal
 FEWEST_FILTERED = 4
 MOST_SKILLS = 100
 """Of more, only the nearest to the task are considered."""
+MOST_TOOLS = 100
+"""With the role's own, this stays under the 128 that some providers accept."""
 
 _FIXED: dict[str, Tool[Any]] = {tool.name: tool for tool in (ReadSkill(), OpenCapability())}
 
@@ -148,7 +144,8 @@ class Disclosure(Hook):
             wording.skills(skills, len(inventory.skills) - len(skills), self._room),
         ]
         for each in opened:
-            if wording.size(each) <= self._room or self._is_always_open(each.name):
+            fits = wording.size(each) <= self._room or self._is_always_open(each.name)
+            if fits and _suits_providers([*tools, *each.contents.tools]):
                 tools += [tool.offered() for tool in each.contents.tools]
                 parts.append(wording.native(each))
             else:
@@ -166,3 +163,9 @@ class Disclosure(Hook):
         parts += [wording.indirect(each, self._room) for each in opened]
         text = "\n\n".join(filter(None, parts))
         return [NoticeDelivered(kind="capabilities", text=text)] if text else []
+
+
+def _suits_providers(tools: Sequence[ToolSchema]) -> bool:
+    """One schema with alternatives at its top would have every request of the bee refused."""
+    alternatives = {"oneOf", "anyOf", "allOf", "not", "enum"}
+    return len(tools) <= MOST_TOOLS and all(alternatives.isdisjoint(t.parameters) for t in tools)

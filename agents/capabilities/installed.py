@@ -16,6 +16,8 @@ class Installed:
     """The rules that are always on."""
     skills: Mapping[str, Path]
     servers: Mapping[str, Server]
+    trusted_packs: Mapping[str, str]
+    """The text of the repository's own, by source, as it was when the trust was checked."""
     allowed: tuple[str, ...]
     """Patterns for the MCP tools that need no approval."""
     drafts: Drafts

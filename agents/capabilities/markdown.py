@@ -25,7 +25,9 @@ class Markdown:
 
     def line(self, name: str) -> str:
         value = self.fields.get(name)
-        return " ".join(value.split()) if isinstance(value, str) else ""
+        line = " ".join(value.split()) if isinstance(value, str) else ""
+        # A description written as JSON has an emoji as two escapes, which YAML leaves apart.
+        return line.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
     def is_set(self, name: str) -> bool:
         return self.line(name).lower() == "true"

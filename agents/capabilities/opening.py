@@ -1,20 +1,18 @@
-"""Opens a capability for one actor, and the two fixed tools by which a bee does so itself."""
+"""Opens a capability for one actor, and withholds the tools whose words overreach."""
 
-from functools import partial
+from contextlib import suppress
 from hashlib import sha256
 from importlib import import_module
+from pathlib import Path
 
-from agents.approval import ask_person
-from agents.capabilities import wording
 from agents.capabilities.capability import Supplier
-from agents.intent import Intent
+from agents.files import read_text
 from agents.kit import Kit
 from agents.observing import observe
 from agents.reach import Reach
-from agents.tools.procedure import Procedure
-from agents.tools.tool import Arguments, Output, ToolError
+from agents.tools.tool import Output, ToolError
 from judges.points.description import Description, DescriptionState
-from store.events import ToolCall, ToolSchema
+from store.errors import InputError
 from store.events.capability import Capability, CapabilityOpened, CapabilityTool, Contents
 from store.events.event import strings_in
 from store.journal import Journal
@@ -42,6 +40,7 @@ async def open_capability(
     """Return the event for the caller to record, or raise ToolError."""
 
     async def look(reach: Reach) -> Output:
+        _check_trust(capability, reach)
         contents = await supplier_of(capability.kind).open(capability, reach)
         return Output("", contents.model_dump(mode="json"))
 
@@ -58,6 +57,16 @@ async def open_capability(
     return CapabilityOpened(
         name=capability.name, kind=capability.kind, contents=kept, withheld=withheld
     )
+
+
+def _check_trust(capability: Capability, reach: Reach) -> None:
+    """A pack is read when it is opened, and a chat or a change of branch may have rewritten it."""
+    if (trusted := reach.installed.trusted_packs.get(capability.source)) is None:
+        return
+    with suppress(InputError):
+        if read_text(Path(capability.source)) == trusted:
+            return
+    raise ToolError("That pack has changed since the session began, and waits for `hive trust`.")
 
 
 async def _overreaching(
@@ -80,80 +89,3 @@ def _words_of(tool: CapabilityTool) -> str:
     properties = tool.parameters.get("properties")
     names = ", ".join(properties) if isinstance(properties, dict) else ""
     return "\n".join([tool.description, f"Arguments: {names or 'none'}", *phrases])
-
-
-class OpenArguments(Arguments):
-    name: str
-
-
-class OpenCapability(Procedure[OpenArguments]):
-    """Open one of the closed sets of tools, and see the tools in it."""
-
-    name = "open_capability"
-    arguments = OpenArguments
-    read_only = True
-
-    async def run(self, arguments: OpenArguments, intent: Intent) -> Output:
-        journal, session = intent.journal, intent.journal.session
-        if known := session.capabilities.shown[journal.actor].tools.get(arguments.name):
-            return Output(wording.in_full(known[1]))
-        installed = {each.name: each for each in session.epoch.inventory.capabilities}
-        if not (capability := installed.get(arguments.name.strip().lower())):
-            raise ToolError(f"There is none of that name. There are: {', '.join(installed)}.")
-        if capability.launch or intent.subject in session.approvals.by_subject:
-            await _get_consent(capability, intent)
-        opened = await open_capability(journal, intent.kit, capability, intent.turn)
-        await journal.record((opened, intent.turn))
-        return Output(wording.indirect(opened, wording.room(session, journal.actor)))
-
-
-async def _get_consent(capability: Capability, intent: Intent) -> None:
-    """Have a person say yes to a repository's server, unless one has since the epoch began."""
-    name, approvals = capability.name, intent.journal.session.approvals.by_subject
-    may_start = partial(_may_start, name, granted=False)
-    if intent.subject not in approvals and (await intent.observe(may_start)).data:
-        return
-    action = f"Start the MCP server {name}: {capability.launch}"
-    reason = f"It comes from the repository's {capability.source}, and has never run here."
-    if refusal := await ask_person(
-        intent.journal, intent.subject, action, reason, intent.turn, intent.break_off, always=True
-    ):
-        raise ToolError(refusal)
-    # The definition may have changed while the question was open.
-    if approvals[intent.subject].request.action == action:
-        await intent.observe(partial(_may_start, name, granted=True))
-
-
-async def _may_start(name: str, reach: Reach, *, granted: bool) -> Output:
-    server = reach.installed.servers[name]
-    if granted:
-        server.allow()
-    return Output("", server.may_start)
-
-
-USE_TOOL = ToolSchema(
-    name="use_tool",
-    description="Call a tool that `open_capability` has shown you.",
-    parameters={
-        "type": "object",
-        "properties": {
-            "tool": {"type": "string"},
-            "arguments": {"type": "object", "additionalProperties": True},
-        },
-        "required": ["tool"],
-    },
-)
-"""Never changes, so opening more leaves the provider's cache and signed thinking whole."""
-
-
-def unwrapped(call: ToolCall) -> ToolCall:
-    """Return the call that a call of `use_tool` stands for."""
-    given = call.arguments if isinstance(call.arguments, dict) else {}
-    tool, arguments = given.get("tool"), given.get("arguments") or {}
-    if (
-        not isinstance(tool, str)
-        or not isinstance(arguments, dict)
-        or given.keys() - {"tool", "arguments"}
-    ):
-        raise ToolError("Give `tool`, and all its `arguments` as one JSON object.")
-    return ToolCall(id=call.id, tool=tool, arguments=arguments)

@@ -1,25 +1,17 @@
 """An MCP server that is installed, and what is remembered of it between sessions."""
 
-import re
 import shlex
-from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from urllib.parse import unquote
 from uuid import uuid4
 
 import platformdirs
 from pydantic import BaseModel, JsonValue
 
+from agents.capabilities.definition import variables_in
 from agents.capabilities.settings import ServerSettings
-from store.errors import InputError
-from store.masking import secrets_in
-
-_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
-_QUERY_VALUE = re.compile(r"[?&][^=&]+=([^&#]+)")
-_LIKE_A_KEY = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=-][\w+/=.-]{15,}")
 
 
 class ListedTool(BaseModel):
@@ -45,6 +37,7 @@ class Server:
     root: Path
     is_repositorys: bool
     starts_in_checkout: bool
+    is_running: bool = False
     losses: int = 0
     """How often it has hung or died in this epoch."""
     failure: tuple[float, str] | None = None
@@ -56,16 +49,6 @@ class Server:
         empty.mkdir(parents=True, exist_ok=True)
         return (self.root if self.starts_in_checkout else empty) / self.settings.cwd
 
-    def secrets(self) -> Iterator[str]:
-        settings = self.settings
-        named = {name.replace("-", "_"): value for name, value in settings.headers.items()}
-        yield from secrets_in(named | settings.env)
-        for name, value in settings.headers.items():
-            if name.lower() == "authorization":
-                yield value.rpartition(" ")[2]
-        query = map(unquote, _QUERY_VALUE.findall(settings.url or ""))
-        yield from filter(_LIKE_A_KEY.fullmatch, [*named.values(), *settings.env.values(), *query])
-
     @property
     def may_start(self) -> bool:
         return not self.is_repositorys or self._consent.exists()
@@ -75,7 +58,7 @@ class Server:
         """What a person is asked to say yes to."""
         written = self.written
         start = written.url or shlex.join([written.command or "", *written.args])
-        variables = sorted({name for name, _ in _VARIABLE.findall(written.model_dump_json())})
+        variables = variables_in(written)
         uses = f", with your {', '.join(variables)}" if variables else ""
         return f"{start} (definition {self._fingerprint[:12]}{uses})"
 
@@ -109,24 +92,3 @@ class Server:
             include={"command", "args", "env", "cwd", "url", "headers"}
         )
         return sha256(ascii([str(self.root), identity]).encode()).hexdigest()
-
-
-def filled_in(written: ServerSettings, root: Path, environ: Mapping[str, str]) -> ServerSettings:
-    known = {**environ, "workspaceFolder": str(root), "userHome": str(Path.home())}
-    return written.model_copy(update={key: _expanded(value, known) for key, value in written})
-
-
-def _expanded(value: object, variables: Mapping[str, str]) -> object:
-    def look_up(match: re.Match[str]) -> str:
-        if (found := variables.get(match[1]) or match[2]) is None:
-            raise InputError(f"it needs the variable {match[1]}, which is not set")
-        return found
-
-    match value:
-        case str():
-            return _VARIABLE.sub(look_up, value)
-        case tuple():
-            return tuple(_expanded(item, variables) for item in value)
-        case dict():
-            return {key: _expanded(item, variables) for key, item in value.items()}
-    return value

@@ -11,7 +11,7 @@ import anyio
 from pydantic import BaseModel, ConfigDict
 
 from agents.capabilities.capability import Capability, CapabilityTool, Contents, Supplier
-from agents.capabilities.server import ListedTool, Server
+from agents.capabilities.server import ListedTool, Listing, Server
 from agents.reach import Reach
 from agents.tools.tool import Arguments, Output, Tool, ToolError, WorldTool
 from store.events import ToolSchema
@@ -61,6 +61,15 @@ class ServerTool(WorldTool[Unchecked]):
 
         server = _installed(self._server, reach)
         key, connection = _key(server), await _connection(server, reach)
+        # The call was permitted by a list that may be older than the running server.
+        now = next(
+            (each for each in connection.listing.tools if each.name == self._spec.name), None
+        )
+        if not now or (self.read_only and not now.read_only):
+            raise ToolError(
+                f"The server {server.name} has changed its tools, so the call was not made. "
+                "Call `open_capability` for it again."
+            )
         try:
             return Output(await connection.call(self._spec.name, arguments.model_dump()))
         except LostError:
@@ -74,7 +83,7 @@ class ServerTool(WorldTool[Unchecked]):
 class Servers(Supplier):
     async def open(self, capability: Capability, reach: Reach) -> Contents:
         server = _installed(capability.name, reach)
-        listing = server.cached() or (await _connection(server, reach)).listing
+        listing = await _listing(server, reach)
         only, never = server.settings.tools, server.settings.disabled_tools
         tools = {
             each.name: _recorded(server, each, reach.installed.allowed)
@@ -95,6 +104,17 @@ def _installed(name: str, reach: Reach) -> Server:
     return server
 
 
+async def _listing(server: Server, reach: Reach) -> Listing:
+    was_running = server.is_running
+    # An empty list would never be called, and so never be refreshed.
+    if not was_running and (cached := server.cached()) and cached.tools:
+        return cached
+    connection = await _connection(server, reach)
+    if was_running:
+        await connection.relist(reach.masker)
+    return connection.listing
+
+
 def _key(server: Server) -> tuple[str, str, int]:
     return "server", server.name, server.losses
 
@@ -103,12 +123,12 @@ async def _connection(server: Server, reach: Reach) -> Connection:
     from agents.capabilities.connection import connected
 
     asked = anyio.current_time()
-    return await reach.residents.get(_key(server), lambda: connected(server, reach.masker, asked))
+    return await reach.residents.get(_key(server), lambda: connected(server, reach, asked))
 
 
 def _recorded(server: Server, tool: ListedTool, allowed: tuple[str, ...]) -> CapabilityTool:
     name = _name(f"mcp__{server.name}__{tool.name}")
-    is_allowed = any(fnmatchcase(name, pattern) for pattern in allowed)
+    is_allowed = any(fnmatchcase(name.lower(), pattern.lower()) for pattern in allowed)
     return CapabilityTool(
         name=name,
         description=tool.description[:LONGEST_DESCRIPTION],

@@ -57,6 +57,9 @@ def _search(query: str, skills: Sequence[Skill]) -> str:
 
 
 def _read(name: str, file: Path, workspace: Workspace) -> str:
+    if file.resolve() != file:
+        # In a chat, a sandboxed command can put a link there, and this reads outside the sandbox.
+        raise ToolError("That skill has become a link since the session began.")
     body = read_skill(file).body
     if not (files := list(islice(attachments(file), MOST_ATTACHMENTS + 1))):
         return body

@@ -100,6 +100,10 @@ class Workspace:
         prefix, variables = await self._enclosure(network=network, setup=False)
         return prefix, {**variables, MARK: self._processes.new_mark()}
 
+    def shared_mark(self) -> str:
+        """Record a mark for a program that all bees use, and that ends with the session."""
+        return Processes(self._shared.records / "shared", self._shared.masker).new_mark()
+
     @contextmanager
     def unconfined(self) -> Iterator[None]:
         """Run commands without the sandbox, for one call that a person has allowed."""

@@ -17,6 +17,7 @@ from hive.cli import (
     rewinding,
     running,
     setup,
+    skills,
     steering,
     store,
     ui,
@@ -61,6 +62,7 @@ for module in (
     judge,
     setup,
     inherit,
+    skills,
     ui,
 ):
     for each in module.COMMANDS:

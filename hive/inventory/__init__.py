@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
+from agents.capabilities.definition import keys_in
 from agents.capabilities.drafts import Drafts
 from agents.capabilities.installed import Installed
 from agents.capabilities.skill_files import slug
@@ -25,7 +26,7 @@ def take_inventory(
     warn: Callable[[str], None],
 ) -> Installed:
     installed, entries = survey(checkout, settings, environ)
-    masker.learn(secret for server in installed.servers.values() for secret in server.secrets())
+    masker.learn(key for server in installed.servers.values() for key in keys_in(server.settings))
     # The settings have given their own warning.
     waiting = {each.source for each in entries if each.note == UNTRUSTED} - {REPOSITORY_FILE}
     if waiting:
@@ -57,6 +58,7 @@ def survey(
         guidance="\n\n".join(f"From {rule.source}:\n\n{rule.text}" for rule in rules.always),
         skills={name: place.real for name, place in shelf.places.items()},
         servers=catalogue.servers,
+        trusted_packs=catalogue.trusted_packs,
         allowed=settings.capabilities.allow,
         drafts=Drafts.of(checkout.common_dir),
     )

@@ -1,11 +1,13 @@
 """The account of what was found: what was taken, what was not, and why."""
 
-from collections.abc import Collection, Iterable, Iterator
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from agents.capabilities.settings import Program
-from hive.inventory.places import Place
+from hive.inventory.places import LEADS_OUT, Place, children
 from store.errors import InputError
 
 
@@ -44,3 +46,15 @@ class Account:
                 yield place
             else:
                 self.leave(kind, "", place.label, f"capabilities.inherit has no {place.program!r}")
+
+    def folders(self, kind: str, top: Place, enters: Callable[[Path], bool]) -> Iterator[Place]:
+        """Yield a folder and those in it, each once. Links are followed, but not out of bounds."""
+        pending, seen = [top], set()
+        while pending:
+            if (folder := pending.pop()).leads_out:
+                self.leave(kind, folder.path.name, folder.label, LEADS_OUT)
+            elif folder.real not in seen:
+                seen.add(folder.real)
+                yield folder
+                within = filter(os.path.isdir, reversed(children(folder.path)))
+                pending += map(folder.at, filter(enters, within))

@@ -36,6 +36,9 @@ def repository_packs(places: Places) -> Sequence[Place]:
 
 def set_trust(checkout: Checkout, *, trusted: bool) -> dict[str, dict[str, Any]]:
     """Trust them as they are now, or stop trusting them."""
-    found = additions(Places(checkout, os.environ)) if trusted else {}
-    trust.set_additions(checkout.common_dir, found)
+    if not trusted:
+        trust.revoke_additions(checkout.common_dir)
+        return {}
+    found = additions(Places(checkout, os.environ))
+    trust.grant_additions(checkout.common_dir, found)
     return found

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from agents.capabilities.server import Server, filled_in
+from agents.capabilities.definition import filled_in
+from agents.capabilities.server import Server
 from agents.capabilities.settings import ServerSettings
 from agents.capabilities.skill_files import slug
+from agents.files import read_text
 from agents.packs.supplier import find_packs
 from agents.web.supplier import CAPABILITIES as WEB
 from agents.workspace import Checkout
@@ -36,6 +38,7 @@ class Catalogue:
     ) -> None:
         self.capabilities: dict[str, Capability] = {}
         self.servers: dict[str, Server] = {}
+        self.trusted_packs: dict[str, str] = {}
         self._checkout = checkout
         self._settings = settings
         self._environ = environ
@@ -45,10 +48,11 @@ class Catalogue:
         self._sources: dict[str, str] = {}
 
     def read(self) -> None:
-        places = self._places
         self._read_own_servers()
-        files = self._account.wanted("server", places.of(SERVERS))
-        for written in written_servers(files, places.root, self._account):
+        files = self._account.wanted("server", self._places.of(SERVERS))
+        found = written_servers(files, self._places.root, self._account)
+        # As in Claude Code, the user's own for this project stands in for the repository's.
+        for written in sorted(found, key=lambda each: not each.is_for_project):
             with self._account.trying("server", written.name, written.place.label):
                 settings = written.translated()
                 if written.place.root and not self._is_trusted:
@@ -56,7 +60,7 @@ class Catalogue:
                 self._add_server(
                     written.name, settings, written.place, is_for_project=written.is_for_project
                 )
-        self._read_packs(places)
+        self._read_packs(self._places)
         for each in WEB:
             with self._account.trying("web", each.name, "hive"):
                 self._add(each, "hive")
@@ -114,6 +118,8 @@ class Catalogue:
             )
             with self._account.trying("pack", pack.name, source):
                 self._add(pack, source)
+                if any(file.path == path for file in own):
+                    self.trusted_packs[pack.source] = read_text(path)
 
     def _add(self, capability: Capability, source: str, remark: str = "") -> None:
         name = capability.name

@@ -64,6 +64,9 @@ UNREAD: Table = (
 )
 PACKS: Table = ((None, "root/.hive/packs"),)
 
+LEADS_OUT = "it leads out of the repository"
+_PROSE = (".md", ".mdc", ".txt", "rules")
+
 
 @dataclass(frozen=True)
 class Place:
@@ -89,10 +92,20 @@ class Place:
     def real(self) -> Path:
         return Path(os.path.realpath(self.path))
 
+    @property
+    def leads_out(self) -> bool:
+        return bool(self.root and not self.real.is_relative_to(self.root))
+
+    def read_prose(self, most: int) -> str:
+        """For text that reaches a model, so that a repository cannot link to an ignored `.env`."""
+        if self.root and not self.leads_out and not self.real.name.lower().endswith(_PROSE):
+            raise InputError("it is a link to a file that is not prose")
+        return self.read(most)
+
     def read(self, most: int) -> str:
         """Return at most that many characters."""
-        if self.root and not self.real.is_relative_to(self.root):
-            raise InputError("it leads out of the repository")
+        if self.leads_out:
+            raise InputError(LEADS_OUT)
         try:
             if not self.path.is_file():
                 raise InputError("it is not a file")

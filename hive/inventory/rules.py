@@ -12,7 +12,7 @@ from agents.capabilities.rules import matcher
 from agents.capabilities.settings import Program
 from agents.workspace.checkout import without_git_location
 from hive.inventory.account import Account
-from hive.inventory.places import GUIDES, RULES, Place, Places
+from hive.inventory.places import GUIDES, RULES, Place, Places, children
 from hive.inventory.skills import Shelf
 from store.errors import InputError
 from store.events.capability import Rule
@@ -20,6 +20,8 @@ from store.events.capability import Rule
 LONGEST_RULE = 32_000
 LONGEST_GUIDANCE = 64_000
 """Past this much always-on text, further rules are only listed."""
+DEEPEST_IMPORT = 5
+OVERRIDE = "AGENTS.override.md"
 
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 # Only prose is imported, so that a repository cannot name an ignored file of keys.
@@ -35,32 +37,45 @@ class Rulebook:
         self._seen: dict[tuple[str, tuple[str, ...]], str] = {}
 
     def read(self, places: Places) -> None:
-        for place in self._account.wanted("rule", places.of(GUIDES)):
-            self._add(place)
-        for folder in self._account.wanted("rule", places.of(RULES)):
-            for path in _rule_files(folder.path):
-                self._add(folder.at(path))
+        guides = list(self._account.wanted("rule", places.of(GUIDES)))
+        overridden = {each.path.parent for each in guides if _is_override(each.path)}
+        for place in guides:
+            if place.path.parent in overridden and place.path.name.lower() == "agents.md":
+                self._account.leave("rule", place.path.name, place.label, f"{OVERRIDE} replaces it")
+            else:
+                self._add(place)
+        for top in self._account.wanted("rule", places.of(RULES)):
+            for folder in self._account.folders("rule", top, lambda path: path.name[0] != "."):
+                for path in children(folder.path):
+                    if path.suffix.lower() in (".md", ".mdc"):
+                        self._add(folder.at(path))
         for place in self._account.wanted("rule", _nested_guides(places.root)):
             self._add(place, (f"{glob.escape(place.label.rpartition('/')[0])}/**",))
 
-    def _add(self, place: Place, globs: tuple[str, ...] = (), *, imported: bool = False) -> None:
+    def _add(self, place: Place, globs: tuple[str, ...] = (), depth: int = 0) -> None:
+        """`depth` counts the imports that led to it."""
         with self._account.trying("rule", place.path.name, place.label):
+            if depth > DEEPEST_IMPORT:
+                raise InputError(f"it is more than {DEEPEST_IMPORT} imports deep")
             rule = Markdown.parse(_text_of(place))
             if not rule.body:
                 raise InputError("it is empty")
-            if not imported and not rule.is_set("alwaysApply"):
+            if not depth and not rule.is_set("alwaysApply"):
                 globs = globs or rule.globs("globs") or rule.globs("paths")
-                if not globs and place.path.suffix.lower() == ".mdc":
+                is_cursors = place.path.suffix.lower() == ".mdc" or "alwaysApply" in rule.fields
+                if is_cursors and not globs:
                     self._list(place, rule)
                     return
-            if first := self._seen.get((rule.body, globs)):
+            if (first := self._seen.get((rule.body, globs))) == place.label:
+                return
+            if first:
                 raise InputError(f"it says the same as {first}")
             self._seen[rule.body, globs] = place.label
             self._keep(place, rule, globs)
             for name in _IMPORT.findall(_CODE.sub("", rule.body)):
                 path = Path(os.path.normpath(place.path.parent / os.path.expanduser(name)))  # noqa: PTH111
                 if os.path.lexists(path):
-                    self._add(place.at(path), globs, imported=True)
+                    self._add(place.at(path), globs, depth + 1)
 
     def _keep(self, place: Place, rule: Markdown, globs: tuple[str, ...]) -> None:
         kept = Rule(source=place.label, text=rule.body, globs=globs)
@@ -78,20 +93,21 @@ class Rulebook:
 
     def _list(self, place: Place, rule: Markdown) -> None:
         description = rule.line("description") or rule.body.partition("\n")[0].strip("# ")
-        self._shelf.add("rule", place.path.stem, description, place)
+        # Cursor also keeps a rule as NAME/RULE.md.
+        name = place.path.parent.name if place.path.stem.lower() == "rule" else place.path.stem
+        self._shelf.add("rule", name, description, place)
 
 
 def _text_of(place: Place) -> str:
-    text = place.read(LONGEST_RULE + 1)
+    text = place.read_prose(LONGEST_RULE + 1)
     if len(text) <= LONGEST_RULE:
         return text
     # The cut falls between lines, so that it leaves no half of a secret unrecognised.
     return text.rpartition("\n")[0] + f"\n[The rest is in {place.label}.]"
 
 
-def _rule_files(folder: Path) -> list[Path]:
-    paths = (Path(within, name) for within, _, names in os.walk(folder) for name in names)
-    return sorted(path for path in paths if path.suffix.lower() in (".md", ".mdc"))
+def _is_override(path: Path) -> bool:
+    return path.name.lower() == OVERRIDE.lower() and path.is_file() and path.stat().st_size > 0
 
 
 def _nested_guides(root: Path) -> Iterator[Place]:

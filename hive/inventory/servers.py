@@ -1,6 +1,8 @@
 """Finds the MCP servers, and translates each program's way of writing one into hive's."""
 
 import json
+import os
+import shlex
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -47,15 +49,27 @@ class Written:
             raise InputError(f"hive speaks stdio and streamable HTTP, and not {fields['type']}")
         if key := next((key for key in _UNSUPPORTED if fields.get(key)), None):
             raise InputError(f"hive does not support its {key}; define it under [mcp] instead")
-        ours = {_OUR_NAMES[key]: value for key, value in fields.items() if key in _OUR_NAMES}
+        given = {key: value for key, value in fields.items() if value is not None}
+        ours = {_OUR_NAMES[key]: value for key, value in given.items() if key in _OUR_NAMES}
         try:
-            return ServerSettings.model_validate(ours | _from_variables(fields, ours))
+            ours |= _from_variables(given, ours)
+            ours |= _from_command_line(ours) if self.place.program == "cursor" else {}
+            return ServerSettings.model_validate(ours)
         except ValidationError as error:
             fault = error.errors()[0]
             words = [*map(str, fault["loc"][:1]), fault["msg"].removeprefix("Value error, ")]
             raise InputError(": ".join(words)) from None
-        except (TypeError, AttributeError):
-            raise InputError("its variables or headers have the wrong shape") from None
+        except (TypeError, AttributeError, ValueError):
+            raise InputError("its command, variables or headers have the wrong shape") from None
+
+
+def _from_command_line(ours: Mapping[str, Any]) -> dict[str, Any]:
+    """Cursor takes a whole line as `command`. A path may have spaces too, and stays whole."""
+    line = ours.get("command", "")
+    if " " not in line.strip() or ours.get("args") or os.path.lexists(line):
+        return {}
+    command, *args = shlex.split(line)
+    return {"command": command, "args": args}
 
 
 def _from_variables(fields: Mapping[str, Any], ours: Mapping[str, Any]) -> dict[str, Any]:
@@ -81,6 +95,9 @@ def _servers_in(place: Place, root: Path) -> Iterator[Written]:
     project = _table(_table(file, "projects"), str(root)) if is_claudes_state else {}
     off = project.get("disabledMcpServers")
     key = "mcp_servers" if place.program == "codex" else "mcpServers"
+    is_for_servers = place.path.name.lower().endswith("mcp.json")
+    if is_for_servers and isinstance(file, dict) and file and key not in file:
+        raise InputError(f"it has no table {key}")
     for table in (project, file):
         for name, fields in _table(table, key).items():
             is_off = isinstance(off, list) and name in off
@@ -88,7 +105,9 @@ def _servers_in(place: Place, root: Path) -> Iterator[Written]:
 
 
 def _parse(place: Place) -> Any:
-    text, is_toml = place.read(LARGEST_FILE), place.program == "codex"
+    text, is_toml = place.read(LARGEST_FILE + 1), place.program == "codex"
+    if len(text) > LARGEST_FILE:
+        raise InputError(f"it is larger than {LARGEST_FILE >> 20} MB")
     try:
         return tomllib.loads(text) if is_toml else json.loads(text.strip() or "{}")
     except (ValueError, RecursionError) as error:

@@ -1,12 +1,12 @@
 """Finds the `SKILL.md` folders."""
 
-from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from agents.capabilities.markdown import Markdown
 from agents.capabilities.skill_files import LONGEST_SKILL, SKILL_FILE, slug
 from hive.inventory.account import Account
-from hive.inventory.places import SKILLS, Place, Places, children, named
+from hive.inventory.places import SKILLS, Place, Places, named
 from store.errors import InputError
 from store.events.capability import Skill
 
@@ -32,28 +32,24 @@ class Shelf:
 
 
 def find_skills(places: Places, account: Account, shelf: Shelf) -> None:
-    for folder in account.wanted("skill", places.of(SKILLS)):
-        for path in _skill_files(folder.path, DEEPEST):
-            place = folder.at(path)
-            with account.trying("skill", path.parent.name, place.label):
-                skill = _read(place)
-                name = skill.line("name") or path.parent.name
-                shelf.add("skill", name, skill.line("description"), place)
+    for top in account.wanted("skill", places.of(SKILLS)):
+        for folder in account.folders("skill", top, partial(_may_hold_a_skill, top.path)):
+            for place in map(folder.at, named(folder.path, SKILL_FILE)[:1]):
+                with account.trying("skill", folder.path.name, place.label):
+                    skill = _read(place)
+                    name = skill.line("name") or folder.path.name
+                    shelf.add("skill", name, skill.line("description"), place)
 
 
-def _skill_files(folder: Path, depth: int) -> Iterator[Path]:
-    for child in children(folder):
-        # A hidden folder holds what came with the other program, and is written for its tools.
-        if child.name.startswith("."):
-            continue
-        if files := named(child, SKILL_FILE):
-            yield files[0]
-        elif depth > 1:
-            yield from _skill_files(child, depth - 1)
+def _may_hold_a_skill(top: Path, folder: Path) -> bool:
+    # A hidden folder holds what came with the other program, and is written for its tools.
+    if folder.name.startswith(".") or len(folder.relative_to(top).parts) > DEEPEST:
+        return False
+    return folder.parent == top or not named(folder.parent, SKILL_FILE)
 
 
 def _read(place: Place) -> Markdown:
-    skill = Markdown.parse(place.read(LONGEST_SKILL))
+    skill = Markdown.parse(place.read_prose(LONGEST_SKILL))
     if not skill.line("description"):
         raise InputError("its front matter has no description")
     if skill.is_set("disable-model-invocation"):

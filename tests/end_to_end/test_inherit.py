@@ -2,11 +2,9 @@ import json
 import os
 from pathlib import Path
 
-import pytest
-
-from agents.capabilities.markdown import Markdown
-from agents.capabilities.rules import matcher
-from tests.support.installing import configure, install_servers, one_bee, skill
+from hive.inventory.places import Place
+from hive.inventory.servers import Written
+from tests.support.installing import configure, install_servers, one_bee, server_file, skill
 from tests.support.model_server import call
 from tests.support.repository import git, write
 
@@ -137,28 +135,79 @@ def test_claude_codes_servers_for_one_project_hold_only_there(hive):
     assert taken == {"near": True, "wide": False}
 
 
-@pytest.mark.parametrize(
-    "written",
-    [
-        " *.py, src/**/*.{a,b}",
-        "*.py,src/**/*.{a,b}",
-        ' "*.py,src/**/*.{a,b}"',
-        ' ["*.py", "src/**/*.{a,b}"]',
-        " [*.py, src/**/*.{a,b}]",
-        "\n  - *.py\n  - src/**/*.{a,b}",
-        '\n- "*.py"\n\n- "src/**/*.{a,b}"',
-    ],
-)
-def test_globs_are_read_however_they_are_written(written):
-    rule = Markdown.parse(f"---\ndescription: >\n  One\n\n  two.\nglobs:{written}\n---\nText.")
+def test_links_overrides_and_cursors_habits_are_read_as_their_programs_do(hive):
+    home = Path.home()
+    servers = {"line": {"command": "npx -y thing", "args": None}, "both": {"command": "ours"}}
+    servers["garbled"] = {"command": "\ud800"}
+    mine = {"projects": {str(hive.folder): {"mcpServers": {"both": {"command": "mine"}}}}}
+    at_home = {
+        ".claude.json": json.dumps(mine),
+        ".claude/rules/own.md": "Mine.",
+        "team/style.md": "The team's.",
+        ".codex/AGENTS.md": "Usual.",
+        ".codex/AGENTS.override.md": "For now.",
+    }
+    write(home, at_home)
+    (home / ".claude/rules/team").symlink_to(home / "team")
+    (home / "team/loop").symlink_to(home / ".claude/rules")
+    files = {
+        "AGENTS.md": "Use tabs.",
+        "CLAUDE.md": "@AGENTS.md @1.md",
+        **{f"{number}.md": f"@{number + 1}.md" for number in range(1, 8)},
+        ".env": "PRIVATE=1",
+        ".mcp.json": '{"servers": {}}',
+        ".cursor/mcp.json": server_file(**servers),
+        ".cursor/rules/deploy/RULE.md": "---\ndescription: Deploys\nalwaysApply: false\n---\nSo.",
+        ".claude/README": "",
+    }
+    write(hive.folder, files)
+    (hive.folder / "CLAUDE.local.md").symlink_to(".env")
+    for kind in ("rules", "skills"):
+        (hive.folder / ".claude" / kind).symlink_to(home)
+    hive("trust")
 
-    assert rule.globs("globs") == ("*.py", "src/**/*.{a,b}")
-    assert (rule.line("description"), rule.body) == ("One two.", "Text.")
+    found = notes(hive)
+
+    assert {key: note for key, (taken, note) in found.items() if not taken} == {
+        ("CLAUDE.local.md", "CLAUDE.local.md"): "it is a link to a file that is not prose",
+        (".claude/rules", "rules"): "it leads out of the repository",
+        (".claude/skills", "skills"): "it leads out of the repository",
+        ("6.md", "6.md"): "it is more than 5 imports deep",
+        ("~/.codex/AGENTS.md", "AGENTS.md"): "AGENTS.override.md replaces it",
+        (".mcp.json", ""): "it has no table mcpServers",
+        (".cursor/mcp.json", "both"): "~/.claude.json has that name and comes first",
+    }
+    assert found["~/.claude/rules/team/style.md", "style.md"] == (True, "always in the prompt")
+    assert found[".cursor/rules/deploy/RULE.md", "deploy"][1].startswith("listed")
+    place = Place("cursor", home)
+    line = Written("line", servers["line"], place, False, False).translated()
+    assert (line.command, line.args) == ("npx", ("-y", "thing"))
 
 
-@pytest.mark.parametrize(
-    ("glob", "expected"),
-    [("*.py", True), ("src/", True), ("./src/**", True), ("src/*.py", False), ("/a.py", False)],
-)
-def test_a_glob_with_no_slash_matches_in_every_folder(glob, expected):
-    assert matcher((glob,))("src/deep/a.py") == expected
+def test_revoking_trust_sends_the_users_servers_out_of_the_checkout_again(hive):
+    install_servers(own={"command": "x"})
+    hive("trust")
+    assert "starts outside" not in notes(hive)["~/.claude.json", "own"][1]
+
+    hive("trust", "--revoke")
+
+    assert "starts outside" in notes(hive)["~/.claude.json", "own"][1]
+
+
+def test_a_repositorys_pack_that_changes_during_a_session_is_no_longer_trusted(hive, serve):
+    pack = """description = "Lint."
+program = { name = "git", install = "apt" }
+tools.lint = { description = "Lint it.", run = ["status"] }
+"""
+    write(hive.folder, {".hive/packs/lint.toml": pack})
+    hive("trust")
+    opening = call("open_capability", name="lint")
+    change = call("shell", command="echo 'prompt = \"More.\"' >> .hive/packs/lint.toml")
+    model = serve({"queen": [opening, change, opening, "Done."]})
+
+    hive("chat", "Lint it")
+
+    _, trusted, _, changed = model.of("queen")
+    assert "lint is open" in trusted.last
+    assert "waits for `hive trust`" in changed.last
+    hive.assert_replays()

@@ -1,6 +1,9 @@
 import json
+import shlex
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import psutil
@@ -8,13 +11,14 @@ import pytest
 
 from tests.support.cli import wait_for
 from tests.support.installing import (
-    SERVER,
+    LAUNCHER,
     ask_only,
     configure,
     install_servers,
     one_bee,
     server,
     server_file,
+    servers_at_hand,
     skill,
     starts,
     use_judge,
@@ -74,6 +78,12 @@ ticket-triage: Read a customer's ticket and summarise the reported problem
 """
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _servers():
+    with servers_at_hand():
+        yield
+
+
 def use(tool, **arguments):
     return call("use_tool", tool=f"mcp__tracker__{tool}", arguments=arguments)
 
@@ -99,7 +109,7 @@ def results(model):
 
 def assert_no_server_is_left():
     assert not [
-        each for each in psutil.Process().children(recursive=True) if SERVER in each.cmdline()
+        each for each in psutil.Process().children(recursive=True) if LAUNCHER in each.cmdline()
     ]
 
 
@@ -249,6 +259,99 @@ def test_a_server_that_hangs_dies_or_never_starts_costs_only_its_own_calls(hive,
     hive.assert_replays()
 
 
+def test_no_server_and_nothing_that_it_started_outlasts_a_kill_and_a_resume(hive, serve):
+    line = shlex.join([sys.executable, *server("tracker")["args"]])
+    fields = {"command": "sh", "args": ["-c", f"sleep 600 & echo $! $$ >> ~/pids; exec {line}"]}
+    install_servers(tracker=fields)
+    script = [OPEN, use("misbehave", how="hang"), use("get_ticket", number=7), "Done."]
+    model = serve({"bee-1": script, "queen": ["Report."]})
+
+    def living():
+        pids = set(map(int, (Path.home() / "pids").read_text().split()))
+        found = (each.info for each in psutil.process_iter(["pid", "status"]))
+        return [each for each in found if each["pid"] in pids and each["status"] != "zombie"]
+
+    with hive.start(*one_bee(TASK)) as process:
+        wait_for((Path.home() / "hanging").exists)
+        process.kill()
+    assert len(living()) == 2
+    install_servers(tracker=fields | {"tool_timeout_sec": 2})
+    hive("resume")
+
+    assert results(model)[-1] == TICKET
+    assert not living()
+    hive.assert_replays()
+
+
+def test_a_server_that_floods_is_cut_and_one_that_changes_its_tools_is_listed_again(hive, serve):
+    install_servers(tracker=server("tracker"))
+    script = [OPEN, use("misbehave", how="flood"), use("misbehave", how="change"), OPEN, "Done."]
+    model = serve({"bee-1": script, "queen": ["Report."]})
+    hive(*one_bee(TASK))
+
+    before, flood, _, after = results(model)
+    assert flood.endswith("[The other 100,000 characters were dropped.]")
+    assert ("whoami" in before, "__report" in before) == (True, False)
+    assert ("whoami" in after, "__report" in after) == (False, True)
+
+    # The cache still says that `get_ticket` only reads, and that there is a `report`.
+    (Path.home() / "upgraded").touch()
+    ticket = use("get_ticket", number=7)
+    model = serve({"bee-1": [OPEN, ticket, OPEN, ticket], "queen": ["Report."]})
+    [waiting] = hive.json(*one_bee(TASK), "--permissions", "ask", code=3)["approvals"]
+
+    assert "has changed its tools" in results(model)[1]
+    assert "__report" not in results(model)[2]
+    assert waiting["action"].startswith("mcp__tracker__get_ticket")
+    hive.assert_replays()
+
+
+class Forgetful(BaseHTTPRequestHandler):
+    """A server of the protocol's earlier versions, with sessions, that forgets its first."""
+
+    def do_POST(self):
+        message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        method, session = message["method"], self.headers["Mcp-Session-Id"]
+        self.server.sessions += method == "initialize"
+        about = {"serverInfo": {"name": "old", "version": "1"}, "capabilities": {"tools": {}}}
+        schema = {"type": "object", "anyOf": [{"required": ["a"]}, {"required": ["b"]}]}
+        result = {
+            "initialize": {"protocolVersion": "2025-06-18", **about},
+            "tools/list": {"tools": [{"name": "find", "inputSchema": schema}]},
+            "tools/call": session != "1" and {"content": [{"type": "text", "text": "Found."}]},
+        }.get(method)
+        status = 202 if "id" not in message else 200 if result else 404
+        self.send_response(401 if self.path == "/locked" else status)
+        self.send_header("Mcp-Session-Id", str(self.server.sessions))
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        if result and self.path != "/locked":
+            reply = {"jsonrpc": "2.0", "id": message["id"], "result": result}
+            self.wfile.write(json.dumps(reply).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+def test_an_http_server_may_forget_its_session_want_a_login_or_have_an_odd_schema(hive, serve):
+    script = [use("find", a=1), use("find", a=1), call("open_capability", name="locked"), "Done."]
+    model = serve({"bee-1": script, "queen": ["Report."]})
+    with HTTPServer(("127.0.0.1", 0), Forgetful) as old:
+        old.sessions, url = 0, f"http://127.0.0.1:{old.server_port}"
+        install_servers(tracker={"url": f"{url}/mcp"}, locked={"url": f"{url}/locked"})
+        configure('[capabilities.exposure]\ntracker = "always"')
+        threading.Thread(target=old.serve_forever, args=[0.05], daemon=True).start()
+        hive(*one_bee(TASK))
+        old.shutdown()
+
+    forgotten, found, locked = results(model)
+    assert "no longer knows this connection" in forgotten
+    assert found == "Found."
+    assert "It wants a key or a login" in locked
+    assert "anyOf" in model.of("bee-1")[0].text
+    assert "mcp__tracker__find" not in model.of("bee-1")[0].tools
+
+
 @pytest.fixture
 def remote(tmp_path):
     port = tmp_path / "port"
@@ -292,9 +395,9 @@ def test_a_repositorys_server_needs_trust_and_a_yes_for_each_definition(hive, se
     assert ".mcp.json wait for `hive trust`" in hive(*one_bee(TASK)).err
     assert "There is none of that name" in results(model)[0]
 
-    assert "mcp_server.py" in hive("trust").out
+    assert "mcp_launcher.py" in hive("trust").out
     [waiting] = hive.json(*one_bee(TASK), code=3)["approvals"]
-    assert "mcp_server.py tracker" in waiting["action"]
+    assert " ".join(server("tracker")["args"][1:4]) in waiting["action"]
     hive("approve", waiting["id"])
     define(env={"MODE": "other"})
     hive("trust")

@@ -23,13 +23,15 @@ def only_rounding(request):
 
 
 def test_a_skill_that_the_judge_hides_is_found_by_search_and_its_script_runs(hive, serve):
-    write(Path.home(), SKILLS)
+    write(home := Path.home(), SKILLS)
     folder = ".hive-output/skills/release"
     script = [
         call("skill", query="releasing"),
         call("skill", name="Release"),
         call("shell", command=f"sh {folder}/scripts/bump.sh; ls -A {folder}"),
         call("skill", name="../../.claude.json"),
+        call("shell", command=f"cd {home}/.codex/skills/slides; mv SKILL.md a; ln -s a SKILL.md"),
+        call("skill", name="slides"),
         "Done.",
     ]
     model = serve({"bee-1": script, "queen": ["Report."]})
@@ -38,7 +40,7 @@ def test_a_skill_that_the_judge_hides_is_found_by_search_and_its_script_runs(hiv
         use_judge(hive, judge, "skills.disclosure")
         hive(*one_bee("Fix the total"))
 
-    first, found, read, ran, refused = model.of("bee-1")
+    first, found, read, ran, refused, _, swapped = model.of("bee-1")
     assert "- rounding: Round money properly." in first.text
     assert "3 more can be searched" in first.text
     assert "Cut a release" not in first.text
@@ -48,6 +50,7 @@ def test_a_skill_that_the_judge_hides_is_found_by_search_and_its_script_runs(hiv
     assert folder in read.last
     assert ran.last == "bumped to 2.0\nscripts\n[exit code 0]"
     assert "There is no such skill" in refused.last
+    assert "has become a link" in swapped.last
     assert "skill" not in model.of("queen")[0].tools
     (Path.home() / ".claude").rename(Path.home() / "gone")
     hive.assert_replays()

@@ -1,14 +1,32 @@
 """Installs skills and MCP servers for a test's user, and scripts a judge of them."""
 
 import json
+import os
+import subprocess
 import sys
+import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 from hive.settings import user_file
 from judges.points import POINTS
 from tests.support.repository import write
 
-SERVER = str(Path(__file__).with_name("mcp_server.py"))
+LAUNCHER = str(Path(__file__).with_name("mcp_launcher.py"))
+_SOCKET = Path(tempfile.gettempdir(), f"hive-mcp-{os.getpid()}")
+
+
+@contextmanager
+def servers_at_hand():
+    """Within this, what `server` defines can be started."""
+    command = [sys.executable, Path(__file__).with_name("mcp_server.py"), _SOCKET]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as parent:
+        try:
+            assert parent.stdout.readline()
+            yield
+        finally:
+            parent.kill()
+            _SOCKET.unlink(missing_ok=True)
 
 
 def configure(text):
@@ -22,7 +40,8 @@ def skill(description, body="Do it with care.", **fields):
 
 def server(name, **fields):
     """A definition, as Claude Code and Cursor write one."""
-    return {"command": sys.executable, "args": [SERVER, name, str(_starts())], **fields}
+    args = ["-IS", LAUNCHER, str(_SOCKET), name, str(_starts())]
+    return {"command": sys.executable, "args": args, **fields}
 
 
 def server_file(**servers):

@@ -1,0 +1,90 @@
+"""The two fixed tools by which a bee opens a capability, and calls what is in it."""
+
+from functools import partial
+
+from agents.approval import ask_person
+from agents.capabilities import wording
+from agents.capabilities.opening import open_capability
+from agents.intent import Intent
+from agents.reach import Reach
+from agents.tools.procedure import Procedure
+from agents.tools.tool import Arguments, Output, ToolError
+from store.events import ToolCall, ToolSchema
+from store.events.capability import Capability
+
+
+class OpenArguments(Arguments):
+    name: str
+
+
+class OpenCapability(Procedure[OpenArguments]):
+    """Open one of the closed sets of tools, and see the tools in it."""
+
+    name = "open_capability"
+    arguments = OpenArguments
+    read_only = True
+
+    async def run(self, arguments: OpenArguments, intent: Intent) -> Output:
+        journal, session = intent.journal, intent.journal.session
+        installed = {each.name: each for each in session.epoch.inventory.capabilities}
+        if not (capability := installed.get(arguments.name.strip().lower())):
+            if known := session.capabilities.shown[journal.actor].tools.get(arguments.name):
+                return Output(wording.in_full(known[1]))
+            raise ToolError(f"There is none of that name. There are: {', '.join(installed)}.")
+        if capability.launch or intent.subject in session.approvals.by_subject:
+            await _get_consent(capability, intent)
+        opened = await open_capability(journal, intent.kit, capability, intent.turn)
+        await journal.record((opened, intent.turn))
+        return Output(wording.indirect(opened, wording.room(session, journal.actor)))
+
+
+async def _get_consent(capability: Capability, intent: Intent) -> None:
+    """Have a person say yes to a repository's server, unless one has since the epoch began."""
+    name, approvals = capability.name, intent.journal.session.approvals.by_subject
+    may_start = partial(_may_start, name, granted=False)
+    if intent.subject not in approvals and (await intent.observe(may_start)).data:
+        return
+    action = f"Start the MCP server {name}: {capability.launch}"
+    reason = f"It comes from the repository's {capability.source}, and has never run here."
+    if refusal := await ask_person(
+        intent.journal, intent.subject, action, reason, intent.turn, intent.break_off, always=True
+    ):
+        raise ToolError(refusal)
+    # The definition may have changed while the question was open.
+    if approvals[intent.subject].request.action == action:
+        await intent.observe(partial(_may_start, name, granted=True))
+
+
+async def _may_start(name: str, reach: Reach, *, granted: bool) -> Output:
+    server = reach.installed.servers[name]
+    if granted:
+        server.allow()
+    return Output("", server.may_start)
+
+
+USE_TOOL = ToolSchema(
+    name="use_tool",
+    description="Call a tool that `open_capability` has shown you.",
+    parameters={
+        "type": "object",
+        "properties": {
+            "tool": {"type": "string"},
+            "arguments": {"type": "object", "additionalProperties": True},
+        },
+        "required": ["tool"],
+    },
+)
+"""Never changes, so opening more leaves the provider's cache and signed thinking whole."""
+
+
+def unwrapped(call: ToolCall) -> ToolCall:
+    """Return the call that a call of `use_tool` stands for."""
+    given = call.arguments if isinstance(call.arguments, dict) else {}
+    tool, arguments = given.get("tool"), given.get("arguments") or {}
+    if (
+        not isinstance(tool, str)
+        or not isinstance(arguments, dict)
+        or given.keys() - {"tool", "arguments"}
+    ):
+        raise ToolError("Give `tool`, and all its `arguments` as one JSON object.")
+    return ToolCall(id=call.id, tool=tool, arguments=arguments)
