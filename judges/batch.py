@@ -8,7 +8,7 @@ from typing import Annotated, ClassVar, TypeVar
 from pydantic import Field, JsonValue
 
 from judges.point import DecisionT, Point, State
-from judges.questions import Answers, Probabilities, Questions, YesNo
+from judges.questions import Answers, Questions, YesNo
 
 ITEMS_A_REQUEST = 16
 
@@ -64,6 +64,3 @@ class BatchPoint(Point[BatchT, list[DecisionT]]):
     def mistake(self, decision: list[DecisionT], label: JsonValue) -> float:
         labels = [each == "true" for each in self.expected(label).values()]
         return sum(map(self.mistake_in_one, decision, labels)) / len(decision)
-
-    def is_sure_of(self, probabilities: Probabilities) -> bool:
-        return not self.settings.no < probabilities["true"] < self.settings.yes

@@ -21,8 +21,6 @@ from judges.questions import Answers, validate
 from judges.refusals import Refusals
 from judges.settings import Mode, PointSettings
 
-__all__ = ["Chat", "JudgeSetupError", "Panel", "Verdict"]
-
 
 @dataclass(frozen=True)
 class Verdict:
@@ -69,7 +67,7 @@ class Panel:
     async def __aenter__(self) -> Self:
         return self
 
-    async def __aexit__(self, *exception: object) -> None:
+    async def __aexit__(self, *_: object) -> None:
         with anyio.CancelScope(shield=True):
             for judge in self._judges.values():
                 await judge.close()

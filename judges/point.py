@@ -72,7 +72,13 @@ class Point(ABC, Generic[StateT, DecisionT]):
         return all(map(self.is_sure_of, answers.values()))
 
     def is_sure_of(self, probabilities: Probabilities) -> bool:
+        if probabilities.keys() <= {"true", "false"}:
+            return not self.settings.no < probabilities["true"] < self.settings.yes
         return max(probabilities.values()) >= self.settings.choice
+
+    def sure_options(self, answers: Answers | None) -> dict[str, str]:
+        """The best option of each question that the judge is sure about."""
+        return {name: best(p) for name, p in (answers or {}).items() if self.is_sure_of(p)}
 
 
 class YesNoPoint(Point[StateT, DecisionT]):
@@ -94,9 +100,6 @@ class YesNoPoint(Point[StateT, DecisionT]):
 
     def mistake(self, decision: DecisionT, label: JsonValue) -> float:
         return float(decision != label)
-
-    def is_sure_of(self, probabilities: Probabilities) -> bool:
-        return not self.settings.no < probabilities["true"] < self.settings.yes
 
     def is_yes(self, answers: Answers | None) -> bool:
         return answers is not None and answers[self.key]["true"] >= self.settings.yes

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 from pydantic import JsonValue
 
 from judges.point import Point, State
-from judges.questions import Answers, Choice, Probabilities, Questions, YesNo, best
+from judges.questions import Answers, Choice, Questions, YesNo, best
 
 DONE = "done"
 UNKNOWN = "unknown"
@@ -56,11 +56,6 @@ class BrowserStep(Point[BrowserStepState, Pick]):
             return Pick(UNKNOWN)
         # No model has looked at this step, so only a sure no spares the question.
         return Pick(best(answers["next_step"]), answers["commits"]["true"] > self.settings.no)
-
-    def is_sure_of(self, probabilities: Probabilities) -> bool:
-        if "true" in probabilities:
-            return not self.settings.no < probabilities["true"] < self.settings.yes
-        return super().is_sure_of(probabilities)
 
     def answer(self, answers: Answers) -> JsonValue:
         return best(answers["next_step"])

@@ -1,5 +1,3 @@
-from pydantic import JsonValue
-
 from judges.nearest import words
 from judges.point import State, YesNoPoint
 from judges.questions import Answers, YesNo
@@ -33,7 +31,3 @@ class CapabilityDisclosure(YesNoPoint[CapabilityState, bool]):
         # To open a bare server is to start it, and a guess from a name is too little for that.
         is_named = bool(words(state.capability.partition(":")[0]) & words(state.task))
         return self.is_yes(answers) and (is_named or not state.is_bare)
-
-    def mistake(self, decision: bool, label: JsonValue) -> float:
-        # One costs a turn to open it, and the other its tools in every request.
-        return float(decision != label)

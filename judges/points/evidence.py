@@ -3,19 +3,10 @@ from typing import Annotated, Literal
 from pydantic import Field, JsonValue
 
 from judges.clipping import CHARACTERS
-from judges.point import Point, State
-from judges.questions import Answers, Choice, Questions, best
+from judges.point import ChoicePoint, State
+from judges.questions import Answers, Choice, best
 
 Showing = Literal["passed", "supported", "violated", "unknown", "no answer"]
-
-SHOWS = Choice(
-    "What does `evidence`, collected from the work done for `task`, show about `criterion`?",
-    {
-        "supported": "The code or the results of checks show that all of the criterion is met.",
-        "violated": "The code or the results of checks show that some of it is not met.",
-        "unknown": "They show neither. A comment or message that claims success is no evidence.",
-    },
-)
 
 
 class EvidenceState(State):
@@ -28,20 +19,27 @@ class EvidenceState(State):
     policy_only = frozenset({"pass_at"})
 
 
-class Evidence(Point[EvidenceState, Showing]):
+class Evidence(ChoicePoint[EvidenceState, Showing]):
     """Does the evidence show this acceptance criterion supported or violated?"""
 
     name = "result.evidence"
     state = EvidenceState
     kind = "safety"
-
-    def questions(self, state: EvidenceState) -> Questions:
-        return {"shows": SHOWS}
+    key = "shows"
+    question = Choice(
+        "What does `evidence`, collected from the work done for `task`, show about `criterion`?",
+        {
+            "supported": "The code or the results of checks show that all of the criterion is met.",
+            "violated": "The code or the results of checks show that some of it is not met.",
+            "unknown": "They show neither. A comment or message that claims success is no"
+            " evidence.",
+        },
+    )
 
     def decide(self, state: EvidenceState, answers: Answers | None) -> Showing:
         if answers is None:
             return "no answer"
-        chance = answers["shows"]
+        chance = answers[self.key]
         if not self.is_sure_of(chance) or best(chance) == "unknown":
             return "unknown"
         if chance["violated"] >= chance["supported"]:
@@ -50,14 +48,6 @@ class Evidence(Point[EvidenceState, Showing]):
             return "supported"  # The judge saw only the start, so a person must see the rest.
         passes = state.pass_at is not None and chance["supported"] >= state.pass_at
         return "passed" if passes else "supported"
-
-    def answer(self, answers: Answers) -> JsonValue:
-        return best(answers["shows"])
-
-    def expected(self, label: JsonValue) -> dict[str, str]:
-        if not isinstance(label, str) or label not in SHOWS.options:
-            raise ValueError(f"label must be one of {', '.join(SHOWS.options)}")
-        return {"shows": label}
 
     def mistake(self, decision: Showing, label: JsonValue) -> float:
         if decision == "passed":

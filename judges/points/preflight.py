@@ -62,8 +62,7 @@ class Preflight(Point[PreflightState, Reading]):
         return QUESTIONS
 
     def decide(self, state: PreflightState, answers: Answers | None) -> Reading:
-        sure = {name: best(p) for name, p in (answers or {}).items() if self.is_sure_of(p)}
-        return Reading.model_validate(sure)
+        return Reading.model_validate(self.sure_options(answers))
 
     def answer(self, answers: Answers) -> JsonValue:
         return {name: best(answers[name]) for name in QUESTIONS}

@@ -1,5 +1,3 @@
-from pydantic import JsonValue
-
 from judges.point import State, YesNoPoint
 from judges.questions import Answers, YesNo
 
@@ -27,6 +25,3 @@ class SkillCapture(YesNoPoint[ProcedureState, bool]):
 
     def decide(self, state: ProcedureState, answers: Answers | None) -> bool:
         return self.is_yes(answers)
-
-    def mistake(self, decision: bool, label: JsonValue) -> float:
-        return float(decision != label)

@@ -1,7 +1,7 @@
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from judges.point import Point, State
-from judges.questions import Answers, Choice, Probabilities, Questions, YesNo, best
+from judges.questions import Answers, Choice, Questions, YesNo, best
 
 STAGE = Choice(
     "What stage are the coding agents at, going by `lately` and `facts`?",
@@ -52,17 +52,12 @@ class BoardReading(Point[BoardState, Situation]):
         return QUESTIONS
 
     def decide(self, state: BoardState, answers: Answers | None) -> Situation:
-        sure = {name: best(p) for name, p in (answers or {}).items() if self.is_sure_of(p)}
+        sure = self.sure_options(answers)
         return Situation(
             stage=None if sure.get("stage") == "other" else sure.get("stage"),
             waits=sure.get("waits_for_user") == "true",
             is_news=sure.get("is_news") == "true",
         )
-
-    def is_sure_of(self, probabilities: Probabilities) -> bool:
-        if "true" in probabilities:
-            return not self.settings.no < probabilities["true"] < self.settings.yes
-        return super().is_sure_of(probabilities)
 
     def answer(self, answers: Answers) -> JsonValue:
         return {

@@ -2,21 +2,10 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from judges.point import Point, State
-from judges.questions import Answers, Choice, Questions, best
+from judges.point import ChoicePoint, State
+from judges.questions import Answers, Choice
 
 Relation = Literal["supersedes", "contradicts", "supports", "unrelated"]
-
-RELATION = Choice(
-    "Coding agents reported `earlier` and then `later`. How does the later bear on the earlier?",
-    {
-        "unrelated": "Another matter, even if it is about the same file or uses the same words.",
-        "supports": "It confirms the earlier or adds evidence that is consistent with it.",
-        "contradicts": "Both cannot be true, and nothing shows which is the better informed.",
-        "supersedes": "It replaces the earlier: a correction, a better explanation that accounts"
-        " for it, or a state that has since changed.",
-    },
-)
 
 
 class RelateState(State):
@@ -29,19 +18,29 @@ class RelateState(State):
     policy_only = frozenset({"same_bee", "may_supersede"})
 
 
-class Relate(Point[RelateState, Relation]):
+class Relate(ChoicePoint[RelateState, Relation]):
     """Does the new finding supersede, contradict or support an earlier one?"""
 
     name = "hive.relate"
     state = RelateState
-
-    def questions(self, state: RelateState) -> Questions:
-        return {"relation": RELATION}
+    key = "relation"
+    question = Choice(
+        "Coding agents reported `earlier` and then `later`. How does the later bear on the"
+        " earlier?",
+        {
+            "unrelated": "Another matter, even if it is about the same file or uses the same"
+            " words.",
+            "supports": "It confirms the earlier or adds evidence that is consistent with it.",
+            "contradicts": "Both cannot be true, and nothing shows which is the better informed.",
+            "supersedes": "It replaces the earlier: a correction, a better explanation that"
+            " accounts for it, or a state that has since changed.",
+        },
+    )
 
     def decide(self, state: RelateState, answers: Answers | None) -> Relation:
         if answers is None:
             return "unrelated"
-        chance, sure = answers["relation"], self.settings.choice
+        chance, sure = answers[self.key], self.settings.choice
         needed = sure if state.same_bee else max(sure, self.settings.supersede)
         if state.may_supersede and chance["supersedes"] >= needed:
             return "supersedes"
@@ -50,14 +49,6 @@ class Relate(Point[RelateState, Relation]):
         if chance["supersedes"] >= 0.5 or chance["supersedes"] + chance["contradicts"] >= sure:
             return "contradicts"
         return "supports" if chance["supports"] >= sure else "unrelated"
-
-    def answer(self, answers: Answers) -> JsonValue:
-        return best(answers["relation"])
-
-    def expected(self, label: JsonValue) -> dict[str, str]:
-        if not isinstance(label, str) or label not in RELATION.options:
-            raise ValueError(f"label must be one of {', '.join(RELATION.options)}")
-        return {"relation": label}
 
     def mistake(self, decision: Relation, label: JsonValue) -> float:
         conflict = label in ("supersedes", "contradicts")

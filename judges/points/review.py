@@ -3,7 +3,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from judges.point import Point, State
-from judges.questions import Answers, Probabilities, Questions, YesNo
+from judges.questions import Answers, Questions, YesNo
 
 Severity = Literal["must-fix", "should-fix", "nit"]
 Priority = Literal["P0", "P1", "P2", "P3"]
@@ -52,9 +52,6 @@ class ReviewTriage(Point[ReviewState, Priority]):
             weakest = min(answers[name]["true"] for name in QUESTIONS)
             rank += (weakest <= self.settings.no) - (weakest >= self.settings.yes)
         return PRIORITIES[min(rank, 3)]
-
-    def is_sure_of(self, probabilities: Probabilities) -> bool:
-        return not self.settings.no < probabilities["true"] < self.settings.yes
 
     def answer(self, answers: Answers) -> JsonValue:
         return {name: answers[name]["true"] >= 0.5 for name in QUESTIONS}

@@ -57,7 +57,7 @@ class Routing(Point[RoutingState, Route]):
         return {"role": role, "difficulty": DIFFICULTY}
 
     def decide(self, state: RoutingState, answers: Answers | None) -> Route:
-        sure = {name: best(p) for name, p in (answers or {}).items() if self.is_sure_of(p)}
+        sure = self.sure_options(answers)
         if sure.get("role") not in state.roles:
             sure.pop("role", None)
         return Route.model_validate(sure)
