@@ -54,8 +54,7 @@ class Loop:
 
     async def _think(self) -> None:
         def unless(now: datetime) -> TurnFailed | None:
-            reason = self._reason_to_break_off(now)
-            return _cut(reason) if reason else None
+            return _cut(reason) if (reason := self._reason_to_break_off(now)) else None
 
         outcome = await self._moments.streaming(lambda: self._brain.think(unless))
         await self._journal.record(outcome)

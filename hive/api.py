@@ -17,13 +17,13 @@ from hive import (
     retraction,
     steering,
 )
-from hive.diagnostics import show_diagnostics
 from hive.references import event_at
 from hive.replay import replay
 from hive.results import Amendment, Findings, Json, Replay, Report, Why
 from hive.second_opinion import second_opinion
 from hive.site import Site
 from hive.steering import Framing, Kind
+from hive.verbosity import set_verbosity
 from hive.watcher import Watcher
 from store.events import Event
 from store.summaries import summaries
@@ -54,7 +54,7 @@ class Hive:
 
     def __init__(self, folder: Path | str = ".", *, store: Path | str | None = None) -> None:
         if not structlog.is_configured():
-            show_diagnostics(debug=False)
+            set_verbosity(debug=False)
         self._site = Site.find(folder, store)
         self._checkout = self._site.repository
 

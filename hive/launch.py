@@ -1,21 +1,19 @@
 """The ways to set a session going: run, chat, resume and fork."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from importlib.metadata import version
 from typing import Any
 
-from agents.workspace import Checkout
 from hive import orientation
 from hive.change import change_under_review
 from hive.driver import Driver, open_driver
+from hive.epochs import epoch_fields, next_epoch_fields, settings_after
 from hive.playbook import load_playbook
 from hive.references import event_at
 from hive.retraction import retraction_of
 from hive.reuse import earlier_findings
-from hive.services import DEFAULT_COST
 from hive.settings import Layer, Settings, load_settings
 from hive.site import Site
 from hive.steering import LONGEST_MESSAGE, Framing
@@ -36,20 +34,9 @@ from store.live import Batch
 from store.log import Log
 from store.projections.session import Session
 
+Start = Callable[[Watcher], Awaitable[Session]]
+"""One of these ways, with all but its watcher given."""
 NO_FRAMING = Framing()
-
-KEPT_FLAGS = (
-    "model",
-    "judge",
-    "permissions",
-    "test_command",
-    "max_turns",
-    "max_tokens",
-    "max_cost",
-    "max_time",
-)
-"""The settings that a session remembers from its flags. No endpoint is among them, so a session
-from someone else cannot send a key anywhere."""
 
 
 async def run(
@@ -120,7 +107,7 @@ def _to_the_queen(driver: Driver, message: str) -> list[Payload]:
 
 async def _started(driver: Driver, request: _Request) -> SessionStarted:
     checkout, playbook = driver.checkout, request.playbook
-    epoch = _epoch(driver, playbook, request.flags, request.framing)
+    epoch = epoch_fields(driver, playbook, request.flags, request.framing)
     base = await driver.workspaces.snapshot(leave_out=driver.log.files)
     start: dict[str, Any] = {
         "goal": request.goal,
@@ -152,10 +139,10 @@ async def resume(
         if _is_complete(session):
             watcher.warn(f"Session {id} is done, and nothing is left to resume.")
             return session
-        settings = _settings_after(site, session, flags, watcher)
+        settings = settings_after(site, session, flags, watcher)
         async with open_driver(log, site.checkout, id, settings, watcher) as driver:
             await driver.workspaces.end_orphans()
-            resumed = SessionResumed(**_next_epoch(driver, session, flags, framing))
+            resumed = SessionResumed(**next_epoch_fields(driver, session, flags, framing))
             await driver.drive(session, [resumed, *_to_the_queen(driver, message)])
     return session
 
@@ -176,12 +163,12 @@ async def fork(
     async with site.open() as log:
         parent, seq = await event_at(log, at, prefix)
         session = await Session.fold(await log.new_session_id(), log.verified(parent, until=seq))
-        settings = _settings_after(site, session, changes.flags, watcher)
+        settings = settings_after(site, session, changes.flags, watcher)
         async with (
             log.drivers.claim(session.id),
             open_driver(log, site.checkout, session.id, settings, watcher) as driver,
         ):
-            epoch = _next_epoch(driver, session, changes.flags, changes.framing)
+            epoch = next_epoch_fields(driver, session, changes.flags, changes.framing)
             opening: list[Payload] = [SessionForked(parent=parent, at=seq, **epoch)]
             if changes.instruction:
                 to = QUEEN if session.started.playbook.converses else None
@@ -233,59 +220,3 @@ def _check_length(*texts: str) -> None:
 def _is_complete(session: Session) -> bool:
     is_done = session.finish is not None and session.finish.status == "done"
     return is_done and not (session.swarm.has_work_left or session.started.playbook.converses)
-
-
-def _settings_after(site: Site, session: Session, flags: Layer, watcher: Watcher) -> Settings:
-    """The session's flags hold until new ones replace them. Its terms fill what nothing sets."""
-    terms = session.terms
-    earlier: Layer = {
-        "models": terms.models,
-        "test_command": terms.test_command,
-        "max_turns": terms.limits.turns,
-        "max_tokens": terms.limits.tokens,
-        "max_time": terms.limits.seconds,
-        "max_cost": None if terms.limits.cost == DEFAULT_COST else terms.limits.cost,
-        "judge": terms.judge,
-    }
-    return load_settings(
-        site.checkout,
-        os.environ,
-        watcher.warn,
-        _kept(site.checkout, session),
-        flags,
-        fallback=earlier,
-    )
-
-
-def _kept(checkout: Checkout, session: Session) -> Layer:
-    kept = {key: value for key, value in session.epoch.settings.items() if key in KEPT_FLAGS}
-    if session.started.root != str(checkout.root):
-        # What somebody allowed on another machine is not allowed here.
-        kept.pop("permissions", None)
-    return kept
-
-
-def _next_epoch(driver: Driver, session: Session, flags: Layer, framing: Framing) -> dict[str, Any]:
-    kept = _kept(driver.checkout, session) | flags
-    return _epoch(driver, session.started.playbook, kept, framing)
-
-
-def _epoch(driver: Driver, playbook: Playbook, flags: Layer, framing: Framing) -> dict[str, Any]:
-    terms = driver.terms(playbook).model_dump(mode="json")
-    commands = [each.command for step in playbook.steps for each in step.criteria]
-    for command in filter(None, [*commands, terms["test_command"]] if commands else ()):
-        if driver.masker.mask(command) != command:
-            raise InputError(
-                "A command that checks patches holds a secret, and would run with it masked. "
-                "Export the value as a variable, and name that in the command."
-            )
-    kept = {key: flags[key] for key in KEPT_FLAGS if key in flags}
-    epoch = {"hive": version("hive-swarm"), "terms": terms, "settings": kept, **framing.fields()}
-    if framing.until and not playbook.needs_model:
-        raise InputError(
-            f"The {playbook.name} playbook has no model to hold to a goal. "
-            "Use -p fix, or leave --until out."
-        )
-    if playbook.needs_model:
-        epoch["inventory"] = driver.installed.inventory.model_dump(mode="json")
-    return driver.masker.mask_json(epoch)

@@ -15,7 +15,7 @@ async def event_at(log: Log, reference: str | int, session: str | None) -> tuple
     if not re.fullmatch(r"[0-9]{1,18}", seq):
         raise InputError(f"{seq!r} is not an event's number. `hive log` shows them.")
     session = session or await log.resolve(None)
-    length = (await log.lengths())[session]
+    length = await log.length(session)
     if not 1 <= int(seq) <= length:
         raise InputError(f"Session {session} has no event {seq}. Its events are 1 to {length}.")
     return session, int(seq)

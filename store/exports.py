@@ -134,7 +134,7 @@ class Export:
 
     async def _new_rows(self, log: Log, session: str) -> list[Row]:
         rows = self._incoming[session].rows
-        shared = min((await log.lengths()).get(session, 0), len(rows))
+        shared = min(await log.length(session), len(rows))
         async for [stored], _ in log.pages(session, after=shared - 1, until=shared):
             if stored.hash != rows[shared - 1].hash:
                 raise InputError(

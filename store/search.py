@@ -29,7 +29,7 @@ async def narrow_to(log: Log, session: str, text: str) -> list[ColumnElement[boo
 
 async def index(log: Log, session: str) -> None:
     """Bring a session's part of the index up to date, a page to a transaction."""
-    length = (await log.lengths())[session]
+    length = await log.length(session)
     while await _indexed(log, session) < length:
         async with log.database.lock.held():
             done = await _indexed(log, session)

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hive.cli.command import Invocation, command
-from hive.cli.running import framing_of, given, go_on, has_terminal, settings_options
+from hive.cli.options import framing_of, given, settings_options
+from hive.cli.running import go_on, has_terminal
 from store.errors import InputError
 
 if TYPE_CHECKING:

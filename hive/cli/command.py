@@ -58,7 +58,7 @@ def command(
 ) -> Callable[[Action], click.Command]:
     """Make a command of a coroutine that takes the `Invocation`, and may return an exit code.
 
-    One that only reads the log has no diagnostics, and starts sooner without them. One that
+    One that only reads the log needs no structlog, and starts sooner without it. One that
     drives a session winds it down on a signal; any other just ends, as its writes are atomic.
     """
 
@@ -71,9 +71,9 @@ def command(
             import anyio
 
             if not only_reads:
-                from hive.diagnostics import show_diagnostics
+                from hive.verbosity import set_verbosity
 
-                show_diagnostics(debug=invocation.debug)
+                set_verbosity(debug=invocation.debug)
                 # A library's warnings are for hive's developers, and would tear the live view.
                 warnings.simplefilter("default" if invocation.debug else "ignore")
             invocation.json |= as_json

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from hive.cli.command import FAILED, Invocation, command, session_argument
-from hive.cli.running import judge_option
+from hive.cli.options import judge_option
 from hive.cli.terminal import counted, one_line, say, say_json, say_table, tell
 from store.errors import InputError
 

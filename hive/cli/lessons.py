@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from hive.cli.command import Invocation, command
-from hive.cli.running import judge_option
+from hive.cli.options import judge_option
 from hive.cli.terminal import indented, say, say_table, tell
 
 if TYPE_CHECKING:

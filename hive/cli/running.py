@@ -3,63 +3,20 @@
 import shlex
 import sys
 import tempfile
-from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from hive.cli.command import FAILED, STOPPED, Action, Invocation, command, session_argument
+from hive.cli.command import FAILED, STOPPED, Invocation, command, session_argument
+from hive.cli.options import framing_of, given, judge_option, settings_options
 from hive.cli.terminal import one_line, say, say_json, spend, tell
 
 if TYPE_CHECKING:
+    from hive.launch import Start
     from hive.results import Report
     from hive.site import Site
-    from hive.steering import Framing
-    from hive.watcher import Watcher
-    from store.projections.session import Session
-
-    Start = Callable[[Watcher], Awaitable[Session]]
-
-_COUNT = click.IntRange(min=1)
-judge_option = click.option("--judge", metavar="JUDGES", help="A cascade, cheapest first, or none.")
-
-_SETTINGS = [
-    click.option("--model", metavar="PROVIDER:NAME", help="The model for all three tiers."),
-    judge_option,
-    click.option("--permissions", metavar="ask|auto|full", help="What runs without asking you."),
-    click.option("--test-command", metavar="COMMAND", help="The command that runs the tests."),
-    click.option("--max-turns", type=_COUNT, metavar="N", help="Turns for the whole session."),
-    click.option("--max-tokens", type=_COUNT, metavar="N", help="Tokens, read and written."),
-    click.option("--max-cost", type=float, metavar="DOLLARS", help="Money. Needs a known price."),
-    click.option("--max-time", metavar="SPAN", help="Time, such as 90s, 10m or 2h."),
-    click.option(
-        "--constraint",
-        "constraints",
-        multiple=True,
-        metavar="TEXT",
-        help="A rule that every bee keeps.",
-    ),
-    click.option("--until", metavar="CONDITION", help="Goal mode: work on until this holds."),
-]
-
-
-def settings_options(action: Action) -> Action:
-    for option in reversed(_SETTINGS):
-        action = option(action)
-    return action
-
-
-def given(flags: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in flags.items() if value is not None}
-
-
-def framing_of(flags: dict[str, Any]) -> "Framing":
-    """Take out of the options those that go to the frame, which leaves the settings."""
-    from hive.steering import Framing
-
-    return Framing(flags.pop("constraints"), flags.pop("until"))
 
 
 @command(drives=True)

@@ -72,7 +72,7 @@ class Screen:
 
     async def run(self) -> None:
         """Return if the terminal goes away. However this ends, it is left as it was found."""
-        with suppress(EOFError, OSError), redirect_stderr(_Diagnostics(self._page)):
+        with suppress(EOFError, OSError), redirect_stderr(_Stderr(self._page)):
             await self._app.run_async(handle_sigint=False, set_exception_handler=False)
 
     def _layout(self) -> Layout:
@@ -121,7 +121,7 @@ def _size() -> Size:
     return Size(rows, columns)
 
 
-class _Diagnostics(io.StringIO):
+class _Stderr(io.StringIO):
     """Stands in for standard error, whose lines would tear the rows that are redrawn."""
 
     def __init__(self, page: Page) -> None:
@@ -130,5 +130,5 @@ class _Diagnostics(io.StringIO):
 
     def write(self, text: str) -> int:
         if text.strip():
-            self._page.add(marked("! ", text.rstrip(), "dim"), "diagnostics")
+            self._page.add(marked("! ", text.rstrip(), "dim"), "stderr")
         return len(text)

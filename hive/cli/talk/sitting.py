@@ -2,7 +2,6 @@
 
 import math
 import sys
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 import anyio
@@ -17,12 +16,9 @@ from hive.cli.talk.page import Page, marked
 from hive.cli.talk.screen import Screen
 from hive.cli.talk.status import SPIN_SECONDS, Status
 from hive.cli.terminal import one_line, plain, spend
+from hive.launch import Start
 from hive.site import Site
-from hive.watcher import Watcher
 from store.errors import HiveError, sole_error
-from store.projections.session import Session
-
-Start = Callable[[Watcher], Awaitable[Session]]
 
 
 async def converse(site: Site, start: Start) -> int:

@@ -5,7 +5,7 @@ import sys
 import structlog
 
 
-def show_diagnostics(*, debug: bool) -> None:
+def set_verbosity(*, debug: bool) -> None:
     """Send structlog to standard error, where it cannot get into a command's result."""
     structlog.configure(
         processors=[
