@@ -12,7 +12,9 @@ PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stab
 
 def find_browser(reach: Reach) -> str:
     if not find_spec("playwright"):
-        raise ToolError("The browser needs hive's `browser` extra: pip install '.[browser]'")
+        raise ToolError(
+            "The browser needs hive's `browser` extra: pipx install --force '.[browser]'"
+        )
     chosen = reach.web.chromium
     for name in [str(Path(chosen).expanduser())] if chosen else PROGRAMS:
         if program := shutil.which(name, path=reach.environ.get("PATH")):
