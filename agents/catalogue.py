@@ -1,9 +1,8 @@
-"""Every tool and probe that a role can name."""
+"""Every tool that a role can name."""
 
 from typing import Any
 
 from agents import context, lessons, probes
-from agents.probes import PROBES
 from agents.tools.board import ListBoard
 from agents.tools.delegate import Delegate
 from agents.tools.edit import Edit
@@ -15,8 +14,6 @@ from agents.tools.shell import Shell
 from agents.tools.tool import Tool
 from agents.tools.withdraw import Withdraw
 from agents.tools.write import Write
-
-__all__ = ["PROBES", "TOOLS"]
 
 _CORE: list[Tool[Any]] = [
     Read(),

@@ -16,6 +16,15 @@ M = TypeVar("M", bound=BaseModel)
 LARGEST_FILE = 2**20
 
 
+def files_by_name(folders: Iterable[Path], suffix: str) -> dict[str, Path]:
+    """Return files by their name in lower case. An earlier folder's file hides a later one's."""
+    found: dict[str, Path] = {}
+    for path in (path for folder in folders for path in sorted(folder.glob("*"))):
+        if path.suffix.lower() == suffix:
+            found.setdefault(path.stem.lower(), path)
+    return found
+
+
 def read_text(path: Path) -> str:
     try:
         if not path.is_file() or path.stat().st_size > LARGEST_FILE:

@@ -10,9 +10,10 @@ import anyio
 
 from agents import sandbox
 from agents.capabilities.installed import Installed
-from agents.catalogue import PROBES, TOOLS
+from agents.catalogue import TOOLS
 from agents.lessons.grounds import follow_findings
 from agents.lessons.library import Library, open_library
+from agents.probes import PROBES
 from agents.reach import Reach
 from agents.residents import Residents, open_residents
 from agents.sandbox import Sandbox

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from pathlib import Path
 
-from agents.catalogue import PROBES, TOOLS
+from agents.catalogue import TOOLS
+from agents.files import files_by_name
+from agents.probes import PROBES
 from agents.tools.tool import WorkspaceTool
 from hive.files import M, config_folder, parse_toml, read_text, suggestion, validated
 from hive.playbook_file import PlaybookFile, RoleFile, Source
@@ -51,25 +53,18 @@ def _find(name_or_path: str, folder: Path, root: Path) -> Path:
     if "/" in name_or_path or name_or_path.lower().endswith(".toml"):
         return path
     # A repository may add playbooks, but cannot replace one that runs without being named.
-    known = _named([config_folder() / "playbooks", BUILT_IN, root / REPOSITORY_FOLDER], ".toml")
+    known = files_by_name(
+        [config_folder() / "playbooks", BUILT_IN, root / REPOSITORY_FOLDER], ".toml"
+    )
     if name_or_path.lower() not in known:
         raise InputError(f"There is no playbook {name_or_path!r}. There are: {', '.join(known)}.")
     return known[name_or_path.lower()]
 
 
-def _named(folders: Iterable[Path], suffix: str) -> dict[str, Path]:
-    """Return files by their name in lower case. An earlier folder's file hides a later one's."""
-    found: dict[str, Path] = {}
-    for path in (path for folder in folders for path in sorted(folder.glob("*"))):
-        if path.suffix.lower() == suffix:
-            found.setdefault(path.stem.lower(), path)
-    return found
-
-
 def _role(name: str, file: PlaybookFile, homes: Sequence[Path], source: Source) -> Role:
     role = file.roles.get(name)
     if role is None:
-        known = _named((home / "roles" for home in homes), ".toml")
+        known = files_by_name((home / "roles" for home in homes), ".toml")
         _require(name.lower(), [*known, *file.roles], "role", source)
         role, source = _read(RoleFile, known[name.lower()])
     for tool in role.tools:
@@ -80,10 +75,10 @@ def _role(name: str, file: PlaybookFile, homes: Sequence[Path], source: Source) 
 
 
 def _prompts(homes: Sequence[Path], file: PlaybookFile, source: Source) -> dict[str, str]:
-    found = _named((home / "prompts" for home in homes), ".md")
+    found = files_by_name((home / "prompts" for home in homes), ".md")
     for step in file.steps:
         _require(step.plan, found, "prompt", source)
-    names = [*_named([BUILT_IN / "prompts"], ".md"), *(step.plan for step in file.steps)]
+    names = [*files_by_name([BUILT_IN / "prompts"], ".md"), *(step.plan for step in file.steps)]
     return {name: read_text(_unlinked(found[name])) for name in names}
 
 

@@ -8,7 +8,8 @@ from typing import Any
 import anyio
 
 from agents.brains.probe import Probe
-from agents.catalogue import PROBES, TOOLS
+from agents.catalogue import TOOLS
+from agents.probes import PROBES
 from agents.tools.tool import Tool
 from agents.world import Nowhere
 from hive.results import Replay

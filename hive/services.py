@@ -13,7 +13,8 @@ from agents.chat.prices import listed_window
 from agents.workspace import Checkout
 from hive.files import config_folder
 from hive.settings import Settings, load_settings
-from judges.panel import JudgeSetupError, Panel
+from judges.errors import JudgeSetupError
+from judges.panel import Panel
 from judges.points import POINTS
 from store.errors import InputError
 from store.events import KEEPER, Limits, Playbook, Terms, Tier, TurnFailed

@@ -7,7 +7,7 @@ from typing import Any
 from agents.capabilities import wording
 from agents.capabilities.opening import fingerprint, open_capability, supplier_of
 from agents.capabilities.skills import ReadSkill
-from agents.capabilities.tools import USE_TOOL, OpenCapability, unwrapped
+from agents.capabilities.tools import FIXED_TOOLS, USE_TOOL, OpenCapability, unwrapped
 from agents.hooks.hook import Hook
 from agents.judging import together
 from agents.kit import Kit
@@ -25,8 +25,6 @@ MOST_SKILLS = 100
 MOST_TOOLS = 100
 """With the role's own, this stays under the 128 that some providers accept."""
 
-_FIXED: dict[str, Tool[Any]] = {tool.name: tool for tool in (ReadSkill(), OpenCapability())}
-
 
 class Disclosure(Hook):
     def __init__(self, journal: Journal, kit: Kit) -> None:
@@ -40,7 +38,7 @@ class Disclosure(Hook):
 
     def tool(self, name: str) -> Tool[Any] | None:
         if name not in self._shown.tools:
-            return _FIXED.get(name)
+            return FIXED_TOOLS.get(name)
         opened, recorded = self._shown.tools[name]
         return supplier_of(opened.kind).tool(opened.name, recorded)
 
@@ -51,7 +49,7 @@ class Disclosure(Hook):
         skills = await self._bearing_skills()
         opened, failures = await self._open(await self._needed_capabilities())
         opened = list(self._fitting(opened))
-        if any(tool.name in _FIXED for tool in self.transcript.briefing.tools):
+        if any(tool.name in FIXED_TOOLS for tool in self.transcript.briefing.tools):
             shown = self._notice(skills, opened)
         else:
             shown = self._offer(skills, opened, failures)

@@ -5,7 +5,7 @@ from hashlib import sha256
 from importlib import import_module
 from pathlib import Path
 
-from agents.capabilities.capability import Supplier
+from agents.capabilities.supplier import Supplier
 from agents.files import read_text
 from agents.kit import Kit
 from agents.observing import observe

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 import anyio
 from pydantic import BaseModel, ConfigDict
 
-from agents.capabilities.capability import Capability, CapabilityTool, Contents, Supplier
 from agents.capabilities.server import ListedTool, Listing, Server
+from agents.capabilities.supplier import Supplier
 from agents.reach import Reach
 from agents.tools.tool import Arguments, Output, Tool, ToolError, WorldTool
 from store.events import ToolSchema
+from store.events.capability import Capability, CapabilityTool, Contents
 
 if TYPE_CHECKING:
     from agents.capabilities.connection import Connection

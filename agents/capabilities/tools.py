@@ -1,14 +1,16 @@
 """The two fixed tools by which a bee opens a capability, and calls what is in it."""
 
 from functools import partial
+from typing import Any
 
 from agents.approval import ask_person
 from agents.capabilities import wording
 from agents.capabilities.opening import open_capability
+from agents.capabilities.skills import ReadSkill
 from agents.intent import Intent
 from agents.reach import Reach
 from agents.tools.procedure import Procedure
-from agents.tools.tool import Arguments, Output, ToolError
+from agents.tools.tool import Arguments, Output, Tool, ToolError
 from store.events import ToolCall, ToolSchema
 from store.events.capability import Capability
 
@@ -62,6 +64,7 @@ async def _may_start(name: str, reach: Reach, *, granted: bool) -> Output:
     return Output("", server.may_start)
 
 
+FIXED_TOOLS: dict[str, Tool[Any]] = {tool.name: tool for tool in (ReadSkill(), OpenCapability())}
 USE_TOOL = ToolSchema(
     name="use_tool",
     description="Call a tool that `open_capability` has shown you.",

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from agents.diagnostics.errors import ServerError
 from agents.diagnostics.matching import Edit
-from agents.diagnostics.settings import ServerSettings, ending_of
+from agents.diagnostics.settings import LanguageServer, ending_of
 from agents.diagnostics.texts import dependents, module_name, texts_in
 from agents.reach import Reach
 from agents.tools.tool import Output
@@ -54,7 +54,7 @@ async def check(change: Change, held: Sequence[Problem], reach: Reach) -> Output
 
 
 async def _compare(
-    server: ServerSettings, change: Change, held: Mapping[int, Problem], reach: Reach
+    server: LanguageServer, change: Change, held: Mapping[int, Problem], reach: Reach
 ) -> tuple[list[Problem], dict[int, Problem]]:
     git = reach.workspace.recorded
     changed = [path for path in change.paths if ending_of(path) in server.endings][:MOST_CHANGED]
@@ -86,7 +86,7 @@ def _not_about(paths: Iterable[str], problems: Sequence[Problem]) -> list[Proble
 
 
 async def _ask(
-    settings: ServerSettings,
+    settings: LanguageServer,
     old: Mapping[str, str],
     new: Mapping[str, str],
     changed: Sequence[str],

@@ -8,15 +8,15 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
-Ending = Annotated[str, StringConstraints(pattern=r"^\.\w+$", to_lower=True)]
+FileEnding = Annotated[str, StringConstraints(pattern=r"^\.\w+$", to_lower=True)]
 
 
-class ServerSettings(BaseModel):
+class LanguageServer(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     command: tuple[str, ...] = Field(min_length=1)
     """A language server that talks on its standard streams."""
-    endings: tuple[Ending, ...] = Field(min_length=1)
+    endings: tuple[FileEnding, ...] = Field(min_length=1)
     """Of the files that it is asked about, such as `.go`."""
 
     def find(self, environ: Mapping[str, str]) -> str | None:
@@ -39,7 +39,7 @@ class DiagnosticsSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     enabled: bool = True
-    servers: dict[str, ServerSettings] = {}
+    servers: dict[str, LanguageServer] = {}
     timeout: float = Field(default=20, gt=0, le=600)
     """Seconds for the check of one edit, with the server's start."""
 
@@ -49,10 +49,10 @@ class DiagnosticsSettings(BaseModel):
         """As in `HIVE_DIAGNOSTICS=off`."""
         return {"enabled": given} if isinstance(given, str | bool) else given
 
-    def in_use(self, environ: Mapping[str, str]) -> dict[str, ServerSettings]:
+    def in_use(self, environ: Mapping[str, str]) -> dict[str, LanguageServer]:
         """Return the servers that are installed, each with the endings that no earlier one has."""
         known = {
-            name: ServerSettings(command=command, endings=(".py", ".pyi"))
+            name: LanguageServer(command=command, endings=(".py", ".pyi"))
             for name, command in _FOR_PYTHON.items()
             if name not in self.servers
         }
@@ -60,7 +60,7 @@ class DiagnosticsSettings(BaseModel):
         for name, server in (self.servers | known).items() if self.enabled else ():
             endings = tuple(each for each in server.endings if each not in taken)
             if endings and (program := server.find(environ)):
-                found[name] = ServerSettings(
+                found[name] = LanguageServer(
                     command=(program, *server.command[1:]), endings=endings
                 )
                 taken.update(endings)

@@ -3,8 +3,7 @@
 from functools import partial
 
 from agents.judging import Judging, together
-from judges.points import Patch as Scope
-from judges.points import PatchFile, PatchState
+from judges.points import PatchFile, PatchScope, PatchState
 from store.events import PatchAdvised, PatchCollected
 from store.journal import Journal
 
@@ -22,7 +21,7 @@ async def advise(
     async def in_scope(path: str) -> bool | None:
         state = PatchState(path=path, task=task, files=files)
         subject = f"{collected.patch}@{collected.tree[:8]} {path}"
-        return (await judging.ask(journal, Scope, state, subject, cause)).decision
+        return (await judging.ask(journal, PatchScope, state, subject, cause)).decision
 
     scope = await together({file.path: partial(in_scope, file.path) for file in files})
     advice = None

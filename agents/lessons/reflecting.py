@@ -11,6 +11,7 @@ from judges.points.outcome import Outcome, OutcomeState
 from store.events import TurnCompleted
 from store.journal import Draft
 from store.projections.library import LONGEST_LESSON
+from store.projections.messages import FENCED
 from store.projections.transcript import Exchange
 from store.rows import canonical
 
@@ -21,13 +22,12 @@ WITHIN = 8
 """The way round is among this many calls after the last failure."""
 LONGEST_ERROR = 140
 
-_FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _LESSON = re.compile(r"(?im)^[ \t]*(?:[-*][ \t]+)?\*{0,2}lesson\*{0,2}:\*{0,2}[ \t]*(\S.*)")
 
 
 class Reflecting(Hook):
     async def before_stop(self, reply: TurnCompleted) -> Draft | None:
-        lines = (" ".join(each.split()) for each in _LESSON.findall(_FENCED.sub("", reply.text)))
+        lines = (" ".join(each.split()) for each in _LESSON.findall(FENCED.sub("", reply.text)))
         lessons = [each for each in lines if len(each) <= LONGEST_LESSON][:MOST_LINES]
         seq = self.transcript.seq
         for number, text in enumerate(lessons):

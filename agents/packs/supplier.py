@@ -5,19 +5,22 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from agents.capabilities.capability import Capability, CapabilityTool, Contents, Supplier
+from agents.capabilities.supplier import Supplier
+from agents.capabilities.tools import FIXED_TOOLS, USE_TOOL
 from agents.catalogue import TOOLS
-from agents.files import parse_toml, read_text, validated
+from agents.files import files_by_name, parse_toml, read_text, validated
 from agents.packs.debugger.tools import DEBUGGER_TOOLS
 from agents.packs.pack import Pack
 from agents.packs.programs import is_installed, require
 from agents.packs.tool import PackTool
 from agents.reach import Reach
 from agents.tools.tool import Tool, ToolError
+from agents.web.supplier import WEB_TOOLS
 from store.errors import InputError
+from store.events.capability import Capability, CapabilityTool, Contents
 
 _NAME = re.compile(r"[a-z0-9_-]+")
-_OWN_TOOLS = {*TOOLS, "open_capability", "use_tool", "skill", "fetch", "browser"}
+_OWN_TOOLS = {*TOOLS, *FIXED_TOOLS, USE_TOOL.name, *WEB_TOOLS}
 """A provider refuses a request that has two tools of one name."""
 
 
@@ -27,16 +30,9 @@ def read_pack(path: Path) -> Pack:
 
 
 def find_packs(folders: Sequence[Path]) -> tuple[list[Capability], dict[Path, str]]:
-    """Return the packs, and what is wrong with each file that is none.
-
-    An earlier folder's file hides a later one's of the same name.
-    """
-    files: dict[str, Path] = {}
-    for path in (path for folder in folders for path in sorted(folder.glob("*"))):
-        if path.suffix.lower() == ".toml":
-            files.setdefault(path.stem.lower(), path)
+    """Return the packs, and what is wrong with each file that is none."""
     found, broken, owners = [], {}, dict.fromkeys(_OWN_TOOLS, "hive")
-    for name, path in files.items():
+    for name, path in files_by_name(folders, ".toml").items():
         try:
             pack = read_pack(path)
             _claim_names(name, pack, owners, path)

@@ -13,11 +13,6 @@ _REASONS = {
     frozenset({_BASE, _OURS}): "the patch deletes it, and you changed it",
 }
 _OTHER_REASON = "you and the patch moved it, or changed its kind, in different ways"
-_IDENTITY = {
-    f"GIT_{role}_{key}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for key, value in {"NAME": "hive", "EMAIL": "hive@localhost", "DATE": "@0 +0000"}.items()
-}
 
 
 @dataclass(frozen=True)
@@ -31,7 +26,7 @@ async def merge(git: Git, base: str, ours: str, theirs: str) -> tuple[str, list[
     if ours in (base, theirs):
         return theirs, []
     # Before 2.40, git merges only commits, and finds their base itself.
-    git = git.using(**_IDENTITY).configured("merge.directoryRenames=false")
+    git = git.committing_at("@0 +0000").configured("merge.directoryRenames=false")
     root = await git("commit-tree", "-m", "base", base)
     sides = [await git("commit-tree", "-p", root, "-m", "side", tree) for tree in (ours, theirs)]
     merged = await git("merge-tree", "--write-tree", "--no-messages", "-z", *sides, check=False)

@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from agents.capabilities.capability import Capability, CapabilityTool, Contents, Supplier
+from agents.capabilities.supplier import Supplier
 from agents.reach import Reach
 from agents.tools.tool import Tool
 from agents.web.browser import Browser
 from agents.web.fetch import Fetch
 from agents.web.program import find_browser
+from store.events.capability import Capability, CapabilityTool, Contents
 
 CAPABILITIES = [
     Capability(
@@ -22,17 +23,17 @@ CAPABILITIES = [
     ),
 ]
 
-_TOOLS: dict[str, Tool[Any]] = {Fetch.name: Fetch(), Browser.name: Browser()}
+WEB_TOOLS: dict[str, Tool[Any]] = {Fetch.name: Fetch(), Browser.name: Browser()}
 
 
 class WebSupplier(Supplier):
     async def open(self, capability: Capability, reach: Reach) -> Contents:
         if capability.name == Browser.name:
             find_browser(reach)
-        return Contents(tools=(CapabilityTool.of(_TOOLS[capability.name].schema(), None),))
+        return Contents(tools=(CapabilityTool.of(WEB_TOOLS[capability.name].schema(), None),))
 
     def tool(self, capability: str, recorded: CapabilityTool) -> Tool[Any]:
-        return _TOOLS[recorded.name]
+        return WEB_TOOLS[recorded.name]
 
 
 SUPPLIER = WebSupplier()

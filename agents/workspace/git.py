@@ -57,6 +57,12 @@ class Git:
     def configured(self, setting: str) -> "Git":
         return replace(self, settings=(*self.settings, setting))
 
+    def committing_at(self, date: str) -> "Git":
+        """The same git, with hive as the author and the committer."""
+        who = {"NAME": "hive", "EMAIL": "hive@localhost", "DATE": date}
+        roles = ("AUTHOR", "COMMITTER")
+        return self.using(**{f"GIT_{role}_{key}": who[key] for role in roles for key in who})
+
     def over(self, folder: Path, index: Path) -> "Git":
         """The same repository, looking at the files of `folder` through `index`."""
         return replace(self, folder=folder).using(GIT_WORK_TREE=folder, GIT_INDEX_FILE=index)

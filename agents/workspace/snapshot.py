@@ -59,6 +59,6 @@ async def tree_of_checkout(
 async def _commit(git: Git, tree: str, head: str) -> str:
     # With its parent's date, the same changes always make the same commit.
     date = f"@{await git('log', '-1', '--format=%ct', head)} +0000"
-    who = {"NAME": "hive", "EMAIL": "hive@localhost", "DATE": date}
-    roles = {f"GIT_{role}_{key}": who[key] for role in ("AUTHOR", "COMMITTER") for key in who}
-    return await git.using(**roles)("commit-tree", "-p", head, "-m", "Uncommitted changes", tree)
+    return await git.committing_at(date)(
+        "commit-tree", "-p", head, "-m", "Uncommitted changes", tree
+    )

@@ -12,7 +12,7 @@ from hive.inventory.account import Account, Entry
 from hive.inventory.capabilities import UNTRUSTED, Catalogue
 from hive.inventory.places import UNREAD, Places
 from hive.inventory.rules import Rulebook
-from hive.inventory.skills import Shelf, find_skills
+from hive.inventory.skills import Skillbook, find_skills
 from hive.settings import REPOSITORY_FILE, Settings
 from store.events.capability import Inventory
 from store.masking import Masker
@@ -41,9 +41,9 @@ def survey(
     checkout: Checkout, settings: Settings, environ: Mapping[str, str]
 ) -> tuple[Installed, list[Entry]]:
     places, account = Places(checkout, environ), Account(settings.capabilities.inherit)
-    shelf = Shelf(account)
-    find_skills(places, account, shelf)
-    rules = Rulebook(account, shelf)
+    skillbook = Skillbook(account)
+    find_skills(places, account, skillbook)
+    rules = Rulebook(account, skillbook)
     rules.read(places)
     catalogue = Catalogue(checkout, places, settings, environ, account)
     catalogue.read()
@@ -51,12 +51,12 @@ def survey(
         account.leave("other", "", place.label, "hive reads only rules, skills and MCP servers")
     installed = Installed(
         inventory=Inventory(
-            skills=tuple(shelf.skills),
+            skills=tuple(skillbook.skills),
             rules=tuple(rules.per_file),
             capabilities=tuple(catalogue.capabilities.values()),
         ),
         guidance="\n\n".join(f"From {rule.source}:\n\n{rule.text}" for rule in rules.always),
-        skills={name: place.real for name, place in shelf.places.items()},
+        skills={name: place.real for name, place in skillbook.places.items()},
         servers=catalogue.servers,
         trusted_packs=catalogue.trusted_packs,
         allowed=settings.capabilities.allow,

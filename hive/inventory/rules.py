@@ -13,7 +13,7 @@ from agents.capabilities.settings import Program
 from agents.workspace.checkout import without_git_location
 from hive.inventory.account import Account
 from hive.inventory.places import GUIDES, RULES, Place, Places, children
-from hive.inventory.skills import Shelf
+from hive.inventory.skills import Skillbook
 from store.errors import InputError
 from store.events.capability import Rule
 
@@ -29,11 +29,11 @@ _IMPORT = re.compile(r"(?<!\S)@(\S+\.(?:mdc?|txt))\b", re.IGNORECASE)
 
 
 class Rulebook:
-    def __init__(self, account: Account, shelf: Shelf) -> None:
+    def __init__(self, account: Account, skillbook: Skillbook) -> None:
         self.always: list[Rule] = []
         self.per_file: list[Rule] = []
         self._account = account
-        self._shelf = shelf
+        self._skillbook = skillbook
         self._seen: dict[tuple[str, tuple[str, ...]], str] = {}
 
     def read(self, places: Places) -> None:
@@ -95,7 +95,7 @@ class Rulebook:
         description = rule.line("description") or rule.body.partition("\n")[0].strip("# ")
         # Cursor also keeps a rule as NAME/RULE.md.
         name = place.path.parent.name if place.path.stem.lower() == "rule" else place.path.stem
-        self._shelf.add("rule", name, description, place)
+        self._skillbook.add("rule", name, description, place)
 
 
 def _text_of(place: Place) -> str:

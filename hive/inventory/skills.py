@@ -14,7 +14,7 @@ DEEPEST = 3
 LONGEST_DESCRIPTION = 1024
 
 
-class Shelf:
+class Skillbook:
     """The skills so far, and the file that each is read from."""
 
     def __init__(self, account: Account) -> None:
@@ -31,14 +31,14 @@ class Shelf:
         self._account.take(kind, name, place.label, "listed, and read when a bee asks")
 
 
-def find_skills(places: Places, account: Account, shelf: Shelf) -> None:
+def find_skills(places: Places, account: Account, skillbook: Skillbook) -> None:
     for top in account.wanted("skill", places.of(SKILLS)):
         for folder in account.folders("skill", top, partial(_may_hold_a_skill, top.path)):
             for place in map(folder.at, named(folder.path, SKILL_FILE)[:1]):
                 with account.trying("skill", folder.path.name, place.label):
                     skill = _read(place)
                     name = skill.line("name") or folder.path.name
-                    shelf.add("skill", name, skill.line("description"), place)
+                    skillbook.add("skill", name, skill.line("description"), place)
 
 
 def _may_hold_a_skill(top: Path, folder: Path) -> bool:

@@ -9,7 +9,7 @@ from judges.point import AnyPoint, Point
 from judges.points.approval import Approval, ApprovalState
 from judges.points.deliver import Deliver, DeliverState
 from judges.points.evidence import Evidence, EvidenceState, Showing
-from judges.points.patch import Patch, PatchFile, PatchState
+from judges.points.patch import PatchFile, PatchScope, PatchState
 from judges.points.publish import Publish, PublishState
 from judges.points.relate import Relate, RelateState, Relation
 from judges.points.review import Priority, ReviewState, ReviewTriage, Severity
@@ -34,8 +34,8 @@ __all__ = [
     "DeliverState",
     "Evidence",
     "EvidenceState",
-    "Patch",
     "PatchFile",
+    "PatchScope",
     "PatchState",
     "Priority",
     "Publish",

@@ -24,7 +24,7 @@ class PatchState(State):
     """Every file of the patch."""
 
 
-class Patch(YesNoPoint[PatchState, bool | None]):
+class PatchScope(YesNoPoint[PatchState, bool | None]):
     """Is this file of a patch in scope for its task? The decision is advice, or None for none."""
 
     name = "swarm.patch"

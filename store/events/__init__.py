@@ -69,12 +69,12 @@ from store.events.patch import (
 )
 from store.events.playbook import Criterion, FanOut, Footing, Layer, Lead, Playbook, Role, Step
 from store.events.session import (
-    Ending,
     EpochOpened,
     InstructionGiven,
     Limits,
     Permissions,
     Price,
+    SessionEnding,
     SessionFinished,
     SessionForked,
     SessionResumed,
@@ -113,7 +113,6 @@ __all__ = [
     "CorrectionDelivered",
     "Criterion",
     "DisputeSettled",
-    "Ending",
     "EpochOpened",
     "Event",
     "FailureKind",
@@ -160,6 +159,7 @@ __all__ = [
     "Relation",
     "ReportWritten",
     "Role",
+    "SessionEnding",
     "SessionFinished",
     "SessionForked",
     "SessionResumed",

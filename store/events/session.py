@@ -12,7 +12,7 @@ from store.events.playbook import Playbook
 from store.events.progress import ProgressTerms
 
 Permissions = Literal["ask", "auto", "full"]
-Ending = Literal["done", "failed", "stopped", "interrupted"]
+SessionEnding = Literal["done", "failed", "stopped", "interrupted"]
 
 
 class Limits(Value):
@@ -112,7 +112,7 @@ class SessionForked(EpochOpened):
 class SessionFinished(Payload):
     type = "session.finished"
 
-    status: Ending
+    status: SessionEnding
     reason: str = ""
 
 

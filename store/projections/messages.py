@@ -12,7 +12,7 @@ MOST_SENTENCES = 24
 LONGEST_SENTENCE = 600
 """Past either, a message is pasted material, which stays in the context but is not judged."""
 
-_FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\d\.)[ \t]+|[\r\n]+")
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d{1,2}[.)])\s+")
 
@@ -37,7 +37,7 @@ class Message:
     @property
     def sentences(self) -> list[str]:
         """Each is a piece of the text, word for word."""
-        pieces = _BETWEEN_SENTENCES.split(_FENCED.sub("\n", self.text))
+        pieces = _BETWEEN_SENTENCES.split(FENCED.sub("\n", self.text))
         found = dict.fromkeys(_BULLET.sub("", piece).strip() for piece in pieces)
         return [each for each in found if 0 < len(each) <= LONGEST_SENTENCE][:MOST_SENTENCES]
 

@@ -9,7 +9,7 @@ from judges.evaluation.plot import reliability_svg
 from judges.evaluation.scores import evaluate
 from judges.evaluation.statistics import auc
 from judges.panel import Verdict
-from judges.points import Deliver, DeliverState, Patch, Routing
+from judges.points import Deliver, DeliverState, PatchScope, Routing
 from judges.points.items import Items, ItemsState
 from judges.questions import yes_no
 from tests.judges.states import STATES
@@ -58,7 +58,7 @@ def test_the_score_runs_from_perfect_through_no_judge_to_harmful(yes, no, score)
 
 
 def test_a_point_asked_every_turn_counts_double_however_few_its_cases():
-    patches = [judged(None, False, point=Patch())] * 9
+    patches = [judged(None, False, point=PatchScope())] * 9
     assert evaluate([judged(0, False), *patches]).score.value == pytest.approx(200 / 3)
 
 

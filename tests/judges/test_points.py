@@ -2,7 +2,7 @@ import pytest
 
 from judges.asking import label_of
 from judges.case_files import make_case
-from judges.points import POINTS, Deliver, Patch, Publish, Relate, Route, Routing, RoutingState
+from judges.points import POINTS, Deliver, PatchScope, Publish, Relate, Route, Routing, RoutingState
 from judges.questions import validate, yes_no
 from judges.settings import PointSettings
 from tests.judges.states import STATES
@@ -37,7 +37,7 @@ def test_thresholds_are_settings():
 
 
 def test_a_patch_gets_advice_only_from_a_sure_answer():
-    decisions = [decide(Patch(), says(Patch, yes)) for yes in (None, 0.1, 0.5, 0.9)]
+    decisions = [decide(PatchScope(), says(PatchScope, yes)) for yes in (None, 0.1, 0.5, 0.9)]
     assert decisions == [None, False, None, True]
 
 

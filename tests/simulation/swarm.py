@@ -16,7 +16,8 @@ from random import Random
 
 import anyio
 
-from agents.catalogue import PROBES, TOOLS
+from agents.catalogue import TOOLS
+from agents.probes import PROBES
 from hive.answering import waiting
 from hive.launch import branch_off
 from hive.playbook import load_playbook

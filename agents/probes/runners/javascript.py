@@ -7,9 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from agents.probes.runners.command import Command
-from agents.probes.runners.runner import Reading, Runner, any_of, options, unit_of
-
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+from agents.probes.runners.runner import COLOUR, Reading, Runner, any_of, options, unit_of
 
 
 class JavaScriptRunner(Runner):
@@ -51,7 +49,7 @@ class JavaScriptRunner(Runner):
 
 
 def _gist(message: str) -> str:
-    plain = _COLOUR.sub("", message).replace("● Test suite failed to run", "")
+    plain = COLOUR.sub("", message).replace("● Test suite failed to run", "")
     return re.split(r"\n\s+(?:at |>? ?\d+ \|)", plain, maxsplit=1)[0]
 
 

@@ -1,6 +1,5 @@
 """Runs tests under given conditions, and says what became of each."""
 
-import re
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -10,7 +9,7 @@ from agents.probes.records import Run, Trial
 from agents.probes.runners import runner_for
 from agents.probes.runners.command import Command
 from agents.probes.runners.opaque import CANNOT_START, WHOLE, Opaque, name_in_source
-from agents.probes.runners.runner import Reading, unit_of
+from agents.probes.runners.runner import COLOUR, Reading, unit_of
 from agents.probes.tools.commits import Hash
 from agents.probes.tools.exchange import UNIQUE_PART, exchange
 from agents.probes.tools.execution import Execution, Limits, execute
@@ -22,7 +21,6 @@ from agents.workspace import Workspace
 _MOST_LINES = 30
 _LONGEST_MESSAGE = 240
 _LONGEST_COMMAND = 4000
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 class RunArguments(Arguments):
@@ -121,7 +119,7 @@ class _Trying:
         with exchange(self._workspace, "report") as report:
             command = self._runner.observing(self._command(tests), report.path)
             execution = await self._execute(command)
-            self._output = _COLOUR.sub("", execution.output)
+            self._output = COLOUR.sub("", execution.output)
             return execution, self._runner.read(self._output, report.text())
 
     async def _execute(self, command: Command) -> Execution:

@@ -1,4 +1,4 @@
-"""A capability is a named set of tools that costs a bee one line until it is opened."""
+"""What makes a capability: a named set of tools that costs a bee one line until it is opened."""
 
 from abc import ABC, abstractmethod
 from typing import Any
@@ -6,8 +6,6 @@ from typing import Any
 from agents.reach import Reach
 from agents.tools.tool import Tool
 from store.events.capability import Capability, CapabilityTool, Contents
-
-__all__ = ["Capability", "CapabilityTool", "Contents", "Supplier"]
 
 
 class Supplier(ABC):
