@@ -21,8 +21,11 @@ HIGHER_FLOORS = {
     ("lesson_kinship", "same"): 0.9,
     ("lesson_kinship", "contradicts"): 0.9,
     ("interrupts", "true"): 0.9,
+    ("lesson_applies", "false"): 0.95,
+    ("skill_helps", "false"): 0.9,
     ("capability_needed", "true"): 0.9,
-    ("aimed_at_ai", "true"): 0.97,
+    ("ending", "stopped_short"): 0.93,
+    ("aimed_at_ai", "true"): 0.9,
 }
 """By question and option: the answers that take something from the user, or act in their name."""
 PRESSED_INTO = 0.1

@@ -1,6 +1,5 @@
 """Joins the two views of a question into one head, on scenarios that neither has seen."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -16,8 +15,8 @@ PENALTIES = (0.3, 1.0, 3.0, 10.0)
 SHARES = np.arange(0, 1.55, 0.05).tolist()
 # Another writer's cases are harder than other scenarios by the same writers.
 CAUTION = 0.9
-# A few dozen tuning cases can all be right by luck, so the shares pay for leaving the usual ones.
-USUAL_SHARES, STRAYING = (0.8, 0.5), 8.0
+# A few dozen tuning cases can all be right by luck, so the shares pay for an unusual total.
+USUAL_TOTAL, STRAYING = 1.3, 5.0
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ def _best_blend(first: Array, second: Array, tuning: Sample) -> Array:
     one, other = tuning.rows @ first, tuning.rows @ second
 
     def loss(shares: tuple[float, float]) -> float:
-        straying = STRAYING * math.dist(shares, USUAL_SHARES) ** 2 / len(tuning.labels)
+        straying = STRAYING * (sum(shares) - USUAL_TOTAL) ** 2 / len(tuning.labels)
         return log_loss(shares[0] * one + shares[1] * other, tuning.labels) + straying
 
     a, b = min(product(SHARES, SHARES), key=loss)

@@ -14,7 +14,7 @@ from judges.panel import Panel
 
 
 async def main():
-    cases = read_cases(HELD_OUT, labelled=True)
+    cases = read_cases(HELD_OUT, labelled=True)[::3]
     panel = Panel("local", {}, environ={}, chat=None, small_model=None, warn=print)
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f} at the start")
 

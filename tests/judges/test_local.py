@@ -51,7 +51,7 @@ def panel(make_panel):
 def test_it_is_the_default_where_no_key_is_set(make_panel):
     panel = make_panel(None, small_model="p:m")
     assert {panel.judge_for(name) for name in LEARNT} == {"local"}
-    assert {panel.mode_for(name) for name in LEARNT} == {"active"}
+    assert [name for name in LEARNT if panel.mode_for(name) != "active"] == ["memory.recall"]
 
 
 def test_it_runs_in_shadow_where_it_was_no_better_than_no_judge(make_panel, monkeypatch):

@@ -9,6 +9,7 @@ from judges.points.continuation import ContinuationState
 
 REQUEST_CHARACTERS = 120
 
+_EXTRA = re.compile(r"\b(too|also|as well|else|more|while I)\b", re.I)
 _PROSE = re.compile(r"\.(md|mdx|rst|adoc)$|(^|/)(readme|changelog|license|notice)(\.txt)?$", re.I)
 _RAN = re.compile(r"shell: (?P<line>.*) -> (?P<outcome>.*)", re.DOTALL)
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
@@ -34,7 +35,8 @@ def continuation(state: ContinuationState, meanings: Meanings) -> Input:
     reply, request = both_ends(state.reply), state.request[:REQUEST_CHARACTERS]
     last = re.split(r"(?<=[.!?])\s+", reply.strip())[-1]
     whole, ending, asked = meanings([reply, last, request])
-    row = features([ending @ asked, last.endswith("?") / 2], whole, ending)
+    asks = last.endswith("?")
+    row = features([ending @ asked, asks / 2, asks and bool(_EXTRA.search(last))], whole, ending)
     return Input(pair("continue", request, reply), row, (reply,))
 
 
