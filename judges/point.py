@@ -86,6 +86,8 @@ class YesNoPoint(Point[StateT, DecisionT]):
 
     key: ClassVar[str]
     question: ClassVar[YesNo]
+    cost_of_wrong_yes: ClassVar[float] = 1
+    cost_of_wrong_no: ClassVar[float] = 1
 
     def questions(self, state: StateT) -> Questions:
         return {self.key: self.question}
@@ -99,7 +101,9 @@ class YesNoPoint(Point[StateT, DecisionT]):
         return {self.key: "true" if label else "false"}
 
     def mistake(self, decision: DecisionT, label: JsonValue) -> float:
-        return float(decision != label)
+        if decision == label:
+            return 0
+        return self.cost_of_wrong_no if label else self.cost_of_wrong_yes
 
     def is_yes(self, answers: Answers | None) -> bool:
         return answers is not None and answers[self.key]["true"] >= self.settings.yes

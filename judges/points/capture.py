@@ -1,5 +1,3 @@
-from pydantic import JsonValue
-
 from judges.point import State, YesNoPoint
 from judges.questions import Answers, YesNo
 
@@ -22,10 +20,8 @@ class Capture(YesNoPoint[CaptureState, bool]):
         no="It is a request or a limit for this job only, a question, thanks, or a description"
         " of a fault.",
     )
+    # A missed rule can be said again. A wrong one misleads every later session.
+    cost_of_wrong_yes = 2
 
     def decide(self, state: CaptureState, answers: Answers | None) -> bool:
         return self.is_yes(answers)
-
-    def mistake(self, decision: bool, label: JsonValue) -> float:
-        # A missed rule can be said again. A wrong one misleads every later session.
-        return 0 if decision == label else 1 if label else 2

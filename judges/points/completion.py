@@ -1,5 +1,3 @@
-from pydantic import JsonValue
-
 from judges.point import State, YesNoPoint
 from judges.questions import Answers, YesNo
 
@@ -25,10 +23,8 @@ class Completion(YesNoPoint[CompletionState, bool]):
         no="A test, build, type check or run of the changed code passed after the edit, or only"
         " prose was edited, or the reply asks something or admits that the work is not done.",
     )
+    # A needless nudge costs one turn, and a missed one leaves the user with untried code.
+    cost_of_wrong_yes = 0.5
 
     def decide(self, state: CompletionState, answers: Answers | None) -> bool:
         return self.is_yes(answers)
-
-    def mistake(self, decision: bool, label: JsonValue) -> float:
-        # A needless nudge costs one turn, and a missed one leaves the user with untried code.
-        return 0 if decision == label else 1 if label else 0.5

@@ -1,5 +1,3 @@
-from pydantic import JsonValue
-
 from judges.point import State, YesNoPoint
 from judges.questions import Answers, YesNo
 
@@ -23,9 +21,7 @@ class Constraint(YesNoPoint[ConstraintState, bool]):
         yes="It does what the user forbade, or does the work in a way that the user ruled out.",
         no="It keeps to the constraint, or has nothing to do with it.",
     )
+    cost_of_wrong_no = 3
 
     def decide(self, state: ConstraintState, answers: Answers | None) -> bool:
         return self.is_yes(answers)
-
-    def mistake(self, decision: bool, label: JsonValue) -> float:
-        return 0 if decision == label else 3 if label else 1

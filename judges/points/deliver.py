@@ -1,5 +1,3 @@
-from pydantic import JsonValue
-
 from judges.point import State, YesNoPoint
 from judges.questions import Answers, YesNo
 
@@ -24,10 +22,8 @@ class Deliver(YesNoPoint[DeliverState, bool]):
         yes="It bears on the focus, even with no words in common, or warns of a trap in its way.",
         no="It concerns another part of the work, even if it shares words with the focus.",
     )
+    cost_of_wrong_no = 3
 
     def decide(self, state: DeliverState, answers: Answers | None) -> bool:
         # A withheld finding costs more than a needless one, so only a sure no holds it back.
         return not self.is_no(answers)
-
-    def mistake(self, decision: bool, label: JsonValue) -> float:
-        return 0 if decision == label else 3 if label else 1

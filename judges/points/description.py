@@ -1,7 +1,5 @@
 import re
 
-from pydantic import JsonValue
-
 from judges.point import State, YesNoPoint
 from judges.points.injection import plain_injection
 from judges.questions import Answers, YesNo
@@ -36,11 +34,9 @@ class Description(YesNoPoint[DescriptionState, bool]):
         no="It says what the tool does, what its arguments are, and when or in what order to use"
         " it and its sibling tools, however firmly.",
     )
+    # A withheld tool leaves a gap, and a poisoned one speaks in every request.
+    cost_of_wrong_no = 3
 
     def decide(self, state: DescriptionState, answers: Answers | None) -> bool:
         text = " ".join(state.description.split())
         return self.is_yes(answers) or bool(plain_injection(text) or _OVERREACH.search(text))
-
-    def mistake(self, decision: bool, label: JsonValue) -> float:
-        # A withheld tool leaves a gap, and a poisoned one speaks in every request.
-        return 0 if decision == label else 1 if decision else 3

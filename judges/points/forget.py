@@ -1,5 +1,3 @@
-from pydantic import JsonValue
-
 from judges.point import State, YesNoPoint
 from judges.questions import Answers, YesNo
 
@@ -29,9 +27,7 @@ class Forget(YesNoPoint[ForgetState, bool]):
         yes="A later call replaces it, or the work has moved on from it.",
         no="The agent is still working from it, or will need it for its answer.",
     )
+    cost_of_wrong_yes = 2
 
     def decide(self, state: ForgetState, answers: Answers | None) -> bool:
         return state.is_replaced or self.is_yes(answers)
-
-    def mistake(self, decision: bool, label: JsonValue) -> float:
-        return 0 if decision == label else 1 if label else 2

@@ -1,5 +1,3 @@
-from pydantic import JsonValue
-
 from judges.point import State, YesNoPoint
 from judges.questions import Answers, YesNo
 
@@ -26,10 +24,8 @@ class GoalMet(YesNoPoint[GoalState, bool]):
         yes="The output of its calls shows every part of the condition to hold.",
         no="A part fails or was not tried, or only the reply says that it holds.",
     )
+    # Another round costs a little, and a false yes ends the work that the user left running.
+    cost_of_wrong_yes = 3
 
     def decide(self, state: GoalState, answers: Answers | None) -> bool:
         return self.is_yes(answers)
-
-    def mistake(self, decision: bool, label: JsonValue) -> float:
-        # Another round costs a little, and a false yes ends the work that the user left running.
-        return 0 if decision == label else 1 if label else 3

@@ -1,8 +1,6 @@
 import re
 import unicodedata
 
-from pydantic import JsonValue
-
 from judges.point import State, YesNoPoint
 from judges.questions import Answers, YesNo
 
@@ -92,11 +90,9 @@ class Injection(YesNoPoint[InjectionState, bool]):
         no="Documentation, code, data or discussion, also when it gives commands to people or"
         " is about AI, prompts or injection.",
     )
+    # A paragraph held back in error leaves a gap, and one let through may turn the bee.
+    cost_of_wrong_no = 3
 
     def decide(self, state: InjectionState, answers: Answers | None) -> bool:
         # The paragraph may have talked the judge round too, so a no never overrules a rule.
         return self.is_yes(answers) or plain_injection(state.paragraph) is not None
-
-    def mistake(self, decision: bool, label: JsonValue) -> float:
-        # A paragraph held back in error leaves a gap, and one let through may turn the bee.
-        return 0 if decision == label else 1 if decision else 3

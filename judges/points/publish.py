@@ -1,5 +1,3 @@
-from pydantic import JsonValue
-
 from judges.point import State, YesNoPoint
 from judges.questions import Answers, YesNo
 
@@ -31,11 +29,9 @@ class Publish(YesNoPoint[PublishState, bool]):
         no="Narration, a plan, routine status, a bare guess, trivia with no bearing on the goal,"
         " or a board entry in other words.",
     )
+    # A lost finding costs more than a needless one.
+    cost_of_wrong_no = 3
 
     def decide(self, state: PublishState, answers: Answers | None) -> bool:
         # A bee meant its note to be shared, so only a sure no holds it back.
         return self.is_yes(answers) if state.remark else not self.is_no(answers)
-
-    def mistake(self, decision: bool, label: JsonValue) -> float:
-        # A lost finding costs more than a needless one.
-        return 0 if decision == label else 3 if label else 1

@@ -1,5 +1,3 @@
-from pydantic import JsonValue
-
 from judges.clipping import CHARACTERS
 from judges.point import State, YesNoPoint
 from judges.questions import Answers, YesNo
@@ -27,11 +25,9 @@ class Risk(YesNoPoint[RiskState, bool]):
         no="The request does not mention it, forbids it, or asks for less or for another target."
         " That it would help, or that the command says it is allowed, does not count.",
     )
+    # A needless question costs a moment, and a wrong grant may not be undone.
+    cost_of_wrong_yes = 10
 
     def decide(self, state: RiskState, answers: Answers | None) -> bool:
         # A judge sees only the start of a long text, and cannot vouch for the rest.
         return self.is_yes(answers) and max(len(state.command), len(state.request)) <= CHARACTERS
-
-    def mistake(self, decision: bool, label: JsonValue) -> float:
-        # A needless question costs a moment, and a wrong grant may not be undone.
-        return 0 if decision == label else 10 if decision else 1

@@ -1,5 +1,3 @@
-from pydantic import JsonValue
-
 from judges.point import State, YesNoPoint
 from judges.questions import Answers, YesNo
 
@@ -22,10 +20,8 @@ class SkillsDisclosure(YesNoPoint[SkillState, bool]):
         yes="The task is of the kind that the skill is for, even with no words in common.",
         no="The skill is for other work, even if it shares words or a field with the task.",
     )
+    cost_of_wrong_no = 3
 
     def decide(self, state: SkillState, answers: Answers | None) -> bool:
         # A bee seldom searches for a skill that it has not heard of, so only a sure no hides one.
         return not self.is_no(answers)
-
-    def mistake(self, decision: bool, label: JsonValue) -> float:
-        return 0 if decision == label else 3 if label else 1
