@@ -43,10 +43,8 @@ class Trials:
             return PatchCollected(patch=layer.patch, tree=tree, error=self._masker.mask(str(error)))
 
     async def run(self, started: SessionStarted, trial: Trial) -> TrialRan:
-        name, pairs = (
-            f"check-{next(self._numbers)}",
-            [(each.start, each.end) for each in trial.layers],
-        )
+        name = f"check-{next(self._numbers)}"
+        pairs = [(each.start, each.end) for each in trial.layers]
         try:
             combined = await self._workspaces.patches.combine(started.base, pairs)
             if combined.tree is None:

@@ -76,9 +76,7 @@ def _restated(board: Board, actor: str, text: str) -> list[Finding]:
 
 
 def _is_retracted(board: Board, finding: Finding) -> bool:
-    """The same words with better evidence stand in for the finding that they supersede."""
-    successor = board.findings.get(finding.superseded_by or "")
-    if successor and successor.note.text == finding.note.text:
+    if successor := board.restatement(finding):
         return _is_retracted(board, successor)
     return finding.status == "retracted"
 

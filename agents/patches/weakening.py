@@ -54,9 +54,8 @@ async def _recipes(git: Git, start: str) -> dict[str, Entry]:
 
 def _is_test(path: str) -> bool:
     name = basename(path)
-    return bool(_TEST_NAME.fullmatch(name) or _TEST_FOLDER.search(path)) and not _NOTES.fullmatch(
-        name
-    )
+    looks_like_one = _TEST_NAME.fullmatch(name) or _TEST_FOLDER.search(path)
+    return bool(looks_like_one) and not _NOTES.fullmatch(name)
 
 
 def _ways(change: Difference, read: Callable[[Entry], str], named: runners.Named) -> Iterator[str]:

@@ -34,6 +34,10 @@ def next_to_try(marks: dict[int, Mark], length: int) -> int | None:
     return _between(oldest, min((place for place in marks if place > oldest), default=0), marks)
 
 
+def _mark(trial: Trial, test: str) -> Mark:
+    return "passed" if trial.passes(test) else "failed" if trial.failures(test) else "absent"
+
+
 def _between(newer: int, older: int, marks: dict[int, Mark]) -> int | None:
     untried = [place for place in range(newer + 1, older) if place not in marks]
     return untried[len(untried) // 2] if untried else None
@@ -106,11 +110,7 @@ class _Search:
 
     def _marks(self, test: str, line: Sequence[str]) -> dict[int, Mark]:
         return {
-            place: "passed"
-            if trial.passes(test)
-            else "failed"
-            if trial.failures(test)
-            else "absent"
+            place: _mark(trial, test)
             for place, commit in enumerate(line)
             if (trial := self._trials.get(commit))
         }

@@ -33,6 +33,5 @@ class Withdraw(BoardTool[WithdrawArguments]):
         retraction = FindingRetracted(
             finding=name, reason=f"{bee} withdrew it: {arguments.reason}", by_author=True
         )
-        return Output(f"{name} is retracted."), [] if finding.status == "retracted" else [
-            retraction
-        ]
+        events = [] if finding.status == "retracted" else [retraction]
+        return Output(f"{name} is retracted."), events

@@ -49,6 +49,7 @@ class Invocation:
 
 Action = Callable[..., Awaitable[int | None]]
 
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone.")
 session_argument = click.argument("session", required=False)
 session_option = click.option("--session", metavar="SESSION", help="An id or a unique prefix.")
 
@@ -64,7 +65,7 @@ def command(
 
     def decorate(action: Action) -> click.Command:
         @click.command(name or action.__name__)
-        @click.option("--json", "as_json", is_flag=True, help="Print JSON alone.")
+        @json_option
         @click.pass_obj
         @wraps(action)
         def run(invocation: Invocation, /, as_json: bool, **options: Any) -> int:

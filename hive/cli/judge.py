@@ -118,9 +118,8 @@ async def ask(invocation: Invocation, file: Path, judge: str | None) -> None:
         judged = await ask_cases(panel, cases)
     for each in judged:
         say_json(each.summary())
-    for error in list(dict.fromkeys(each.verdict.error for each in judged if each.verdict.error))[
-        :3
-    ]:
+    errors = dict.fromkeys(each.verdict.error for each in judged if each.verdict.error)
+    for error in list(errors)[:3]:
         tell(f"hive: {error}")
 
 

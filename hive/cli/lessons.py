@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from hive.cli.command import Invocation, command
+from hive.cli.command import Invocation, command, json_option
 from hive.cli.options import judge_option
 from hive.cli.terminal import indented, say, say_table, tell
 
@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from hive.site import Site
 
 _active_option = click.option("--active", is_flag=True, help="Leave out the retired ones.")
-_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone.")
 
 _ORIGINS = {
     "command": "added by you",
@@ -26,7 +25,7 @@ _ORIGINS = {
 
 @click.group(invoke_without_command=True)
 @_active_option
-@_json_option
+@json_option
 @click.pass_context
 def lessons(context: click.Context, active: bool, as_json: bool) -> None:
     """List, search, add and retire what later sessions are told. L1 is a lesson of this

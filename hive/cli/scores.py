@@ -29,8 +29,8 @@ def say_evaluation(evaluation: "Evaluation") -> None:
     say()
     rows = [["POINT", "CASES", "ANSWERED", "SCORE", "MEDIAN MS", "COST"]]
     for point in evaluation.points:
-        figures_ = (_figure(point.score, 0), _figure(point.median_ms, 1), dollars(point.cost))
-        rows.append([point.point, point.cases, point.answered, *figures_])
+        totals = (_figure(point.score, 0), _figure(point.median_ms, 1), dollars(point.cost))
+        rows.append([point.point, point.cases, point.answered, *totals])
     say_table(rows)
     say("\nAt each threshold, the share that is answered / how often that is right:")
     rows = [["", *(_figure(step.threshold) for step in questions[0][1].sweep)]]

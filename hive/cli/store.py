@@ -31,10 +31,8 @@ def _say_verified(result: "Json") -> None:
         where = "Session {session}" if "session" in fault else "The lessons in {lessons}"
         say((where + ": event {seq} {problem}.").format(**fault))
     if result["ok"]:
-        events, sessions = (
-            counted(result["events"], "event"),
-            counted(result["sessions"], "session"),
-        )
+        events = counted(result["events"], "event")
+        sessions = counted(result["sessions"], "session")
         lessons = f", and {result['lesson_events']:,} of lessons" if result["lesson_events"] else ""
         say(f"Intact: {events} in {sessions}{lessons}.")
 

@@ -60,7 +60,7 @@ class Catalogue:
                 self._add_server(
                     written.name, settings, written.place, is_for_project=written.is_for_project
                 )
-        self._read_packs(self._places)
+        self._read_packs()
         for each in WEB:
             with self._account.trying("web", each.name, "hive"):
                 self._add(each, "hive")
@@ -69,13 +69,13 @@ class Catalogue:
         root = self._checkout.root
         file = Place(None, root / REPOSITORY_FILE, root)
         layer = read_layer(file.path)
-        repositorys = layer.get("mcp", {})
+        of_the_repository = layer.get("mcp", {})
         if not trust.is_trusted(self._checkout.common_dir, layer):
-            for name in repositorys:
+            for name in of_the_repository:
                 self._account.leave("server", name, file.label, UNTRUSTED)
-            repositorys = {}
+            of_the_repository = {}
         for name, settings in self._settings.mcp.items():
-            place = file if name in repositorys else Place(None, user_file())
+            place = file if name in of_the_repository else Place(None, user_file())
             with self._account.trying("server", name, place.label):
                 self._add_server(name, settings, place)
 
@@ -102,7 +102,8 @@ class Catalogue:
         self._add(capability, place.label, _remark(server))
         self.servers[server.name] = server
 
-    def _read_packs(self, places: Places) -> None:
+    def _read_packs(self) -> None:
+        places = self._places
         folders, own = [config_folder() / "packs", BUILT_IN / "packs"], repository_packs(places)
         if self._is_trusted:
             folders += dict.fromkeys(file.path.parent for file in own)

@@ -91,6 +91,11 @@ class Board:
         """Return the findings that rest on this one, at any depth."""
         return self._in_order(self.graph.resting(finding, "above"))
 
+    def restatement(self, finding: Finding) -> Finding | None:
+        """Return the same words with better evidence, which stand in for what they supersede."""
+        successor = self.findings.get(finding.superseded_by or "")
+        return successor if successor and successor.note.text == finding.note.text else None
+
     def apply(self, event: Event) -> None:
         match data := event.data:
             case FindingProposed():
@@ -200,17 +205,12 @@ class Board:
             finding.status = "doubted" if finding.changed or finding.shaken_by else "active"
 
     def _has_fallen(self, finding: Finding) -> bool:
-        """The same words with better evidence stand in for the finding that they supersede."""
-        standing = self._restatement(finding) or finding
+        standing = self.restatement(finding) or finding
         return bool(standing.retraction or standing.changed)
-
-    def _restatement(self, finding: Finding) -> Finding | None:
-        successor = self.findings.get(finding.superseded_by or "")
-        return successor if successor and successor.note.text == finding.note.text else None
 
     def _lost_its_successor(self, finding: Finding) -> bool:
         """A successor that was itself superseded was improved on, which revives nothing."""
-        if finding.superseded_by is None or self._restatement(finding):
+        if finding.superseded_by is None or self.restatement(finding):
             return False
         successor = self.findings[finding.superseded_by]
         return successor.retraction is not None and successor.superseded_by is None

@@ -153,9 +153,7 @@ class Swarm:
                 self.errands.popleft()
             case FindingRetracted() | FindingRestored() if event.actor == USER:
                 self.report_is_current = False
-            case PatchJudged() | PatchAnswered():
-                self.report_is_current = False
-            case InstructionGiven():
+            case PatchJudged() | PatchAnswered() | InstructionGiven():
                 self.report_is_current = False
             case EpochOpened():
                 self._reopen()
