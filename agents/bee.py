@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import partial
 
 from agents.brains.brain import Brain
-from agents.brains.model import ModelBrain, need_of
+from agents.brains.model import ModelBrain, has_budget, need_of
 from agents.brains.probe import Assignment, ProbeBrain
 from agents.gate.gate import Gate
 from agents.hooks.catalogue import hooks_of_a_model
@@ -52,7 +52,7 @@ async def live(journal: Journal, kit: Kit) -> None:
         if bee.finish is None:
             await loop.run()
         elif patch and patch.is_at_the_gate:
-            await Gate(journal, kit, patch, partial(_has_budget, session, bee)).run()
+            await Gate(journal, kit, patch, partial(has_budget, session, bee.name)).run()
         else:
             await journal.decide(partial(_afterlife, session, bee))
 
@@ -75,7 +75,7 @@ def _afterlife(session: Session, bee: Bee, now: datetime) -> Iterator[Draft]:
     elif undermined and bee.wakings < MOST_WAKINGS and _can_start(session, bee, now):
         yield BeeWoken(findings=tuple(each.id for each in undermined)), undermined[0].status_since
         yield NoticeDelivered(kind="woken", text=WOKEN)
-    elif (message := session.missed_by(bee)) and _can_start(session, bee, now):
+    elif (message := session.swarm.missed_by(bee)) and _can_start(session, bee, now):
         yield BeeWoken(findings=()), message.seq
         yield NoticeDelivered(kind="woken", text=ADDRESSED)
     yield from corrections(session.board, bee.name)
@@ -84,10 +84,6 @@ def _afterlife(session: Session, bee: Bee, now: datetime) -> Iterator[Draft]:
 def _can_start(session: Session, bee: Bee, now: datetime) -> bool:
     """Waking costs a bee its result, so it is not done in hope of what others have reserved."""
     return isinstance(session.budget.grant(need_of(session, bee.name), now), Need)
-
-
-def _has_budget(session: Session, bee: Bee, now: datetime) -> bool:
-    return not isinstance(session.budget.grant(need_of(session, bee.name), now), str)
 
 
 @dataclass

@@ -3,12 +3,13 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Generic, TypeVar
+from typing import Generic
 
 import anyio
 from anyio.abc import TaskGroup
 from pydantic_core import to_jsonable_python
 
+from agents.together import together
 from agents.world import World
 from judges.batch import ITEMS_A_REQUEST, BatchPoint, BatchT
 from judges.cascade import NONE
@@ -18,8 +19,6 @@ from judges.questions import Answers
 from judges.settings import PointSettings
 from store.events import Terms, VerdictRecorded
 from store.journal import Journal
-
-T = TypeVar("T")
 
 QUESTIONS_AT_ONCE = 16
 
@@ -176,16 +175,3 @@ def record_of(point: AnyPoint, state: State, subject: str, verdict: Verdict) -> 
         error=verdict.error,
         outage=verdict.outage,
     )
-
-
-async def together(jobs: Mapping[str, Callable[[], Awaitable[T]]]) -> dict[str, T]:
-    """Run jobs side by side, and return their results in the jobs' order."""
-    results: dict[str, T] = {}
-
-    async def run(key: str) -> None:
-        results[key] = await jobs[key]()
-
-    async with anyio.create_task_group() as tasks:
-        for key in jobs:
-            tasks.start_soon(run, key)
-    return {key: results[key] for key in jobs}

@@ -62,7 +62,7 @@ class Loop:
             self._moments.after_turn(outcome)
 
     def _start_turn(self, now: datetime) -> Iterator[Draft]:
-        if ending := self._own_ending() or self._recall(now):
+        if ending := self._own_ending() or self._forced_ending(now):
             yield from self._duty.conclude(ending)
             return
         yield from self._moments.before_turn()
@@ -95,13 +95,13 @@ class Loop:
                 return Ending("failed", f"{failures[-1].message} ({len(failures)} attempts)")
         return None
 
-    def _recall(self, now: datetime) -> Ending | None:
+    def _forced_ending(self, now: datetime) -> Ending | None:
         if self._budget.is_late(now, for_report=self._duty.is_report):
             return _spent("time")
-        return self._moments.recall(now)
+        return self._moments.ending(now)
 
     def _reason_to_break_off(self, now: datetime) -> str | None:
-        ending = self._recall(now)
+        ending = self._forced_ending(now)
         return ending.text if ending else self._moments.interrupt(now)
 
 

@@ -6,9 +6,10 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from typing import cast
 
-from agents.judging import record_of, together
+from agents.judging import record_of
 from agents.lessons.library import USER_STORE, Kept, Library, open_library
 from agents.lessons.merging import Proposal, comparison
+from agents.together import together
 from agents.workspace.source import secrets_in_root
 from hive.files import data_folder
 from hive.results import Json

@@ -1,6 +1,7 @@
 """A language model as a brain."""
 
 import random
+from datetime import datetime
 
 from agents.brains.brain import Attempt
 from agents.world import World
@@ -21,6 +22,11 @@ def need_of(session: Session, actor: str) -> Need:
     price = session.terms.prices.get(model_of(session, actor))
     transcript = session.transcripts[actor]
     return Need(transcript.estimated_tokens, transcript.longest_reply(session.terms), price)
+
+
+def has_budget(session: Session, actor: str, now: datetime) -> bool:
+    """Whether the actor can take another turn, now or once others have settled theirs."""
+    return not isinstance(session.budget.grant(need_of(session, actor), now), str)
 
 
 class ModelBrain:

@@ -9,8 +9,8 @@ from agents.capabilities.opening import fingerprint, open_capability, supplier_o
 from agents.capabilities.skills import ReadSkill
 from agents.capabilities.tools import FIXED_TOOLS, USE_TOOL, OpenCapability, unwrapped
 from agents.hooks.hook import Hook
-from agents.judging import together
 from agents.kit import Kit
+from agents.together import together
 from agents.tools.tool import Tool, ToolError
 from judges.nearest import nearest
 from judges.points.capability import CapabilityDisclosure, CapabilityState

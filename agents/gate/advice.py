@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from agents.judging import Judging, together
+from agents.judging import Judging
+from agents.together import together
 from judges.points import PatchFile, PatchScope, PatchState
 from store.events import PatchAdvised, PatchCollected
 from store.journal import Journal

@@ -7,8 +7,9 @@ from hashlib import sha256
 
 from agents.gate import outcomes
 from agents.gate.advice import advise
-from agents.judging import Ruling, together
+from agents.judging import Ruling
 from agents.kit import Kit
+from agents.together import together
 from agents.world import World
 from judges.points import Evidence, EvidenceState, Showing
 from store.events import (

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from agents.hooks.inbox import quoted
 from agents.judging import Ruling
+from agents.quoting import quoted
 from judges.points import Showing
 from store.events import Check, GateVerdict, PatchCollected, Phase, TrialRan
 from store.projections.patches import Patch

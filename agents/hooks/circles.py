@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from agents.hooks.hook import Ending, Hook
-from store.events import QUEEN, NoticeDelivered
+from store.events import NoticeDelivered
 from store.journal import Draft
 
 WARNING = (
@@ -15,7 +15,7 @@ ROUNDS_ON_PROBATION = 6
 
 
 class Circles(Hook):
-    def recall(self, now: datetime) -> Ending | None:
+    def ending(self, now: datetime) -> Ending | None:
         warned = self.transcript.loop_warning
         if warned is None or not 0 < len(self.transcript.rounds) - warned <= ROUNDS_ON_PROBATION:
             return None
@@ -30,7 +30,7 @@ class Circles(Hook):
     def _is_circling(self) -> bool:
         """Whether the last turns' calls and results run A-A-A or A-B-A-B."""
         # A user who asks for the same thing three times is not the queen going in circles.
-        since = self.session.steering.engaged_at if self.journal.actor == QUEEN else 0
+        since = self.session.steering.job_began(self.journal.actor)
         last = [
             [
                 (each.call.tool, each.call.arguments, each.result and each.result.text)

@@ -29,7 +29,7 @@ class DeadEnds(Hook):
     async def prepare(self) -> None:
         actor, rounds = self.journal.actor, self.transcript.rounds
         last = next(filter(_has_failed, rounds[-1] if rounds else ()), None)
-        start = self.session.steering.engaged_at if actor == QUEEN else 0
+        start = self.session.steering.job_began(actor)
         if not last or self.session.checkout.proposed_at.get(actor, 0) > start:
             return
         recent = [

@@ -6,7 +6,7 @@ from agents.hooks.hook import Ending, Hook
 
 
 class Dismissal(Hook):
-    def recall(self, now: datetime) -> Ending | None:
+    def ending(self, now: datetime) -> Ending | None:
         if (bee := self.session.swarm.bees.get(self.journal.actor)) and bee.dismissed:
             return Ending("dismissed", "The queen ended the swarm, as the goal was answered.")
         if self.journal.actor in self.session.steering.stopped:

@@ -46,7 +46,7 @@ class Hook:
         await self.journal.until(lambda: messages.are_heard_through(seq))
         return self.session.frame.as_of(seq)
 
-    def recall(self, now: datetime) -> Ending | None:
+    def ending(self, now: datetime) -> Ending | None:
         """Return an ending to stop the actor. It also breaks off a call that is under way."""
         return None
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from agents.hooks.hook import Hook
+from agents.quoting import described, quoted
 from store.events import CorrectionDelivered, FindingDelivered, Status
 from store.journal import Draft
 from store.projections.board import Board
@@ -53,18 +54,3 @@ def corrections(board: Board, bee: str) -> Iterator[Draft]:
             text="\n".join(lines),
         )
         yield correction, finding.status_since
-
-
-def described(finding: Finding) -> str:
-    """Return a finding as any model reads it, with its standing and its evidence."""
-    note = finding.note
-    marks = [f"by {note.bee}", "verified" if note.verified else "unverified"]
-    if finding.reason:
-        marks.append(f"{finding.status}: {finding.reason}")
-    evidence = [f"Evidence: {quote.text}" for quote in note.evidence if quote.source]
-    return f"{finding.id} ({', '.join(marks)}):\n" + quoted("\n".join([note.text, *evidence]))
-
-
-def quoted(text: str) -> str:
-    """Mark every line, so that no words of a bee can pass for hive's own or the user's."""
-    return "\n".join(f"> {line}" for line in text.splitlines())

@@ -28,8 +28,8 @@ class Moments:
             if callable(default)
         }
 
-    def recall(self, now: datetime) -> Ending | None:
-        return next(filter(None, (hook.recall(now) for hook in self._at["recall"])), None)
+    def ending(self, now: datetime) -> Ending | None:
+        return next(filter(None, (hook.ending(now) for hook in self._at["ending"])), None)
 
     def interrupt(self, now: datetime) -> str | None:
         return next(filter(None, (hook.interrupt(now) for hook in self._at["interrupt"])), None)
@@ -89,7 +89,7 @@ class Moments:
                 await self._journal.record((edited, exchange.returned))
 
     async def _before_stop(self, reply: TurnCompleted) -> None:
-        if reply.stop != "end" or self._journal.session.must_report(self._journal.actor):
+        if reply.stop != "end" or self._journal.session.steering.must_report(self._journal.actor):
             return
         for hook in self._at["before_stop"]:
             if told := await hook.before_stop(reply):

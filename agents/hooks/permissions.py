@@ -64,7 +64,7 @@ class Permissions(Hook):
         )
 
     async def _user_asked_for(self, intent: Intent, command: str, risks: tuple[str, ...]) -> bool:
-        started, heard = self.session.started, self.session.delivered(self.journal.actor)
+        started, heard = self.session.started, self.session.steering.delivered(self.journal.actor)
         # In a chat, what was asked for an hour ago is no leave to do it again.
         latest = heard[-1:] if started.playbook.converses else heard
         words = [started.goal, *started.foci, *(message.text for message in latest)]

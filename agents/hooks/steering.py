@@ -5,7 +5,7 @@ from datetime import datetime
 
 from agents.hooks.hook import Hook
 from agents.intent import Intent
-from store.events import QUEEN, NoticeDelivered
+from store.events import NoticeDelivered
 from store.events.steering import FrameDelivered
 from store.journal import Draft
 from store.projections.frame import HEADING
@@ -17,7 +17,7 @@ EMPTY_FRAME = f"{HEADING}\n\nIt now holds nothing but the goal."
 
 class Steering(Hook):
     def interrupt(self, now: datetime) -> str | None:
-        for message in self.session.undelivered(self.journal.actor):
+        for message in self.session.steering.undelivered(self.journal.actor):
             is_urgent = message.heard and self.journal.actor in message.heard.interrupts
             if is_urgent or message.given.kind == "report":
                 return "The user has a message for you."
@@ -28,7 +28,7 @@ class Steering(Hook):
         await self.frame()
 
     def before_turn(self) -> Iterable[Draft]:
-        for message in self.session.undelivered(self.journal.actor):
+        for message in self.session.steering.undelivered(self.journal.actor):
             yield NoticeDelivered(kind="instruction", text=self._wording(message)), message.seq
             if message.heard and message.heard.hint:
                 yield NoticeDelivered(kind="hint", text=message.heard.hint), message.seq
@@ -37,12 +37,12 @@ class Steering(Hook):
             yield FrameDelivered(text=text)
 
     async def before_tool(self, intent: Intent) -> str | None:
-        return REPORT_NOW if self.session.must_report(self.journal.actor) else None
+        return REPORT_NOW if self.session.steering.must_report(self.journal.actor) else None
 
     def _wording(self, message: Message) -> str:
         if message.given.kind == "report":
             return f"The user says: {message.text}\n{REPORT_NOW}"
         if message.given.kind == "until":
             return f"The user sets a goal. Work on until this holds: {message.text}"
-        is_chat = self.session.started.playbook.converses and self.journal.actor == QUEEN
+        is_chat = self.session.is_chatting(self.journal.actor)
         return message.text if is_chat else f"The user adds: {message.text}"

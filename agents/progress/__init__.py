@@ -8,7 +8,6 @@ from agents.progress.narrator import narrate
 from agents.progress.output import Streamed
 from agents.progress.stopping import StoppedShort, Unchecked
 from agents.progress.warming import keep_warm
-from agents.progress.work import is_chatting
 from judges.points.completion import Completion
 from judges.points.continuation import Continuation
 from judges.points.drift import Drift
@@ -24,7 +23,7 @@ def hooks(journal: Journal, kit: Kit) -> list[Hook]:
     """Return only those that can act, so that a turn pays nothing for the others."""
     session, actor, has_judge = journal.session, journal.actor, kit.judging.has_judge
     # The queen of a swarm answers set questions, and a plan rightly says what comes next.
-    chooses_when_to_stop = actor != QUEEN or is_chatting(session, actor)
+    chooses_when_to_stop = actor != QUEEN or session.is_chatting(actor)
     wanted = {
         Drifting: has_judge(Drift),
         Streamed: has_judge(OutputDrift),

@@ -21,7 +21,9 @@ class Drifting(Hook):
             return
         first, last, actor = rounds[-every][0].turn, rounds[-1][0].turn, self.journal.actor
         # Calls from before the user's last message served another wish.
-        asked = max([work.job_began(self.session, actor), *self.transcript.notices["instruction"]])
+        asked = max(
+            [self.session.steering.job_began(actor), *self.transcript.notices["instruction"]]
+        )
         if first < asked or work.times_told(self.transcript, "drift", last):
             return
         frame = await self.frame()

@@ -8,10 +8,10 @@ from itertools import islice
 from typing import Literal
 
 from agents.hooks.hook import Hook
-from agents.hooks.inbox import quoted
 from agents.progress import work
 from agents.progress.side_calls import SideCall, settle
 from agents.progress.stopping import is_called_off, reason_to_let_go, sent_back
+from agents.quoting import quoted_parts
 from judges.points.goal import GoalMet, GoalState
 from store.events import NoticeDelivered, TurnCompleted
 from store.events.progress import GoalChecked, GoalOutcome, GoalQuestioned
@@ -171,4 +171,4 @@ def _prompt(state: GoalState) -> str:
         "What the agent has lately seen": "\n\n".join(state.evidence) or "Nothing.",
         "Its reply": state.reply,
     }
-    return "\n\n".join(f"{title}:\n{quoted(text)}" for title, text in parts.items() if text)
+    return quoted_parts(parts)

@@ -5,10 +5,10 @@ from datetime import datetime
 from functools import partial
 from itertools import islice
 
-from agents.hooks.inbox import quoted
 from agents.kit import Kit
 from agents.progress import work
 from agents.progress.side_calls import SideCall
+from agents.quoting import quoted_parts
 from judges.points.reading import BoardReading, BoardState, Situation
 from store.events.progress import BoardRead, StatusWritten
 from store.journal import Draft, Journal
@@ -75,7 +75,7 @@ def _doings(session: Session) -> Iterator[str]:
         if bee and bee.finish:
             yield f"{actor} is finished ({bee.status}) with: {bee.lead.focus}"
             continue
-        latest = work.latest_calls(transcript, work.job_began(session, actor))
+        latest = work.latest_calls(transcript, session.steering.job_began(actor))
         for exchange in reversed(list(islice(latest, CALLS_EACH))):
             yield f"{actor} did {work.described(exchange)}"
 
@@ -89,7 +89,7 @@ async def _write(
         "The facts": state.facts,
         "Lately": "\n".join(state.lately),
     }
-    notes = "\n\n".join(f"{title}:\n{quoted(text)}" for title, text in parts.items() if text)
+    notes = quoted_parts(parts)
     call = SideCall.asking(journal, "status", reading, "small", WRITER, notes)
     text = work.abridged(" ".join((await call.make(journal, kit.world)).split()), LONGEST_STATUS)
     return f"{text} {NEEDS_YOU}" if text and situation.waits else text

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from agents.brains.model import need_of
+from agents.brains.model import has_budget
 from agents.hooks.hook import Hook
 from agents.progress import work
 from agents.progress.side_calls import settle
@@ -33,8 +33,9 @@ def reason_to_let_go(session: Session, actor: str) -> str:
     """Return why an actor that stops is not to be held, whatever it has left undone."""
     if is_called_off(session, actor):
         return "It was told to stop."
-    is_checking = any(patch.is_at_the_gate for patch in session.patches.by_id.values())
-    if actor == QUEEN and (session.swarm.working or session.swarm.summonses or is_checking):
+    if actor == QUEEN and (
+        session.swarm.working or session.swarm.summonses or session.patches.at_the_gate
+    ):
         return "Her bees are still at work."
     return ""
 
@@ -55,7 +56,7 @@ class _Nudge(Hook):
 
         def weigh(now: datetime) -> NudgeWeighed:
             # A nudge that the budget cannot follow up would cost the result that there is.
-            is_spent = isinstance(session.budget.grant(need_of(session, actor), now), str)
+            is_spent = not has_budget(session, actor, now)
             reason = "The budget ran out." if is_spent else reason_to_let_go(session, actor)
             return NudgeWeighed(kind=kind, reason=reason)
 
@@ -81,7 +82,7 @@ class StoppedShort(_Nudge):
 
 class Unchecked(_Nudge):
     async def before_stop(self, reply: TurnCompleted) -> Draft | None:
-        began, seq = work.job_began(self.session, self.journal.actor), self.transcript.seq
+        began, seq = self.session.steering.job_began(self.journal.actor), self.transcript.seq
         if work.times_told(self.transcript, "completion", began):
             return None
         calls = list(work.latest_calls(self.transcript, began))

@@ -5,20 +5,9 @@ from itertools import takewhile
 
 from agents.permissions import assess
 from agents.tools.shell import Shell, is_test_run
-from store.events import QUEEN
-from store.projections.session import Session
 from store.projections.transcript import Exchange, Transcript
 
 PROSE = (".md", ".markdown", ".rst", ".adoc")
-
-
-def is_chatting(session: Session, actor: str) -> bool:
-    return actor == QUEEN and session.started.playbook.converses
-
-
-def job_began(session: Session, actor: str) -> int:
-    """Return the event after which the present job lies. Only the queen of a chat has several."""
-    return session.steering.engaged_at if actor == QUEEN else 0
 
 
 def times_told(transcript: Transcript, kind: str, since: int = 0) -> int:

@@ -2,8 +2,8 @@
 
 from string import Template
 
-from agents.hooks.inbox import described, quoted
 from agents.kit import Kit
+from agents.quoting import described, quoted
 from judges.points import Route
 from store.events import (
     QUEEN,

@@ -47,7 +47,7 @@ class Conversation:
 
     def _engage(self, now: datetime) -> Iterator[Draft]:
         session = self._session
-        unread = session.undelivered(QUEEN)
+        unread = session.steering.undelivered(QUEEN)
         if session.messages.unheard or not (unread or _untold_results(session)):
             return
         if QUEEN not in session.transcripts:
@@ -110,8 +110,7 @@ class _Results(Hook):
 
 def _untold_results(session: Session) -> list[Bee]:
     swarm, transcript = session.swarm, session.transcripts.get(QUEEN)
-    is_checking = any(patch.is_at_the_gate for patch in session.patches.by_id.values())
-    if not transcript or swarm.is_astir or swarm.working or is_checking:
+    if not transcript or swarm.is_astir or swarm.working or session.patches.at_the_gate:
         return []
     told = max(transcript.notices["results"], default=0)
     return [bee for bee in swarm.bees.values() if bee.finished_at > told]

@@ -62,7 +62,7 @@ def _reason_to_stop(session: Session) -> str | None:
     for bee in swarm.bees.values():
         if bee.finish and bee.status == "stopped":
             return bee.finish.result
-        if session.missed_by(bee):
+        if session.swarm.missed_by(bee):
             return f"The budget ran out before {bee.name} read your message."
     if held := [each for each in session.patches.by_id.values() if holds_up(session, each)]:
         whom = "a person" if any(each.phase == "awaiting_human" for each in held) else "a judge"

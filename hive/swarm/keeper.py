@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from agents.judging import Ruling, together
+from agents.judging import Ruling
 from agents.kit import Kit
+from agents.together import together
 from hive.swarm import relations
 from judges.clipping import CHARACTERS
 from judges.points import (

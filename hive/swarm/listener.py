@@ -4,8 +4,8 @@ from functools import partial
 from typing import Any
 
 from agents import lessons
-from agents.judging import together
 from agents.kit import Kit
+from agents.together import together
 from judges.points.frame import FrameState, TaskFrame
 from judges.points.interjection import Interjection, InterjectionState
 from judges.points.preflight import Preflight, PreflightState, Reading

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
-from agents.judging import together
 from agents.kit import Kit
+from agents.together import together
 from hive.swarm import briefs
 from judges.points import Route, Routing, RoutingState
 from store.events import Lead

@@ -9,7 +9,7 @@ def is_held(session: Session, actor: str) -> bool:
     """Whether a condition is about this actor's work: in a chat the queen's, else the last."""
     playbook = session.started.playbook
     if actor == QUEEN or playbook.converses:
-        return actor == QUEEN and playbook.converses
+        return session.is_chatting(actor)
     bee = session.swarm.bees[actor]
     return bee.role.probe is None and playbook.step(bee.lead.step) in _last_steps(playbook)
 

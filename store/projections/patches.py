@@ -142,6 +142,10 @@ class Patches:
         self.under_way: dict[str, Trial] = {}
         """The trial that each actor has started and not finished."""
 
+    @property
+    def at_the_gate(self) -> list[Patch]:
+        return [patch for patch in self.by_id.values() if patch.is_at_the_gate]
+
     def get(self, patch: str) -> Patch:
         if patch not in self.by_id:
             raise InputError(f"There is no patch {patch}. `hive patches` lists them.")

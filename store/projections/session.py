@@ -33,11 +33,10 @@ from store.projections.capabilities import Capabilities
 from store.projections.checkout import CHECKOUT_EVENTS, Checkpoints
 from store.projections.diagnostics import Diagnostics
 from store.projections.lessons import Lessons
-from store.projections.messages import Message
 from store.projections.patches import Patches
 from store.projections.progress import Progress
 from store.projections.steering import STEERING, Steering
-from store.projections.swarm import Bee, Swarm
+from store.projections.swarm import Swarm
 from store.projections.transcript import Transcript
 
 
@@ -112,11 +111,14 @@ class Session:
             playbook.roles[playbook.queen or ""] if actor == QUEEN else self.swarm.bees[actor].role
         )
 
+    def is_chatting(self, actor: str) -> bool:
+        return actor == QUEEN and self.started.playbook.converses
+
     def task_of(self, actor: str) -> str:
         """Return a bee's focus, the last message to the queen of a chat, or else the goal."""
         if actor != QUEEN:
             return self.swarm.bees[actor].lead.focus
-        told = self.delivered(actor) if self.started.playbook.converses else []
+        told = self.steering.delivered(actor) if self.started.playbook.converses else []
         return told[-1].text if told else self.started.goal
 
     def starting_point(self) -> dict[str, Any]:
@@ -125,35 +127,6 @@ class Session:
         if not self.started.playbook.converses:
             return {}
         return {"tree": tree, "layers": (Layer(patch=CHECKOUT, start=self.started.base, end=tree),)}
-
-    def delivered(self, actor: str) -> list[Message]:
-        """Return the user's messages that an actor has read."""
-        return self.messages.to(actor)[: self._messages_read(actor)]
-
-    def undelivered(self, actor: str) -> list[Message]:
-        return self.messages.to(actor)[self._messages_read(actor) :]
-
-    def missed_by(self, bee: Bee) -> Message | None:
-        """Return a message that a bee which is done has yet to read, and is to be woken for."""
-        is_listening = bee.status == "done" and not bee.role.probe
-        if not is_listening or bee.name in self.steering.stopped:
-            return None
-        unread = (each for each in self.undelivered(bee.name) if each.given.kind == "message")
-        # One to all is for those at work, and may have come during this bee's last turn.
-        return next((each for each in unread if each.given.to or each.seq < bee.finished_at), None)
-
-    def must_report(self, actor: str) -> bool:
-        """Whether the last that an actor read from the user was to give its result now."""
-        if not any(message.given.kind == "report" for message in self.delivered(actor)[-1:]):
-            return False
-        # The order is about the work at hand, and not about what sets the actor going again.
-        notices = self.transcripts[actor].notices
-        began = self.steering.engaged_at if actor == QUEEN else max(notices["woken"], default=0)
-        return notices["instruction"][-1] > began
-
-    def _messages_read(self, actor: str) -> int:
-        transcript = self.transcripts.get(actor)
-        return len(transcript.notices["instruction"]) if transcript else 0
 
     def take(self, event: Event) -> None:
         """Apply an event from a file or a store, which may not fit the events before it."""

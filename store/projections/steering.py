@@ -24,6 +24,26 @@ class Steering:
         self.stopped: set[str] = set()
         """The actors that the user has stopped. For the queen it lasts until she replies."""
 
+    def job_began(self, actor: str) -> int:
+        """Return the event after which the present job lies. Only a chat's queen has several."""
+        return self.engaged_at if actor == QUEEN else 0
+
+    def delivered(self, actor: str) -> list[Message]:
+        """Return the user's messages that an actor has read."""
+        return self.messages.to(actor)[: self._messages_read(actor)]
+
+    def undelivered(self, actor: str) -> list[Message]:
+        return self.messages.to(actor)[self._messages_read(actor) :]
+
+    def must_report(self, actor: str) -> bool:
+        """Whether the last that an actor read from the user was to give its result now."""
+        if not any(message.given.kind == "report" for message in self.delivered(actor)[-1:]):
+            return False
+        # The order is about the work at hand, and not about what sets the actor going again.
+        notices = self._transcripts[actor].notices
+        began = self.engaged_at if actor == QUEEN else max(notices["woken"], default=0)
+        return notices["instruction"][-1] > began
+
     def apply(self, event: Event) -> None:
         match data := event.data:
             case InstructionGiven():
@@ -51,6 +71,10 @@ class Steering:
         if epoch.until:
             self.frame.change("until", epoch.until, seq)
         self.frame.set_criteria(criteria, seq)
+
+    def _messages_read(self, actor: str) -> int:
+        transcript = self._transcripts.get(actor)
+        return len(transcript.notices["instruction"]) if transcript else 0
 
     def _take(self, seq: int, given: InstructionGiven) -> None:
         if is_goal := given.kind in ("message", "until") and not self.frame.now.goal:

@@ -34,6 +34,7 @@ from store.events import (
 )
 from store.projections.board import Board
 from store.projections.finding import Finding
+from store.projections.messages import Message
 from store.projections.steering import Steering
 
 
@@ -122,6 +123,17 @@ class Swarm:
         """Return the findings that a bee's result rests on and that no longer stand."""
         ground = map(self._board.findings.__getitem__, bee.finish.rests_on if bee.finish else ())
         return [finding for finding in ground if finding.status in ("retracted", "doubted")]
+
+    def missed_by(self, bee: Bee) -> Message | None:
+        """Return a message that a bee which is done has yet to read, and is to be woken for."""
+        is_listening = bee.status == "done" and not bee.role.probe
+        if not is_listening or bee.name in self._steering.stopped:
+            return None
+        unread = (
+            each for each in self._steering.undelivered(bee.name) if each.given.kind == "message"
+        )
+        # One to all is for those at work, and may have come during this bee's last turn.
+        return next((each for each in unread if each.given.to or each.seq < bee.finished_at), None)
 
     def apply(self, event: Event) -> None:
         match data := event.data:

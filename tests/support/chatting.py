@@ -22,7 +22,7 @@ class _User(Watcher):
         session = user.session
 
         def is_idle():
-            return not (session.steering.is_engaged or session.undelivered(QUEEN))
+            return not (session.steering.is_engaged or session.steering.undelivered(QUEEN))
 
         for each in self._script:
             if callable(each):

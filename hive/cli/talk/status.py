@@ -26,7 +26,7 @@ _BETWEEN = " · "
 
 def has_work(session: Session) -> bool:
     """Whether the queen is at work, or about to be."""
-    return session.steering.is_engaged or bool(session.undelivered(QUEEN))
+    return session.steering.is_engaged or bool(session.steering.undelivered(QUEEN))
 
 
 def queens_model(session: Session) -> str:
@@ -51,7 +51,8 @@ class Status:
         session = self._session
         if self._questions.current:
             return bool(session.swarm.working)
-        return bool(self.command or has_work(session) or session.swarm.working or _checked(session))
+        is_busy = has_work(session) or session.swarm.working or session.patches.at_the_gate
+        return bool(self.command or is_busy)
 
     def rows(self, most: int) -> list[str]:
         story, page = self._story, self._page
@@ -103,7 +104,7 @@ class Status:
             yield self._spinning(self.command)
         elif has_work(session):
             yield self._queen()
-        if session.steering.is_engaged and (unread := session.undelivered(QUEEN)):
+        if session.steering.is_engaged and (unread := session.steering.undelivered(QUEEN)):
             yield clipped(f"  {counted(len(unread), 'message')} for her next step", "dim")
 
     def _queen(self) -> Text:
@@ -124,17 +125,13 @@ class Status:
             yield self._spinning(f"{bee.name} {bee.role.name}: {doing or 'thinking'}", turns)
         if len(working) > MOST_BEES:
             yield clipped(f"  and {len(working) - MOST_BEES} more", "dim")
-        if checked := _checked(session):
+        if checked := [each.id for each in session.patches.at_the_gate]:
             yield self._spinning(f"Checking {', '.join(checked)}")
 
     def _spinning(self, doing: str, aside: str = "") -> Text:
         frame = SPINNER[int(time.monotonic() / SPIN_SECONDS) % len(SPINNER)]
         doing = one_line(doing, max(10, self._page.width - len(aside) - 4))
         return clipped("").append(f"{frame} ", "cyan").append(doing).append(f"  {aside}", "dim")
-
-
-def _checked(session: Session) -> list[str]:
-    return [each.id for each in session.patches.by_id.values() if each.is_at_the_gate]
 
 
 def _short(tokens: int) -> str:

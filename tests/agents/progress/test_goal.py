@@ -140,7 +140,7 @@ def test_in_a_chat_a_check_can_be_broken_off_and_a_met_goal_holds_no_later_messa
         session = user.session
 
         def is_idle():
-            return not (session.steering.is_engaged or session.undelivered("queen"))
+            return not (session.steering.is_engaged or session.steering.undelivered("queen"))
 
         await user.record(event_for(session, "the rate is known", None, "until"))
         await user.until(lambda: bool(server.of("queen/goal")))
