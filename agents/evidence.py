@@ -19,8 +19,7 @@ HEARSAY_TOOLS = BOARD_TOOLS | {"recall", "judge_items"}
 
 _SEARCH_TOOLS = frozenset({"read", "grep", "glob"})
 _LINE_PREFIX = re.compile(r"^(?: *\d+\t|(?P<path>[^\n:]{1,1024}):\d+:)", re.MULTILINE)
-# A quote may be wrapped or indented anew, and may leave out the line numbers of `read`.
-_BETWEEN_WORDS = r"\s+(?:\d+\t\s*)*"
+_LINE_NUMBER = re.compile(r"^ *\d+\t", re.MULTILINE)
 
 
 def check(quotes: Sequence[str], transcript: Transcript) -> tuple[Quote, ...]:
@@ -29,7 +28,10 @@ def check(quotes: Sequence[str], transcript: Transcript) -> tuple[Quote, ...]:
 
 
 def locate(quote: str, text: str) -> re.Match[str] | None:
-    return re.search(_BETWEEN_WORDS.join(map(re.escape, quote.split())), text)
+    """A quote may be wrapped or indented anew, and may leave out the line numbers of `read`."""
+    words = re.compile(r"\s++".join(map(re.escape, quote.split())))
+    # Skipping numbers within the pattern would take exponential time on a table of them.
+    return words.search(text) or words.search(_LINE_NUMBER.sub(_blanks, text))
 
 
 def still_holds(code: str, file: str) -> bool:
@@ -89,6 +91,10 @@ def _origin(result: ToolReturned, match: re.Match[str]) -> tuple[str | None, str
         numbered = (_LINE_PREFIX.sub("", line) for line in rest if _LINE_PREFIX.match(line))
         return str(result.data["path"]), "\n".join([first, *numbered])
     return None, None
+
+
+def _blanks(match: re.Match[str]) -> str:
+    return " " * len(match[0])
 
 
 def _letters(text: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 import anyio
 import structlog
 
+from agents.context.shortening import shortened
 from agents.hooks.permissions import leaves_the_sandbox
 from agents.reach import Look, Reach
 from agents.tools.tool import Arguments, Output, ToolError, WorldTool
@@ -144,6 +145,5 @@ async def _clipped(text: str, workspace: Workspace) -> str:
     if len(text) <= LONGEST_RESULT:
         return text
     await workspace.prepare()
-    path, half = workspace.keep_output(text), LONGEST_RESULT // 2 - 100
-    gap = f"[{len(text) - 2 * half} characters left out here; `read` or `grep` them in {path}]"
-    return f"{text[:half]}\n{gap}\n{text[-half:]}"
+    shorten = partial(shortened, text, LONGEST_RESULT, workspace.keep_output(text))
+    return await anyio.to_thread.run_sync(shorten, abandon_on_cancel=True)

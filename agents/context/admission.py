@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from agents.context.folding import fold
+from agents.context.folding import shortest_form
 from agents.context.pieces import Span, chunks, passing_blocks
 from agents.context.pointers import pointer
 from agents.hooks.hook import Hook
@@ -43,7 +43,7 @@ class Admitting(Hook):
             text = _without(await self._unneeded(exchange, entry), entry)
         # Folding comes second, so that the first copy is never behind a pointer.
         if terms.fold and len(text) >= SHORTEST_FOLDED:
-            text = min(text, fold(text), key=len)
+            text = shortest_form(text)
         return text
 
     async def _unneeded(self, exchange: Exchange, entry: Entry) -> list[Span]:

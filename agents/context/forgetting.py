@@ -61,18 +61,14 @@ class Forgetting(Hook):
                 entry = entries[exchange.message or 0]
                 lines = _lines_read(exchange, entry)
                 if age >= TURNS_OLD and len(entry.message.text) > shortest:
-                    yield (
-                        entry,
-                        ForgetState(
-                            result=entry.message.text[:JUDGED_CHARACTERS],
-                            call=exchange.summary,
-                            since=tuple(reversed(latest_calls[:JUDGED_CALLS])),
-                            task=self.task,
-                            is_replaced=bool(
-                                lines and any(each.covers(lines) for each in later_reads)
-                            ),
-                        ),
+                    state = ForgetState(
+                        result=entry.message.text[:JUDGED_CHARACTERS],
+                        call=exchange.summary,
+                        since=tuple(reversed(latest_calls[:JUDGED_CALLS])),
+                        task=self.task,
+                        is_replaced=any(lines and each.covers(lines) for each in later_reads),
                     )
+                    yield entry, state
                 latest_calls.append(exchange.summary)
                 if lines and entry.is_whole:
                     later_reads.append(lines)

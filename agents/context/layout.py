@@ -7,7 +7,7 @@ from store.events.steering import FrameDelivered
 from store.projections.request import AssistantMessage, ToolMessage, UserMessage
 from store.projections.window import Entry, Window
 
-STANDING_NOTICES = ("instruction", "capabilities", "lessons", "rule ")
+STANDING_NOTICES = ("capabilities", "lessons", "rule ")
 
 Turn = list[Entry]
 """What can only leave whole: a reply with the results of its calls, or one message to the actor."""
@@ -17,6 +17,8 @@ Turn = list[Entry]
 class Layout:
     """What is in none of its lists stays word for word."""
 
+    words: list[Entry] = field(default_factory=list)
+    """The brief and the user's messages. They stay unless they would fill the window."""
     current: list[Entry] = field(default_factory=list)
     """What the next reply is to answer. It stays, and is clipped only if it cannot fit."""
     older: list[Turn] = field(default_factory=list)
@@ -30,12 +32,14 @@ class Layout:
         layout, shown = cls(), window.shown
         latest = {_kind(entry.told): entry for entry in shown if entry.told}
         reply = _last_reply(window)
-        retracted = retracted_in(window)
+        retracted = _retracted_in(window)
         for entry in shown:
             told, is_latest = entry.told, latest.get(_kind(entry.told)) is entry
-            if _is_standing(entry, is_latest) or (entry is reply and _has_calls(entry)):
+            if _is_standing(entry, is_latest, window) or (entry is reply and _has_calls(entry)):
                 continue
-            if isinstance(told, QueenAsked | FrameDelivered):
+            if _is_the_users(entry):
+                layout.words.append(entry)
+            elif isinstance(told, QueenAsked | FrameDelivered):
                 (layout.current if is_latest else layout.outdated).append(entry)
             elif isinstance(told, FindingDelivered) and told.finding in retracted:
                 layout.outdated.append(entry)
@@ -50,7 +54,7 @@ class Layout:
         return layout
 
 
-def retracted_in(window: Window) -> set[str]:
+def _retracted_in(window: Window) -> set[str]:
     """Return the findings that the actor has been told are retracted."""
     told = (entry.told for entry in window.shown)
     status = {each.finding: each.status for each in told if isinstance(each, CorrectionDelivered)}
@@ -73,10 +77,15 @@ def _has_calls(entry: Entry) -> bool:
     return isinstance(entry.message, AssistantMessage) and bool(entry.message.calls)
 
 
-def _is_standing(entry: Entry, is_latest: bool) -> bool:
+def _is_the_users(entry: Entry) -> bool:
+    is_the_brief = entry.told is None and isinstance(entry.message, UserMessage)
+    return is_the_brief or _kind(entry.told) == "instruction"
+
+
+def _is_standing(entry: Entry, is_latest: bool, window: Window) -> bool:
     match entry.told:
         case None:
-            return isinstance(entry.message, UserMessage)  # The brief, or the pointer.
+            return entry is window.pointer
         case NoticeDelivered(kind=kind):
             return kind.startswith(STANDING_NOTICES)
         case FrameDelivered():

@@ -11,7 +11,7 @@ _PASSED = re.compile(
     r"^\s*(?:[✓✔√] |PASS(?:ED)? |--- PASS: |=== RUN |ok\s+\S)"
     r"|^\S.* (?:PASSED(?:\s+\[ *\d+%\])?|\.\.\. ok)\s*$"
 )
-_FAILURE_OR_SUMMARY = re.compile(r"\b(?:FAIL|FAILED|ERROR)\b|^[E>+-]\s|\d+ (?:pass|fail)")
+_FAILURE_OR_SUMMARY = re.compile(r"\b(?:FAIL|FAILED|ERROR)\b|^[E>+-]\s|\d (?:pass|fail)")
 
 Span = tuple[int, int]
 

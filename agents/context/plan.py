@@ -10,7 +10,12 @@ from store.projections.window import Entry, Window
 
 CURRENT_SHARE = 0.8
 """Of the room, the most that new results may take. The rest keeps the turns before them."""
-SMALLEST_CLIP = 600
+WORDS_SHARE = 0.75
+"""Of the room, the most that the user's words may take."""
+LEAST_FOR_WORDS = 4000
+SHORT_MESSAGE = 600
+LEAST_FOR_CURRENT = 600
+SMALLEST_CLIP = 2 * LONGEST_POINTER
 
 
 def passages(layout: Layout, terms: ContextTerms) -> list[Entry]:
@@ -34,14 +39,15 @@ class Plan:
     def floor(self) -> int:
         """The tokens that no compaction takes away."""
         layout = self._layout
-        movable = (layout.current, layout.outdated, *layout.older)
+        movable = (layout.words, layout.current, layout.outdated, *layout.older)
         size = self._window.size - sum(entry.size for each in movable for entry in each)
         return self._window.tokens_in(size + len(EARLIER_TURNS))
 
     def fit(self, limit: int, reason: str) -> ContextEdited | None:
         """Go well under the limit, so that many turns pass before the next edit."""
         room = max(self._window.size_of(limit - self.floor), 0)
-        self._clip_current(int(room * CURRENT_SHARE))
+        room = max(room - self._fit_words(room), 0)
+        self._clip(self._layout.current, max(int(room * CURRENT_SHARE), LEAST_FOR_CURRENT))
         left = room * self._terms.compact_to - self._size(self._layout.current)
         allowed = max(left, room * min(1 - CURRENT_SHARE, self._terms.compact_to))
         excess = sum(map(self._size, self._layout.older)) - int(allowed)
@@ -59,11 +65,27 @@ class Plan:
             pointer=EARLIER_TURNS if removed else "",
         )
 
-    def _clip_current(self, room: int) -> None:
+    def _fit_words(self, room: int) -> int:
+        """Return the size that the user's words keep. The frame still has their constraints."""
+        words, most = self._layout.words, max(int(room * WORDS_SHARE), LEAST_FOR_WORDS)
+        if (size := self._size(words)) <= most:
+            return size
+        (*earlier, latest), aim = words, most * 2 // 3
+        self._clip([latest], max(aim - self._size(earlier), aim // 2))
+        self._clip(earlier, aim - self._size([latest]), smallest=SHORT_MESSAGE)
+        if (size := self._size(words)) <= most:
+            return size
+        for entry in earlier:
+            if size > aim and entry.told:  # The brief never leaves.
+                size -= self._size([entry])
+                self._removed.append(entry)
+        return size
+
+    def _clip(self, entries: Sequence[Entry], room: int, smallest: int = SMALLEST_CLIP) -> None:
         """Share the room evenly. What a short message leaves over goes to the longer ones."""
-        waiting = sorted(self._layout.current, key=lambda entry: -entry.size)
+        waiting = sorted(entries, key=lambda entry: -entry.size)
         while waiting:
-            share, entry = max(room // len(waiting), SMALLEST_CLIP), waiting.pop()
+            share, entry = max(room // len(waiting), smallest), waiting.pop()
             kept = len(entry.message.text) * (share - LONGEST_POINTER) // entry.size
             if entry.size > share and len(entry.message.text) > kept + 2 * LONGEST_POINTER:
                 self._texts[entry] = clipped(entry, kept * 2 // 3, kept // 3)

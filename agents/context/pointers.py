@@ -5,7 +5,8 @@ from store.projections.transcript import summary_of
 from store.projections.window import Entry
 
 EARLIER_TURNS = (
-    "[From here on, earlier turns were left out to make room. `recall` lists and searches them.]"
+    "[From here on, earlier turns were left out to make room, so an old message may stand without "
+    "your answer to it. `recall` lists and searches them.]"
 )
 LONGEST_POINTER = 80
 

@@ -12,7 +12,7 @@ from agents.tools.tool import Arguments, BoardTool, Output, Tool, ToolError
 from store.events import FindingDelivered, Payload, QueenAsked, ToolsOffered
 from store.events.steering import FrameDelivered
 from store.journal import Draft
-from store.projections.request import ToolMessage
+from store.projections.request import ToolMessage, UserMessage
 from store.projections.session import Session
 from store.projections.transcript import summary_of
 from store.projections.window import Entry
@@ -41,7 +41,7 @@ class Recall(BoardTool[RecallArguments]):
         self, arguments: RecallArguments, bee: str, session: Session
     ) -> tuple[Output, Sequence[Payload]]:
         transcript = session.transcripts[bee]
-        entries = [each for each in transcript.window.entries if _stands(each, session)]
+        entries = list(_standing(transcript.window.entries, session))
         # In characters, and so about a ninth of the window.
         page = min((transcript.capacity(session.terms) or 3 * LONGEST_PAGE) // 3, LONGEST_PAGE)
         if not arguments.event:
@@ -63,6 +63,24 @@ class Recalling(Hook):
 
     def tool(self, name: str) -> Tool[Any] | None:
         return RECALL if name == RECALL.name else None
+
+
+def _standing(entries: Sequence[Entry], session: Session) -> Iterator[Entry]:
+    """What may not come back may not do so through an earlier `recall` of it either."""
+    withheld: set[int] = set()
+    for entry in entries:
+        if _stands(entry, session) and not _may_repeat(entry, withheld):
+            yield entry
+        else:
+            withheld.add(entry.seq)
+
+
+def _may_repeat(entry: Entry, events: set[int]) -> bool:
+    message = entry.message
+    if not isinstance(message, ToolMessage) or message.call.tool != RECALL.name or message.failed:
+        return False
+    event = RecallArguments.model_validate(message.call.arguments).event
+    return event in events if event else bool(events)
 
 
 def _stands(entry: Entry, session: Session) -> bool:
@@ -96,7 +114,7 @@ def _listing(entries: Sequence[Entry], arguments: RecallArguments, page: int) ->
 def _line(entry: Entry, search: str) -> str | None:
     message, text = entry.message, entry.whole
     if not isinstance(message, ToolMessage):
-        source = "a message to you" if entry.told else "your reply"
+        source = "a message to you" if isinstance(message, UserMessage) else "your reply"
     elif message.call.tool not in HEARSAY_TOOLS:
         source = summary_of(message.call)
     else:

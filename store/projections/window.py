@@ -41,7 +41,8 @@ class Window:
         self.messages: list[Message] = []
         """Those of `shown`."""
         self.size = len(fixed)
-        self._pointer: Entry | None = None
+        self.pointer: Entry | None = None
+        """The one message that stands for all that have been removed."""
         self._digest = hashlib.sha256(fixed)
         self._counted_size = 0
         self._counted_tokens = 0
@@ -103,13 +104,13 @@ class Window:
         for place in edited.removed:
             self._hide(self.entries[place])
         # No gap comes before the pointer, so a request never starts with the model's own words.
-        if self._pointer is None or first < self._pointer.place:
-            if self._pointer:
-                self._hide(self._pointer)
+        if self.pointer is None or first < self.pointer.place:
+            if self.pointer:
+                self._hide(self.pointer)
             message = UserMessage(edited.pointer)
-            self._pointer = Entry(first, seq, message, len(_encoded(message)), message.text)
-            self.shown.insert(self._index_of(first), self._pointer)
-            self.size += self._pointer.size
+            self.pointer = Entry(first, seq, message, len(_encoded(message)), message.text)
+            self.shown.insert(self._index_of(first), self.pointer)
+            self.size += self.pointer.size
         return first
 
     def _hide(self, entry: Entry) -> None:

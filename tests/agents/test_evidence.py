@@ -30,6 +30,15 @@ def test_a_quote_is_found_however_it_is_wrapped_or_numbered(quote, code):
     assert (found.source, found.path, found.code) == (history.session.seq, "shop.py", code)
 
 
+def test_a_table_of_numbers_is_searched_at_once_and_no_column_is_skipped():
+    history = History()
+    history.exchange("shell", {"command": "cat table"}, "0\t0\t0\t0\n" * 500 + "DE\t19\t7\t0")
+
+    assert traced(history, "0 " * 20 + "1").source is None
+    assert traced(history, "DE 7").source is None
+    assert traced(history, "DE 19 7").source
+
+
 @pytest.mark.parametrize("quote", ["RATE = 0.20", "rate = 0.19", "", "  ", "=", "t"])
 def test_a_quote_that_is_not_there_or_says_nothing_is_not_found(quote):
     history = History()

@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from agents.context.folding import fold, unfold
+from agents.context.folding import shortest_form, unfold
 from tests.support.repository import write
 
 PYTHON = {
@@ -144,7 +144,7 @@ def logs(node_modules):
 def main():
     print("| Runner | Failures | Characters | Folded | Saved |\n|---|---|---|---|---|")
     for runner, suite, log in logs(Path(sys.argv[1])):
-        if unfold(folded := fold(log)) != log:
+        if unfold(folded := shortest_form(log)) != log:
             raise RuntimeError(f"folding changed the log of {runner}")
         saved = 1 - len(folded) / len(log)
         print(f"| {runner} | {suite} | {len(log):,} | {len(folded):,} | {saved:.0%} |")

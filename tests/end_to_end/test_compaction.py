@@ -237,9 +237,28 @@ def test_the_queen_has_room_to_report_on_long_results(hive, serve):
     hive.assert_replays()
 
 
-def test_a_long_chat_keeps_every_word_of_its_user_and_can_recall_a_reply(hive, serve):
+def test_a_goal_larger_than_the_window_keeps_its_ends_and_can_be_paged(hive, serve):
     configure(window(8000))
-    messages = [f"Tell me about part {number}." for number in range(8)]
+    goal = f"Explain this log.\n{numbered('log', 2000)}Be brief."
+
+    def work(turn, request):
+        return "Done." if turn else follow_pointer(request)
+
+    server = serve({"bee-1": within(8000, work), "queen": within(8000, lambda *_: "A report.")})
+
+    result = hive.json("run", goal, "--bee", "the rate", "--constraint", CONSTRAINT)
+
+    clipped, paged = server.of("bee-1")
+    assert all(each in clipped.text for each in ("Explain this", "Be brief.", CONSTRAINT))
+    assert "log has value" in paged.last
+    assert "A report." in result["report"]
+    hive.assert_replays()
+
+
+def test_a_long_chat_keeps_its_users_words_and_outlives_a_huge_paste(hive, serve):
+    configure(window(8000))
+    messages = [f"Tell me about part {number}." for number in range(7)]
+    messages.insert(3, numbered("pasted", 2000))
 
     def answer(turn, request):
         if turn == len(messages):
@@ -251,9 +270,10 @@ def test_a_long_chat_keeps_every_word_of_its_user_and_can_recall_a_reply(hive, s
     chat(hive, *messages, "What did you say first?")
 
     last = server.of("queen")[-1]
-    assert all(message in last.text for message in messages)
+    assert all(message[:200] in last.text for message in messages)
     assert EARLIER_TURNS in last.text
     assert "(your reply): reply 0 has value 0" in last.last
+    assert len(server.of("queen")) == len(messages) + 2, "no request was refused"
     hive.assert_replays()
 
 

@@ -47,7 +47,8 @@ def within(window, script):
         if tokens + request.body["max_tokens"] > window:
             return TOO_LONG
         reply = script(next(turns), request)
-        return [*(reply if isinstance(reply, list) else [reply]), usage(tokens, 20)]
+        written = len(reply) // 4 if isinstance(reply, str) else 20
+        return [*(reply if isinstance(reply, list) else [reply]), usage(tokens, written)]
 
     return respond
 

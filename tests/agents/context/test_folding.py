@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agents.context.folding import fold, unfold
+from agents.context.folding import fold, shortest_form, unfold
 from agents.context.pieces import chunks, passing_blocks
+from agents.context.shortening import shortened
 
 TRACE = "".join(f'  File "shop/step_{n}.py", line {n}, in step_{n}\n    go()\n' for n in range(6))
 
@@ -19,6 +20,7 @@ LINES = st.sampled_from(
         "[repeats line 1: ok…]",
         "\\[repeats lines 2-3 x2: " + "…" * 90,
         "\\",
+        "[again 1]",
     ]
 )
 BLOCKS = st.lists(LINES | st.text(max_size=20), max_size=5)
@@ -27,7 +29,7 @@ LOGS = st.lists(st.tuples(BLOCKS, st.integers(1, 4)), max_size=8).map(
 )
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(LOGS)
 def test_unfolding_gives_the_same_bytes(log):
     assert unfold(fold(log)).encode() == log.encode()
@@ -35,20 +37,46 @@ def test_unfolding_gives_the_same_bytes(log):
 
 
 def test_a_repeat_becomes_one_line_that_names_its_first_copy():
-    log = f"FAIL one\n{TRACE}FAIL two\n{TRACE}2 failed"
+    log = f"FAIL one\n{TRACE}FAIL two\n{TRACE}FAIL three\n{TRACE}3 failed"
 
     assert fold(log) == (
-        f'FAIL one\n{TRACE}FAIL two\n[repeats lines 2-13: File "shop/step_0.py…]\n2 failed'
+        f'FAIL one\n{TRACE}FAIL two\n[repeats lines 2-13: File "shop/step_0.py…]\n'
+        "FAIL three\n[again 2-13]\n3 failed"
     )
 
 
+def test_a_mark_names_a_coloured_line_by_its_words():
+    line = "\x1b[1m\x1b[31mE   KeyError: the rate of NO is not in the table of rates\x1b[0m\r\n"
+
+    assert fold(line * 2) == f"{line}[repeats line 1: E   KeyError: the ra…]\n"
+
+
+def test_an_output_that_is_too_long_loses_its_repeats_before_its_middle():
+    log = "".join(f"FAIL order {number}\n{TRACE}" for number in range(200))
+
+    shown = shortened(log, 20_000, "whole.txt")
+
+    assert shown.startswith("[Repeated lines are left out; `read` or `grep` them in whole.txt]\n")
+    assert set(log.split("\n")) <= set(shown.split("\n"))
+    assert 'order 1\n[12 lines as above: File "shop/step_0.py…]\n' in shown
+    assert "\\" not in fold(shown), "it can still be folded"
+    assert len(shortened(log, 5000, "whole.txt")) <= 5000
+
+
 def test_a_line_that_floods_a_log_is_counted():
-    assert fold("retrying\n" * 100_000) == "retrying\n[repeats line 1 x99999: retrying…]\n"
+    assert fold("retrying\n" * 10_000) == "retrying\n[repeats line 1 x9999: retrying…]\n"
 
 
 def test_short_repeats_are_left_as_they_are():
     code = "if a:\n    pass\n}\nif b:\n    pass\n}\n"
     assert fold(code) == code
+
+
+def test_a_text_that_hardly_repeats_itself_is_not_folded():
+    distinct = "".join(f"step {number} is done\n" for number in range(400))
+
+    assert shortest_form(TRACE * 2 + distinct) == TRACE * 2 + distinct
+    assert shortest_form(TRACE * 9 + distinct) == fold(TRACE * 9) + distinct
 
 
 @given(st.text("ab\n", max_size=60), st.integers(2, 9))

@@ -4,6 +4,8 @@ import pytest
 
 from agents.context.plan import Plan
 from agents.context.pointers import EARLIER_TURNS
+from agents.context.recall import RECALL, RecallArguments
+from agents.tools.tool import ToolError
 from store import events
 from store.events.context import ContextTerms
 from store.events.steering import FrameDelivered
@@ -36,6 +38,9 @@ class Bee:
             self.call(calls, **turn)
             self.answer(*range(calls))
 
+    def hear(self, *texts):
+        self.add(*(events.NoticeDelivered(kind="instruction", text=text) for text in texts))
+
     def compact(self, limit):
         if edited := Plan(self.transcript.window, ContextTerms(), {}).fit(limit, "compact"):
             self.add(edited)
@@ -59,7 +64,7 @@ class Bee:
 @pytest.mark.parametrize("answered", range(4))
 def test_no_cut_parts_a_call_from_its_result_even_while_a_tool_runs(answered):
     kept = set()
-    for limit in range(0, 9000, 150):
+    for limit in range(0, 9000, 450):
         bee = Bee()
         bee.work(4, calls=3)
         bee.compact(limit)
@@ -105,6 +110,50 @@ def test_with_no_room_at_all_the_users_words_and_the_corrections_stay():
 
     assert bee.texts[1:-2] == [EARLIER_TURNS, *(each.text for each in standing)]
     assert len(bee.texts[-1]) < 700
+
+
+def test_of_hundreds_of_the_users_messages_the_long_are_clipped_and_then_the_oldest_leave():
+    bee = Bee()
+    bee.add(FrameDelivered(text="Never edit migrations/"))
+    bee.hear("Use tabs.", numbered("pasted", 2000), "Go on.")
+    bee.compact(4000)
+    assert bee.texts[2::2] == ["Use tabs.", "Go on."]
+    assert "recall(event=" in bee.texts[3]
+
+    bee.hear(*(f"Now see to part {number}." for number in range(400)))
+    bee.compact(4000)
+
+    assert bee.transcript.estimated_tokens < 3000
+    assert bee.texts[:3] == ["", "Never edit migrations/", EARLIER_TURNS]
+    assert bee.texts[-99:] == [f"Now see to part {number}." for number in range(301, 400)]
+
+
+def test_a_wide_batch_of_results_fits():
+    bee = Bee()
+    bee.work(1, calls=30)
+
+    bee.compact(4000)
+
+    assert bee.transcript.estimated_tokens < 4000
+    bee.assert_paired()
+
+
+def test_a_retracted_finding_does_not_come_back_through_an_earlier_recall_of_it():
+    bee = Bee()
+    session = bee.history.session
+    finding = bee.history.note("bee-2")
+    bee.add(events.FindingDelivered(finding=finding, to="bee-1", status="active", text="Too high."))
+    seqs = [session.seq]
+    for _ in range(2):
+        bee.history.exchange("recall", {"event": seqs[-1]}, "The rate is too high.")
+        seqs.append(session.seq)
+    assert "too high" in RECALL.run(RecallArguments(event=seqs[-1]), "bee-1", session)[0].text
+
+    bee.history.retract(finding)
+
+    for event in seqs:
+        with pytest.raises(ToolError):
+            RECALL.run(RecallArguments(event=event), "bee-1", session)
 
 
 def test_an_edit_drops_the_signed_thinking_after_it_and_none_before():

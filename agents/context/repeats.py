@@ -1,0 +1,76 @@
+"""Finds the runs of lines in a text that exactly repeat earlier ones."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+MOST_COPIES_TRIED = 16
+"""Of the earlier copies of one line. It keeps the time in step with the text's length."""
+LEAST_SAVED = 0.1
+EXCERPT = 20
+MARK = 22
+"""About how many characters a mark takes, without its excerpt."""
+
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+
+
+@dataclass(frozen=True)
+class Repeat:
+    start: int
+    """Of the first copy, in the list that holds this repeat."""
+    length: int
+    times: int
+    line: str
+    """The first of its lines."""
+
+    @property
+    def excerpt(self) -> str:
+        return _COLOUR.sub("", self.line).strip()[:EXCERPT]
+
+
+def is_repetitive(text: str) -> bool:
+    """Whether a search for repeats could pay. This takes a small part of its time."""
+    distinct = set(text.split("\n"))
+    return sum(map(len, distinct)) + len(distinct) < (1 - LEAST_SAVED) * len(text)
+
+
+def with_repeats(text: str) -> list[str | Repeat]:
+    """Return the lines, with a `Repeat` in place of each run. No first copy holds another."""
+    lines = text.split("\n")
+    found: list[str | Repeat] = []
+    copies: defaultdict[str, list[int]] = defaultdict(list)
+    at = 0
+    while at < len(lines):
+        line = lines[at]
+        if copies[line] and (repeat := _longest(lines, at, found, copies[line])):
+            found.append(repeat)
+            at += repeat.length * repeat.times
+            continue
+        # A blank line would be a poor name for a copy, and a text can hold very many short ones.
+        if line.strip() and len(copies[line]) < min(len(line), MOST_COPIES_TRIED):
+            copies[line].append(len(found))
+        found.append(line)
+        at += 1
+    return found
+
+
+def _longest(
+    lines: list[str], at: int, found: list[str | Repeat], starts: list[int]
+) -> Repeat | None:
+    runs = ((*_run_of(lines, at, found, start), start) for start in starts)
+    length, times, start = max(runs, key=lambda run: run[0] * run[1])
+    saved = (sum(map(len, lines[at : at + length])) + length) * times
+    repeat = Repeat(start, length, times, lines[at])
+    # A mark is harder to read than the lines, so it must take a good deal less room.
+    return repeat if saved >= 1.5 * (MARK + len(repeat.excerpt)) else None
+
+
+def _run_of(lines: list[str], at: int, found: list[str | Repeat], start: int) -> tuple[int, int]:
+    """Return how many lines match those from `start`, and how many times in a row."""
+    length, most = 1, min(len(lines) - at, len(found) - start)
+    while length < most and lines[at + length] == found[start + length]:
+        length += 1
+    block, times = lines[at : at + length], 1
+    while lines[at + times * length : at + (times + 1) * length] == block:
+        times += 1
+    return length, times
