@@ -11,6 +11,7 @@ from hive.files import suggestion
 from hive.rechecks import rechecks
 from hive.references import event_at, item_at
 from hive.results import Findings, Json, Report, Why
+from hive.skimming import opening, transcript_at
 from store.errors import CorruptionError, InputError
 from store.events import (
     TYPES,
@@ -23,8 +24,8 @@ from store.events import (
     VerdictRecorded,
 )
 from store.log import LAST_SEQ, Log
-from store.projections import report as report_text
 from store.projections.board import BOARD_TYPES, CITATION, Board
+from store.projections.report import render
 from store.projections.session import Session, following
 from store.search import narrow_to, text_of
 from store.summaries import status_of
@@ -41,18 +42,22 @@ async def report(log: Log, session: str, checkout: Checkout | None) -> Report:
 
 
 def report_of(session: Session, checkout: Checkout | None) -> Report:
-    _hold_against_checkout(session.board, session.started, checkout)
-    finish = session.finish
+    text, finish = report_text(session, checkout), session.finish
     return {
         "session": session.id,
         "status": finish.status if finish else "running",
         "reason": finish.reason if finish else "",
-        "report": report_text.render(session),
+        "report": text,
         "findings": [finding.as_json() for finding in session.board.shown()],
         "patches": [session.patches.as_json(each) for each in session.patches.by_id.values()],
         "approvals": [each.as_json() for each in session.approvals.waiting.values()],
         "usage": session.budget.spend.as_json(),
     }
+
+
+def report_text(session: Session, checkout: Checkout | None) -> str:
+    _hold_against_checkout(session.board, session.started, checkout)
+    return render(session)
 
 
 async def board(
@@ -130,7 +135,7 @@ async def request(log: Log, session: str, seq: int) -> Json:
         )
     if turn.data.model is None:
         raise InputError(f"{turn.actor} is a probe, so no model was sent anything.")
-    transcript = (await log.load(session, until=turn.seq)).transcripts[turn.actor]
+    transcript = await transcript_at(log, session, turn.actor, turn.seq)
     if transcript.digest != turn.data.digest:
         raise CorruptionError(turn.seq, "does not match the messages before it")
     return {"session": session, "seq": turn.seq, **transcript.request().as_json()}
@@ -180,8 +185,7 @@ async def fold_board(
 ) -> tuple[Board, list[Event]]:
     folded, types = Board(), [SessionStarted.type, *BOARD_TYPES]
     found = [each async for each in log.events(session, until=until, types=types)]
-    if not found or not isinstance(started := found[0].data, SessionStarted):
-        raise CorruptionError(1, "is missing")
+    started = opening(found)
     for each in found:
         with following(each):
             folded.apply(each)

@@ -16,8 +16,9 @@ from starlette.staticfiles import StaticFiles
 from hive.results import Json
 from hive.site import Site
 from hive.web import actions, findings, library, outcomes, reading, timeline, verdicts
+from hive.web.folds import Folds
 from hive.web.guard import STATIC
-from hive.web.vantage import Folds, Vantage
+from hive.web.vantage import Vantage
 from judges.errors import JudgeSetupError
 from store.errors import HiveError, InputError
 from store.log import LESSONS
@@ -78,7 +79,7 @@ class Inspector:
             *(self._route("GET", *each) for each in VIEWS.items()),
             *(self._route("POST", *each) for each in self._actions.items()),
         ]
-        expected = (HiveError, JudgeSetupError, ValidationError)
+        expected = (HiveError, JudgeSetupError, OSError, ValidationError)
         return Starlette(routes=routes, exception_handlers=dict.fromkeys(expected, _explained))
 
     def _route(self, method: str, path: str, view: View) -> Route:

@@ -1,9 +1,10 @@
-"""The views that need a whole session folded: its report, frame, patches and spending."""
+"""What sessions have come to: the list of them, and one's report, frame, patches and spending."""
 
 from hive import comparison, inspection, patching
 from hive.results import Json
 from hive.web import markdown
-from hive.web.vantage import Folds, Vantage
+from hive.web.folds import Folds
+from hive.web.vantage import Vantage
 from store.projections.status import plain_status
 from store.summaries import summaries
 
@@ -14,34 +15,32 @@ async def sessions(folds: Folds) -> Json:
 
 
 async def report(vantage: Vantage) -> Json:
-    async with vantage.folded() as session:
-        text = inspection.report_of(session, vantage.checkout)["report"]
-        return {
-            "report": markdown.tree(text, session.board.findings),
-            "status": None if session.finish else plain_status(session),
-        }
+    session = await vantage.skimmed.load(vantage.session)
+    text = inspection.report_text(session, vantage.checkout)
+    return {
+        "report": markdown.tree(text, session.board.findings),
+        "status": None if session.finish else plain_status(session),
+    }
 
 
 async def patches(vantage: Vantage) -> Json:
-    async with vantage.folds.lent(vantage.end) as log:
-        return await patching.patches(log, vantage.session, vantage.site.repository)
+    return await patching.patches(vantage.skimmed, vantage.session, vantage.site.repository)
 
 
 async def frame(vantage: Vantage) -> Json:
-    # The present remembers every earlier frame, so moving back needs no new fold.
-    async with vantage.folds.lent() as log:
-        return (await log.load(vantage.session)).frame.as_of(vantage.end).as_json()
+    # A message is heard some events after it arrives, and counts from its arrival.
+    session = await vantage.folds.skim(vantage.session).session(vantage.length)
+    return session.frame.as_of(vantage.end).as_json()
 
 
 async def spending(vantage: Vantage) -> Json:
-    async with vantage.folded() as session:
-        budget = session.budget
-        return {
-            "total": budget.spend.as_json(),
-            "seconds": budget.seconds(),
-            "limits": budget.limits.model_dump(),
-            "actors": {actor: spend.as_json() for actor, spend in budget.by_actor.items()},
-        }
+    budget = await vantage.folds.skim(vantage.session).budget(vantage.end)
+    return {
+        "total": budget.spend.as_json(),
+        "seconds": budget.seconds(),
+        "limits": budget.limits.model_dump(),
+        "actors": {actor: spend.as_json() for actor, spend in budget.by_actor.items()},
+    }
 
 
 async def compare(vantage: Vantage, other: str) -> Json:

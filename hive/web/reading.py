@@ -39,8 +39,7 @@ async def event(vantage: Vantage, seq: int) -> Json:
 
 
 async def request(vantage: Vantage, seq: int) -> Json:
-    async with vantage.folds.lent() as log:
-        return await inspection.request(log, vantage.session, vantage.checked(seq))
+    return await inspection.request(vantage.log, vantage.session, vantage.checked(seq))
 
 
 async def transcript(vantage: Vantage, actor: str) -> Json:

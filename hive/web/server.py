@@ -11,8 +11,8 @@ import uvicorn
 from hive.site import Site
 from hive.web.actions import Forks
 from hive.web.app import Inspector
+from hive.web.folds import Folds
 from hive.web.guard import HOST, Guard
-from hive.web.vantage import Folds
 from store.errors import InputError
 from store.log import Log
 

@@ -11,7 +11,8 @@ from hive import inspection
 from hive.results import Json
 from hive.site import Site
 from hive.web import findings, outcomes, timeline
-from hive.web.vantage import Folds, Vantage
+from hive.web.folds import Folds
+from hive.web.vantage import Vantage
 from store.log import Log
 
 FILES = Path(__file__).with_name("static")
@@ -23,8 +24,7 @@ async def standalone(site: Site, log: Log, prefix: str | None) -> str:
     vantage = await Vantage.of(Folds(log), site, prefix)
     # No `<` is left in the data, so that no words in it can end its element.
     data = json.dumps(await _answers(vantage), separators=(",", ":")).replace("<", "\\u003c")
-    async with vantage.folded() as session:
-        report = inspection.report_of(session, vantage.checkout)["report"]
+    report = inspection.report_text(await vantage.skimmed.load(vantage.session), vantage.checkout)
     content = (
         f"<noscript><pre>{escape(report)}</pre></noscript>\n"
         f'<script type="application/json" id="answers">{data}</script>\n'

@@ -5,11 +5,12 @@ from sqlalchemy import select
 from hive.cli.lines import summary
 from hive.cli.terminal import one_line
 from hive.results import Json
+from hive.skimming import opening
 from hive.web.vantage import Vantage
 from store import events, schema
-from store.errors import CorruptionError
 from store.events import KEEPER, QUEEN, TYPES, USER, Event, Payload
 from store.events.event import timestamp
+from store.projections.session import following
 from store.summaries import status_of
 
 PAGE = 250
@@ -24,8 +25,7 @@ _ARRIVALS = (events.FindingDelivered, events.CorrectionDelivered)
 async def outline(vantage: Vantage) -> Json:
     types = [*_EPOCHS, events.SessionFinished.type, *_LIVES]
     found = [each async for each in vantage.log.events(vantage.session, types=types)]
-    if not found or not isinstance(started := found[0].data, events.SessionStarted):
-        raise CorruptionError(1, "is missing")
+    started = opening(found)
     last = [each.data for each in found if each.data.type not in _LIVES][-1]
     finish = last if isinstance(last, events.SessionFinished) else None
     forks = [each.data for each in found if isinstance(each.data, events.SessionForked)]
@@ -56,14 +56,15 @@ async def _first_message(vantage: Vantage) -> str:
 def _lanes(found: list[Event]) -> list[Json]:
     lanes: dict[str, Json] = {actor: {"actor": actor} for actor in (USER, QUEEN, KEEPER)}
     for event in found:
-        match data := event.data:
-            case events.BeeSpawned():
-                about = {"role": data.role, "focus": one_line(data.lead.focus, WIDTH)}
-                lanes[data.bee] = {"actor": data.bee, "from": event.seq, **about}
-            case events.BeeFinished():
-                lanes[event.actor]["until"] = event.seq
-            case events.BeeWoken():
-                lanes[event.actor].pop("until", None)
+        with following(event):
+            match data := event.data:
+                case events.BeeSpawned():
+                    about = {"role": data.role, "focus": one_line(data.lead.focus, WIDTH)}
+                    lanes[data.bee] = {"actor": data.bee, "from": event.seq, **about}
+                case events.BeeFinished():
+                    lanes[event.actor]["until"] = event.seq
+                case events.BeeWoken():
+                    lanes[event.actor].pop("until", None)
     return list(lanes.values())
 
 

@@ -78,8 +78,10 @@ def measure(page, address, length):
         "Board": timed(visit, "board", "a.card"),
         "A transcript at the middle event": timed(visit, f"transcripts?at={middle}", ".message"),
         "Sessions": timed(visit, "sessions", ".session"),
-        "The first view that folds the session": timed(visit, "spending", ".chart"),
-        "The next such view": timed(visit, "report", ".markdown"),
+        "Report": timed(visit, "report", ".markdown"),
+        "Spending": timed(visit, "spending", ".chart"),
+        "Then the report at the middle event": timed(visit, f"report?at={middle}", ".markdown"),
+        "Then the spending at that event": timed(visit, f"spending?at={middle}", ".chart"),
     }
 
 

@@ -11,6 +11,9 @@ from playwright.sync_api import expect, sync_playwright
 # Without these, Chromium looks up its maker's hosts at every start.
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
+# An emulated graphics card costs more processor time than the pages do.
+NO_GPU = ["--disable-gpu", "--disable-software-rasterizer"]
+
 LOCAL = ("http://127.0.0.1:", "file:", "data:")
 
 expect.set_options(timeout=60_000)
@@ -38,11 +41,13 @@ def inspect():
 
 
 @pytest.fixture(scope="module")
-def browser():
+def window():
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("needs Chromium on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET + NO_GPU)
+        yield browser.new_context(viewport={"width": 1400, "height": 900})
+        browser.close()
 
 
 @pytest.fixture
@@ -62,13 +67,14 @@ def _commands_beside_the_browser(monkeypatch):
 
 
 @pytest.fixture
-def page(browser, _commands_beside_the_browser):
+def page(window, _commands_beside_the_browser):
     """A page that fails its test if it raises, breaks its own policy or asks another host."""
-    page, faults = browser.new_page(viewport={"width": 1400, "height": 900}), []
+    page, faults = window.new_page(), []
     page.set_default_timeout(60_000)
     page.on("pageerror", faults.append)
     page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
     page.on("request", lambda asked: asked.url.startswith(LOCAL) or faults.append(asked.url))
     yield page
-    page.context.close()
+    page.close()
+    window.set_offline(False)
     assert not faults

@@ -1,17 +1,28 @@
 """The inspector in real Chromium, used as a person would use it."""
 
+import os
 import re
-from contextlib import contextmanager
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from unittest import mock
 
 import anyio
 from playwright.sync_api import expect
 
+from hive import launch
+from hive.site import Site
+from hive.watcher import Watcher
 from store.log import open_log
 from tests.support.chatting import chat_once
 from tests.support.cli import Hive, wait_for
 from tests.support.model_server import call
 from tests.support.scripts import RATE, READ, Cues, bees, note
 from tests.web.scene import MARKUP, play
+
+# The demo starts pytest a hundred times, and needs none of these parts of it.
+UNUSED = ["cacheprovider", "debugging", "doctest", "faulthandler", "legacypath", "unittest"]
+LEAN_PYTEST = {"PYTEST_ADDOPTS": " ".join(["--assert=plain", *(f"-p no:{x}" for x in UNUSED)])}
 
 
 def view(page, name):
@@ -47,6 +58,16 @@ def running(hive, *arguments):
         process.kill()
 
 
+@contextmanager
+def swarming(hive, *foci):
+    """A thread has the model's SDK loaded already, which takes a new process seconds."""
+    run = Site.find(hive.folder), "Why is the total wrong?", None, foci, {}, Watcher()
+    with mock.patch.dict(os.environ, hive.environ), ThreadPoolExecutor() as threads:
+        session = threads.submit(anyio.run, launch.run, *run)
+        yield
+        assert session.result().finish.status == "done"
+
+
 async def empty_store(path):
     async with open_log(path):
         return path
@@ -54,7 +75,7 @@ async def empty_store(path):
 
 def test_the_demo_is_watched_live_scrubbed_back_and_corrected(page, inspect, tmp_path):
     store = anyio.run(empty_store, tmp_path / "log.sqlite")
-    outside = Hive(tmp_path, {"HIVE_JUDGE": "none"}, store)
+    outside = Hive(tmp_path, {"HIVE_JUDGE": "none", **LEAN_PYTEST}, store)
     page.goto(inspect(outside))
     expect(page.get_by_text("No session yet")).to_be_visible()
 
@@ -96,7 +117,7 @@ def test_a_retraction_shows_what_it_touches_and_reaches_a_bee_at_work(page, insp
     })  # fmt: skip
     page.goto(inspect(hive))
 
-    with running(hive, *bees(2)):
+    with swarming(hive, "focus 1", "focus 2"):
         view(page, "Board")
         expect(card(page, "F2")).to_contain_text("active")
         assert cues["built"].wait(60)
@@ -191,10 +212,19 @@ def test_every_view_shows_its_part_and_takes_the_users_word(page, inspect, hive,
     page.get_by_label("Finding to retract").fill("F9")
     press(page, "Fork")
     expect(page.get_by_role("alert")).to_contain_text("There is no finding F9")
+    held = []
+    page.route("**/fork?*", lambda route: held.append(route), times=1)
+    press(page, "Fork")
+    expect(page.get_by_role("button", name="Fork…")).to_be_disabled()
+    press(page, "Cancel")
+    wait_for(lambda: page.wait_for_timeout(50) or held)[0].continue_()
+    expect(page.locator(".notice").last).to_contain_text("There is no finding F9")
+    page.keyboard.press("f")
     page.get_by_label("Finding to retract").fill("F1")
     press(page, "Fork")
     expect(page.locator(".about")).to_contain_text(f"fork of {parent}:{noted}")
-    wait_for(lambda: hive.events("--type", "session.finished"))
+    expect(status(page)).to_have_text(re.compile("done|stopped"))
+    assert hive.events("--type", "session.finished")
     view(page, "Sessions")
     page.get_by_role("link", name="Compare").click()
     expect(page.get_by_text(f"They share {noted} events")).to_be_visible()
@@ -232,7 +262,7 @@ def test_the_saved_page_needs_no_server_and_changes_nothing(page, hive, serve):
     expect(page.locator("body")).to_have_css("background-color", "rgb(22, 21, 20)")
 
 
-def test_a_copy_leads_to_its_evidence_and_a_long_chat_is_read_by_the_page(
+def test_a_long_chat_is_paged_a_copy_leads_home_and_a_lost_session_leads_to_the_others(
     page, inspect, hive, serve
 ):
     serve({"bee-1": [READ, note("The rate is 19%.", RATE)]})
@@ -248,8 +278,22 @@ def test_a_copy_leads_to_its_evidence_and_a_long_chat_is_read_by_the_page(
     press(page, "Show earlier messages")
     expect(page.locator(".message.result")).to_have_count(70)
 
-    page.goto(f"{address}#/{second}/board?finding=F1")
+    page.goto(f"{address}#/{second}/board?finding=f1&at=99999")
     expect(page.locator("#panel mark")).to_have_text(RATE)
     page.get_by_role("link", name=f"{first}:F1").click()
     press(page, "Retract…")
     expect(page.get_by_role("dialog")).to_contain_text(f"{second}:F1")
+    press(page, "Cancel")
+
+    hive("prune", first)
+    expect(page.get_by_role("alert")).to_contain_text(f"There is no session '{first}'")
+    expect(page.locator("#panel, #time").filter(visible=True)).to_have_count(0)
+    with closing(sqlite3.connect(Site.find(hive.folder).store, timeout=60)) as store:
+        store.executescript(
+            "DROP TRIGGER events_no_update;"
+            f"UPDATE events SET data = '?' WHERE seq = 1 AND session = '{second}'"
+        )
+    page.locator(".session", has_text=second).get_by_role("link").click()
+    expect(page.get_by_role("alert")).to_contain_text(re.compile("Event 1 .* Prune the session"))
+    page.get_by_role("link", name="Look around.").click()
+    expect(page.locator("h1")).to_have_text("Look around.")

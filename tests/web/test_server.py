@@ -2,8 +2,10 @@
 
 import httpx
 
+from hive.web.app import ACTIONS, VIEWS
 from tests.support.cli import Hive
-from tests.web.scene import play
+from tests.support.repository import write
+from tests.web.scene import TESTS, play
 
 
 def client_of(address):
@@ -27,6 +29,16 @@ def test_only_its_own_page_with_the_token_is_answered(hive, inspect, tmp_path):
     policy = client.get("/", params=token).headers["Content-Security-Policy"]
     assert "default-src 'none'" in policy
     assert "unsafe" not in policy
+    in_session = [*VIEWS, *ACTIONS, "events/1/fork"]
+    for path in ["/api/pulse", "/static/main.js", *(f"/api/sessions/a/{x}" for x in in_session)]:
+        replies = [
+            client.get(path),
+            client.post(path, params=token, headers={"Origin": "null"}),
+            client.get(path, params=token, headers={"Host": "example.invalid"}),
+        ]
+        without_token = 200 if path.startswith("/static") else 401
+        assert [each.status_code for each in replies] == [without_token, 403, 403]
+        assert {each.headers["Content-Security-Policy"] for each in replies} == {policy}
     assert "Give another --port" in hive.refusal("ui", "--port", port)
     assert "no session here" in Hive(tmp_path, store="typo.sqlite").refusal("ui")
 
@@ -46,7 +58,7 @@ def test_its_answers_are_the_commands_at_any_event_and_a_preview_is_the_retracti
     events = hive.events()
     assert [each["type"] for each in ask("pages/0")["marks"]] == [each["type"] for each in events]
     assert ask("patches") == hive.json("patches")
-    # Forwards a kept fold is advanced, and backwards it is made anew.
+    # What was read for one moment is kept for the next, whichever way time moves.
     for seq in (20, 45, 30, len(events), 1):
         assert ask("board", at=seq)["findings"] == list(hive.findings("--at", seq).values())
         turns = sum(each["type"] == "turn.completed" for each in events[:seq])
@@ -68,6 +80,11 @@ def test_its_answers_are_the_commands_at_any_event_and_a_preview_is_the_retracti
         ("compare/nosuch", None, {}, "no session"),
     ]:
         assert cause in ask(path, body, 400, **parameters)["error"]
+
+    # Looking at a report holds it against the checkout, which must leave no trace in a change.
+    write(hive.folder, {"test_shop.py": ""})
+    assert "doubted" in str(ask("report"))
+    write(hive.folder, TESTS)
 
     preview = ask("findings/F1/preview")
     assert hive.events() == events

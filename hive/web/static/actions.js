@@ -42,7 +42,7 @@ export const restore = (id) =>
 
 function announce({ finding, status, live, lessons }) {
   if (lessons.length) notify(`The lessons drawn from it follow: ${lessons.join(", ")}.`);
-  notify(`${finding} is ${status}.${live ? "" : " Run hive resume to correct its holders."}`);
+  notify(`${finding} is ${status}.${live ? "" : " Run `hive resume` to correct its holders."}`);
 }
 
 export function fork(seq, without = "") {
@@ -52,7 +52,8 @@ export function fork(seq, without = "") {
       h(
         "p.quiet",
         "A new session shares everything up to here and goes on by itself, with this one's " +
-          "models and permissions and a budget of its own. It runs for as long as hive ui does.",
+          "models and permissions and a budget of its own. It runs for as long as hive ui " +
+          "does, and stops if it needs your approval.",
       ),
       textField("instruction", "Instruction for the queen and the bees (optional)"),
       textField("retract", "Finding to retract in the fork (optional)", {
@@ -75,7 +76,9 @@ export function answer(id, about, yes, evidence) {
     kind: yes ? "primary" : "danger",
     async submit({ reason }) {
       const { live } = await act(`answers/${id}`, { yes, reason, evidence });
-      notify(`${id} is ${yes ? "approved" : "denied"}.${live ? "" : " Run hive resume to go on."}`);
+      notify(
+        `${id} is ${yes ? "approved" : "denied"}.${live ? "" : " Run `hive resume` to go on."}`,
+      );
     },
   });
 }

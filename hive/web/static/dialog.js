@@ -1,11 +1,12 @@
 // Dialogs and passing notices.
 
 import { fill, h } from "./dom.js";
+import { prose } from "./parts.js";
 
 const NOTICE_MS = 7000;
 
 export function notify(words) {
-  const notice = h("p.notice", words);
+  const notice = h("p.notice", prose(words));
   document.getElementById("notices").append(notice);
   setTimeout(() => notice.remove(), NOTICE_MS);
 }
@@ -29,11 +30,16 @@ export function openForm({ title, content, verb, kind = "primary", submit }) {
   form.addEventListener("submit", async (submission) => {
     submission.preventDefault();
     confirm.disabled = true;
+    fill(confirm, `${verb}…`);
+    fill(problem);
     try {
       await submit(Object.fromEntries(new FormData(form)));
       dialog.close();
     } catch (error) {
-      fill(problem, error.message);
+      // Closing the dialog does not call the request back, so its failure must still be told.
+      if (!dialog.open) notify(error.message);
+      fill(problem, prose(error.message));
+      fill(confirm, verb);
       confirm.disabled = false;
     }
   });

@@ -4,10 +4,11 @@ import { ask, isFile, Offline, watch } from "./api.js";
 import { fill, h } from "./dom.js";
 import { listenToKeys } from "./keys.js";
 import { updatePanel } from "./panel.js";
-import { empty } from "./parts.js";
+import { empty, prose } from "./parts.js";
 import { coalesced } from "./refresh.js";
 import { follow, go, route, selection } from "./route.js";
 import { updateScrubber } from "./scrubber.js";
+import { sessions } from "./sessions.js";
 import { showConnection, updateShell } from "./shell.js";
 import { currentView } from "./views.js";
 
@@ -19,7 +20,7 @@ let isStale = true;
 let mounted = {};
 
 const refresh = coalesced(async () => {
-  if (!route.session && !latest) return updateShell(null);
+  if (!route.session && !latest) return;
   if (!route.session) return go({ ...route, session: latest }, { replace: true });
   try {
     if (isStale || outline?.session !== route.session) await readOutline();
@@ -28,7 +29,9 @@ const refresh = coalesced(async () => {
     if (!(error instanceof Offline)) explain(error.message);
     return;
   }
-  if (outline.session === route.session) draw();
+  if (outline.session !== route.session) return;
+  if (route.at > outline.events) go({ at: null }, { replace: true });
+  else draw();
 });
 
 async function readOutline() {
@@ -59,19 +62,22 @@ function draw() {
   }
 }
 
+/** With no session to show, offer the others. */
 function explain(words) {
   [mounted, outline] = [{}, null];
   updateShell(null);
-  fill(
-    main,
-    empty([words, latest && h("a", { href: `#/${latest}/` }, " Open the latest session.")]),
-  );
+  for (const id of ["panel", "time"]) document.getElementById(id).hidden = true;
+  if (isFile || !latest) return fill(main, empty(words));
+  const others = h(".view");
+  sessions(others).update();
+  others.prepend(h("p.callout.red.unopened", { role: "alert" }, prose(words)));
+  fill(main, others);
 }
 
 function storeChanged(newest) {
   [latest, isStale] = [newest, true];
   showConnection(null);
-  if (!latest) explain("No session yet. Start one with hive run, and it opens here.");
+  if (!latest) explain("No session yet. Start one with `hive run`, and it opens here.");
   refresh();
 }
 

@@ -1,5 +1,6 @@
 // The details of the selected event or finding.
 
+import { isFile } from "./api.js";
 import { notify } from "./dialog.js";
 import { fill, h } from "./dom.js";
 import { drawEvent, loadEvent } from "./event.js";
@@ -24,7 +25,7 @@ export function updatePanel(outline) {
       "×",
     );
     const title = h("h2", event ? `Event ${number(event)}` : `Finding ${finding}`);
-    fill(panel, h("header", title, button("Copy link", copyLink, "plain"), close), body);
+    fill(panel, h("header", title, !isFile && button("Copy link", copyLink, "plain"), close), body);
     const update = event
       ? drawn(body, (outline) => loadEvent(event, outline), drawEvent)
       : drawn(body, () => loadFinding(finding), drawFinding);

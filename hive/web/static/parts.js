@@ -42,7 +42,7 @@ export const eventLink = (seq) => h("a", link({ event: seq }), `event ${number(s
 export const button = (words, onclick, kind = "") =>
   h(`button.${kind}`, { type: "button", onclick }, words);
 
-export const empty = (words) => h("p.empty", words);
+export const empty = (words) => h("p.empty", prose(words));
 
 export const heading = (title, ...rest) => h(".heading", h("h2", title), rest);
 
@@ -57,7 +57,7 @@ export const prose = (text) =>
   text.split(/`([^`\n]+)`/).map((piece, index) => (index % 2 ? code(piece) : piece));
 
 // A long name breaks at its joints, and not in the middle of a word.
-const code = (text) =>
+export const code = (text) =>
   h(
     "code",
     text.split(/(?<=[/_]|::)/).map((part) => [part, h("wbr")]),

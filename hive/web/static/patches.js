@@ -118,6 +118,7 @@ function diff({ id, diff }) {
     { id: `${id}-diff`, open: lines.length <= SHOWN_AT_ONCE },
     h("summary", `Diff, ${counted(lines.length, "line")}`),
     h("pre.diff", lines.slice(0, MOST_LINES).map(line)),
-    lines.length > MOST_LINES && h("p.quiet", "It goes on. hive patches prints all of it."),
+    lines.length > MOST_LINES &&
+      h("p.quiet", prose("It goes on. `hive patches` prints all of it.")),
   );
 }

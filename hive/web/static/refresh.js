@@ -2,6 +2,7 @@
 
 import { Offline } from "./api.js";
 import { fill, h } from "./dom.js";
+import { empty } from "./parts.js";
 
 /** Run a job one at a time. However often it is called meanwhile, it runs once more. */
 export function coalesced(job) {
@@ -37,7 +38,7 @@ export function drawn(root, load, draw) {
     } catch (error) {
       if (error instanceof Offline) return;
       last = null;
-      fill(root, h("p.empty", error.message));
+      fill(root, empty(error.message));
     } finally {
       root.ariaBusy = null;
     }

@@ -2,7 +2,7 @@
 
 import { askThen } from "./api.js";
 import { fill, h } from "./dom.js";
-import { heading } from "./parts.js";
+import { code, heading } from "./parts.js";
 import { drawn } from "./refresh.js";
 import { link } from "./route.js";
 
@@ -17,7 +17,7 @@ export function drawReport({ report, status }, { session }) {
     if (typeof each === "string") return each;
     const [tag, ...children] = each;
     if (tag === "cite") return h("a.chip", link({ session, finding: children[0] }), children[0]);
-    return h(tag, children.map(node));
+    return tag === "code" ? code(children[0]) : h(tag, children.map(node));
   };
   return h("article.markdown", status && h("p.callout.blue", status), report.map(node));
 }

@@ -55,6 +55,7 @@ function read() {
   const [session, view] = path.split("/");
   const found = { ...Object.fromEntries(new URLSearchParams(query)), session, view };
   for (const key of NUMBERS) found[key] = /^[1-9]\d{0,14}$/.test(found[key]) ? +found[key] : null;
+  found.finding = /^F\d+$/i.test(found.finding) ? found.finding.toUpperCase() : null;
   return found;
 }
 

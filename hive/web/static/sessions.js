@@ -5,7 +5,7 @@ import { fill, h } from "./dom.js";
 import { counted, day, dollars } from "./format.js";
 import { badge, heading } from "./parts.js";
 import { drawn } from "./refresh.js";
-import { link, route } from "./route.js";
+import { link } from "./route.js";
 
 export function sessions(root) {
   const body = h(".scroller");
@@ -13,19 +13,23 @@ export function sessions(root) {
   return { update: drawn(body, listSessions, draw) };
 }
 
-function draw(all) {
+function draw(all, outline) {
   const known = new Set(all.map((each) => each.session));
   const forks = Map.groupBy(all.toReversed(), ({ parent }) => (known.has(parent) ? parent : null));
   const family = (parent, depth) =>
-    (forks.get(parent) ?? []).map((each) => [row(each, depth), family(each.session, depth + 1)]);
+    (forks.get(parent) ?? []).map((each) => [
+      row(each, depth, outline?.session),
+      family(each.session, depth + 1),
+    ]);
   return h(".column", family(null, 0));
 }
 
 function row(
   { session, status, goal, playbook, started, parent, forked_at, bees, findings, events, usage },
   depth,
+  open,
 ) {
-  const isShown = session === route.session;
+  const isShown = session === open;
   // Of a corrupt session, only the length is known.
   const facts = usage
     ? [playbook, day(started), counted(bees, "bee"), counted(findings, "finding")]
@@ -45,8 +49,9 @@ function row(
     ),
     badge(status),
     h("b.figure", usage && dollars(usage.cost)),
-    isShown
-      ? h("span.compare.quiet", "open now")
-      : h("a.compare", link({ view: "compare", with: session }), "Compare"),
+    open &&
+      (isShown
+        ? h("span.compare.quiet", "open now")
+        : h("a.compare", link({ view: "compare", with: session }), "Compare")),
   );
 }

@@ -66,7 +66,7 @@ const entry = ({ actor, role, focus }, current) =>
 
 function message({ seq, type, text, is_cut, calls, failed }) {
   const kind = { "turn.completed": "own", "tool.returned": "result" }[type] ?? "told";
-  const title = { own: "Turn", result: failed ? "Result, refused" : "Result" }[kind] ?? type;
+  const title = { own: "Turn", result: failed ? "Failure" : "Result" }[kind] ?? type;
   return h(
     `.message.${kind}.${failed ? "red" : tone(type)}`,
     h("a", item({ event: seq }), h("b", title), h("span.seq", seq)),
