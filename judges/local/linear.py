@@ -9,10 +9,6 @@ Labels = NDArray[np.intp]
 STEPS = 500
 
 
-def with_bias(rows: Array) -> Array:
-    return np.concatenate([rows, np.ones((len(rows), 1))], axis=1, dtype=np.float32)
-
-
 def softmax(logits: Array) -> Array:
     raised = np.exp(logits - logits.max(axis=-1, keepdims=True))
     return np.asarray(raised / raised.sum(axis=-1, keepdims=True))
