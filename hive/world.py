@@ -20,7 +20,6 @@ from hive.watcher import Watcher
 from judges.panel import Verdict
 from judges.point import AnyPoint, State
 from store.events import (
-    QUEEN,
     Layer,
     Observed,
     Outcome,
@@ -123,7 +122,7 @@ class RealWorld:
 
     def _workspace_of(self, bee: str) -> Workspace:
         started, tree = self._session.started, self._session.swarm.trees.get(bee)
-        if bee == QUEEN and started.playbook.converses:
+        if self._session.is_chatting(bee):
             return self._workspaces.in_place(bee, self._session.checkout.tree)
         return self._workspaces.of(bee, started.head, started.base, tree)
 

@@ -45,17 +45,12 @@ class Capture(Hook):
         result, arguments = exchange.result, exchange.call.arguments
         if not result or result.outcome != "ok" or not isinstance(arguments, dict):
             return None
-        data = result.data if isinstance(result.data, dict) else {}
         if result.tool == "shell":
             command = str(arguments.get("command", ""))[:LONGEST_TEXT]
-            return f"Run `{command}`" if command and data.get("exit_code") == 0 else None
+            return f"Run `{command}`" if command and exchange.exit_code == 0 else None
         if opened := self.session.capabilities.shown[self.journal.actor].tools.get(result.tool):
             return f"Call `{result.tool}`, of the capability {opened[0].name}"
-        return (
-            f"Change {', '.join(result.change.paths)}"
-            if result.change and result.change.paths
-            else None
-        )
+        return f"Change {', '.join(exchange.changed)}" if exchange.changed else None
 
     async def _capture(self, state: ProcedureState, cause: int) -> None:
         subject = f"{self.journal.actor} {cause}"

@@ -12,8 +12,7 @@ from store.journal import Draft
 
 class FileRules(Hook):
     def before_turn(self) -> Iterator[Draft]:
-        rounds, notices = self.transcript.rounds, self.transcript.notices
-        last = rounds[-1] if rounds else ()
+        last, notices = self.transcript.last_round, self.transcript.notices
         paths = [path for each in last if each.result for path in _touched(each.result)]
         for rule in self.session.epoch.inventory.rules if paths else ():
             kind = f"rule {rule.source}"

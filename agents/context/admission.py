@@ -25,7 +25,7 @@ class Admitting(Hook):
 
     async def prepare(self) -> None:
         transcript = self.transcript
-        for exchange in transcript.rounds[-1] if transcript.rounds else ():
+        for exchange in transcript.last_round:
             entry = transcript.window.entries[exchange.message or 0]
             if entry.place < transcript.sent or not entry.is_whole:
                 continue

@@ -1,4 +1,4 @@
-"""Folds exact repeats of lines into one line that names the first copy, and back again.
+"""Folds exact repeats of lines into one line that names the first copy.
 
 It knows no test runner. A mark counts lines in the folded text, and names only lines that stand
 there in full.
@@ -8,7 +8,7 @@ import re
 
 from agents.context.repeats import Repeat, is_repetitive, with_repeats
 
-_MARK = re.compile(
+MARK = re.compile(
     r"(?P<escape>\\*)\[(?:repeats lines?|again) (?P<first>\d+)(?:-(?P<last>\d+))?"
     r"(?: x(?P<times>\d+))?[:\]]"
 )
@@ -27,20 +27,8 @@ def fold(text: str) -> str:
             lines.append(_mark(each, is_named=(each.start, each.length) in named))
             named.add((each.start, each.length))
         else:
-            lines.append(f"\\{each}" if _MARK.match(each) else each)
+            lines.append(f"\\{each}" if MARK.match(each) else each)
     return "\n".join(lines)
-
-
-def unfold(text: str) -> str:
-    folded = text.split("\n")
-    lines: list[str] = []
-    for line in folded:
-        if (mark := _MARK.match(line)) and not mark["escape"]:
-            first, last = int(mark["first"]), int(mark["last"] or mark["first"])
-            lines += folded[first - 1 : last] * int(mark["times"] or 1)
-        else:
-            lines.append(line)
-    return "\n".join(line[1:] if _MARK.match(line) else line for line in lines)
 
 
 def _mark(repeat: Repeat, *, is_named: bool) -> str:

@@ -17,14 +17,13 @@ class Notifying(Hook):
         mark = (transcript.capacity(terms) or 0) * terms.context.notify_at
         if not 0 < mark <= transcript.estimated_tokens or transcript.notices.get(KIND):
             return
-        calls = transcript.rounds[-1] if transcript.rounds else []
+        calls = transcript.last_round
         doing = "; ".join(each.summary for each in calls)
         state = NotifyState(event=FILLING_UP, doing=doing, task=self.task)
         subject = f"{self.journal.actor} {KIND}"
         ruling = await self.kit.judging.consult(
             self.journal, NotifyRouting, state, subject, transcript.seq
         )
-        changes = (each.result.change for each in calls if each.result)
-        is_pause = not any(change and change.paths for change in changes)
+        is_pause = not any(each.changed for each in calls)
         if ruling.decision == "now" or (ruling.decision == "pause" and is_pause):
             await self.journal.record(NoticeDelivered(kind=KIND, text=FILLING_UP))

@@ -1,17 +1,16 @@
 """Finds the runs of lines in a text that exactly repeat earlier ones."""
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass
+
+from agents.colour import uncoloured
 
 MOST_COPIES_TRIED = 16
 """Of the earlier copies of one line. It keeps the time in step with the text's length."""
 LEAST_SAVED = 0.1
 EXCERPT = 20
-MARK = 22
+MARK_LENGTH = 22
 """About how many characters a mark takes, without its excerpt."""
-
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class Repeat:
 
     @property
     def excerpt(self) -> str:
-        return _COLOUR.sub("", self.line).strip()[:EXCERPT]
+        return uncoloured(self.line).strip()[:EXCERPT]
 
 
 def is_repetitive(text: str) -> bool:
@@ -62,7 +61,7 @@ def _longest(
     saved = (sum(map(len, lines[at : at + length])) + length) * times
     repeat = Repeat(start, length, times, lines[at])
     # A mark is harder to read than the lines, so it must take a good deal less room.
-    return repeat if saved >= 1.5 * (MARK + len(repeat.excerpt)) else None
+    return repeat if saved >= 1.5 * (MARK_LENGTH + len(repeat.excerpt)) else None
 
 
 def _run_of(lines: list[str], at: int, found: list[str | Repeat], start: int) -> tuple[int, int]:

@@ -50,7 +50,7 @@ class Delivery(Hook):
         """Return what the last turn's calls changed, by event. A turn with nothing is a pause."""
         return {
             each.returned: change
-            for each in (self.transcript.rounds[-1] if self.transcript.rounds else ())
+            for each in self.transcript.last_round
             if each.returned and each.result and (change := each.result.change) and change.paths
         }
 

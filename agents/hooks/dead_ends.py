@@ -28,7 +28,7 @@ TO_A_BEE = (
 class DeadEnds(Hook):
     async def prepare(self) -> None:
         actor, rounds = self.journal.actor, self.transcript.rounds
-        last = next(filter(_has_failed, rounds[-1] if rounds else ()), None)
+        last = next((each for each in self.transcript.last_round if each.exit_code), None)
         start = self.session.steering.job_began(actor)
         if not last or self.session.checkout.proposed_at.get(actor, 0) > start:
             return
@@ -57,11 +57,6 @@ class DeadEnds(Hook):
         yield NoticeDelivered(kind="dead end", text=f"{ADVICE.format(command=command)} {way_back}")
 
 
-def _has_failed(exchange: Exchange) -> bool:
-    data = exchange.result.data if exchange.result else None
-    return isinstance(data, dict) and bool(data.get("exit_code"))
-
-
 def _failures_between_edits(
     exchanges: list[Exchange], last: Exchange
 ) -> tuple[list[str], tuple[str, ...]]:
@@ -72,10 +67,9 @@ def _failures_between_edits(
     for each in exchanges:
         assert each.result
         if each.summary != last.summary:
-            paths = each.result.change.paths if each.result.change else ()
-            edited |= dict.fromkeys(paths)
-            has_edited |= bool(paths)
-        elif not _has_failed(each):
+            edited |= dict.fromkeys(each.changed)
+            has_edited |= bool(each.changed)
+        elif not each.exit_code:
             failures, has_edited = [], False
         elif has_edited:
             failures.append(each.result.text[-END_OF_OUTPUT:])

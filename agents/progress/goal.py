@@ -98,7 +98,7 @@ class Goal(Hook):
     def _unchecked_edit(self) -> str:
         later, edit = work.since_last_edit(self.transcript)
         check = next(filter(work.runs_something, later), None)
-        if not (edit and self.role.makes_patches) or (check and work.exit_code(check) == 0):
+        if not (edit and self.role.makes_patches) or (check and check.exit_code == 0):
             return ""
         if check:
             return f"The last check failed ({work.described(check)})."
@@ -107,7 +107,7 @@ class Goal(Hook):
     def _open_criterion(self) -> str:
         patch = self.session.patches.by_bee.get(self.journal.actor)
         later, _ = work.since_last_edit(self.transcript)
-        endings = {work.command_of(each): work.exit_code(each) for each in reversed(later)}
+        endings = {work.command_of(each): each.exit_code for each in reversed(later)}
         for command in self.session.patches.commands([patch] if patch else []):
             if endings.get(command.strip()) != 0:
                 return f"Exactly this command must exit with 0 after the last edit: {command}"

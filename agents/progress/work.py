@@ -24,8 +24,7 @@ def latest_calls(transcript: Transcript, since: int = 0) -> Iterator[Exchange]:
 
 def changed_by(exchange: Exchange) -> tuple[str, ...]:
     """What a test run leaves behind is no edit."""
-    change = exchange.result and exchange.result.change
-    return change.paths if change and not is_test_run(command_of(exchange)) else ()
+    return exchange.changed if exchange.changed and not is_test_run(command_of(exchange)) else ()
 
 
 def command_of(exchange: Exchange) -> str:
@@ -35,16 +34,9 @@ def command_of(exchange: Exchange) -> str:
     return ""
 
 
-def exit_code(exchange: Exchange) -> int | None:
-    match exchange.result and exchange.result.data:
-        case {"exit_code": int(code)}:
-            return code
-    return None
-
-
 def described(exchange: Exchange) -> str:
     """Return a call and how it went, such as `shell: pytest -q -> exit code 0`."""
-    if (code := exit_code(exchange)) is not None:
+    if (code := exchange.exit_code) is not None:
         return f"{exchange.summary} -> exit code {code}"
     went_well = exchange.result and exchange.result.outcome == "ok" and not command_of(exchange)
     return exchange.summary if went_well else f"{exchange.summary} -> failed"

@@ -27,7 +27,7 @@ from store.projections.request import AssistantMessage, Message, Request, ToolMe
 from store.projections.window import Window
 from store.rows import canonical
 
-SHORTEST_REPLY = 512
+LEAST_ROOM_TO_REPLY = 512
 
 
 def summary_of(call: ToolCall) -> str:
@@ -53,6 +53,19 @@ class Exchange:
     @property
     def summary(self) -> str:
         return summary_of(self.call)
+
+    @property
+    def changed(self) -> tuple[str, ...]:
+        """The files that the call changed."""
+        return self.result.change.paths if self.result and self.result.change else ()
+
+    @property
+    def exit_code(self) -> int | None:
+        """None unless the call was a command that ran to its end."""
+        match self.result and self.result.data:
+            case {"exit_code": int(code)}:
+                return code
+        return None
 
 
 class Transcript:
@@ -108,6 +121,10 @@ class Transcript:
         return self._overflows == 1 and any(each.kind == "overflow" for each in self.failures)
 
     @property
+    def last_round(self) -> list[Exchange]:
+        return self.rounds[-1] if self.rounds else []
+
+    @property
     def open_calls(self) -> list[Exchange]:
         return [exchange for exchange in self.batch if exchange.result is None]
 
@@ -127,14 +144,14 @@ class Transcript:
         if (window := self._known_window(terms)) is None:
             return terms.max_output
         spare = (window - self.estimated_tokens) * 3 // 4
-        return min(terms.max_output, max(spare, SHORTEST_REPLY))
+        return min(terms.max_output, max(spare, LEAST_ROOM_TO_REPLY))
 
     def unsent_results(self) -> list[Exchange]:
         """Return the last turn's results, while the brain has not seen them and they are whole."""
         entries = self.window.entries
         return [
             each
-            for each in (self.rounds[-1] if self.rounds else ())
+            for each in self.last_round
             if (place := each.message or 0) >= self.sent and not entries[place].is_edited
         ]
 

@@ -12,7 +12,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from agents.context.folding import shortest_form, unfold
+from agents.context.folding import shortest_form
+from tests.support.folding import unfold
 from tests.support.repository import write
 
 PYTHON = {

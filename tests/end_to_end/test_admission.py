@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from agents.context.folding import unfold
 from agents.tools.shell import Shell
 from tests.support.context import HEEDED, follow_pointer, judged, numbered, results
+from tests.support.folding import unfold
 from tests.support.installing import configure, verdicts
 from tests.support.model_server import call
 from tests.support.repository import commit, write

@@ -6,8 +6,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from agents.colour import uncoloured
 from agents.probes.runners.command import Command
-from agents.probes.runners.runner import COLOUR, Reading, Runner, any_of, options, unit_of
+from agents.probes.runners.runner import Reading, Runner, any_of, options, unit_of
 
 
 class JavaScriptRunner(Runner):
@@ -49,7 +50,7 @@ class JavaScriptRunner(Runner):
 
 
 def _gist(message: str) -> str:
-    plain = COLOUR.sub("", message).replace("● Test suite failed to run", "")
+    plain = uncoloured(message).replace("● Test suite failed to run", "")
     return re.split(r"\n\s+(?:at |>? ?\d+ \|)", plain, maxsplit=1)[0]
 
 

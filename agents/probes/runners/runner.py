@@ -9,7 +9,6 @@ from typing import ClassVar
 
 from agents.probes.runners.command import Command, unquote
 
-COLOUR = re.compile(r"\x1b\[[\d;]*m")
 # Programs that run the rest of their words on this machine, in this folder.
 _LAUNCHER = re.compile(
     r"(python|pypy)[\d.]*|uvx?|poetry|pipenv|pdm|hatch|coverage|env|cross-env|timeout|nice|exec"

@@ -5,11 +5,12 @@ from typing import Annotated
 
 from pydantic import Field
 
+from agents.colour import uncoloured
 from agents.probes.records import Run, Trial
 from agents.probes.runners import runner_for
 from agents.probes.runners.command import Command
 from agents.probes.runners.opaque import CANNOT_START, WHOLE, Opaque, name_in_source
-from agents.probes.runners.runner import COLOUR, Reading, unit_of
+from agents.probes.runners.runner import Reading, unit_of
 from agents.probes.tools.commits import Hash
 from agents.probes.tools.exchange import UNIQUE_PART, exchange
 from agents.probes.tools.execution import Execution, Limits, execute
@@ -119,7 +120,7 @@ class _Trying:
         with exchange(self._workspace, "report") as report:
             command = self._runner.observing(self._command(tests), report.path)
             execution = await self._execute(command)
-            self._output = COLOUR.sub("", execution.output)
+            self._output = uncoloured(execution.output)
             return execution, self._runner.read(self._output, report.text())
 
     async def _execute(self, command: Command) -> Execution:

@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agents.context.folding import fold, shortest_form, unfold
+from agents.context.folding import fold, shortest_form
 from agents.context.pieces import chunks, passing_blocks
 from agents.context.shortening import shortened
+from tests.support.folding import unfold
 
 TRACE = "".join(f'  File "shop/step_{n}.py", line {n}, in step_{n}\n    go()\n' for n in range(6))
 
