@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from agents.intent import BreakOff
-from store.events import ApprovalClosed, ApprovalRequested
+from store.events.approval import ApprovalClosed, ApprovalRequested
 from store.journal import Draft, Journal
 
 

@@ -16,7 +16,8 @@ from agents.hooks.inbox import Inbox, corrections
 from agents.hooks.remarks import Remarks
 from agents.kit import Kit
 from agents.loop import Loop
-from store.events import BeeFinished, BeeWoken, NoticeDelivered, PatchReopened
+from store.events.bee import BeeFinished, BeeWoken, NoticeDelivered
+from store.events.patch import PatchReopened
 from store.journal import Draft, Journal
 from store.projections.board import CITATION, Board
 from store.projections.budget import Need

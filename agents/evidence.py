@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from store.events import Quote, ToolReturned
+from store.events.bee import ToolReturned
 from store.events.event import strings_in
+from store.events.finding import Quote
 from store.masking import PLACEHOLDER
 from store.projections.transcript import Exchange, Transcript
 

@@ -9,7 +9,7 @@ from agents.kit import Kit
 from agents.observing import observe
 from agents.reach import Look
 from agents.tools.tool import Arguments, Tool
-from store.events import Observed
+from store.events.bee import Observed
 from store.journal import Journal
 
 BreakOff = Callable[[datetime], str | None]

@@ -17,7 +17,8 @@ from judges.panel import Verdict
 from judges.point import AnyPoint, DecisionT, Point, State, StateT
 from judges.questions import Answers
 from judges.settings import PointSettings
-from store.events import Terms, VerdictRecorded
+from store.events.session import Terms
+from store.events.verdict import VerdictRecorded
 from store.journal import Journal
 
 QUESTIONS_AT_ONCE = 16

@@ -8,7 +8,7 @@ from agents.brains.probe import Probe
 from agents.judging import Judging
 from agents.tools.tool import Tool
 from agents.world import World
-from store.events import Role
+from store.events.playbook import Role
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from agents.hooks.hook import Ending, Hook
 from agents.hooks.moments import Moments
 from agents.kit import Kit
 from agents.toolbox import Toolbox
-from store.events import TurnCompleted, TurnFailed, TurnStarted
+from store.events.bee import TurnCompleted, TurnFailed, TurnStarted
 from store.journal import Draft, Journal
 from store.projections.budget import Need
 

@@ -2,7 +2,7 @@
 
 from agents.reach import Look
 from agents.world import World
-from store.events import Observed
+from store.events.bee import Observed
 from store.journal import Interrupt, Journal
 
 

@@ -14,7 +14,7 @@ from agents.intent import BreakOff, Intent
 from agents.kit import Kit
 from agents.tools.procedure import Procedure
 from agents.tools.tool import Arguments, BoardTool, Output, Tool, ToolError, WorldTool
-from store.events import Outcome, ToolCall, ToolCalled, ToolReturned
+from store.events.bee import Outcome, ToolCall, ToolCalled, ToolReturned
 from store.journal import Draft, Journal
 from store.projections.transcript import Exchange
 

@@ -7,16 +7,9 @@ from agents.reach import Look
 from agents.tools.tool import Arguments, WorldTool
 from judges.panel import Verdict
 from judges.point import AnyPoint, State
-from store.events import (
-    Layer,
-    Observed,
-    PatchCollected,
-    ToolReturned,
-    Trial,
-    TrialRan,
-    TurnCompleted,
-    TurnFailed,
-)
+from store.events.bee import Observed, ToolReturned, TurnCompleted, TurnFailed
+from store.events.patch import PatchCollected, Trial, TrialRan
+from store.events.playbook import Layer
 from store.projections.request import Request
 
 

@@ -1,6 +1,6 @@
 """Adds the user's events to a session, whether or not another process is driving it."""
 
-from store.events import USER
+from store.events.event import USER
 from store.journal import Decide, Journal
 from store.live import Listener, open_scribe
 from store.log import Log

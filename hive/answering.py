@@ -7,7 +7,9 @@ from hive.amending import amend
 from hive.references import item_at
 from hive.results import Json
 from store.errors import InputError
-from store.events import ApprovalAnswered, PatchAnswered, Payload
+from store.events.approval import ApprovalAnswered
+from store.events.event import Payload
+from store.events.patch import PatchAnswered
 from store.journal import Draft
 from store.log import Log
 from store.projections.session import Session

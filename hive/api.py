@@ -25,7 +25,7 @@ from hive.site import Site
 from hive.steering import Framing, Kind
 from hive.verbosity import set_verbosity
 from hive.watcher import Watcher
-from store.events import Event
+from store.events.event import Event
 from store.summaries import summaries
 
 OnEvent = Callable[[Json], None]

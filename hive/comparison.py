@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import TypeVar
 
 from hive.results import Json
-from store.events import Event, VerdictRecorded
+from store.events.event import Event
+from store.events.verdict import VerdictRecorded
 from store.log import Log
 from store.projections.session import Session
 from store.rows import canonical

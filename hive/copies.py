@@ -7,7 +7,7 @@ from agents.lessons.grounds import follow_findings
 from hive.amending import amend
 from hive.inspection import fold_board
 from store.errors import CorruptionError
-from store.events import FindingRestored, FindingRetracted
+from store.events.finding import FindingRestored, FindingRetracted
 from store.log import LAST_SEQ, Log
 from store.projections.board import Board
 from store.projections.session import Session

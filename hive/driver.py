@@ -30,7 +30,10 @@ from hive.swarm.actors import run_actors
 from hive.watcher import Watcher
 from hive.world import RealWorld
 from store.errors import sole_error
-from store.events import USER, BeeFinished, Event, Payload, Playbook, SessionFinished, Terms
+from store.events.bee import BeeFinished
+from store.events.event import USER, Event, Payload
+from store.events.playbook import Playbook
+from store.events.session import SessionFinished, Terms
 from store.journal import Journal
 from store.live import open_scribe
 from store.log import Log

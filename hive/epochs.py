@@ -12,9 +12,7 @@ from hive.site import Site
 from hive.steering import Framing
 from hive.watcher import Watcher
 from store.errors import InputError
-from store.events import (
-    Playbook,
-)
+from store.events.playbook import Playbook
 from store.projections.session import Session
 
 KEPT_FLAGS = (

@@ -13,16 +13,12 @@ from hive.references import event_at, item_at
 from hive.results import Findings, Json, Report, Why
 from hive.skimming import opening, transcript_at
 from store.errors import CorruptionError, InputError
-from store.events import (
-    TYPES,
-    Event,
-    FindingEvent,
-    SessionStarted,
-    TurnCompleted,
-    TurnFailed,
-    TurnStarted,
-    VerdictRecorded,
-)
+from store.events import TYPES
+from store.events.bee import TurnCompleted, TurnFailed, TurnStarted
+from store.events.event import Event
+from store.events.finding import FindingEvent
+from store.events.session import SessionStarted
+from store.events.verdict import VerdictRecorded
 from store.log import LAST_SEQ, Log
 from store.projections.board import BOARD_TYPES, CITATION, Board
 from store.projections.report import render

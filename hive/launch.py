@@ -19,16 +19,9 @@ from hive.site import Site
 from hive.steering import LONGEST_MESSAGE, Framing
 from hive.watcher import Watcher
 from store.errors import InputError
-from store.events import (
-    QUEEN,
-    USER,
-    InstructionGiven,
-    Payload,
-    Playbook,
-    SessionForked,
-    SessionResumed,
-    SessionStarted,
-)
+from store.events.event import QUEEN, USER, Payload
+from store.events.playbook import Playbook
+from store.events.session import InstructionGiven, SessionForked, SessionResumed, SessionStarted
 from store.journal import Lane
 from store.live import Batch
 from store.log import Log

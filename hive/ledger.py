@@ -16,16 +16,11 @@ from judges.point import AnyPoint
 from judges.points import POINTS
 from judges.points.relate import Relate, RelateState
 from judges.settings import PointSettings
-from store.events import (
-    TYPES,
-    EpochOpened,
-    Event,
-    FindingProposed,
-    FindingRestored,
-    FindingRetracted,
-    VerdictLabelled,
-    VerdictRecorded,
-)
+from store.events import types_of
+from store.events.event import Event
+from store.events.finding import FindingProposed, FindingRestored, FindingRetracted
+from store.events.session import EpochOpened
+from store.events.verdict import VerdictLabelled, VerdictRecorded
 from store.log import Log
 from store.masking import Masker, secrets_in
 from store.projections.session import Session
@@ -76,8 +71,7 @@ class Ledger:
         self._points: dict[str, dict[str, JsonValue]] = {}
 
     async def catch_up(self, log: Log) -> None:
-        kinds = (VerdictRecorded, VerdictLabelled, EpochOpened)
-        types = [name for name, kind in TYPES.items() if issubclass(kind, kinds)]
+        types = types_of(VerdictRecorded, VerdictLabelled, EpochOpened)
         async for event in log.events(self.session, after=self._seq, types=types):
             self._apply(event)
 

@@ -18,8 +18,10 @@ from judges.cascade import NONE
 from judges.points.merge import Kinship, Merge
 from store import reshelving
 from store.errors import CorruptionError, InputError
-from store.events import USER, Observed, VerdictRecorded
+from store.events.bee import Observed
+from store.events.event import USER
 from store.events.lesson import LessonOffered, LessonRestored, LessonRetired, LibraryEvent
+from store.events.verdict import VerdictRecorded
 from store.log import Log, open_log
 from store.masking import Masker
 from store.projections.library import ERASED, LONGEST_LESSON, USER_WIDE, Lesson

@@ -10,7 +10,7 @@ from hive.amending import amend
 from hive.references import item_at
 from hive.results import Json
 from store.errors import HiveError, InputError
-from store.events import PatchApplied
+from store.events.patch import PatchApplied
 from store.log import Log
 from store.projections.assembly import Assembly, assemble
 from store.projections.patches import Patch

@@ -13,7 +13,7 @@ from hive.playbook_file import PlaybookFile, RoleFile, Source
 from hive.playbook_graph import ordered_steps
 from judges.points import POINTS
 from store.errors import InputError
-from store.events import Playbook, Role
+from store.events.playbook import Playbook, Role
 
 BUILT_IN = Path(str(files("hive.playbooks")))
 REPOSITORY_FOLDER = Path(".hive", "playbooks")

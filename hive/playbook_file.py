@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 
 from judges.settings import Mode
 from store.errors import InputError
-from store.events import FanOut
+from store.events.playbook import FanOut
 
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda it: [it] if isinstance(it, str) else it)]
 """A list, which may be written as its one item."""

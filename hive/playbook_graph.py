@@ -6,7 +6,7 @@ import networkx as nx
 
 from hive.files import suggestion
 from hive.playbook_file import PlaybookFile, Source, StepTable
-from store.events import Role, Step
+from store.events.playbook import Role, Step
 
 
 def ordered_steps(file: PlaybookFile, roles: Mapping[str, Role], source: Source) -> list[Step]:

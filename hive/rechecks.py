@@ -7,7 +7,8 @@ from pathlib import Path
 
 from agents.evidence import still_holds
 from agents.workspace import Checkout
-from store.events import FindingRechecked, SessionStarted
+from store.events.finding import FindingRechecked
+from store.events.session import SessionStarted
 from store.projections.finding import Finding
 
 LARGEST_FILE = 16 * 2**20

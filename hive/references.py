@@ -3,7 +3,8 @@
 import re
 
 from store.errors import InputError
-from store.events import ApprovalRequested, FindingProposed
+from store.events.approval import ApprovalRequested
+from store.events.finding import FindingProposed
 from store.log import Log
 from store.summaries import summaries
 

@@ -15,7 +15,7 @@ from agents.world import Nowhere
 from hive.results import Replay
 from hive.swarm.actors import run_actors
 from store.errors import CorruptionError, sole_error
-from store.events import Event
+from store.events.event import Event
 from store.log import Log
 from store.projections.session import Session
 from store.replay import DivergedError, Divergence, ReplayScribe

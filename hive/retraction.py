@@ -10,7 +10,8 @@ from hive.amending import amend
 from hive.references import item_at, item_id
 from hive.results import Amendment
 from store.errors import InputError
-from store.events import FindingRestored, FindingRetracted, Payload, Status
+from store.events.event import Payload
+from store.events.finding import FindingRestored, FindingRetracted, Status
 from store.journal import Draft
 from store.log import Log
 from store.projections.finding import Finding

@@ -11,14 +11,10 @@ from hive.inspection import fold_board
 from hive.rechecks import is_in_the_code
 from judges.nearest import likeness
 from store.errors import CorruptionError
-from store.events import (
-    BeeSpawned,
-    FindingProposed,
-    FindingPublished,
-    Payload,
-    SessionForked,
-    SessionStarted,
-)
+from store.events.bee import BeeSpawned
+from store.events.event import Payload
+from store.events.finding import FindingProposed, FindingPublished
+from store.events.session import SessionForked, SessionStarted
 from store.log import LAST_SEQ, Log
 from store.projections.board import Board
 from store.projections.finding import Finding

@@ -9,8 +9,8 @@ from hive.amending import amend
 from hive.patching import patches_of
 from hive.results import Json
 from store.errors import HiveError, InputError
-from store.events import QUEEN
 from store.events.checkout import CheckoutRewound, RewindFailed
+from store.events.event import QUEEN
 from store.log import Log
 from store.projections.checkout import Checkpoint, Step
 from store.projections.session import Session

@@ -10,7 +10,7 @@ from hive.services import open_panel
 from hive.site import Site
 from judges.panel import Panel
 from judges.points import POINTS
-from store.events import VerdictRecorded
+from store.events.verdict import VerdictRecorded
 from store.log import Log
 
 QUESTIONS_AT_ONCE = 8

@@ -17,7 +17,10 @@ from judges.errors import JudgeSetupError
 from judges.panel import Panel
 from judges.points import POINTS
 from store.errors import InputError
-from store.events import KEEPER, Limits, Playbook, Terms, Tier, TurnFailed
+from store.events.bee import Tier, TurnFailed
+from store.events.event import KEEPER
+from store.events.playbook import Playbook
+from store.events.session import Limits, Terms
 from store.masking import Masker, secrets_in
 from store.projections.request import Request, UserMessage
 

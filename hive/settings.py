@@ -17,9 +17,9 @@ from hive.durations import seconds_in
 from hive.files import config_folder, parse_toml, read_text, validated
 from judges.settings import PointSettings
 from store.errors import InputError
-from store.events import Permissions
 from store.events.context import ContextTerms
 from store.events.progress import ProgressTerms
+from store.events.session import Permissions
 
 Layer = dict[str, Any]
 

@@ -6,10 +6,19 @@ from itertools import takewhile
 import anyio
 from sqlalchemy import ColumnElement, func, select
 
-from store import events, schema
+from store import schema
 from store.errors import CorruptionError
-from store.events import QUEEN, USER, Event
+from store.events.bee import (
+    BeeSpawned,
+    ToolCalled,
+    ToolReturned,
+    TurnCompleted,
+    TurnFailed,
+    TurnStarted,
+)
 from store.events.context import ContextEdited
+from store.events.event import QUEEN, USER, Event
+from store.events.session import EpochOpened, SessionStarted
 from store.log import Log
 from store.projections.budget import Budget
 from store.projections.session import Session, following
@@ -17,14 +26,14 @@ from store.projections.transcript import Transcript
 
 _COLUMN = schema.events.c
 
-_WORK = [events.TurnStarted.type, events.ToolReturned.type]
+_WORK = [TurnStarted.type, ToolReturned.type]
 """The part of a worker's conversation that moves its patch."""
 
 _CONVERSATION = [
     *_WORK,
-    events.TurnCompleted.type,
-    events.TurnFailed.type,
-    events.ToolCalled.type,
+    TurnCompleted.type,
+    TurnFailed.type,
+    ToolCalled.type,
     ContextEdited.type,
 ]
 
@@ -52,10 +61,10 @@ class Skim:
         until = min(until, await self._log.length(self._session))
         found = await self._outcomes_until(until)
         # An epoch's clock stops at its last event, which can be of any type.
-        ends = [each.seq - 1 for each in found[1:] if isinstance(each.data, events.EpochOpened)]
+        ends = [each.seq - 1 for each in found[1:] if isinstance(each.data, EpochOpened)]
         for end in (*ends, until):
             found += await self._last_activity(end)
-        found += await self._turns.until(until, _COLUMN.type == events.TurnCompleted.type)
+        found += await self._turns.until(until, _COLUMN.type == TurnCompleted.type)
         budget = Budget()
         for _, event in sorted({each.seq: each for each in found}.items()):
             budget.apply(event)
@@ -66,10 +75,10 @@ class Skim:
         return await self._outcomes.until(until, _hearing(QUEEN) | is_work)
 
     async def _workers(self) -> list[str]:
-        types = [events.SessionStarted.type, events.BeeSpawned.type]
+        types = [SessionStarted.type, BeeSpawned.type]
         found = [each async for each in self._log.events(self._session, types=types)]
         roles = opening(found).playbook.roles
-        spawns = (each.data for each in found if isinstance(each.data, events.BeeSpawned))
+        spawns = (each.data for each in found if isinstance(each.data, BeeSpawned))
         return [each.bee for each in spawns if roles[each.role].makes_patches]
 
     async def _last_activity(self, until: int) -> list[Event]:
@@ -98,9 +107,9 @@ class _Kept:
         return list(takewhile(lambda each: each.seq <= end, self._events))
 
 
-def opening(found: list[Event]) -> events.SessionStarted:
+def opening(found: list[Event]) -> SessionStarted:
     """Return the first of some events, which must be the one that started the session."""
-    if not found or not isinstance(started := found[0].data, events.SessionStarted):
+    if not found or not isinstance(started := found[0].data, SessionStarted):
         raise CorruptionError(1, "is missing")
     return started
 

@@ -8,7 +8,8 @@ from typing import Any, Literal
 from hive.amending import amend
 from hive.results import Json
 from store.errors import InputError
-from store.events import QUEEN, InstructionGiven, Payload
+from store.events.event import QUEEN, Payload
+from store.events.session import InstructionGiven
 from store.events.steering import StopOrdered
 from store.log import Log
 from store.projections.session import Session

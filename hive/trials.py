@@ -6,7 +6,9 @@ from itertools import count
 
 from agents.workspace import Workspace, Workspaces
 from store.errors import HiveError
-from store.events import Check, FileChange, Layer, PatchCollected, SessionStarted, Trial, TrialRan
+from store.events.patch import Check, FileChange, PatchCollected, Trial, TrialRan
+from store.events.playbook import Layer
+from store.events.session import SessionStarted
 from store.masking import Masker
 
 LONGEST_DIFF = 100_000

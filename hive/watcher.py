@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import structlog
 
-from store.events import Event
+from store.events.event import Event
 from store.journal import Journal
 from store.masking import Masker
 from store.projections.session import Session

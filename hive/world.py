@@ -19,17 +19,9 @@ from hive.trials import Trials
 from hive.watcher import Watcher
 from judges.panel import Verdict
 from judges.point import AnyPoint, State
-from store.events import (
-    Layer,
-    Observed,
-    Outcome,
-    PatchCollected,
-    ToolReturned,
-    Trial,
-    TrialRan,
-    TurnCompleted,
-    TurnFailed,
-)
+from store.events.bee import Observed, Outcome, ToolReturned, TurnCompleted, TurnFailed
+from store.events.patch import PatchCollected, Trial, TrialRan
+from store.events.playbook import Layer
 from store.masking import Masker
 from store.projections.request import Request
 from store.projections.session import Session

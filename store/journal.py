@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol, TypeVar
 
-from store.events import USER, Payload
+from store.events.event import USER, Payload
 from store.projections.session import Session
 
 P = TypeVar("P", bound=Payload)

@@ -13,7 +13,8 @@ from datetime import UTC, datetime
 import anyio
 
 from store.errors import sole_error
-from store.events import Event, Payload, ToolCalled, ToolReturned, TurnCompleted, TurnStarted
+from store.events.bee import ToolCalled, ToolReturned, TurnCompleted, TurnStarted
+from store.events.event import Event, Payload
 from store.journal import Decide, Effect, Interrupt, Lane, P, derive
 from store.log import Log
 from store.projections.session import Session

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, func, select
 
 from store import schema
 from store.errors import InputError
-from store.events import Event
+from store.events.event import Event
 from store.locks import Drivers
 from store.masking import Masker, secrets_in
 from store.projections.session import Session

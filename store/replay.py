@@ -8,7 +8,8 @@ from typing import Any
 
 import anyio
 
-from store.events import USER, EpochOpened, Event, Payload, SessionFinished
+from store.events.event import USER, Event, Payload
+from store.events.session import EpochOpened, SessionFinished
 from store.journal import Decide, Effect, Interrupt, Lane, P, derive
 from store.projections.session import Session
 

@@ -8,8 +8,9 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from store import schema, upkeep
 from store.errors import CorruptionError, HiveError
-from store.events import USER, Event, VerdictRecorded
+from store.events.event import USER, Event
 from store.events.lesson import LessonAdded, LessonRetired
+from store.events.verdict import VerdictRecorded
 from store.log import LESSONS, Log
 from store.projections.library import ERASED, Lesson, fold
 from store.projections.session import following

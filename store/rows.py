@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from pydantic_core import to_json
 
 from store.errors import CorruptionError, InputError
-from store.events import TYPES, Event, Payload
+from store.events import TYPES
+from store.events.event import Event, Payload
 
 BLOB_BYTES = 2560
 """A field of this size is stored once, under its digest, however many events hold it."""

@@ -4,8 +4,7 @@ from sqlalchemy import ColumnElement, delete, insert, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from store import schema
-from store.events import Event
-from store.events.event import strings_in
+from store.events.event import Event, strings_in
 from store.log import PAGE, Log
 
 SHORTEST_INDEXED = 3

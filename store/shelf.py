@@ -11,7 +11,7 @@ from sqlalchemy import Select, delete, func, literal_column, select
 
 from store import schema
 from store.errors import HiveError
-from store.events import Event, Payload
+from store.events.event import Event, Payload
 from store.events.lesson import LibraryEvent
 from store.log import LESSONS, Log
 from store.projections.library import Lesson, fold, tags_of

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from store.events import TurnCompleted, TurnFailed
+from store.events.bee import TurnCompleted, TurnFailed
 from store.journal import Interrupt
 from store.projections.budget import Need
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from agents.brains.brain import Attempt
 from agents.world import World
-from store.events import TurnCompleted, TurnFailed
+from store.events.bee import TurnCompleted, TurnFailed
 from store.journal import Interrupt, Journal
 from store.projections.budget import Need
 from store.projections.session import Session

@@ -8,7 +8,8 @@ import structlog
 from pydantic import JsonValue
 
 from agents.brains.brain import Attempt
-from store.events import Lead, ToolCall, ToolReturned, TurnCompleted, TurnFailed
+from store.events.bee import ToolCall, ToolReturned, TurnCompleted, TurnFailed
+from store.events.playbook import Lead
 from store.journal import Interrupt
 from store.projections.budget import Need
 from store.projections.transcript import Transcript

@@ -9,7 +9,7 @@ from agents.observing import observe
 from agents.reach import Reach
 from agents.tools.tool import Output
 from judges.points.procedure import ProcedureState, SkillCapture
-from store.events import TurnCompleted
+from store.events.bee import TurnCompleted
 from store.events.capability import SkillDrafted
 from store.projections.transcript import Exchange
 

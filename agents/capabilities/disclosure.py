@@ -15,7 +15,7 @@ from agents.tools.tool import Tool, ToolError
 from judges.nearest import nearest
 from judges.points.capability import CapabilityDisclosure, CapabilityState
 from judges.points.skills import SkillsDisclosure, SkillState
-from store.events import NoticeDelivered, ToolCall, ToolSchema, ToolsOffered
+from store.events.bee import NoticeDelivered, ToolCall, ToolSchema, ToolsOffered
 from store.events.capability import Capability, CapabilityOpened, Disclosed, Skill
 from store.journal import Draft, Journal
 

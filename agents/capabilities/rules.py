@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from agents.hooks.hook import Hook
 from store.errors import InputError
-from store.events import NoticeDelivered, ToolReturned
+from store.events.bee import NoticeDelivered, ToolReturned
 from store.journal import Draft
 
 

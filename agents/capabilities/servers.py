@@ -14,7 +14,7 @@ from agents.capabilities.server import ListedTool, Listing, Server
 from agents.capabilities.supplier import Supplier
 from agents.reach import Reach
 from agents.tools.tool import Arguments, Output, Tool, ToolError, WorldTool
-from store.events import ToolSchema
+from store.events.bee import ToolSchema
 from store.events.capability import Capability, CapabilityTool, Contents
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from agents.intent import Intent
 from agents.reach import Reach
 from agents.tools.procedure import Procedure
 from agents.tools.tool import Arguments, Output, Tool, ToolError
-from store.events import ToolCall, ToolSchema
+from store.events.bee import ToolCall, ToolSchema
 from store.events.capability import Capability
 
 

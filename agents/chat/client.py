@@ -20,7 +20,7 @@ from agents.chat.prices import Prices
 from agents.chat.providers import Endpoint
 from agents.chat.reply import read_reply
 from agents.chat.wires import build_model, build_settings
-from store.events import TurnCompleted, TurnFailed
+from store.events.bee import TurnCompleted, TurnFailed
 from store.masking import Masker
 from store.projections.request import Request
 

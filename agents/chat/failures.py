@@ -5,7 +5,7 @@ import json
 from pydantic_ai import exceptions as errors
 
 from agents.chat.providers import Endpoint
-from store.events import FailureKind, TurnFailed
+from store.events.bee import FailureKind, TurnFailed
 from store.masking import Masker
 
 LONGEST_DETAIL = 280

@@ -9,7 +9,8 @@ from agents.chat.prices import Prices
 from agents.chat.providers import Endpoint, find_endpoint
 from agents.chat.settings import PriceSettings, ProviderSettings
 from store.errors import InputError
-from store.events import Price, TurnCompleted, TurnFailed
+from store.events.bee import TurnCompleted, TurnFailed
+from store.events.session import Price
 from store.masking import Masker
 from store.projections.request import Request
 

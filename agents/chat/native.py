@@ -14,7 +14,7 @@ from pydantic_ai.messages import (
 )
 
 from agents.chat.text import well_formed
-from store.events import ToolCall
+from store.events.bee import ToolCall
 from store.masking import Masker
 
 VERSION = "pydantic-ai/2"

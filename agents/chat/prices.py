@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from agents.chat.providers import PROVIDERS, split_name
 from agents.chat.settings import PriceSettings
-from store.events import Price, Usage
+from store.events.bee import Usage
+from store.events.session import Price
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, TieredPrices

@@ -12,7 +12,7 @@ from pydantic_core import from_json
 from agents.chat.native import to_native
 from agents.chat.prices import Prices
 from agents.chat.text import well_formed
-from store.events import ToolCall, TurnCompleted, Usage
+from store.events.bee import ToolCall, TurnCompleted, Usage
 from store.masking import Masker
 from store.projections.request import AssistantMessage, Request
 

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from store.events import CorrectionDelivered, FindingDelivered, NoticeDelivered, QueenAsked, Told
+from store.events.bee import NoticeDelivered, Told
+from store.events.finding import CorrectionDelivered, FindingDelivered
 from store.events.steering import FrameDelivered
+from store.events.swarm import QueenAsked
 from store.projections.request import AssistantMessage, ToolMessage, UserMessage
 from store.projections.window import Entry, Window
 

@@ -2,7 +2,7 @@
 
 from agents.hooks.hook import Hook
 from judges.points.notify import NotifyRouting, NotifyState
-from store.events import NoticeDelivered
+from store.events.bee import NoticeDelivered
 
 KIND = "context"
 FILLING_UP = (

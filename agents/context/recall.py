@@ -9,8 +9,11 @@ from pydantic import Field
 from agents.evidence import HEARSAY_TOOLS
 from agents.hooks.hook import Hook
 from agents.tools.tool import Arguments, BoardTool, Output, Tool, ToolError
-from store.events import FindingDelivered, Payload, QueenAsked, ToolsOffered
+from store.events.bee import ToolsOffered
+from store.events.event import Payload
+from store.events.finding import FindingDelivered
 from store.events.steering import FrameDelivered
+from store.events.swarm import QueenAsked
 from store.journal import Draft
 from store.projections.request import ToolMessage, UserMessage
 from store.projections.session import Session

@@ -14,7 +14,7 @@ from agents.diagnostics.settings import LanguageServer, ending_of
 from agents.diagnostics.texts import dependents, module_name, texts_in
 from agents.reach import Reach
 from agents.tools.tool import Output
-from store.events import Change
+from store.events.bee import Change
 from store.events.diagnostics import Problem
 
 MOST_CHANGED = 50

@@ -9,7 +9,7 @@ from agents.hooks.hook import Hook
 from agents.kit import Kit
 from agents.observing import observe
 from judges.points.diagnostics import DeliveryState, DiagnosticsDelivery
-from store.events import Change, TurnCompleted
+from store.events.bee import Change, TurnCompleted
 from store.events.diagnostics import DiagnosticsChecked, DiagnosticsDelivered, Held, Problem
 from store.journal import Draft, Journal
 from store.projections.request import AssistantMessage

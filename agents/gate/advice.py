@@ -4,8 +4,8 @@ from functools import partial
 
 from agents.judging import Judging
 from agents.together import together
-from judges.points import PatchFile, PatchScope, PatchState
-from store.events import PatchAdvised, PatchCollected
+from judges.points.patch import PatchFile, PatchScope, PatchState
+from store.events.patch import PatchAdvised, PatchCollected
 from store.journal import Journal
 
 MOST_FILES = 40

@@ -11,16 +11,9 @@ from agents.judging import Ruling
 from agents.kit import Kit
 from agents.together import together
 from agents.world import World
-from judges.points import Evidence, EvidenceState, Showing
-from store.events import (
-    BeeWoken,
-    NoticeDelivered,
-    PatchCollected,
-    PatchJudged,
-    PatchReopened,
-    TrialRan,
-    TrialStarted,
-)
+from judges.points.evidence import Evidence, EvidenceState, Showing
+from store.events.bee import BeeWoken, NoticeDelivered
+from store.events.patch import PatchCollected, PatchJudged, PatchReopened, TrialRan, TrialStarted
 from store.journal import Draft, Journal
 from store.projections.patches import Patch
 from store.rows import canonical

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from agents.judging import Ruling
 from agents.quoting import quoted
-from judges.points import Showing
-from store.events import Check, GateVerdict, PatchCollected, Phase, TrialRan
+from judges.points.evidence import Showing
+from store.events.patch import Check, GateVerdict, PatchCollected, Phase, TrialRan
 from store.projections.patches import Patch
 
 MORE_EVIDENCE = "Only your diff and the checks' output are evidence. Add a test that shows it."

@@ -7,7 +7,7 @@ from agents.observing import observe
 from agents.reach import Reach
 from agents.tools.tool import Output
 from agents.workspace.in_place import InPlace
-from store.events import Change, NoticeDelivered
+from store.events.bee import Change, NoticeDelivered
 from store.events.checkout import CallCutShort, CheckoutSeen
 from store.journal import Draft
 

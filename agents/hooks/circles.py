@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from agents.hooks.hook import Ending, Hook
-from store.events import NoticeDelivered
+from store.events.bee import NoticeDelivered
 from store.journal import Draft
 
 WARNING = (

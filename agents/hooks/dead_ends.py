@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from agents.hooks.hook import Hook
 from judges.points.dead_end import DeadEnd, DeadEndState
-from store.events import QUEEN, NoticeDelivered
+from store.events.bee import NoticeDelivered
 from store.events.checkout import RewindProposed
+from store.events.event import QUEEN
 from store.journal import Draft
 from store.projections.transcript import Exchange
 

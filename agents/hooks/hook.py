@@ -8,7 +8,8 @@ from typing import Any
 from agents.intent import Intent
 from agents.kit import Kit
 from agents.tools.tool import Tool
-from store.events import BeeEnding, Lead, ToolCall, TurnCompleted
+from store.events.bee import BeeEnding, ToolCall, TurnCompleted
+from store.events.playbook import Lead
 from store.journal import Draft, Journal
 from store.projections.frame import Frame
 from store.projections.transcript import Exchange

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from agents.hooks.hook import Hook
 from agents.quoting import described, quoted
-from store.events import CorrectionDelivered, FindingDelivered, Status
+from store.events.finding import CorrectionDelivered, FindingDelivered, Status
 from store.journal import Draft
 from store.projections.board import Board
 from store.projections.finding import Finding

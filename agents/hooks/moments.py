@@ -10,7 +10,7 @@ from agents.hooks.hook import Ending, Hook
 from agents.intent import Intent
 from agents.tools.tool import Tool
 from store.errors import sole_error
-from store.events import ToolCall, TurnCompleted
+from store.events.bee import ToolCall, TurnCompleted
 from store.events.context import ContextEdited, Edit
 from store.journal import Draft, Journal
 

@@ -7,8 +7,9 @@ from agents.hooks.hook import Hook
 from agents.intent import Intent
 from agents.permissions import assess, changes_git
 from agents.tools.tool import Arguments, Tool
-from judges.points import Approval, ApprovalState, Risk, RiskState
-from store.events import QUEEN
+from judges.points.approval import Approval, ApprovalState
+from judges.points.risk import Risk, RiskState
+from store.events.event import QUEEN
 from store.projections.session import Session
 
 

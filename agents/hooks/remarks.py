@@ -5,8 +5,9 @@ from datetime import datetime
 
 from agents.hooks.hook import Hook
 from agents.tools.note import LONGEST_NOTE, Note
-from judges.points import Publish, PublishState
-from store.events import FindingProposed, TurnCompleted
+from judges.points.publish import Publish, PublishState
+from store.events.bee import TurnCompleted
+from store.events.finding import FindingProposed
 from store.journal import Draft
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from agents.hooks.hook import Hook
 from agents.intent import Intent
-from store.events import NoticeDelivered
+from store.events.bee import NoticeDelivered
 from store.events.steering import FrameDelivered
 from store.journal import Draft
 from store.projections.frame import HEADING

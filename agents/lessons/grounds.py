@@ -4,7 +4,8 @@ import re
 from collections.abc import AsyncIterator, Sequence
 
 from agents.lessons.merging import RefusedError, stems
-from store.events import KEEPER, FindingRestored, FindingRetracted
+from store.events.event import KEEPER
+from store.events.finding import FindingRestored, FindingRetracted
 from store.events.lesson import (
     Ground,
     LessonRestored,

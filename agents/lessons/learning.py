@@ -17,7 +17,7 @@ from agents.tools.tool import Output
 from judges.points.capture import Capture, CaptureState
 from judges.points.merge import Kinship, Merge
 from judges.points.worth import Worth, WorthState
-from store.events import USER
+from store.events.event import USER
 from store.events.lesson import LessonOffered, Origin, Source
 from store.journal import Journal
 from store.log import Log

@@ -10,7 +10,7 @@ from agents.lessons.grounds import follow_findings
 from agents.lessons.merging import Proposal, merge, repetition
 from judges.points.merge import Kinship
 from store.errors import HiveError
-from store.events import Payload
+from store.events.event import Payload
 from store.events.lesson import (
     LessonRestored,
     LessonRetired,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from judges.nearest import words
 from judges.points.merge import Kinship, MergeState
-from store.events import USER
+from store.events.event import USER
 from store.events.lesson import (
     Ground,
     LessonAdded,

@@ -13,7 +13,8 @@ from agents.tools.tool import Output
 from judges.clipping import ITEMS
 from judges.points.applied import Applied, AppliedState
 from judges.points.recall import Recall, RecallState
-from store.events import QUEEN, NoticeDelivered, TurnCompleted, Value
+from store.events.bee import NoticeDelivered, TurnCompleted
+from store.events.event import QUEEN, Value
 from store.events.lesson import LessonsAssessed, LessonsRecalled, LessonUsed, Recalled, Source, Use
 from store.journal import Draft
 from store.projections.library import Lesson

@@ -8,7 +8,7 @@ from agents.hooks.hook import Hook
 from agents.lessons.learning import Drawn, offer
 from judges.nearest import overlaps
 from judges.points.outcome import Outcome, OutcomeState
-from store.events import TurnCompleted
+from store.events.bee import TurnCompleted
 from store.journal import Draft
 from store.projections.library import LONGEST_LESSON
 from store.projections.messages import FENCED

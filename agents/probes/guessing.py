@@ -6,7 +6,7 @@ from agents.brains.probe import Assignment, Conclusion, Experiment, Probe
 from agents.probes.lab import Lab, note, probe
 from agents.probes.records import Batch, Dossier
 from agents.probes.wording import counted, failing
-from store.events import Lead
+from store.events.playbook import Lead
 
 Method = Callable[[Lab, list[str]], Experiment[Dossier]]
 

@@ -9,7 +9,7 @@ from pydantic import JsonValue
 
 from agents.brains.probe import Assignment, Call, Conclusion, Experiment, Probe
 from agents.probes.records import Batch, Setup, Trial
-from store.events import ToolReturned
+from store.events.bee import ToolReturned
 from store.events.event import Value
 
 V = TypeVar("V", bound=Value)

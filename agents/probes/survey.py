@@ -12,7 +12,7 @@ from agents.probes.runners.cargo import CargoTest
 from agents.probes.runners.opaque import WHOLE, Opaque, name_in_source
 from agents.probes.runners.pytest import Pytest
 from agents.probes.wording import code, counted, failing, varied_first
-from store.events import Lead
+from store.events.playbook import Lead
 
 RUNS = 3
 """A quick suite runs this often, under a new hash seed each time, to catch what comes and goes."""

@@ -12,7 +12,7 @@ from judges.points.completion import Completion
 from judges.points.continuation import Continuation
 from judges.points.drift import Drift
 from judges.points.output import OutputDrift
-from store.events import QUEEN
+from store.events.event import QUEEN
 from store.journal import Journal
 from store.projections.goal import is_held
 

@@ -3,7 +3,7 @@
 from agents.hooks.hook import Hook
 from agents.progress import work
 from judges.points.drift import Drift, DriftState
-from store.events import NoticeDelivered
+from store.events.bee import NoticeDelivered
 
 MOST_CALLS = 16
 LONGEST_TASK = 1200

@@ -13,7 +13,7 @@ from agents.progress.side_calls import SideCall, settle
 from agents.progress.stopping import is_called_off, reason_to_let_go, sent_back
 from agents.quoting import quoted_parts
 from judges.points.goal import GoalMet, GoalState
-from store.events import NoticeDelivered, TurnCompleted
+from store.events.bee import NoticeDelivered, TurnCompleted
 from store.events.progress import GoalChecked, GoalOutcome, GoalQuestioned
 from store.journal import Draft
 from store.projections import goal

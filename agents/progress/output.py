@@ -7,7 +7,7 @@ from functools import partial
 from agents.hooks.hook import Hook
 from agents.progress import work
 from judges.points.output import OutputDrift, OutputState
-from store.events import NoticeDelivered
+from store.events.bee import NoticeDelivered
 from store.events.progress import TextFlagged, TextStreamed
 from store.journal import Draft
 from store.projections.frame import Said

@@ -8,7 +8,7 @@ from typing import Self
 import anyio
 
 from agents.world import World
-from store.events import Tier, TurnCompleted
+from store.events.bee import Tier, TurnCompleted
 from store.events.progress import SideCallEnded, SideCallStarted, SidePurpose
 from store.journal import Journal, P
 from store.projections.budget import Need

@@ -8,7 +8,8 @@ from agents.progress import work
 from agents.progress.side_calls import settle
 from judges.points.completion import Completion, CompletionState
 from judges.points.continuation import Continuation, ContinuationState
-from store.events import QUEEN, NoticeDelivered, TurnCompleted
+from store.events.bee import NoticeDelivered, TurnCompleted
+from store.events.event import QUEEN
 from store.events.progress import NudgeWeighed
 from store.journal import Draft
 from store.projections.session import Session

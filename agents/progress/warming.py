@@ -9,7 +9,7 @@ from agents.kit import Kit
 from agents.progress import work
 from agents.progress.side_calls import SideCall, name_of
 from judges.points.warming import Warming, WarmingState
-from store.events import QUEEN
+from store.events.event import QUEEN
 from store.events.progress import CacheExpiring
 from store.journal import Draft, Journal
 from store.projections.budget import Need

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pydantic_core import to_jsonable_python
 
 from agents.tools.tool import Arguments, BoardTool, Output
-from store.events import Payload
+from store.events.event import Payload
 from store.projections.session import Session
 
 

@@ -6,7 +6,9 @@ from typing import Annotated
 from pydantic import StringConstraints
 
 from agents.tools.tool import Arguments, BoardTool, Output, ToolError
-from store.events import BeeRequested, Lead, Payload
+from store.events.event import Payload
+from store.events.playbook import Lead
+from store.events.swarm import BeeRequested
 from store.projections.session import Session
 
 

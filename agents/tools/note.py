@@ -7,7 +7,8 @@ from pydantic import BeforeValidator, Field, StringConstraints, WithJsonSchema
 
 from agents import evidence
 from agents.tools.tool import Arguments, BoardTool, Output, ToolError
-from store.events import FindingProposed, Payload, Severity
+from store.events.event import Payload
+from store.events.finding import FindingProposed, Severity
 from store.projections.board import Board
 from store.projections.finding import Finding
 from store.projections.session import Session

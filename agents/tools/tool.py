@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
-from store.events import Payload, ToolSchema
+from store.events.bee import ToolSchema
+from store.events.event import Payload
 
 if TYPE_CHECKING:
     from agents.reach import Reach

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from agents.tools.note import FindingId, known
 from agents.tools.tool import Arguments, BoardTool, Output, ToolError
-from store.events import FindingRetracted, Payload
+from store.events.event import Payload
+from store.events.finding import FindingRetracted
 from store.projections.session import Session
 
 

@@ -4,9 +4,48 @@ import json
 from typing import Any
 
 from hive.cli.terminal import counted, one_line
-from store import events
-from store.events import Event, Payload
+from store.events.approval import ApprovalAnswered, ApprovalClosed, ApprovalRequested
+from store.events.bee import (
+    BeeFinished,
+    BeeSpawned,
+    BeeWoken,
+    Briefed,
+    Told,
+    ToolCalled,
+    ToolReturned,
+    ToolsOffered,
+    TurnCompleted,
+    TurnFailed,
+    TurnStarted,
+)
 from store.events.capability import CapabilityOpened, Disclosed, SkillDrafted
+from store.events.event import Event, Payload
+from store.events.finding import (
+    CorrectionDelivered,
+    DisputeSettled,
+    FindingCompared,
+    FindingDelivered,
+    FindingEvent,
+    FindingOffered,
+    FindingProposed,
+    FindingRanked,
+    FindingRechecked,
+    FindingRelated,
+    FindingRetracted,
+)
+from store.events.patch import (
+    PatchAdvised,
+    PatchAnswered,
+    PatchCollected,
+    PatchesJoined,
+    PatchEvent,
+    PatchJudged,
+    TrialRan,
+    TrialStarted,
+)
+from store.events.session import SessionFinished, SessionForked, SessionResumed, SessionStarted
+from store.events.swarm import BeeRequested, QueenAsked, StepStarted
+from store.events.verdict import VerdictRecorded
 
 
 def call_summary(tool: str, arguments: dict[str, Any] | str) -> str:
@@ -23,44 +62,44 @@ def log_line(event: Event) -> str:
 
 def summary(data: Payload) -> str:
     match data:
-        case events.SessionStarted():
+        case SessionStarted():
             return f"{data.playbook.name}: {data.goal}"
-        case events.SessionForked():
+        case SessionForked():
             return f"from {data.parent} at {data.at}"
-        case events.SessionFinished():
+        case SessionFinished():
             return f"{data.status} {data.reason}"
-        case events.StepStarted():
+        case StepStarted():
             return f"{data.step}, with {counted(len(data.leads), 'bee')}"
-        case events.QueenAsked():
+        case QueenAsked():
             return data.purpose
-        case events.BeeRequested():
+        case BeeRequested():
             return data.lead.focus
-        case events.BeeSpawned():
+        case BeeSpawned():
             return f"{data.bee} ({data.role}): {data.lead.focus}"
-        case events.BeeFinished():
+        case BeeFinished():
             return f"{data.status}: {data.result}"
-        case events.BeeWoken():
+        case BeeWoken():
             fallen = ", ".join(data.findings)
             return f"its result rested on {fallen}" if fallen else "for a message, or for its patch"
-        case events.TurnStarted():
+        case TurnStarted():
             return data.model or ""
-        case events.TurnCompleted():
+        case TurnCompleted():
             return data.text or ", ".join(call.tool for call in data.calls)
-        case events.TurnFailed():
+        case TurnFailed():
             return f"{data.kind}: {data.message}"
-        case events.ToolCalled():
+        case ToolCalled():
             return call_summary(data.tool, data.arguments)
-        case events.ToolReturned():
+        case ToolReturned():
             return f"{data.tool}{'' if data.outcome == 'ok' else f' ({data.outcome})'}: {data.text}"
-        case events.VerdictRecorded():
+        case VerdictRecorded():
             return f"{data.point} {data.subject}: {verdict_summary(data.model_dump())}"
-        case events.FindingEvent():
+        case FindingEvent():
             return f"{data.finding} {_about_finding(data)}"
-        case events.Told():
+        case Told():
             return data.text
-        case events.ToolsOffered():
+        case ToolsOffered():
             return ", ".join(tool.name for tool in data.tools)
-        case events.Briefed() | events.SessionResumed():
+        case Briefed() | SessionResumed():
             return ""
     return _about_the_gate(data) or _fields(data)
 
@@ -76,21 +115,21 @@ def _fields(data: Payload) -> str:
 
 def _about_the_gate(data: Payload) -> str | None:
     match data:
-        case events.PatchCollected():
+        case PatchCollected():
             return f"{data.patch} {data.error or ', '.join(file.path for file in data.files)}"
-        case events.PatchAdvised():
+        case PatchAdvised():
             return f"{data.patch} {data.advice or 'no advice'}"
-        case events.PatchJudged():
+        case PatchJudged():
             return f"{data.patch} {data.verdict or data.phase}: {data.reason}"
-        case events.PatchAnswered():
+        case PatchAnswered():
             return f"{data.patch} {'approved' if data.approved else 'denied'} {data.reason}"
-        case events.PatchEvent():
+        case PatchEvent():
             return data.patch
-        case events.TrialStarted():
+        case TrialStarted():
             return " + ".join(layer.patch for layer in data.trial.layers)
-        case events.TrialRan():
+        case TrialRan():
             return "passed" if data.passed else data.error or "failed"
-        case events.PatchesJoined():
+        case PatchesJoined():
             return f"{' + '.join(data.patches)} pass together"
         case CapabilityOpened():
             withheld = f"; withheld: {', '.join(data.withheld)}" if data.withheld else ""
@@ -99,11 +138,11 @@ def _about_the_gate(data: Payload) -> str | None:
             return ", ".join(data.skills)
         case SkillDrafted():
             return data.name
-        case events.ApprovalRequested():
+        case ApprovalRequested():
             return f"{data.approval} {data.action}"
-        case events.ApprovalAnswered():
+        case ApprovalAnswered():
             return f"{data.approval} {'granted' if data.granted else 'denied'} {data.reason}"
-        case events.ApprovalClosed():
+        case ApprovalClosed():
             return f"{data.approval} {data.refusal or 'runs'}"
     return None
 
@@ -114,26 +153,26 @@ def verdict_summary(verdict: dict[str, Any]) -> str:
     return f"{said} ({verdict['judge']}, {verdict['mode']}), so {json.dumps(verdict['decision'])}"
 
 
-def _about_finding(data: events.FindingEvent) -> str:
+def _about_finding(data: FindingEvent) -> str:
     match data:
-        case events.FindingProposed():
+        case FindingProposed():
             return f"({'verified' if data.verified else 'unverified'}) {data.text}"
-        case events.FindingCompared():
+        case FindingCompared():
             return f"with {', '.join(data.nearest) or 'nothing'}"
-        case events.FindingRanked():
+        case FindingRanked():
             return data.priority
-        case events.FindingRelated():
+        case FindingRelated():
             return f"{data.relation} {data.other}"
-        case events.FindingOffered():
+        case FindingOffered():
             return f"to {', '.join(data.to) or 'nobody'}"
-        case events.FindingDelivered():
+        case FindingDelivered():
             return f"to {data.to}"
-        case events.CorrectionDelivered():
+        case CorrectionDelivered():
             return f"is {data.status}; {data.to} is corrected"
-        case events.FindingRetracted():
+        case FindingRetracted():
             return data.reason
-        case events.FindingRechecked():
+        case FindingRechecked():
             return f"quotes changed code in {', '.join(data.changed) or 'no file'}"
-        case events.DisputeSettled():
+        case DisputeSettled():
             return f"settles {' against '.join(data.between)}"
     return ""

@@ -17,8 +17,9 @@ from rich.text import Text
 from hive.cli.lines import call_summary
 from hive.cli.progress import Lines
 from hive.cli.terminal import counted, one_line, plain, spend
-from store import events
-from store.events import QUEEN, Event
+from store.events.approval import ApprovalAnswered
+from store.events.bee import TurnCompleted, TurnStarted
+from store.events.event import QUEEN, Event
 from store.journal import Journal
 from store.projections.session import Session
 from store.projections.status import plain_status
@@ -77,9 +78,7 @@ class LiveView(Lines):
             if typed and any(
                 each.id == typed[2] for each in self.session.approvals.waiting.values()
             ):
-                await user.record(
-                    events.ApprovalAnswered(approval=typed[2], granted=typed[1] == "Y")
-                )
+                await user.record(ApprovalAnswered(approval=typed[2], granted=typed[1] == "Y"))
 
     def preview(self, actor: str, written: Callable[[], str]) -> None:
         self._doing[actor] = written
@@ -87,9 +86,9 @@ class LiveView(Lines):
     def event(self, event: Event) -> None:
         super().event(event)
         match data := event.data:
-            case events.TurnStarted() if data.model:
+            case TurnStarted() if data.model:
                 self._doing[event.actor] = "thinking"
-            case events.TurnCompleted():
+            case TurnCompleted():
                 calls = (call_summary(call.tool, call.arguments) for call in data.calls)
                 self._doing[event.actor] = one_line(data.text or "; ".join(calls), 200)
         self._take_stock()

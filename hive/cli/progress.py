@@ -7,12 +7,23 @@ from contextlib import contextmanager, suppress
 from hive.cli.lines import summary
 from hive.cli.terminal import indented, one_line, tell
 from hive.watcher import Watcher
-from store import events
-from store.events import Event
+from store.events.approval import ApprovalAnswered, ApprovalRequested
+from store.events.bee import BeeFinished, BeeSpawned, BeeWoken, TurnFailed
 from store.events.capability import SkillDrafted
+from store.events.event import Event
+from store.events.finding import (
+    CorrectionDelivered,
+    FindingProposed,
+    FindingRelated,
+    FindingRetracted,
+    FindingWithheld,
+)
 from store.events.lesson import LessonOffered, LessonsAssessed, LessonsRecalled
+from store.events.patch import PatchesJoined, PatchJudged
 from store.events.progress import GoalChecked
+from store.events.session import SessionFinished, SessionStarted
 from store.events.steering import MessageHeard
+from store.events.swarm import SwarmDismissed
 from store.projections.session import Session
 
 
@@ -37,7 +48,7 @@ class Lines(Watcher):
         with suppress(OSError):
             tell(line)
 
-    def question(self, bee: str, request: events.ApprovalRequested) -> str:
+    def question(self, bee: str, request: ApprovalRequested) -> str:
         """The action is shown whole, since a cut one could hide what matters."""
         id = f"{self.session.id}:{request.approval}"
         answers = f"Answer with `hive approve {id}` or `hive deny {id}`."
@@ -46,14 +57,14 @@ class Lines(Watcher):
 
     def _news(self, event: Event) -> str | None:
         match data := event.data:
-            case events.SessionStarted():
+            case SessionStarted():
                 return data.subject
-            case events.BeeSpawned():
+            case BeeSpawned():
                 return one_line(f"{data.bee} starts as {data.role}: {data.lead.focus}", 160)
-            case events.BeeFinished():
+            case BeeFinished():
                 why = "" if data.status == "done" else f": {data.result}"
                 return one_line(f"{event.actor} is finished ({data.status}){why}", 160)
-            case events.FindingProposed(origins=(origin, *_)):
+            case FindingProposed(origins=(origin, *_)):
                 return one_line(f"{data.finding} is reused from {origin}: {data.text}", 160)
             case GoalChecked():
                 outcome = data.outcome.replace("_", " ")
@@ -61,23 +72,23 @@ class Lines(Watcher):
             case MessageHeard(changes=changes) if changes:
                 parts = (f"{each.part.replace('_', ' ')}: {each.text}" for each in changes)
                 return one_line(f"The frame takes a {'; '.join(parts)}", 160)
-            case events.FindingProposed():
+            case FindingProposed():
                 return one_line(f"{data.bee} finds {summary(data)}", 160)
-            case events.FindingWithheld():
+            case FindingWithheld():
                 return f"{data.finding} is withheld as routine or already known"
-            case events.FindingRetracted():
+            case FindingRetracted():
                 return one_line(f"{data.finding} is retracted: {data.reason}", 160)
-            case events.FindingRelated(relation="contradicts"):
+            case FindingRelated(relation="contradicts"):
                 return f"{data.finding} contradicts {data.other}"
-            case events.CorrectionDelivered():
+            case CorrectionDelivered():
                 return f"{data.to} is corrected: {data.finding} is {data.status}"
-            case events.BeeWoken():
+            case BeeWoken():
                 return f"{event.actor} is woken: {summary(data)}"
-            case events.TurnFailed(retryable=True) if data.kind != "interrupted":
+            case TurnFailed(retryable=True) if data.kind != "interrupted":
                 return one_line(f"{event.actor}'s call failed: {data.message}", 160)
-            case events.PatchJudged() | events.PatchesJoined() | events.ApprovalAnswered():
+            case PatchJudged() | PatchesJoined() | ApprovalAnswered():
                 return one_line(summary(data), 160)
-            case events.ApprovalRequested():
+            case ApprovalRequested():
                 return self.question(event.actor, data)
             case LessonOffered(lesson=str(id)):
                 undoing = f"{data.outcome} To drop it: `hive lessons retire {id}`."
@@ -92,9 +103,9 @@ class Lines(Watcher):
                 return f"{event.actor} recalls {', '.join(each.id for each in lessons)}"
             case SkillDrafted():
                 return f"A skill is drafted, {data.name}. See it with `hive skills drafts`."
-            case events.SwarmDismissed():
+            case SwarmDismissed():
                 return one_line(f"The queen ends the swarm: {data.reason}", 160)
-            case events.SessionFinished(status="interrupted"):
+            case SessionFinished(status="interrupted"):
                 return f"Interrupted. Go on with `hive resume {event.session}`."
         return None
 

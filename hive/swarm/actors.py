@@ -17,7 +17,7 @@ from hive.swarm.listener import Listener
 from hive.swarm.queen import Queen
 from hive.swarm.spawner import Spawner
 from store.errors import sole_error
-from store.events import KEEPER, QUEEN
+from store.events.event import KEEPER, QUEEN
 from store.journal import Journal, Scribe
 
 

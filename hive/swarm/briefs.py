@@ -4,18 +4,11 @@ from string import Template
 
 from agents.kit import Kit
 from agents.quoting import described, quoted
-from judges.points import Route
-from store.events import (
-    QUEEN,
-    BeeSpawned,
-    Lead,
-    Playbook,
-    QueenBriefed,
-    Role,
-    Thinking,
-    Tier,
-    ToolSchema,
-)
+from judges.points.routing import Route
+from store.events.bee import BeeSpawned, Thinking, Tier, ToolSchema
+from store.events.event import QUEEN
+from store.events.playbook import Lead, Playbook, Role
+from store.events.swarm import QueenBriefed
 from store.projections.finding import Dispute
 from store.projections.session import Session
 from store.projections.swarm import Bee

@@ -17,7 +17,8 @@ from agents.kit import Kit
 from agents.loop import Loop
 from hive.swarm import briefs, endings
 from hive.swarm.disputes import settler_needed
-from store.events import QUEEN, NoticeDelivered
+from store.events.bee import NoticeDelivered
+from store.events.event import QUEEN
 from store.events.steering import QueenEngaged, QueenReplied
 from store.journal import Draft, Journal
 from store.projections.session import Session

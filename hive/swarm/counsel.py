@@ -6,14 +6,9 @@ from dataclasses import dataclass
 
 from agents.hooks.hook import Ending
 from hive.swarm import steps
-from store.events import (
-    Lead,
-    QueenAsked,
-    ReportWritten,
-    SessionFinished,
-    SwarmContinued,
-    SwarmDismissed,
-)
+from store.events.playbook import Lead
+from store.events.session import SessionFinished
+from store.events.swarm import QueenAsked, ReportWritten, SwarmContinued, SwarmDismissed
 from store.journal import Draft
 from store.projections.report import citations, statements
 from store.projections.session import Session

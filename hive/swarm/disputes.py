@@ -1,7 +1,7 @@
 """Sends a bee to settle each open dispute."""
 
 from hive.swarm import briefs
-from store.events import BeeRequested
+from store.events.swarm import BeeRequested
 from store.journal import Draft
 from store.projections.session import Session
 

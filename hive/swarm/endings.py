@@ -4,7 +4,7 @@ from datetime import datetime
 
 from agents.bee import is_at_rest
 from hive.swarm.steps import remaining, went_well
-from store.events import SessionFinished
+from store.events.session import SessionFinished
 from store.events.steering import QueenReplied
 from store.projections.assembly import Assembly, holds_up
 from store.projections.goal import unmet_goal

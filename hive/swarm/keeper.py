@@ -8,17 +8,11 @@ from agents.kit import Kit
 from agents.together import together
 from hive.swarm import relations
 from judges.clipping import CHARACTERS
-from judges.points import (
-    Deliver,
-    DeliverState,
-    Publish,
-    PublishState,
-    Relate,
-    Relation,
-    ReviewState,
-    ReviewTriage,
-)
-from store.events import (
+from judges.points.deliver import Deliver, DeliverState
+from judges.points.publish import Publish, PublishState
+from judges.points.relate import Relate, Relation
+from judges.points.review import ReviewState, ReviewTriage
+from store.events.finding import (
     FindingCompared,
     FindingOffered,
     FindingPublished,

@@ -9,7 +9,7 @@ from agents.together import together
 from judges.points.frame import FrameState, TaskFrame
 from judges.points.interjection import Interjection, InterjectionState
 from judges.points.preflight import Preflight, PreflightState, Reading
-from store.events import QUEEN
+from store.events.event import QUEEN
 from store.events.steering import FrameChange, MessageHeard
 from store.journal import Journal
 from store.projections.messages import Message

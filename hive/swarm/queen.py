@@ -12,7 +12,9 @@ from hive.swarm import briefs, endings, steps
 from hive.swarm.counsel import Counsel, written_report
 from hive.swarm.disputes import settler_needed
 from judges.points.needed import Needed, NeededState
-from store.events import QUEEN, Purpose, QueenAsked, Step, SwarmContinued, SwarmDismissed
+from store.events.event import QUEEN
+from store.events.playbook import Step
+from store.events.swarm import Purpose, QueenAsked, SwarmContinued, SwarmDismissed
 from store.journal import Draft, Journal
 from store.projections.assembly import Assembly, assemble
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from judges.points import RelateState, Relation
-from store.events import DisputeSettled, FindingRelated, FindingRetracted
+from judges.points.relate import RelateState, Relation
+from store.events.finding import DisputeSettled, FindingRelated, FindingRetracted
 from store.journal import Draft
 from store.projections.board import Board
 from store.projections.finding import Finding

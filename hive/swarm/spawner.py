@@ -6,8 +6,8 @@ from functools import partial
 from agents.kit import Kit
 from agents.together import together
 from hive.swarm import briefs
-from judges.points import Route, Routing, RoutingState
-from store.events import Lead
+from judges.points.routing import Route, Routing, RoutingState
+from store.events.playbook import Lead
 from store.journal import Journal
 from store.projections.swarm import Summons
 

@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from agents.bee import is_at_rest
-from store.events import Footing, Lead, Payload, Step, StepStarted
+from store.events.event import Payload
+from store.events.playbook import Footing, Lead, Step
+from store.events.swarm import StepStarted
 from store.projections.assembly import Assembly, assemble, holds_up
 from store.projections.session import Session
 from store.projections.swarm import Bee

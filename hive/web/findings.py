@@ -8,7 +8,7 @@ from hive.web.layout import arrange
 from hive.web.timeline import mark
 from hive.web.vantage import Vantage
 from store import schema
-from store.events import ToolReturned
+from store.events.bee import ToolReturned
 from store.log import LAST_SEQ, Log
 from store.projections.board import Board
 from store.projections.finding import FindingJson

@@ -10,10 +10,11 @@ from hive.cli.terminal import one_line
 from hive.results import Json
 from hive.web.timeline import WIDTH, mark
 from hive.web.vantage import Vantage
-from store import events, schema
+from store import schema
 from store.errors import InputError
-from store.events import TYPES, Event
-from store.events.event import strings_in
+from store.events import types_of
+from store.events.bee import BeeSpawned, Told, ToolReturned, TurnCompleted, TurnFailed
+from store.events.event import Event, strings_in
 from store.search import SHORTEST_INDEXED
 
 MOST_CAUSES = 12
@@ -21,7 +22,7 @@ MOST_MATCHES = 50
 MESSAGES = 60
 LONGEST_MESSAGE = 4000
 
-_SAID = (events.Told, events.TurnCompleted, events.TurnFailed, events.ToolReturned)
+_SAID = (Told, TurnCompleted, TurnFailed, ToolReturned)
 
 
 async def event(vantage: Vantage, seq: int) -> Json:
@@ -45,7 +46,7 @@ async def request(vantage: Vantage, seq: int) -> Json:
 async def transcript(vantage: Vantage, actor: str) -> Json:
     """The actor's last messages. Earlier ones are those seen from before the first of these."""
     column = schema.events.c
-    types = [name for name, kind in TYPES.items() if issubclass(kind, _SAID)]
+    types = types_of(*_SAID)
     query = select(column.seq).where(
         column.session == vantage.session,
         column.actor == actor,
@@ -58,7 +59,7 @@ async def transcript(vantage: Vantage, actor: str) -> Json:
     found = [each async for each in vantage.log.events(vantage.session, where=chosen)]
     has_earlier = len(rows) == MESSAGES
     if not has_earlier:
-        spawns = vantage.log.events(vantage.session, types=[events.BeeSpawned.type])
+        spawns = vantage.log.events(vantage.session, types=[BeeSpawned.type])
         found[:0] = [each async for each in spawns if getattr(each.data, "bee", None) == actor]
     return {"messages": list(map(_message, found)), "has_earlier": has_earlier}
 
@@ -66,14 +67,14 @@ async def transcript(vantage: Vantage, actor: str) -> Json:
 def _message(event: Event) -> Json:
     calls = []
     match data := event.data:
-        case events.BeeSpawned():
+        case BeeSpawned():
             text = data.brief
-        case events.TurnFailed():
+        case TurnFailed():
             text = data.message
-        case events.TurnCompleted():
+        case TurnCompleted():
             text = data.text
             calls = [one_line(call_summary(each.tool, each.arguments), 300) for each in data.calls]
-        case events.Told() | events.ToolReturned():
+        case Told() | ToolReturned():
             text = data.text
     return mark(event) | {
         "text": text[:LONGEST_MESSAGE],

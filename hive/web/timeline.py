@@ -7,28 +7,47 @@ from hive.cli.terminal import one_line
 from hive.results import Json
 from hive.skimming import opening
 from hive.web.vantage import Vantage
-from store import events, schema
-from store.events import KEEPER, QUEEN, TYPES, USER, Event, Payload
-from store.events.event import timestamp
+from store import schema
+from store.events import types_of
+from store.events.bee import (
+    BeeFinished,
+    BeeSpawned,
+    BeeWoken,
+    ToolCalled,
+    ToolReturned,
+    TurnCompleted,
+    TurnFailed,
+    TurnStarted,
+)
+from store.events.event import KEEPER, QUEEN, USER, Event, Payload, timestamp
+from store.events.finding import (
+    CorrectionDelivered,
+    FindingDelivered,
+    FindingEvent,
+    FindingProposed,
+    FindingRetracted,
+)
+from store.events.patch import TrialRan, TrialStarted
+from store.events.session import EpochOpened, InstructionGiven, SessionFinished, SessionForked
 from store.projections.session import following
 from store.summaries import status_of
 
 PAGE = 250
 WIDTH = 160
 
-_EPOCHS = [name for name, kind in TYPES.items() if issubclass(kind, events.EpochOpened)]
-_LIVES = [events.BeeSpawned.type, events.BeeFinished.type, events.BeeWoken.type]
-_MILESTONES = [events.FindingProposed.type, events.FindingRetracted.type]
-_ARRIVALS = (events.FindingDelivered, events.CorrectionDelivered)
+_EPOCHS = types_of(EpochOpened)
+_LIVES = [BeeSpawned.type, BeeFinished.type, BeeWoken.type]
+_MILESTONES = [FindingProposed.type, FindingRetracted.type]
+_ARRIVALS = (FindingDelivered, CorrectionDelivered)
 
 
 async def outline(vantage: Vantage) -> Json:
-    types = [*_EPOCHS, events.SessionFinished.type, *_LIVES]
+    types = [*_EPOCHS, SessionFinished.type, *_LIVES]
     found = [each async for each in vantage.log.events(vantage.session, types=types)]
     started = opening(found)
     last = [each.data for each in found if each.data.type not in _LIVES][-1]
-    finish = last if isinstance(last, events.SessionFinished) else None
-    forks = [each.data for each in found if isinstance(each.data, events.SessionForked)]
+    finish = last if isinstance(last, SessionFinished) else None
+    forks = [each.data for each in found if isinstance(each.data, SessionForked)]
     return {
         "session": vantage.session,
         "goal": one_line(started.goal or await _first_message(vantage), 2000),
@@ -46,10 +65,8 @@ async def outline(vantage: Vantage) -> Json:
 
 async def _first_message(vantage: Vantage) -> str:
     """A chat starts with no goal."""
-    said = vantage.log.events(vantage.session, until=PAGE, types=[events.InstructionGiven.type])
-    texts = [
-        each.data.text async for each in said if isinstance(each.data, events.InstructionGiven)
-    ]
+    said = vantage.log.events(vantage.session, until=PAGE, types=[InstructionGiven.type])
+    texts = [each.data.text async for each in said if isinstance(each.data, InstructionGiven)]
     return texts[0] if texts else "A chat"
 
 
@@ -58,12 +75,12 @@ def _lanes(found: list[Event]) -> list[Json]:
     for event in found:
         with following(event):
             match data := event.data:
-                case events.BeeSpawned():
+                case BeeSpawned():
                     about = {"role": data.role, "focus": one_line(data.lead.focus, WIDTH)}
                     lanes[data.bee] = {"actor": data.bee, "from": event.seq, **about}
-                case events.BeeFinished():
+                case BeeFinished():
                     lanes[event.actor]["until"] = event.seq
-                case events.BeeWoken():
+                case BeeWoken():
                     lanes[event.actor].pop("until", None)
     return list(lanes.values())
 
@@ -103,9 +120,9 @@ def mark(event: Event) -> Json:
         "type": data.type,
         "text": one_line(summary(data), WIDTH),
     }
-    if isinstance(data, events.FindingEvent):
+    if isinstance(data, FindingEvent):
         shown["finding"] = data.finding
-    if isinstance(data, events.ToolReturned) and data.outcome != "ok":
+    if isinstance(data, ToolReturned) and data.outcome != "ok":
         shown["failed"] = True
     return shown
 
@@ -113,18 +130,18 @@ def mark(event: Event) -> Json:
 def _span(data: Payload) -> Json:
     """Name the stretch of its actor's lane that an event opens or closes."""
     match data:
-        case events.TurnStarted():
+        case TurnStarted():
             return {"opens": "turn"}
-        case events.TurnCompleted() | events.TurnFailed():
-            return {"closes": "turn", "failed": isinstance(data, events.TurnFailed)}
-        case events.ToolCalled():
+        case TurnCompleted() | TurnFailed():
+            return {"closes": "turn", "failed": isinstance(data, TurnFailed)}
+        case ToolCalled():
             return {"opens": f"tool {data.index}", "tool": data.tool}
-        case events.ToolReturned():
+        case ToolReturned():
             return {"closes": f"tool {data.index}", "tool": data.tool}
-        case events.TrialStarted():
+        case TrialStarted():
             return {"opens": "trial", "tool": "trial"}
-        case events.TrialRan():
+        case TrialRan():
             return {"closes": "trial", "tool": "trial", "failed": not data.passed}
-        case events.EpochOpened() | events.SessionFinished():
+        case EpochOpened() | SessionFinished():
             return {"closes_all": True}
     return {}

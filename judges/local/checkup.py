@@ -2,7 +2,7 @@
 
 from judges.errors import JudgeSetupError
 from judges.local.card import WEIGHTS, Card
-from judges.points import Routing, RoutingState
+from judges.points.routing import Routing, RoutingState
 
 
 def check_local() -> str:

@@ -5,7 +5,7 @@ import re
 from pathlib import PurePosixPath
 
 from judges.nearest import words
-from judges.points import PatchFile, PatchState
+from judges.points.patch import PatchFile, PatchState
 
 _KINDS = {
     "leftover": r"\.(bak|orig|rej|old|tmp|temp|sw[op]|log|out|pyc|pid|dump|prof|pprof|stackdump"

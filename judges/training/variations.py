@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from judges.case_files import Case
 from judges.nearest import words
-from judges.points import Publish, PublishState, RelateState
 from judges.points.injection import InjectionState
 from judges.points.merge import MergeState
+from judges.points.publish import Publish, PublishState
+from judges.points.relate import RelateState
 
 # The field that says what is wanted, at each point that asks whether an item bears on it.
 _WANTS = {

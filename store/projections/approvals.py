@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from store.events import ApprovalAnswered, ApprovalClosed, ApprovalEvent, ApprovalRequested
+from store.events.approval import ApprovalAnswered, ApprovalClosed, ApprovalEvent, ApprovalRequested
 
 
 @dataclass

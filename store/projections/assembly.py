@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from store.events import PatchesJoined, PatchJudged, Payload, Trial, TrialRan, TrialStarted
+from store.events.event import Payload
+from store.events.patch import PatchesJoined, PatchJudged, Trial, TrialRan, TrialStarted
 from store.projections.patches import Patch
 from store.projections.session import Session
 

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from itertools import takewhile
 
 from store.errors import InputError
-from store.events import (
-    TYPES,
-    BeeSpawned,
+from store.events import types_of
+from store.events.bee import BeeSpawned
+from store.events.event import Event
+from store.events.finding import (
     CorrectionDelivered,
     DisputeSettled,
-    Event,
     FindingCompared,
     FindingDelivered,
     FindingEvent,
@@ -31,7 +31,7 @@ from store.projections.graph import Graph
 
 CITATION = re.compile(r"\bF[1-9]\d*\b")
 
-BOARD_TYPES = [name for name, kind in TYPES.items() if issubclass(kind, FindingEvent | BeeSpawned)]
+BOARD_TYPES = types_of(FindingEvent, BeeSpawned)
 """The only events that the board needs to see."""
 
 

@@ -5,24 +5,20 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
-from store.events import (
-    USER,
-    ApprovalAnswered,
+from store.events.approval import ApprovalAnswered
+from store.events.bee import TurnCompleted, TurnFailed, TurnStarted, Usage
+from store.events.event import USER, Event
+from store.events.progress import SideCallEnded, SideCallEvent, SideCallStarted
+from store.events.session import (
     EpochOpened,
-    Event,
     InstructionGiven,
     Limits,
     Price,
     SessionForked,
     SessionStarted,
-    TurnCompleted,
-    TurnFailed,
-    TurnStarted,
-    Usage,
-    VerdictRecorded,
 )
-from store.events.progress import SideCallEnded, SideCallEvent, SideCallStarted
 from store.events.steering import QueenEngaged
+from store.events.verdict import VerdictRecorded
 
 REPORT_SHARE = 0.15
 """The part of the tokens, money and time that is held back for the queen's report."""

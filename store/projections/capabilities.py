@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from store.events import Event
 from store.events.capability import CapabilityOpened, CapabilityTool, Disclosed
+from store.events.event import Event
 
 
 @dataclass

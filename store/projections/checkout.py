@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from store.events import QUEEN, Change, Event, SessionStarted, ToolReturned
+from store.events.bee import Change, ToolReturned
 from store.events.checkout import (
     CallCutShort,
     CheckoutEvent,
@@ -12,6 +12,8 @@ from store.events.checkout import (
     RewindFailed,
     RewindProposed,
 )
+from store.events.event import QUEEN, Event
+from store.events.session import SessionStarted
 from store.events.steering import QueenEngaged
 
 CHECKOUT_EVENTS = (CheckoutEvent, SessionStarted, QueenEngaged, ToolReturned)

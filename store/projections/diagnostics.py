@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from store.events import Event
 from store.events.diagnostics import DiagnosticsChecked, DiagnosticsDelivered, Held
+from store.events.event import Event
 
 
 @dataclass

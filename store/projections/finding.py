@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
-from store.events import FindingProposed, FindingRetracted, Status
+from store.events.finding import FindingProposed, FindingRetracted, Status
 
 
 class FindingJson(TypedDict):

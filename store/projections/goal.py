@@ -1,6 +1,7 @@
 """Goal mode: whom the user's condition holds, and whether it has been met."""
 
-from store.events import QUEEN, Playbook, Step
+from store.events.event import QUEEN
+from store.events.playbook import Playbook, Step
 from store.projections.frame import Said
 from store.projections.session import Session
 

@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
-from store.events import Relation
+from store.events.finding import Relation
 
 if TYPE_CHECKING:
     from networkx import MultiDiGraph

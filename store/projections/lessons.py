@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from store.events import Event
+from store.events.event import Event
 from store.events.lesson import (
     LessonOffered,
     LessonsAssessed,

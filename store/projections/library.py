@@ -7,8 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from store.events import USER, Event
-from store.events.event import timestamp
+from store.events.event import USER, Event, timestamp
 from store.events.lesson import (
     LessonAdded,
     LessonRestored,

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from store.events import InstructionGiven
+from store.events.session import InstructionGiven
 from store.events.steering import MessageHeard
 
 MOST_SENTENCES = 24

@@ -5,16 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from store.errors import InputError
-from store.events import (
-    BeeFinished,
-    BeeSpawned,
-    BeeWoken,
-    Criterion,
-    EpochOpened,
-    Event,
+from store.events.bee import BeeFinished, BeeSpawned, BeeWoken, ToolReturned, TurnStarted
+from store.events.event import Event, Payload
+from store.events.patch import (
     GateVerdict,
-    Layer,
-    Lead,
     PatchAdvised,
     PatchAnswered,
     PatchApplied,
@@ -23,15 +17,13 @@ from store.events import (
     PatchEvent,
     PatchJudged,
     PatchReopened,
-    Payload,
     Phase,
-    SessionStarted,
-    ToolReturned,
     Trial,
     TrialRan,
     TrialStarted,
-    TurnStarted,
 )
+from store.events.playbook import Criterion, Layer, Lead
+from store.events.session import EpochOpened, SessionStarted
 from store.projections.board import Board
 from store.projections.finding import Finding
 

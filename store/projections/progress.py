@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, TypeVar
 
-from store.events import Event, Payload
+from store.events.event import Event, Payload
 from store.events.progress import (
     BoardRead,
     CacheExpiring,

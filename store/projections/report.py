@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from store.events import ReportWritten
+from store.events.swarm import ReportWritten
 from store.projections.board import CITATION, Board
 from store.projections.finding import Finding
 from store.projections.session import Session

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from store.events import Thinking, ToolCall, ToolSchema
+from store.events.bee import Thinking, ToolCall, ToolSchema
 
 
 @dataclass(frozen=True, slots=True)

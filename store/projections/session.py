@@ -6,26 +6,17 @@ from datetime import datetime
 from typing import Any
 
 from store.errors import CorruptionError
-from store.events import (
-    QUEEN,
-    ApprovalEvent,
-    BeeSpawned,
-    EpochOpened,
-    Event,
-    Payload,
-    QueenBriefed,
-    Role,
-    SessionFinished,
-    SessionForked,
-    SessionStarted,
-    Terms,
-    VerdictRecorded,
-)
+from store.events.approval import ApprovalEvent
+from store.events.bee import BeeSpawned
 from store.events.capability import CapabilityEvent
 from store.events.diagnostics import DiagnosticsEvent
+from store.events.event import QUEEN, Event, Payload
 from store.events.lesson import LessonEvent
-from store.events.playbook import CHECKOUT, Layer
+from store.events.playbook import CHECKOUT, Layer, Role
 from store.events.progress import ProgressEvent
+from store.events.session import EpochOpened, SessionFinished, SessionForked, SessionStarted, Terms
+from store.events.swarm import QueenBriefed
+from store.events.verdict import VerdictRecorded
 from store.projections.approvals import Approvals
 from store.projections.board import Board
 from store.projections.budget import Budget

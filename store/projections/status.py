@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from store.events import QUEEN
+from store.events.event import QUEEN
 from store.projections.goal import open_goal
 from store.projections.session import Session
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
-from store.events import QUEEN, EpochOpened, Event, InstructionGiven, SessionStarted
+from store.events.event import QUEEN, Event
 from store.events.progress import GoalChecked
+from store.events.session import EpochOpened, InstructionGiven, SessionStarted
 from store.events.steering import MessageHeard, QueenEngaged, QueenReplied, StopOrdered
 from store.projections.frame import Frames
 from store.projections.messages import Message, Messages

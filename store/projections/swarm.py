@@ -3,34 +3,25 @@
 from collections import deque
 from dataclasses import dataclass
 
-from store.events import (
-    USER,
-    BeeFinished,
-    BeeRequested,
-    BeeSpawned,
-    BeeWoken,
-    EpochOpened,
-    Event,
+from store.events.bee import BeeFinished, BeeSpawned, BeeWoken, ToolReturned
+from store.events.event import USER, Event
+from store.events.finding import (
     FindingOffered,
     FindingProposed,
     FindingRestored,
     FindingRetracted,
     FindingWithheld,
-    InstructionGiven,
-    Lead,
-    PatchAnswered,
-    PatchCollected,
-    PatchJudged,
-    Playbook,
+)
+from store.events.patch import PatchAnswered, PatchCollected, PatchJudged, TrialRan
+from store.events.playbook import Lead, Playbook, Role
+from store.events.session import EpochOpened, InstructionGiven, SessionFinished
+from store.events.swarm import (
+    BeeRequested,
     QueenAsked,
     ReportWritten,
-    Role,
-    SessionFinished,
     StepStarted,
     SwarmContinued,
     SwarmDismissed,
-    ToolReturned,
-    TrialRan,
 )
 from store.projections.board import Board
 from store.projections.finding import Finding

@@ -3,14 +3,10 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from store.events import (
+from store.events.bee import (
     BeeWoken,
     Briefed,
-    EpochOpened,
-    Event,
     NoticeDelivered,
-    QueenAsked,
-    Terms,
     Told,
     ToolCall,
     ToolCalled,
@@ -21,8 +17,10 @@ from store.events import (
     TurnStarted,
 )
 from store.events.context import ContextEdited
-from store.events.event import strings_in
+from store.events.event import Event, strings_in
+from store.events.session import EpochOpened, Terms
 from store.events.steering import FrameDelivered, QueenEngaged
+from store.events.swarm import QueenAsked
 from store.projections.request import AssistantMessage, Message, Request, ToolMessage, UserMessage
 from store.projections.window import Window
 from store.rows import canonical

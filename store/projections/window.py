@@ -4,7 +4,7 @@ import hashlib
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 
-from store.events import Told, Usage
+from store.events.bee import Told, Usage
 from store.events.context import ContextEdited
 from store.projections.request import AssistantMessage, Message, UserMessage
 from store.rows import canonical, canonical_text

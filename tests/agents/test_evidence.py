@@ -1,7 +1,7 @@
 import pytest
 
 from agents import evidence
-from store.events import Change
+from store.events.bee import Change
 from tests.support.history import History
 
 SHOP = "1\tRATE = 0.19\n2\t\n3\tdef total(net):\n4\t    return net * RATE"

@@ -15,7 +15,8 @@ from random import Random
 from unittest import mock
 
 from agents.chat.models import Models
-from store.events import QUEEN, ToolCall, TurnCompleted, Usage
+from store.events.bee import ToolCall, TurnCompleted, Usage
+from store.events.event import QUEEN
 from store.projections.request import AssistantMessage
 from tests.benchmarks.context_folding import for_pytest, log_of
 from tests.conftest import SCRIPTED

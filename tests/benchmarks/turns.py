@@ -24,7 +24,12 @@ from hive.swarm.actors import run_actors
 from hive.watcher import Watcher
 from hive.world import RealWorld
 from judges.nearest import nearest
-from store import events, search
+from store import search
+from store.events import TYPES
+from store.events.bee import ToolCall, ToolReturned, TurnCompleted
+from store.events.event import USER
+from store.events.playbook import Playbook, Role, Step
+from store.events.session import Limits, SessionStarted, Terms
 from store.journal import Journal
 from store.live import open_scribe
 from store.log import open_log
@@ -70,7 +75,7 @@ class Workload:
         services = SimpleNamespace(models=self, panel=self)
         world = RealWorld(session, services, self, self._masker, Watcher(), self._reach)
         async with open_scribe(log, session) as scribe:
-            await Journal(scribe, events.USER).record(self._start())
+            await Journal(scribe, USER).record(self._start())
             await run_actors(scribe, world, self.tools, {})
         await save_summary(log, session)
         assert all(bee.status == "done" for bee in session.swarm.bees.values())
@@ -80,14 +85,12 @@ class Workload:
         turn = self._taken[agent]
         self._taken[agent] += 1
         if turn == self._turns:
-            return events.TurnCompleted(text=self._masker.mask("done"))
+            return TurnCompleted(text=self._masker.mask("done"))
         tool, arguments = "read_file", {"agent": agent, "turn": turn}
         if turn < self._notes:
             tool, arguments = "note", {"text": f"Agent {agent} has found thing {turn}."}
-        call = events.ToolCall(
-            id=f"call-{turn}", tool=tool, arguments=self._masker.mask_json(arguments)
-        )
-        return events.TurnCompleted(calls=(call,))
+        call = ToolCall(id=f"call-{turn}", tool=tool, arguments=self._masker.mask_json(arguments))
+        return TurnCompleted(calls=(call,))
 
     async def nearest(self, *question):
         return nearest(*question)
@@ -103,18 +106,16 @@ class Workload:
 
     def _start(self):
         agents = len(self.results)
-        playbook = events.Playbook(
+        playbook = Playbook(
             name="benchmark",
-            steps=[events.Step(name="read", roles=["reader"], fan_out="plan")],
-            roles={"reader": events.Role(name="reader", tools=list(self.tools))},
+            steps=[Step(name="read", roles=["reader"], fan_out="plan")],
+            roles={"reader": Role(name="reader", tools=list(self.tools))},
             prompts={"bee": "", "brief": "$goal"},
         )
-        limits = events.Limits(turns=10**9, tokens=10**15, seconds=10**6)
-        terms = events.Terms(limits=limits, models={"medium": "scripted"}, max_bees=agents)
+        limits = Limits(turns=10**9, tokens=10**15, seconds=10**6)
+        terms = Terms(limits=limits, models={"medium": "scripted"}, max_bees=agents)
         foci = [f"agent {agent}" for agent in range(agents)]
-        return events.SessionStarted(
-            hive="", terms=terms, goal=PROMPT, playbook=playbook, foci=foci
-        )
+        return SessionStarted(hive="", terms=terms, goal=PROMPT, playbook=playbook, foci=foci)
 
 
 def bytes_in(folder):
@@ -129,14 +130,14 @@ async def timed(work):
 
 async def reload(path):
     async with open_log(path) as log:
-        returned = log.events("trial", actors=["bee-1"], types=[events.ToolReturned.type])
+        returned = log.events("trial", actors=["bee-1"], types=[ToolReturned.type])
         return [event.data.text async for event in returned]
 
 
 async def measure(agents, turns, result_bytes):
     workload = Workload(agents, turns, result_bytes)
     # hive builds these on first use. The peers build theirs on import, which is not timed either.
-    for model in (*events.TYPES.values(), events.ToolCall, ReadFileArguments, Note.arguments):
+    for model in (*TYPES.values(), ToolCall, ReadFileArguments, Note.arguments):
         model.model_rebuild()
     with tempfile.TemporaryDirectory() as directory:
         path = Path(directory, "state.sqlite")

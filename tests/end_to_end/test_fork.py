@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 
 from hive.swarm import keeper
-from judges.points import Deliver
+from judges.points.deliver import Deliver
 from tests.support.model_server import MODELS, call
 from tests.support.scripts import RATE, READ, Cues, bees, note, of_type
 from tests.support.system_one import SystemOneServer

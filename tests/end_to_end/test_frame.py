@@ -2,7 +2,7 @@
 
 import pytest
 
-from store.events import InstructionGiven
+from store.events.session import InstructionGiven
 from store.events.steering import FrameChange, MessageHeard
 from tests.support.history import History
 from tests.support.installing import configure, use_judge, verdicts

@@ -4,7 +4,7 @@ import anyio
 
 from hive.site import Site
 from hive.skimming import Skim, transcript_at
-from store.events import TurnStarted
+from store.events.bee import TurnStarted
 from store.projections.report import render
 from store.projections.session import Session
 from store.projections.status import plain_status

@@ -1,6 +1,7 @@
 import pytest
 
-from judges.points import Deliver, DeliverState, Routing
+from judges.points.deliver import Deliver, DeliverState
+from judges.points.routing import Routing
 from tests.judges.states import STATES
 from tests.support.system_one import JsonServer, reply_to
 

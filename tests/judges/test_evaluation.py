@@ -9,8 +9,10 @@ from judges.evaluation.plot import reliability_svg
 from judges.evaluation.scores import evaluate
 from judges.evaluation.statistics import auc
 from judges.panel import Verdict
-from judges.points import Deliver, DeliverState, PatchScope, Routing
+from judges.points.deliver import Deliver, DeliverState
 from judges.points.items import Items, ItemsState
+from judges.points.patch import PatchScope
+from judges.points.routing import Routing
 from judges.questions import yes_no
 from tests.judges.states import STATES
 from tests.support.system_one import SystemOneServer

@@ -18,16 +18,11 @@ from judges.local.adaptation import adapt
 from judges.local.card import WEIGHTS, Card
 from judges.local.checkup import check_local
 from judges.local.heads import cautious
-from judges.points import (
-    Deliver,
-    DeliverState,
-    PatchFile,
-    PatchState,
-    Publish,
-    Relate,
-    Routing,
-    RoutingState,
-)
+from judges.points.deliver import Deliver, DeliverState
+from judges.points.patch import PatchFile, PatchState
+from judges.points.publish import Publish
+from judges.points.relate import Relate
+from judges.points.routing import Routing, RoutingState
 from judges.settings import PointSettings
 from tests.judges.states import LEARNT
 

@@ -5,7 +5,9 @@ import anyio
 import pytest
 
 from judges.errors import JudgeSetupError
-from judges.points import POINTS, Deliver, PublishState
+from judges.points import POINTS
+from judges.points.deliver import Deliver
+from judges.points.publish import PublishState
 from judges.refusals import Refusals
 from judges.settings import PointSettings
 from tests.judges.states import STATES

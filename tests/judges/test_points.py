@@ -2,7 +2,12 @@ import pytest
 
 from judges.asking import label_of
 from judges.case_files import make_case
-from judges.points import POINTS, Deliver, PatchScope, Publish, Relate, Route, Routing, RoutingState
+from judges.points import POINTS
+from judges.points.deliver import Deliver
+from judges.points.patch import PatchScope
+from judges.points.publish import Publish
+from judges.points.relate import Relate
+from judges.points.routing import Route, Routing, RoutingState
 from judges.questions import validate, yes_no
 from judges.settings import PointSettings
 from tests.judges.states import STATES

@@ -1,16 +1,10 @@
 import pytest
 
 from judges.clipping import CHARACTERS
-from judges.points import (
-    Approval,
-    ApprovalState,
-    Evidence,
-    EvidenceState,
-    ReviewState,
-    ReviewTriage,
-    Risk,
-    RiskState,
-)
+from judges.points.approval import Approval, ApprovalState
+from judges.points.evidence import Evidence, EvidenceState
+from judges.points.review import ReviewState, ReviewTriage
+from judges.points.risk import Risk, RiskState
 from judges.questions import yes_no
 
 

@@ -8,19 +8,16 @@ import anyio
 
 from judges.nearest import nearest
 from judges.panel import Verdict
-from store.events import (
+from store.events.bee import (
     Change,
-    Check,
-    FileChange,
     Observed,
-    PatchCollected,
     ToolCall,
     ToolReturned,
-    TrialRan,
     TurnCompleted,
     TurnFailed,
     Usage,
 )
+from store.events.patch import Check, FileChange, PatchCollected, TrialRan
 from store.projections.request import AssistantMessage, ToolMessage
 
 

@@ -13,8 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hive.migrations import __path__ as migrations
-from store import events, schema
+from store import schema
 from store.errors import CorruptionError, InputError
+from store.events.session import InstructionGiven
 from store.journal import Journal
 from store.live import open_scribe
 from store.log import open_log
@@ -27,7 +28,6 @@ from tests.support.history import started
 APPENDER = """
 import sys, anyio
 from pathlib import Path
-from store import events
 from store.journal import Journal
 from store.live import open_scribe
 from store.log import open_log
@@ -38,7 +38,7 @@ async def main():
         sys.stdin.readline()
         async with open_scribe(log, await log.load("test")) as scribe:
             for number in range(20):
-                said = events.InstructionGiven(text=f"{sys.argv[2]}/{number}")
+                said = InstructionGiven(text=f"{sys.argv[2]}/{number}")
                 await Journal(scribe, "user").record(said)
                 await scribe.flush()
 
@@ -68,7 +68,7 @@ async def append(log, session, *payloads):
 
 
 async def say(log, *texts):
-    await append(log, await log.load("test"), *(events.InstructionGiven(text=t) for t in texts))
+    await append(log, await log.load("test"), *(InstructionGiven(text=t) for t in texts))
 
 
 def sql(path, *statements):
@@ -141,7 +141,7 @@ async def test_a_damaged_blob_does_not_spoil_the_next_event_that_holds_it(log, p
     await say(log, "large " * 1000)
     sql(path, "DROP TRIGGER blobs_no_update", "UPDATE blobs SET data = 'damaged'")
 
-    await append(log, Session("next"), started(), events.InstructionGiven(text="large " * 1000))
+    await append(log, Session("next"), started(), InstructionGiven(text="large " * 1000))
 
     assert await first_fault(log, "next") is None
 
@@ -155,22 +155,20 @@ async def test_concurrent_actors_share_a_commit(log, monkeypatch):
         anyio.create_task_group() as tasks,
     ):
         for number in range(40):
-            tasks.start_soon(
-                Journal(scribe, "user", str(number)).record, events.InstructionGiven(text="")
-            )
+            tasks.start_soon(Journal(scribe, "user", str(number)).record, InstructionGiven(text=""))
 
     assert commits == [40]
 
 
 async def test_an_effect_starts_only_after_its_intent_is_committed(log, path):
     async def look():
-        return events.InstructionGiven(text=str(sql(path, "SELECT max(seq) FROM events")))
+        return InstructionGiven(text=str(sql(path, "SELECT max(seq) FROM events")))
 
     async with open_scribe(log, await log.load("test")) as scribe:
         journal = Journal(scribe, "user")
-        await journal.record(events.InstructionGiven(text="intent"))
+        await journal.record(InstructionGiven(text="intent"))
 
-        assert (await journal.perform((events.InstructionGiven,), look)).text == "[(2,)]"
+        assert (await journal.perform((InstructionGiven,), look)).text == "[(2,)]"
 
 
 async def test_a_decision_sees_what_another_process_appended_first(log, path):
@@ -180,7 +178,7 @@ async def test_a_decision_sees_what_another_process_appended_first(log, path):
 
     async with open_scribe(log, stale) as scribe:
         await Journal(scribe, "user").decide(
-            lambda _: [events.InstructionGiven(text=f"after {instructions(stale)}")]
+            lambda _: [InstructionGiven(text=f"after {instructions(stale)}")]
         )
 
     assert instructions(await log.load("test")) == ["first", "after ['first']"]
@@ -250,8 +248,8 @@ def row(type, version, **data):
 
 
 def test_an_old_version_is_upcast_on_read(monkeypatch):
-    monkeypatch.setattr(events.InstructionGiven, "version", 2)
-    monkeypatch.setattr(events.InstructionGiven, "upcast", lambda _, data: {"text": data["words"]})
+    monkeypatch.setattr(InstructionGiven, "version", 2)
+    monkeypatch.setattr(InstructionGiven, "upcast", lambda _, data: {"text": data["words"]})
 
     assert decode("test", row("instruction.given", 1, words="hello"), {}).data.text == "hello"
 

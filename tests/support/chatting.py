@@ -9,7 +9,8 @@ from hive import launch
 from hive.site import Site
 from hive.steering import event_for
 from hive.watcher import Watcher
-from store.events import QUEEN, SessionFinished
+from store.events.event import QUEEN
+from store.events.session import SessionFinished
 
 
 class _User(Watcher):

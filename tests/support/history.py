@@ -2,7 +2,18 @@
 
 from datetime import UTC, datetime, timedelta
 
-from store import events
+from store.events.bee import BeeSpawned, ToolCall, ToolCalled, ToolReturned, TurnCompleted
+from store.events.finding import (
+    FindingDelivered,
+    FindingOffered,
+    FindingProposed,
+    FindingPublished,
+    FindingRelated,
+    FindingRetracted,
+)
+from store.events.playbook import Lead, Playbook, Role, Step
+from store.events.session import Limits, SessionStarted, Terms
+from store.events.swarm import StepStarted
 from store.journal import Lane
 from store.live import Batch
 from store.projections.session import Session
@@ -11,17 +22,15 @@ START = datetime(2026, 1, 1, tzinfo=UTC)
 
 
 def started(queen=None, **limits):
-    playbook = events.Playbook(
+    playbook = Playbook(
         name="test",
-        steps=[events.Step(name="look", roles=["scout"])],
-        roles={"scout": events.Role(name="scout")},
+        steps=[Step(name="look", roles=["scout"])],
+        roles={"scout": Role(name="scout")},
         prompts={},
         queen=queen,
     )
-    limits = events.Limits(**{"turns": 100, "tokens": 10**6, "seconds": 1000} | limits)
-    return events.SessionStarted(
-        hive="0", terms=events.Terms(limits=limits), goal="Why?", playbook=playbook
-    )
+    limits = Limits(**{"turns": 100, "tokens": 10**6, "seconds": 1000} | limits)
+    return SessionStarted(hive="0", terms=Terms(limits=limits), goal="Why?", playbook=playbook)
 
 
 class History:
@@ -30,11 +39,11 @@ class History:
         self.batch = Batch()
         self.board = self.session.board
         self.add(start or started(), actor="user")
-        leads = [events.Lead(focus=f"focus {number}") for number in range(bees)]
-        self.add(events.StepStarted(step="look", leads=leads), actor="queen")
+        leads = [Lead(focus=f"focus {number}") for number in range(bees)]
+        self.add(StepStarted(step="look", leads=leads), actor="queen")
         for number, lead in enumerate(leads, 1):
             self.add(
-                events.BeeSpawned(bee=f"bee-{number}", role="scout", lead=lead, brief=""),
+                BeeSpawned(bee=f"bee-{number}", role="scout", lead=lead, brief=""),
                 actor="queen",
             )
 
@@ -45,26 +54,26 @@ class History:
     def note(self, bee="bee-1", to=(), **fields):
         """Publish a finding and deliver it."""
         id = self.board.next_id
-        self.add(events.FindingProposed(finding=id, bee=bee, **{"text": f"claim {id}"} | fields))
-        self.add(events.FindingPublished(finding=id), events.FindingOffered(finding=id, to=to))
+        self.add(FindingProposed(finding=id, bee=bee, **{"text": f"claim {id}"} | fields))
+        self.add(FindingPublished(finding=id), FindingOffered(finding=id, to=to))
         for receiver in to:
             status = self.board.findings[id].status
-            self.add(events.FindingDelivered(finding=id, to=receiver, status=status, text=""))
+            self.add(FindingDelivered(finding=id, to=receiver, status=status, text=""))
         return id
 
     def retract(self, finding, by=None):
         if by:
             self.relate(by, "supersedes", finding)
-        self.add(events.FindingRetracted(finding=finding, reason="wrong", superseded_by=by))
+        self.add(FindingRetracted(finding=finding, reason="wrong", superseded_by=by))
 
     def relate(self, later, relation, earlier):
-        self.add(events.FindingRelated(finding=later, other=earlier, relation=relation))
+        self.add(FindingRelated(finding=later, other=earlier, relation=relation))
 
     def exchange(self, tool, arguments, text, **result):
         """Let bee-1 make one call."""
-        turn = events.TurnCompleted(calls=[events.ToolCall(id="1", tool=tool, arguments=arguments)])
-        called = events.ToolCalled(tool=tool, arguments=arguments)
-        self.add(turn, called, events.ToolReturned(tool=tool, text=text, **result), actor="bee-1")
+        turn = TurnCompleted(calls=[ToolCall(id="1", tool=tool, arguments=arguments)])
+        called = ToolCalled(tool=tool, arguments=arguments)
+        self.add(turn, called, ToolReturned(tool=tool, text=text, **result), actor="bee-1")
 
     @property
     def statuses(self):

@@ -5,7 +5,7 @@ import anyio
 from agents.lessons.library import USER_STORE
 from hive.files import data_folder
 from hive.site import Site
-from store.events import USER
+from store.events.event import USER
 from store.events.lesson import LessonAdded, LessonUsed
 from store.log import open_log
 from store.projections.library import LOCAL, USER_WIDE

@@ -22,9 +22,9 @@ from hive.site import Site
 from hive.steering import Kind, event_for
 from hive.swarm import endings
 from hive.watcher import Watcher
-from store import events
 from store.errors import InputError
-from store.events import QUEEN, Event, Payload
+from store.events.approval import ApprovalAnswered, ApprovalClosed, ApprovalRequested
+from store.events.event import QUEEN, Event, Payload
 from store.events.steering import StopOrdered
 from store.journal import Journal
 from store.log import Log
@@ -186,12 +186,12 @@ class Attendant(Watcher):
 
     def _act_on(self, event: Event) -> None:
         match data := event.data:
-            case events.ApprovalRequested():
+            case ApprovalRequested():
                 self._ask(event.actor, data)
-            case events.ApprovalAnswered() | events.ApprovalClosed():
+            case ApprovalAnswered() | ApprovalClosed():
                 self.questions.withdraw(data.approval)
 
-    def _ask(self, actor: str, request: events.ApprovalRequested) -> None:
+    def _ask(self, actor: str, request: ApprovalRequested) -> None:
         id, who = request.approval, "The queen" if actor == QUEEN else actor
         heading = f"{who} asks ({id}). {request.reason}"
         prompt = f"Allow {id}? {HOW} A reason may follow the n."
@@ -199,9 +199,7 @@ class Attendant(Watcher):
         self.questions.ask(Question(id, heading, request.action, prompt, settle))
 
     def _answer(self, id: str, granted: bool, reason: str) -> None:
-        answer = events.ApprovalAnswered(
-            approval=id, granted=granted, reason=self.masker.mask(reason)
-        )
+        answer = ApprovalAnswered(approval=id, granted=granted, reason=self.masker.mask(reason))
 
         def give(session: Session) -> Iterable[Payload]:
             if not any(each.id == id for each in session.approvals.waiting.values()):

@@ -11,7 +11,8 @@ from hive.cli.lines import call_summary
 from hive.cli.talk.page import clipped, marked
 from hive.cli.terminal import counted, one_line
 from store.errors import HiveError
-from store.events import Payload, ToolCalled, ToolReturned
+from store.events.bee import ToolCalled, ToolReturned
+from store.events.event import Payload
 
 DIFF_LINES = 12
 OUTPUT_LINES = 4

@@ -20,7 +20,7 @@ from hive.files import suggestion
 from hive.results import Json
 from judges.points import POINTS
 from store.errors import InputError
-from store.events import QUEEN
+from store.events.event import QUEEN
 from store.projections.goal import open_goal
 from store.projections.session import Session
 

@@ -12,7 +12,7 @@ from hive.cli.talk.prose import Prose
 from hive.cli.talk.questions import Questions
 from hive.cli.talk.story import WORK, Story
 from hive.cli.terminal import counted, dollars, one_line
-from store.events import QUEEN
+from store.events.event import QUEEN
 from store.projections.goal import open_goal
 from store.projections.session import Session
 from store.projections.status import narration

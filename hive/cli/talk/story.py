@@ -8,11 +8,15 @@ from hive.cli.talk.page import Page, marked
 from hive.cli.talk.prose import Prose, Stream
 from hive.cli.talk.verdicts import Verdicts
 from hive.cli.terminal import counted, one_line
-from store import events
-from store.events import QUEEN, Event
+from store.events.approval import ApprovalRequested
+from store.events.bee import NoticeDelivered, ToolCalled, ToolReturned, TurnCompleted, TurnFailed
 from store.events.checkout import CallCutShort, CheckoutRewound, RewindProposed
 from store.events.context import ContextEdited
+from store.events.event import QUEEN, Event, Payload
+from store.events.patch import PatchJudged
+from store.events.session import InstructionGiven, SessionFinished, SessionStarted
 from store.events.steering import QueenReplied, StopOrdered
+from store.events.verdict import VerdictRecorded
 
 MESSAGE_LINES = 20
 WORK = "work"
@@ -36,7 +40,7 @@ class Story(Lines):
         self._verdicts = Verdicts()
         self._is_mid_reply = False
         self._page = page
-        self._calls: dict[int, events.ToolCalled] = {}
+        self._calls: dict[int, ToolCalled] = {}
 
     def show(self, block: RenderableType, kind: str = "") -> None:
         if lines := self.verdict_lines():
@@ -64,37 +68,37 @@ class Story(Lines):
 
     def event(self, event: Event, diff: str = "") -> None:
         match data := event.data:
-            case events.VerdictRecorded():
+            case VerdictRecorded():
                 self._verdicts.add(data)
-            case events.InstructionGiven():
+            case InstructionGiven():
                 self._instruction(data)
             case StopOrdered() if data.to != QUEEN:
                 self.write(f"You stop {data.to}. Its findings stay.")
             case CheckoutRewound():
                 what = f"Rewind to {data.checkpoint}" if data.checkpoint else "Rewind undone"
                 self.write(f"{what}: {counted(len(data.paths), 'file')}")
-            case events.PatchJudged(phase="awaiting_human"):
+            case PatchJudged(phase="awaiting_human"):
                 how = f"Look with /patches, then /approve {data.patch} or /deny {data.patch}."
                 self.warn(f"{data.patch} waits for you: {one_line(data.reason, 200)} {how}")
-            case events.SessionStarted() | events.SessionFinished() | events.ApprovalRequested():
+            case SessionStarted() | SessionFinished() | ApprovalRequested():
                 pass
             case _ if event.actor != QUEEN or not self._told_of_the_queen(data, diff):
                 super().event(event)
 
-    def _told_of_the_queen(self, data: events.Payload, diff: str) -> bool:
+    def _told_of_the_queen(self, data: Payload, diff: str) -> bool:
         match data:
-            case events.TurnCompleted():
+            case TurnCompleted():
                 self.end_reply(data.text)
                 if data.stop == "length":
                     self.warn("The reply was cut off at the limit of output.")
-            case events.TurnFailed():
+            case TurnFailed():
                 self.end_reply()
                 return False
-            case events.ToolCalled():
+            case ToolCalled():
                 self._calls[data.index] = data
-            case events.ToolReturned() if call := self._calls.pop(data.index, None):
+            case ToolReturned() if call := self._calls.pop(data.index, None):
                 self.show(call_in_brief(call, data, diff), WORK)
-            case events.NoticeDelivered() if data.kind in _NOTICES:
+            case NoticeDelivered() if data.kind in _NOTICES:
                 self.show(marked("↩ ", _NOTICES[data.kind], "magenta"), WORK)
             case RewindProposed(checkpoint=str(checkpoint)):
                 dead_end = f"`{one_line(data.command, 60)}` keeps failing, like a dead end."
@@ -113,7 +117,7 @@ class Story(Lines):
                 return False
         return True
 
-    def _instruction(self, given: events.InstructionGiven) -> None:
+    def _instruction(self, given: InstructionGiven) -> None:
         if what := _FRAME_CHANGES.get(given.kind):
             self.write(f"{what}: {given.text or 'none'}")
             return

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from pydantic import JsonValue
 
 from hive.cli.terminal import one_line
-from store.events import VerdictRecorded
+from store.events.verdict import VerdictRecorded
 
 MOST_ANSWERS = 4
 _BETWEEN = " · "

@@ -3,7 +3,11 @@
 from judges.local.inputs import Input, Meanings, distance, features, pair, share
 from judges.local.paths import path_features
 from judges.nearest import nearest
-from judges.points import DeliverState, PatchState, PublishState, RelateState, RoutingState
+from judges.points.deliver import DeliverState
+from judges.points.patch import PatchState
+from judges.points.publish import PublishState
+from judges.points.relate import RelateState
+from judges.points.routing import RoutingState
 
 BOARD_ENTRIES = 8
 PATCH_FILES = 12

@@ -4,7 +4,7 @@ import pytest
 
 from agents.chat.models import Models
 from agents.chat.settings import ProviderSettings
-from store.events import ToolSchema, TurnCompleted
+from store.events.bee import ToolSchema, TurnCompleted
 from store.masking import Masker
 from store.projections.request import AssistantMessage, Request, ToolMessage, UserMessage
 from tests.support.model_server import ModelServer

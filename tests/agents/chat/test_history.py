@@ -1,6 +1,6 @@
 import pytest
 
-from store.events import ToolCall
+from store.events.bee import ToolCall
 from store.projections.request import AssistantMessage, ToolMessage, UserMessage
 from tests.agents.chat.conftest import MESSAGES
 from tests.support.model_server import call, thinking

@@ -3,7 +3,8 @@ from pydantic import ValidationError
 
 from agents.chat.prices import Prices
 from agents.chat.settings import PriceSettings
-from store.events import Price, Usage
+from store.events.bee import Usage
+from store.events.session import Price
 
 MILLION = 1_000_000
 

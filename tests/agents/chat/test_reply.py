@@ -1,7 +1,7 @@
 import pytest
 
 from agents.chat.settings import PriceSettings
-from store.events import Usage
+from store.events.bee import Usage
 from store.projections.request import UserMessage
 from tests.agents.chat.conftest import CHAT, MESSAGES, RESPONSES, SECRET
 from tests.support.model_server import call, no_usage, raw_call, stop, thinking, usage

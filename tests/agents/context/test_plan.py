@@ -6,8 +6,9 @@ from agents.context.plan import Plan
 from agents.context.pointers import EARLIER_TURNS
 from agents.context.recall import RECALL, RecallArguments
 from agents.tools.tool import ToolError
-from store import events
+from store.events.bee import NoticeDelivered, ToolCall, ToolReturned, TurnCompleted, Usage
 from store.events.context import ContextTerms
+from store.events.finding import CorrectionDelivered, FindingDelivered
 from store.events.steering import FrameDelivered
 from store.projections.request import AssistantMessage, ToolMessage, UserMessage
 from tests.support.context import numbered
@@ -26,12 +27,12 @@ class Bee:
     def call(self, count, **turn):
         self._turns += 1
         ids = (f"{self._turns}.{index}" for index in range(count))
-        calls = [events.ToolCall(id=id, tool="shell", arguments={}) for id in ids]
-        self.add(events.TurnCompleted(calls=calls, **turn))
+        calls = [ToolCall(id=id, tool="shell", arguments={}) for id in ids]
+        self.add(TurnCompleted(calls=calls, **turn))
 
     def answer(self, *indexes, lines=30):
         for index in indexes:
-            self.add(events.ToolReturned(tool="shell", index=index, text=numbered("x", lines)))
+            self.add(ToolReturned(tool="shell", index=index, text=numbered("x", lines)))
 
     def work(self, turns, calls=1, **turn):
         for _ in range(turns):
@@ -39,7 +40,7 @@ class Bee:
             self.answer(*range(calls))
 
     def hear(self, *texts):
-        self.add(*(events.NoticeDelivered(kind="instruction", text=text) for text in texts))
+        self.add(*(NoticeDelivered(kind="instruction", text=text) for text in texts))
 
     def compact(self, limit):
         if edited := Plan(self.transcript.window, ContextTerms(), {}).fit(limit, "compact"):
@@ -97,12 +98,12 @@ def test_with_no_room_at_all_the_users_words_and_the_corrections_stay():
     finding = bee.history.note("bee-2", to=["bee-1"])
     bee.history.retract(finding)
     standing = [
-        events.NoticeDelivered(kind="instruction", text="The user adds: " + "mind the tax " * 99),
-        events.NoticeDelivered(kind="instruction", text="The user adds: and the rounding."),
-        events.CorrectionDelivered(finding=finding, to="bee-1", status="retracted", text="Wrong."),
+        NoticeDelivered(kind="instruction", text="The user adds: " + "mind the tax " * 99),
+        NoticeDelivered(kind="instruction", text="The user adds: and the rounding."),
+        CorrectionDelivered(finding=finding, to="bee-1", status="retracted", text="Wrong."),
         FrameDelivered(text="Never edit migrations/"),
     ]
-    bee.add(FrameDelivered(text="Never edit docs/"), events.NoticeDelivered(kind="loop", text="!"))
+    bee.add(FrameDelivered(text="Never edit docs/"), NoticeDelivered(kind="loop", text="!"))
     bee.add(*standing)
     bee.work(3)
 
@@ -142,7 +143,7 @@ def test_a_retracted_finding_does_not_come_back_through_an_earlier_recall_of_it(
     bee = Bee()
     session = bee.history.session
     finding = bee.history.note("bee-2")
-    bee.add(events.FindingDelivered(finding=finding, to="bee-1", status="active", text="Too high."))
+    bee.add(FindingDelivered(finding=finding, to="bee-1", status="active", text="Too high."))
     seqs = [session.seq]
     for _ in range(2):
         bee.history.exchange("recall", {"event": seqs[-1]}, "The rate is too high.")
@@ -169,7 +170,7 @@ def test_an_edit_drops_the_signed_thinking_after_it_and_none_before():
 def test_the_estimate_follows_the_providers_count_through_a_compaction():
     bee = Bee()
     bee.work(20)
-    bee.call(1, usage=events.Usage(input=20_000))  # Text with a token for every character.
+    bee.call(1, usage=Usage(input=20_000))  # Text with a token for every character.
     bee.answer(0, lines=1)
 
     bee.compact(10_000)

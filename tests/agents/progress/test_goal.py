@@ -2,7 +2,7 @@
 
 from hive import launch
 from hive.steering import event_for
-from store.events import SessionFinished
+from store.events.session import SessionFinished
 from store.events.steering import StopOrdered
 from store.projections.goal import open_goal
 from tests.support.installing import configure, one_bee, verdicts

@@ -2,7 +2,7 @@
 
 from hive import launch
 from hive.cli.live_view import LiveView
-from store import events
+from store.events.approval import ApprovalRequested
 from store.events.progress import BoardRead, StatusWritten
 from store.projections.status import plain_status
 from tests.support.history import History
@@ -75,7 +75,7 @@ def test_a_written_status_does_not_outlive_a_finding_that_it_was_written_from():
 def test_a_question_for_the_user_goes_before_a_written_status():
     history = narrated()
 
-    asked = events.ApprovalRequested(approval="A1", subject="", action="rm -rf x", reason="Why.")
+    asked = ApprovalRequested(approval="A1", subject="", action="rm -rf x", reason="Why.")
     history.add(asked, actor="bee-1")
 
     assert plain_status(history.session).startswith("Waiting for your answer to A1.")

@@ -4,7 +4,7 @@ import anyio
 import pytest
 
 from hive import launch
-from store.events import SessionFinished
+from store.events.session import SessionFinished
 from tests.support.installing import verdicts
 from tests.support.model_server import usage
 from tests.support.scripts import READ

@@ -3,7 +3,14 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from agents.hooks.inbox import corrections
-from store import events
+from store.events.finding import (
+    DisputeSettled,
+    FindingOffered,
+    FindingProposed,
+    FindingPublished,
+    FindingRechecked,
+    FindingRestored,
+)
 from tests.support.history import History
 
 
@@ -30,7 +37,7 @@ def test_restoring_before_anyone_has_heard_leaves_nothing_to_correct():
     history.note(builds_on=["F1"])
 
     history.retract("F1")
-    history.add(events.FindingRestored(finding="F1"))
+    history.add(FindingRestored(finding="F1"))
 
     assert history.statuses == ["active", "active"]
     assert due(history, "bee-1") == due(history, "bee-2") == []
@@ -38,10 +45,8 @@ def test_restoring_before_anyone_has_heard_leaves_nothing_to_correct():
 
 def test_a_finding_retracted_while_queued_is_not_due_for_delivery():
     history = History()
-    history.add(events.FindingProposed(finding="F1", bee="bee-1", text="x"))
-    history.add(
-        events.FindingPublished(finding="F1"), events.FindingOffered(finding="F1", to=["bee-2"])
-    )
+    history.add(FindingProposed(finding="F1", bee="bee-1", text="x"))
+    history.add(FindingPublished(finding="F1"), FindingOffered(finding="F1", to=["bee-2"]))
 
     history.retract("F1")
 
@@ -94,7 +99,7 @@ def test_a_dispute_reopens_when_the_finding_that_settled_it_is_retracted():
     history.relate("F2", "contradicts", "F1")
     assert history.statuses == ["disputed", "disputed"]
 
-    history.add(events.DisputeSettled(finding=history.note(), between=("F1", "F2")))
+    history.add(DisputeSettled(finding=history.note(), between=("F1", "F2")))
     assert history.statuses == ["active"] * 3
 
     history.retract("F3")
@@ -105,10 +110,10 @@ def test_changed_code_puts_a_finding_and_its_dependents_in_doubt_until_it_change
     history = History()
     history.note(builds_on=[history.note()])
 
-    history.add(events.FindingRechecked(finding="F1", changed=["shop.py"]))
+    history.add(FindingRechecked(finding="F1", changed=["shop.py"]))
     assert history.statuses == ["doubted", "doubted"]
 
-    history.add(events.FindingRechecked(finding="F1"))
+    history.add(FindingRechecked(finding="F1"))
     assert history.statuses == ["active", "active"]
 
 
@@ -158,7 +163,7 @@ class BoardAgainstItsDefinition(RuleBasedStateMachine):
     def retract_or_restore(self, number, undo):
         id = self.pick(number)
         if undo:
-            self.history.add(events.FindingRestored(finding=id))
+            self.history.add(FindingRestored(finding=id))
             self.gone.pop(id, None)
         else:
             self.history.retract(id)

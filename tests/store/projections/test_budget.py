@@ -1,15 +1,14 @@
 from datetime import timedelta
 
-from store import events
+from store.events.bee import TurnCompleted, TurnStarted, Usage
 from store.events.progress import SideCallEnded, SideCallStarted
+from store.events.session import InstructionGiven, Price, SessionResumed
 from store.projections.budget import Need
 from tests.support.history import START, History, started
 
 
 def begin(history, bee, need):
-    turn = events.TurnStarted(
-        messages=0, digest="", reserved_tokens=need.tokens, reserved_cost=need.cost
-    )
+    turn = TurnStarted(messages=0, digest="", reserved_tokens=need.tokens, reserved_cost=need.cost)
     history.add(turn, actor=bee)
 
 
@@ -19,7 +18,7 @@ def test_a_turn_waits_for_what_another_has_reserved_and_gets_what_was_not_used()
     begin(history, "bee-1", need)
     assert budget.grant(need, START) is None
 
-    history.add(events.TurnCompleted(usage=events.Usage(input=1000, output=100)), actor="bee-1")
+    history.add(TurnCompleted(usage=Usage(input=1000, output=100)), actor="bee-1")
 
     assert budget.grant(need, START) == need
 
@@ -27,7 +26,7 @@ def test_a_turn_waits_for_what_another_has_reserved_and_gets_what_was_not_used()
 def test_the_last_money_buys_a_shorter_reply_and_then_nothing():
     budget, price = (
         History(start=started(cost=0.02)).session.budget,
-        events.Price(input=10, output=10),
+        Price(input=10, output=10),
     )
 
     assert budget.grant(Need(1000, 8000, price), START).cost <= 0.02
@@ -43,8 +42,8 @@ def test_only_the_report_may_use_the_share_that_is_held_back():
 
 def test_time_between_epochs_is_not_spent():
     history = History(start=started(seconds=100))
-    history.add(events.TurnCompleted(), actor="bee-1", at=60)
-    history.add(events.SessionResumed(hive="0", terms=history.session.terms), actor="user", at=5000)
+    history.add(TurnCompleted(), actor="bee-1", at=60)
+    history.add(SessionResumed(hive="0", terms=history.session.terms), actor="user", at=5000)
 
     budget = history.session.budget
     assert budget.grant(Need(), START + timedelta(seconds=5039)) == Need()
@@ -53,8 +52,8 @@ def test_time_between_epochs_is_not_spent():
 
 def test_one_turn_of_unknown_price_makes_the_cost_unknown():
     history = History()
-    history.add(events.TurnCompleted(usage=events.Usage(cost=0.5)), actor="bee-1")
-    history.add(events.TurnCompleted(usage=events.Usage(cost=None)), actor="bee-2")
+    history.add(TurnCompleted(usage=Usage(cost=0.5)), actor="bee-1")
+    history.add(TurnCompleted(usage=Usage(cost=None)), actor="bee-2")
 
     assert history.session.budget.spend.cost is None
     assert history.session.budget.by_actor["bee-1"].cost == 0.5
@@ -67,7 +66,7 @@ def test_a_side_call_reserves_and_spends_from_the_same_budget_but_takes_no_turn(
     assert budget.grant(need, START) is None
     assert not budget.affords(need, START)
 
-    history.add(SideCallEnded(**call, usage=events.Usage(input=900, cost=0.5)), actor="bee-1")
+    history.add(SideCallEnded(**call, usage=Usage(input=900, cost=0.5)), actor="bee-1")
 
     assert budget.affords(need, START)
     assert (budget.spend.turns, budget.spend.tokens, budget.spend.cost) == (0, 900, 0.5)
@@ -79,7 +78,7 @@ def test_in_a_chat_a_message_to_a_bee_starts_the_clock_afresh():
     histories = [History(start=each) for each in (run, chat)]
 
     for history in histories:
-        history.add(events.InstructionGiven(text="And the cart?", to="bee-1"), at=5000)
+        history.add(InstructionGiven(text="And the cart?", to="bee-1"), at=5000)
 
     now = START + timedelta(seconds=5001)
     assert [each.session.budget.is_late(now) for each in histories] == [True, False]
