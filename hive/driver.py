@@ -21,7 +21,7 @@ from agents.workspace import Checkout, Workspaces
 from agents.workspace.source import secrets_in_root
 from hive import copies
 from hive.amending import amend
-from hive.files import data_folder
+from hive.folders import data_folder
 from hive.inventory import take_inventory
 from hive.rechecks import rechecks
 from hive.services import Services, open_services

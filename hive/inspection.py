@@ -6,12 +6,11 @@ from fnmatch import fnmatchcase
 
 import anyio
 
+from agents.files import suggestion
 from agents.workspace import Checkout
-from hive.files import suggestion
 from hive.rechecks import rechecks
 from hive.references import event_at, item_at
 from hive.results import Findings, Json, Report, Why
-from hive.skimming import opening, transcript_at
 from store.errors import CorruptionError, InputError
 from store.events import TYPES
 from store.events.bee import TurnCompleted, TurnFailed, TurnStarted
@@ -24,6 +23,7 @@ from store.projections.board import BOARD_TYPES, CITATION, Board
 from store.projections.report import render
 from store.projections.session import Session, following
 from store.search import narrow_to, text_of
+from store.skimming import opening, transcript_at
 from store.summaries import status_of
 
 FOLLOW_SECONDS = 0.2

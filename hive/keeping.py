@@ -8,7 +8,7 @@ from typing import IO
 
 from agents.lessons.grounds import follow_findings
 from agents.lessons.library import open_library
-from hive.files import data_folder
+from hive.folders import data_folder
 from hive.results import Json
 from hive.site import Site
 from store import upkeep

@@ -11,7 +11,7 @@ from agents.lessons.library import USER_STORE, Kept, Library, open_library
 from agents.lessons.merging import Proposal, comparison
 from agents.together import together
 from agents.workspace.source import secrets_in_root
-from hive.files import data_folder
+from hive.folders import data_folder
 from hive.results import Json
 from hive.site import Site
 from judges.cascade import NONE

@@ -5,10 +5,10 @@ from importlib.resources import files
 from pathlib import Path
 
 from agents.catalogue import TOOLS
-from agents.files import files_by_name
+from agents.files import M, files_by_name, parse_toml, read_text, suggestion, validated
 from agents.probes import PROBES
 from agents.tools.tool import WorkspaceTool
-from hive.files import M, config_folder, parse_toml, read_text, suggestion, validated
+from hive.folders import config_folder
 from hive.playbook_file import PlaybookFile, RoleFile, Source
 from hive.playbook_graph import ordered_steps
 from judges.points import POINTS

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import networkx as nx
 
-from hive.files import suggestion
+from agents.files import suggestion
 from hive.playbook_file import PlaybookFile, Source, StepTable
 from store.events.playbook import Role, Step
 

@@ -11,7 +11,7 @@ from pydantic import JsonValue
 from agents.chat.models import Models
 from agents.chat.prices import listed_window
 from agents.workspace import Checkout
-from hive.files import config_folder
+from hive.folders import config_folder
 from hive.settings import Settings, load_settings
 from judges.errors import JudgeSetupError
 from judges.panel import Panel

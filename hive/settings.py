@@ -10,11 +10,12 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstr
 from agents.capabilities.settings import CapabilitySettings, ServerSettings
 from agents.chat.settings import PriceSettings, ProviderSettings
 from agents.diagnostics.settings import DiagnosticsSettings
+from agents.files import parse_toml, read_text, validated
 from agents.web.settings import WebSettings
 from agents.workspace import Checkout, WorkspaceSettings
 from hive import trust
 from hive.durations import seconds_in
-from hive.files import config_folder, parse_toml, read_text, validated
+from hive.folders import config_folder
 from judges.settings import PointSettings
 from store.errors import InputError
 from store.events.context import ContextTerms

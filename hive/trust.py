@@ -7,7 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from hive.files import data_folder
+from hive.folders import data_folder
 from judges.points import POINTS
 
 NEEDS_TRUST = (

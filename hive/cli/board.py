@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import click
 
 from hive.cli.command import Invocation, command, session_argument, session_option
-from hive.cli.terminal import indented, one_line, say
+from hive.cli.terminal import say
+from hive.wording import indented, one_line
 
 if TYPE_CHECKING:
     from hive.results import Amendment, Findings, Why
@@ -60,7 +61,7 @@ async def why(invocation: Invocation, finding: str, session: str | None) -> None
 
 
 def _say_why(result: "Why") -> None:
-    from hive.cli.lines import verdict_summary
+    from hive.lines import verdict_summary
 
     finding = result["finding"]
     say(_in_full(finding) + ("" if result["published"] else "\nIt is not on the board."))

@@ -10,17 +10,8 @@ import click
 
 from hive.cli.command import FAILED, Invocation, command, session_argument, session_option
 from hive.cli.running import say_report
-from hive.cli.terminal import (
-    counted,
-    dollars,
-    indented,
-    one_line,
-    say,
-    say_json,
-    say_table,
-    spend,
-    tell,
-)
+from hive.cli.terminal import say, say_json, say_table, tell
+from hive.wording import counted, dollars, indented, one_line, spend
 
 if TYPE_CHECKING:
     from hive.results import Json, Replay
@@ -108,7 +99,7 @@ async def log_(
 ) -> None:
     """Print a session's events."""
     from hive import inspection
-    from hive.cli.lines import log_line
+    from hive.lines import log_line
 
     async with invocation.site().open() as log:
         printed = 0

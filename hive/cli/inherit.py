@@ -5,7 +5,8 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from hive.cli.command import Invocation, command
-from hive.cli.terminal import one_line, say, say_table, tell
+from hive.cli.terminal import say, say_table, tell
+from hive.wording import one_line
 
 if TYPE_CHECKING:
     from hive.results import Json

@@ -9,7 +9,8 @@ import click
 
 from hive.cli.command import FAILED, Invocation, command, session_argument
 from hive.cli.options import judge_option
-from hive.cli.terminal import counted, one_line, say, say_json, say_table, tell
+from hive.cli.terminal import say, say_json, say_table, tell
+from hive.wording import counted, one_line
 from store.errors import InputError
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ async def mode(invocation: Invocation, point: str, mode: str) -> None:
 
 
 def _known(point: str) -> str:
-    from hive.files import suggestion
+    from agents.files import suggestion
     from judges.points import POINTS
 
     if point.lower() not in POINTS:
@@ -93,7 +94,7 @@ async def ledger(
 
 
 def _say_ledger(verdicts: list["Json"]) -> None:
-    from hive.cli.lines import verdict_summary
+    from hive.lines import verdict_summary
 
     rows: list[list[object]] = [["EVENT", "POINT", "SUBJECT", "MS", "VERDICT"]]
     for each in verdicts:

@@ -7,8 +7,9 @@ from collections.abc import Mapping, Sequence
 import click
 from pydantic import JsonValue
 
-from hive.cli.terminal import indented, tell
+from hive.cli.terminal import tell
 from hive.ledger import Entry, record_label
+from hive.wording import indented
 from judges.asking import Judged, label_of, unsure_first
 from judges.panel import Verdict
 from judges.points import POINTS

@@ -6,7 +6,8 @@ import click
 
 from hive.cli.command import Invocation, command, json_option
 from hive.cli.options import judge_option
-from hive.cli.terminal import indented, say, say_table, tell
+from hive.cli.terminal import say, say_table, tell
+from hive.wording import indented
 
 if TYPE_CHECKING:
     from hive.results import Json
@@ -149,7 +150,7 @@ def _say_history(lesson: "Json") -> None:
 
 
 def _row(event: "Json") -> list[str]:
-    from hive.cli.lines import verdict_summary
+    from hive.lines import verdict_summary
 
     data, what = event["data"], event["type"].removeprefix("lesson.")
     match what:

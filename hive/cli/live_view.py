@@ -14,9 +14,9 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from hive.cli.lines import call_summary
 from hive.cli.progress import Lines
-from hive.cli.terminal import counted, one_line, plain, spend
+from hive.lines import call_summary
+from hive.wording import counted, one_line, plain, spend
 from store.events.approval import ApprovalAnswered
 from store.events.bee import TurnCompleted, TurnStarted
 from store.events.event import QUEEN, Event

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hive.cli.command import FAILED, Invocation, command, session_argument, session_option
-from hive.cli.terminal import counted, indented, one_line, say, tell
+from hive.cli.terminal import say, tell
+from hive.wording import counted, indented, one_line
 
 if TYPE_CHECKING:
     from hive.results import Json

@@ -4,9 +4,10 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from hive.cli.lines import summary
-from hive.cli.terminal import indented, one_line, tell
+from hive.cli.terminal import tell
+from hive.lines import summary
 from hive.watcher import Watcher
+from hive.wording import indented, one_line
 from store.events.approval import ApprovalAnswered, ApprovalRequested
 from store.events.bee import BeeFinished, BeeSpawned, BeeWoken, TurnFailed
 from store.events.capability import SkillDrafted

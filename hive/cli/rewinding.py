@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from hive.cli.command import Invocation, command, session_option
-from hive.cli.terminal import counted, one_line, say, tell
+from hive.cli.terminal import say, tell
+from hive.wording import counted, one_line
 
 MOST_PATHS = 20
 ALL = "\nTo take that back too, name the checkpoint and pass --all."

@@ -11,7 +11,8 @@ import click
 
 from hive.cli.command import FAILED, STOPPED, Invocation, command, session_argument
 from hive.cli.options import framing_of, given, judge_option, settings_options
-from hive.cli.terminal import one_line, say, say_json, spend, tell
+from hive.cli.terminal import say, say_json, tell
+from hive.wording import one_line, spend
 
 if TYPE_CHECKING:
     from hive.launch import Start

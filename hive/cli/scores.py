@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hive.cli.terminal import counted, dollars, say, say_table
+from hive.cli.terminal import say, say_table
+from hive.wording import counted, dollars
 
 if TYPE_CHECKING:
     from judges.evaluation.scores import Evaluation

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import click
 
 from hive.cli.command import Invocation, command
-from hive.cli.terminal import one_line, say
+from hive.cli.terminal import say
+from hive.wording import one_line
 
 if TYPE_CHECKING:
     from agents.capabilities.drafts import Drafts
@@ -35,7 +36,7 @@ def _say_drafts(result: "Json") -> None:
 @click.option("--everywhere", is_flag=True, help="For all your repositories, not only this one.")
 async def accept(invocation: Invocation, name: str, everywhere: bool) -> None:
     """Make a draft a skill."""
-    from hive.files import config_folder
+    from hive.folders import config_folder
 
     drafts = _drafts(invocation)
     file = drafts.accept(name, (config_folder() if everywhere else drafts.folder.parent) / "skills")

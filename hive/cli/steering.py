@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hive.cli.command import Invocation, command, session_argument, session_option
-from hive.cli.terminal import indented, say
+from hive.cli.terminal import say
+from hive.wording import indented
 
 if TYPE_CHECKING:
     from hive.steering import Kind

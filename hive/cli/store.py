@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 import click
 
 from hive.cli.command import FAILED, Invocation, command, session_argument
-from hive.cli.terminal import counted, say
+from hive.cli.terminal import say
 from hive.durations import seconds_in
+from hive.wording import counted
 from store.errors import InputError
 
 if TYPE_CHECKING:

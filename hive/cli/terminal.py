@@ -1,23 +1,11 @@
-"""Prints text so that it stays text, whoever wrote it."""
+"""Prints a command's result to standard output, and all else to standard error."""
 
 import json
-import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import click
 
-# Control characters, and the marks that reorder a line or hide a part of it.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def plain(text: str) -> str:
-    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
-
-
-def one_line(text: str, width: int = 100) -> str:
-    line = plain(" ".join(text[: width * 4].split()))
-    return line if len(line) <= width and len(text) <= width * 4 else line[: width - 1] + "…"
+from hive.wording import plain
 
 
 def say(text: str = "") -> None:
@@ -38,21 +26,3 @@ def say_table(rows: Sequence[Sequence[object]]) -> None:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
-
-
-def indented(text: str, margin: str = "    ") -> str:
-    return "\n".join(margin + line for line in text.splitlines())
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def dollars(cost: float | None) -> str:
-    return "unknown" if cost is None else f"${cost:.{4 if 0 < cost < 0.1 else 2}f}"
-
-
-def spend(usage: Mapping[str, Any]) -> str:
-    tokens = usage["input_tokens"] + usage["output_tokens"]
-    parts = [counted(usage["turns"], "turn"), counted(tokens, "token")]
-    return ", ".join([*parts, f"cost {dollars(usage['cost'])}"])

@@ -12,7 +12,7 @@ from agents.packs.supplier import find_packs
 from agents.web.supplier import CAPABILITIES as WEB
 from agents.workspace import Checkout
 from hive import trust
-from hive.files import config_folder
+from hive.folders import config_folder
 from hive.inventory.account import Account
 from hive.inventory.additions import additions, repository_packs
 from hive.inventory.places import SERVERS, Place, Places

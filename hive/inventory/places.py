@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agents.capabilities.settings import Program
 from agents.workspace import Checkout
-from hive.files import config_folder
+from hive.folders import config_folder
 from store.errors import InputError
 
 Table = tuple[tuple[Program | None, str], ...]

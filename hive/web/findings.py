@@ -2,7 +2,7 @@
 
 from agents.evidence import locate
 from hive import inspection
-from hive.cli.lines import verdict_summary
+from hive.lines import verdict_summary
 from hive.results import Json, Why
 from hive.web.layout import arrange
 from hive.web.timeline import mark

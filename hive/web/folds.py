@@ -7,10 +7,10 @@ from functools import lru_cache, partial
 import anyio
 
 from hive.ledger import Ledger
-from hive.skimming import Skim
 from store.errors import InputError
 from store.log import LAST_SEQ, Log
 from store.projections.session import Session
+from store.skimming import Skim
 from store.sqlite import Database
 
 MOST_KEPT = 4

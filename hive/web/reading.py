@@ -5,11 +5,11 @@ from contextlib import aclosing
 from sqlalchemy import select
 
 from hive import inspection
-from hive.cli.lines import call_summary
-from hive.cli.terminal import one_line
+from hive.lines import call_summary
 from hive.results import Json
 from hive.web.timeline import WIDTH, mark
 from hive.web.vantage import Vantage
+from hive.wording import one_line
 from store import schema
 from store.errors import InputError
 from store.events import types_of

@@ -2,11 +2,10 @@
 
 from sqlalchemy import select
 
-from hive.cli.lines import summary
-from hive.cli.terminal import one_line
+from hive.lines import summary
 from hive.results import Json
-from hive.skimming import opening
 from hive.web.vantage import Vantage
+from hive.wording import one_line
 from store import schema
 from store.events import types_of
 from store.events.bee import (
@@ -30,6 +29,7 @@ from store.events.finding import (
 from store.events.patch import TrialRan, TrialStarted
 from store.events.session import EpochOpened, InstructionGiven, SessionFinished, SessionForked
 from store.projections.session import following
+from store.skimming import opening
 from store.summaries import status_of
 
 PAGE = 250

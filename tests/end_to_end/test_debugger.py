@@ -3,7 +3,7 @@
 import pytest
 
 from agents import sandbox
-from hive.files import config_folder
+from hive.folders import config_folder
 from tests.support.installing import configure
 from tests.support.leftovers import processes_in_workspaces
 from tests.support.model_server import call

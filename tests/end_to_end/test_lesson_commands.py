@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from hive.files import data_folder
+from hive.folders import data_folder
 from hive.site import Site
 from tests.store.test_released_formats import FIXTURES
 from tests.support.cli import Hive

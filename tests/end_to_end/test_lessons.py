@@ -8,7 +8,7 @@ import pytest
 
 from agents.lessons.grounds import follow_findings
 from agents.lessons.recalling import FROM_MODELS, FROM_THE_USER, JUDGED
-from hive.files import data_folder
+from hive.folders import data_folder
 from hive.site import Site
 from tests.end_to_end.test_keeping import stored_bytes
 from tests.support.chatting import chat

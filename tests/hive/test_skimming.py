@@ -3,11 +3,11 @@
 import anyio
 
 from hive.site import Site
-from hive.skimming import Skim, transcript_at
 from store.events.bee import TurnStarted
 from store.projections.report import render
 from store.projections.session import Session
 from store.projections.status import plain_status
+from store.skimming import Skim, transcript_at
 from tests.web.scene import play
 
 

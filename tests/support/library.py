@@ -3,7 +3,7 @@
 import anyio
 
 from agents.lessons.library import USER_STORE
-from hive.files import data_folder
+from hive.folders import data_folder
 from hive.site import Site
 from store.events.event import USER
 from store.events.lesson import LessonAdded, LessonUsed

@@ -7,9 +7,9 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from agents.patches import Patches
-from hive.cli.lines import call_summary
 from hive.cli.talk.page import clipped, marked
-from hive.cli.terminal import counted, one_line
+from hive.lines import call_summary
+from hive.wording import counted, one_line
 from store.errors import HiveError
 from store.events.bee import ToolCalled, ToolReturned
 from store.events.event import Payload

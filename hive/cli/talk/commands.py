@@ -10,13 +10,13 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from agents.files import suggestion
 from hive import rewinding
 from hive.cli.rewinding import checkpoints_text, outcome_text, plan_text
 from hive.cli.steering import frame_text
 from hive.cli.talk.attendant import Attendant
 from hive.cli.talk.page import marked
 from hive.cli.talk.status import queens_model
-from hive.files import suggestion
 from hive.results import Json
 from judges.points import POINTS
 from store.errors import InputError

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 from rich.theme import Theme
 
-from hive.cli.terminal import plain
+from hive.wording import plain
 
 _THEME = Theme({"markdown.code": "cyan", "markdown.list": "none", "markdown.item.number": "none"})
 

@@ -9,7 +9,7 @@ from rich.console import Console, ConsoleOptions, JustifyMethod, RenderResult
 from rich.syntax import Syntax
 from rich.table import Table
 
-from hive.cli.terminal import plain
+from hive.wording import plain
 
 # With HTML on, `List<Item>` in a sentence would vanish as a tag.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])

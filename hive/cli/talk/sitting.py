@@ -15,9 +15,9 @@ from hive.cli.talk.editor import Editor, MaskedHistory, Typed, Wishes
 from hive.cli.talk.page import Page, marked
 from hive.cli.talk.screen import Screen
 from hive.cli.talk.status import SPIN_SECONDS, Status
-from hive.cli.terminal import one_line, plain, spend
 from hive.launch import Start
 from hive.site import Site
+from hive.wording import one_line, plain, spend
 from store.errors import HiveError, sole_error
 
 

@@ -11,7 +11,7 @@ from hive.cli.talk.page import Page, clipped
 from hive.cli.talk.prose import Prose
 from hive.cli.talk.questions import Questions
 from hive.cli.talk.story import WORK, Story
-from hive.cli.terminal import counted, dollars, one_line
+from hive.wording import counted, dollars, one_line
 from store.events.event import QUEEN
 from store.projections.goal import open_goal
 from store.projections.session import Session

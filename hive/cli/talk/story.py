@@ -7,7 +7,7 @@ from hive.cli.talk.calls import call_in_brief
 from hive.cli.talk.page import Page, marked
 from hive.cli.talk.prose import Prose, Stream
 from hive.cli.talk.verdicts import Verdicts
-from hive.cli.terminal import counted, one_line
+from hive.wording import counted, one_line
 from store.events.approval import ApprovalRequested
 from store.events.bee import NoticeDelivered, ToolCalled, ToolReturned, TurnCompleted, TurnFailed
 from store.events.checkout import CallCutShort, CheckoutRewound, RewindProposed

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 from pydantic import JsonValue
 
-from hive.cli.terminal import one_line
+from hive.wording import one_line
 from store.events.verdict import VerdictRecorded
 
 MOST_ANSWERS = 4

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from hive.cli.terminal import counted, one_line
+from hive.wording import counted, one_line
 from store.events.approval import ApprovalAnswered, ApprovalClosed, ApprovalRequested
 from store.events.bee import (
     BeeFinished,
@@ -101,7 +101,8 @@ def summary(data: Payload) -> str:
             return ", ".join(tool.name for tool in data.tools)
         case Briefed() | SessionResumed():
             return ""
-    return _about_the_gate(data) or _fields(data)
+    worded = _about_the_gate(data) or _about_capabilities(data) or _about_an_approval(data)
+    return worded or _fields(data)
 
 
 def _fields(data: Payload) -> str:
@@ -131,6 +132,11 @@ def _about_the_gate(data: Payload) -> str | None:
             return "passed" if data.passed else data.error or "failed"
         case PatchesJoined():
             return f"{' + '.join(data.patches)} pass together"
+    return None
+
+
+def _about_capabilities(data: Payload) -> str | None:
+    match data:
         case CapabilityOpened():
             withheld = f"; withheld: {', '.join(data.withheld)}" if data.withheld else ""
             return f"{data.name}, with {counted(len(data.contents.tools), 'tool')}{withheld}"
@@ -138,6 +144,11 @@ def _about_the_gate(data: Payload) -> str | None:
             return ", ".join(data.skills)
         case SkillDrafted():
             return data.name
+    return None
+
+
+def _about_an_approval(data: Payload) -> str | None:
+    match data:
         case ApprovalRequested():
             return f"{data.approval} {data.action}"
         case ApprovalAnswered():

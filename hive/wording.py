@@ -1,0 +1,35 @@
+"""Words and figures for people, in which text stays text whoever wrote it."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+# Control characters, and the marks that reorder a line or hide a part of it.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str) -> str:
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, width: int = 100) -> str:
+    line = plain(" ".join(text[: width * 4].split()))
+    return line if len(line) <= width and len(text) <= width * 4 else line[: width - 1] + "…"
+
+
+def indented(text: str, margin: str = "    ") -> str:
+    return "\n".join(margin + line for line in text.splitlines())
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def dollars(cost: float | None) -> str:
+    return "unknown" if cost is None else f"${cost:.{4 if 0 < cost < 0.1 else 2}f}"
+
+
+def spend(usage: Mapping[str, Any]) -> str:
+    tokens = usage["input_tokens"] + usage["output_tokens"]
+    parts = [counted(usage["turns"], "turn"), counted(tokens, "token")]
+    return ", ".join([*parts, f"cost {dollars(usage['cost'])}"])
