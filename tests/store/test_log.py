@@ -28,6 +28,7 @@ from tests.support.history import started
 APPENDER = """
 import sys, anyio
 from pathlib import Path
+from store.events.session import InstructionGiven
 from store.journal import Journal
 from store.live import open_scribe
 from store.log import open_log
