@@ -68,10 +68,16 @@ class Forks:
         watcher = _Beginning(task_status, self._warn)
         try:
             await launch.fork(self._site, parent, seq, changes, watcher)
-        except (HiveError, OSError) as error:
+        except Exception as error:
+            # Whatever ends one fork must not end the server, and every other fork with it.
             if not watcher.session:
                 raise
             self._warn(f"The fork {watcher.session} stopped: {error}")
+        except anyio.get_cancelled_exc_class():
+            if not watcher.session:
+                # This goes to the request that waits, which is owed an answer.
+                raise HiveError("`hive ui` was stopped before the fork began.") from None
+            raise
 
 
 class _Beginning(Watcher):

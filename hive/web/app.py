@@ -8,7 +8,7 @@ from typing import Any
 import anyio
 from pydantic import ConfigDict, TypeAdapter, ValidationError, validate_call
 from starlette.applications import Starlette
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
@@ -79,7 +79,7 @@ class Inspector:
             *(self._route("GET", *each) for each in VIEWS.items()),
             *(self._route("POST", *each) for each in self._actions.items()),
         ]
-        expected = (HiveError, JudgeSetupError, OSError, ValidationError)
+        expected = (HiveError, JudgeSetupError, OSError, ValidationError, ClientDisconnect)
         return Starlette(routes=routes, exception_handlers=dict.fromkeys(expected, _explained))
 
     def _route(self, method: str, path: str, view: View) -> Route:

@@ -30,7 +30,7 @@ def inspecting(hive, *options):
     finally:
         server.send_signal(signal.SIGINT)
         _, errors = server.communicate(timeout=60)
-    assert server.returncode == 130
+    assert server.returncode == 130, errors
     assert "Traceback" not in errors, errors
 
 

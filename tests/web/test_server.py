@@ -1,8 +1,19 @@
 """`hive ui` as a server: whom it answers, and that it says what the commands say."""
 
-import httpx
+import asyncio
+import socket
+from types import SimpleNamespace
 
+import anyio
+import httpx
+import pytest
+
+from hive import launch
+from hive.site import Site
+from hive.web.actions import Forks
 from hive.web.app import ACTIONS, VIEWS
+from store.errors import HiveError
+from store.projections.session import Session
 from tests.support.cli import Hive
 from tests.support.repository import write
 from tests.web.scene import TESTS, play
@@ -39,8 +50,35 @@ def test_only_its_own_page_with_the_token_is_answered(hive, inspect, tmp_path):
         without_token = 200 if path.startswith("/static") else 401
         assert [each.status_code for each in replies] == [without_token, 403, 403]
         assert {each.headers["Content-Security-Policy"] for each in replies} == {policy}
+    # A page that is closed in the middle of a request leaves no traceback, as `inspect` checks.
+    with socket.create_connection(("127.0.0.1", port)) as page:
+        head = f"Host: 127.0.0.1:{port}\r\nContent-Length: 2\r\n\r\n"
+        page.sendall(f"POST /api/sessions/a/events/1/fork?{token} HTTP/1.1\r\n{head}".encode())
     assert "Give another --port" in hive.refusal("ui", "--port", port)
     assert "no session here" in Hive(tmp_path, store="typo.sqlite").refusal("ui")
+
+
+async def test_a_fork_that_breaks_or_is_stopped_early_says_so(repository, monkeypatch):
+    async def breaks(*arguments):
+        arguments[-1].begin(Session("b"))
+        raise ValueError("no good")
+
+    async def is_stopped(*_):
+        tasks.cancel_scope.cancel()
+        await anyio.sleep(60)
+
+    warnings, vantage = [], SimpleNamespace(session="a", checked=int)
+    async with anyio.create_task_group() as tasks:
+        forks = Forks(Site.find(repository), tasks, warnings.append)
+        monkeypatch.setattr(launch, "fork", breaks)
+        assert await forks.fork(vantage, 1) == {"session": "b"}
+        monkeypatch.setattr(launch, "fork", is_stopped)
+        # As in the server, a request's task is outside every cancel scope.
+        request = asyncio.create_task(forks.fork(vantage, 1))
+        await anyio.sleep(60)
+    with pytest.raises(HiveError, match="before the fork"):
+        await request
+    assert warnings == ["The fork b stopped: no good"]
 
 
 def test_its_answers_are_the_commands_at_any_event_and_a_preview_is_the_retraction(
