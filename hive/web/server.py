@@ -41,8 +41,8 @@ async def serve(
             )
             server = _Server(config)
             tasks.start_soon(_run_to_its_end, server, listener)
-            announce(f"http://{HOST}:{port}/?token={token}")
             try:
+                announce(f"http://{HOST}:{port}/?token={token}")
                 await anyio.sleep_forever()
             finally:
                 inspector.is_closing = server.should_exit = True

@@ -58,6 +58,15 @@ def test_only_its_own_page_with_the_token_is_answered(hive, inspect, tmp_path):
     assert "no session here" in Hive(tmp_path, store="typo.sqlite").refusal("ui")
 
 
+def test_it_ends_if_nobody_reads_its_address(hive):
+    with hive.start("ui") as server:
+        server.stdout.close()
+        try:
+            assert server.wait(60)
+        finally:
+            server.kill()
+
+
 async def test_a_fork_that_breaks_or_is_stopped_early_says_so(repository, monkeypatch):
     async def breaks(*arguments):
         arguments[-1].begin(Session("b"))
