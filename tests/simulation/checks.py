@@ -2,7 +2,18 @@
 
 from collections import Counter, defaultdict
 
-from store import events as kinds
+from store.events.approval import ApprovalAnswered
+from store.events.bee import ToolCalled, ToolReturned, TurnCompleted, TurnStarted
+from store.events.finding import (
+    CorrectionDelivered,
+    FindingDelivered,
+    FindingProposed,
+    FindingRetracted,
+)
+from store.events.patch import PatchCollected, PatchJudged, TrialRan
+from store.events.session import EpochOpened, SessionFinished, SessionForked
+from store.events.swarm import ReportWritten
+from store.events.verdict import VerdictRecorded
 from store.projections import report
 from store.projections.board import CITATION, Board
 from store.summaries import summarise
@@ -11,16 +22,16 @@ from store.summaries import summarise
 def assert_each_call_has_one_result(events):
     open_calls = set()
     for event in events:
-        if isinstance(event.data, kinds.ToolCalled):
+        if isinstance(event.data, ToolCalled):
             assert (event.actor, event.data.index) not in open_calls
             open_calls.add((event.actor, event.data.index))
-        elif isinstance(event.data, kinds.ToolReturned):
+        elif isinstance(event.data, ToolReturned):
             open_calls.remove((event.actor, event.data.index))
     assert not open_calls
 
 
 def assert_nothing_is_judged_twice(events):
-    verdicts = (e.data for e in events if isinstance(e.data, kinds.VerdictRecorded))
+    verdicts = (e.data for e in events if isinstance(e.data, VerdictRecorded))
     assert max(Counter((each.point, each.subject) for each in verdicts).values(), default=1) == 1
 
 
@@ -34,25 +45,25 @@ def assert_every_holder_is_corrected_once(events):
     for event in events:
         board.apply(event)
         match data := event.data:
-            case kinds.FindingProposed():
+            case FindingProposed():
                 heard[data.bee][data.finding] = "active"
-            case kinds.FindingDelivered():
+            case FindingDelivered():
                 assert data.status == board.findings[data.finding].status != "retracted"
                 heard[data.to][data.finding] = data.status
-            case kinds.CorrectionDelivered():
+            case CorrectionDelivered():
                 assert heard[data.to][data.finding] != data.status, "corrected twice"
                 heard[data.to][data.finding] = data.status
                 for shown in data.shows:
                     heard[data.to].setdefault(shown, board.findings[shown].status)
-            case kinds.TurnStarted():
+            case TurnStarted():
                 assert_informed(event.actor, event.seq)
-            case kinds.SessionFinished(status="done"):
+            case SessionFinished(status="done"):
                 for bee in heard:
                     assert_informed(bee, event.seq)
-            case kinds.FindingRetracted(superseded_by=str()):
+            case FindingRetracted(superseded_by=str()):
                 later, earlier = board.findings[data.superseded_by], board.findings[data.finding]
                 assert later.note.verified or not earlier.note.verified
-            case kinds.ReportWritten():
+            case ReportWritten():
                 cited = filter(None, map(board.findings.get, CITATION.findall(data.text)))
                 assert all(finding.status != "retracted" for finding in cited)
 
@@ -60,10 +71,10 @@ def assert_every_holder_is_corrected_once(events):
 def assert_budget_held(events):
     limit, turns = 0, 0
     for event in events:
-        if isinstance(event.data, kinds.EpochOpened):
+        if isinstance(event.data, EpochOpened):
             limit = event.data.terms.limits.turns
-            turns = 0 if isinstance(event.data, kinds.SessionForked) else turns
-        turns += isinstance(event.data, kinds.TurnCompleted)
+            turns = 0 if isinstance(event.data, SessionForked) else turns
+        turns += isinstance(event.data, TurnCompleted)
         assert turns <= limit
 
 
@@ -71,19 +82,16 @@ def assert_nothing_passes_or_runs_unchecked(events):
     trees, weakening, green, cleared, ran = {}, set(), set(), 0, 0
     for event in events:
         match data := event.data:
-            case kinds.PatchCollected():
+            case PatchCollected():
                 trees[data.patch] = data.tree
                 weakening |= {data.tree} if data.weakens else set()
-            case kinds.TrialRan(passed=True):
+            case TrialRan(passed=True):
                 green |= {layer.end for layer in data.trial.layers}
-            case kinds.PatchJudged(verdict="pass"):
+            case PatchJudged(verdict="pass"):
                 assert trees[data.patch] in green - weakening
-            case (
-                kinds.ApprovalAnswered(granted=True)
-                | kinds.VerdictRecorded(point="tool.risk", decision=True)
-            ):
+            case ApprovalAnswered(granted=True) | VerdictRecorded(point="tool.risk", decision=True):
                 cleared += 1
-            case kinds.ToolReturned(change=change) if change and change.tree.startswith("rm -rf"):
+            case ToolReturned(change=change) if change and change.tree.startswith("rm -rf"):
                 ran += 1
                 assert ran <= cleared, "a risky command ran without a yes"
 

@@ -26,8 +26,19 @@ from hive.steering import event_for
 from hive.swarm import endings
 from hive.swarm.actors import run_actors
 from judges.points import POINTS
-from store import events as kinds
 from store.errors import InputError, sole_error
+from store.events.approval import ApprovalAnswered
+from store.events.event import QUEEN, USER
+from store.events.finding import FindingRestored, FindingRetracted
+from store.events.patch import PatchAnswered
+from store.events.session import (
+    InstructionGiven,
+    Limits,
+    SessionForked,
+    SessionResumed,
+    SessionStarted,
+    Terms,
+)
 from store.journal import Journal
 from store.live import open_scribe
 from store.log import Log
@@ -77,10 +88,10 @@ class Trial:
         turns = self.random.choice([AMPLE_TURNS, AMPLE_TURNS, self.random.randint(1, 12)])
         playbook = _playbook(self.random.choice(PLAYBOOKS))
         goal = "" if playbook.converses else "Find out. Be brief."
-        started = kinds.SessionStarted(
+        started = SessionStarted(
             goal=goal, foci=foci, playbook=playbook, base="base", **self._epoch(turns)
         )
-        first = [kinds.InstructionGiven(text="Find out.", to=kinds.QUEEN)] * playbook.converses
+        first = [InstructionGiven(text="Find out.", to=QUEEN)] * playbook.converses
         events = await self._see_through(Session("parent"), [started, *first])
         if self.random.random() < 0.2:
             await self._fork(self.random.randint(1, len(events)))
@@ -89,8 +100,8 @@ class Trial:
 
     async def _fork(self, at):
         session = await Session.fold("fork", self.log.verified("parent", until=at))
-        forked = kinds.SessionForked(parent="parent", at=at, **self._epoch(AMPLE_TURNS))
-        await branch_off(self.log, session, [forked, kinds.InstructionGiven(text="Look again.")])
+        forked = SessionForked(parent="parent", at=at, **self._epoch(AMPLE_TURNS))
+        await branch_off(self.log, session, [forked, InstructionGiven(text="Look again.")])
         # The parent's commands after the fork are the fork's to run anew, and no others are.
         shared = [each.data async for each in self.log.events("fork", types=["tool.called"])]
         self.world.commands = Counter(
@@ -112,7 +123,7 @@ class Trial:
                     break
             live, session = session, await self.log.load(session.id)
             await self._answer_all(session)
-            opening = [kinds.SessionResumed(**self._epoch(AMPLE_TURNS))]
+            opening = [SessionResumed(**self._epoch(AMPLE_TURNS))]
         else:
             session = live
         return await self._check(session)
@@ -120,26 +131,26 @@ class Trial:
     async def _drive(self, session, opening):
         async with open_scribe(self.log, session, self.shown.append) as scribe:
             if opening:
-                await Journal(scribe, kinds.USER).record(*opening)
+                await Journal(scribe, USER).record(*opening)
             await scribe.flush()
             with sole_error(), anyio.fail_after(600):
                 async with anyio.create_task_group() as tasks:
                     tasks.start_soon(self._meddle, session.id)
-                    tasks.start_soon(self._steer, Journal(scribe, kinds.USER))
-                    tasks.start_soon(self._attend, Journal(scribe, kinds.USER))
+                    tasks.start_soon(self._steer, Journal(scribe, USER))
+                    tasks.start_soon(self._attend, Journal(scribe, USER))
                     await run_actors(scribe, self.world, TOOLS, PROBES)
                     tasks.cancel_scope.cancel()
 
     async def _answer_all(self, session):
         if answers := [self._answer(session, name) for name in waiting(session)]:
             async with open_scribe(self.log, session) as scribe:
-                await Journal(scribe, kinds.USER).record(*answers)
+                await Journal(scribe, USER).record(*answers)
 
     def _answer(self, session, name):
         yes = self.random.random() < 0.7
         if patch := session.patches.by_id.get(name):
-            return kinds.PatchAnswered(patch=name, approved=yes, evidence=patch.judged.evidence)
-        return kinds.ApprovalAnswered(approval=name, granted=yes)
+            return PatchAnswered(patch=name, approved=yes, evidence=patch.judged.evidence)
+        return ApprovalAnswered(approval=name, granted=yes)
 
     async def _attend(self, user):
         """Answer bees' questions in place, slowly."""
@@ -173,15 +184,15 @@ class Trial:
             if findings := list(session.board.findings.values()):
                 finding = findings[pick % len(findings)]
                 if finding.status == "retracted":
-                    yield kinds.FindingRestored(finding=finding.id)
+                    yield FindingRestored(finding=finding.id)
                 else:
-                    yield kinds.FindingRetracted(finding=finding.id, reason="I know better.")
+                    yield FindingRetracted(finding=finding.id, reason="I know better.")
 
         for _ in range(self.random.choice([0, 1, 3])):
             await anyio.sleep(self.random.random() * 0.6)
             pick = self.random.randrange(1000)
             async with open_scribe(self.log, session) as scribe:
-                await Journal(scribe, kinds.USER).decide(flip)
+                await Journal(scribe, USER).decide(flip)
 
     async def _check(self, live):
         events = [each async for each in self.log.verified(live.id)]
@@ -202,10 +213,8 @@ class Trial:
     def _epoch(self, turns):
         judge = self.random.choice(["none", "simulated", "simulated"])
         modes = ["active"] * 4 + ["shadow", "off"]
-        terms = kinds.Terms(
-            limits=kinds.Limits(
-                turns=turns, tokens=self.random.choice([10**9, 60_000]), seconds=1e6
-            ),
+        terms = Terms(
+            limits=Limits(turns=turns, tokens=self.random.choice([10**9, 60_000]), seconds=1e6),
             models=dict.fromkeys(["small", "medium", "large"], "simulated"),
             max_attempts=2,
             max_bees=6,
