@@ -10,7 +10,9 @@ RUNNERS = $(VENV)/runners
 demo: $(VENV)/.hive
 	@$(BIN)/hive demo
 
+# The tests start hive hundreds of times, so its bytecode is written even where that is turned off.
 test: $(VENV)/.dev
+	$(BIN)/python -m compileall -q agents hive judges migrations store
 	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: $(VENV)/.dev

@@ -1,5 +1,7 @@
 """Adds the user's events to a session, whether or not another process is driving it."""
 
+from pathlib import Path
+
 from store.events.event import USER
 from store.journal import Decide, Journal
 from store.live import Listener, open_scribe
@@ -15,3 +17,12 @@ async def amend(
     async with open_scribe(log, session, listener) as scribe:
         await Journal(scribe, USER).decide(decide)
     await save_summary(log, session)
+
+
+async def masked(log: Log, session: Session, text: str) -> str:
+    """Return the user's words as the session's own driver would record them."""
+    from agents.workspace.source import secrets_in_root
+
+    masker = await log.masker()
+    masker.learn(secrets_in_root(Path(session.started.root)))
+    return masker.mask(text)

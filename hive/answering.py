@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from hive.amending import amend
+from hive.amending import amend, masked
 from hive.references import item_at
 from hive.results import Json
 from store.errors import InputError
@@ -32,7 +32,7 @@ async def answer(
         letter = "P" if reference.rpartition(":")[2].strip().upper().startswith("P") else "A"
         id, name = await item_at(log, reference, prefix, letter, to_change=True)
         session = await log.load(id)
-    reason = (await log.masker()).mask(reason.strip())
+    reason = await masked(log, session, reason.strip())
     about = waiting(session).get(name, "")
 
     def decide(_: datetime) -> Iterator[Draft]:

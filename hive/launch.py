@@ -25,6 +25,7 @@ from store.events.session import InstructionGiven, SessionForked, SessionResumed
 from store.journal import Lane
 from store.live import Batch
 from store.log import Log
+from store.projections.patches import TEST_COMMAND
 from store.projections.session import Session
 
 Start = Callable[[Watcher], Awaitable[Session]]
@@ -47,6 +48,9 @@ async def run(
     playbook = load_playbook(name, site.folder, site.checkout.root)
     goal = goal or (playbook.goal if playbook.reviews or not foci else "\n".join(foci))
     _check_request(goal, foci, playbook, settings)
+    commands = (each.command or "" for step in playbook.steps for each in step.criteria)
+    if not settings.test_command and any(TEST_COMMAND in each for each in commands):
+        watcher.warn("With no --test-command, no test checks a patch, and it may wait for you.")
     return await _start(site, _Request(playbook, settings, flags, framing, goal, foci), watcher)
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from agents.lessons.grounds import follow_findings
 from hive import copies
-from hive.amending import amend
+from hive.amending import amend, masked
 from hive.references import item_at, item_id
 from hive.results import Amendment
 from store.errors import InputError
@@ -32,50 +32,50 @@ async def retract(log: Log, reference: str, session: str | None, reason: str) ->
         raise InputError(
             f"Give a reason of 1 to {LONGEST_REASON} characters. Every holder is told it."
         )
-    reason = (await log.masker()).mask(reason.strip())
-    return await _amend(
-        log, reference, session, lambda s, finding: retraction_of(s, finding, reason)
-    )
+    loaded, name = await _holder(log, reference, session)
+    reason = await masked(log, loaded, reason.strip())
+    return await _amend(log, loaded, name, lambda: retraction_of(loaded, name, reason))
 
 
 async def preview(log: Log, reference: str, prefix: str | None) -> Amendment:
     """Return what `retract` would, and record nothing."""
-    id, name = await item_at(log, reference, prefix, "F", to_change=True)
-    trial = copy(await log.load(id))
+    session, name = await _holder(log, reference, prefix)
+    trial = copy(session)
     trial.board, trial.patches = deepcopy((trial.board, trial.patches))
     before = _statuses(trial)
     trial.board.amend(retraction_of(trial, name, reason=""), trial.seq + 1)
-    copied = [":".join(each) for each in await copies.copies_of(log, id, name)]
+    copied = [":".join(each) for each in await copies.copies_of(log, session.id, name)]
     return _amendment(log, trial, name, before, copied, [])
 
 
 async def restore(log: Log, reference: str, session: str | None) -> Amendment:
-    id, name = await item_at(log, reference, session, "F", to_change=True)
-    origins = (await log.load(id)).board.get(name).note.origins
+    loaded, name = await _holder(log, reference, session)
+    origins = loaded.board.get(name).note.origins
     fallen = await copies.retractions(log, origins)
 
-    def restoration(session: Session, finding: str) -> FindingRestored:
-        if not session.board.get(finding).retraction:
-            raise InputError(f"{finding} is not retracted, so there is nothing to restore.")
+    def restoration() -> FindingRestored:
+        if not loaded.board.get(name).retraction:
+            raise InputError(f"{name} is not retracted, so there is nothing to restore.")
         if origin := next(filter(fallen.get, origins), None):
-            raise InputError(f"{finding} is a copy. Restore its original, {origin}.")
-        return FindingRestored(finding=finding)
+            raise InputError(f"{name} is a copy. Restore its original, {origin}.")
+        return FindingRestored(finding=name)
 
-    return await _amend(log, reference, session, restoration)
+    return await _amend(log, loaded, name, restoration)
 
 
-async def _amend(
-    log: Log, reference: str, prefix: str | None, change: Callable[[Session, str], Payload]
-) -> Amendment:
+async def _holder(log: Log, reference: str, prefix: str | None) -> tuple[Session, str]:
     id, name = await item_at(log, reference, prefix, "F", to_change=True)
-    session = await log.load(id)
+    return await log.load(id), name
+
+
+async def _amend(log: Log, session: Session, name: str, change: Callable[[], Payload]) -> Amendment:
     finding = session.board.get(name)
     before: dict[Finding, Status] = {}
 
     def decide(_: datetime) -> Iterator[Draft]:
         # This runs under the write lock, so of two users who retract at once, one is refused.
         before.update(_statuses(session))
-        yield change(session, name), finding.seq
+        yield change(), finding.seq
 
     await amend(log, session, decide)
     lessons = await follow_findings(log, session)

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal
 
-from hive.amending import amend
+from hive.amending import amend, masked
 from hive.results import Json
 from store.errors import InputError
 from store.events.event import QUEEN, Payload
@@ -45,12 +44,8 @@ async def frame(log: Log, prefix: str | None) -> Json:
 
 
 async def say(log: Log, text: str, prefix: str | None, to: str | None, kind: Kind) -> Json:
-    from agents.workspace.source import secrets_in_root
-
     session = await log.load(await _running(log, prefix))
-    masker = await log.masker()
-    masker.learn(secrets_in_root(Path(session.started.root)))
-    text = masker.mask(text)
+    text = await masked(log, session, text)
     said: list[Payload] = []
 
     def decide(_: object) -> list[Payload]:

@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from contextlib import ExitStack
@@ -22,6 +23,16 @@ SERVICES = (
 )  # fmt: skip
 
 
+# The model SDKs leave a large heap, which the collector would walk again and again.
+gc.set_threshold(50_000)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since many tests wait for a process or a timer."""
+    return (os.cpu_count() or 1) + 1
+
+
 @pytest.fixture
 def anyio_backend():
     return "asyncio"
@@ -34,10 +45,13 @@ def _own_user(tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name.startswith(SERVICES):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("RUSTUP_HOME", os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup")))
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("HIVE_DIAGNOSTICS", "off")  # The environment has a language server.
     for kind in ("CONFIG", "CACHE", "DATA"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
+    # The plugins of this environment would double the time of each pytest that a bee starts.
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     for who in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{who}_NAME", "Test")

@@ -11,12 +11,15 @@ if TYPE_CHECKING:
 
 
 def hooks(journal: Journal, kit: Kit) -> list[Hook]:
+    has_shell = "shell" in journal.session.role_of(journal.actor).tools
+    has_rules = bool(journal.session.epoch.inventory.rules)
+    if not (has_shell or has_rules):
+        return []
     # Reading the settings imports this package too, and needs none of these.
     from agents.capabilities.capture import Capture
     from agents.capabilities.disclosure import Disclosure
     from agents.capabilities.rules import FileRules
 
-    tools = journal.session.role_of(journal.actor).tools
-    kinds: list[type[Hook]] = [Disclosure, Capture] if "shell" in tools else []
-    kinds += [FileRules] if journal.session.epoch.inventory.rules else []
+    kinds: list[type[Hook]] = [Disclosure, Capture] if has_shell else []
+    kinds += [FileRules] if has_rules else []
     return [kind(journal, kit) for kind in kinds]

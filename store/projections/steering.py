@@ -31,10 +31,12 @@ class Steering:
 
     def delivered(self, actor: str) -> list[Message]:
         """Return the user's messages that an actor has read."""
-        return self.messages.to(actor)[: self._messages_read(actor)]
+        said = self.messages.to(actor)
+        return said and said[: self._messages_read(actor)]
 
     def undelivered(self, actor: str) -> list[Message]:
-        return self.messages.to(actor)[self._messages_read(actor) :]
+        said = self.messages.to(actor)
+        return said and said[self._messages_read(actor) :]
 
     def must_report(self, actor: str) -> bool:
         """Whether the last that an actor read from the user was to give its result now."""

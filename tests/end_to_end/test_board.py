@@ -230,6 +230,16 @@ def test_a_change_names_its_session_when_several_have_that_finding(hive, serve):
     assert hive.findings()["F1"]["status"] == "active"
 
 
+def test_a_reason_keeps_no_secret_of_the_checkouts_env_file(hive, serve, repository):
+    serve(chain())
+    hive(*bees(1))
+    (repository / ".env").write_text("DB_PASSWORD=correct-horse-battery\n")
+
+    hive("retract", "F1", "--reason", "It ran with correct-horse-battery.")
+
+    assert hive.findings()["F1"]["reason"].startswith("It ran with [secret:")
+
+
 def test_a_repeat_is_no_new_finding_unless_it_brings_evidence(hive, serve):
     serve({"bee-1": [[READ, note("It is 19%."), note("It is 19%.")], note("It is 19%.", RATE)]})
 

@@ -22,7 +22,6 @@ UNCONFINED = ("--permissions", "full")
 
 @pytest.fixture(autouse=True)
 def _plain_surroundings(monkeypatch):
-    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     for name in ("TZ", "LC_ALL", "LANG", "PYTHONHASHSEED"):
         monkeypatch.delenv(name, raising=False)
 

@@ -37,7 +37,7 @@ def test_users_bring_their_own_playbook_role_and_prompt(hive, serve, repository)
     assert hive.json("run", "-p", "audit")["report"] == "It adds up."
 
     first, second = server.of("bee-2")
-    assert first.tools == ["read"]
+    assert first.tools == ["read", "recall"]
     assert "Count every $cent." in first.text
     assert first.last.startswith("Do: Check the sums")
     assert "> It is in shop.py." in first.last

@@ -10,7 +10,6 @@ from store.masking import Masker
 
 @pytest.fixture(autouse=True)
 def _quick_toolchains(monkeypatch, pytestconfig):
-    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     monkeypatch.setenv("GOCACHE", str(pytestconfig.cache.mkdir("go")))
 
 
