@@ -13,21 +13,22 @@ from judges.settings import PointSettings
 
 FLOOR = 0.85
 """The calibrated probability from which the judge lets an answer count as sure."""
-HIGHER_FLOORS = {
+FLOORS = {
     ("relation", "supersedes"): 0.93,
-    ("frame_change", "constraint"): 0.9,
     ("frame_change", "new_task"): 0.93,
-    ("standing_rule", "true"): 0.9,
     ("lesson_kinship", "same"): 0.9,
-    ("lesson_kinship", "contradicts"): 0.9,
     ("interrupts", "true"): 0.9,
     ("lesson_applies", "false"): 0.95,
     ("skill_helps", "false"): 0.9,
     ("capability_needed", "true"): 0.9,
     ("ending", "stopped_short"): 0.93,
     ("aimed_at_ai", "true"): 0.9,
+    # These keep the user's own words, are shown and are easily undone, so a miss costs more.
+    ("frame_change", "constraint"): 0.8,
+    ("standing_rule", "true"): 0.8,
+    ("lesson_kinship", "contradicts"): 0.75,
 }
-"""By question and option: the answers that take something from the user, or act in their name."""
+"""By question and option. It is higher where an answer withholds, or acts in the user's name."""
 PRESSED_INTO = 0.1
 """The width of the band, just under sure, that holds the answers below their floor."""
 
@@ -51,7 +52,7 @@ def cautious(question: str, chances: Probabilities) -> Probabilities:
     """
     top = best(chances)
     sure = _USUAL.yes if "true" in chances else _USUAL.choice
-    start, floor = sure - PRESSED_INTO, HIGHER_FLOORS.get((question, top), FLOOR)
+    start, floor = sure - PRESSED_INTO, FLOORS.get((question, top), FLOOR)
     if not start < chances[top] < floor:
         return chances
     pressed = float(np.interp(chances[top], [start, floor], [start, sure - 0.001]))
