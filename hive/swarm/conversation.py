@@ -11,7 +11,7 @@ from agents.hooks.catalogue import hooks_of_a_model
 from agents.hooks.checkout import CheckoutNews
 from agents.hooks.dismissal import Dismissal
 from agents.hooks.hook import Ending, Hook
-from agents.hooks.inbox import Inbox, delivery
+from agents.hooks.inbox import Inbox, corrections, delivery
 from agents.hooks.steering import Steering
 from agents.kit import Kit
 from agents.loop import Loop
@@ -50,6 +50,8 @@ class Conversation:
         session = self._session
         unread = session.steering.undelivered(QUEEN)
         if session.messages.unheard or not (unread or _untold_results(session)):
+            # Like a bee that is done, she holds them for her next turn.
+            yield from corrections(session.board, QUEEN)
             return
         if QUEEN not in session.transcripts:
             yield briefs.briefing(session, self._kit, "chat")

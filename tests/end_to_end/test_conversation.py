@@ -72,6 +72,21 @@ def test_a_worker_starts_from_the_checkout_as_it_is_and_its_patch_applies(hive, 
     hive.assert_replays()
 
 
+def test_an_idle_queen_is_handed_her_correction(hive, serve):
+    steps = [call("delegate", task="Find the rate.", role="scout"), "Sent.", "It is 19%."]
+    # The scout ends as stuck, so no result of its own rests on the finding and wakes it.
+    server = serve({"queen": steps, "bee-1": [READ, note("It is 19%.", RATE), *[READ] * 5]})
+    chat_once(hive, "What is the rate?")
+    hive("retract", "F1", "--reason", "It has moved.")
+    asked = len(server.requests)
+
+    hive("resume")
+
+    assert "queen" in [each["data"]["to"] for each in hive.events("--type", "correction")]
+    assert len(server.requests) == asked
+    hive.assert_replays()
+
+
 def test_a_chat_stops_for_a_yes_and_then_resumes_and_forks(hive, serve, repository):
     server = serve({"queen": [FIX_CART, "Fixed.", "Sure."]})
 
