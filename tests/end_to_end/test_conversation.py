@@ -7,7 +7,7 @@ from tests.support.chatting import chat_once
 from tests.support.installing import configure, use_judge, verdicts
 from tests.support.model_server import call
 from tests.support.repository import git
-from tests.support.scripts import FIX_CART, READ, note, rate
+from tests.support.scripts import FIX_CART, RATE, READ, note, rate
 from tests.support.system_one import SystemOneServer
 
 
