@@ -1,9 +1,10 @@
 """Web sites on loopback, and a resolver that knows no other host."""
 
 import socket
-import threading
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from tests.support.loopback import LoopbackServer
 
 LOOPBACK = "127.0.0.1"
 
@@ -19,25 +20,15 @@ def redirect(to):
     return 302, {"Location": to}, b""
 
 
-class Site(ThreadingHTTPServer):
+class Site(LoopbackServer):
     """`pages` maps a path to HTML, to (status, headers, body), or to None for no reply."""
 
     def __init__(self, name):
-        super().__init__((LOOPBACK, 0), _Handler)
+        super().__init__(_Handler)
         self.place = f"{name}:{self.server_port}"
         self.url = f"http://{self.place}"
         self.pages, self.requests, self.hosts = {}, [], set()
         self.connections = 0
-        self.closing = threading.Event()
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *exception):
-        self.closing.set()
-        self.shutdown()
-        self.server_close()
 
     def verify_request(self, request, client_address):
         self.connections += 1

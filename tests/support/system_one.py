@@ -8,9 +8,10 @@ a dict of probabilities by option. Questions that it leaves out get a flat answe
 """
 
 import json
-import threading
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from tests.support.loopback import LoopbackServer
 
 BREAKAGES = (
     "empty object",
@@ -25,26 +26,16 @@ BREAKAGES = (
 )
 
 
-class JsonServer(ThreadingHTTPServer):
+class JsonServer(LoopbackServer):
     """Answers each POST with `respond(body)`: a status and JSON or bytes, or None to hang up."""
 
     request_queue_size = 256
 
     def __init__(self, respond):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.respond = respond
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests, self.paths, self.keys = [], [], []
-        self.closing = threading.Event()
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *exception):
-        self.closing.set()
-        self.shutdown()
-        self.server_close()
 
 
 class _Handler(BaseHTTPRequestHandler):
