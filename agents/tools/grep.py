@@ -1,5 +1,6 @@
 """Searches the text of files."""
 
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ from store.masking import Masker
 
 AROUND = 250
 """How many characters of a long line are shown on each side of where a match starts."""
+MOST_CONTEXT = 50
 LARGEST_PATTERN = 100_000
 _TOKEN = regex.compile(r"(?s)\{(\d{1,9})[\d,]*\}|\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|.")
 
@@ -24,6 +26,12 @@ class GrepArguments(Arguments):
     """A Perl-style regular expression. Start it with `(?i)` to ignore case."""
     path: str | None = None
     """A file or folder to search, from the root of the workspace. By default, all of it."""
+    context: int = Field(default=0, ge=0, le=MOST_CONTEXT)
+    """How many lines to show before and after each match."""
+    before: int | None = Field(default=None, ge=0, le=MOST_CONTEXT)
+    """In place of `context`, before each match."""
+    after: int | None = Field(default=None, ge=0, le=MOST_CONTEXT)
+    """In place of `context`, after each match."""
 
 
 class Grep(WorkspaceTool[GrepArguments]):
@@ -31,7 +39,7 @@ class Grep(WorkspaceTool[GrepArguments]):
 
     A match cannot span lines. Escape brackets and dots to match them literally. Binary files are
     skipped. So are the files that git ignores, such as dependencies and build output, unless
-    `path` points into them. Use `read` to see the code around a match.
+    `path` points into them. With `context`, the lines around a match come as `path-line-text`.
     """
 
     name = "grep"
@@ -41,9 +49,11 @@ class Grep(WorkspaceTool[GrepArguments]):
     async def run(self, arguments: GrepArguments, workspace: Workspace) -> Output:
         pattern = _compile(arguments.pattern)
         files = await files_in(arguments.path, workspace)
+        before = arguments.context if arguments.before is None else arguments.before
+        after = arguments.context if arguments.after is None else arguments.after
 
         def search(deadline: Deadline) -> Iterator[str]:
-            searching = _Search(pattern, workspace.masker, deadline)
+            searching = _Search(pattern, workspace.masker, deadline, before, after)
             for found in files:
                 yield from searching.matches_in(found)
 
@@ -51,16 +61,45 @@ class Grep(WorkspaceTool[GrepArguments]):
 
 
 class _Search:
-    def __init__(self, pattern: regex.Pattern[str], masker: Masker, deadline: Deadline) -> None:
+    def __init__(
+        self,
+        pattern: regex.Pattern[str],
+        masker: Masker,
+        deadline: Deadline,
+        before: int,
+        after: int,
+    ) -> None:
         self._pattern = pattern
         self._masker = masker
         self._deadline = deadline
+        self._before = before
+        self._after = after
+        self._has_shown = False
         self._needs_lines = _needs_lines(pattern.pattern)
 
     def matches_in(self, found: Found) -> Iterator[str]:
         with suppress(FileNotFoundError, PermissionError):
             if self._may_match(found.file) and not is_binary(found.file):
-                yield from (f"{found.name}:{line}" for line in self._lines(found.file))
+                yield from self._groups(found)
+
+    def _groups(self, found: Found) -> Iterator[str]:
+        """Yield each match with its context, and `--` between lines that are not adjacent."""
+        earlier: deque[str] = deque(maxlen=self._before)
+        shown = matched = 0
+        for number, text, is_match in self._lines(found.file):
+            if is_match:
+                is_apart = not shown or number - len(earlier) > shown + 1
+                if is_apart and self._has_shown and (self._before or self._after):
+                    yield "--"
+                yield from earlier
+                earlier.clear()
+                yield f"{found.name}:{number}:{text}"
+                shown, matched, self._has_shown = number, number, True
+            elif matched and number <= matched + self._after:
+                yield f"{found.name}-{number}-{text}"
+                shown = number
+            elif self._before:
+                earlier.append(f"{found.name}-{number}-{text}")
 
     def _may_match(self, file: Path) -> bool:
         """Spare most files the cost of masking."""
@@ -73,14 +112,17 @@ class _Search:
         except TimeoutError:
             return True
 
-    def _lines(self, file: Path) -> Iterator[str]:
-        overlap, reported = "", 0
+    def _lines(self, file: Path) -> Iterator[tuple[int, str, bool]]:
+        """Yield each line's number, what is shown of it, and whether it matches."""
+        overlap, start, reported = "", "", 0
         for number, piece, ends_line in masked_pieces(file, self._masker):
-            text = overlap + piece
+            text, start = overlap + piece, start if overlap else piece
             # A search that starts after the first character does not take it for the line's start.
             if number != reported and (match := self._find(text, start=bool(overlap))):
                 reported = number
-                yield f"{number}:{_around(text, match.start())}"
+                yield number, _around(text, match.start()), True
+            elif number != reported and ends_line:
+                yield number, _around(start, 0), False
             overlap = "" if ends_line else text[-4 * AROUND :]
 
     def _find(self, text: str, start: int = 0, patience: float = 1e9) -> regex.Match[str] | None:

@@ -16,6 +16,7 @@ from agents.workspace.git import printable
 
 SECONDS = 20.0
 MOST_RESULTS = 300
+"""In lines, with those of context."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 import os
 
+import anyio
 import pytest
 
 from agents.tools import search
@@ -10,8 +11,8 @@ from tests.agents.tools.test_read import KEY
 from tests.support.repository import write
 
 
-async def grep(workspace, pattern, path=None):
-    return (await Grep().run(GrepArguments(pattern=pattern, path=path), workspace)).text
+async def grep(workspace, pattern, path=None, **more):
+    return (await Grep().run(GrepArguments(pattern=pattern, path=path, **more), workspace)).text
 
 
 @pytest.mark.parametrize(
@@ -65,6 +66,33 @@ async def test_a_match_deep_in_a_huge_line_is_shown_once_with_what_surrounds_it(
     write(workspace.root, {"huge": f"{'x' * 3 * BLOCK}needle" * 2 + "\nneedle"})
     around = f"{'x' * 250}needle{'x' * 244}"
     assert await grep(workspace, "needle") == f"huge:1:[...] {around} [...]\nhuge:2:needle"
+
+
+@pytest.mark.parametrize(
+    ("given", "options"),
+    [
+        ({"context": 1}, "-C1"),
+        ({"context": 3}, "-C3"),
+        ({"before": 2}, "-B2"),
+        ({"after": 2}, "-A2"),
+        ({"context": 2, "after": 0}, "-B2"),
+    ],
+)
+async def test_context_is_printed_as_grep_prints_it(workspace, given, options):
+    lines = [
+        "needle" if number in (1, 2, 5, 9, 20) else f"line {number}" for number in range(1, 21)
+    ]
+    write(workspace.root, {"a": "\n".join(lines), "b": "needle\n\nlast\n"})
+    real = await anyio.run_process(["grep", "-n", options, "needle", "a", "b"], cwd=workspace.root)
+    assert await grep(workspace, "needle", **given) == real.stdout.decode().rstrip("\n")
+
+
+async def test_context_is_masked_shortened_and_counted_towards_the_limit(workspace):
+    write(workspace.root, {"key": f"{KEY}needle\n{'x' * 3 * BLOCK}\n", "many": "needle\na\n" * 500})
+    found = await grep(workspace, "needle", context=30)
+    assert "Zq7" not in found
+    assert f"key:23:needle\nkey-24-{'x' * 500} [...]\n--\nmany:1:needle\nmany-2-a" in found
+    assert found.count("\n") == search.MOST_RESULTS
 
 
 async def test_too_many_matches_are_cut_with_a_remark(workspace):
