@@ -23,6 +23,8 @@ _TASK = re.compile(
     r"([:_-](?!.*(deploy|publish|release|push|upload|install))[\w:-]+)?"
 )
 """The names of a project's own tasks that mean the same everywhere."""
+_INLINE_RULES = re.compile(r"(?s)(--eval|-E).*|-|-\w*f(-|/dev/.*)|--\w*file=(-|/dev/.*)")
+"""The options with which `make` takes its rules from the command or from standard input."""
 _PYTHON = re.compile(r"python[\d.]*")
 
 
@@ -38,7 +40,7 @@ def is_development(program: str, arguments: Sequence[str]) -> bool:
             task = rest[1:2] if rest[:1] == ("run",) else rest[:1]
             return any(name in _TOOLS or _TASK.fullmatch(name) for name in task)
         case "make" | "just" | "ninja" | "mvn" | "mvnw" | "gradle" | "gradlew":
-            are_options_plain = not any(word.startswith(("--eval", "-E")) for word in arguments)
+            are_options_plain = not any(map(_INLINE_RULES.fullmatch, arguments))
             return are_options_plain and all(n.isdigit() or _TASK.fullmatch(n) for n in names)
         case "source" | ".":
             return len(arguments) == 1 and arguments[0].endswith("/bin/activate")

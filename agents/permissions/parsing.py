@@ -7,13 +7,14 @@ the two are known to part, the command counts as one that cannot be parsed.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from agents.permissions.call import COMPUTED, TOO_DEEP, TOO_LONG, UNPARSED, Call
+from agents.permissions.call import COMPUTED, TOO_DEEP, TOO_LONG, UNPARSED, Call, is_literal
+from agents.permissions.documents import without_documents
 from agents.permissions.words import joined, text_of, unescaped, word_of
 
 if TYPE_CHECKING:
@@ -25,9 +26,9 @@ LONGEST_COMMAND = 50_000
 _DEEPEST = 150
 _MOST_DOCUMENTS = 100
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f]")
-_REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
+_REDIRECT = "file_redirect"
+_PIPE = re.compile(rb"[ \t]*\|(?![|&])\s*")
 _CHAINS = ("list", "pipeline", "negated_command")
-_SUBSTITUTIONS = ("command_substitution", "arithmetic_expansion")
 _TEXT = ("word", "regex", "extglob_pattern", "string_content")
 _PLAIN_EXPANSION = re.compile(r"\$\{#?\w+(\[[\d@*]\])?(:?[-+][^$`]*|[#%][^$`]*)?\}")
 _PLAIN_TEST = re.compile(r"\[\[? +(! +)?-[defrswxLnz] +[^\s\[$`]+ +\]\]?")
@@ -47,14 +48,16 @@ def parse(command: str) -> list[Call]:
 
     if len(command) > LONGEST_COMMAND:
         return [Call(doubt=TOO_LONG)]
-    if _CONTROL.search(command) or command.count("<<") > _MOST_DOCUMENTS:
+    plain = without_documents(command)
+    is_too_odd = _CONTROL.search(plain.command) or plain.command.count("<<") > _MOST_DOCUMENTS
+    if is_too_odd or not is_literal(command):
         return [Call(doubt=UNPARSED)]
-    source = command.encode(errors="replace")
+    source = plain.command.encode(errors="replace")
     root = Parser(_bash()).parse(source).root_node
     try:
         if root.has_error:
             raise _UnreadableError(UNPARSED)
-        return list(_Reader(source).calls(root, (), 0))
+        return _Reader(source, plain.documents).read(root)
     except _UnreadableError as error:
         return [Call(doubt=str(error))]
 
@@ -68,62 +71,87 @@ def _bash() -> Language:
 
 
 class _Reader:
-    def __init__(self, source: bytes) -> None:
+    def __init__(self, source: bytes, documents: Mapping[str, str]) -> None:
         self._source = source
+        self._unread = dict(documents)
+        self._piped: dict[int, str] = {}
+        """What a pipe is known to carry, by the place of the command that reads it."""
 
-    def calls(self, node: Node, redirects: Sequence[Node], depth: int) -> Iterator[Call]:
+    def read(self, root: Node) -> list[Call]:
+        calls = list(self._calls(root, (), 0))
+        if self._unread:  # What was cut out as a here-document is none for the parser.
+            raise _UnreadableError(UNPARSED)
+        return calls
+
+    def _calls(self, node: Node, redirects: Sequence[Node], depth: int) -> Iterator[Call]:
         """`redirects` follow the node, and belong to its last command."""
         if depth > _DEEPEST:
             raise _UnreadableError(TOO_DEEP)
         if self._is_misread(node):
             raise _UnreadableError(UNPARSED)
         children, heir = node.children, None
-        own = [child for child in children if child.type in _REDIRECTS]
+        own = [child for child in children if child.type == _REDIRECT]
         if node.type == "redirected_statement" and (heir := node.child_by_field_name("body")):
             redirects = [*own, *redirects]
         elif node.type in _CHAINS:
             heir = node.named_children[-1]
         elif node.type == "command":
             yield self._command(node, [*own, *redirects])
-        elif node.type not in _REDIRECTS:
+        elif node.type != _REDIRECT:
             yield from _effects(node)
             if own or redirects:
                 yield self._redirected(Call(), [], [*own, *redirects])
         for child in children:
-            yield from self.calls(child, redirects if child == heir else (), depth + 1)
+            yield from self._calls(child, redirects if child == heir else (), depth + 1)
 
     def _command(self, node: Node, redirects: Sequence[Node]) -> Call:
-        parts = [each for each in node.children if each.type not in (*_REDIRECTS, "comment")]
+        parts = [each for each in node.children if each.type not in (_REDIRECT, "comment")]
         variables = [word_of(each) for each in parts if each.type == "variable_assignment"]
         words = [each for each in parts if each.type != "variable_assignment"]
         groups = self._adjacent(parts)
         if any(len(group) > 1 and group[0].type == "variable_assignment" for group in groups):
             raise _UnreadableError(UNPARSED)  # The rest of a value was taken for the program.
-        return self._redirected(Call(variables=tuple(variables)), words, redirects)
+        call = Call(variables=tuple(variables), given=self._piped.get(node.start_byte))
+        call = self._redirected(call, words, redirects)
+        end = max(each.end_byte for each in (node, *redirects))
+        if (pipe := _PIPE.match(self._source, end)) and (printed := _printed_by(call)):
+            self._piped[pipe.end()] = printed
+        return call
 
     def _redirected(self, call: Call, parts: list[Node], redirects: Sequence[Node]) -> Call:
-        reads, writes, given = [], [], None
-        for redirect in _flattened(redirects):
+        reads, writes, given = [], [], call.given
+        for redirect in redirects:
             # The parser takes the words after a redirection for more of its targets.
             targets = redirect.children_by_field_name("destination")
-            parts += redirect.children_by_field_name("argument")
             operator = next(child.type for child in redirect.children if not child.is_named)
-            if redirect.type != "file_redirect":
-                given = _document(redirect)
-            elif operator.endswith("-"):
+            if operator.endswith("-"):
                 parts += targets
             elif targets:
                 target, *rest = self._adjacent(targets)
                 parts += [part for group in rest for part in group]
-                if operator == "<":
+                if operator == "<" and (document := self._document(redirect, target)) is not None:
+                    given = document
+                elif operator == "<":
                     reads.append(joined(target))
                 elif not operator.endswith("&"):
                     writes.append(joined(target))
                 elif not joined(target).isdigit():  # bash expands such a name twice.
                     raise _UnreadableError(UNPARSED)
+                elif operator == "<&":
+                    given = None
         words = tuple(map(joined, self._adjacent(sorted(parts, key=lambda part: part.start_byte))))
         given = None if reads else given
         return replace(call, words=words, reads=tuple(reads), writes=tuple(writes), given=given)
+
+    def _document(self, redirect: Node, target: list[Node]) -> str | None:
+        """Return the text that a redirection gives, if it stands for a here-document or string."""
+        name = next(filter(text_of(target[0]).startswith, self._unread), None)
+        if name is None:
+            return None
+        text = self._unread.pop(name) or joined(target).removeprefix(name)
+        descriptor = redirect.child_by_field_name("descriptor")
+        # On another descriptor, it leaves the standard input unknown.
+        return f"{COMPUTED}\n{text}" if descriptor and text_of(descriptor) != "0" else text
 
     def _adjacent(self, parts: Sequence[Node]) -> list[list[Node]]:
         """Group the nodes between which bash sees no space, as around a continued line."""
@@ -142,15 +170,13 @@ class _Reader:
             case "comment":
                 before = self._source[max(node.start_byte - 2, 0) : node.start_byte]
                 return before[:1] == b"\\" or before[-1:] not in b" \t\n;&|("
-            case "``":
+            case "``" | "heredoc_redirect" | "herestring_redirect":
                 return True
             case "simple_expansion":
                 return len(text_of(node).split()) > 1
             case "command_substitution":
                 text = text_of(node).lstrip()
                 return text.startswith("`") and ("\\" in text or text.count("`") != 2)
-            case "heredoc_redirect":
-                return _is_document_misread(node)
             case "command" | "file_redirect" | "redirected_statement":
                 gaps = (self._between(*pair) for pair in pairwise(node.children))
                 return any(gap.replace(b"\\\n", b"").strip(b" \t") for gap in gaps)
@@ -179,43 +205,16 @@ def _effects(node: Node) -> Iterator[Call]:
         yield Call((f"<{node.type}>",))
 
 
-def _flattened(redirects: Sequence[Node]) -> Iterator[Node]:
-    for redirect in redirects:
-        yield redirect
-        yield from _flattened([each for each in redirect.children if each.type in _REDIRECTS])
-
-
-def _part(node: Node, kind: str) -> str:
-    return "".join(text_of(child) for child in node.children if child.type == kind)
-
-
-def _is_quoted(document: Node) -> bool:
-    return not set("'\"\\").isdisjoint(_part(document, "heredoc_start"))
-
-
-def _document(redirect: Node) -> str:
-    if redirect.type == "herestring_redirect":
-        return word_of(redirect.named_children[-1])
-    body = _part(redirect, "heredoc_body")
-    if _is_quoted(redirect):
-        return body
-    pieces = r"\\([$`\\])|\\\n|(\$)(?=[\w{(@*])"
-    return re.sub(pieces, lambda found: found[1] or (COMPUTED if found[2] else ""), body)
-
-
-def _is_document_misread(document: Node) -> bool:
-    end = re.sub(r"""['"\\]""", "", _part(document, "heredoc_start"))
-    indent = "\t" if document.children[0].type == "<<-" else ""
-    lines = [line.lstrip(indent) for line in text_of(document).split("\n")[1:]]
-    if end not in lines or lines.index(end) != len(lines) - 1 or not re.fullmatch(r"[\w.-]+", end):
-        return True
-    if _is_quoted(document):
-        return False
-    bodies = [child for child in document.children if child.type == "heredoc_body"]
-    live = "".join(map(text_of, bodies))
-    seen = [each for body in bodies for each in body.children if each.type in _SUBSTITUTIONS]
-    unseen = unescaped(live).count("$(") - sum(text_of(each).count("$(") for each in seen)
-    return unseen > 0 or "`" in unescaped(live) or "\\\n" in live
+def _printed_by(call: Call) -> str | None:
+    """Return a call's output, if the command spells it out."""
+    match call.words:
+        case ("cat",) | ("cat", "-"):
+            text = call.given
+        case ("echo", *words) if not re.search(r"^-|\\", " ".join(words)):
+            text = " ".join(words)
+        case _:
+            text = None
+    return text if text and is_literal(text) and not call.variables else None
 
 
 def _is_quote_misread(quoted: Node) -> bool:

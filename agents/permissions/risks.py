@@ -118,10 +118,11 @@ def _runs_any(call: Call, files: set[str]) -> bool:
     """Whether the call runs one of the files, or whatever it is fed."""
     script = next(iter(operands(call.arguments)), None)
     if _INTERPRETER.fullmatch(call.program):
-        if call.given is not None or call.arguments[:1] == ("--version",):
+        if call.arguments[:1] == ("--version",):
             return False
-        is_fed = script is None or call.arguments[0] == "-" or script.startswith(COMPUTED)
-        return is_fed or _name(script or "") in files
+        if script is None or call.arguments[0] == "-":
+            return call.given is None or call.given.lstrip().startswith(COMPUTED)
+        return script.startswith(COMPUTED) or _name(script) in files
     if call.program in (*SHELLS, "source", "."):
         return script is not None and _name(script) in files
     return bool(call.words) and "/" in call.words[0] and _name(call.words[0]) in files

@@ -136,6 +136,22 @@ def test_a_sandboxed_command_runs_unasked_and_cannot_touch_the_checkout_or_the_l
     assert hive.json("verify")["ok"]
 
 
+@needs_a_sandbox
+def test_code_in_a_here_document_runs_unasked_in_the_sandbox_and_not_without_one(
+    hive, serve, monkeypatch
+):
+    command = "python3 - <<'EOF' 2>&1 | tail -1 && echo next\nprint('`$(', 6 * 7)\nEOF"
+    server = serve({"bee-1": [shell(command)]})
+
+    hive(*in_mode("auto"))
+
+    assert "`$( 42\nnext" in server.of("bee-1")[1].last
+    monkeypatch.setattr(sandbox, "find", lambda: None)
+    serve({"bee-1": [shell(command)]})
+    [waiting] = hive.json(*in_mode("auto"), code=3)["approvals"]
+    assert "there is no sandbox" in waiting["reason"]
+
+
 def test_a_repository_cannot_grant_itself_permissions(hive, serve, repository):
     serve({"bee-1": [RISKY]})
     del hive.environ["HIVE_PERMISSIONS"]
