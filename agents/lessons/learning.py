@@ -1,5 +1,6 @@
 """Takes a lesson from a session to the library, past the judges."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,9 +9,10 @@ from typing import Any, cast
 from pydantic import JsonValue
 
 from agents.kit import Kit
-from agents.lessons.grounds import follow_findings, grounds_of, without_citations
+from agents.lessons.grounds import SHARED_WORDS, follow_findings, grounds_of, without_citations
 from agents.lessons.library import Kept
-from agents.lessons.merging import Proposal, RefusedError, comparison
+from agents.lessons.merging import Proposal, RefusedError, comparison, stems
+from agents.lessons.wording import Wording
 from agents.observing import observe
 from agents.reach import Reach
 from agents.tools.tool import Output
@@ -19,13 +21,23 @@ from judges.points.merge import Kinship, Merge
 from judges.points.worth import Worth, WorthState
 from store.events.event import USER
 from store.events.lesson import LessonOffered, Origin, Source
+from store.events.session import InstructionGiven
 from store.journal import Journal
 from store.log import Log
 from store.projections.messages import Message
+from store.projections.session import Session
 
 MOST_ROUNDS = 3
 """Of comparing. There is a second only if a near lesson came in during the first."""
 LONGEST_TASK = 1000
+MOST_SUGGESTED = 2
+"""Of one message's sentences."""
+
+_SPEAKS_FOR_THE_USER = re.compile(
+    r"(?i)(?:^|\b(?:the|this) )user(?:'s (?:preference|rule|instruction|wish)"
+    r"| (?:(?:always|never|has|does not|doesn't) )?(?:want|prefer|sa(?:id|ys)|asked|told|like)\w*)"
+)
+_FORBIDS = re.compile(r"(?i)\b(?:no|not|never|avoid|without|keep|leave|only|\w+n['\u2019]t)\b")
 
 _WORTHLESS = {
     "one_off": "it is about this task only",
@@ -55,9 +67,12 @@ class Drawn:
 
 
 async def hear(journal: Journal, kit: Kit, message: Message) -> None:
-    """Keep each sentence of the user's message that is a rule for the future, word for word."""
-    if message.is_for_one_bee:
-        # As a lesson it would reach all the others.
+    """Keep each sentence of the user's message that is worded as a standing rule.
+
+    One that only the judge takes for a rule is suggested to the user, and not kept.
+    """
+    # What is said to one bee would, as a lesson, reach all the others.
+    if message.is_for_one_bee or _is_off(journal.session):
         return
     drawn = [
         Drawn(sentence, "message", message.seq, str(number))
@@ -65,9 +80,26 @@ async def hear(journal: Journal, kit: Kit, message: Message) -> None:
     ]
     states = {each.subject: CaptureState(message=each.text) for each in drawn}
     rulings = await kit.judging.consult_each(journal, Capture, states, message.seq)
+    wording, suspected = Wording(message), []
     for each in drawn:
-        if rulings[each.subject].decision:
+        if wording.is_rule(each.text):
             await offer(journal, kit, each)
+        elif rulings[each.subject].decision and not wording.is_quoted(each.text):
+            suspected.append(each)
+    for each in suspected[:MOST_SUGGESTED]:
+        if each.subject not in journal.session.lessons.offered:
+            suggestion = LessonOffered(
+                subject=each.subject,
+                text=each.text,
+                outcome="Not kept: it is not worded as a standing rule.",
+                is_the_users=True,
+                needs_confirming=True,
+            )
+            await journal.record((suggestion, each.source))
+
+
+def _is_off(session: Session) -> bool:
+    return session.terms.points.get(Capture.name, {}).get("mode") == "off"
 
 
 async def offer(journal: Journal, kit: Kit, drawn: Drawn) -> LessonOffered:
@@ -134,6 +166,10 @@ async def _write(
     key = await key_of(log, source, f"{drawn.origin} {drawn.part}")
     proposal = Proposal(drawn.text, USER, drawn.origin, source, key)
     try:
+        if drawn.origin in ("remember", "reply") and _is_from_the_user(
+            session, journal.actor, drawn.text
+        ):
+            raise RefusedError("only the user makes a rule of their words, with `hive lessons add`")
         if not drawn.is_the_users:
             grounds = await grounds_of(log, session, journal.actor, drawn.text, drawn.findings)
             text = without_citations(drawn.text, session.board)
@@ -146,6 +182,25 @@ async def _write(
         return Output(_outcome(result), result.lesson.id)
     near: dict[str, JsonValue] = {each.id: each.text for each in result}
     return Output(f"Near {', '.join(near)}.", near)
+
+
+def _is_from_the_user(session: Session, actor: str, lesson: str) -> bool:
+    """Whether a model's lesson speaks for the user, or restates what was said for this session."""
+    if _SPEAKS_FOR_THE_USER.search(lesson):
+        return True
+    own, started = stems(lesson), session.started
+    texts = [started.goal, *started.foci, *(each.text for each in session.frame.now.constraints)]
+    given = [Message(0, InstructionGiven(text=text)) for text in texts]
+    for message in (*given, *session.messages.to(actor)):
+        wording = Wording(message)
+        for sentence in message.sentences:
+            said = stems(sentence)
+            # A limit is restated even with much added, and any other sentence only with little.
+            is_limit = _FORBIDS.search(sentence) and _FORBIDS.search(lesson)
+            whole = said if is_limit and wording.is_instruction(sentence) else own
+            if len(own & said) >= max(2, SHARED_WORDS * len(whole)):
+                return True
+    return False
 
 
 def _outcome(kept: Kept) -> str:

@@ -22,6 +22,7 @@ WITHIN = 8
 """The way round is among this many calls after the last failure."""
 LONGEST_ERROR = 140
 
+_USERS_REFUSAL = re.compile(r"(?i)\bthe user (?:said|denied)\b")
 _LESSON = re.compile(r"(?im)^[ \t]*(?:[-*][ \t]+)?\*{0,2}lesson\*{0,2}:\*{0,2}[ \t]*(\S.*)")
 
 
@@ -41,7 +42,7 @@ class Reflecting(Hook):
         if (place := _last_trap(calls, enough)) is None:
             return
         trap, after = calls[place], calls[place + 1 : place + 1 + WITHIN]
-        if not (worked := _way_round(trap, after)):
+        if _was_forbidden(trap) or not (worked := _way_round(trap, after)):
             return
         failure = f"`{trap.summary}` kept failing ({_error(trap)})"
         between = tuple(each.summary for each in after[: after.index(worked)])
@@ -79,6 +80,12 @@ def _failed(exchange: Exchange) -> bool:
     return exchange.result.outcome != "ok" or (
         isinstance(data, dict) and data.get("exit_code", 0) != 0
     )
+
+
+def _was_forbidden(exchange: Exchange) -> bool:
+    """A constraint or a denial is the user's word for this session, and no trap of the project."""
+    assert exchange.result
+    return exchange.result.outcome == "error" and bool(_USERS_REFUSAL.search(exchange.result.text))
 
 
 def _error(exchange: Exchange) -> str:

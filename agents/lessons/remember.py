@@ -23,8 +23,8 @@ class RememberArguments(Arguments):
 
 class Remember(Procedure[RememberArguments]):
     """Keep a lesson for later sessions in this repository: a trap and the way round it, or a way of
-    working that the files do not show. Not for facts about this task. A line of your final reply
-    that starts with `Lesson:` does the same.
+    working that the files do not show. Not for facts about this task, or for what the user said. A
+    line of your final reply that starts with `Lesson:` does the same.
     """
 
     name = "remember"

@@ -1,5 +1,6 @@
 """Shows a run as it goes, on standard error: a live view on a terminal, plain lines otherwise."""
 
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -41,6 +42,11 @@ class Lines(Watcher):
         if line := self._news(event):
             self.write(line)
 
+    def keeping(self, text: str) -> str:
+        """Return the command that makes a lesson of the text."""
+        dashes = ["--"] * text.startswith("-")
+        return shlex.join(["hive", "lessons", "add", *dashes, " ".join(text.split())])
+
     def warn(self, message: str) -> None:
         self.write(f"hive: {message}")
 
@@ -70,9 +76,10 @@ class Lines(Watcher):
             case GoalChecked():
                 outcome = data.outcome.replace("_", " ")
                 return one_line(f"{event.actor}'s goal is {outcome}: {data.reason}", 160)
-            case MessageHeard(changes=changes) if changes:
-                parts = (f"{each.part.replace('_', ' ')}: {each.text}" for each in changes)
-                return one_line(f"The frame takes a {'; '.join(parts)}", 160)
+            case MessageHeard(changes=changes) if changes or data.ends_task:
+                parts = "; ".join(f"{x.part.replace('_', ' ')}: {x.text}" for x in changes)
+                ended = "The last task's constraints end. " * data.ends_task
+                return one_line(ended + f"The frame takes a {parts}" * bool(changes), 160)
             case FindingProposed():
                 return one_line(f"{data.bee} finds {summary(data)}", 160)
             case FindingWithheld():
@@ -94,6 +101,8 @@ class Lines(Watcher):
             case LessonOffered(lesson=str(id)):
                 undoing = f"{data.outcome} To drop it: `hive lessons retire {id}`."
                 return f"A lesson for later sessions: {one_line(data.text, 160)}\n  {undoing}"
+            case LessonOffered(needs_confirming=True):
+                return f"Not kept for later sessions. If it is a rule: {self.keeping(data.text)}"
             case LessonOffered(is_the_users=True):
                 return one_line(data.outcome, 160)
             case LessonsAssessed(retired=retired) if retired:

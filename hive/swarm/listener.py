@@ -1,17 +1,20 @@
 """The queen's branch that takes the user's messages in order, and has the judges read each."""
 
+from collections.abc import Iterator, Sequence
+from datetime import datetime
 from functools import partial
 from typing import Any
 
 from agents import lessons
 from agents.kit import Kit
+from agents.lessons.wording import Wording
 from agents.together import together
 from judges.points.frame import FrameState, TaskFrame
 from judges.points.interjection import Interjection, InterjectionState
 from judges.points.preflight import Preflight, PreflightState, Reading
 from store.events.event import QUEEN
 from store.events.steering import FrameChange, MessageHeard
-from store.journal import Journal
+from store.journal import Draft, Journal
 from store.projections.messages import Message
 
 
@@ -37,14 +40,31 @@ class Listener:
             }
         )
         reading: Reading = made["reading"]
-        heard = MessageHeard(
-            message=message.seq,
-            changes=made["changes"],
-            interrupts=made["interrupts"],
-            hint=reading.hint,
-            thinking=reading.thought,
+
+        def hear(_: datetime) -> Iterator[Draft]:
+            heard = MessageHeard(
+                message=message.seq,
+                changes=made["changes"],
+                ends_task=self._ends_task(message, made["changes"]),
+                interrupts=made["interrupts"],
+                hint=reading.hint,
+                thinking=reading.thought,
+            )
+            yield heard, message.seq
+
+        await self._journal.decide(hear)
+
+    def _ends_task(self, message: Message, changes: Sequence[FrameChange]) -> bool:
+        """A judge seldom finds a new task in "Now fix it", so the turn of the chat decides."""
+        frame = self._session.frame.as_of(message.seq)
+        return (
+            message.follows_answer
+            and not message.is_for_one_bee
+            and any(each.text not in frame.standing for each in frame.constraints)
+            and not any(each.part == "correction" for each in changes)
+            and all(bee.finish for bee in self._session.swarm.bees.values())
+            and Wording(message).asks_for_other_work
         )
-        await self._journal.record((heard, message.seq))
 
     async def _frame_changes(self, message: Message) -> tuple[FrameChange, ...]:
         # "Leave cart.py to the others", said to one bee, must not bind the others.
@@ -59,13 +79,17 @@ class Listener:
         rulings = await self._kit.judging.consult_each(
             self._journal, TaskFrame, states, message.seq
         )
-        parts = [
-            FrameChange(part=ruling.decision, text=sentence)
-            for sentence, ruling in zip(sentences, rulings.values(), strict=True)
-            if ruling.decision
-        ]
+        wording, parts = Wording(message), []
+        for sentence, ruling in zip(sentences, rulings.values(), strict=True):
+            if ruling.decision == "constraint":
+                if wording.is_instruction(sentence):
+                    ends = not wording.outlasts_the_task(sentence)
+                    parts.append(FrameChange(part="constraint", text=sentence, ends_with_task=ends))
+            elif ruling.decision:
+                parts.append(FrameChange(part=ruling.decision, text=sentence))
+        is_announced = wording.opens_a_task and not message.is_for_one_bee
         # A goal is there whole, so its other sentences need no place of their own.
-        if message.is_goal or any(each.part == "new_task" for each in parts):
+        if message.is_goal or is_announced or any(each.part == "new_task" for each in parts):
             task = [] if message.is_goal else [FrameChange(part="new_task", text=message.text)]
             return (*task, *(each for each in parts if each.part == "constraint"))
         return tuple(parts)

@@ -8,7 +8,7 @@ class CaptureState(State):
 
 
 class Capture(YesNoPoint[CaptureState, bool]):
-    """Is this message a correction or a rule for the future? It becomes a lesson."""
+    """Is this message a correction or a rule for the future? The user is asked to confirm it."""
 
     name = "memory.capture"
     state = CaptureState

@@ -89,6 +89,8 @@ class LessonOffered(LessonEvent):
     lesson: str | None = None
     """The lesson of the library that now says it. None if it was not kept."""
     is_the_users: bool = False
+    needs_confirming: bool = False
+    """It may be a rule of the user's, who is told how to keep it."""
 
 
 class Recalled(Value):

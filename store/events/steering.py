@@ -12,6 +12,8 @@ class FrameChange(Value):
     part: FramePart
     text: str
     """The user's words. The fold refuses any that the message does not hold."""
+    ends_with_task: bool = False
+    """For a constraint: the next new task lifts it."""
 
 
 class MessageHeard(Payload):
@@ -21,6 +23,8 @@ class MessageHeard(Payload):
 
     message: int
     changes: tuple[FrameChange, ...] = ()
+    ends_task: bool = False
+    """It asks for new work once the last is done, whose constraints end. The goal stays."""
     interrupts: tuple[str, ...] = ()
     """The actors whose call is broken off, so that they read it now."""
     hint: str = ""

@@ -10,7 +10,10 @@ from typing import Any, Literal, NamedTuple
 from store.events.steering import FramePart, MessageHeard
 from store.projections.messages import Message
 
-Part = FramePart | Literal["goal", "until", "lift", "criterion", "criterion_gone"]
+Part = (
+    FramePart
+    | Literal["goal", "until", "task_constraint", "task_end", "lift", "criterion", "criterion_gone"]
+)
 
 HEADING = (
     "The task frame, in the user's own words. It replaces any earlier frame, and holds whatever "
@@ -33,6 +36,8 @@ class Frame:
     source: int | None = None
     is_first_task: bool = True
     constraints: tuple[Said, ...] = ()
+    standing: frozenset[str] = frozenset()
+    """The constraints that outlast the task."""
     corrections: tuple[Said, ...] = ()
     subgoals: tuple[Said, ...] = ()
     criteria: tuple[Said, ...] = ()
@@ -101,10 +106,13 @@ class Frames:
         self.now = self.as_of(self._changes[-1].source)
 
     def hear(self, message: Message, heard: MessageHeard) -> None:
+        if heard.ends_task:
+            self.change("task_end", "", message.seq)
         for change in heard.changes:
             if not change.text or change.text not in message.text:
                 raise ValueError("the frame takes only the user's own words")
-            self.change(change.part, change.text, message.seq)
+            part: Part = "task_constraint" if change.ends_with_task else change.part
+            self.change(part, change.text, message.seq)
 
     def set_criteria(self, criteria: list[str], source: int) -> None:
         known = [each.text for each in self.now.criteria]
@@ -119,13 +127,25 @@ def _after(frame: Frame, change: _Change) -> Frame:
         case "goal":
             return replace(frame, goal=said.text, source=said.source)
         case "new_task":
-            # Constraints outlive a task: only the user lifts one.
-            kept = Frame(constraints=frame.constraints, criteria=frame.criteria, until=frame.until)
-            return replace(kept, goal=said.text, source=said.source, is_first_task=False)
-        case "constraint":
+            return replace(
+                _after(frame, change._replace(part="task_end")),
+                goal=said.text,
+                source=said.source,
+                is_first_task=False,
+                corrections=(),
+                subgoals=(),
+            )
+        case "task_end":
+            kept = (each for each in frame.constraints if each.text in frame.standing)
+            return replace(frame, constraints=tuple(kept))
+        case "task_constraint":
             return replace(frame, constraints=_with(frame.constraints, said))
+        case "constraint":
+            standing = frame.standing | {said.text}
+            return replace(frame, constraints=_with(frame.constraints, said), standing=standing)
         case "lift":
-            return replace(frame, constraints=_without(frame.constraints, said))
+            standing = frame.standing - {said.text}
+            return replace(frame, constraints=_without(frame.constraints, said), standing=standing)
         case "correction":
             return replace(frame, corrections=_with(frame.corrections, said))
         case "subgoal":

@@ -4,6 +4,7 @@ import re
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from store.events.session import InstructionGiven
 from store.events.steering import MessageHeard
@@ -13,7 +14,12 @@ LONGEST_SENTENCE = 600
 """Past either, a message is pasted material, which stays in the context but is not judged."""
 
 FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-_BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\d\.)[ \t]+|[\r\n]+")
+_BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)[ \t]+|[\r\n]+")
+_NO_END = re.compile(
+    r"(?m)^[ \t]*\d{1,2}\.[ \t]+"
+    r"|(?:^.{60,}[\w,]|\b(?:will|would|should|can|must|to|it))\r?\n(?=[a-z])"
+)
+"""The number of a list's item, or a line that breaks in the middle of a sentence."""
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d{1,2}[.)])\s+")
 
 
@@ -24,6 +30,8 @@ class Message:
     doing: Mapping[str, str] = field(default_factory=dict)
     """The call that each recipient had under way when it arrived."""
     is_goal: bool = False
+    follows_answer: bool = False
+    """The queen of a chat had done all that was asked before it, and asked nothing back."""
     heard: MessageHeard | None = None
 
     @property
@@ -37,7 +45,12 @@ class Message:
     @property
     def sentences(self) -> list[str]:
         """Each is a piece of the text, word for word."""
-        pieces = _BETWEEN_SENTENCES.split(FENCED.sub("\n", self.text))
+        text = FENCED.sub("\n\n", self.text)
+        within = {each.end() for each in _NO_END.finditer(text)}
+        gaps = [
+            each.span() for each in _BETWEEN_SENTENCES.finditer(text) if each.end() not in within
+        ]
+        pieces = (text[a:b] for (_, a), (b, _) in pairwise([(0, 0), *gaps, (len(text), 0)]))
         found = dict.fromkeys(_BULLET.sub("", piece).strip() for piece in pieces)
         return [each for each in found if 0 < len(each) <= LONGEST_SENTENCE][:MOST_SENTENCES]
 

@@ -91,4 +91,10 @@ class Steering:
         }
         # The frame carries the other kinds. A goal is also a reason to set to work.
         is_delivered = given.kind in ("message", "report", "until") and bool(given.text)
-        self.messages.add(Message(seq, given, doing, is_goal), is_delivered=is_delivered)
+        message = Message(seq, given, doing, is_goal, self._has_answered())
+        self.messages.add(message, is_delivered=is_delivered)
+
+    def _has_answered(self) -> bool:
+        if not self.reply or self.is_engaged or self.undelivered(QUEEN):
+            return False
+        return self.reply.status == "done" and not self.reply.text.rstrip().endswith("?")

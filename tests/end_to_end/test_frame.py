@@ -4,6 +4,7 @@ import pytest
 
 from store.events.session import InstructionGiven
 from store.events.steering import FrameChange, MessageHeard
+from tests.support.chatting import chat
 from tests.support.history import History
 from tests.support.installing import configure, use_judge, verdicts
 from tests.support.model_server import call
@@ -115,6 +116,49 @@ def test_only_a_sure_change_rewrites_the_frame(hive, serve, broken):
     hive.assert_replays()
 
 
+def test_a_bug_reports_sentences_are_no_constraints_whatever_the_judge_says(hive, serve):
+    serve({"bee-1": ["Done."], "queen": ["Done."]})
+    report = "The bar should show 20/20. It never reaches the end. This doesn't happen on 8.0."
+
+    with SystemOneServer(lambda _: {"frame_change": "constraint"}) as judges:
+        use_judge(hive, judges, "task.frame")
+        hive("run", f"{report} Keep the public API.", "--bee", "all")
+
+    assert [each["text"] for each in hive.json("frame")["constraints"]] == ["Keep the public API."]
+
+
+@pytest.mark.parametrize(
+    ("reply", "message", "ends"),
+    [
+        ("Done.", "Port it to Rust.", True),
+        ("Done.", "Thanks. Now fix it.", True),
+        ("Which one?", "New task: the docs.", True),
+        ("Done.", "Why is it slow?", False),
+        ("Done.", "Also find the second slowest.", False),
+        ("Which one?", "Find the one in cart.py.", False),
+    ],
+)
+def test_in_a_chat_only_a_standing_constraint_outlasts_its_task(hive, serve, reply, message, ends):
+    limit, given = "Do not modify any files.", "Use tabs."
+    parts = {limit: "constraint", RULE: "constraint", "Port it to Rust.": "new_task"}
+    server = serve(lambda request: reply)
+
+    with SystemOneServer(framing(parts)) as judges:
+        use_judge(hive, judges, "task.frame")
+        chat(
+            hive,
+            f"Find the slow query. {limit} {RULE}",
+            lambda: hive.process("say", "--constraint", given),
+            message,
+        )
+
+    held = [each["text"] for each in hive.json("frame")["constraints"]]
+    assert held == [*[limit] * (not ends), RULE, given]
+    told = hive.events("--type", "frame.delivered")[-1]["data"]["text"]
+    assert (limit in told, told in server.of("queen")[-1].text) == (not ends, True)
+    hive.assert_replays()
+
+
 def history_with(message, *changes):
     history = History()
     history.add(MessageHeard(message=1), InstructionGiven(text=message))
@@ -127,7 +171,7 @@ def test_the_fold_refuses_words_that_are_not_the_users():
         history_with("Never edit it.", FrameChange(part="constraint", text="Do not edit it."))
 
 
-def test_a_new_task_drops_the_subgoals_and_keeps_the_constraints():
+def test_a_new_task_drops_the_subgoals_and_keeps_the_standing_constraints():
     parts = [("constraint", "Use tabs."), ("subgoal", "Add docs."), ("new_task", "Port it.")]
 
     frames = history_with(

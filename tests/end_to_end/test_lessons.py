@@ -1,5 +1,6 @@
 """Lessons: learnt in one session, recalled in the next, replaced, retired and traced."""
 
+import shlex
 from contextlib import ExitStack
 from functools import partial
 
@@ -211,7 +212,12 @@ def test_in_shadow_or_with_no_answer_each_point_does_what_it_does_with_no_judge(
         hive("judge", "mode", point, "shadow")
     script = {"bee-1": [call("remember", text=SLOW), *TRAPPED]}
 
-    model = play(PNPM, script, judge={"lesson_applies": 0, "lesson_followed": 0}, broken=broken)
+    model = play(
+        "Install packages with pnpm.",
+        script,
+        judge={"lesson_applies": 0, "lesson_followed": 0},
+        broken=broken,
+    )
 
     assert f"- L1: {NPM}" in model.of("bee-1")[0].last
     assert "commit small" not in model.of("bee-1")[0].last
@@ -325,6 +331,58 @@ def test_a_sentence_that_the_user_has_retired_is_not_kept_again(hive, play):
     hive("lessons", "retire", "L1")
 
     assert "`hive lessons restore L1`" in play(NPM).progress
+    assert active(hive) == []
+
+
+def test_a_judges_yes_keeps_nothing_and_the_user_is_shown_how_to_keep_it(hive, play):
+    limit = "Don't modify any files."
+
+    told = play(
+        f"Find the slow query. {limit}",
+        judge=lambda state: {"standing_rule": state.get("message") == limit},
+    ).progress
+
+    assert active(hive) == []
+    [command] = [line.partition("a rule: ")[2] for line in told.splitlines() if "Not kept" in line]
+    hive(*shlex.split(command)[1:], "--judge", "none")
+    assert active(hive) == [limit]
+
+
+def test_a_standing_rule_is_kept_whatever_the_judge_says_unless_the_point_is_off(hive, play):
+    play(NPM, judge={"standing_rule": False})
+    hive("judge", "mode", "memory.capture", "off")
+    play("Never force push.")
+
+    assert active(hive) == [NPM]
+
+
+def test_a_model_cannot_make_a_lesson_of_the_users_words(hive, play):
+    script = remembering(
+        "Never modify files when you investigate a problem here.",
+        "The user prefers short answers.",
+        SLOW,
+    )
+    script["bee-1"][-1] = "Lesson: The progress bar should show 20/20."
+
+    model = play("The progress bar should show 20/20. Do not modify any files.", script)
+
+    assert "Not kept: only the user makes a rule" in model.of("bee-1")[1].last
+    assert active(hive) == [SLOW]
+
+
+def test_a_call_that_a_constraint_stops_is_no_trap_to_learn_from(hive, play):
+    stopped = call("shell", command="touch cart.py")
+    forbid = Cues().reply(
+        READ, does=lambda: hive.process("say", "--constraint", "Leave cart.py alone")
+    )
+
+    model = play(
+        script={
+            "bee-1": [forbid, READ, *[stopped] * 3, call("shell", command="touch a.py"), "Done."]
+        }
+    )
+
+    assert model.of("bee-1")[-1].text.count("breaks what the user said") == 3
     assert active(hive) == []
 
 

@@ -54,6 +54,9 @@ class Story(Lines):
     def warn(self, message: str) -> None:
         self.show(marked("! ", message, "yellow"), WORK)
 
+    def keeping(self, text: str) -> str:
+        return f"/lessons add {' '.join(text.split())}"
+
     def verdict_lines(self) -> list[RenderableType]:
         """Return those not yet in the scrollback. They wait for the end of a reply."""
         lines = [] if self._is_mid_reply else self._verdicts.lines(self._page.width - 2)
