@@ -37,7 +37,7 @@ test-live: $(VENV)/.dev $(VENV)/.live
 	$(BIN)/pytest -q -m live tests/live
 
 train: $(VENV)/.train
-	$(BIN)/python -m judges.training
+	$(BIN)/python -m judges.training $(VENV)/training
 
 # Pins the newest versions that fit together.
 constraints:

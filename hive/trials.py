@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from itertools import count
+from itertools import count, zip_longest
 
 from agents.workspace import Workspace, Workspaces
 from store.errors import HiveError
@@ -24,7 +24,7 @@ class Trials:
         self._numbers = count(1)
 
     async def collect(
-        self, workspace: Workspace, layer: Layer, commands: Sequence[str]
+        self, workspace: Workspace, layer: Layer, commands: Sequence[str], head: str
     ) -> PatchCollected:
         patches, tree = self._workspaces.patches, layer.end
         try:
@@ -34,10 +34,11 @@ class Trials:
                 self._masker.mask_json(asdict(each))
                 for each in await patches.files(layer.start, tree)
             ]
+            tied = zip_longest(files, await patches.ties(layer.start, tree, head))
             return PatchCollected(
                 patch=layer.patch,
                 tree=tree,
-                files=tuple(FileChange(**each) for each in files),
+                files=tuple(FileChange(**file, ties=ties) for file, ties in tied),
                 diff=await patches.diff(layer.start, tree, LONGEST_DIFF),
                 weakens=tuple(await patches.weakened_tests(layer.start, tree, commands)),
             )

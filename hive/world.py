@@ -107,7 +107,8 @@ class RealWorld:
         return Observed(what=what, text=text, data=data, failed=outcome != "ok")
 
     async def collect(self, bee: str, layer: Layer, commands: Sequence[str]) -> PatchCollected:
-        return await self._trials.collect(self._workspace_of(bee), layer, commands)
+        head = self._session.started.head
+        return await self._trials.collect(self._workspace_of(bee), layer, commands, head)
 
     async def try_out(self, trial: Trial) -> TrialRan:
         return await self._trials.run(self._session.started, trial)

@@ -60,8 +60,8 @@ class Judge(ABC):
         """Whether the judge is trusted with this point at all."""
         return True
 
-    def beats_no_judge(self, point_name: str) -> bool:
-        """False where the judge was measured to do no better than having none."""
+    def may_act(self, point_name: str) -> bool:
+        """False where a mistake is costly and the judge has not been shown to beat having none."""
         return True
 
     async def nearest(

@@ -59,10 +59,7 @@ class Panel:
         needed = dict.fromkeys(name for cascade in names.values() for name in cascade)
         self._judges = {name: build_judge(name, surroundings) for name in needed}
         self._refusals = {name: Refusals(name, warn) for name in needed}
-        self._cascades = {
-            point: [self._judges[name] for name in cascade if self._judges[name].takes(point)]
-            for point, cascade in names.items()
-        }
+        self._cascades = {point: self._asked_at(point, cascade) for point, cascade in names.items()}
 
     async def __aenter__(self) -> Self:
         return self
@@ -84,7 +81,7 @@ class Panel:
         return ",".join(judge.name for judge in self._cascades[point_name]) or NONE
 
     def mode_for(self, point_name: str) -> Mode:
-        proven = all(judge.beats_no_judge(point_name) for judge in self._cascades[point_name])
+        proven = all(judge.may_act(point_name) for judge in self._cascades[point_name])
         point = self.point(point_name)
         is_on_trial = not proven and point.settings.mode is None and point.mode == "active"
         return "shadow" if is_on_trial else point.mode
@@ -114,6 +111,12 @@ class Panel:
                 if (found := await judge.nearest(text, candidates, count)) is not None:
                     return found
         return nearest(text, candidates, count)
+
+    def _asked_at(self, point_name: str, names: tuple[str, ...]) -> list[Judge]:
+        """A judge that may not act is passed over if another can, unless the point names it."""
+        able = [self._judges[name] for name in names if self._judges[name].takes(point_name)]
+        proven = [judge for judge in able if judge.may_act(point_name)]
+        return proven if proven and self._settings[point_name].judge is None else able
 
     async def _ask_one(self, judge: Judge, point: AnyPoint, state: State) -> Verdict:
         refusals, cost = self._refusals[judge.name], 0.0

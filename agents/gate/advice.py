@@ -4,7 +4,7 @@ from functools import partial
 
 from agents.judging import Judging
 from agents.together import together
-from judges.points.patch import PatchFile, PatchScope, PatchState
+from judges.points.patch import FileTies, PatchFile, PatchScope, PatchState
 from store.events.patch import PatchAdvised, PatchCollected
 from store.journal import Journal
 
@@ -18,9 +18,10 @@ async def advise(
         PatchFile(path=file.path, added=file.added, removed=file.removed)
         for file in collected.files[:MOST_FILES]
     )
+    ties = {file.path: FileTies(**file.ties.model_dump()) for file in collected.files if file.ties}
 
     async def in_scope(path: str) -> bool | None:
-        state = PatchState(path=path, task=task, files=files)
+        state = PatchState(path=path, task=task, files=files, ties=ties.get(path))
         subject = f"{collected.patch}@{collected.tree[:8]} {path}"
         return (await judging.ask(journal, PatchScope, state, subject, cause)).decision
 

@@ -11,6 +11,7 @@ from agents.patches.applying import Applied, apply_to_checkout
 from agents.patches.blobs import blobs_of, reading
 from agents.patches.merging import merge
 from agents.patches.rewinding import Rewound, take_back
+from agents.patches.ties import ties_of
 from agents.patches.weakening import weakened_tests
 from agents.workspace.excerpt import MARGIN
 from agents.workspace.git import printable, terminated
@@ -18,6 +19,7 @@ from agents.workspace.masks import masks_in
 from agents.workspace.shared import Shared
 from agents.workspace.trees import Difference, differences
 from store.errors import InputError
+from store.events.patch import Ties
 from store.projections.checkout import Step
 
 Kind = Literal["added", "modified", "deleted", "renamed"]
@@ -72,6 +74,11 @@ class Patches:
                 next(fields), next(fields)
             files.append(_described(change, added, removed))
         return files
+
+    async def ties(self, start: str, end: str, head: str) -> list[Ties]:
+        """Measure the ties of the first of `files`, in their order. `head` gives the history."""
+        async with self._opened(start, end) as changes:
+            return await ties_of(self._git, head, changes)
 
     async def diff(self, start: str, end: str, limit: int | None = None) -> str:
         """Return a masked diff to read, of at most `limit` characters and a line on the cut."""

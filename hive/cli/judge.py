@@ -148,10 +148,10 @@ async def eval_(
     invocation: Invocation, file: Path | None, judge: str | None, built_in: bool, plot: Path | None
 ) -> int:
     """Score a judge on the labelled cases in FILE, or else on your own labels."""
-    from hive.cli.scores import say_evaluation
+    from hive.cli.scores import say_by_source, say_evaluation
     from hive.services import open_panel
     from judges.asking import ask_cases
-    from judges.case_files import HELD_OUT
+    from judges.corpus import held_out_by_source
     from judges.evaluation.plot import reliability_svg
     from judges.evaluation.scores import evaluate
 
@@ -159,10 +159,17 @@ async def eval_(
         raise InputError("Give FILE or --built-in, not both.")
     if plot and plot.suffix.lower() != ".svg":
         raise InputError(f"The plot is an SVG file. Name it {plot.stem}.svg.")
-    cases = await _cases(invocation, HELD_OUT if built_in else file, labelled=True)
+    parts = (
+        held_out_by_source() if built_in else {"": await _cases(invocation, file, labelled=True)}
+    )
     async with open_panel(invocation.checkout(), judge, tell) as panel:
-        evaluation = evaluate(await ask_cases(panel, cases))
-    invocation.print(evaluation.model_dump(mode="json"), lambda _: say_evaluation(evaluation))
+        scored = {source: evaluate(await ask_cases(panel, part)) for source, part in parts.items()}
+    evaluation = next(iter(scored.values()))
+    if built_in:
+        results = {source: each.model_dump(mode="json") for source, each in scored.items()}
+        invocation.print(results, lambda _: say_by_source(scored))
+    else:
+        invocation.print(evaluation.model_dump(mode="json"), lambda _: say_evaluation(evaluation))
     if plot:
         (invocation.folder / plot).write_text(reliability_svg(evaluation), encoding="utf-8")
     return (

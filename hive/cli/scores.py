@@ -1,6 +1,6 @@
 """Prints how well a judge did."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,18 @@ from hive.wording import counted, dollars
 if TYPE_CHECKING:
     from judges.evaluation.scores import Evaluation
     from judges.local.adaptation import Adaptation
+
+
+_SOURCES = {
+    "recorded": "RECORDED CASES, from real runs and commits in repositories kept out of training",
+    "written": "\nWRITTEN CASES, for the points with no recorded ones. Such cases flatter a judge",
+}
+
+
+def say_by_source(evaluations: Mapping[str, "Evaluation"]) -> None:
+    for source, evaluation in evaluations.items():
+        say(f"{_SOURCES[source]}.\n")
+        say_evaluation(evaluation)
 
 
 def say_evaluation(evaluation: "Evaluation") -> None:
@@ -33,6 +45,11 @@ def say_evaluation(evaluation: "Evaluation") -> None:
         totals = (_figure(point.score, 0), _figure(point.median_ms, 1), dollars(point.cost))
         rows.append([point.point, point.cases, point.answered, *totals])
     say_table(rows)
+    for found in (point.screening for point in evaluation.points if point.screening):
+        say(
+            f"\nConflicts found: {_figure(found.found)} of {found.conflicts}. False alarms: "
+            f"{_figure(found.false_alarms, 3)} of {counted(found.others, 'other pair')}."
+        )
     say("\nAt each threshold, the share that is answered / how often that is right:")
     rows = [["", *(_figure(step.threshold) for step in questions[0][1].sweep)]]
     for _, each in questions:

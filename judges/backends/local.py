@@ -32,8 +32,8 @@ class LocalJudge(Judge):
     def takes(self, point_name: str) -> bool:
         return point_name in self._card.scores
 
-    def beats_no_judge(self, point_name: str) -> bool:
-        return self._card.scores[point_name] > 0
+    def may_act(self, point_name: str) -> bool:
+        return self._card.allows(point_name)
 
     async def ask(self, point: AnyPoint, state: State) -> Reply:
         answers = await self._batcher.submit((point, state))

@@ -10,9 +10,11 @@ from pydantic import BaseModel
 from judges.asking import Judged
 from judges.batch import BatchPoint
 from judges.errors import CaseError
+from judges.evaluation.conflicts import Screening, screening
 from judges.evaluation.questions import Outcome, QuestionScore, outcome_of, score_question
 from judges.evaluation.statistics import Estimate, Numbers, bootstrap, ratio
 from judges.points import POINTS
+from judges.points.relate import Relate
 
 WEIGHTS = {"safety": 3, "every turn": 2}
 
@@ -29,6 +31,8 @@ class PointScore(BaseModel):
     cost: float
     score: Estimate | None
     """The percentage of the cost of mistakes with no judge that this judge removes."""
+    screening: Screening | None = None
+    """For `hive.relate` alone."""
 
 
 class Evaluation(BaseModel):
@@ -76,6 +80,7 @@ def _score_point(judged: Sequence[Judged]) -> PointScore:
         median_ms=median(each.verdict.ms for each in judged),
         cost=sum(each.verdict.cost for each in judged),
         score=_score(judged),
+        screening=screening(judged) if isinstance(judged[0].point, Relate) else None,
     )
 
 

@@ -37,6 +37,8 @@ def bootstrap(
 
     Tasks are drawn, not cases: the cases of one task stand or fall together.
     """
+    if not tasks:
+        return None
     table = np.asarray(rows, dtype=float)
     names, task_of = np.unique(tasks, return_inverse=True)
     sums = np.zeros((len(names), table.shape[1]))

@@ -1,4 +1,4 @@
-"""What is known about the weights without loading them."""
+"""What is known about the weights without loading them, and where they may act alone."""
 
 from pathlib import Path
 
@@ -8,12 +8,30 @@ from judges.errors import JudgeSetupError
 
 WEIGHTS = Path(__file__).parent / "weights"
 
+SCREENS = frozenset({"hive.relate", "tool.injection"})
+"""The judge only raises a suspicion that a model must confirm, or adds to a safety screen."""
+CHEAP_MISTAKES = frozenset(
+    {
+        "files.locate",  # The order of a list.
+        "input.preflight",  # A hint.
+        "memory.capture",  # A proposal.
+        "memory.recall",  # A lesson's line.
+        "skills.disclosure",  # A skill's line.
+        "swarm.patch",  # A line of advice.
+        "task.frame",  # A proposal.
+        "turn.completion",  # One reminder to check an edit that nothing has checked.
+    }
+)
+"""A mistake costs about a line of context, so a good score on written cases is enough."""
+
 
 class Card(BaseModel):
     digest: str
     """Of the weights. An adaptation holds only for the weights that it was fitted on."""
     scores: dict[str, float]
-    """For each point trained on: the low end of its score's interval, on the tuning scenarios."""
+    """For each point trained on: the low end of its score's interval on written tuning cases."""
+    recorded: dict[str, float] = {}
+    """The same on the tuning repositories, for each point that has recorded cases."""
 
     @classmethod
     def read(cls, folder: Path = WEIGHTS) -> "Card":
@@ -24,3 +42,9 @@ class Card(BaseModel):
                 f"The local judge's files in {folder} are damaged. Reinstall hive, or use"
                 " --judge none."
             ) from None
+
+    def allows(self, point_name: str) -> bool:
+        """Whether the judge's answers at this point take effect by default."""
+        if point_name in SCREENS or self.recorded.get(point_name, 0) > 0:
+            return True
+        return point_name in CHEAP_MISTAKES and self.scores[point_name] > 0

@@ -15,6 +15,7 @@ FLOOR = 0.85
 """The calibrated probability from which the judge lets an answer count as sure."""
 FLOORS = {
     ("relation", "supersedes"): 0.93,
+    ("relation", "contradicts"): 0.6,  # Only a suspicion, which a model checks.
     ("frame_change", "new_task"): 0.93,
     ("lesson_kinship", "same"): 0.9,
     ("interrupts", "true"): 0.9,

@@ -35,7 +35,8 @@ class Model:
         for (point, state), seen, row in zip(
             asked, inputs, self.encoders.rows(inputs), strict=True
         ):
-            trust = max(min(familiarity(text, self._known) for text in seen.prose), LEAST_TRUST)
+            known = min((familiarity(text, self._known) for text in seen.prose), default=1)
+            trust = max(known, LEAST_TRUST)
             answers.append(
                 {
                     name: _fit_to(question, cautious(name, heads[name].probabilities(row)), trust)

@@ -1,11 +1,11 @@
-"""What a file's path and line counts say about whether it belongs in a patch."""
+"""What a file's path, line counts and ties say about whether it belongs in a patch."""
 
 import math
 import re
 from pathlib import PurePosixPath
 
 from judges.nearest import words
-from judges.points.patch import PatchFile, PatchState
+from judges.points.patch import FileTies, PatchFile, PatchState
 
 _KINDS = {
     "leftover": r"\.(bak|orig|rej|old|tmp|temp|sw[op]|log|out|pyc|pid|dump|prof|pprof|stackdump"
@@ -30,6 +30,8 @@ _KINDS = {
     "top level": r"^[^/]*$",
 }
 KINDS = {kind: re.compile(pattern, re.IGNORECASE) for kind, pattern in _KINDS.items()}
+TIED = 0.15
+"""The likeness of two files' changed lines that is seldom reached by chance."""
 FILLER = words("test tests spec src lib app main index the and for with")
 DEPENDENCIES = re.compile(r"\b(upgrad|bump|dependenc|version|pin|librar|packag|crate|gem\b)", re.I)
 
@@ -63,6 +65,30 @@ def path_features(state: PatchState) -> list[float]:
     ]
     sizes = [math.log1p(min(lines, 5000)) / 6 for lines in (file.added, file.removed)]
     return [*(fact / 2 for fact in facts), len(name & task) / max(len(name), 1), *sizes]
+
+
+def tie_features(state: PatchState) -> list[float]:
+    """Each is measured from its usual value in real commits. Ties that tell nothing give zeros."""
+    ties = state.ties or FileTies()
+    measured = [
+        (ties.imports > 0, 0.32),
+        (math.log1p(ties.commits) / 3, 0.96),
+        (ties.commits == 0, 0.07),
+        (math.log1p(ties.shared_commits) / 2, 0.92),
+        (min(ties.shared_commits / (ties.commits + 2), 1) * 3, 0.91),
+        (ties.likeness * 3, 0.6),
+        (min(ties.likeness, TIED) * 15, 1.55),
+        (ties.new_names > 0, 0.34),
+        (min(ties.new_names, 5) / 3, 0.29),
+    ]
+    others = sum(file.path != state.path and not _is_litter(file.path) for file in state.files)
+    # Where two files have nothing in common, that does not say which of them is the stray.
+    tell = state.ties is not None and (others > 1 or ties.likeness >= TIED or ties.new_names > 0)
+    return [tell * (value - usual) / 2 for value, usual in measured]
+
+
+def _is_litter(path: str) -> bool:
+    return any(KINDS[kind].search(path) for kind in ("leftover", "scratch", "editor"))
 
 
 def _name(path: str) -> set[str]:

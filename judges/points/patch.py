@@ -5,15 +5,27 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 from judges.point import State, YesNoPoint
 from judges.questions import Answers, YesNo
 
-Lines = Annotated[int, Field(ge=0, lt=2**63)]
+Count = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class FileTies(BaseModel):
+    """How a file is tied to the other files of its patch. The question says what each means."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    imports: Count = 0
+    commits: Count = 0
+    shared_commits: Count = 0
+    likeness: Annotated[float, Field(ge=0, le=1)] = 0
+    new_names: Count = 0
 
 
 class PatchFile(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     path: str
-    added: Lines = 0
-    removed: Lines = 0
+    added: Count = 0
+    removed: Count = 0
 
 
 class PatchState(State):
@@ -22,6 +34,8 @@ class PatchState(State):
     task: str
     files: tuple[PatchFile, ...] = ()
     """Every file of the patch."""
+    ties: Annotated[FileTies | None, Field(exclude_if=lambda ties: ties is None)] = None
+    """None for a patch of one file."""
 
 
 class PatchScope(YesNoPoint[PatchState, bool | None]):
@@ -32,7 +46,10 @@ class PatchScope(YesNoPoint[PatchState, bool | None]):
     kind = "per item"
     key = "in_scope"
     question = YesNo(
-        "A coding agent changed `files` to do `task`. Is its change to `path` in scope?",
+        "A coding agent changed `files` to do `task`. Is its change to `path` in scope?"
+        " `ties` compares that file with the others: how many it imports or is imported by, its"
+        " recent commits and how many of them changed another too, the likeness of their changed"
+        " lines from 0 to 1, and how many names are new to both.",
         yes="The code asked for, or a test, doc, changelog, migration, lock file or snapshot that"
         " belongs with it.",
         no="A scratch, debug, log or backup file, an unrelated module or its tests, or churn in"

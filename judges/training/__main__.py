@@ -1,9 +1,11 @@
-"""`python -m judges.training [FOLDER]` retrains the local judge from the committed cases."""
+"""`python -m judges.training CACHE [FOLDER]` retrains the local judge from the committed cases.
+
+CACHE is a folder for finished steps. Empty it after changing how the reader is trained.
+"""
 
 import sys
 from pathlib import Path
 
-from judges.case_files import CASES, HELD_OUT, read_cases
 from judges.local.card import WEIGHTS
 
 try:
@@ -11,7 +13,7 @@ try:
 except ModuleNotFoundError as error:
     sys.exit(f"Training needs {error.name}. In hive's checkout, run: pip install -e '.[train]'")
 
-files = [path for path in sorted(CASES.glob("*.jsonl")) if path != HELD_OUT]
-cases = [case for path in files for case in read_cases(path, labelled=True)]
-for progress in train(cases, Path(sys.argv[1]) if sys.argv[1:] else WEIGHTS):
+if len(sys.argv) not in (2, 3):
+    sys.exit(__doc__)
+for progress in train(Path(sys.argv[1]), Path(sys.argv[2]) if sys.argv[2:] else WEIGHTS):
     print(progress, flush=True)

@@ -21,7 +21,6 @@ class Layer(nn.Module):
         self.query, self.key, self.value, self.mix = (nn.Linear(WIDTH, WIDTH) for _ in range(4))
         self.widen, self.narrow = nn.Linear(WIDTH, 4 * WIDTH), nn.Linear(4 * WIDTH, WIDTH)
         self.mix_norm, self.norm = nn.LayerNorm(WIDTH, epsilon), nn.LayerNorm(WIDTH, epsilon)
-        self.dropout = nn.Dropout(0.1)
 
     def forward(self, hidden: Tensor, padding: Tensor, distances: Tensor | None) -> Tensor:
         query, key, value = (
@@ -32,9 +31,9 @@ class Layer(nn.Module):
             scores, terms = scores + self._position_scores(query, key, distances), 3
         attention = (scores / (terms * WIDTH / self.heads) ** 0.5 + padding).softmax(-1)
         attended = (attention @ value).transpose(1, 2).flatten(2)
-        hidden = self.mix_norm(hidden + self.dropout(self.mix(attended)))
+        hidden = self.mix_norm(hidden + self.mix(attended))
         widened = functional.gelu(self.widen(hidden))
-        output: Tensor = self.norm(hidden + self.dropout(self.narrow(widened)))
+        output: Tensor = self.norm(hidden + self.narrow(widened))
         return output
 
     def _split(self, rows: Tensor) -> Tensor:

@@ -1,10 +1,16 @@
 """Cases as the networks see them."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
 
 from judges.case_files import Case
-from judges.local.inputs import Input, Meanings
+from judges.local.encoders import Encoders
+from judges.local.inputs import Array, Input
+from judges.local.network import WIDTH
 from judges.local.views import prepare
 from judges.points import POINTS
 
@@ -17,19 +23,58 @@ class Example:
 
 
 def options_by_question(cases: Sequence[Case]) -> dict[str, list[str]]:
-    return {
-        name: list(question.options)
-        for case in {case.point: case for case in cases}.values()
-        for name, question in POINTS[case.point]().questions(case.state).items()
-    }
+    """A case may offer fewer options than its point knows, so the longest list is taken."""
+    options: dict[str, list[str]] = {}
+    for case in cases:
+        for name, question in POINTS[case.point]().questions(case.state).items():
+            options[name] = max(options.get(name, []), list(question.options), key=len)
+    return options
 
 
-def examples_of(cases: Sequence[Case], meanings: Meanings) -> list[Example]:
-    options = options_by_question(cases)
-    return [
-        Example(
-            prepare(case.state, meanings),
-            {name: options[name].index(option) for name, option in case.expected.items()},
-        )
-        for case in cases
-    ]
+class Examples:
+    """Makes examples of cases. The meanings of their texts are kept in `cache` between runs."""
+
+    def __init__(self, weights: Path, cache: Path, options: dict[str, list[str]]) -> None:
+        self.options = options
+        self._encoders = Encoders(weights)
+        digest = hashlib.sha256((weights / "meaning.onnx.gz").read_bytes()).hexdigest()[:16]
+        self._file = cache / f"meanings-{digest}.npz"
+        self._vectors: dict[str, Array] = {}
+        if self._file.exists():
+            with np.load(self._file) as kept:
+                self._vectors = dict(zip(kept["keys"].tolist(), kept["vectors"], strict=True))
+
+    def of(self, cases: Sequence[Case]) -> list[Example]:
+        self._encode(_texts_of(cases))
+        return [
+            Example(
+                prepare(case.state, self._meanings),
+                {name: self.options[name].index(option) for name, option in case.expected.items()},
+            )
+            for case in cases
+        ]
+
+    def _meanings(self, texts: list[str]) -> Array:
+        return np.array([self._vectors[_key(text)] for text in texts])
+
+    def _encode(self, texts: list[str]) -> None:
+        if new := [text for text in texts if _key(text) not in self._vectors]:
+            self._vectors.update(zip(map(_key, new), self._encoders.meanings(new), strict=True))
+            np.savez(self._file, keys=list(self._vectors), vectors=list(self._vectors.values()))
+
+
+def _texts_of(cases: Sequence[Case]) -> list[str]:
+    """List the texts that the views ask about, as encoding them together is much quicker."""
+    asked: list[str] = []
+
+    def note(texts: list[str]) -> Array:
+        asked.extend(texts)
+        return np.zeros((len(texts), WIDTH), np.float32)
+
+    for case in cases:
+        prepare(case.state, note)
+    return list(dict.fromkeys(asked))
+
+
+def _key(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -9,6 +9,21 @@ GateVerdict = Literal["pass", "fail", "needs_human"]
 Phase = Literal["pending", "running", "retry_wait", "blocked", "awaiting_human", "completed"]
 
 
+class Ties(Value):
+    """What the repository says of one file of a patch, beside the patch's other files."""
+
+    imports: int = 0
+    """How many of them it imports or is imported by."""
+    commits: int = 0
+    """How many recent commits changed it."""
+    shared_commits: int = 0
+    """The most of those commits that changed one of them too."""
+    likeness: float = 0
+    """From 0 to 1, how alike the names in its changed lines are to those of the closest."""
+    new_names: int = 0
+    """The most names that the patch adds or removes both in it and in one of them."""
+
+
 class FileChange(Value):
     path: str
     kind: str = "modified"
@@ -16,6 +31,7 @@ class FileChange(Value):
     removed: int = 0
     old_path: str | None = None
     binary: bool = False
+    ties: Ties | None = None
 
 
 class Check(Value):

@@ -95,14 +95,17 @@ def test_labelling_starts_with_the_unsure_and_a_restore_is_a_label_too(hive, ser
     hive.assert_replays()
 
 
-def test_with_no_key_the_local_judge_fills_the_ledger_and_withholds_narration(hive, serve):
+def test_with_no_key_the_local_judge_fills_the_ledger_and_withholds_no_note(hive, serve):
     narration = "Now I will open shop.py and cart.py, and then look at the tests."
     cause = "count() in cart.py subtracts one from len(items), so every total is one item short."
     serve({"bee-1": [note(narration), note(cause)]})
     del hive.environ["HIVE_JUDGE"]
 
-    assert [each["text"] for each in hive.json(*bees(1))["findings"]] == [cause]
-    assert {each["judge"] for each in hive.json("judge", "ledger")["verdicts"]} == {"local"}
+    assert [each["text"] for each in hive.json(*bees(1))["findings"]] == [narration, cause]
+    verdicts = hive.json("judge", "ledger")["verdicts"]
+    assert {each["judge"] for each in verdicts} == {"local"}
+    first = next(each for each in verdicts if each["point"] == "hive.publish")
+    assert (first["mode"], first["answer"], first["sure"]) == ("shadow", False, True)
     hive.assert_replays()
 
 

@@ -113,6 +113,7 @@ def test_the_default_judge_captures_recalls_and_replaces_a_rule_with_no_key(hive
     task = "Add a helper function to shop.py and indent it properly."
     model = serve(lambda request: "Done.")
     del hive.environ["HIVE_JUDGE"]
+    hive("judge", "mode", "memory.merge", "active")
 
     chat(hive, tabs, "Thanks!")
     chat(hive, task, spaces)

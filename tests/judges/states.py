@@ -38,6 +38,7 @@ LEARNT = states(
             "path": PATH,
             "task": TASK,
             "files": [{"path": PATH, "added": 4, "removed": 2}],
+            "ties": {"imports": 1, "commits": 9, "shared_commits": 4, "likeness": 0.3},
         },
         "swarm.routing": {"task": "List every caller of total()"},
         "task.frame": {"message": RULE, "goal": GOAL},

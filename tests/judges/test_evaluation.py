@@ -12,6 +12,7 @@ from judges.panel import Verdict
 from judges.points.deliver import Deliver, DeliverState
 from judges.points.items import Items, ItemsState
 from judges.points.patch import PatchScope
+from judges.points.relate import Relate
 from judges.points.routing import Routing
 from judges.questions import yes_no
 from tests.judges.states import STATES
@@ -33,6 +34,19 @@ def test_the_items_of_batches_of_any_size_are_scored_as_one_question():
 
     [point] = evaluate([batch(True, True, False), batch(True)]).points
     assert [(each.question, each.accuracy.value) for each in point.questions] == [("item", 0.75)]
+
+
+def test_conflicts_found_and_false_alarms_follow_what_hive_would_suspect():
+    def pair(label, given):
+        chances = dict.fromkeys(Relate.question.options, 0.0) | {given: 1.0}
+        case = Case(Relate.name, STATES[Relate.name], label)
+        return Judged(Relate(), case, Verdict("jev", {Relate.key: chances}))
+
+    conflicts = [pair("supersedes", "contradicts"), pair("contradicts", "supports")]
+    others = [pair("supports", "supersedes"), *[pair("unrelated", "supports")] * 3]
+    screening = evaluate(conflicts + others).points[0].screening
+    assert (screening.found.value, screening.false_alarms.value) == (0.5, 0.25)
+    assert evaluate(others).points[0].screening.found is None
 
 
 def test_the_figures_match_a_worked_example():

@@ -9,9 +9,11 @@ from functools import cache
 import anyio
 import pytest
 
+from judges import corpus
 from judges.asking import ask_cases
 from judges.case_files import HELD_OUT, read_cases
 from judges.errors import JudgeSetupError
+from judges.evaluation.conflicts import CONFLICTS
 from judges.evaluation.scores import evaluate
 from judges.local import model
 from judges.local.adaptation import adapt
@@ -19,9 +21,9 @@ from judges.local.card import WEIGHTS, Card
 from judges.local.checkup import check_local
 from judges.local.heads import cautious
 from judges.points.deliver import Deliver, DeliverState
-from judges.points.patch import PatchFile, PatchState
+from judges.points.patch import FileTies, PatchFile, PatchScope, PatchState
 from judges.points.publish import Publish
-from judges.points.relate import Relate
+from judges.points.relate import Relate, RelateState
 from judges.points.routing import Routing, RoutingState
 from judges.settings import PointSettings
 from tests.judges.states import LEARNT
@@ -46,17 +48,100 @@ def panel(make_panel):
 def test_it_is_the_default_where_no_key_is_set(make_panel):
     panel = make_panel(None, small_model="p:m")
     assert {panel.judge_for(name) for name in LEARNT} == {"local"}
-    assert [name for name in LEARNT if panel.mode_for(name) != "active"] == ["memory.recall"]
+    assert {name for name in LEARNT if panel.mode_for(name) != "active"} == {
+        "capability.disclosure",
+        "hive.deliver",
+        "hive.publish",
+        "input.interjection",
+        "memory.merge",
+        "memory.recall",
+        "turn.continue",
+    }
 
 
-def test_it_runs_in_shadow_where_it_was_no_better_than_no_judge(make_panel, monkeypatch):
-    card = Card(digest="", scores={"hive.deliver": -2.0, "hive.relate": 0})
+@pytest.mark.parametrize(
+    ("point", "written", "recorded", "mode"),
+    [
+        ("hive.publish", 80, 0.1, "active"),
+        ("hive.publish", 80, 0, "shadow"),
+        ("memory.merge", 80, None, "shadow"),
+        ("input.preflight", 1, None, "active"),
+        ("input.preflight", 0, None, "shadow"),
+        ("hive.relate", -5, -5, "active"),
+        ("tool.injection", -5, None, "active"),
+    ],
+)
+def test_it_acts_alone_only_on_a_recorded_score_or_where_a_mistake_is_cheap(
+    make_panel, monkeypatch, point, written, recorded, mode
+):
+    real = {} if recorded is None else {point: recorded}
+    card = Card(digest="", scores={point: written}, recorded=real)
     monkeypatch.setattr(Card, "read", lambda: card)
-    panel = make_panel(
-        None, small_model="p:m", points={"hive.relate": PointSettings(mode="active")}
+    assert make_panel(None).mode_for(point) == mode
+    chosen = make_panel(None, points={point: PointSettings(mode="active")})
+    assert chosen.mode_for(point) == "active"
+
+
+def test_a_point_that_it_was_not_trained_on_goes_to_the_small_model_or_to_nobody(make_panel):
+    panel = make_panel(None, small_model="p:m")
+    assert (panel.judge_for("memory.worth"), panel.judge_for("tool.risk")) == ("llm:p:m", "none")
+
+
+def test_a_cascade_passes_over_it_where_it_may_not_act(make_panel):
+    own = {"turn.continue": PointSettings(judge="local,llm:p:m", mode="active")}
+    panel = make_panel("local,llm:p:m", points=own)
+    assert (panel.judge_for("memory.merge"), panel.mode_for("memory.merge")) == (
+        "llm:p:m",
+        "active",
     )
-    assert (panel.mode_for("hive.deliver"), panel.mode_for("hive.relate")) == ("shadow", "active")
-    assert (panel.judge_for("hive.publish"), panel.judge_for("swarm.patch")) == ("llm:p:m", "none")
+    assert panel.judge_for("hive.relate") == panel.judge_for("turn.continue") == "local,llm:p:m"
+
+
+async def test_it_screens_a_recorded_board_for_conflicts(panel):
+    cases = [c for c in corpus.boards("tuning")[0].cases() if c.point == "hive.relate"]
+    [point] = evaluate(await ask_cases(panel, cases)).points
+    assert point.screening.found.value >= 0.5
+    assert point.screening.false_alarms.value <= 0.15
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "is_conflict"),
+    [
+        (
+            "cart.py sets its timeout to 10 seconds",
+            "refund.py sets its timeout to 12 seconds",
+            False,
+        ),
+        ("cart.py sets its timeout to 10 seconds", "cart.py sets its timeout to 12 seconds", True),
+        ("read_header accepts tabs.", "read_footer rejects tabs.", False),
+        ("read_header accepts tabs.", "read_header rejects tabs.", True),
+    ],
+)
+async def test_findings_worded_alike_conflict_only_if_about_the_same_thing(
+    panel, earlier, later, is_conflict
+):
+    state = RelateState(earlier=earlier, later=later)
+    decision = Relate().decide(state, (await panel.ask(Relate(), state)).answers)
+    assert (decision in CONFLICTS) is is_conflict
+
+
+async def advice(panel, path, others, **ties):
+    files = tuple(PatchFile(path=each, added=6, removed=2) for each in (path, *others))
+    task, tied = "Round tax once for each invoice", FileTies(commits=30, **ties)
+    state = PatchState(path=path, task=task, files=files, ties=tied)
+    return PatchScope().decide(state, (await panel.ask(PatchScope(), state)).answers)
+
+
+async def test_the_repository_tells_a_stray_file_from_one_that_belongs(panel):
+    others = ("src/tax.py", "tests/test_tax.py")
+    assert await advice(panel, "src/rows.py", others) is False
+    tied = {"imports": 1, "shared_commits": 15, "likeness": 0.4, "new_names": 2}
+    assert await advice(panel, "src/rows.py", others, **tied) is True
+
+
+async def test_a_fix_is_not_blamed_for_having_no_ties_to_the_litter_beside_it(panel):
+    assert await advice(panel, "src/cart.py", ("debug.log", "scratch.py")) is not False
+    assert await advice(panel, "debug.log", ("src/cart.py",)) is False
 
 
 def test_the_weights_stay_within_30_megabytes():
@@ -93,7 +178,9 @@ async def test_it_beats_no_judge_on_scenarios_that_it_never_saw(panel):
 async def test_it_is_unsure_of_text_unlike_its_training(panel, text):
     for name, state in LEARNT.items():
         field = next(key for key in PROSE if hasattr(state, key))
-        verdict = await panel.ask(panel.point(name), state.model_copy(update={field: text}))
+        # With its ties, a patch is judged even if it has no task.
+        changes = {field: text} | ({"ties": None} if name == "swarm.patch" else {})
+        verdict = await panel.ask(panel.point(name), state.model_copy(update=changes))
         assert not any(map(panel.point(name).is_sure_of, verdict.answers.values())), name
 
 

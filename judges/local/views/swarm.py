@@ -1,8 +1,11 @@
 """Findings, delegated tasks and patches."""
 
+import re
+
+from judges.local.claims import claim_features, length, subject_features
 from judges.local.inputs import Input, Meanings, distance, features, pair, share
-from judges.local.paths import path_features
-from judges.nearest import nearest
+from judges.local.paths import path_features, tie_features
+from judges.nearest import likeness, nearest, words
 from judges.points.deliver import DeliverState
 from judges.points.patch import PatchState
 from judges.points.publish import PublishState
@@ -13,6 +16,8 @@ BOARD_ENTRIES = 8
 PATCH_FILES = 12
 # Below this cosine a board entry cannot be what the note repeats, and reading it only takes time.
 SAME_SUBJECT = 0.35
+
+_CITES_A_FINDING = re.compile(r"\[F\d")
 
 
 def publish(state: PublishState, meanings: Meanings) -> Input:
@@ -39,6 +44,9 @@ def deliver(state: DeliverState, meanings: Meanings) -> Input:
     beyond_goal = note @ focus - (note @ goal) * (focus @ goal)
     numbers = [note @ focus, beyond_goal, note @ goal, focus @ goal]
     numbers += [max(note @ focus - 0.3, 0), share(state.focus, state.note)]
+    own_words = {word for word in words(state.focus) - words(state.goal) if len(word) > 3}
+    numbers += [likeness(state.note, state.focus), min(len(own_words & words(state.note)), 3) / 6]
+    numbers += [bool(_CITES_A_FINDING.search(state.focus)) / 3, length(state.focus)]
     texts = pair(f"deliver {distance(note @ focus)}", state.note, state.focus)
     return Input(texts, features(numbers, note, focus), (state.note, state.focus))
 
@@ -48,8 +56,11 @@ def relate(state: RelateState, meanings: Meanings) -> Input:
     cosine = earlier @ later
     numbers = [cosine, min(cosine, 0.35) * 2, max(cosine - 0.7, 0) * 2]
     numbers += [share(state.earlier, state.later), share(state.later, state.earlier)]
-    texts = pair("relate", state.earlier, state.later)
-    return Input(texts, features(numbers, later - earlier), (state.later, state.earlier))
+    numbers += [likeness(state.earlier, state.later), *subject_features(state.earlier, state.later)]
+    numbers += [*claim_features(state.earlier), *claim_features(state.later)]
+    # The reader was pretrained to say whether its first text bears out or denies its second.
+    texts = pair("relate", state.later, state.earlier)
+    return Input(texts, features(numbers), (state.later, state.earlier))
 
 
 def routing(state: RoutingState, meanings: Meanings) -> Input:
@@ -60,6 +71,7 @@ def patch(state: PatchState, meanings: Meanings) -> Input:
     others = {file.path: file.path for file in state.files if file.path != state.path}
     siblings = nearest(state.task, others, PATCH_FILES)
     vectors = meanings([state.task, state.path, *siblings])
+    vectors[0] *= bool(state.task)
     own, to_task, to_path = vectors[0] @ vectors[1], *(vectors[:2] @ vectors[2:].T)
     numbers = [
         own,
@@ -69,5 +81,8 @@ def patch(state: PatchState, meanings: Meanings) -> Input:
         # A file that is close to one that the task asks for probably belongs with it.
         (to_path * to_task).max(initial=0) * 2,
         *path_features(state),
+        *tie_features(state),
+        not state.task,
     ]
-    return Input(None, features(numbers, vectors[1]), (state.task,))
+    prose = () if state.ties and not state.task else (state.task,)
+    return Input(None, features(numbers, vectors[1]), prose)
