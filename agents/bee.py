@@ -8,6 +8,7 @@ from functools import partial
 from agents.brains.brain import Brain
 from agents.brains.model import ModelBrain, has_budget, need_of
 from agents.brains.probe import Assignment, ProbeBrain
+from agents.disputes import MOST_WAKINGS, awaited_authors
 from agents.gate.gate import Gate
 from agents.hooks.catalogue import hooks_of_a_model
 from agents.hooks.dismissal import Dismissal
@@ -19,17 +20,18 @@ from agents.loop import Loop
 from store.events.bee import BeeFinished, BeeWoken, NoticeDelivered
 from store.events.patch import PatchReopened
 from store.journal import Draft, Journal
-from store.projections.board import CITATION, Board
+from store.projections.board import Board
 from store.projections.budget import Need
+from store.projections.finding import Dispute
+from store.projections.report import citations
 from store.projections.session import Session
 from store.projections.swarm import Bee
-
-MOST_WAKINGS = 3
 
 WOKEN = (
     "You had finished, but your result rested on a finding that no longer stands. Read the "
     "correction, check what you need to, and reply with your whole result again."
 )
+DISPUTED = "You had finished, but your finding is disputed. Then give your whole result again."
 ADDRESSED = "You had finished, but the user has more to say. Then give your whole result again."
 
 
@@ -46,7 +48,8 @@ async def live(journal: Journal, kit: Kit) -> None:
         brain = ProbeBrain(kit.probes[bee.role.probe], task, transcript)
     else:
         brain = ModelBrain(journal, kit.world)
-        hooks += [Remarks(journal, kit), *hooks_of_a_model(journal, kit)]
+        hooks += [] if bee.lead.settles else [Remarks(journal, kit)]
+        hooks += hooks_of_a_model(journal, kit)
     loop = Loop(journal, kit, _Focus(session.board, bee), brain, hooks)
     patch = session.patches.by_bee.get(bee.name)
     while True:
@@ -65,21 +68,31 @@ def is_at_rest(session: Session, bee: Bee, now: datetime) -> bool:
 
 
 def _afterlife(session: Session, bee: Bee, now: datetime) -> Iterator[Draft]:
-    """Wake a finished bee whose result is undermined, or else just hand it its corrections."""
-    undermined = session.swarm.undermined(bee)
-    patch = session.patches.by_bee.get(bee.name)
+    """Wake a finished bee whose result is undermined, or that has something to answer."""
+    board, patch = session.board, session.patches.by_bee.get(bee.name)
+    undermined = session.swarm.undermined_unseen(bee)
     if patch and patch.is_invited:
         yield PatchReopened(patch=patch.id)
-    # A probe would only reach the same conclusion again.
-    elif bee.role.probe or bee.name in session.steering.stopped:
+    elif bee.role.probe:
+        # It would only reach the same conclusion again, so it has no next turn to be told in.
+        yield from corrections(board, bee.name)
+    elif bee.name in session.steering.stopped:
         pass
     elif undermined and bee.wakings < MOST_WAKINGS and _can_start(session, bee, now):
         yield BeeWoken(findings=tuple(each.id for each in undermined)), undermined[0].status_since
         yield NoticeDelivered(kind="woken", text=WOKEN)
+    elif (dispute := _dispute_awaiting(session, bee)) and _can_start(session, bee, now):
+        yield BeeWoken(findings=dispute.ids), dispute.sides[1].status_since
+        yield NoticeDelivered(kind="woken", text=DISPUTED)
     elif (message := session.swarm.missed_by(bee)) and _can_start(session, bee, now):
         yield BeeWoken(findings=()), message.seq
         yield NoticeDelivered(kind="woken", text=ADDRESSED)
-    yield from corrections(session.board, bee.name)
+
+
+def _dispute_awaiting(session: Session, bee: Bee) -> Dispute | None:
+    """Authors are woken one at a time, as the first may give way."""
+    waiting = session.board.open_disputes()
+    return next((each for each in waiting if awaited_authors(session, each)[:1] == [bee]), None)
 
 
 def _can_start(session: Session, bee: Bee, now: datetime) -> bool:
@@ -104,16 +117,15 @@ class _Focus:
         )
 
     def _ground_of(self, result: str) -> tuple[str, ...]:
-        """Return what the bee wrote or cites and, as far as it knows, still stands."""
-        name, findings = self.bee.name, self.board.findings.values()
-        cited = set(CITATION.findall(result))
-        replaced = {
-            each for own in findings if own.note.bee == name for each in own.note.supersedes
-        }
+        """Return the findings that the result cites, or else the bee's own but for its guesses.
+
+        What the bee knows to have fallen is left out.
+        """
+        name, findings = self.bee.name, self.board.findings
+        cited = [findings[each] for each in citations(self.board, result) if each in findings]
+        own = (each for each in findings.values() if each.note.bee == name and not each.note.guess)
         return tuple(
             finding.id
-            for finding in findings
-            if (finding.note.bee == name or finding.id in cited)
-            and finding.holders.get(name, finding.status) in ("active", "disputed")
-            and finding.id not in replaced
+            for finding in cited or own
+            if finding.holders.get(name, finding.status) in ("active", "disputed")
         )

@@ -3,16 +3,16 @@
 from typing import Any
 
 from agents import context, lessons, probes
-from agents.tools.board import ListBoard
+from agents.tools.board import ReadBoard
 from agents.tools.delegate import Delegate
 from agents.tools.edit import Edit
 from agents.tools.glob import Glob
 from agents.tools.grep import Grep
-from agents.tools.note import Note
+from agents.tools.note import Check, Note
 from agents.tools.read import Read
+from agents.tools.retracting import Retract, Settle, Withdraw
 from agents.tools.shell import Shell
 from agents.tools.tool import Tool
-from agents.tools.withdraw import Withdraw
 from agents.tools.write import Write
 
 _CORE: list[Tool[Any]] = [
@@ -24,7 +24,10 @@ _CORE: list[Tool[Any]] = [
     Shell(),
     Note(),
     Withdraw(),
-    ListBoard(),
+    ReadBoard(),
+    Settle(),
+    Check(),
+    Retract(),
     Delegate(),
 ]
 

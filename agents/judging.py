@@ -30,6 +30,7 @@ class Ruling(Generic[DecisionT]):
     answered: bool
     """False when the decision is what the point does with no answer."""
     is_outage: bool = False
+    is_sure: bool = False
 
 
 class Judging:
@@ -58,6 +59,9 @@ class Judging:
 
     def has_judge(self, kind: type[AnyPoint]) -> bool:
         return kind.name in self._judged
+
+    def settings_of(self, kind: type[AnyPoint]) -> PointSettings:
+        return self._point(kind).settings
 
     def aside(self, work: Callable[[], Awaitable[object]]) -> None:
         """Run work that nobody waits for."""
@@ -89,7 +93,8 @@ class Judging:
                 self.aside(consult)
         given = answers.get((point.name, subject))
         is_outage = (point.name, subject) in journal.session.outages
-        return Ruling(point.decide(state, given), given is not None, is_outage)
+        is_sure = given is not None and point.is_sure(given)
+        return Ruling(point.decide(state, given), given is not None, is_outage, is_sure)
 
     async def consult(
         self,

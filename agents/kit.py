@@ -19,4 +19,5 @@ class Kit:
     probes: Mapping[str, Probe]
 
     def tools_of(self, role: Role) -> dict[str, Tool[Any]]:
-        return {name: self.tools[name] for name in role.tools}
+        implied = (name for name, tool in self.tools.items() if tool.comes_with in role.tools)
+        return {name: self.tools[name] for name in (*role.tools, *implied)}

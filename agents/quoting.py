@@ -4,15 +4,25 @@ from collections.abc import Mapping
 
 from store.projections.finding import Finding
 
+LONGEST_LINE = 400
+LONGEST_QUOTE = 600
+
 
 def described(finding: Finding) -> str:
-    """Return a finding as any model reads it, with its standing and its evidence."""
-    note = finding.note
-    marks = [f"by {note.bee}", "verified" if note.verified else "unverified"]
-    if finding.reason:
-        marks.append(f"{finding.status}: {finding.reason}")
-    evidence = [f"Evidence: {quote.text}" for quote in note.evidence if quote.source]
-    return f"{finding.id} ({', '.join(marks)}):\n" + quoted("\n".join([note.text, *evidence]))
+    """Return a finding in full, with its standing and its evidence."""
+    note, lines = finding.note, [finding.note.text]
+    if check := note.check:
+        place = f" at {check.commit[:12]}" if check.commit else " with edits" * bool(check.edits)
+        lines.append(f"Check{place}: {_clipped(check.command, LONGEST_QUOTE)}")
+    for quote in note.evidence:
+        if quote.source:
+            found = f"`{quote.search}` finds nothing" if quote.search else quote.text
+            lines.append(f"Evidence: {_clipped(found, LONGEST_QUOTE)}")
+    return f"{_heading(finding)}:\n" + quoted("\n".join(lines))
+
+
+def in_a_line(finding: Finding) -> str:
+    return f"{_heading(finding)} > {_clipped(' '.join(finding.note.text.split()), LONGEST_LINE)}"
 
 
 def quoted(text: str) -> str:
@@ -23,3 +33,19 @@ def quoted(text: str) -> str:
 def quoted_parts(parts: Mapping[str, str]) -> str:
     """Quote each text under its title, and leave out the empty ones."""
     return "\n\n".join(f"{title}:\n{quoted(text)}" for title, text in parts.items() if text)
+
+
+def reason_of(finding: Finding) -> str:
+    """Return why a finding is not active, on one line, as it may hold a bee's words."""
+    return " ".join((finding.reason or "").split())
+
+
+def _heading(finding: Finding) -> str:
+    marks = [f"by {finding.note.bee}", finding.note.label, *filter(None, [finding.priority])]
+    if finding.reason:
+        marks.append(f"{finding.status}: {reason_of(finding)}")
+    return f"{finding.id} ({', '.join(marks)})"
+
+
+def _clipped(text: str, size: int) -> str:
+    return text if len(text) <= size else f"{text[:size]}…"

@@ -56,9 +56,13 @@ class Toolbox:
         was_started = exchange.called is not None
         try:
             tool, arguments = self._look_up(call := self._moments.unwrap(call))
+            has_effect = True
+            if isinstance(tool, BoardTool):
+                arguments = tool.resolve(arguments, journal.actor, journal.session)
+                has_effect = tool.has_effect(arguments, journal.actor, journal.session)
             turn, index = exchange.turn, exchange.index
             intent = Intent(journal, self._kit, turn, index, tool, arguments, break_off)
-            is_cleared = was_started or isinstance(tool, BoardTool)
+            is_cleared = was_started or not has_effect
             if not is_cleared and (refusal := await self._moments.before_tool(intent)):
                 raise ToolError(refusal)
         except ToolError as error:
@@ -67,6 +71,8 @@ class Toolbox:
         if not was_started:
             await journal.record(_called(exchange, call))
         if isinstance(tool, BoardTool):
+            if has_effect and not was_started:
+                await tool.effect(arguments, intent)
             await journal.decide(lambda _: self._use_board(exchange, tool, intent))
         elif was_started and not _may_repeat(intent):
             await journal.record((_result(intent, "unknown", Output(UNKNOWN)), exchange.called))

@@ -8,6 +8,7 @@ from agents.tools.tool import Arguments, WorldTool
 from judges.panel import Verdict
 from judges.point import AnyPoint, State
 from store.events.bee import Observed, ToolReturned, TurnCompleted, TurnFailed
+from store.events.finding import CheckRan, FindingCheck
 from store.events.patch import PatchCollected, Trial, TrialRan
 from store.events.playbook import Layer
 from store.projections.request import Request
@@ -24,6 +25,8 @@ class World(Protocol):
     async def use(self, bee: str, tool: WorldTool[Any], arguments: Arguments) -> ToolReturned: ...
 
     async def observe(self, actor: str, what: str, look: Look) -> Observed: ...
+
+    async def check(self, actor: str, check: FindingCheck) -> CheckRan: ...
 
     async def collect(self, bee: str, layer: Layer, commands: Sequence[str]) -> PatchCollected: ...
 

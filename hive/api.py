@@ -8,6 +8,7 @@ import structlog
 
 from hive import (
     answering,
+    checking,
     comparison,
     inspection,
     keeping,
@@ -19,7 +20,7 @@ from hive import (
 )
 from hive.references import event_at
 from hive.replay import replay
-from hive.results import Amendment, Findings, Json, Replay, Report, Why
+from hive.results import Amendment, Checks, Findings, Json, Replay, Report, Why
 from hive.second_opinion import second_opinion
 from hive.site import Site
 from hive.steering import Framing, Kind
@@ -163,6 +164,9 @@ class Hive:
     async def why(self, finding: str, session: str | None = None) -> Why:
         async with self._site.open() as log:
             return await inspection.why(log, finding, session, self._checkout)
+
+    async def check(self, session: str | None = None, *, yes: bool = False) -> Checks:
+        return await checking.check(self._site, session, Watcher(), yes=yes)
 
     async def retract(self, finding: str, session: str | None = None, *, reason: str) -> Amendment:
         async with self._site.open() as log:

@@ -7,19 +7,25 @@ from agents.workspace.git import Git
 from store.errors import InputError
 
 LONGEST_DIFF = 60_000
+LONGEST_MESSAGES = 8000
 
 _TRUNKS = ("origin/HEAD", "main", "master")
 
 
 async def change_under_review(
     goal: str, checkout: Checkout, base: Base, workspaces: Workspaces
-) -> str:
-    """Return a line that names the change, and its diff."""
-    start, end, name = await _span(Git.as_user(checkout.root, os.environ), goal, base)
+) -> tuple[str, str]:
+    """Return a line that names the change, with its messages and diff, and its last commit."""
+    git = Git.as_user(checkout.root, os.environ)
+    start, end, name = await _span(git, goal, base)
     if not (diff := await workspaces.patches.diff(start, end, LONGEST_DIFF)):
         raise InputError(f"There is nothing to review in {name}. Name a branch or a range A..B.")
-    where = "Your workspace has it." if end == base.base else f"To get its files, check out {end}."
-    return f"The change is {name}: `git diff {start} {end}`.\n{where}\n\n{diff}"
+    messages = ""
+    if start != base.head or end != base.base:
+        log = ("log", "--no-show-signature", "-50", "--format=commit %h%n%w(0,4,4)%B")
+        messages = (await git(*log, f"{start}..{end}"))[:LONGEST_MESSAGES]
+    parts = [f"The change is {name}: `git diff {start} {end}`.", messages, diff]
+    return "\n\n".join(filter(None, parts)), end
 
 
 async def _span(git: Git, goal: str, base: Base) -> tuple[str, str, str]:

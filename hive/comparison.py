@@ -28,9 +28,7 @@ async def diff(log: Log, first: str, second: str) -> Json:
         "b": second,
         "shared": shared,
         "parts_at": parting if a[shared:] or b[shared:] else None,
-        "findings": _compared(
-            _findings(sides["a"]), _findings(sides["b"]), by=("status", "verified")
-        ),
+        "findings": _compared(_findings(sides["a"]), _findings(sides["b"]), by=("status", "grade")),
         "verdicts": _compared(_verdicts(a), _verdicts(b), by=("answer", "decision")),
         "usage": {side: session.budget.spend.as_json() for side, session in sides.items()},
     }

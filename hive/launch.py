@@ -117,7 +117,8 @@ async def _started(driver: Driver, request: _Request) -> SessionStarted:
         "overview": orientation.overview(base.files) if playbook.needs_model else "",
     }
     if playbook.reviews:
-        start["change"] = await change_under_review(request.goal, checkout, base, driver.workspaces)
+        change, end = await change_under_review(request.goal, checkout, base, driver.workspaces)
+        start |= {"change": change, "reviewed": "" if end == base.base else end}
     return SessionStarted(**epoch, **driver.masker.mask_json(start))
 
 

@@ -128,7 +128,7 @@ async def _restorations(log: Log, session: str) -> list[Case]:
                 texts[data.finding] = data.text
             case FindingRetracted():
                 successors[data.finding] = data.superseded_by
-            case FindingRestored() if later := successors.get(data.finding):
+            case FindingRestored(by="") if later := successors.get(data.finding):
                 state = RelateState(later=texts[later], earlier=texts[data.finding])
                 cases.append(Case(Relate.name, state, "unrelated", task=session))
     return cases

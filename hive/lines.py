@@ -1,6 +1,7 @@
 """An event in one line."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from hive.wording import counted, one_line
@@ -19,10 +20,20 @@ from store.events.bee import (
     TurnStarted,
 )
 from store.events.capability import CapabilityOpened, Disclosed, SkillDrafted
+from store.events.dispute import (
+    ConflictsAnswered,
+    ConflictsAsked,
+    ConflictSuspected,
+    DisputeAnswered,
+    DisputeDelivered,
+    DisputeSettled,
+    Pair,
+)
 from store.events.event import Event, Payload
 from store.events.finding import (
+    CheckRan,
     CorrectionDelivered,
-    DisputeSettled,
+    FindingChecked,
     FindingCompared,
     FindingDelivered,
     FindingEvent,
@@ -32,6 +43,7 @@ from store.events.finding import (
     FindingRechecked,
     FindingRelated,
     FindingRetracted,
+    FindingStrengthened,
 )
 from store.events.patch import (
     PatchAdvised,
@@ -80,7 +92,7 @@ def summary(data: Payload) -> str:
             return f"{data.status}: {data.result}"
         case BeeWoken():
             fallen = ", ".join(data.findings)
-            return f"its result rested on {fallen}" if fallen else "for a message, or for its patch"
+            return f"about {fallen}" if fallen else "for a message, or for its patch"
         case TurnStarted():
             return data.model or ""
         case TurnCompleted():
@@ -95,6 +107,12 @@ def summary(data: Payload) -> str:
             return f"{data.point} {data.subject}: {verdict_summary(data.model_dump())}"
         case FindingEvent():
             return f"{data.finding} {_about_finding(data)}"
+        case CheckRan():
+            return f"{data.check.command}: {data.error or data.output}"
+        case ConflictsAsked():
+            return _pairs(data.pairs)
+        case ConflictsAnswered():
+            return _pairs(data.confirmed) or "no conflict"
         case Told():
             return data.text
         case ToolsOffered():
@@ -167,7 +185,19 @@ def verdict_summary(verdict: dict[str, Any]) -> str:
 def _about_finding(data: FindingEvent) -> str:
     match data:
         case FindingProposed():
-            return f"({'verified' if data.verified else 'unverified'}) {data.text}"
+            return f"({data.label}) {data.text}"
+        case FindingStrengthened(evidence=()):
+            return f"now builds on {', '.join(data.builds_on or ()) or 'nothing'}"
+        case FindingStrengthened():
+            return f"is now {'reproduced' if data.check else 'quoted'}, by {data.by}"
+        case FindingChecked():
+            return "holds" if data.holds else "does not hold"
+        case ConflictSuspected():
+            return f"may conflict with {data.other}"
+        case DisputeDelivered():
+            return f"is disputed; {data.to} is asked"
+        case DisputeAnswered():
+            return f"{_pairs([data.between])}: {data.by} holds {data.holds}. {data.reason}"
         case FindingCompared():
             return f"with {', '.join(data.nearest) or 'nothing'}"
         case FindingRanked():
@@ -185,5 +215,10 @@ def _about_finding(data: FindingEvent) -> str:
         case FindingRechecked():
             return f"quotes changed code in {', '.join(data.changed) or 'no file'}"
         case DisputeSettled():
-            return f"settles {' against '.join(data.between)}"
+            outcome = f": {data.holds} holds. {data.reason}" if data.holds else ""
+            return f"settles {_pairs([data.between])}{outcome}"
     return ""
+
+
+def _pairs(pairs: Iterable[Pair]) -> str:
+    return ", ".join(map(" against ".join, pairs))

@@ -71,7 +71,13 @@ def _role(name: str, file: PlaybookFile, homes: Sequence[Path], source: Source) 
         _require(tool, TOOLS, "tool", source)
     if role.probe is not None:
         _require(role.probe, PROBES, "probe", source)
-    return Role(name=name, prompt=role.prompt.strip(), tools=role.tools, probe=role.probe)
+    return Role(
+        name=name,
+        description=role.description,
+        prompt=role.prompt.strip(),
+        tools=role.tools,
+        probe=role.probe,
+    )
 
 
 def _prompts(homes: Sequence[Path], file: PlaybookFile, source: Source) -> dict[str, str]:
@@ -98,9 +104,10 @@ def _check(file: PlaybookFile, roles: dict[str, Role], source: Source) -> None:
     for name in roles[file.queen].tools if file.queen else ():
         tool = TOOLS[name]
         changes = isinstance(tool, WorkspaceTool) and not tool.read_only and not file.converses
-        if changes or name in ("note", "withdraw"):
+        if changes or name in ("note", "withdraw", "settle"):
             raise source.fault(
-                file.queen or "", f"the queen can only read and delegate, not {name}."
+                file.queen or "",
+                f"the queen of a swarm cannot have {name}.",
             )
 
 

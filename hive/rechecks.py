@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from agents.evidence import still_holds
+from agents.evidence.matching import still_holds
 from agents.workspace import Checkout
 from store.events.finding import FindingRechecked
 from store.events.session import SessionStarted

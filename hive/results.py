@@ -40,6 +40,21 @@ class Amendment(TypedDict):
     live: bool
 
 
+class CheckResult(TypedDict):
+    finding: str
+    holds: bool | None
+    """None if the check was not run, and `output` then says why."""
+    command: str
+    missing: list[str]
+    """The quotes that the output no longer has."""
+    output: str
+
+
+class Checks(TypedDict):
+    session: str
+    checks: list[CheckResult]
+
+
 class Why(TypedDict):
     session: str
     finding: FindingJson

@@ -41,7 +41,8 @@ async def earlier_findings(log: Log, started: SessionStarted, checkout: Checkout
     for session in alike[-MOST_SESSIONS:]:
         with suppress(CorruptionError):
             earlier.append(await _read(log, session, started.base))
-    return await anyio.to_thread.run_sync(lambda: [*_Copies(earlier, checkout).events()])
+    copies = await anyio.to_thread.run_sync(_Copies, earlier, checkout, started.base)
+    return [*copies.events()]
 
 
 @dataclass(frozen=True)
@@ -81,8 +82,9 @@ async def _read(log: Log, session: str, base: str) -> _Earlier:
 
 
 class _Copies:
-    def __init__(self, earlier: Sequence[_Earlier], checkout: Checkout) -> None:
+    def __init__(self, earlier: Sequence[_Earlier], checkout: Checkout, base: str) -> None:
         self._checkout = checkout
+        self._base = base
         withdrawn = (text for session in earlier for text in session.withdrawn())
         self._by_text: dict[str, FindingProposed | None] = dict.fromkeys(withdrawn)
         """None for a claim that is not to be copied from any session."""
@@ -107,9 +109,11 @@ class _Copies:
                 self._by_text.setdefault(finding.note.text, None)
 
     def _holds(self, finding: Finding, session: _Earlier) -> bool:
-        """What a command printed cannot be looked up again, so it holds only for the same files."""
+        """What a command printed cannot be looked up again, so it needs a run on the same files."""
         is_same_code = session.has_same_files and finding.note.bee not in session.changers
-        return finding.note.verified and (is_same_code or is_in_the_code(finding, self._checkout))
+        was_checked = finding.checked and finding.checked.base == self._base
+        holds = is_same_code or was_checked or is_in_the_code(finding, self._checkout)
+        return bool(finding.note.weight and holds)
 
     def _copy(self, finding: Finding, session: _Earlier) -> None:
         note, board = finding.note, session.board
@@ -123,6 +127,7 @@ class _Copies:
                 text=note.text,
                 verified=True,
                 evidence=note.evidence,
+                check=note.check,
                 builds_on=tuple(dict.fromkeys(each.finding for each in ground if each)),
                 origins=(*session.names_of(finding), *note.origins),
             )

@@ -55,7 +55,7 @@ class Settings(BaseModel):
     max_attempts: Annotated[int, Field(ge=1, le=20)] = 5
     max_bees: Annotated[int, Field(ge=1, le=1024)] = 64
     max_depth: Annotated[int, Field(ge=0)] = 2
-    max_deliveries: Annotated[int, Field(ge=0)] = 20
+    max_deliveries: Annotated[int, Field(ge=0)] = 8
     reuse: bool = True
     adapt_thinking: bool = False
 

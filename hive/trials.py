@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from itertools import count, zip_longest
+from itertools import zip_longest
 
 from agents.workspace import Workspace, Workspaces
 from store.errors import HiveError
@@ -21,7 +21,6 @@ class Trials:
     def __init__(self, workspaces: Workspaces, masker: Masker) -> None:
         self._workspaces = workspaces
         self._masker = masker
-        self._numbers = count(1)
 
     async def collect(
         self, workspace: Workspace, layer: Layer, commands: Sequence[str], head: str
@@ -46,7 +45,6 @@ class Trials:
             return PatchCollected(patch=layer.patch, tree=tree, error=self._masker.mask(str(error)))
 
     async def run(self, started: SessionStarted, trial: Trial) -> TrialRan:
-        name = f"check-{next(self._numbers)}"
         pairs = [(each.start, each.end) for each in trial.layers]
         try:
             combined = await self._workspaces.patches.combine(started.base, pairs)
@@ -54,11 +52,9 @@ class Trials:
                 return TrialRan(
                     trial=trial, conflicts=tuple(map(self._masker.mask, combined.conflicts))
                 )
-            # A driver that was killed may have left a used folder under this name.
-            await self._workspaces.release(name)
-            workspace = self._workspaces.of(name, started.head, started.base, combined.tree)
-            checks = [await _check(workspace, command) for command in trial.commands]
-            await self._workspaces.release(name)
+            clean = self._workspaces.temporary(started.head, started.base, combined.tree)
+            async with clean as workspace:
+                checks = [await _check(workspace, command) for command in trial.commands]
             return TrialRan(trial=trial, tree=combined.tree, checks=tuple(checks))
         except HiveError as error:
             return TrialRan(trial=trial, error=self._masker.mask(str(error)))

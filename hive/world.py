@@ -10,6 +10,7 @@ import anyio
 import structlog
 
 from agents.context.shortening import shortened
+from agents.evidence.checks import run_check
 from agents.hooks.permissions import leaves_the_sandbox
 from agents.reach import Look, Reach
 from agents.tools.tool import Arguments, Output, ToolError, WorldTool
@@ -20,6 +21,7 @@ from hive.watcher import Watcher
 from judges.panel import Verdict
 from judges.point import AnyPoint, State
 from store.events.bee import Observed, Outcome, ToolReturned, TurnCompleted, TurnFailed
+from store.events.finding import CheckRan, FindingCheck
 from store.events.patch import PatchCollected, Trial, TrialRan
 from store.events.playbook import Layer
 from store.masking import Masker
@@ -106,6 +108,11 @@ class RealWorld:
         text, data = self._masker.mask(output.text), self._masker.mask_json(output.data)
         return Observed(what=what, text=text, data=data, failed=outcome != "ok")
 
+    async def check(self, actor: str, check: FindingCheck) -> CheckRan:
+        bee = self._session.swarm.bees.get(actor)
+        tree = check.edits[1] if check.edits else bee.lead.tree if bee else None
+        return await run_check(self._workspaces, check, *self._session.started.commits, tree)
+
     async def collect(self, bee: str, layer: Layer, commands: Sequence[str]) -> PatchCollected:
         head = self._session.started.head
         return await self._trials.collect(self._workspace_of(bee), layer, commands, head)
@@ -117,7 +124,7 @@ class RealWorld:
         started, tree = self._session.started, self._session.swarm.trees.get(bee)
         if self._session.is_chatting(bee):
             return self._workspaces.in_place(bee, self._session.checkout.tree)
-        return self._workspaces.of(bee, started.head, started.base, tree)
+        return self._workspaces.of(bee, *started.commits, tree)
 
 
 async def _run(effect: Awaitable[Output]) -> tuple[Outcome, Output]:

@@ -26,7 +26,10 @@ class PointSettings(BaseModel):
     """A choice or a level is sure from this probability up."""
 
     supersede: Annotated[float, Field(gt=0.5, le=1)] = 0.9
-    """What `hive.relate` needs before one bee's finding retracts another's."""
+    """What `hive.relate` needs to retract another bee's finding, where it acts alone."""
+
+    confirm: bool = True
+    """Whether the run's own model must confirm a conflict that `hive.relate` sees."""
 
     pass_unsure: bool | None = None
     """Whether the next judge of a cascade gets an unsure case. Unset: yes, but not for safety."""

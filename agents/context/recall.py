@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
-from agents.evidence import HEARSAY_TOOLS
+from agents.evidence.tracing import HEARSAY_TOOLS
 from agents.hooks.hook import Hook
 from agents.tools.tool import Arguments, BoardTool, Output, Tool, ToolError
 from store.events.bee import ToolsOffered

@@ -119,6 +119,9 @@ class Gate:
                 evidence=evidence,
             )
             is_willing = self._bee.status == "done" and not patch.is_unchanged and not patch.joined
+            # Nobody said that this task needs a change, so an answer alone may be all it takes.
+            may_only_answer = not (patch.lead.step or patch.lead.role)
+            is_willing &= not may_only_answer or bool(patch.collected and patch.collected.files)
             has_a_try = is_willing and patch.tries < MOST_TRIES and self._can_work_on(now)
             if outcome.for_the_worker is not None and has_a_try:
                 yield BeeWoken(findings=())

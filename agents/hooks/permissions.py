@@ -6,7 +6,7 @@ from agents.approval import ask_person
 from agents.hooks.hook import Hook
 from agents.intent import Intent
 from agents.permissions import assess, changes_git
-from agents.tools.tool import Arguments, Tool
+from agents.tools.tool import Arguments, BoardTool, Tool
 from judges.points.approval import Approval, ApprovalState
 from judges.points.risk import Risk, RiskState
 from store.events.event import QUEEN
@@ -15,7 +15,8 @@ from store.projections.session import Session
 
 def leaves_the_sandbox(session: Session, actor: str, tool: Tool[Any], arguments: Arguments) -> bool:
     """The sandbox keeps the user's .git from the queen of a chat, so a commit needs a person."""
-    is_confined = actor == QUEEN and session.terms.sandbox and not tool.read_only
+    is_in_place = session.is_chatting(actor) and not isinstance(tool, BoardTool)
+    is_confined = is_in_place and session.terms.sandbox and not tool.read_only
     return bool(is_confined) and changes_git(tool.command(arguments) or "")
 
 
@@ -24,6 +25,10 @@ class Permissions(Hook):
         asked = self.session.approvals.by_subject.get(intent.subject)
         if not (reason := asked.request.reason if asked else await self._reason_to_ask(intent)):
             return None
+        actor = self.journal.actor
+        if actor == QUEEN and not (self.session.terms.attended or self.session.is_chatting(actor)):
+            # The report is worth more than a check, and must not wait for a person who is away.
+            return f"It was not run, as it needs the user's yes. {reason} Do without it."
         action = intent.tool.describe(intent.arguments)
         return await ask_person(
             intent.journal, intent.subject, action, reason, intent.turn, intent.break_off

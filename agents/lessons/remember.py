@@ -6,7 +6,7 @@ from pydantic import StringConstraints
 
 from agents.intent import Intent
 from agents.lessons.learning import Drawn, offer
-from agents.tools.note import FindingIds
+from agents.tools.backing import FindingIds
 from agents.tools.procedure import Procedure
 from agents.tools.tool import Arguments, Output
 from store.projections.library import LONGEST_LESSON

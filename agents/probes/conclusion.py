@@ -24,17 +24,21 @@ def conclude(assignment: Assignment) -> Experiment[Conclusion]:
         for cause in (yield from Confirmation(Lab(assignment, batch, alone=True), own).causes()):
             alike.setdefault((cause.blame, cause.key), []).append(cause)
 
-    guesses = {batch.finding: batch.tests for batch in batches}
-    guesses |= {each.finding: each.tests for dossier in dossiers for each in dossier.suspects}
+    guesses = [each for dossier in dossiers for each in dossier.suspects]
+    blames = {test: part.blame for parts in alike.values() for part in parts for test in part.tests}
     standing = yield from _standing()
     lines = []
     for parts in alike.values():
         tests = [test for part in parts for test in part.tests]
-        # A guess about several tests gives way to the cause of the first.
-        replaced = [each for each, about in guesses.items() if about[0] in tests]
-        quotes = [quote for part in parts[:3] for quote in part.quotes]
-        superseded = [each for each in replaced if each in standing]
-        finding = yield from note(_wording(tests, parts), quotes, superseded)
+        # A guess about several tests is decided with the cause of the first.
+        decided = [each for each in guesses if each.tests[0] in tests and each.finding in standing]
+        wrong = [each for each in decided if any(blames[test] != each.blame for test in each.tests)]
+        finding = yield from note(
+            _wording(tests, parts),
+            [quote for part in parts[:3] for quote in part.quotes],
+            supersedes=[each.finding for each in wrong],
+            confirms=[each.finding for each in decided if each not in wrong],
+        )
         lines.append(f"- {failing(tests, parts[0].blame, most=3)} [{finding}]")
     return _report(batches, [parts[0] for parts in alike.values()], lines)
 

@@ -19,7 +19,7 @@ def guesser(method: Method) -> Probe:
         noted = []
         for suspect in dossier.suspects:
             text = f"First guess: {failing(suspect.tests, suspect.blame)}"
-            finding = yield from note(text, suspect.quotes)
+            finding = yield from note(text, suspect.quotes, guess=True)
             noted.append(suspect.model_copy(update={"finding": finding}))
         lead = Lead(
             focus="Confirm the first guesses",

@@ -52,10 +52,10 @@ def ask(answer: type[V], tool: str, remark: str = "", **arguments: JsonValue) ->
     return answer.model_validate((yield from call(tool, remark, **arguments)).data)
 
 
-def note(text: str, quotes: Sequence[str], supersedes: Sequence[str] = ()) -> Experiment[str]:
-    """Put a finding on the board, and return its id."""
+def note(text: str, quotes: Sequence[str], **more: JsonValue) -> Experiment[str]:
+    """Put a finding on the board, and return its id. `more` are the tool's other arguments."""
     evidence: list[JsonValue] = list(dict.fromkeys(quotes))
-    result = yield from call("note", text=text, evidence=evidence, supersedes=list(supersedes))
+    result = yield from call("note", "", text=text, evidence=evidence, **more)
     assert isinstance(result.data, dict)
     return str(result.data["finding"])
 

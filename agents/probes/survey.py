@@ -204,7 +204,7 @@ def _hand_out(seen: Survey) -> Experiment[Conclusion]:
         seen.remarks.append(_left_out(dropped))
     leads, lines = [], []
     for batch, quote in seen.batches[:MOST_BATCHES]:
-        text = failing(batch.tests, f"under {code(batch.first_command)}, for a cause not yet known")
+        text = failing(batch.tests, f"under {code(batch.first_command)}")
         finding = yield from lab.note(text, [quote])
         handed = batch.model_copy(update={"finding": finding, "remarks": tuple(seen.remarks)})
         given = handed.model_dump(mode="json")

@@ -54,7 +54,7 @@ def _read(session: Session, shown: list[BoardState], now: datetime) -> Iterator[
         return
     findings = [each for each in session.board.shown() if each.status == "active"][-MOST_FINDINGS:]
     notes = (
-        f"{each.note.bee} {'found' if each.note.verified else 'suspects'}: {each.note.text}"
+        f"{each.note.bee} {'found' if each.note.weight else 'suspects'}: {each.note.text}"
         for each in findings
     )
     lately = tuple(work.abridged(line, LONGEST_LINE) for line in (*notes, *_doings(session)))

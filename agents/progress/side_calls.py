@@ -28,17 +28,24 @@ class SideCall:
     request: Request
     need: Need
     prompt: str = ""
+    seconds: float | None = LONGEST_SECONDS
+    """None leaves the limit to the provider's timeout and the session's budget."""
 
     @classmethod
     def asking(
         cls, journal: Journal, purpose: SidePurpose, about: int, tier: Tier, system: str, text: str
     ) -> Self:
-        terms = journal.session.terms
-        model, output = terms.models[tier], min(LONGEST_ANSWER, terms.max_output)
-        caller = name_of(journal.actor, purpose)
-        request = Request(caller, model, system, [UserMessage(text)], max_output=output)
-        need = Need(len(system + text) // CHARACTERS_PER_TOKEN, output, terms.prices.get(model))
-        return cls(purpose, about, request, need, text)
+        output = min(LONGEST_ANSWER, journal.session.terms.max_output)
+        return cls(purpose, about, *_request(journal, purpose, tier, system, text, output), text)
+
+    @classmethod
+    def thinking(
+        cls, journal: Journal, purpose: SidePurpose, about: int, system: str, text: str
+    ) -> Self:
+        """Return a call with a turn's room and time. The event that it is `about` has the text."""
+        output = journal.session.terms.max_output
+        request, need = _request(journal, purpose, "medium", system, text, output)
+        return cls(purpose, about, request, need, seconds=None)
 
     async def make(
         self, journal: Journal, world: World, is_unwanted: Callable[[], bool] = lambda: False
@@ -46,8 +53,9 @@ class SideCall:
         """Return the model's words, or none if it failed. A crash does not repeat a paid call."""
         ended, key = journal.session.progress.side_calls, (self.purpose, self.about)
 
-        def unless(_: datetime) -> SideCallEnded | None:
-            return self._failed("It was broken off.") if is_unwanted() else None
+        def unless(now: datetime) -> SideCallEnded | None:
+            is_over = is_unwanted() or journal.session.budget.is_late(now)
+            return self._failed("It was broken off.") if is_over else None
 
         if key not in ended:
             await settle(journal, lambda now: self._start(journal.session, now), self.about)
@@ -69,7 +77,7 @@ class SideCall:
         )
 
     async def _ask(self, world: World) -> SideCallEnded:
-        with anyio.move_on_after(LONGEST_SECONDS):
+        with anyio.move_on_after(self.seconds):
             reply = await world.complete(self.request)
             if not isinstance(reply, TurnCompleted):
                 return self._failed(reply.message)
@@ -77,10 +85,21 @@ class SideCall:
             return SideCallEnded(
                 purpose=self.purpose, about=self.about, text=text, usage=reply.usage
             )
-        return self._failed(f"No reply in {LONGEST_SECONDS} s.")
+        return self._failed(f"No reply in {self.seconds} s.")
 
     def _failed(self, error: str) -> SideCallEnded:
         return SideCallEnded(purpose=self.purpose, about=self.about, error=error)
+
+
+def _request(
+    journal: Journal, purpose: SidePurpose, tier: Tier, system: str, text: str, output: int
+) -> tuple[Request, Need]:
+    terms, caller = journal.session.terms, name_of(journal.actor, purpose)
+    model = terms.models[tier]
+    request = Request(caller, model, system, [UserMessage(text)], max_output=output)
+    return request, Need(
+        len(system + text) // CHARACTERS_PER_TOKEN, output, terms.prices.get(model)
+    )
 
 
 def name_of(actor: str, purpose: SidePurpose) -> str:

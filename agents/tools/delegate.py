@@ -6,8 +6,9 @@ from typing import Annotated
 from pydantic import StringConstraints
 
 from agents.tools.tool import Arguments, BoardTool, Output, ToolError
+from store.events.bee import ToolSchema
 from store.events.event import Payload
-from store.events.playbook import Lead
+from store.events.playbook import Lead, Playbook
 from store.events.swarm import BeeRequested
 from store.projections.session import Session
 
@@ -28,6 +29,16 @@ class Delegate(BoardTool[DelegateArguments]):
 
     name = "delegate"
     arguments = DelegateArguments
+
+    def schema_in(self, playbook: Playbook) -> ToolSchema:
+        schema, roles = self.schema(), [playbook.roles[name] for name in playbook.delegates]
+        lines = (
+            f"- {role.name}: {role.description} "
+            + ("It makes a patch." if role.makes_patches else "Its edits are thrown away.")
+            for role in roles
+        )
+        description = "\n".join([schema.description, "", "The roles:", *lines])
+        return schema.model_copy(update={"description": description}) if roles else schema
 
     def run(
         self, arguments: DelegateArguments, bee: str, session: Session

@@ -13,8 +13,10 @@ from pydantic import BaseModel, ConfigDict, JsonValue
 
 from store.events.bee import ToolSchema
 from store.events.event import Payload
+from store.events.playbook import Playbook
 
 if TYPE_CHECKING:
+    from agents.intent import Intent
     from agents.reach import Reach
     from agents.workspace import Workspace
     from store.projections.session import Session
@@ -59,11 +61,17 @@ class Tool(ABC, Generic[A]):
     """Such a call needs no permission, and runs again if a crash hid its result."""
     untrusted = False
     """Its result is a stranger's text, and is screened for instructions."""
+    comes_with: str | None = None
+    """A role that lists that tool has this one too."""
 
     def schema(self) -> ToolSchema:
         parameters = _parameters(self.arguments)
         description = inspect.cleandoc(self.__doc__ or "")
         return ToolSchema(name=self.name, description=description, parameters=parameters)
+
+    def schema_in(self, playbook: Playbook) -> ToolSchema:
+        """Return the schema for the actors of one playbook."""
+        return self.schema()
 
     def describe(self, arguments: A) -> str:
         """Return the whole call, for the person or the judge who is asked to allow it."""
@@ -115,7 +123,18 @@ class WorkspaceTool(WorldTool[A]):
 
 
 class BoardTool(Tool[A]):
-    """A tool that reads the session and adds events to it, and does nothing else."""
+    """A tool that reads the session and adds events to it. It may need one effect first."""
+
+    def resolve(self, arguments: A, actor: str, session: Session) -> A:
+        """Spell out what the arguments only point at, before the hooks see the call."""
+        return arguments
+
+    def has_effect(self, arguments: A, actor: str, session: Session) -> bool:
+        """Whether `effect` is needed. Only such a call needs permission."""
+        return False
+
+    async def effect(self, arguments: A, intent: Intent) -> None:
+        """Perform and record what `run` needs. After a crash, `run` must do without it."""
 
     def is_ready(self, session: Session) -> bool:
         return True

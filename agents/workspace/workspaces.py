@@ -1,7 +1,8 @@
 """All the workspaces of one session."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 import anyio
@@ -45,6 +46,7 @@ class Workspaces:
             checkout, home, session, settings, masker, environ, sandbox, protected
         )
         self._workspaces: dict[str, Workspace] = {}
+        self._numbers = count(1)
         self.patches = Patches(self._shared)
 
     async def snapshot(self, leave_out: Sequence[Path] = ()) -> Base:
@@ -58,6 +60,17 @@ class Workspaces:
         if bee not in self._workspaces:
             self._workspaces[bee] = Workspace(self._shared, bee, head, base, tree)
         return self._workspaces[bee]
+
+    @asynccontextmanager
+    async def temporary(self, head: str, base: str, tree: str | None) -> AsyncIterator[Workspace]:
+        """Lend a clean workspace for one check."""
+        name = f"check-{next(self._numbers)}"
+        # A driver that was killed may have left a used folder under this name.
+        await self.release(name)
+        try:
+            yield self.of(name, head, base, tree)
+        finally:
+            await self.release(name)
 
     def in_place(self, actor: str, tree: str) -> Workspace:
         """Return the user's own checkout as that actor's workspace."""

@@ -1,15 +1,15 @@
-"""The commands about findings: board, why, retract and restore."""
+"""The commands about findings: board, why, check, retract and restore."""
 
 from typing import TYPE_CHECKING
 
 import click
 
-from hive.cli.command import Invocation, command, session_argument, session_option
+from hive.cli.command import FAILED, STOPPED, Invocation, command, session_argument, session_option
 from hive.cli.terminal import say
 from hive.wording import indented, one_line
 
 if TYPE_CHECKING:
-    from hive.results import Amendment, Findings, Why
+    from hive.results import Amendment, Checks, Findings, Why
     from store.projections.finding import FindingJson
 
 
@@ -34,7 +34,7 @@ def _say_board(result: "Findings") -> None:
 
 
 def _in_full(finding: "FindingJson") -> str:
-    marks = [finding["status"], "verified" if finding["verified"] else "unverified", finding["bee"]]
+    marks = [finding["status"], *["a guess"] * finding["guess"], finding["grade"], finding["bee"]]
     if finding["priority"]:
         marks.insert(0, finding["priority"])
     if finding["builds_on"]:
@@ -68,6 +68,7 @@ def _say_why(result: "Why") -> None:
     home = "".join(f"{each.partition(':')[0]}:" for each in finding["origins"][-1:])
     sections = {
         "Copied from": finding["origins"],
+        "Check": [finding["check"]] if finding["check"] else [],
         "Evidence": [
             (
                 f"found in event {home}{quote['source']}"
@@ -75,6 +76,7 @@ def _say_why(result: "Why") -> None:
                 else "NOT FOUND in any result"
             )
             + (f", from {quote['path']}" if quote["path"] else "")
+            + (f", by {one_line(quote['search'])}" if quote["search"] else "")
             + f":\n{indented(quote['text'])}"
             for quote in finding["evidence"]
         ],
@@ -95,6 +97,35 @@ def _say_why(result: "Why") -> None:
     for title, items in sections.items():
         if items:
             say(f"\n{title}\n" + indented("\n".join(items), "  "))
+
+
+@command(drives=True)
+@session_argument
+@click.option("--yes", is_flag=True, help="Also run the checks that would need your approval.")
+async def check(invocation: Invocation, session: str | None, yes: bool) -> int:
+    """Run the findings' checks again on today's files, and doubt those that fail."""
+    from hive import checking
+    from hive.cli.progress import Lines
+
+    result = await checking.check(invocation.site(), session, Lines(), yes=yes)
+    invocation.print(result, _say_checks)
+    outcomes = {each["holds"] for each in result["checks"]}
+    return FAILED if False in outcomes else STOPPED if None in outcomes else 0
+
+
+def _say_checks(result: "Checks") -> None:
+    if not result["checks"]:
+        say(f"No standing finding of {result['session']} has a check.")
+    for each in result["checks"]:
+        name, command = each["finding"], each["command"]
+        if each["holds"]:
+            say(f"{name} holds: {one_line(command)}")
+        elif each["holds"] is None:
+            say(f"{name} was not checked. {each['output']}\n{indented(command)}")
+        else:
+            missing = indented("\n".join(each["missing"]))
+            say(f"{name} does not hold, and is now doubted: {one_line(command)}")
+            say(f"  It no longer prints:\n{missing}\n  It prints:\n{indented(each['output'])}")
 
 
 @command()
@@ -139,4 +170,4 @@ def _say_amendment(result: "Amendment") -> None:
         say(f"Held by {holders}. The report shows what is affected; `hive resume` rewrites it.")
 
 
-COMMANDS = [board, why, retract, restore]
+COMMANDS = [board, why, check, retract, restore]

@@ -12,12 +12,14 @@ from hive.wording import indented, one_line
 from store.events.approval import ApprovalAnswered, ApprovalRequested
 from store.events.bee import BeeFinished, BeeSpawned, BeeWoken, TurnFailed
 from store.events.capability import SkillDrafted
+from store.events.dispute import DisputeSettled
 from store.events.event import Event
 from store.events.finding import (
     CorrectionDelivered,
     FindingProposed,
     FindingRelated,
     FindingRetracted,
+    FindingStrengthened,
     FindingWithheld,
 )
 from store.events.lesson import LessonOffered, LessonsAssessed, LessonsRecalled
@@ -86,6 +88,8 @@ class Lines(Watcher):
                 return f"{data.finding} is withheld as routine or already known"
             case FindingRetracted():
                 return one_line(f"{data.finding} is retracted: {data.reason}", 160)
+            case FindingStrengthened() | DisputeSettled():
+                return one_line(summary(data), 160)
             case FindingRelated(relation="contradicts"):
                 return f"{data.finding} contradicts {data.other}"
             case CorrectionDelivered():

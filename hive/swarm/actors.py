@@ -11,6 +11,7 @@ from agents.judging import Judging
 from agents.kit import Kit
 from agents.tools.tool import Tool
 from agents.world import World
+from hive.swarm.conflicts import Confirmer
 from hive.swarm.conversation import Conversation
 from hive.swarm.keeper import Keeper
 from hive.swarm.listener import Listener
@@ -34,6 +35,7 @@ async def run_actors(
                 tasks.start_soon(bee.live, Journal(scribe, name), kit)
 
             tasks.start_soon(Keeper(Journal(scribe, KEEPER), kit).run)
+            tasks.start_soon(Confirmer(Journal(scribe, KEEPER, "confirm"), kit).run)
             tasks.start_soon(Listener(Journal(scribe, QUEEN, "listen"), kit).run)
             tasks.start_soon(progress.narrate, Journal(scribe, QUEEN, "status"), kit)
             tasks.start_soon(progress.keep_warm, Journal(scribe, QUEEN, "cache"), kit)

@@ -1,15 +1,18 @@
 """Fills in the playbook's prompts."""
 
+import re
 from string import Template
 
 from agents.kit import Kit
-from agents.quoting import described, quoted
+from agents.quoting import described, in_a_line, quoted
 from judges.points.routing import Route
 from store.events.bee import BeeSpawned, Thinking, Tier, ToolSchema
 from store.events.event import QUEEN
 from store.events.playbook import Lead, Playbook, Role
 from store.events.swarm import QueenBriefed
-from store.projections.finding import Dispute
+from store.projections.board import Board
+from store.projections.finding import Dispute, number_of
+from store.projections.report import citations
 from store.projections.session import Session
 from store.projections.swarm import Bee
 
@@ -18,6 +21,10 @@ THINKING: dict[str, Thinking] = {"easy": "low", "hard": "high"}
 
 LONGEST_RESULT = 6000
 """How much of one bee's result the queen and later bees read."""
+LONGEST_DIFF = 12_000
+"""How much of one patch the queen reads."""
+
+_RANGE = re.compile(r"\b(F[1-9]\d{0,5})\]? ?(?:to|through|\.\.|-|\u2013) ?\[?(F[1-9]\d{0,5})\b")
 
 
 def system_prompt(session: Session, role: Role, template: str) -> str:
@@ -30,7 +37,7 @@ def system_prompt(session: Session, role: Role, template: str) -> str:
 def briefing(session: Session, kit: Kit, template: str) -> QueenBriefed:
     role = session.role_of(QUEEN)
     system = system_prompt(session, role, template)
-    return QueenBriefed(system=system, tools=_schemas(kit, role), tier="large")
+    return QueenBriefed(system=system, tools=_schemas(session, kit, role), tier="large")
 
 
 def spawning(session: Session, kit: Kit, bee: str, lead: Lead, route: Route) -> BeeSpawned:
@@ -38,6 +45,8 @@ def spawning(session: Session, kit: Kit, bee: str, lead: Lead, route: Route) -> 
     role = playbook.roles[route.role or ""]
     if role.probe:
         return BeeSpawned(bee=bee, role=role.name, lead=lead, brief=lead.focus)
+    given = dict.fromkeys([*lead.findings, *_cited(session.board, lead.focus)])
+    lead = lead.model_copy(update={"findings": tuple(given)})
     step = playbook.step(lead.step)
     earlier = [
         each for name in (step.needs if step else ()) for each in session.swarm.steps.get(name, [])
@@ -47,6 +56,9 @@ def spawning(session: Session, kit: Kit, bee: str, lead: Lead, route: Route) -> 
         parts.append(_fill(playbook, "change", change=quoted(session.started.change)))
     if earlier:
         parts.append(_fill(playbook, "earlier", bees=_bees(session, earlier)))
+    if lead.settles and (answers := session.board.disputes[lead.settles].answers):
+        said = (f"{bee} holds {each.holds}. {each.reason}" for bee, each in answers.items())
+        parts.append("The authors answered:\n" + quoted("\n".join(said)))
     if lead.patches:
         parts.append(_fill(playbook, "patched", patches=", ".join(lead.patches)))
     if role.makes_patches:
@@ -64,7 +76,7 @@ def spawning(session: Session, kit: Kit, bee: str, lead: Lead, route: Route) -> 
         lead=lead,
         brief="\n\n".join(parts),
         system=system_prompt(session, role, "bee"),
-        tools=_schemas(kit, role),
+        tools=_schemas(session, kit, role),
         tier=TIERS[route.difficulty],
         thinking=THINKING.get(route.difficulty),
     )
@@ -77,7 +89,9 @@ def settler_lead(playbook: Playbook, dispute: Dispute) -> Lead:
 
 
 def question(session: Session, prompt: str) -> str:
-    board, started = session.board, session.started
+    """The queen reads the evidence and the diffs once, for her report. Before, a line will do."""
+    board, started, is_report = session.board, session.started, prompt == "report"
+    findings = map(in_a_line if prompt == "watch" else described, board.shown())
     reused = "\n\n".join(described(each) for each in board.reused() if not each.retraction)
     retracted = [each.id for each in board.shown(retracted=True) if each.status == "retracted"]
     return _fill(
@@ -86,26 +100,42 @@ def question(session: Session, prompt: str) -> str:
         goal=session.frame.now.goal,
         overview=started.overview,
         known=reused and _fill(started.playbook, "known", findings=reused),
-        findings="\n\n".join(map(described, board.shown())) or "None.",
+        findings="\n\n".join(findings) or "None.",
+        change=started.change and _fill(started.playbook, "verdict", change=quoted(started.change)),
         retracted=", ".join(retracted) or "none",
-        bees=_bees(session, list(session.swarm.bees.values())) or "None yet.",
+        bees=_bees(session, list(session.swarm.bees.values()), diffs=is_report) or "None yet.",
     )
 
 
 def results(session: Session, bees: list[Bee]) -> str:
-    return _fill(session.started.playbook, "results", bees=_bees(session, bees))
+    return _fill(session.started.playbook, "results", bees=_bees(session, bees, diffs=True))
 
 
-def _schemas(kit: Kit, role: Role) -> tuple[ToolSchema, ...]:
-    return tuple(tool.schema() for tool in kit.tools_of(role).values())
+def _cited(board: Board, task: str) -> list[str]:
+    """Return the findings that a task cites, one by one or as `F1 to F4`."""
+    named, ranges = set(citations(board, task)), _RANGE.findall(task)
+    return [
+        each.id
+        for each in board.findings.values()
+        if each.id in named
+        or any(number_of(a) <= number_of(each.id) <= number_of(b) for a, b in ranges)
+    ]
 
 
-def _bees(session: Session, bees: list[Bee]) -> str:
+def _schemas(session: Session, kit: Kit, role: Role) -> tuple[ToolSchema, ...]:
+    playbook = session.started.playbook
+    return tuple(tool.schema_in(playbook) for tool in kit.tools_of(role).values())
+
+
+def _bees(session: Session, bees: list[Bee], *, diffs: bool = False) -> str:
     accounts = []
     for bee in bees:
         account = f"{bee.name} ({bee.role.name}, {bee.status}). Focus: {bee.lead.focus}"
         if patch := session.patches.by_bee.get(bee.name):
             account += f"\nCode judged its patch {patch.id}: {patch.standing}. {patch.reason}"
+            if diffs and patch.collected and (diff := patch.collected.diff):
+                cut = "\n[The diff goes on.]" * (len(diff) > LONGEST_DIFF)
+                account += f"\nIts diff:\n{quoted(diff[:LONGEST_DIFF])}{cut}\nIts result:"
         if undermined := session.swarm.undermined(bee):
             fallen = ", ".join(finding.id for finding in undermined)
             account += f"\nIts result is left out: it rests on {fallen}, which no longer stands."
@@ -116,4 +146,5 @@ def _bees(session: Session, bees: list[Bee]) -> str:
 
 
 def _fill(playbook: Playbook, prompt: str, **values: str) -> str:
-    return Template(playbook.prompts[prompt]).safe_substitute(values).strip()
+    """A stored session has only the prompts of the release that began it."""
+    return Template(playbook.prompts.get(prompt, "")).safe_substitute(values).strip()

@@ -11,7 +11,7 @@ from agents.hooks.catalogue import hooks_of_a_model
 from agents.hooks.checkout import CheckoutNews
 from agents.hooks.dismissal import Dismissal
 from agents.hooks.hook import Ending, Hook
-from agents.hooks.inbox import Inbox, corrections, delivery
+from agents.hooks.inbox import Inbox, delivery
 from agents.hooks.steering import Steering
 from agents.kit import Kit
 from agents.loop import Loop
@@ -50,8 +50,6 @@ class Conversation:
         session = self._session
         unread = session.steering.undelivered(QUEEN)
         if session.messages.unheard or not (unread or _untold_results(session)):
-            # Like a bee that is done, she holds them for her next turn.
-            yield from corrections(session.board, QUEEN)
             return
         if QUEEN not in session.transcripts:
             yield briefs.briefing(session, self._kit, "chat")
@@ -107,7 +105,7 @@ class _Results(Hook):
         if bees := _untold_results(self.session):
             for finding in self.session.board.shown():
                 if QUEEN not in finding.holders:
-                    yield delivery(finding, QUEEN)
+                    yield delivery(finding, QUEEN, in_full=True)
             yield NoticeDelivered(kind="results", text=briefs.results(self.session, bees))
 
 

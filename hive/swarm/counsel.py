@@ -13,7 +13,6 @@ from store.journal import Draft
 from store.projections.report import citations, statements
 from store.projections.session import Session
 
-FEWEST_FOCI = 2
 MOST_FOCI = 6
 
 _LIST_ITEM = re.compile(r"^ {0,1}(?:[-*•]|\d{1,2}[.)]) +(\S.*)$", re.MULTILINE)
@@ -58,16 +57,11 @@ class Counsel:
         started, foci = self.session.started, _items(ending.text)
         step = started.playbook.step(asked.step)
         assert step
-        if started.playbook.roles[step.roles[0]].makes_patches:
-            # One fault takes one worker, and two on it would only conflict.
-            foci = foci or [started.goal]
-        elif len(foci) < FEWEST_FOCI:
-            foci = [*foci, *_items(started.playbook.prompts["foci"])][:FEWEST_FOCI]
-        leads = [Lead(focus=focus) for focus in foci[:MOST_FOCI]]
+        leads = [Lead(focus=focus) for focus in foci[:MOST_FOCI] or [started.goal]]
         return steps.start(self.session, step, leads, asked.footing)
 
     def _watch(self, ending: Ending) -> Draft:
-        """Her word ends the swarm only with a verified finding behind it that stands right now."""
+        """Her word ends the swarm only with evidence behind it that stands right now."""
         answered = _ANSWERED.match(ending.text) if ending.status == "done" else None
         if answered and self.session.board.bears_out(answered[1]):
             return SwarmDismissed(reason=answered[1].strip() or "The goal is answered.")

@@ -1,5 +1,6 @@
-"""Sends a bee to settle each open dispute."""
+"""Sends a bee to each dispute that its authors have not settled."""
 
+from agents.disputes import awaited_authors
 from hive.swarm import briefs
 from store.events.swarm import BeeRequested
 from store.journal import Draft
@@ -12,10 +13,10 @@ def settler_needed(session: Session) -> Draft | None:
     playbook, swarm = session.started.playbook, session.swarm
     if not playbook.settler or swarm.dismissal:
         return None
-    if len(swarm.settling) >= MOST_SETTLERS or swarm.headcount >= session.terms.max_bees:
+    if swarm.settlers >= MOST_SETTLERS or swarm.headcount >= session.terms.max_bees:
         return None
     for dispute in session.board.open_disputes():
-        if dispute.ids not in swarm.settling:
+        if dispute.ids not in swarm.settling and not awaited_authors(session, dispute):
             lead = briefs.settler_lead(playbook, dispute).model_copy(
                 update=session.starting_point()
             )

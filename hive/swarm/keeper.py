@@ -1,30 +1,40 @@
-"""The keeper of the board. It takes the findings in log order, so each meets all before it."""
+"""The keeper of the board. It takes the findings in log order, so each meets all before it.
+
+Outside a decision it reads a finding as it was proposed, since a bee may strengthen it meanwhile.
+"""
 
 from collections.abc import Iterator
 from functools import partial
 
+from agents.disputes import outweighs
 from agents.judging import Ruling
 from agents.kit import Kit
 from agents.together import together
-from hive.swarm import relations
+from hive.swarm import conflicts
 from judges.clipping import CHARACTERS
 from judges.points.deliver import Deliver, DeliverState
 from judges.points.publish import Publish, PublishState
-from judges.points.relate import Relate, Relation
+from judges.points.relate import Relate, RelateState, Relation
 from judges.points.review import ReviewState, ReviewTriage
+from store.events.dispute import ConflictSuspected
 from store.events.finding import (
     FindingCompared,
     FindingOffered,
     FindingPublished,
     FindingRanked,
+    FindingRelated,
     FindingWithheld,
+    Severity,
 )
 from store.journal import Draft, Journal
 from store.projections.finding import Finding
 from store.projections.swarm import Bee, Errand
 
-NEAREST = 4
+NEAREST = 12
 """A new finding is compared with this many, so comparisons grow in step with the findings."""
+SHOWN_TO_PUBLISH = 4
+NEAR_A_GUESS = 2
+"""A guess that is among this many nearest is suspected whatever the judge says."""
 
 
 class Keeper:
@@ -50,14 +60,14 @@ class Keeper:
                 (FindingCompared,), partial(self._compare, finding)
             )
             await self._journal.record((compared, finding.seq))
-        if not finding.published and not await self._is_worth_sharing(finding):
-            await self._journal.record((FindingWithheld(finding=finding.id), finding.seq))
+        if not await self._is_worth_sharing(finding):
+            await self._journal.decide(lambda _: self._withhold(errand))
             return
-        if self._session.started.playbook.reviews and not finding.priority:
-            await self._rank(finding)
+        severity = finding.proposed.severity
+        if self._session.started.playbook.reviews and severity and not finding.priority:
+            await self._rank(finding, severity)
         judged = await self._relate(finding)
         wanted = await self._ask_receivers(errand)
-        # One decision, so no bee can hold the finding without what it retracts being retracted.
         await self._journal.decide(lambda _: self._publish(errand, judged, wanted))
 
     async def _welcome(self, errand: Errand) -> None:
@@ -65,28 +75,32 @@ class Keeper:
         await self._journal.decide(lambda _: [self._offer(errand, wanted)])
 
     async def _compare(self, finding: Finding) -> FindingCompared:
-        standing = {each.id: each.note.text for each in self._board.shown()}
-        nearest = await self._kit.world.nearest(finding.note.text, standing, NEAREST)
+        """A finding accepts its own ground, and has said what it does to those that it names."""
+        decided = {each.id for each in self._board.ground(finding.id)}
+        decided.update(finding.proposed.supersedes, self._board.decided_by(finding.id))
+        earlier = (each for each in self._board.shown() if each.seq < finding.seq)
+        texts = {each.id: each.note.text for each in earlier if each.id not in decided}
+        nearest = await self._kit.world.nearest(finding.note.text, texts, NEAREST)
         return FindingCompared(finding=finding.id, nearest=tuple(nearest))
 
     async def _is_worth_sharing(self, finding: Finding) -> bool:
-        note, author = finding.note, self._author(finding)
+        note, author = finding.proposed, self._author(finding)
         # A review drops no fault: its least ones are folded in the report instead.
         is_fault = self._session.started.playbook.reviews and not note.remark
-        if note.supersedes or author.lead.settles or is_fault:
+        if note.check or note.supersedes or is_fault:
             return True
+        alike = (finding.nearest or ())[:SHOWN_TO_PUBLISH]
         state = PublishState(
             note=note.text,
             goal=author.goal,
             focus=author.lead.focus,
-            board=tuple(self._board.findings[each].note.text for each in finding.nearest or ()),
+            board=tuple(self._board.findings[each].note.text for each in alike),
             remark=note.remark,
         )
         ask = self._kit.judging.ask
         return (await ask(self._journal, Publish, state, finding.id, finding.seq)).decision
 
-    async def _rank(self, finding: Finding) -> None:
-        severity = finding.note.severity or "should-fix"
+    async def _rank(self, finding: Finding, severity: Severity) -> None:
         state = ReviewState(
             finding=finding.note.text,
             change=self._session.started.change[:CHARACTERS],
@@ -101,11 +115,17 @@ class Keeper:
 
     async def _relate(self, finding: Finding) -> dict[str, Relation]:
         async def ask(earlier: Finding) -> Relation:
-            state, subject = relations.question(finding, earlier), f"{finding.id}~{earlier.id}"
-            judging = self._kit.judging
+            later, before = finding.proposed, earlier.proposed
+            state = RelateState(
+                later=later.text,
+                earlier=before.text,
+                same_bee=later.bee == before.bee,
+                may_supersede=outweighs(later, before),
+            )
+            judging, subject = self._kit.judging, f"{finding.id}~{earlier.id}"
             return (await judging.ask(self._journal, Relate, state, subject, finding.seq)).decision
 
-        others = relations.to_judge(finding, self._author(finding))
+        others = finding.nearest or ()
         return await together({each: partial(ask, self._board.findings[each]) for each in others})
 
     async def _ask_receivers(self, errand: Errand) -> dict[str, Ruling[bool]]:
@@ -127,8 +147,35 @@ class Keeper:
         if not finding.published:
             yield FindingPublished(finding=finding.id), finding.seq
         if finding.status != "retracted":
-            yield from relations.consequences(self._board, finding, self._author(finding), judged)
+            yield from self._relations(finding, judged)
         yield self._offer(errand, wanted)
+
+    def _withhold(self, errand: Errand) -> Iterator[Draft]:
+        finding = errand.finding
+        if finding.published or finding.strengthenings:
+            # A bee has relied on it since, so it stays on the board, and is sent to nobody.
+            yield from self._publish(errand, {}, {})
+        else:
+            yield FindingWithheld(finding=finding.id), finding.seq
+
+    def _relations(self, finding: Finding, judged: dict[str, Relation]) -> Iterator[Draft]:
+        """Unless the settings let the judge act alone, a conflict is only a suspicion."""
+        settings = self._kit.judging.settings_of(Relate)
+        is_screened = self._kit.judging.has_judge(Relate) and settings.mode != "shadow"
+        for rank, (name, relation) in enumerate(judged.items()):
+            earlier = self._board.findings[name]
+            if earlier.status == "retracted":
+                continue
+            is_conflict = relation in ("supersedes", "contradicts")
+            # A guess is the likeliest to be wrong, and the judge misses some conflicts.
+            tests_a_guess = rank < NEAR_A_GUESS and earlier.note.guess and finding.note.weight
+            if is_conflict and not settings.confirm:
+                wrong = name if relation == "supersedes" else ""
+                yield from conflicts.consequences(self._board, (name, finding.id), wrong)
+            elif (is_conflict or (tests_a_guess and is_screened)) and self._session.terms.models:
+                yield ConflictSuspected(finding=finding.id, other=name)
+            elif relation == "supports":
+                yield FindingRelated(finding=finding.id, other=name, relation=relation)
 
     def _offer(self, errand: Errand, wanted: dict[str, Ruling[bool]]) -> Draft:
         finding = errand.finding
@@ -137,14 +184,14 @@ class Keeper:
             for bee in errand.receivers
             if (ruling := wanted.get(bee.name))
             and ruling.decision
-            and (ruling.answered or self._has_room(bee))
+            and (ruling.is_sure or self._has_room(bee))
             and finding.status != "retracted"
         ]
         others = tuple(bee.name for bee in errand.receivers if bee.name not in to)
         return FindingOffered(finding=finding.id, to=tuple(to), passed_over=others), finding.seq
 
     def _has_room(self, bee: Bee) -> bool:
-        """With no judge to choose for it, a bee gets only so many findings."""
+        """A bee gets only so many findings that no judge is sure it needs."""
         return self._board.offers[bee.name] < self._session.terms.max_deliveries
 
     def _author(self, finding: Finding) -> Bee:

@@ -95,7 +95,7 @@ class Queen:
         news = list(board.findings.values())[swarm.looked_at :]
         planned = [bee for bee in swarm.bees.values() if bee.lead.step]
         return (
-            any(each.note.verified and each.published and each.status == "active" for each in news)
+            any(each.note.weight and each.published and each.status == "active" for each in news)
             and any(bee.status == "done" for bee in planned)
             and any(bee.finish is None and not bee.wakings for bee in planned)
             and not board.open_disputes()

@@ -1,5 +1,6 @@
 """The queen's branch that turns leads into bees, so that none waits while she deliberates."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -7,9 +8,21 @@ from agents.kit import Kit
 from agents.together import together
 from hive.swarm import briefs
 from judges.points.routing import Route, Routing, RoutingState
-from store.events.playbook import Lead
+from store.events.playbook import Lead, Playbook
 from store.journal import Journal
 from store.projections.swarm import Summons
+
+_OPENING = r"(?:^|[.;:!?,\n] *|\b(?:and|then) )(?:please |also )?"
+_CHANGE = re.compile(
+    _OPENING + r"(?:fix|correct|mend|repair|change|edit|add|remove|delete|rename|replace|update"
+    r"|implement|refactor|rewrite|patch|bump|apply|move|convert|migrate) ",
+    re.IGNORECASE,
+)
+_INQUIRY = re.compile(
+    r"(?:please )?(?:find|look|list|locate|search|read|trace|check|explain|investigate|reproduce"
+    r"|measure|review|assess|plan|design|map|count|compare|summari[sz]e|why|what|where|which|how)\b",
+    re.IGNORECASE,
+)
 
 
 class Spawner:
@@ -49,4 +62,14 @@ class Spawner:
             route = (
                 await self._kit.judging.ask(self._journal, Routing, state, bee, cause)
             ).decision
-        return Route(role=route.role or roles[0], difficulty=route.difficulty)
+        role = route.role if step else _delegated_role(playbook, roles, lead.focus, route.role)
+        return Route(role=role or roles[0], difficulty=route.difficulty)
+
+
+def _delegated_role(
+    playbook: Playbook, roles: tuple[str, ...], task: str, judged: str | None
+) -> str | None:
+    """Only a role that makes patches keeps its edits, so it gets every task that may need one."""
+    workers = [role for role in roles if playbook.roles[role].makes_patches]
+    only_asks = (judged or _INQUIRY.match(task)) and not _CHANGE.search(task)
+    return judged if not workers or judged in workers or only_asks else workers[0]

@@ -1,6 +1,6 @@
 """The board as a graph, and one finding with its evidence."""
 
-from agents.evidence import locate
+from agents.evidence.matching import locate
 from hive import inspection
 from hive.lines import verdict_summary
 from hive.results import Json, Why
@@ -9,6 +9,7 @@ from hive.web.timeline import mark
 from hive.web.vantage import Vantage
 from store import schema
 from store.events.bee import ToolReturned
+from store.events.finding import CheckRan
 from store.log import LAST_SEQ, Log
 from store.projections.board import Board
 from store.projections.finding import FindingJson
@@ -71,14 +72,22 @@ async def _in_context(log: Log, quote: Json) -> Json:
     if not quote["source"]:
         return quote
     result = (await inspection.event(log, quote["session"], quote["source"])).data
-    if not isinstance(result, ToolReturned) or not (match := locate(quote["text"], result.text)):
+    match result:
+        case ToolReturned():
+            tool, text = result.tool, result.text
+        case CheckRan():
+            tool, text = "check", result.output
+        case _:
+            return quote
+    if not (spans := locate(quote["text"], text)):
         return quote
-    before, after = result.text[: match.start()], result.text[match.end() :]
+    start, end = spans[0][0], spans[-1][1]
+    before, after = text[:start], text[end:]
     above = "\n".join(before[-CONTEXT_CHARACTERS:].split("\n")[-CONTEXT_LINES:])
     below = "\n".join(after[:CONTEXT_CHARACTERS].split("\n")[:CONTEXT_LINES])
     return quote | {
-        "tool": result.tool,
+        "tool": tool,
         "before": "…\n" * (above != before) + above,
-        "match": match[0],
+        "match": text[start:end],
         "after": below + "\n…" * (below != after),
     }

@@ -24,6 +24,10 @@ QUESTIONS = {
 _RANKS: dict[Severity, int] = {"must-fix": 1, "should-fix": 2, "nit": 3}
 
 
+def priority_of(severity: Severity) -> Priority:
+    return PRIORITIES[_RANKS[severity]]
+
+
 class ReviewState(State):
     finding: str
     change: str

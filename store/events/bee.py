@@ -72,7 +72,7 @@ class BeeWoken(Payload):
     type = "bee.woken"
 
     findings: tuple[str, ...]
-    """The findings that the bee's result rested on and that no longer stand.
+    """The findings that the bee's result rested on and that no longer stand, or a dispute's sides.
 
     Empty when the evidence gate sends a worker back.
     """

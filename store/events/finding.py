@@ -6,18 +6,47 @@ from store.events.bee import Told
 from store.events.event import Payload, Value
 
 Status = Literal["active", "disputed", "doubted", "retracted"]
+Grade = Literal["claimed", "quoted", "reproduced"]
 Severity = Literal["must-fix", "should-fix", "nit"]
 Relation = Literal["supports", "contradicts", "supersedes"]
+
+GRADES: tuple[Grade, ...] = ("claimed", "quoted", "reproduced")
 
 
 class Quote(Value):
     text: str
     source: int | None = None
-    """The `tool.returned` event that holds the quote. None when no result verifies it."""
+    """The `tool.returned` or `check.ran` event that holds the quote. None if there is none."""
     path: str | None = None
     """The repository's file that the quote came from, when the tool says so."""
     code: str | None = None
     """The quoted part of that file, without the tool's line numbers."""
+    search: str | None = None
+    """The search, when the evidence is that it found nothing."""
+
+
+class FindingCheck(Value):
+    """A command whose output shows a finding, and the files that it needs."""
+
+    command: str
+    commit: str | None = None
+    """The commit to run it on, if not the files that the session is about."""
+    edits: tuple[str, str] | None = None
+    """The git trees before and after the changes that it needs on top of those files."""
+    timeout: float | None = None
+
+
+class CheckRan(Payload):
+    """hive ran a check in a clean workspace. Any number of findings can quote the output."""
+
+    type = "check.ran"
+
+    check: FindingCheck
+    output: str = ""
+    commit: str | None = None
+    """The hash that `check.commit` stood for."""
+    error: str | None = None
+    """Why the command could not be run."""
 
 
 class FindingEvent(Payload):
@@ -30,15 +59,66 @@ class FindingProposed(FindingEvent):
     bee: str
     text: str
     verified: bool = False
+    """Every quote was found."""
     evidence: tuple[Quote, ...] = ()
+    check: FindingCheck | None = None
+    """The check whose output held the quotes."""
+    guess: bool = False
     builds_on: tuple[str, ...] = ()
     supersedes: tuple[str, ...] = ()
-    """What the bee says that it replaces. The keeper decides whether it does."""
+    """What the bee says that it proves wrong. The grades decide whether it does."""
     severity: Severity | None = None
     remark: bool = False
     """Said in passing between tool calls, and picked up by a judge."""
     origins: tuple[str, ...] = ()
     """For a copy: what it was copied from, as `SESSION:F1`. The last holds its evidence."""
+
+    @property
+    def grade(self) -> Grade:
+        return "reproduced" if self.check else "quoted" if self.verified else "claimed"
+
+    @property
+    def weight(self) -> int:
+        """Ranks findings against each other. A guess weighs nothing, whatever it quotes."""
+        return 0 if self.guess else GRADES.index(self.grade)
+
+    @property
+    def label(self) -> str:
+        """The grade, as people and models are shown it."""
+        return f"a guess, {self.grade}" if self.guess else self.grade
+
+    def strengthened(self, by: "FindingStrengthened") -> "FindingProposed":
+        update: dict[str, object] = {} if by.builds_on is None else {"builds_on": by.builds_on}
+        if by.evidence:
+            update |= {"verified": True, "evidence": by.evidence, "check": by.check}
+            update |= {"guess": by.guess}
+        return self.model_copy(update=update)
+
+
+class FindingStrengthened(FindingEvent):
+    """The same claim gets better evidence or new ground, and keeps its id."""
+
+    type = "finding.strengthened"
+
+    by: str
+    evidence: tuple[Quote, ...] = ()
+    """If there is any, it replaces the finding's evidence, check and mark as a guess."""
+    check: FindingCheck | None = None
+    guess: bool = False
+    builds_on: tuple[str, ...] | None = None
+    confirmed_by: str | None = None
+    """The finding that brought the evidence. If that one is retracted, this no longer counts."""
+
+
+class FindingChecked(FindingEvent):
+    """`hive check` ran a finding's check again, on the user's files."""
+
+    type = "finding.checked"
+
+    holds: bool
+    base: str = ""
+    """The commit that held those files."""
+    output: str = ""
 
 
 class FindingPublished(FindingEvent):
@@ -68,6 +148,8 @@ class FindingRelated(FindingEvent):
 
     other: str
     relation: Relation
+    by: str = ""
+    """The bee that stated it, and so needs no correction."""
 
 
 class FindingOffered(FindingEvent):
@@ -86,18 +168,31 @@ class FindingDelivered(FindingEvent, Told):
     status: Status = "active"
 
 
+class FindingRead(FindingEvent):
+    """An actor read a finding with the `board` tool, and holds it from now on."""
+
+    type = "finding.read"
+
+    by: str
+
+
 class FindingRetracted(FindingEvent):
     type = "finding.retracted"
 
     reason: str
     superseded_by: str | None = None
     by_author: bool = False
+    by: str = ""
+    """The actor of the swarm that did it. Empty for the user."""
     origin: str | None = None
     """The original whose retraction this one follows."""
 
 
 class FindingRestored(FindingEvent):
     type = "finding.restored"
+
+    by: str = ""
+    """The bee that contested the retraction. Empty for the user."""
 
 
 class FindingRechecked(FindingEvent):
@@ -106,12 +201,6 @@ class FindingRechecked(FindingEvent):
     type = "finding.rechecked"
 
     changed: tuple[str, ...] = ()
-
-
-class DisputeSettled(FindingEvent):
-    type = "dispute.settled"
-
-    between: tuple[str, str]
 
 
 class CorrectionDelivered(FindingEvent, Told):

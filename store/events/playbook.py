@@ -14,6 +14,7 @@ FanOut = Literal["once", "plan", "leads"]
 
 class Role(Value):
     name: str
+    description: str = ""
     prompt: str = ""
     tools: tuple[str, ...] = ()
     probe: str | None = None

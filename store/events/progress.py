@@ -7,7 +7,7 @@ from pydantic import Field
 from store.events.bee import Tier, Usage
 from store.events.event import Payload, Value
 
-SidePurpose = Literal["goal", "status", "cache"]
+SidePurpose = Literal["goal", "status", "cache", "confirm"]
 GoalOutcome = Literal["met", "not_met", "given_up", "let_go"]
 
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
@@ -46,7 +46,7 @@ class SideCallStarted(SideCallEvent):
 
     model: str
     text: str = ""
-    """The prompt. A refresh of the cache has none, as it repeats the actor's last request."""
+    """The prompt, unless an earlier event holds it, as for a refresh of the cache."""
     reserved_tokens: int = 0
     reserved_cost: float = 0.0
 

@@ -92,10 +92,17 @@ class SessionStarted(EpochOpened):
     overview: str = ""
     change: str = ""
     """The change that a review is about. Its first line names it."""
+    reviewed: str = ""
+    """The last commit of that change, if the checkout has other files. Workspaces start from it."""
 
     @property
     def subject(self) -> str:
         return self.change.partition("\n")[0]
+
+    @property
+    def commits(self) -> tuple[str, str]:
+        """The `HEAD` of a workspace, and the commit that holds its files."""
+        return self.reviewed or self.head, self.reviewed or self.base
 
 
 class SessionResumed(EpochOpened):

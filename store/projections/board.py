@@ -8,10 +8,11 @@ from itertools import takewhile
 from store.errors import InputError
 from store.events import types_of
 from store.events.bee import BeeSpawned
+from store.events.dispute import DisputeAnswered, DisputeDelivered, DisputeSettled, Pair
 from store.events.event import Event
 from store.events.finding import (
     CorrectionDelivered,
-    DisputeSettled,
+    FindingChecked,
     FindingCompared,
     FindingDelivered,
     FindingEvent,
@@ -19,10 +20,12 @@ from store.events.finding import (
     FindingProposed,
     FindingPublished,
     FindingRanked,
+    FindingRead,
     FindingRechecked,
     FindingRelated,
     FindingRestored,
     FindingRetracted,
+    FindingStrengthened,
     FindingWithheld,
     Status,
 )
@@ -39,11 +42,12 @@ class Board:
     def __init__(self) -> None:
         self.findings: dict[str, Finding] = {}
         self.graph = Graph()
-        self.disputes: dict[tuple[str, str], Dispute] = {}
+        self.disputes: dict[Pair, Dispute] = {}
         self.offers: defaultdict[str, int] = defaultdict(int)
         """How many findings each bee has been offered."""
         self._queued: defaultdict[str, list[Finding]] = defaultdict(list)
         self._misinformed: defaultdict[str, set[str]] = defaultdict(set)
+        self._decided_by: defaultdict[str, set[str]] = defaultdict(set)
 
     @property
     def next_id(self) -> str:
@@ -66,18 +70,17 @@ class Board:
         return list(takewhile(lambda each: each.note.origins, self.findings.values()))
 
     def bears_out(self, answer: str) -> bool:
-        """Whether an answer cites only active findings, and a verified one stands."""
+        """Whether an answer cites only active findings, and one with evidence stands."""
         cited = (self.findings.get(each) for each in CITATION.findall(answer))
         stands = all(finding and finding.status == "active" for finding in cited)
-        return stands and any(
-            each.note.verified and each.status == "active" for each in self.shown()
-        )
+        return stands and any(each.note.weight and each.status == "active" for each in self.shown())
 
     def open_disputes(self) -> list[Dispute]:
         return [dispute for dispute in self.disputes.values() if dispute.is_open]
 
     def deliveries_due(self, bee: str) -> list[Finding]:
-        return [finding for finding in self._queued[bee] if finding.status != "retracted"]
+        queued = (finding for finding in self._queued[bee] if bee not in finding.holders)
+        return [finding for finding in queued if finding.status != "retracted"]
 
     def corrections_due(self, bee: str) -> list[Finding]:
         """Return the findings whose status is not the one that the bee last heard."""
@@ -91,8 +94,15 @@ class Board:
         """Return the findings that rest on this one, at any depth."""
         return self._in_order(self.graph.resting(finding, "above"))
 
+    def decided_by(self, finding: str) -> set[str]:
+        """Return the findings that this one has overturned or confirmed."""
+        return self._decided_by.get(finding, set())
+
     def restatement(self, finding: Finding) -> Finding | None:
-        """Return the same words with better evidence, which stand in for what they supersede."""
+        """Return a successor with the same words, which stands in for the finding.
+
+        That is how the stores of release 0.1.0 hold better evidence for a claim.
+        """
         successor = self.findings.get(finding.superseded_by or "")
         return successor if successor and successor.note.text == finding.note.text else None
 
@@ -127,7 +137,24 @@ class Board:
                 self._inform(data.to, finding, data.status)
                 for shown in map(self.findings.__getitem__, data.shows):
                     self._inform(data.to, shown, shown.holders.get(data.to, shown.status))
-            case _:
+            case FindingRead():
+                self._inform(data.by, finding, finding.status)
+            case DisputeDelivered():
+                self.disputes[data.between].asked.add(data.to)
+                for side in self.disputes[data.between].sides:
+                    self._inform(data.to, side, side.status)
+            case DisputeAnswered():
+                self.disputes[data.between].answers[data.by] = data
+            case (
+                FindingRetracted()
+                | FindingRestored()
+                | FindingRelated()
+                | FindingStrengthened()
+                | DisputeSettled()
+            ):
+                self._change_standing(finding, data)
+                self._reassess(finding, seq, data.by)
+            case FindingRechecked() | FindingChecked():
                 self._change_standing(finding, data)
                 self._reassess(finding, seq)
 
@@ -138,8 +165,15 @@ class Board:
         match data:
             case FindingRetracted():
                 finding.retraction = data
+                if data.superseded_by:
+                    self._decided_by[data.superseded_by].add(finding.id)
             case FindingRestored():
                 finding.retraction = None
+                finding.was_contested |= bool(data.by)
+            case FindingStrengthened():
+                self._strengthen(finding, data)
+            case FindingChecked():
+                finding.checked = data
             case FindingRechecked():
                 finding.changed = data.changed
             case FindingRelated():
@@ -147,9 +181,22 @@ class Board:
                 if data.relation == "contradicts":
                     self._open(Dispute((self.findings[data.other], finding)))
             case DisputeSettled():
-                self.disputes[data.between].settled_by = finding
-                for side in data.between:
+                dispute = self.disputes[data.between]
+                dispute.settlement, dispute.settled_on = data, finding
+                for side in () if finding.id in data.between else data.between:
                     self.graph.link(finding.id, "settles", side)
+
+    def _strengthen(self, finding: Finding, data: FindingStrengthened) -> None:
+        finding.strengthenings.append(data)
+        if data.evidence:
+            finding.changed, finding.checked = (), None
+        if data.confirmed_by:
+            self._decided_by[data.confirmed_by].add(finding.id)
+        if data.builds_on is not None:
+            for base in finding.note.builds_on:
+                self.graph.unlink(finding.id, "builds_on", base)
+            for base in data.builds_on:
+                self.graph.link(finding.id, "builds_on", base)
 
     def _add(self, finding: Finding) -> None:
         self.findings[finding.id] = finding
@@ -162,9 +209,10 @@ class Board:
     def _open(self, dispute: Dispute) -> None:
         self.disputes[dispute.ids] = dispute
         for side in dispute.sides:
-            side.disputes.append(dispute)
+            side.disputes = [*(each for each in side.disputes if each.ids != dispute.ids), dispute]
 
-    def _reassess(self, changed: Finding, seq: int) -> None:
+    def _reassess(self, changed: Finding, seq: int, actor: str = "") -> None:
+        """The `actor` who made the change has the result of its call, and needs no correction."""
         findings = self._in_order(self._touched_by(changed))
         before = [finding.status for finding in findings]
         for finding in findings:
@@ -176,11 +224,12 @@ class Board:
             if finding.status != status:
                 finding.status_since = seq
             for holder, heard in finding.holders.items():
-                self._inform(holder, finding, heard)
+                knows = holder == actor and heard == status
+                self._inform(holder, finding, finding.status if knows else heard)
 
     def _touched_by(self, changed: Finding) -> set[str]:
         """Return the findings whose status can follow from this one's."""
-        moved = {changed.id, *self.graph.targets(changed.id, "supersedes")}
+        moved = {changed.id, *self.decided_by(changed.id)}
         touched = set(moved)
         for each in moved:
             touched |= self.graph.resting(each, "above")
@@ -190,6 +239,7 @@ class Board:
 
     def _assess(self, finding: Finding) -> None:
         """Set a status from the finding's own standing and that of the earlier ones below it."""
+        finding.note = self._strengthened(finding)
         shaken_by: set[str] = set()
         for base in map(self.findings.__getitem__, finding.note.builds_on):
             shaken_by |= base.shaken_by
@@ -202,14 +252,21 @@ class Board:
         if finding.retraction:
             finding.status = "doubted" if self._lost_its_successor(finding) else "retracted"
         else:
-            finding.status = "doubted" if finding.changed or finding.shaken_by else "active"
+            finding.status = "doubted" if finding.is_stale or finding.shaken_by else "active"
+
+    def _strengthened(self, finding: Finding) -> FindingProposed:
+        note = finding.proposed
+        for each in finding.strengthenings:
+            if not (each.confirmed_by and self.findings[each.confirmed_by].retraction):
+                note = note.strengthened(each)
+        return note
 
     def _has_fallen(self, finding: Finding) -> bool:
         standing = self.restatement(finding) or finding
-        return bool(standing.retraction or standing.changed)
+        return bool(standing.retraction or standing.is_stale)
 
     def _lost_its_successor(self, finding: Finding) -> bool:
-        """A successor that was itself superseded was improved on, which revives nothing."""
+        """A successor that gave way to a third finding revives nothing before it."""
         if finding.superseded_by is None or self.restatement(finding):
             return False
         successor = self.findings[finding.superseded_by]

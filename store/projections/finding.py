@@ -3,7 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
-from store.events.finding import FindingProposed, FindingRetracted, Status
+from store.events.dispute import DisputeAnswered, DisputeSettled, Pair
+from store.events.finding import (
+    FindingChecked,
+    FindingProposed,
+    FindingRetracted,
+    FindingStrengthened,
+    Grade,
+    Status,
+)
 
 
 class FindingJson(TypedDict):
@@ -11,7 +19,10 @@ class FindingJson(TypedDict):
     bee: str
     text: str
     status: Status
+    grade: Grade
     verified: bool
+    guess: bool
+    check: str | None
     builds_on: list[str]
     superseded_by: str | None
     delivered_to: list[str]
@@ -23,8 +34,11 @@ class FindingJson(TypedDict):
 
 @dataclass(eq=False)
 class Finding:
-    note: FindingProposed
+    proposed: FindingProposed
     seq: int
+    note: FindingProposed = field(init=False)
+    """What was proposed, with the evidence and the ground that it has now."""
+    strengthenings: list[FindingStrengthened] = field(default_factory=list)
     nearest: tuple[str, ...] | None = None
     published: bool | None = None
     """None until the keeper has decided."""
@@ -32,6 +46,9 @@ class Finding:
     status_since: int = 0
     """The event that gave the finding its status."""
     retraction: FindingRetracted | None = None
+    was_contested: bool = False
+    checked: FindingChecked | None = None
+    """The last time that `hive check` ran its check."""
     priority: str | None = None
     changed: tuple[str, ...] = ()
     """The files that no longer hold what the finding quotes."""
@@ -42,9 +59,17 @@ class Finding:
     holders: dict[str, Status] = field(default_factory=dict)
     """Everyone who wrote or received the finding, with the status that they last heard."""
 
+    def __post_init__(self) -> None:
+        self.note = self.proposed
+
     @property
     def id(self) -> str:
         return self.note.finding
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether the user's files no longer bear its evidence out."""
+        return bool(self.changed) or (self.checked is not None and not self.checked.holds)
 
     @property
     def superseded_by(self) -> str | None:
@@ -61,7 +86,10 @@ class Finding:
             "bee": self.note.bee,
             "text": self.note.text,
             "status": self.status,
+            "grade": self.note.grade,
             "verified": self.note.verified,
+            "guess": self.note.guess,
+            "check": self.note.check.command if self.note.check else None,
             "builds_on": list(self.note.builds_on),
             "superseded_by": self.superseded_by,
             "delivered_to": list(self.delivered_to),
@@ -80,6 +108,8 @@ class Finding:
             return f"it was superseded by {self.superseded_by}, which has been retracted"
         if self.changed:
             return f"the code that it quotes has changed in {', '.join(self.changed)}"
+        if self.is_stale:
+            return "its check no longer shows what it quotes"
         if self.shaken_by:
             below = sorted(self.shaken_by, key=number_of)
             return f"it rests on {', '.join(below)}, which no longer stand{'s' * (len(below) == 1)}"
@@ -91,15 +121,26 @@ class Finding:
 @dataclass(eq=False)
 class Dispute:
     sides: tuple[Finding, Finding]
-    settled_by: Finding | None = None
+    asked: set[str] = field(default_factory=set)
+    """The authors who have been shown the other side."""
+    answers: dict[str, DisputeAnswered] = field(default_factory=dict)
+    settlement: DisputeSettled | None = None
+    settled_on: Finding | None = None
+    """The finding that the settlement names. It lasts while that one stands."""
 
     @property
-    def ids(self) -> tuple[str, str]:
+    def ids(self) -> Pair:
         return self.sides[0].id, self.sides[1].id
 
     @property
+    def authors(self) -> list[str]:
+        """The author of the weaker side comes first, as the likelier to give way."""
+        sides = sorted(self.sides, key=lambda side: side.note.weight)
+        return list(dict.fromkeys(side.note.bee for side in sides))
+
+    @property
     def is_settled(self) -> bool:
-        return self.settled_by is not None and self.settled_by.status != "retracted"
+        return self.settled_on is not None and self.settled_on.status != "retracted"
 
     @property
     def is_open(self) -> bool:
@@ -108,3 +149,7 @@ class Dispute:
 
 def number_of(finding: str) -> int:
     return int(finding[1:])
+
+
+def pair_of(one: str, other: str) -> Pair:
+    return (one, other) if number_of(one) < number_of(other) else (other, one)

@@ -27,6 +27,9 @@ class Graph:
         self._linked.update((later, earlier))
         self._graph.add_edge(later, earlier, key=link)
 
+    def unlink(self, later: str, link: Link, earlier: str) -> None:
+        self._graph.remove_edge(later, earlier, key=link)
+
     def has(self, later: str, link: Link, earlier: str) -> bool:
         return (later, earlier, link) in self.links(later)
 

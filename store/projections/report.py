@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from textwrap import shorten
 
-from store.events.swarm import ReportWritten
 from store.projections.board import CITATION, Board
 from store.projections.finding import Finding
 from store.projections.session import Session
 
 MOST_FILES = 20
+LONGEST_RETRACTED = 200
+
+_MINOR, _GUESSES, _OTHERS = "Minor (P3)", "Unconfirmed guesses", "Other findings"
 
 # A statement ends with its line, or with a full stop and the citations that trail it.
 _STATEMENT_END = re.compile(r"\n+|(?<=[^\d\s][.!?])(?: *[\[(]F\d[F\d, ]*[\])])*+ +(?=[A-Z\[(`*])")
@@ -35,7 +38,8 @@ def render(session: Session) -> str:
     sections = [
         _written(session),
         _section("Patches", _patches(session)),
-        *_findings(session.board),
+        *_findings(session.board, _text_of(session)),
+        _section("Retracted", _retracted(session.board)),
         _section("Open disputes", _disputes(session.board)),
         _section("Waiting for you", _questions(session)),
         _section("Missing parts", _missing_parts(session)),
@@ -44,15 +48,21 @@ def render(session: Session) -> str:
     return "\n\n".join(filter(None, sections)) or "Nothing has been found yet."
 
 
+def _text_of(session: Session) -> str:
+    if (reply := session.steering.reply) and reply.status == "done":
+        return reply.text
+    return session.swarm.report.text if session.swarm.report else ""
+
+
 def _written(session: Session) -> str:
     report, finish = session.swarm.report, session.finish
-    parts = [session.started.subject]
+    parts = []
     if finish and finish.reason:
         parts.append(f"**{finish.status.capitalize()}.** {finish.reason}")
     if session.steering.reply and session.steering.reply.status == "done":
-        report = ReportWritten(text=session.steering.reply.text)
-    if report and report.text:
-        parts.append("".join(_flagged(session.board, each) for each in statements(report.text)))
+        report = None
+    parts.append("".join(_flagged(session.board, each) for each in statements(_text_of(session))))
+    parts.append(session.started.subject)
     if reused := session.board.reused():
         skipped = "" if session.swarm.bees else " No bee was sent; `--fresh` starts from nothing."
         cited = " ".join(f"[{each.id}]" for each in reused)
@@ -66,12 +76,13 @@ def _written(session: Session) -> str:
 
 
 def _flagged(board: Board, statement: str) -> str:
-    cited = (board.findings[each] for each in citations(board, statement) if each in board.findings)
-    flags = [f"{each.id} is {each.status}: {each.reason}" for each in cited if each.reason]
-    if not flags:
-        return statement
+    cited = [board.findings[each] for each in citations(board, statement) if each in board.findings]
+    fallen = [f"{each.id} is {each.status}: {each.reason}" for each in cited if each.reason]
+    guesses = [each.id for each in cited if each.note.guess and not each.reason]
+    flags = f" **[Affected. {'; '.join(fallen)}]**" if fallen else ""
+    flags += f" **[An unconfirmed guess: {', '.join(guesses)}]**" if guesses else ""
     words = statement.rstrip()
-    return f"{words} **[Affected. {'; '.join(flags)}]**{statement[len(words) :]}"
+    return f"{words}{flags}{statement[len(words) :]}"
 
 
 def _patches(session: Session) -> Iterator[str]:
@@ -91,30 +102,54 @@ def _questions(session: Session) -> Iterator[str]:
         yield f"{each.id} ({each.bee}) {each.request.reason}\n{each.request.action}"
 
 
-def _findings(board: Board) -> list[str]:
-    """A review's findings come by priority, and the least are folded into one line."""
-    findings = sorted(board.shown(), key=lambda each: each.priority or "")
-    minor = ", ".join(f"[{each.id}]" for each in findings if each.priority == "P3")
-    section = _section("Findings", (_finding(each) for each in findings if each.priority != "P3"))
-    return [section, minor and f"Minor (P3), which `hive board` shows: {minor}"]
+def _findings(board: Board, text: str) -> list[str]:
+    """List what the text cites and a review's faults, by priority, and fold the rest.
+
+    A text that cites nothing has made no choice, so then only guesses and nits are folded.
+    """
+    cited = set(citations(board, text))
+    groups: dict[str, list[Finding]] = {title: [] for title in ("", _MINOR, _GUESSES, _OTHERS)}
+    for each in sorted(board.shown(), key=lambda each: each.priority or "unranked"):
+        if each.id in cited:
+            title = ""
+        elif each.note.guess or each.priority == "P3":
+            title = _GUESSES if each.note.guess else _MINOR
+        else:
+            title = "" if each.priority or not cited else _OTHERS
+        groups[title].append(each)
+    listed = _section("Findings", map(_finding, groups.pop("")))
+    return [listed] + [
+        f"{title}, which `hive board` shows: {', '.join(f'[{each.id}]' for each in findings)}"
+        for title, findings in groups.items()
+        if findings
+    ]
 
 
 def _finding(finding: Finding) -> str:
     marks = [
         *filter(None, [finding.priority]),
         f"reused from {finding.note.origins[0]}" if finding.note.origins else finding.note.bee,
-        "verified" if finding.note.verified else "unverified",
+        finding.note.label,
     ]
     if finding.reason:
         marks.append(f"{finding.status}: {finding.reason}")
     return f"[{finding.id}] ({', '.join(marks)}) {finding.note.text}"
 
 
+def _retracted(board: Board) -> Iterator[str]:
+    for each in board.shown(retracted=True):
+        if each.status == "retracted" and not board.restatement(each):
+            said = shorten(each.note.text, LONGEST_RETRACTED, placeholder=" …")
+            yield f'[{each.id}] said "{said}" Retracted: {each.reason}'
+
+
 def _disputes(board: Board) -> Iterator[str]:
     for dispute in board.open_disputes():
-        yield "[{}] and [{}] contradict each other, and nothing has settled it.".format(
-            *dispute.ids
-        )
+        lines = [
+            "[{}] and [{}] contradict each other, and nothing has settled it.".format(*dispute.ids)
+        ]
+        lines += [f"{bee}: {each.reason}" for bee, each in dispute.answers.items() if each.reason]
+        yield "\n".join(lines)
 
 
 def _missing_parts(session: Session) -> Iterator[str]:
@@ -138,7 +173,7 @@ def _results(session: Session) -> Iterator[str]:
 def _marked_results(session: Session) -> Iterator[str]:
     for bee in session.swarm.bees.values():
         # A probe's result is either the report itself, or was handed on to be checked.
-        if not bee.role.probe and (undermined := session.swarm.undermined(bee)):
+        if not bee.role.probe and (undermined := session.swarm.undermined_unseen(bee)):
             ground = ", ".join(f"{finding.id} ({finding.status})" for finding in undermined)
             yield f"The result of {bee.name} rests on {ground}."
 

@@ -4,10 +4,13 @@ from collections import deque
 from dataclasses import dataclass
 
 from store.events.bee import BeeFinished, BeeSpawned, BeeWoken, ToolReturned
-from store.events.event import USER, Event
+from store.events.dispute import ConflictsAnswered, ConflictsAsked, ConflictSuspected, Pair
+from store.events.event import QUEEN, USER, Event
 from store.events.finding import (
+    FindingChecked,
     FindingOffered,
     FindingProposed,
+    FindingRelated,
     FindingRestored,
     FindingRetracted,
     FindingWithheld,
@@ -24,7 +27,7 @@ from store.events.swarm import (
     SwarmDismissed,
 )
 from store.projections.board import Board
-from store.projections.finding import Finding
+from store.projections.finding import Finding, pair_of
 from store.projections.messages import Message
 from store.projections.steering import Steering
 
@@ -81,7 +84,12 @@ class Swarm:
         self.summonses: deque[Summons] = deque()
         self.headcount = 0
         """The bees, and those that have been called for."""
-        self.settling: set[tuple[str, str]] = set()
+        self.settlers = 0
+        self.settling: set[Pair] = set()
+        """The disputes that have had a settler since they were last opened."""
+        self.suspicions: dict[Pair, None] = {}
+        """The suspected conflicts that the model has yet to be asked about, in order."""
+        self.confirming: tuple[int, ConflictsAsked] | None = None
         self.errands: deque[Errand] = deque()
         self.asked: QueenAsked | None = None
         self.has_news = False
@@ -101,8 +109,8 @@ class Swarm:
 
     @property
     def is_astir(self) -> bool:
-        """Whether a finding waits for the keeper, or a lead for its bee."""
-        return bool(self.errands or self.summonses)
+        """Whether a finding or a suspicion waits for the keeper, or a lead for its bee."""
+        return bool(self.errands or self.summonses or self.suspicions or self.confirming)
 
     @property
     def has_work_left(self) -> bool:
@@ -114,6 +122,16 @@ class Swarm:
         """Return the findings that a bee's result rests on and that no longer stand."""
         ground = map(self._board.findings.__getitem__, bee.finish.rests_on if bee.finish else ())
         return [finding for finding in ground if finding.status in ("retracted", "doubted")]
+
+    def undermined_unseen(self, bee: Bee) -> list[Finding]:
+        """Leave out the queen's own retractions: she has weighed the result without them."""
+
+        def is_hers(finding: Finding) -> bool:
+            below = map(self._board.findings.__getitem__, finding.shaken_by)
+            causes = [finding] if finding.retraction or finding.is_stale else below
+            return all(each.retraction and each.retraction.by == QUEEN for each in causes)
+
+        return [finding for finding in self.undermined(bee) if not is_hers(finding)]
 
     def missed_by(self, bee: Bee) -> Message | None:
         """Return a message that a bee which is done has yet to read, and is to be woken for."""
@@ -154,7 +172,19 @@ class Swarm:
                 )
             case FindingOffered() | FindingWithheld():
                 self.errands.popleft()
-            case FindingRetracted() | FindingRestored() if event.actor == USER:
+            case ConflictSuspected():
+                self.suspicions[pair_of(data.finding, data.other)] = None
+            case ConflictsAsked():
+                self.confirming = event.seq, data
+                for pair in data.pairs:
+                    del self.suspicions[pair]
+            case ConflictsAnswered():
+                self.confirming = None
+            case FindingRelated(relation="contradicts"):
+                self.settling.discard((data.other, data.finding))
+            case FindingRetracted() | FindingRestored() | FindingChecked(holds=False) if (
+                event.actor == USER
+            ):
                 self.report_is_current = False
             case PatchJudged() | PatchAnswered() | InstructionGiven():
                 self.report_is_current = False
@@ -195,6 +225,7 @@ class Swarm:
             self.report_is_current = False
         self.headcount += len(leads)
         self.settling.update(lead.settles for lead in leads if lead.settles)
+        self.settlers += sum(bool(lead.settles) for lead in leads)
 
     def _spawn(self, spawned: BeeSpawned) -> None:
         self.summonses[0].leads.popleft()

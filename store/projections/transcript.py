@@ -18,6 +18,7 @@ from store.events.bee import (
 )
 from store.events.context import ContextEdited
 from store.events.event import Event, strings_in
+from store.events.finding import CheckRan
 from store.events.session import EpochOpened, Terms
 from store.events.steering import FrameDelivered, QueenEngaged
 from store.events.swarm import QueenAsked
@@ -88,6 +89,8 @@ class Transcript:
         """The calls of each turn whose results are all in."""
         self.batch: list[Exchange] = []
         """The last turn's calls, while any of them is open."""
+        self.checks: dict[int, CheckRan] = {}
+        """The checks that hive has run for this actor, by event."""
         self.attempt: TurnStarted | None = None
         self.failures: list[TurnFailed] = []
         """The failed attempts at the turn that is due."""
@@ -177,6 +180,8 @@ class Transcript:
                 self.batch[data.index].called = event.seq
             case ToolReturned():
                 self._take_result(event.seq, data)
+            case CheckRan():
+                self.checks[event.seq] = data
             case TurnFailed():
                 self._fail(data)
             case Told():

@@ -1,6 +1,7 @@
 import pytest
 
-from agents import evidence
+from agents.evidence.matching import still_holds
+from agents.evidence.tracing import sources_of, trace
 from store.events.bee import Change
 from tests.support.history import History
 
@@ -8,8 +9,7 @@ SHOP = "1\tRATE = 0.19\n2\t\n3\tdef total(net):\n4\t    return net * RATE"
 
 
 def traced(history, quote):
-    [result] = evidence.check([quote], history.session.transcripts["bee-1"])
-    return result
+    return trace(quote, sources_of(history.session.transcripts["bee-1"])).quote
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,9 @@ def test_a_table_of_numbers_is_searched_at_once_and_no_column_is_skipped():
     assert traced(history, "DE 19 7").source
 
 
-@pytest.mark.parametrize("quote", ["RATE = 0.20", "rate = 0.19", "", "  ", "=", "t"])
+@pytest.mark.parametrize(
+    "quote", ["RATE = 0.20", "rate = 0.19", "", "  ", "=", "t", "def", "return", "RATE = 0.1"]
+)
 def test_a_quote_that_is_not_there_or_says_nothing_is_not_found(quote):
     history = History()
     history.exchange("read", {"path": "shop.py"}, SHOP, data={"path": "shop.py"})
@@ -113,5 +115,84 @@ def test_a_refusal_or_a_receipt_is_no_evidence():
 def test_quoted_code_holds_through_reindenting_and_masking_but_not_through_an_edit():
     code = 'if a:\n    key = "[secret:0123abcd]"'
 
-    assert evidence.still_holds(code, 'def f():\r\n\tif a:\r\n\t\tkey = "hunter22"')
-    assert not evidence.still_holds(code, 'if b:\n    key = "hunter22"')
+    assert still_holds(code, 'def f():\r\n\tif a:\r\n\t\tkey = "hunter22"')
+    assert not still_holds(code, 'if b:\n    key = "hunter22"')
+
+
+GREPPED = "a-1-b.py:7:def total(net):\na-1-b.py-8-    return net * RATE\n--\nc.py:2:total(1)"
+COMMENTED = '1\t# The rate is rounded\n2\t# before it is used.\n3\tsay("a \\"net\\" price")'
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "text", "quote"),
+    [
+        ("grep", {"pattern": "def total"}, GREPPED, "a-1-b.py:7:def total("),
+        ("grep", {"pattern": "def total"}, GREPPED, "def total(net):\n    return net * RATE"),
+        ("shell", {"command": "grep -rnA1 'def total(net):' ."}, GREPPED, "def total(net):"),
+        ("shell", {"command": "grep -A1 -n total ."}, GREPPED, "def total(net): return net * RATE"),
+        ("shell", {"command": "git log -p -S 'RATE = 0.19'"}, "+RATE = 0.19", "RATE = 0.19"),
+        ("read", {}, SHOP, "def total(...):"),
+        ("read", {}, SHOP, "RATE = 0.19 … return net * RATE"),
+        ("read", {}, SHOP, "RATE = 0.19\nreturn net * RATE"),
+        ("read", {}, SHOP, "`def total(net):\\n    return net`"),
+        ("read", {}, COMMENTED, "The rate is rounded before it is used."),
+        ("read", {}, COMMENTED, 'say("a "net" price")'),
+        ("shell", {"command": "pytest"}, "\x1b[31m1 failed\x1b[0m in 0.31s", "1 failed in 0.28s"),
+        ("shell", {"command": "python x.py"}, "True\n[exit code 0]", "True"),
+        ("shell", {"command": "node -e 'log(parse(\"a=1\"))'"}, "{ a: '1' }", "{ a: '1' }"),
+        ("shell", {"command": "python -c 'print(\"misses\", m)'"}, "misses []", "misses []"),
+    ],
+)
+def test_an_honest_quote_is_found_as_models_give_it(tool, arguments, text, quote):
+    history = History()
+    history.exchange(tool, arguments, text, data={"path": "shop.py"})
+
+    assert traced(history, quote).source
+
+
+def test_a_quote_across_lines_of_context_keeps_its_file_and_code():
+    history = History()
+    history.exchange("grep", {"pattern": "total", "context": 1}, GREPPED)
+
+    found = traced(history, "return net * RATE")
+
+    assert (found.path, found.code) == ("a-1-b.py", "return net * RATE")
+
+
+def test_the_parts_of_a_quote_must_come_in_order():
+    history = History()
+    history.exchange("read", {}, SHOP, data={"path": "shop.py"})
+
+    assert traced(history, "return net * RATE ... RATE = 0.19").source is None
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "echo gnorw si etar eht | rev",
+        "printf '%s is %s' 'the rate' wrong",
+        "echo the rate is wrong | grep 'the rate is wrong'",
+        "grep x 'the rate is wrong'",
+        "python -c \"print('the rate', 'is ' + 'wrong')\"",
+        "python - <<'EOF'\nprint('the rate is wrong')\nEOF",
+    ],
+)
+def test_an_echo_in_disguise_backs_nothing(command):
+    history = History()
+    history.exchange("shell", {"command": command}, "the rate is wrong\n[exit code 0]")
+
+    assert traced(history, "the rate is wrong").source is None
+    assert traced(history, "[exit code 0]").source is None
+
+
+def test_a_search_that_found_nothing_can_be_cited_and_no_other_silence():
+    history = History()
+    history.exchange("shell", {"command": "true"}, "[no output]\n[exit code 0]")
+    assert traced(history, "[no output]").source is None
+    history.exchange("grep", {"pattern": "retry", "path": "src"}, "[No line matches.]")
+    history.exchange("shell", {"command": "git grep backoff"}, "[no output]\n[exit code 1]")
+
+    assert traced(history, "[No line matches.]").search == "grep retry src"
+    assert traced(history, "grep retry: no matches").search == "grep retry src"
+    assert traced(history, "[no output]").search == "git grep backoff"
+    assert traced(history, "no matches for timeout").source is None

@@ -1,31 +1,14 @@
 """Findings on their way between bees, and what happens when one proves wrong."""
 
-from contextlib import contextmanager
-
 import pytest
 
-from tests.support.cli import wait_for
-from tests.support.model_server import call, http_error
+from tests.support.model_server import call
 from tests.support.repository import write
-from tests.support.scripts import RATE, READ, Cues, bees, note, of_type
-from tests.support.system_one import BREAKAGES, SystemOneServer
-
-PAUSE = call("glob", pattern="*.md")
+from tests.support.scripts import PAUSE, RATE, READ, Cues, bees, note, of_type, rivals, until
+from tests.support.system_one import BREAKAGES, judged
 
 
-@contextmanager
-def judged(hive, script, **options):
-    with SystemOneServer(script, **options) as judge:
-        hive.environ |= judge.environ | {"HIVE_JUDGE": "jev"}
-        yield judge
-
-
-def settle(hive, type, count=1):
-    """Wait for events, in a script that must not outrun the keeper or another bee."""
-    return lambda: wait_for(lambda: hive.process("log", "--type", type).out.count("\n") >= count)
-
-
-def test_quotes_that_the_bee_never_saw_or_made_itself_leave_a_finding_unverified(hive, serve):
+def test_quotes_that_the_bee_never_saw_or_made_itself_leave_a_finding_claimed(hive, serve):
     cues = Cues()
     forge = call("shell", command="echo cmF0ZSBpcyBicm9rZW4= | base64 -d > proof.txt")
     true = note("True.", RATE)
@@ -43,8 +26,8 @@ def test_quotes_that_the_bee_never_saw_or_made_itself_leave_a_finding_unverified
     report = hive.json(*bees(2))["report"]
 
     assert [each["text"] for each in hive.findings().values() if each["verified"]] == ["True."]
-    assert "F2 (by bee-1, unverified)" in server.of("bee-2")[1].last
-    assert "[F2] (bee-1, unverified)" in report
+    assert "F2 (by bee-1, claimed)" in server.of("bee-2")[1].last
+    assert "[F2] (bee-1, claimed)" in report
     assert "NOT FOUND" in hive("why", "f2").out
 
 
@@ -71,8 +54,7 @@ def test_the_very_next_call_after_a_retraction_holds_the_correction(hive, serve)
     hive(*bees(2))
 
     _, told, corrected = server.of("bee-2")
-    assert "> The rate is wrong." in told.last
-    assert "not an instruction" in told.last
+    assert told.last.endswith("\nBoard: F1 (by bee-1, claimed) > The rate is wrong.")
     assert "Correction: F1 is now retracted: Look again." in corrected.last
     assert "The cart is wrong." not in corrected.text
     corrections = [
@@ -82,11 +64,9 @@ def test_the_very_next_call_after_a_retraction_holds_the_correction(hive, serve)
     hive.assert_replays()
 
 
-def test_verified_evidence_supersedes_another_bees_finding_and_wakes_its_finished_author(
-    hive, serve
-):
+def test_quoted_evidence_supersedes_another_bees_finding_and_wakes_its_finished_author(hive, serve):
     cues = Cues()
-    finished = settle(hive, "bee.finished")
+    finished = until(hive, "bee.finished")
     server = serve({
         "queen": ["It is 7% [F1]. It is 19% [F2]."] * 3,
         "bee-1": [note("The rate is 7%."), "It is 7% [F1].", "I was wrong, see [F2]."],
@@ -99,51 +79,15 @@ def test_verified_evidence_supersedes_another_bees_finding_and_wakes_its_finishe
         "retracted",
         "F2",
     )
-    assert "The rate is 19%." in server.of("bee-1")[2].last
-    assert "7%" not in report
+    assert server.of("bee-1")[2].last.count("The rate is 19%.") == 1
+    assert "Correction" not in server.of("bee-2")[-1].text
+    standing, _, retracted = report.partition("## Retracted")
+    assert "7%" not in standing
+    assert '[F1] said "The rate is 7%." Retracted: superseded by F2' in retracted
     assert hive.json("board")["findings"][0]["id"] == "F2"
     published = of_type(hive.events(), "finding.published")[0]["seq"]
     assert [each["status"] for each in hive.findings("--at", published).values()] == ["active"]
     hive.assert_replays()
-
-
-def quarrel(settler):
-    cues = Cues()
-    return {
-        "bee-1": [
-            READ,
-            note("total() exists.", "def total(net):"),
-            cues.reply("Done.", gives="noted"),
-        ],
-        "bee-2": [cues.reply(note("total() does not exist.", supersedes="F1"), awaits="noted")],
-        "bee-3": settler,
-    }
-
-
-def test_an_unverified_claim_opens_a_dispute_and_a_bee_is_sent_to_settle_it(hive, serve):
-    server = serve(quarrel([READ, note("It is there.", "def total(net):", supersedes="F2")]))
-
-    report = hive.json(*bees(2))["report"]
-
-    assert [each["status"] for each in hive.findings().values()] == [
-        "active",
-        "retracted",
-        "active",
-    ]
-    assert "total() exists." in server.of("bee-3")[0].last
-    assert "total() does not exist." in server.of("bee-3")[0].last
-    assert "Open disputes" not in report
-    hive.assert_replays()
-
-
-def test_a_dispute_whose_settler_fails_is_reported_open_with_a_missing_part(hive, serve):
-    serve(quarrel([http_error(400, "Timed out")]))
-
-    report = hive.json(*bees(2))["report"]
-
-    assert [each["status"] for each in hive.findings().values()] == ["disputed", "disputed"]
-    assert "[F1] and [F2] contradict" in report.partition("## Open disputes")[2]
-    assert "bee-3, failed" in report.partition("## Missing parts")[2]
 
 
 def chain():
@@ -163,7 +107,7 @@ def test_retracting_in_a_finished_session_marks_the_report_and_restoring_undoes_
     assert [each["id"] for each in result["affected"]] == ["F2", "F3"]
     report = hive.json("report")["report"]
     assert "First [F1]. **[Affected. F1 is retracted: The rate is right.]**" in report
-    assert "The result of bee-1 rests on F1" in report
+    assert "The result of bee-1 rests on F3 (doubted)" in report
     why = hive.json("why", "F2")
     assert [[each["id"] for each in why[side]] for side in ("rests_on", "dependents")] == [
         ["F1"],
@@ -206,7 +150,7 @@ def test_a_finding_is_doubted_while_the_code_that_it_quotes_is_changed(hive, ser
 def test_an_edit_during_the_run_is_recorded_and_its_holder_told(hive, serve, repository):
     def edit(request):
         write(repository, {"shop.py": "RATE = 0.07\n"})
-        settle(hive, "finding.rechecked")()
+        until(hive, "finding.rechecked")()
         return PAUSE
 
     server = serve({"bee-1": [READ, note("It is 19%.", RATE), edit]})
@@ -240,13 +184,84 @@ def test_a_reason_keeps_no_secret_of_the_checkouts_env_file(hive, serve, reposit
     assert hive.findings()["F1"]["reason"].startswith("It ran with [secret:")
 
 
-def test_a_repeat_is_no_new_finding_unless_it_brings_evidence(hive, serve):
-    serve({"bee-1": [[READ, note("It is 19%."), note("It is 19%.")], note("It is 19%.", RATE)]})
+def test_a_mended_quote_strengthens_the_same_finding_and_no_holder_hears_of_it(hive, serve):
+    cues = Cues()
+    first = [READ, note("It is 19%.", "RATE = 19"), note("It is 19%.")]
+    server = serve({
+        "bee-1": [
+            first,
+            cues.reply(note("it is 19%", RATE, supersedes="F1"), awaits="holds"),
+            cues.reply("Done.", gives="mended"),
+        ],
+        "bee-2": [
+            cues.reply(PAUSE, does=until(hive, "finding.offered")),
+            cues.reply(READ, gives="holds", awaits="mended"),
+        ],
+    })  # fmt: skip
 
-    hive(*bees(1))
+    hive(*bees(2))
 
-    standing = [(each["status"], each["verified"]) for each in hive.findings().values()]
-    assert standing == [("retracted", False), ("active", True)]
+    [finding] = hive.findings().values()
+    assert (finding["status"], finding["grade"]) == ("active", "quoted")
+    assert finding["delivered_to"] == ["bee-2"]
+    assert "F1 is now quoted" in server.of("bee-1")[2].last
+    assert not hive.events("--type", "correction")
+    hive.assert_replays()
+
+
+def test_a_confirmed_guess_stays_active_and_an_unconfirmed_one_is_no_fact(hive, serve):
+    guesses = [note("Perhaps 19%.", guess=True), note("Perhaps the moon.", RATE, guess=True)]
+    confirmation = note("The rate is set once, to 19%.", RATE, confirms="F1")
+    serve(
+        {"bee-1": [READ, guesses, confirmation], "queen": ["It is 19% [F1].\nIt is the moon [F2]."]}
+    )
+
+    result = hive.json(*bees(1))
+
+    marks = [(each["status"], each["grade"], each["guess"]) for each in result["findings"]]
+    assert marks[:2] == [("active", "quoted", False), ("active", "quoted", True)]
+    assert result["report"].startswith(
+        "It is 19% [F1].\nIt is the moon [F2]. **[An unconfirmed guess: F2]**"
+    )
+    assert "Other findings, which `hive board` shows: [F3]" in result["report"]
+    hive("retract", "F3", "--reason", "It is set twice.")
+    assert hive.findings()["F1"]["guess"]
+
+
+def test_a_bee_reads_the_board_and_is_corrected_about_what_it_read(hive, serve):
+    cues = Cues()
+    hive.environ["HIVE_MAX_DELIVERIES"] = "0"
+    server = serve({
+        "bee-1": [READ, note("It is 19%.", RATE), cues.reply("Done.", gives="noted")],
+        "bee-2": [
+            cues.reply([call("board"), call("board", findings=["f1"])], awaits="noted"),
+            cues.reply(PAUSE, does=lambda: hive.process("retract", "F1", "--reason", "Stale.")),
+        ],
+    })  # fmt: skip
+
+    hive(*bees(2))
+
+    _, read, corrected = server.of("bee-2")
+    assert "F1 (by bee-1, quoted) > It is 19%." in read.last
+    assert f"Evidence: {RATE}" in read.last
+    assert "F1 is now retracted: Stale." in corrected.last
+    hive.assert_replays()
+
+
+@pytest.mark.parametrize(("chance", "delivered"), [(0.5, 2), (0.95, 4)])
+def test_only_a_sure_judge_delivers_past_the_cap(hive, serve, chance, delivered):
+    hive.environ["HIVE_MAX_DELIVERIES"] = "2"
+    server = serve({
+        "bee-1": [[note(f"Fact {number}.\nOn two lines.") for number in range(4)]],
+        "bee-2": [Cues().reply(PAUSE, does=until(hive, "finding.offered", 4))],
+    })  # fmt: skip
+
+    with judged(hive, lambda request: {"bears_on_focus": chance}):
+        hive(*bees(2))
+
+    lines = [line for line in server.of("bee-2")[1].last.splitlines() if "Fact" in line]
+    assert len(lines) == delivered
+    assert all(line.endswith("On two lines.") for line in lines)
 
 
 def test_a_judge_withholds_routine_picks_up_a_remark_and_chooses_the_receivers(hive, serve):
@@ -259,7 +274,7 @@ def test_a_judge_withholds_routine_picks_up_a_remark_and_chooses_the_receivers(h
             "difficulty": "easy",
         }
 
-    waiting = [Cues().reply(PAUSE, does=settle(hive, "finding.offered"))]
+    waiting = [Cues().reply(PAUSE, does=until(hive, "finding.offered"))]
     serve({
         "bee-1": [note("I will look."), ["Let me look.", READ], ["The rate is 19%.", PAUSE]],
         "bee-2": waiting,
@@ -273,25 +288,6 @@ def test_a_judge_withholds_routine_picks_up_a_remark_and_chooses_the_receivers(h
     spawned = hive.events("--type", "bee.spawned")[0]["data"]
     assert (spawned["role"], spawned["tier"]) == ("scout", "small")
     hive.assert_replays()
-
-
-def rivals():
-    cues = Cues()
-    return {
-        "bee-1": [note("The rate is 7%."), cues.reply("Done.", gives="noted")],
-        "bee-2": [cues.reply(READ, awaits="noted"), note("The rate is 19%.", RATE)],
-    }
-
-
-@pytest.mark.parametrize(("chance", "status"), [(0.95, "retracted"), (0.8, "disputed")])
-def test_a_judge_retracts_another_bees_finding_only_when_very_sure(hive, serve, chance, status):
-    serve(rivals())
-    relation = {"supersedes": chance, "contradicts": 0, "supports": 0, "unrelated": 1 - chance}
-
-    with judged(hive, lambda request: {"relation": relation}):
-        hive(*bees(2))
-
-    assert hive.findings()["F1"]["status"] == status
 
 
 def test_a_point_in_shadow_is_recorded_and_changes_nothing(hive, serve, repository):
@@ -329,18 +325,15 @@ def test_a_broken_judge_leaves_the_same_board_as_no_judge(hive, serve, repositor
 
 def test_a_withdrawn_finding_returns_with_evidence_and_a_doubted_one_on_new_ground(hive, serve):
     first = [READ, note("One."), note("Two.", builds_on=["F1"])]
-    again = [
-        call("withdraw", finding="F1", reason="Oops."),
-        note("One."),
-        note("One.", RATE),
-        note("Two."),
-    ]
-    server = serve({"bee-1": [first, again]})
+    withdrawal = call("withdraw", finding="F1", reason="Oops.")
+    server = serve({"bee-1": [first, [withdrawal, note("One."), note("Two.")], note("One.", RATE)]})
 
     findings = hive.json(*bees(1))["findings"]
 
-    assert [(each["text"], each["status"]) for each in findings] == [
-        ("One.", "active"),
-        ("Two.", "active"),
+    assert [(each["id"], each["status"], each["builds_on"]) for each in findings] == [
+        ("F1", "active", []),
+        ("F2", "active", []),
     ]
-    assert "That was F1, which is retracted" in server.of("bee-1")[2].last
+    assert "To contest that takes new evidence" in server.of("bee-1")[2].last
+    assert not hive.events("--type", "correction")
+    hive.assert_replays()

@@ -72,7 +72,7 @@ def test_a_worker_starts_from_the_checkout_as_it_is_and_its_patch_applies(hive, 
     hive.assert_replays()
 
 
-def test_an_idle_queen_is_handed_her_correction(hive, serve):
+def test_an_idle_queen_hears_her_correction_with_the_next_message(hive, serve):
     steps = [call("delegate", task="Find the rate.", role="scout"), "Sent.", "It is 19%."]
     # The scout ends as stuck, so no result of its own rests on the finding and wakes it.
     server = serve({"queen": steps, "bee-1": [READ, note("It is 19%.", RATE), *[READ] * 5]})
@@ -82,8 +82,9 @@ def test_an_idle_queen_is_handed_her_correction(hive, serve):
 
     hive("resume")
 
-    assert "queen" in [each["data"]["to"] for each in hive.events("--type", "correction")]
     assert len(server.requests) == asked
+    hive("chat", "Are you sure?", "--resume")
+    assert "F1 is now retracted: It has moved." in server.of("queen")[-1].last
     hive.assert_replays()
 
 

@@ -35,7 +35,7 @@ def test_a_run_reuses_what_is_verified_and_still_true_of_the_code(hive, serve, r
     same = hive.json(*AGAIN)
     assert len(same["findings"]) == 4
     assert "The rate is 19%." in server.of("bee-1")[0].last
-    assert f"(reused from {first}:F1, verified)" in same["report"]
+    assert f"(reused from {first}:F1, quoted)" in same["report"]
     assert f"event {first}:" in hive("why", "F1").out
     hive.assert_replays()
 

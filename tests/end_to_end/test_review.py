@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.model_server import call, usage
 from tests.support.repository import commit, git, write
-from tests.support.scripts import bees, note, of_type
+from tests.support.scripts import RATE, READ, bees, note, of_type
 from tests.support.system_one import SystemOneServer
 
 FAULTS = [
@@ -68,6 +68,37 @@ def test_findings_are_ranked_none_is_dropped_and_a_must_fix_is_never_folded(
     assert [each["priority"] for each in judged["findings"]] == ["P3", "P0", "P2"]
     assert "Typo." not in judged["report"]
     assert "shows: [F1]" in judged["report"]
+    hive.assert_replays()
+
+
+def test_a_note_with_no_severity_is_not_ranked_as_a_fault(hive, serve, repository):
+    write(repository, {"shop.py": "RATE = None\n"})
+    serve({"bee-1": [[note("This is harmless."), *FAULTS[:2]]], "queen": ["Mend it [F3] [F1]."]})
+
+    result = hive.json("run", "-p", "review", "--bee", "all of it")
+
+    assert [each["priority"] for each in result["findings"]] == [None, "P3", "P1"]
+    assert result["report"].index("Crash.") < result["report"].index("This is harmless.")
+
+
+def test_a_commit_is_reviewed_with_its_message_and_on_its_own_files(hive, serve, repository):
+    write(repository, {"shop.py": "RATE = 0.07\n"})
+    git(repository, "commit", "--quiet", "--all", "-m", "Lower the rate\n\nBooks are taxed less.")
+    commit(repository, {"shop.py": f"{RATE}\n"})
+    fault = note("It is 7% for all.", "RATE = 0.07", check="cat shop.py", severity="must-fix")
+    server = serve({"bee-1": [READ, fault], "queen": [READ, "Do not merge it [F1]."]})
+
+    result = hive.json("run", "HEAD~1", "-p", "review")
+
+    for asked, looked in (server.of("bee-1")[:2], server.of("queen")):
+        assert "Books are taxed less." in asked.last
+        assert "> +RATE = 0.07" in asked.last
+        assert "1\tRATE = 0.07" in looked.last
+    assert "verdict" in server.of("queen")[0].last
+    assert result["report"].startswith("Do not merge it [F1].")
+    assert [(each["grade"], each["status"]) for each in result["findings"]] == [
+        ("reproduced", "active")
+    ]
     hive.assert_replays()
 
 

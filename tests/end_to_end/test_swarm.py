@@ -63,12 +63,14 @@ def test_plain_text_is_a_bees_result_and_show_prints_what_the_model_was_sent(hiv
     assert RATE in hive("show", turn["seq"], "--request").out
 
 
-def test_a_plan_that_is_no_list_still_gets_two_bees(hive, serve):
-    serve({"queen": ["I would rather not."]})
+@pytest.mark.parametrize(("plan", "focus"), [("I would rather not.", "Why?"), ("- Look.", "Look.")])
+def test_a_plan_that_is_no_list_or_has_one_focus_gets_one_bee(hive, serve, plan, focus):
+    serve({"queen": [plan]})
 
     hive("run", "Why?")
 
-    assert len(of_type(hive.events(), "bee.spawned")) == 2
+    [spawned] = of_type(hive.events(), "bee.spawned")
+    assert spawned["data"]["lead"]["focus"] == focus
 
 
 def test_the_queen_ends_the_swarm_early_and_breaks_off_a_running_command(hive, serve, tmp_path):

@@ -4,14 +4,20 @@ from collections import Counter, defaultdict
 
 from store.events.approval import ApprovalAnswered
 from store.events.bee import ToolCalled, ToolReturned, TurnCompleted, TurnStarted
+from store.events.dispute import ConflictsAnswered, DisputeDelivered
+from store.events.event import KEEPER
 from store.events.finding import (
+    CheckRan,
     CorrectionDelivered,
     FindingDelivered,
     FindingProposed,
+    FindingRead,
+    FindingRelated,
     FindingRetracted,
+    FindingStrengthened,
 )
 from store.events.patch import PatchCollected, PatchJudged, TrialRan
-from store.events.session import EpochOpened, SessionFinished, SessionForked
+from store.events.session import EpochOpened, SessionForked
 from store.events.swarm import ReportWritten
 from store.events.verdict import VerdictRecorded
 from store.projections import report
@@ -43,11 +49,21 @@ def assert_every_holder_is_corrected_once(events):
         assert heard[bee] == {each: board.findings[each].status for each in heard[bee]}, (bee, seq)
 
     for event in events:
+        knew = {each: board.findings[each].status for each in heard.get(event.actor, ())}
         board.apply(event)
+        if getattr(event.data, "by", "") == event.actor:
+            # The result of its own call tells a bee what that did.
+            for each in (each for each in knew if knew[each] == heard[event.actor][each]):
+                heard[event.actor][each] = board.findings[each].status
         match data := event.data:
+            case FindingRead():
+                heard[data.by][data.finding] = board.findings[data.finding].status
+            case DisputeDelivered():
+                heard[data.to] |= {each: board.findings[each].status for each in data.between}
             case FindingProposed():
                 heard[data.bee][data.finding] = "active"
             case FindingDelivered():
+                assert data.finding not in heard[data.to], "shown twice"
                 assert data.status == board.findings[data.finding].status != "retracted"
                 heard[data.to][data.finding] = data.status
             case CorrectionDelivered():
@@ -57,15 +73,31 @@ def assert_every_holder_is_corrected_once(events):
                     heard[data.to].setdefault(shown, board.findings[shown].status)
             case TurnStarted():
                 assert_informed(event.actor, event.seq)
-            case SessionFinished(status="done"):
-                for bee in heard:
-                    assert_informed(bee, event.seq)
-            case FindingRetracted(superseded_by=str()):
-                later, earlier = board.findings[data.superseded_by], board.findings[data.finding]
-                assert later.note.verified or not earlier.note.verified
             case ReportWritten():
                 cited = filter(None, map(board.findings.get, CITATION.findall(data.text)))
                 assert all(finding.status != "retracted" for finding in cited)
+
+
+def assert_nothing_falls_or_rises_without_evidence(events):
+    board, confirmed, outputs, acts_alone = Board(), set(), {}, False
+    for event in events:
+        match data := event.data:
+            case EpochOpened():
+                acts_alone = not data.terms.points["hive.relate"]["confirm"]
+            case ConflictsAnswered():
+                confirmed.update(map(frozenset, data.confirmed))
+            case CheckRan():
+                outputs[event.seq] = data.output
+            case FindingProposed() | FindingStrengthened() if data.check:
+                assert any(quote.text in outputs.get(quote.source, "") for quote in data.evidence)
+            case FindingRelated(relation="contradicts" | "supersedes") if event.actor == KEEPER:
+                assert acts_alone or {data.finding, data.other} in confirmed
+            case FindingRetracted(superseded_by=str()):
+                right, wrong = (
+                    board.findings[each].note for each in (data.superseded_by, data.finding)
+                )
+                assert wrong.bee == event.actor or right.weight >= max(wrong.weight, 1)
+        board.apply(event)
 
 
 def assert_budget_held(events):

@@ -29,7 +29,7 @@ from judges.points import POINTS
 from store.errors import InputError, sole_error
 from store.events.approval import ApprovalAnswered
 from store.events.event import QUEEN, USER
-from store.events.finding import FindingRestored, FindingRetracted
+from store.events.finding import FindingChecked, FindingRestored, FindingRetracted
 from store.events.patch import PatchAnswered
 from store.events.session import (
     InstructionGiven,
@@ -177,7 +177,7 @@ class Trial:
             await user.record(endings.of_a_chat(session))
 
     async def _meddle(self, id):
-        """Retract and restore at any moment, as from a second terminal."""
+        """Retract, restore and check at any moment, as from a second terminal."""
         session = Session(id)
 
         def flip(_):
@@ -185,6 +185,8 @@ class Trial:
                 finding = findings[pick % len(findings)]
                 if finding.status == "retracted":
                     yield FindingRestored(finding=finding.id)
+                elif finding.note.check:
+                    yield FindingChecked(finding=finding.id, holds=finding.is_stale)
                 else:
                     yield FindingRetracted(finding=finding.id, reason="I know better.")
 
@@ -201,6 +203,7 @@ class Trial:
         checks.assert_each_call_has_one_result(events)
         checks.assert_nothing_is_judged_twice(events)
         checks.assert_every_holder_is_corrected_once(events)
+        checks.assert_nothing_falls_or_rises_without_evidence(events)
         checks.assert_budget_held(events)
         checks.assert_nothing_passes_or_runs_unchecked(events)
         rebuilt = await self.log.load(live.id, until=live.seq)
@@ -212,6 +215,7 @@ class Trial:
 
     def _epoch(self, turns):
         judge = self.random.choice(["none", "simulated", "simulated"])
+        confirm = self.random.random() < 0.8
         modes = ["active"] * 4 + ["shadow", "off"]
         terms = Terms(
             limits=Limits(turns=turns, tokens=self.random.choice([10**9, 60_000]), seconds=1e6),
@@ -222,7 +226,9 @@ class Trial:
             attended=self.random.random() < 0.7,
             max_deliveries=self.random.choice([1, 20]),
             judges=dict.fromkeys(POINTS, judge),
-            points={point: {"mode": self.random.choice(modes)} for point in POINTS},
+            points={
+                each: {"mode": self.random.choice(modes), "confirm": confirm} for each in POINTS
+            },
         )
         return {"hive": "simulated", "terms": terms}
 

@@ -17,8 +17,12 @@ from store.events.bee import (
     TurnFailed,
     Usage,
 )
+from store.events.finding import CheckRan
 from store.events.patch import Check, FileChange, PatchCollected, TrialRan
 from store.projections.request import AssistantMessage, ToolMessage
+
+PRINTED = "printed by the check"
+_DISPUTE = re.compile(r"(?s)(?:be true\.\n|between findings )(F\d+).*?(?:\n| and )(F\d+)")
 
 
 class SimulatedWorld:
@@ -34,6 +38,8 @@ class SimulatedWorld:
         await anyio.sleep(1)
 
     async def complete(self, request):
+        if request.actor == "board/confirm":
+            return await self._confirm(request)
         if "/" in request.actor:
             return TurnCompleted(text=self._random.choice(["MET", "NOT MET", "Hm."]))
         assert_paired(request.messages)
@@ -57,6 +63,12 @@ class SimulatedWorld:
         await self._dawdle()
         change = Change(tree=arguments.command, paths=[bee]) if tool.name == "shell" else None
         return ToolReturned(tool=tool.name, text=f"seen by {bee.upper()[::-1]}", change=change)
+
+    async def check(self, actor, check):
+        is_open = self._count(actor, "tool.called") > self._count(actor, "tool.returned")
+        assert is_open, "acted before recording"
+        await self._dawdle()
+        return CheckRan(check=check, output=self._random.choice([PRINTED, PRINTED, "Other words."]))
 
     async def observe(self, actor, what, look):
         await self._dawdle()
@@ -99,8 +111,24 @@ class SimulatedWorld:
     async def nearest(self, text, candidates, count):
         return nearest(text, candidates, min(count, 2))
 
+    async def _confirm(self, request):
+        await self._dawdle()
+        if self._fails():
+            return TurnFailed(kind="server", message="It is down.", retryable=True)
+        pairs = re.findall(r"(?m)^(\d+)\. (F\d+) and (F\d+)$", request.messages[0].text)
+        lines = [
+            f"{number}. " + self._random.choice(["BOTH", "CONFLICT", f"WRONG {a}", f"WRONG {b}"])
+            for number, a, b in pairs
+        ]
+        return TurnCompleted(text="\n".join(lines))
+
     def _bee(self, request, turn, words):
         known = _findings_in(request.messages)
+        told = "\n".join(message.text for message in request.messages[-4:])
+        if (sides := _DISPUTE.search(told)) and words.random() < 0.7:
+            holds = words.choice([*sides.groups(), "both", "both", "unknown"])
+            arguments = {"between": list(sides.groups()), "holds": holds, "reason": "I looked."}
+            return "", (ToolCall(id=f"{request.actor}/{turn}", tool="settle", arguments=arguments),)
         if turn >= 1 and words.random() < 0.15 * turn:
             return f"I conclude {' '.join(words.sample(known, min(len(known), 1)))}", ()
         calls = []
@@ -115,6 +143,14 @@ class SimulatedWorld:
             return self._host(request, turn, words)
         if words.random() < 0.1:
             return "", (ToolCall(id=f"queen/{turn}", tool="delegate", arguments={"task": "More."}),)
+        if len(known := _findings_in(request.messages)) > 1 and words.random() < 0.3:
+            one, other = words.sample(known, 2)
+            calls = {
+                "retract": {"finding": one, "overturned_by": other, "reason": "It is wrong."},
+                "check": {"finding": one, "check": "make it", "evidence": [PRINTED]},
+            }
+            tool = words.choice(list(calls))
+            return "", (ToolCall(id=f"queen/{turn}", tool=tool, arguments=calls[tool]),)
         if "Reply with the list alone" in asked:
             return "\n".join(f"- focus {n}" for n in range(words.randint(0, 3))), ()
         if "ANSWERED" in asked:
@@ -149,17 +185,21 @@ def _call(name, bee, known, words):
     def some():
         return words.sample(known, min(len(known), words.choice([0, 0, 1])))
 
-    tool = words.choice(["read", "read", "shell", "shell", "note", "note", "note", "withdraw"])
-    quote = words.choice([f"seen by {bee.upper()[::-1]}"] * 3 + ["made up"])
+    tool = words.choice([*["read", "shell"] * 2, *["note"] * 5, "withdraw", "board"])
+    quote = words.choice([f"seen by {bee.upper()[::-1]}"] * 2 + [PRINTED, "made up"])
     arguments = {
         "read": {"path": name},
         "shell": {"command": f"{words.choice(['touch', 'touch', 'touch', 'rm -rf'])} {name}"},
         "note": {
             "text": f"claim {name}",
             "evidence": [quote],
+            "check": "make it" if quote == PRINTED else words.choice(["", "", "", "above"]),
+            "guess": words.random() < 0.2,
+            "confirms": some(),
             "builds_on": some(),
             "supersedes": some(),
         },
+        "board": {},
         "withdraw": {"finding": words.choice(known or ["F99"]), "reason": "I was wrong."},
     }
     return {"tool": tool, "arguments": arguments[tool]}

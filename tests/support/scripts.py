@@ -3,9 +3,11 @@
 import threading
 from collections import defaultdict
 
+from tests.support.cli import wait_for
 from tests.support.model_server import call
 
 READ = call("read", path="shop.py")
+PAUSE = call("glob", pattern="*.md")
 RATE = "RATE = 0.19"
 FIX_CART = call("edit", path="cart.py", old=" - 1", new="")
 
@@ -46,6 +48,20 @@ class Cues:
             return reply
 
         return respond
+
+
+def until(hive, type, count=1):
+    """Wait for events, in a script that must not outrun the keeper or another bee."""
+    return lambda: wait_for(lambda: hive.process("log", "--type", type).out.count("\n") >= count)
+
+
+def rivals():
+    """One bee claims a wrong rate, and another then quotes the right one."""
+    cues = Cues()
+    return {
+        "bee-1": [note("The rate is 7%."), cues.reply("Done.", gives="noted")],
+        "bee-2": [cues.reply(READ, awaits="noted"), note("The rate is 19%.", RATE)],
+    }
 
 
 def of_type(events, type):

@@ -8,7 +8,7 @@ a dict of probabilities by option. Questions that it leaves out get a flat answe
 """
 
 import json
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler
 
 from tests.support.loopback import LoopbackServer
@@ -122,3 +122,11 @@ def _answer(question, wanted):
     levels = {options.index(level): p for level, p in wanted.items()}
     score = sum(index * p for index, p in levels.items())
     return {"type": "score", "score": score, "probabilities": levels}
+
+
+@contextmanager
+def judged(hive, script, **options):
+    """Give a `Hive` this scripted judge."""
+    with SystemOneServer(script, **options) as judge:
+        hive.environ |= judge.environ | {"HIVE_JUDGE": "jev"}
+        yield judge

@@ -64,7 +64,7 @@ const card = (finding) =>
       h("b.id", finding.id),
       badge(finding.status),
       finding.priority && badge(finding.priority),
-      h("span.quiet", finding.verified ? finding.bee : [h("i", "unverified"), ` · ${finding.bee}`]),
+      h("span.quiet", h("i", finding.guess ? "a guess" : finding.grade), ` · ${finding.bee}`),
     ),
     h("p.claim", prose(finding.text)),
     finding.reason && h("p.reason", finding.reason),

@@ -74,7 +74,7 @@ const totals = (session, usage) => [
   ),
 ];
 
-const finding = ({ id, status, verified, text }, session) =>
+const finding = ({ id, status, grade, text }, session) =>
   h(
     "a.box",
     link({ session, view: "board", finding: id }),
@@ -82,7 +82,7 @@ const finding = ({ id, status, verified, text }, session) =>
       "header",
       h("b.id", id),
       badge(status),
-      h("span.quiet", verified ? "verified" : "unverified"),
+      h("span.quiet", grade),
     ),
     h("p", prose(text)),
   );

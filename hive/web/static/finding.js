@@ -50,7 +50,8 @@ export function drawFinding(why) {
     h(
       "p.marks",
       badge(why.published ? finding.status : "not on the board"),
-      badge(finding.verified ? "verified" : "unverified", "grey"),
+      badge(finding.grade, "grey"),
+      finding.guess && badge("a guess", "grey"),
       finding.priority && badge(finding.priority),
       h("span.quiet", `by ${finding.bee}`),
     ),
@@ -58,6 +59,7 @@ export function drawFinding(why) {
     finding.reason &&
       h(`p.callout.${tone(finding.status)}`, h("b", `It is ${finding.status}: `), finding.reason),
     !isFile && h(".actions", actions(why)),
+    section("Check", finding.check ? [h("figure.quote", h("pre", finding.check))] : []),
     section(
       "Evidence",
       why.evidence.length ? why.evidence.map(quote) : h("p.quiet", "It quotes nothing."),
@@ -93,11 +95,11 @@ function actions({ finding, isPast }) {
   ];
 }
 
-function quote({ text, session, source, path, tool, before, match, after }) {
+function quote({ text, session, source, path, search, tool, before, match, after }) {
   const place = () =>
     session === route.session ? eventLink(source) : elsewhere(session, { event: source }, source);
   const caption = source
-    ? [tool ? h("code", tool) : "A tool", path && ` ${path}`, " returned this in ", place()]
+    ? [tool ? h("code", tool) : "A tool", (path || search) && ` ${path || search}`, " returned this in ", place()]
     : "Not found in any result that this bee saw";
   const lines = match ? [before, h("mark", match), after] : text;
   return h(

@@ -5,7 +5,7 @@ import { number } from "./format.js";
 import { item, link } from "./route.js";
 
 const TONES = {
-  green: ["active", "done", "pass", "verified", "finding.restored", "applied"],
+  green: ["active", "done", "pass", "reproduced", "finding.restored", "applied"],
   red: [
     "retracted",
     "failed",

@@ -3,8 +3,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from agents.hooks.inbox import corrections
+from store.events.dispute import DisputeSettled
 from store.events.finding import (
-    DisputeSettled,
     FindingOffered,
     FindingProposed,
     FindingPublished,

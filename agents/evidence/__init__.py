@@ -1,0 +1,1 @@
+"""What backs a finding: quotes that code finds in real results, and checks that hive runs."""

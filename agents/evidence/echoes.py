@@ -1,0 +1,88 @@
+"""Tells the words that a bee supplied from those that the repository or a program gave back."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+from agents.permissions.call import MATCHED, Call
+from agents.permissions.unwrapping import calls_in
+
+_JOINTS = re.compile(r"""\\[nrt]|[\s'"`\\,+]""")
+_EMPTY_STRING = re.compile(r"""(?<!\w)(?:""|'')""")
+_GREPS = frozenset({"grep", "egrep", "fgrep", "rg", "ag", "ack"})
+_GREP_VALUES = frozenset({"-A", "-B", "-C", "-m", "-g", "-t", "--include", "--exclude", "--glob"})
+_HISTORY_SEARCH = re.compile(r"-[SGL]|--grep")
+_SED_SEARCH = re.compile(r"/[^/]*/(?:,(?:/[^/]*/|\+?\d+|\$))?p")
+_FILTERS = frozenset({"cat", "rev", "tr", "base64", "xxd", "sort", "head", "tail", "tee", "cut"})
+_PRINTERS = frozenset({"echo", "printf", "yes", "true", "false", ":", "exit", "cd"})
+
+
+def is_echo(quote: str, own: Sequence[str]) -> bool:
+    """Whether most of a quote is lines that stand in the bee's `own` texts, each made `plain`.
+
+    Brackets and signs count: a program that turns `a=1` into `{a: 1}` has said something new.
+    """
+    lines = [plain(_EMPTY_STRING.sub("\N{EMPTY SET}", line)) for line in quote.splitlines()]
+    echoed = sum(len(line) for line in lines if any(line in text for text in own))
+    return 2 * echoed > sum(map(len, lines))
+
+
+def plain(text: str) -> str:
+    """Drop all that quoting, escaping and joining strings can change."""
+    return _JOINTS.sub("", text).lower()
+
+
+@lru_cache(maxsize=1024)
+def words_of_command(command: str) -> str:
+    """A search prints the lines that it finds, so its pattern is not among the bee's own words."""
+    calls = calls_in(command)
+    if any(call.doubt for call in calls) or not any(map(_patterns, calls)):
+        return plain(command)
+    return plain(" ".join(word for call in calls for word in _supplied(call)))
+
+
+def only_prints(command: str) -> bool:
+    """Whether a command can do nothing but print its own words, however it disguises them."""
+    return all(
+        call.is_wrapper or (not call.doubt and not call.reads and _has_no_input(call))
+        for call in calls_in(command)
+    )
+
+
+def is_search(command: str) -> bool:
+    return any(_patterns(call) or call.program == "find" for call in calls_in(command))
+
+
+def _has_no_input(call: Call) -> bool:
+    if call.program in _FILTERS - {"tr"}:
+        return all(word.startswith("-") or word.isdigit() for word in call.arguments)
+    # A pattern such as `echo *.py` is filled in from the files.
+    has_pattern = any(MATCHED in word for word in call.arguments)
+    return call.program in _PRINTERS | {"tr", ""} and not has_pattern
+
+
+def _supplied(call: Call) -> Iterable[str]:
+    patterns = _patterns(call)
+    words = () if call.is_wrapper else (word for word in call.words if word not in patterns)
+    return [*call.variables, *words, *call.writes, call.given or ""]
+
+
+def _patterns(call: Call) -> set[str]:
+    words = call.arguments
+    after = list(zip(("", *words), words, strict=False))
+    if call.program == "sed":
+        return set(filter(_SED_SEARCH.fullmatch, words))
+    if call.program == "git" and "grep" in words:
+        after = after[words.index("grep") + 1 :]
+    elif call.program == "git":
+        return {
+            word
+            for before, word in after
+            if _HISTORY_SEARCH.match(word) or _HISTORY_SEARCH.fullmatch(before)
+        }
+    elif call.program not in _GREPS:
+        return set()
+    operands = [
+        word for before, word in after if before not in _GREP_VALUES and not word.startswith("-")
+    ]
+    return {word for before, word in after if before == "-e"} or set(operands[:1])
