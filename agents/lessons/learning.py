@@ -84,7 +84,7 @@ async def hear(journal: Journal, kit: Kit, message: Message) -> None:
     for each in drawn:
         if wording.is_rule(each.text):
             await offer(journal, kit, each)
-        elif rulings[each.subject].decision and not wording.is_quoted(each.text):
+        elif rulings[each.subject].decision and wording.may_be_a_rule(each.text):
             suspected.append(each)
     for each in suspected[:MOST_SUGGESTED]:
         if each.subject not in journal.session.lessons.offered:

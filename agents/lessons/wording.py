@@ -104,6 +104,7 @@ _FAULT = _pattern(
     r"\b(?:bug|crash\w*|fail\w*|errors?|exception|traceback|regression|broken|wrong|hangs?"
     r"|should\w*|shouldn't|expected|instead of|doesn't|does not|isn't|never \w+s|happens?)"
 )
+_SHOWS_A_RESULT = re.compile(r"\b(?:gives|gave|returns|prints|shows|raises|throws)\b")
 _NEW_TASK = _pattern(
     rf"{_START}(?:on to (?:a|the) |an? )?(?:new|next|another|different|unrelated|separate) "
     r"(?:task|job|question|topic)(?= ?[:,.!-]|$)",
@@ -187,6 +188,11 @@ class Wording:
             return True
         following = self._sentences[self._sentences.index(sentence) + 1 :][:1]
         return bool(_STANDING.search(plain)) or any(_KEEP_THAT.search(_plain(x)) for x in following)
+
+    def may_be_a_rule(self, sentence: str) -> bool:
+        """Whether to ask the user about it. A fault's description, or a call's result, is none."""
+        describes = self._reports_a_fault or _SHOWS_A_RESULT.search(sentence)
+        return self.is_instruction(sentence) or not (describes or self.is_quoted(sentence))
 
     def outlasts_the_task(self, sentence: str) -> bool:
         return self.is_rule(sentence) or bool(_FOR_THIS_SESSION.search(_plain(sentence)))
