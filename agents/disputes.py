@@ -1,10 +1,10 @@
 """The rules for one finding to overturn another, and for who is asked when that is disputed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from store.events.dispute import DisputeSettled
 from store.events.event import Payload
-from store.events.finding import FindingProposed, FindingRelated, FindingRetracted
+from store.events.finding import FindingProposed, FindingRelated, FindingRetracted, Quote
 from store.projections.finding import Dispute, pair_of
 from store.projections.session import Session
 from store.projections.swarm import Bee
@@ -14,7 +14,14 @@ MOST_WAKINGS = 3
 
 def outweighs(one: FindingProposed, other: FindingProposed) -> bool:
     """To retract a finding takes evidence, of at least its grade."""
-    return one.weight >= max(other.weight, 1)
+    return one.weight >= max(other.weight, 1) and not (
+        other.weight and is_only_absence(one.evidence)
+    )
+
+
+def is_only_absence(evidence: Sequence[Quote]) -> bool:
+    """Any search can be made to find nothing, so that alone overturns no evidence."""
+    return all(quote.search for quote in evidence)
 
 
 def overturning(winner: str, loser: str, by: str, why: str = "") -> Iterator[Payload]:

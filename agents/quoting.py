@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from store.projections.finding import Finding
 
 LONGEST_LINE = 400
-LONGEST_QUOTE = 600
+LONGEST_QUOTE = 1200
 
 
 def described(finding: Finding) -> str:

@@ -28,6 +28,15 @@ async def change_under_review(
     return "\n\n".join(filter(None, parts)), end
 
 
+async def is_on_another_branch(checkout: Checkout, commit: str) -> bool:
+    """A commit that was amended or rebased is on no branch at all."""
+    git = Git.as_user(checkout.root, os.environ)
+    if not (commit := await _commit(git, commit)):
+        return False
+    is_merged = await git("merge-base", commit, "HEAD", check=False) == commit
+    return not is_merged and bool(await git("branch", "--contains", commit, check=False))
+
+
 async def _span(git: Git, goal: str, base: Base) -> tuple[str, str, str]:
     """A goal of one word names a range, a branch or a commit. Else it is the work in hand."""
     if len(goal.split()) == 1 and ".." in goal:

@@ -1,11 +1,12 @@
 """Runs the checks of a session's findings again, on the files that the user has today."""
 
 from agents.evidence.checks import both_ends, run_check
-from agents.evidence.matching import locate
-from agents.evidence.tracing import is_empty_result
+from agents.evidence.tracing import source_of_check, trace
 from agents.permissions import assess
+from agents.tools.shell import TIMED_OUT
 from agents.workspace import Base
 from hive.amending import amend
+from hive.change import is_on_another_branch
 from hive.driver import Driver, open_driver
 from hive.epochs import settings_after
 from hive.results import CheckResult, Checks
@@ -25,6 +26,10 @@ async def check(site: Site, prefix: str | None, watcher: Watcher, *, yes: bool) 
         findings = [each for each in session.board.shown() if each.note.check]
         if not findings:
             return {"session": session.id, "checks": []}
+        if (end := session.started.reviewed) and await is_on_another_branch(site.checkout, end):
+            raise InputError(
+                f"This session reviewed {end[:12]}, on another branch. Check that out first."
+            )
         settings = settings_after(site, session, {"judge": "none"}, watcher)
         # Under an id of its own, so that a live session's workspaces are left alone.
         async with (
@@ -92,12 +97,10 @@ class _Rerun:
 
 def _result(finding: Finding, ran: CheckRan) -> CheckResult:
     # A quote with a path came from a file, and is held against the checkout by itself.
-    missing = [
-        quote.text
-        for quote in finding.note.evidence
-        if not quote.path
-        and not (is_empty_result(ran.output) if quote.search else locate(quote.text, ran.output))
-    ]
+    quotes, output = finding.note.evidence, [source_of_check(0, ran)]
+    missing = [each.text for each in quotes if not each.path and trace(each.text, output).fault]
+    if missing and ran.output.endswith(f"[{TIMED_OUT}]"):
+        ran = ran.model_copy(update={"error": "It ran out of time."})
     return {
         "finding": finding.id,
         "holds": None if ran.error else not missing,

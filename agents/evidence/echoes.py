@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from agents.permissions.call import MATCHED, Call
+from agents.permissions.call import MATCHED, Call, has_option
 from agents.permissions.unwrapping import calls_in
 
 _JOINTS = re.compile(r"""\\[nrt]|[\s'"`\\,+]""")
 _EMPTY_STRING = re.compile(r"""(?<!\w)(?:""|'')""")
+_VALUE = re.compile(r"-?[\d.]{1,12}|true|false|none|null|nil|undefined|nan|\[\]|\{\}|\w{1,20}error")
+_PRINTS = r"(?:echo|printf|(?:print\w{0,2}|log|write|exit)\()"
 _GREPS = frozenset({"grep", "egrep", "fgrep", "rg", "ag", "ack"})
 _GREP_VALUES = frozenset({"-A", "-B", "-C", "-m", "-g", "-t", "--include", "--exclude", "--glob"})
 _HISTORY_SEARCH = re.compile(r"-[SGL]|--grep")
@@ -23,8 +25,15 @@ def is_echo(quote: str, own: Sequence[str]) -> bool:
     Brackets and signs count: a program that turns `a=1` into `{a: 1}` has said something new.
     """
     lines = [plain(_EMPTY_STRING.sub("\N{EMPTY SET}", line)) for line in quote.splitlines()]
-    echoed = sum(len(line) for line in lines if any(line in text for text in own))
+    echoed = sum(len(line) for line in lines if any(_spells(text, line) for text in own))
     return 2 * echoed > sum(map(len, lines))
+
+
+def _spells(own: str, line: str) -> bool:
+    """A bare value such as `2` or `KeyError` is in many commands, so it must be what they print."""
+    if line not in own or not _VALUE.fullmatch(line):
+        return line in own
+    return line == own or bool(re.search(rf"{_PRINTS}{re.escape(line)}(?![\d.(\[*/%-])", own))
 
 
 def plain(text: str) -> str:
@@ -50,7 +59,17 @@ def only_prints(command: str) -> bool:
 
 
 def is_search(command: str) -> bool:
-    return any(_patterns(call) or call.program == "find" for call in calls_in(command))
+    """Whether a command's silence means that it looked through files and found nothing."""
+    calls = calls_in(command)
+    searches = [call for call in calls if _patterns(call) or call.program == "find"]
+    is_hushed = any(
+        call.program != "find" and has_option(call.arguments, "q", "quiet", "silent")
+        for call in searches
+    )
+    is_diverted = any(call.writes and call.writes != ("/dev/null",) for call in calls)
+    is_fed = any(call.given is not None or call.program in ("echo", "printf") for call in calls)
+    is_discarded = re.search(r"(?<!2)> ?/dev/null", command)
+    return bool(searches) and not (is_hushed or is_diverted or is_fed or is_discarded)
 
 
 def _has_no_input(call: Call) -> bool:

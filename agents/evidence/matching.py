@@ -1,11 +1,11 @@
-"""Finds a quote in a text, in the forms in which models really give one."""
+"""Finds a quote in a text, in the forms in which models really give one.
+
+A quote may leave things out, but all that it does hold must be there.
+"""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
-from itertools import accumulate
 
 from store.masking import PLACEHOLDER
 
@@ -16,46 +16,47 @@ WORKSPACE = re.compile(
 )
 """The root of any actor's workspace."""
 
-_TOKEN = re.compile(r"\w+(?:\.\d+)*|\S")
+SHORTEST_CUT = 30
+"""A quote of this many characters may break off inside a word."""
+
+_TOKEN = re.compile(r"\w+|\S")
 _GAP = re.compile(r"\[\.\.\.\]|\.\.\.|…")
-_SEPARATOR = "\0"
-
-_ESCAPES = r"""\x1b\[[\d;]*m|(?<!\\)\\++(?=["'`/])"""
-_PATH = r"[^\s:]{1,300}?"
-_LINE_NUMBERS = (  # Those of `read`, and all that grep puts before a line.
-    rf"^(?: *\d+\t|{_PATH}\.[a-z]{{1,8}}[:-](?:\d+[:-])?|(?:{_PATH}[:-])?\d+[:-]|--$)"
+_NOISE = re.compile(
+    r"""\x1b\[[\d;]*m|(?<!\\)\\++(?=["'`/])"""  # Colour codes and escapes.
+    # The rest differs between two runs of one command.
+    rf"|{WORKSPACE.pattern}|(?<=at )0x[\da-f]{{6,}}|\(\d+(?:\.\d+)? ?m?s\)$|(?<=\t)\d+\.\d+s$"
+    r"| in (?:(?<=passed in )|(?<=failed in )|(?<=skipped in )|(?<=selected in )|(?<=finished in )"
+    r"|(?<=error in )|(?<=errors in )|(?<=warning in )|(?<=warnings in )|(?<=test in )"
+    r"|(?<=tests in ))\d+\.\d+s",
+    re.MULTILINE,
 )
-_MARGIN = r"^[ \t]*+(?:[+-][ \t]*+)?(?:#+|//[/!]?|/?\*+|--|>|E(?= ))?"  # A diff's or a comment's.
-_PASSING = (
-    r"(?<=at )0x[\da-f]{6,}"
-    r"|(?:(?<=passed)|(?<=failed)|(?<=skipped)|(?<=selected)|(?<=error)|(?<=errors)|(?<=warning)"
-    r"|(?<=warnings)|(?<=test)|(?<=tests)|(?<=finished)) in \d+\.\d+s"
-    r"|\(\d+(?:\.\d+)? ?m?s\)$|(?<=\t)\d+\.\d+s$"
+_FILE = r"[^\s:]{1,300}?\.[a-z]{1,8}"
+_NUMBER = rf" *\d+\t|{_FILE}[:-]\d+[:-]|\d+[:-](?!\d)"
+_LINE_NUMBERS = re.compile(rf"^(?:{_NUMBER})", re.MULTILINE)
+_MARGINS = (
+    re.compile(rf"^(?:{_NUMBER}|{_FILE}[:-]|[^\s:]{{1,300}}?[:-]\d+[:-]|--$)", re.MULTILINE),
+    re.compile(r"^[ \t]*+(?:[+-](?!\d)[ \t]*+)?(?:#+|//[/!]?|/?\*+|--|>|E(?= ))?", re.MULTILINE),
 )
-_IGNORED = [
-    re.compile(_ESCAPES),
-    re.compile(_LINE_NUMBERS, re.MULTILINE),
-    re.compile(f"{WORKSPACE.pattern}|{_PASSING}", re.MULTILINE),
-    re.compile(_MARGIN, re.MULTILINE),
-]
-"""What a quote may leave out or have otherwise. Each is tried on top of those before it.
-
-The third is what differs between two runs of one command: the workspace's path, an object's
-address, and the time that a test runner reports.
-"""
+"""What `read` and grep put before a line, and then the margin of a diff or a comment."""
 
 
 def locate(quote: str, text: str) -> list[Span] | None:
     """Return where the parts of a quote stand in a text, in order, or None if one is missing."""
     for parts in _readings(quote):
-        for depth in range(1, len(_IGNORED) + 1) if _may_hold(text, parts) else ():
-            if spans := _tokens_of(text, depth).find([_blanked(each, depth) for each in parts]):
+        # Looking for each word first spares most texts the search.
+        if all(word in text for part in parts for word in re.findall(r"\w+", part)):
+            spans: list[Span] = []
+            for part in parts:
+                if not (span := _find(part, text, spans[-1][1] if spans else 0)):
+                    break
+                spans.append(span)
+            if parts and len(spans) == len(parts):
                 return spans
     return None
 
 
-def without_line_numbers(quote: str) -> str:
-    return _blanked(quote, 2)
+def without_line_numbers(text: str) -> str:
+    return _LINE_NUMBERS.sub("", text)
 
 
 def still_holds(code: str, file: str) -> bool:
@@ -67,58 +68,53 @@ def still_holds(code: str, file: str) -> bool:
 
 def _readings(quote: str) -> Iterator[list[str]]:
     """Yield the quote as it is, and then as parts with something left out between them."""
-    unescaped = re.sub(r"\\[nt]", lambda found: "\n" if found[0] == r"\n" else "\t", quote)
+    quote = _blanked(_NOISE, quote)
+    unescaped = quote.replace(r"\n", "\n").replace(r"\t", "\t")
     for text in dict.fromkeys([quote, unescaped, unescaped.strip().strip("`")]):
-        yield [text]
         parts = [each for each in _GAP.split(text) if each.strip()]
-        if parts != [text]:
-            yield parts
         lines = [line for each in parts for line in each.splitlines() if line.strip()]
-        if len(lines) > len(parts):
-            yield lines
+        yield from map(list, dict.fromkeys([(text,) if text.strip() else (), (*parts,), (*lines,)]))
 
 
-def _may_hold(text: str, parts: list[str]) -> bool:
-    """Spare most texts the cost of being split into tokens."""
-    words = (re.findall(r"[^\W\d]{3,}", _blanked(each, len(_IGNORED))) for each in parts)
-    return all(word in text for each in words for word in each)
+def _find(part: str, text: str, start: int) -> Span | None:
+    """A whole line is preferred, as it says more than the same words inside another."""
+    words = _pattern(part)
+    for view in _views(text):
+        if first := words.search(view, start):
+            whole = re.compile(rf"^[ \t]*+({words.pattern})[ \t\r]*$", re.MULTILINE)
+            line = whole.search(view, start)
+            return line.span(1) if line else first.span()
+    return None
 
 
-def _blanked(text: str, depth: int) -> str:
-    """Every character keeps its place."""
-    for pattern in _IGNORED[:depth]:
-        text = pattern.sub(lambda found: " " * len(found[0]), text)
-    return text
+def _pattern(part: str) -> re.Pattern[str]:
+    """White space may differ, but `1` is no part of `-1`, `1.5` or `10`."""
+    tokens = _TOKEN.findall(part)
+    pieces = [r"(?<!\w)" if _is_word(tokens[0]) else ""]
+    if tokens[0][0].isdigit():
+        pieces.append(r"(?<!\d\.)(?<!(?<![\w)\]])-)")
+    for before, token in zip(["", *tokens], tokens, strict=False):
+        gap = r"\s++" if _is_word(before) and _is_word(token) else r"\s*+" if before else ""
+        pieces.append(gap + re.escape(token))
+    if tokens[-1][-1].isdigit():
+        pieces.append(r"(?!\w|\.\d)")
+    elif _is_word(tokens[-1]) and len(part) < SHORTEST_CUT:
+        pieces.append(r"(?!\w)")
+    return re.compile("".join(pieces))
 
 
-@dataclass(frozen=True)
-class _Tokens:
-    """A text without its white space, in which `0.1` is no part of `0.19`."""
-
-    joined: str
-    offsets: list[int]
-    """Where each token's separator stands in `joined`."""
-    spans: list[Span]
-
-    def find(self, parts: list[str]) -> list[Span]:
-        found, position = [], 0
-        for tokens in filter(None, map(_TOKEN.findall, parts)):
-            wanted = _SEPARATOR + _SEPARATOR.join(tokens)
-            # A quote may break off inside a word, but not inside a number.
-            ending = _SEPARATOR if tokens[-1][-1].isdigit() else ""
-            if (start := self.joined.find(wanted + ending, position)) < 0:
-                return []
-            position = start + len(wanted)
-            first, last = (bisect_right(self.offsets, at) - 1 for at in (start, position - 1))
-            found.append((self.spans[first][0], self.spans[last][1]))
-        return found
+def _is_word(token: str) -> bool:
+    return token[:1].isalnum() or token[:1] == "_"
 
 
-@lru_cache(maxsize=16)
-def _tokens_of(text: str, depth: int) -> _Tokens:
-    tokens = list(_TOKEN.finditer(_blanked(text, depth)))
-    return _Tokens(
-        joined="".join(_SEPARATOR + each[0] for each in tokens) + _SEPARATOR,
-        offsets=list(accumulate((len(each[0]) + 1 for each in tokens), initial=0)),
-        spans=[each.span() for each in tokens],
-    )
+@lru_cache(maxsize=256)
+def _views(text: str) -> tuple[str, ...]:
+    """Return the text with more and more blanked out. Every character keeps its place."""
+    views = [_blanked(_NOISE, text)]
+    for margin in _MARGINS:
+        views.append(_blanked(margin, views[-1]))
+    return tuple(dict.fromkeys(views))
+
+
+def _blanked(pattern: re.Pattern[str], text: str) -> str:
+    return pattern.sub(lambda found: " " * len(found[0]), text)

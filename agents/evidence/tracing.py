@@ -26,7 +26,7 @@ _GREP_LINE = re.compile(r"^([^\n:]{1,1024}):\d+:", re.MULTILINE)
 _ENDING = re.compile(r"\[exit code \d+\]")
 _FOUND_NOTHING = re.compile(r"\[No (line|file) matches\.\]|\[no output\]\n\[exit code [01]\]")
 _SAYS_NOTHING_FOUND = re.compile(
-    r"no (line |file )?match(es)?|no (output|results?|hits?)|found nothing|exit code 1",
+    r"no (line |file )?match(es)?|no (output|results?|hits?)|found nothing",
     re.IGNORECASE,
 )
 _KEYWORD = re.compile(
@@ -97,22 +97,18 @@ def sources_of(transcript: Transcript) -> list[Source]:
     return sources + [source_of_check(*each, transcript) for each in transcript.checks.items()]
 
 
-def source_of_check(seq: int, ran: CheckRan, transcript: Transcript) -> Source:
+def source_of_check(seq: int, ran: CheckRan, transcript: Transcript | None = None) -> Source:
     """Of the bee's earlier work, a clean workspace has only its edits and what lies outside."""
     command, earlier = ran.check.command, []
-    for exchange, result in _results(transcript):
+    for exchange, result in _results(transcript) if transcript else ():
         if ran.check.edits and result.change and result.change.written:
             earlier.append(plain(result.change.written))
         written = paths_written_by(before) if (before := command_of(exchange)) else ()
         if any(path.startswith(("/", "~")) and path != "/dev/null" for path in written):
             earlier += _words_of(exchange)
-    is_empty = is_empty_result(ran.output) and is_search(command)
+    is_empty = _FOUND_NOTHING.fullmatch(ran.output) and is_search(command)
     own = [words_of_command(command)]
     return Source(seq, ran.output, own, earlier, None, command, command if is_empty else None)
-
-
-def is_empty_result(text: str) -> bool:
-    return _FOUND_NOTHING.fullmatch(text) is not None
 
 
 def command_of(exchange: Exchange) -> str | None:
@@ -138,7 +134,7 @@ def _words_of(exchange: Exchange) -> list[str]:
 
 
 def _search_of(exchange: Exchange, result: ToolReturned) -> str | None:
-    if not is_empty_result(result.text):
+    if not _FOUND_NOTHING.fullmatch(result.text):
         return None
     if command := command_of(exchange):
         return command if is_search(command) else None
@@ -146,15 +142,14 @@ def _search_of(exchange: Exchange, result: ToolReturned) -> str | None:
 
 
 def _empty_search(quote: str, sources: Sequence[Source]) -> Source | None:
-    """Return the search that a quote such as `grep retry: no matches` means. The latest wins."""
+    """Return the latest search whose result is quoted, or that `grep retry: no matches` names."""
     if not _SAYS_NOTHING_FOUND.search(quote):
         return None
-    if same := [each for each in sources if each.search and quote.strip() in each.text]:
-        return same[-1]
     named = set(re.findall(r"\w+", _SAYS_NOTHING_FOUND.sub("", quote)))
     named -= {"for", "in", "of", "found", "returned", "grep", "glob", "search", "pattern"}
     for source in reversed(sources):
-        if source.search and named <= set(re.findall(r"\w+", source.search)):
+        is_named = named and named <= set(re.findall(r"\w+", source.search or ""))
+        if source.search and (is_named or quote.strip() in source.text):
             return source
     return None
 

@@ -73,6 +73,8 @@ _REQUEST = _pattern(r"(?:can|could|would) you")
 _FOR_THIS_TASK = _pattern(
     r"\b(?:for now|this time|right now|today|for the moment)",
     r"\b(?:for|in|on|during) this (?:one|task|job|run|fix|change|bug|issue|pr|patch|branch)",
+    # No work could follow such a ban, so it is no rule for later.
+    r"\b(?:modify|change|edit|touch|write(?: to)?) (?:anything|any (?:files?|code))(?=\W*$)",
 )
 _FOR_THIS_SESSION = _pattern(r"\b(?:this|the whole) (?:whole )?(?:chat|session|conversation)")
 
@@ -90,6 +92,7 @@ _INSTRUCTION = _pattern(
     r"\b(?:i'?d (?:rather|prefer)|i don't want you|we can(?:'t|not) (?:change|add|touch|use))",
     r"\b(?:off[- ]limits|off the table|hands off|out of scope|not allowed to)",
     rf"\b(?:(?:must|should|may|can) ?(?:not|n't|never)|not to) be {_CHANGED}",
+    r"\b(?:must|may) ?(?:not|n't|never) (?:change|break)",
     r"\b(?:must|ha(?:s|ve) to|needs? to) (?:still|stay|remain|keep)",
     r"^(?:\S+ ){1,3}only(?:,| please|\W*$)",
 )
@@ -103,6 +106,10 @@ _REQUIREMENT = _pattern(
 _FAULT = _pattern(
     r"\b(?:bug|crash\w*|fail\w*|errors?|exception|traceback|regression|broken|wrong|hangs?"
     r"|should\w*|shouldn't|expected|instead of|doesn't|does not|isn't|never \w+s|happens?)"
+)
+_ENGLISH = _pattern(
+    rf"\b(?:the|is|are|to|of|and|not|it|this|that|with|for|on|when|after|gives|{_WORK}|\w+n't)",
+    _FAULT.pattern,
 )
 _SHOWS_A_RESULT = re.compile(r"\b(?:gives|gave|returns|prints|shows|raises|throws)\b")
 _NEW_TASK = _pattern(
@@ -151,6 +158,7 @@ class Wording:
         self._quote_edges = [at for each in _QUOTED.finditer(self._text) for at in each.span()]
         paste = _PASTE.search(self._text)
         self._own_until = paste.end() if paste else len(self._text)
+        self._is_foreign = not _ENGLISH.search(_plain(self._text))
         self._reports_a_fault = bool(_FAULT.search(_plain(self._text)))
 
     @property
@@ -172,6 +180,8 @@ class Wording:
             return False
         if plain.endswith("?") and not _REQUEST.match(plain):
             return False
+        if self._is_foreign:
+            return True  # Only the judge can tell.
         is_requirement = _REQUIREMENT.search(plain) and not self._reports_a_fault
         return bool(is_requirement or _INSTRUCTION.search(plain)) or self.is_rule(sentence)
 

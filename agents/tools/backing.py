@@ -1,5 +1,6 @@
 """What the tools that take evidence share: its arguments, running the check, and the grade."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Annotated, TypeVar
 
@@ -21,7 +22,7 @@ OUTPUT_SHOWN = 4000
 
 FAULTS: dict[Fault, str] = {
     "missing": "is in no result that you have seen",
-    "echo": "is words that you supplied yourself, or a file that you changed",
+    "echo": "is words that you supplied yourself, or from a file that you changed",
     "scrap": "is too short to show anything, so quote its whole line",
 }
 
@@ -30,12 +31,16 @@ def _as_list(value: object) -> object:
     return [value] if isinstance(value, str) and value else value or []
 
 
+def _as_ids(value: object) -> object:
+    return re.findall(r"\w+", value) if isinstance(value, str) else value or []
+
+
 def _as_check(value: object) -> object:
     return ABOVE if value is True else value or ""
 
 
 FindingId = Annotated[str, StringConstraints(strip_whitespace=True, to_upper=True)]
-FindingIds = Annotated[list[FindingId], BeforeValidator(_as_list)]
+FindingIds = Annotated[list[FindingId], BeforeValidator(_as_ids)]
 Quotes = Annotated[
     list[Annotated[str, Field(max_length=4000)]], Field(max_length=20), BeforeValidator(_as_list)
 ]
@@ -161,7 +166,9 @@ def _checked(arguments: EvidenceArguments, actor: str, session: Session) -> Back
         if each.fault and (in_a_file := trace(each.quote.text, sources)).quote.path:
             traced[index] = in_a_file
     backing = _backing(traced)
-    check = ran.check.model_copy(update={"commit": ran.commit})
+    # A check on `HEAD` is about the session's own files, and must follow them as they change.
+    commit = None if ran.commit in session.started.commits else ran.commit
+    check = ran.check.model_copy(update={"commit": commit})
     return replace(backing, check=check) if backing.is_found else backing
 
 
@@ -175,7 +182,8 @@ def _latest_run(
 def _check_of(arguments: EvidenceArguments, actor: str, session: Session) -> FindingCheck:
     lead = bee.lead if (bee := session.swarm.bees.get(actor)) else None
     with_edits = arguments.check_in.lower() == EDITS
-    commit = None if with_edits else arguments.check_in or None
+    is_commit = arguments.check_in.lower() not in (EDITS, "clean", "")
+    commit = arguments.check_in if is_commit else None
     start = (lead and lead.checkout) or session.started.commits[1]
     end = session.swarm.trees.get(actor) if with_edits else lead and lead.tree
     return FindingCheck(

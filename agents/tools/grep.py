@@ -16,7 +16,7 @@ from store.masking import Masker
 
 AROUND = 250
 """How many characters of a long line are shown on each side of where a match starts."""
-MOST_CONTEXT = 50
+MOST_CONTEXT = 200
 LARGEST_PATTERN = 100_000
 _TOKEN = regex.compile(r"(?s)\{(\d{1,9})[\d,]*\}|\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|.")
 

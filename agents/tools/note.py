@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Annotated
 
-from pydantic import StringConstraints, WithJsonSchema
+from pydantic import BeforeValidator, StringConstraints, WithJsonSchema
 
 from agents import disputes
 from agents.tools.backing import (
@@ -43,7 +43,7 @@ OneOrMore = Annotated[FindingIds, WithJsonSchema({"type": "string"})]
 class NoteArguments(EvidenceArguments):
     text: Annotated[str, StringConstraints(strip_whitespace=True, max_length=LONGEST_NOTE)] = ""
     """One claim, in a sentence or two that make sense to a bee that has not seen your work."""
-    guess: bool = False
+    guess: Annotated[bool, BeforeValidator(lambda value: value or False)] = False
     """True for a suspicion that you have not shown."""
     builds_on: FindingIds = []
     """The findings that this one would fall with, such as ["F2"]."""
@@ -190,7 +190,8 @@ class _Noting:
             )
             self._receipt.append(f"It now builds on {', '.join(self._ground) or 'nothing'}.")
         severity = self._arguments.severity
-        if severity and self._session.started.playbook.reviews and not finding.priority:
+        is_unranked = not (finding.priority or finding.proposed.severity)
+        if severity and is_unranked and self._session.started.playbook.reviews:
             events.append(FindingRanked(finding=finding.id, priority=priority_of(severity)))
         better = next((each for each in events if isinstance(each, FindingStrengthened)), None)
         return finding.note.strengthened(better) if better else finding.note, events
@@ -200,9 +201,10 @@ class _Noting:
         if finding.status == "retracted":
             _check_contest(self._board, finding, backing, self._bee)
         grade = GRADES.index(note.grade)
-        guess = self._arguments.guess and note.guess
-        is_better = backing.weight > grade or (backing.weight == grade and finding.is_stale)
-        is_news = is_better or guess != note.guess or finding.status == "retracted"
+        # Its own bee cannot make a fact of a guess by saying it again.
+        is_confirmed = note.bee != self._bee or _is_new(backing, note)
+        guess = note.guess and (self._arguments.guess or not is_confirmed)
+        is_news = backing.weight > grade or guess != note.guess or finding.status == "retracted"
         if not (backing.is_found and is_news):
             because = f": {backing.problem}" if backing.problem else ""
             self._receipt.append(f"{finding.id} stays as it is, {note.label}{because}.")
@@ -232,14 +234,14 @@ class _Noting:
             yield from self._dispute(finding.id, successor.id)
 
     def _supersede(self, note: FindingProposed, wrong: Finding) -> Iterator[Payload]:
-        if wrong.note.bee == self._bee or disputes.outweighs(note, wrong.note):
+        if wrong.is_only_by(self._bee) or disputes.outweighs(note, wrong.note):
             self._receipt.append(retraction_receipt(self._board, wrong))
             yield from disputes.overturning(note.finding, wrong.id, self._bee)
             return
         self._receipt.append(
             f"{wrong.id} is {wrong.note.grade}, and only evidence as good can retract it."
         )
-        if note.weight:
+        if note.weight and not disputes.is_only_absence(note.evidence):
             yield from self._dispute(note.finding, wrong.id)
         elif self._session.terms.models:
             yield ConflictSuspected(finding=note.finding, other=wrong.id)
@@ -266,15 +268,19 @@ def _check_contest(board: Board, finding: Finding, backing: Backing, actor: str)
     is_the_users = not (retraction.by or retraction.by_author or retraction.superseded_by)
     if is_the_users or finding.was_contested or actor == QUEEN:
         raise ToolError(f"{opening} That cannot be contested. Note what is new.")
-    before = {each.text for each in note.evidence if each.source}
-    is_new = any(each.text not in before for each in backing.quotes)
     successor = board.findings.get(retraction.superseded_by or "")
     needed = max(successor.note.weight if successor else 0, 1)
-    if backing.weight < needed or not (is_new or backing.check not in (None, note.check)):
+    if backing.weight < needed or not _is_new(backing, note):
         because = f" Here, {backing.problem}." if backing.problem else ""
         raise ToolError(
             f"{opening} To contest that takes new evidence that is {GRADES[needed]}.{because}"
         )
+
+
+def _is_new(backing: Backing, note: FindingProposed) -> bool:
+    before = {each.text for each in note.evidence if each.source}
+    has_more = any(each.text not in before for each in backing.quotes)
+    return has_more or backing.check not in (None, note.check)
 
 
 def _words(text: str) -> str:

@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field, StringConstraints
 
 from agents import disputes
+from agents.permissions import assess
 from agents.tools.backing import FindingId, FindingIds, Quotes, known, quoted_backing
 from agents.tools.note import retraction_receipt
 from agents.tools.tool import Arguments, BoardTool, Output, ToolError
@@ -39,6 +40,10 @@ class Withdraw(BoardTool[WithdrawArguments]):
         if finding.note.bee != bee:
             raise ToolError(
                 f"{name} is not yours. Note your evidence, and let it supersede {name}."
+            )
+        if not finding.is_only_by(bee):
+            raise ToolError(
+                f"Others have backed {name}. Note your evidence, and let it supersede it."
             )
         reason = f"{bee} withdrew it: {arguments.reason}"
         retraction = FindingRetracted(finding=name, reason=reason, by_author=True, by=bee)
@@ -81,8 +86,13 @@ class Retract(BoardTool[RetractArguments]):
             if stands and disputes.outweighs(right.note, wrong.note):
                 return receipt, [*disputes.overturning(right.id, wrong.id, bee, arguments.reason)]
         own = quoted_backing(arguments.evidence, transcript)
-        was_run = any(quote.source in transcript.checks for quote in own.quotes)
-        if own.is_found and (was_run or own.weight >= wrong.note.weight):
+        runs = (transcript.checks.get(quote.source or 0) for quote in own.quotes)
+        # A check that only prints a file has reproduced nothing.
+        was_run = any(ran and not assess(ran.check.command).only_reads for ran in runs)
+        is_enough = own.is_found and not (
+            wrong.note.weight and disputes.is_only_absence(own.quotes)
+        )
+        if is_enough and (was_run or own.weight >= wrong.note.weight):
             reason = f"{bee} found it wrong: {arguments.reason}"
             return receipt, [FindingRetracted(finding=wrong.id, reason=reason, by=bee)]
         raise ToolError(
@@ -140,11 +150,13 @@ def _settlement(
         is_settled = is_settler or all(each and each.holds == BOTH for each in others)
     else:
         winner, loser = sorted(dispute.sides, key=lambda side: side.id != holds)
-        if is_settler and not disputes.outweighs(winner.note, loser.note):
+        is_settled = is_settler or loser.note.bee == bee
+        if is_settled and not (
+            loser.is_only_by(bee) or disputes.outweighs(winner.note, loser.note)
+        ):
             raise ToolError(
                 f"{loser.id} is {loser.note.grade}, and {holds} is {winner.note.label}. "
                 f'First note confirms="{holds}" with evidence that is as good.'
             )
-        is_settled = is_settler or loser.note.bee == bee
     if is_settled:
         yield from disputes.settling(dispute, holds, answer.reason, bee)

@@ -9,6 +9,8 @@ from agents.tools.tool import Arguments, Output, ToolError, WorkspaceTool
 from agents.workspace import Ran, Workspace, WorkspaceError
 from agents.workspace.settings import LONGEST_TIMEOUT
 
+TIMED_OUT = "ran out of time and was ended; narrow the command or raise `timeout`"
+
 _TEST_RUN = re.compile(
     r"""(?mx)
     (?:^|[;&|(]|\bdo\b|\bthen\b) [ \t]*+
@@ -79,5 +81,5 @@ def is_test_run(command: str) -> bool:
 
 def _ending(ran: Ran) -> str:
     if ran.timed_out:
-        return "ran out of time and was ended; narrow the command or raise `timeout`"
+        return TIMED_OUT
     return "ended from outside" if ran.exit_code is None else f"exit code {ran.exit_code}"

@@ -27,7 +27,13 @@ Reply with one line for each pair:
 2. WRONG F3: why, in a sentence (they conflict, and the other's evidence shows that F3 is wrong)
 3. CONFLICT (they conflict, and the evidence does not show which is wrong)"""
 
-_ANSWER = re.compile(r"^\W*(\d+)\b.*?\b(?:BOTH|(CONFLICT)|WRONG\W+(F\d+)\W*(.*))", re.MULTILINE)
+_NUMBERED = re.compile(r"^\W*(?:pair\W*)?(\d{1,3})\b(.*)", re.IGNORECASE | re.MULTILINE)
+_ANSWER = re.compile(
+    r"\b(?:WRONG\W+(?P<wrong>F\d+)|(?P<named>F\d+)\W+(?:is\W+)?WRONG|BOTH|(?:NO|NOT)\b"
+    r"|(?P<conflict>CONFLICT))\b[\s*:.,\u2013\u2014-]*(?P<why>.*)",
+    re.IGNORECASE,
+)
+"""The first of these in a line is the answer, so "NO CONFLICT" is none."""
 
 
 class Confirmer:
@@ -59,10 +65,14 @@ class Confirmer:
 
     def _act_on(self, pairs: tuple[Pair, ...], reply: str) -> Iterator[Draft]:
         confirmed = {}
-        for number, conflict, wrong, why in _ANSWER.findall(reply):
-            pair = pairs[int(number) - 1] if 0 < int(number[:9]) <= len(pairs) else None
-            if pair and (conflict or wrong in pair):
-                confirmed[pair] = wrong, why.strip()[:400]
+        for number, line in _NUMBERED.findall(reply):
+            if 0 < int(number) <= len(pairs) and (answer := _ANSWER.search(line)):
+                pair, wrong = (
+                    pairs[int(number) - 1],
+                    (answer["wrong"] or answer["named"] or "").upper(),
+                )
+                if answer["conflict"] or wrong in pair:
+                    confirmed[pair] = wrong, answer["why"].strip()[:400]
         yield ConflictsAnswered(confirmed=tuple(confirmed))
         # Retractions first, since each can make a dispute needless.
         for pair, (wrong, why) in sorted(confirmed.items(), key=lambda each: not each[1][0]):

@@ -34,7 +34,7 @@ NEAREST = 12
 """A new finding is compared with this many, so comparisons grow in step with the findings."""
 SHOWN_TO_PUBLISH = 4
 NEAR_A_GUESS = 2
-"""A guess that is among this many nearest is suspected whatever the judge says."""
+"""A guess and a backed finding that are this near are suspected, whatever the judge says."""
 
 
 class Keeper:
@@ -71,7 +71,7 @@ class Keeper:
         await self._journal.decide(lambda _: self._publish(errand, judged, wanted))
 
     async def _welcome(self, errand: Errand) -> None:
-        wanted = await self._ask_receivers(errand) if errand.finding.published else {}
+        wanted = {} if errand.finding.was_withheld else await self._ask_receivers(errand)
         await self._journal.decide(lambda _: [self._offer(errand, wanted)])
 
     async def _compare(self, finding: Finding) -> FindingCompared:
@@ -168,7 +168,8 @@ class Keeper:
                 continue
             is_conflict = relation in ("supersedes", "contradicts")
             # A guess is the likeliest to be wrong, and the judge misses some conflicts.
-            tests_a_guess = rank < NEAR_A_GUESS and earlier.note.guess and finding.note.weight
+            weaker, stronger = sorted((earlier.note, finding.note), key=lambda note: note.weight)
+            tests_a_guess = rank < NEAR_A_GUESS and weaker.guess and stronger.weight
             if is_conflict and not settings.confirm:
                 wrong = name if relation == "supersedes" else ""
                 yield from conflicts.consequences(self._board, (name, finding.id), wrong)

@@ -15,14 +15,16 @@ from store.projections.swarm import Summons
 _OPENING = r"(?:^|[.;:!?,\n] *|\b(?:and|then) )(?:please |also )?"
 _CHANGE = re.compile(
     _OPENING + r"(?:fix|correct|mend|repair|change|edit|add|remove|delete|rename|replace|update"
-    r"|implement|refactor|rewrite|patch|bump|apply|move|convert|migrate) ",
+    r"|implement|refactor|rewrite|patch|bump|apply|make|write|set|create|move|convert|migrate) ",
     re.IGNORECASE,
 )
-_INQUIRY = re.compile(
-    r"(?:please )?(?:find|look|list|locate|search|read|trace|check|explain|investigate|reproduce"
-    r"|measure|review|assess|plan|design|map|count|compare|summari[sz]e|why|what|where|which|how)\b",
-    re.IGNORECASE,
+_ASKS = (
+    r"(?:find|look|list|locate|search|read|trace|check|explain|investigate|reproduce|measure|review"
+    r"|assess|plan|design|map|count|compare|summari[sz]e|say|tell|show|report|give|run|quote|note"
+    r"|why|what|where|which|how|whether)\b"
 )
+_INQUIRY = re.compile(rf"(?:please )?{_ASKS}", re.IGNORECASE)
+_SECOND_JOB = re.compile(rf"\b(?:and|then) (?!{_ASKS})\w+ (?:it|them|an?|the)\b", re.IGNORECASE)
 
 
 class Spawner:
@@ -71,5 +73,7 @@ def _delegated_role(
 ) -> str | None:
     """Only a role that makes patches keeps its edits, so it gets every task that may need one."""
     workers = [role for role in roles if playbook.roles[role].makes_patches]
-    only_asks = (judged or _INQUIRY.match(task)) and not _CHANGE.search(task)
+    only_asks = (judged or _INQUIRY.match(task)) and not (
+        _CHANGE.search(task) or _SECOND_JOB.search(task)
+    )
     return judged if not workers or judged in workers or only_asks else workers[0]

@@ -122,6 +122,7 @@ class Board:
                 finding.nearest = data.nearest
             case FindingPublished() | FindingWithheld():
                 finding.published = isinstance(data, FindingPublished)
+                finding.was_withheld |= not finding.published
             case FindingRanked():
                 finding.priority = data.priority
             case FindingOffered():
@@ -188,8 +189,6 @@ class Board:
 
     def _strengthen(self, finding: Finding, data: FindingStrengthened) -> None:
         finding.strengthenings.append(data)
-        if data.evidence:
-            finding.changed, finding.checked = (), None
         if data.confirmed_by:
             self._decided_by[data.confirmed_by].add(finding.id)
         if data.builds_on is not None:

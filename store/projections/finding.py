@@ -42,6 +42,8 @@ class Finding:
     nearest: tuple[str, ...] | None = None
     published: bool | None = None
     """None until the keeper has decided."""
+    was_withheld: bool = False
+    """The keeper's own decision. A bee's better evidence may publish the finding after all."""
     status: Status = "active"
     status_since: int = 0
     """The event that gave the finding its status."""
@@ -79,6 +81,10 @@ class Finding:
     def opponents(self) -> list["Finding"]:
         sides = (side for dispute in self.disputes if dispute.is_open for side in dispute.sides)
         return [side for side in sides if side is not self]
+
+    def is_only_by(self, bee: str) -> bool:
+        """Whether a bee can take it back alone, as no other has put evidence behind it."""
+        return {self.note.bee, *(each.by for each in self.strengthenings)} == {bee}
 
     def as_json(self) -> FindingJson:
         return {

@@ -138,6 +138,8 @@ COMMENTED = '1\t# The rate is rounded\n2\t# before it is used.\n3\tsay("a \\"net
         ("read", {}, COMMENTED, "The rate is rounded before it is used."),
         ("read", {}, COMMENTED, 'say("a "net" price")'),
         ("shell", {"command": "pytest"}, "\x1b[31m1 failed\x1b[0m in 0.31s", "1 failed in 0.28s"),
+        ("shell", {"command": "python -c 'print(count([1, 2, 3]))' 2>&1"}, "2", "2"),
+        ("shell", {"command": "python x.py"}, "flag: False\nFalse", "False"),
         ("shell", {"command": "python x.py"}, "True\n[exit code 0]", "True"),
         ("shell", {"command": "node -e 'log(parse(\"a=1\"))'"}, "{ a: '1' }", "{ a: '1' }"),
         ("shell", {"command": "python -c 'print(\"misses\", m)'"}, "misses []", "misses []"),
@@ -195,4 +197,40 @@ def test_a_search_that_found_nothing_can_be_cited_and_no_other_silence():
     assert traced(history, "[No line matches.]").search == "grep retry src"
     assert traced(history, "grep retry: no matches").search == "grep retry src"
     assert traced(history, "[no output]").search == "git grep backoff"
-    assert traced(history, "no matches for timeout").source is None
+    for vague in ("no matches for timeout", "no results", "[exit code 1]"):
+        assert traced(history, vague).source is None
+
+
+@pytest.mark.parametrize("command", ["grep -q RATE shop.py", "echo a | grep b", "grep a b > c"])
+def test_a_silent_command_is_not_always_a_search_that_found_nothing(command):
+    history = History()
+    history.exchange("shell", {"command": command}, "[no output]\n[exit code 0]")
+
+    assert traced(history, "[no output]").source is None
+
+
+@pytest.mark.parametrize(
+    ("output", "quote"),
+    [
+        ("1", "-1"),
+        ("-10.50", "10.50"),
+        ("1\n[exit code 0]", "0"),
+        ("NoneType", "None"),
+        ("2023-12-01 00:00:00", "2024-03-01 00:00:00"),
+        ("req.fresh: false", "res.ok: false"),
+        ("- verify=False", "+ verify=False"),
+        ("a.size: 5\nb.size: 100", "a.size: 100"),
+    ],
+)
+def test_a_quote_with_another_value_is_not_found(output, quote):
+    history = History()
+    history.exchange("shell", {"command": "python x.py"}, output)
+
+    assert traced(history, quote).source is None
+
+
+def test_a_value_that_the_command_prints_as_such_backs_nothing():
+    history = History()
+    history.exchange("shell", {"command": "python -c 'import cart; print(42)'"}, "42")
+
+    assert traced(history, "42").source is None

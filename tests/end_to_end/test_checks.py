@@ -162,6 +162,31 @@ def test_hive_check_doubts_what_todays_files_no_longer_show(hive, serve, reposit
     hive.assert_replays()
 
 
+def test_a_failed_check_is_not_undone_by_a_bee_that_has_the_old_files(hive, serve, repository):
+    on_head = note("count() is one short.", "count: 2", check=COUNT, check_in="HEAD")
+    serve({"bee-1": [on_head, "See [F1].", on_head]})
+    hive(*bees(1))
+    write(repository, MENDED)
+    hive("check", code=1)
+
+    hive("resume")
+
+    assert hive.events("--type", "bee.woken")
+    assert hive.findings()["F1"]["status"] == "doubted"
+
+
+def test_a_review_of_another_branch_is_checked_only_there(hive, serve, repository):
+    git(repository, "switch", "--quiet", "--create", "topic")
+    commit(repository, MENDED)
+    git(repository, "switch", "--quiet", "-")
+    serve({"bee-1": [note("It now counts all.", "count: 3", check=COUNT)]})
+    hive("run", "topic", "-p", "review")
+
+    assert "another branch" in hive.refusal("check")
+    git(repository, "switch", "--quiet", "topic")
+    assert hive.json("check")["checks"][0]["holds"]
+
+
 def test_a_finding_whose_check_held_on_todays_files_is_reused(hive, serve, repository):
     serve({"bee-1": [SHORT]})
     first = hive.json(*bees(1))["session"]

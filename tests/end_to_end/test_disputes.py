@@ -91,6 +91,8 @@ def test_a_claim_that_later_notes_overturn_is_retracted_with_the_default_judge(
     [
         ("**1.** WRONG F1: The file says 19%.", ["retracted", "active"]),
         ("1. WRONG F2: I feel so.", ["disputed", "disputed"]),
+        ("Pair 1: f1 is wrong", ["retracted", "active"]),
+        ("1. F1 and F2: NO CONFLICT", ["active", "active"]),
         ("1. CONFLICT", ["disputed", "disputed"]),
         ("1. BOTH, there is no CONFLICT\n2. WRONG F1", ["active", "active"]),
     ],
@@ -123,20 +125,43 @@ def test_a_judge_that_is_let_act_alone_retracts_only_when_very_sure(
     assert not server.of(CONFIRM)
 
 
-def test_a_scrap_retracts_and_disputes_nothing(hive, serve):
+@pytest.mark.parametrize(("quote", "is_found"), [("def", False), ("[No file matches.]", True)])
+def test_a_scrap_or_an_empty_search_retracts_and_disputes_nothing(hive, serve, quote, is_found):
     cues = Cues()
-    corrupt = note("The database is corrupt", "def", supersedes="F1")
+    corrupt = note("The database is corrupt", quote, supersedes="F1")
     serve({
         "bee-1": [READ, note("It is 19%.", RATE), cues.reply("Done.", gives="noted")],
-        "bee-2": [READ, cues.reply(corrupt, awaits="noted")],
+        "bee-2": [[READ, PAUSE], cues.reply(corrupt, awaits="noted")],
     })  # fmt: skip
 
     hive(*bees(2))
 
     assert [(each["status"], each["verified"]) for each in hive.findings().values()] == [
         ("active", True),
-        ("active", False),
+        ("active", is_found),
     ]
+
+
+def test_an_author_alone_neither_confirms_its_guess_nor_drops_what_another_backed(hive, serve):
+    cues = Cues()
+    second_thoughts = [
+        note("Perhaps not.", guess=True, supersedes="F1"),
+        call("withdraw", finding="F1", reason="I am unsure."),
+        note("", RATE, confirms="F2"),
+    ]
+    guesses = [note("It may add 19%.", guess=True), note("It may be the rate.", RATE, guess=True)]
+    serve({
+        "bee-1": [READ, guesses, cues.reply(second_thoughts, gives="noted", awaits="backed")],
+        "bee-2": [
+            cues.reply(call("note", confirms="F1", **PROOF), awaits="noted"),
+            cues.reply("Done.", gives="backed"),
+        ],
+    })  # fmt: skip
+
+    hive(*bees(2))
+
+    assert statuses(hive) == ["active"] * 3
+    assert [each["guess"] for each in hive.findings().values()] == [False, True, True]
 
 
 def quarrel(hive, first, settler=()):

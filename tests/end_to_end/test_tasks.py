@@ -32,6 +32,7 @@ def test_a_workers_first_request_holds_what_its_task_cites(hive, serve, cited):
         ("Correct the cast in cart.py", {}, "worker"),
         ("The count in cart.py must not be one short", {}, "worker"),
         ("Find the slip in cart.py and fix it", {"role": "investigator"}, "worker"),
+        ("Locate the count and raise it by one", {}, "worker"),
         ("Find out why the count is short", {}, "investigator"),
     ],
 )

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import Hive
+from tests.support.model_server import call
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 SESSION, FORK = "v6b2j2", "uakjae"
@@ -46,3 +47,28 @@ def test_a_session_of_the_first_format_can_still_be_changed_and_searched(old):
     assert old.findings(SESSION)["F1"]["status"] == "active"
     assert old.events(FORK, "--grep", "be brief")
     assert old.json("verify")["ok"]
+
+
+def test_a_dispute_that_a_finding_settled_opens_again_and_is_settled_on_resuming(
+    hive, serve, tmp_path
+):
+    shutil.copy(FIXTURES / "store-0002.sqlite", tmp_path / "log.sqlite")
+    both = call("settle", between=["F2", "F3"], holds="both", reason="They are of other goods.")
+    serve(lambda request: both if "call `settle`" in request.last else "Done.")
+    old = Hive(hive.folder, hive.environ, store=tmp_path / "log.sqlite")
+
+    def standing():
+        return [(each["status"], each["grade"]) for each in old.findings().values()]
+
+    assert old.json("verify")["ok"]
+    assert standing() == [
+        ("retracted", "claimed"),
+        ("active", "quoted"),
+        ("active", "claimed"),
+        ("active", "quoted"),
+    ]
+    assert "Retracted" not in old.json("report")["report"]
+    old("retract", "F4", "--reason", "It settles nothing.")
+    assert [status for status, _ in standing()[1:3]] == ["disputed", "disputed"]
+    old("resume")
+    assert [status for status, _ in standing()[1:3]] == ["active", "active"]
