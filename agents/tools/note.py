@@ -18,7 +18,7 @@ from agents.tools.backing import (
     backing_of,
     known,
 )
-from agents.tools.tool import Output, ToolError
+from agents.tools.tool import Arguments, Output, ToolError
 from judges.points.review import priority_of
 from store.events.dispute import ConflictSuspected, DisputeAnswered
 from store.events.event import QUEEN, Payload
@@ -40,9 +40,12 @@ LONGEST_NOTE = 8000
 OneOrMore = Annotated[FindingIds, WithJsonSchema({"type": "string"})]
 
 
-class NoteArguments(EvidenceArguments):
+class _Claim(Arguments):
     text: Annotated[str, StringConstraints(strip_whitespace=True, max_length=LONGEST_NOTE)] = ""
     """One claim, in a sentence or two that make sense to a bee that has not seen your work."""
+
+
+class NoteArguments(EvidenceArguments, _Claim):
     guess: Annotated[bool, BeforeValidator(lambda value: value or False)] = False
     """True for a suspicion that you have not shown."""
     builds_on: FindingIds = []

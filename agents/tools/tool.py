@@ -46,9 +46,16 @@ class Output:
 
 @cache
 def _parameters(arguments: type[Arguments]) -> dict[str, Any]:
+    """Every request repeats the schemas, so they say only once that an argument is optional."""
     parameters = arguments.model_json_schema()
     for described in (parameters, *parameters["properties"].values()):
         described.pop("title", None)
+        match described.get("anyOf"):
+            case [kind, {"type": "null"}]:
+                del described["anyOf"]
+                described.update(kind)
+        if not described.get("default"):
+            described.pop("default", None)
     return parameters
 
 

@@ -73,7 +73,7 @@ def test_500_turns_in_8000_tokens_keep_their_constraint_and_replay(hive, serve):
 
 def test_a_constraint_and_a_correction_outlast_three_compactions(hive, serve):
     configure(window(8000))
-    cues, claim, delivery = Cues(), "The rate is too high.", "Another bee put this on the board"
+    cues, claim, delivery = Cues(), "The rate is too high.", "Board: F1"
 
     def work(turn, request):
         if delivery in request.last:
@@ -131,7 +131,7 @@ def test_the_judge_chooses_what_stays_word_for_word(hive, serve, way):
     def is_needed(state, name):
         return 0.9 if state["items"][name].startswith("read: a") else 0.1
 
-    with judged(hive, "context.compact", is_needed, way, window(10_000) + "compact_to = 0.6"):
+    with judged(hive, "context.compact", is_needed, way, window(10_000) + "compact_to = 0.65"):
         hive(*bees(1))
 
     whole = [text[2] for text in results(server.of("bee-1")[-1]) if "recall(" not in text]

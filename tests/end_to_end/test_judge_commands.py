@@ -127,4 +127,4 @@ def test_with_64_bees_comparisons_grow_with_the_findings_and_not_their_square(tm
     counts = anyio.run(verdicts)
 
     assert counts["findings"] == 512
-    assert 3 * 512 < counts["hive.relate"] <= 4 * 512
+    assert 11 * 512 < counts["hive.relate"] <= 12 * 512

@@ -45,12 +45,16 @@ def triage(repository, command=None, *options):
     done = hive("run", "--json", "--judge", "none", *options, code=None)
     hive.assert_replays()
     result = done.json
-    standing = [finding for finding in result["findings"] if finding["status"] != "retracted"]
-    for finding in standing:
-        assert (finding["status"], finding["verified"]) == ("active", True), finding
-        assert "First guess" not in finding["text"]
+    for finding in result["findings"]:
+        assert (finding["status"], finding["grade"]) == ("active", "quoted"), finding
+        assert not finding["guess"], "a first guess is confirmed or retracted"
     assert git(repository, "status", "--porcelain", "--ignored", "--branch") == status
-    return Triage(done.code, result["report"], [finding["text"] for finding in standing])
+    return Triage(done.code, result["report"], [each["text"] for each in cited(result)])
+
+
+def cited(result):
+    answer = result["report"].partition("## Findings")[0]
+    return [each for each in result["findings"] if f"[{each['id']}]" in answer]
 
 
 def reproduces(cause, repository):
@@ -79,6 +83,7 @@ def test_the_sample_has_four_causes_and_a_bee_is_corrected(tmp_path, monkeypatch
     board = hive.findings()
     (guess,) = [each for each in board.values() if git(shop, "rev-parse", "HEAD~3") in each["text"]]
     assert board[guess["superseded_by"]]["text"] == result.cause_of("test_invoice_date")
+    assert [each for each in board.values() if each["status"] == "retracted"] == [guess]
     corrections = [event["data"] for event in hive.events("--type", "correction.delivered")]
     assert (guess["id"], guess["bee"]) in [(each["finding"], each["to"]) for each in corrections]
 
@@ -99,9 +104,8 @@ def test_a_triage_that_is_killed_twice_resumes_to_the_same_cause(tmp_path):
             wait_for(lambda after=after: runs.stat().st_size >= after)
             process.kill()
         assert process.returncode == -signal.SIGKILL
-    hive("resume")
 
-    (cause,) = [each for each in hive.findings().values() if each["status"] != "retracted"]
+    (cause,) = cited(hive.json("resume"))
     assert (cause["status"], cause["verified"]) == ("active", True)
     assert HASH.findall(cause["text"]) == [culprit]
     hive.assert_replays()
