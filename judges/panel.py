@@ -162,8 +162,9 @@ def _cascade(
 def _default(point_name: str, environ: Mapping[str, str], small_model: str | None) -> str:
     if environ.get("TYPESAFE_API_KEY", "").strip():
         return "jev"
-    if point_name in Card.read().scores:
-        return "local"
-    if small_model and POINTS[point_name].kind not in ("safety", "per item"):
-        return f"llm:{small_model}"
-    return NONE
+    card, kind = Card.read(), POINTS[point_name].kind
+    if point_name in card.scores:
+        # Where the local judge may not act, a question that seldom comes up is worth a model call.
+        is_passed_on = small_model and kind == "occasional" and not card.allows(point_name)
+        return f"llm:{small_model}" if is_passed_on else "local"
+    return f"llm:{small_model}" if small_model and kind not in ("safety", "per item") else NONE

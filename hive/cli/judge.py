@@ -163,13 +163,15 @@ async def eval_(
         held_out_by_source() if built_in else {"": await _cases(invocation, file, labelled=True)}
     )
     async with open_panel(invocation.checkout(), judge, tell) as panel:
-        scored = {source: evaluate(await ask_cases(panel, part)) for source, part in parts.items()}
-    evaluation = next(iter(scored.values()))
+        judged = {source: await ask_cases(panel, part) for source, part in parts.items()}
+    evaluation = evaluate([each for part in judged.values() for each in part])
+    result = evaluation.model_dump(mode="json")
     if built_in:
-        results = {source: each.model_dump(mode="json") for source, each in scored.items()}
-        invocation.print(results, lambda _: say_by_source(scored))
+        scored = {source: evaluate(part) for source, part in judged.items()}
+        result |= {source: each.model_dump(mode="json") for source, each in scored.items()}
+        invocation.print(result, lambda _: say_by_source(scored))
     else:
-        invocation.print(evaluation.model_dump(mode="json"), lambda _: say_evaluation(evaluation))
+        invocation.print(result, lambda _: say_evaluation(evaluation))
     if plot:
         (invocation.folder / plot).write_text(reliability_svg(evaluation), encoding="utf-8")
     return (

@@ -33,8 +33,8 @@ from store.projections.swarm import Bee, Errand
 NEAREST = 12
 """A new finding is compared with this many, so comparisons grow in step with the findings."""
 SHOWN_TO_PUBLISH = 4
-NEAR_A_GUESS = 2
-"""A guess and a backed finding that are this near are suspected, whatever the judge says."""
+NEAR_A_CLAIM = 4
+"""A guess or a bare claim this near a backed finding is suspected, whatever the judge says."""
 
 
 class Keeper:
@@ -167,13 +167,13 @@ class Keeper:
             if earlier.status == "retracted":
                 continue
             is_conflict = relation in ("supersedes", "contradicts")
-            # A guess is the likeliest to be wrong, and the judge misses some conflicts.
-            weaker, stronger = sorted((earlier.note, finding.note), key=lambda note: note.weight)
-            tests_a_guess = rank < NEAR_A_GUESS and weaker.guess and stronger.weight
+            # What nothing backs is the likeliest to be wrong, and the judge misses many conflicts.
+            one_is_backed = bool(earlier.note.weight) != bool(finding.note.weight)
+            tests_a_claim = rank < NEAR_A_CLAIM and one_is_backed and settings.confirm
             if is_conflict and not settings.confirm:
                 wrong = name if relation == "supersedes" else ""
                 yield from conflicts.consequences(self._board, (name, finding.id), wrong)
-            elif (is_conflict or (tests_a_guess and is_screened)) and self._session.terms.models:
+            elif (is_conflict or (tests_a_claim and is_screened)) and self._session.terms.models:
                 yield ConflictSuspected(finding=finding.id, other=name)
             elif relation == "supports":
                 yield FindingRelated(finding=finding.id, other=name, relation=relation)

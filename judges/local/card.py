@@ -13,6 +13,7 @@ SCREENS = frozenset({"hive.relate", "tool.injection"})
 CHEAP_MISTAKES = frozenset(
     {
         "files.locate",  # The order of a list.
+        "hive.deliver",  # A finding's line, which the bee can still read on the board.
         "input.preflight",  # A hint.
         "memory.capture",  # A proposal.
         "memory.recall",  # A lesson's line.
@@ -22,7 +23,7 @@ CHEAP_MISTAKES = frozenset(
         "turn.completion",  # One reminder to check an edit that nothing has checked.
     }
 )
-"""A mistake costs about a line of context, so a good score on written cases is enough."""
+"""A mistake costs about a line of context, so only a poor written score holds the judge back."""
 
 
 class Card(BaseModel):
@@ -47,4 +48,5 @@ class Card(BaseModel):
         """Whether the judge's answers at this point take effect by default."""
         if point_name in SCREENS or self.recorded.get(point_name, 0) > 0:
             return True
-        return point_name in CHEAP_MISTAKES and self.scores[point_name] > 0
+        has_promise = point_name in self.recorded or self.scores[point_name] > 0
+        return point_name in CHEAP_MISTAKES and has_promise

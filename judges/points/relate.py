@@ -19,7 +19,10 @@ class RelateState(State):
 
 
 class Relate(ChoicePoint[RelateState, Relation]):
-    """Does the new finding supersede, contradict or support an earlier one?"""
+    """Does the new finding supersede, contradict or support an earlier one?
+
+    By default either kind of conflict is only a suspicion, for the run's own model to confirm.
+    """
 
     name = "hive.relate"
     state = RelateState
@@ -44,8 +47,7 @@ class Relate(ChoicePoint[RelateState, Relation]):
         needed = sure if state.same_bee else max(sure, self.settings.supersede)
         if state.may_supersede and chance["supersedes"] >= needed:
             return "supersedes"
-        # A wrong retraction costs more than a dispute, so a likely conflict opens one. A dispute
-        # costs a bee, so an answer that is merely flat does not.
+        # A likely conflict is worth looking into, and an answer that is merely flat is not.
         if chance["supersedes"] >= 0.5 or chance["supersedes"] + chance["contradicts"] >= sure:
             return "contradicts"
         return "supports" if chance["supports"] >= sure else "unrelated"
@@ -54,6 +56,8 @@ class Relate(ChoicePoint[RelateState, Relation]):
         conflict = label in ("supersedes", "contradicts")
         if decision == label:
             return 0
+        if self.settings.confirm and decision in ("supersedes", "contradicts"):
+            return 0 if conflict else 0.25  # One more pair in a batched call.
         if decision == "supersedes":
             return 5  # A finding that may be right is retracted.
         if decision == "contradicts":

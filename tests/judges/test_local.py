@@ -87,6 +87,15 @@ def test_a_point_that_it_was_not_trained_on_goes_to_the_small_model_or_to_nobody
     assert (panel.judge_for("memory.worth"), panel.judge_for("tool.risk")) == ("llm:p:m", "none")
 
 
+def test_where_it_may_not_act_a_rare_question_goes_to_the_small_model(make_panel):
+    panel = make_panel(None, small_model="p:m")
+    assert (panel.judge_for("memory.merge"), panel.mode_for("memory.merge")) == (
+        "llm:p:m",
+        "active",
+    )
+    assert (panel.judge_for("hive.publish"), panel.mode_for("hive.publish")) == ("local", "shadow")
+
+
 def test_a_cascade_passes_over_it_where_it_may_not_act(make_panel):
     own = {"turn.continue": PointSettings(judge="local,llm:p:m", mode="active")}
     panel = make_panel("local,llm:p:m", points=own)
