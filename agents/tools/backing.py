@@ -51,7 +51,7 @@ class EvidenceArguments(Arguments):
     evidence: Quotes = []
     """Short passages copied from the results of your earlier calls, or that `check` will print."""
     check: Command = ""
-    """A shell command that shows it, or "above" for the one whose output you quote."""
+    """A shell command that shows it. If you have run it, write "above": your quotes say which."""
     check_in: Command = ""
     """"edits" if the check needs the files that you changed or added; or a commit to run it on."""
 
