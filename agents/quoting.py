@@ -1,17 +1,30 @@
 """How a model is shown words that are not its user's."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
+from store.events.finding import FindingCheck
 from store.projections.finding import Finding
 
 LONGEST_LINE = 400
 LONGEST_QUOTE = 1200
 
 
-def described(finding: Finding) -> str:
+def described_together(findings: Iterable[Finding]) -> str:
+    """A check that several findings share is spelt out once."""
+    first: dict[FindingCheck | None, str] = {}
+    parts = []
+    for finding in findings:
+        parts.append(described(finding, first.get(finding.note.check)))
+        first.setdefault(finding.note.check, finding.id)
+    return "\n\n".join(parts)
+
+
+def described(finding: Finding, same_check_as: str | None = None) -> str:
     """Return a finding in full, with its standing and its evidence."""
     note, lines = finding.note, [finding.note.text]
-    if check := note.check:
+    if note.check and same_check_as:
+        lines.append(f"Check: that of {same_check_as}")
+    elif check := note.check:
         place = f" at {check.commit[:12]}" if check.commit else " with edits" * bool(check.edits)
         lines.append(f"Check{place}: {_clipped(check.command, LONGEST_QUOTE)}")
     for quote in note.evidence:

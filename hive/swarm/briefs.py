@@ -4,7 +4,7 @@ import re
 from string import Template
 
 from agents.kit import Kit
-from agents.quoting import described, in_a_line, quoted
+from agents.quoting import described_together, in_a_line, quoted
 from judges.points.routing import Route
 from store.events.bee import BeeSpawned, Thinking, Tier, ToolSchema
 from store.events.event import QUEEN
@@ -89,10 +89,11 @@ def settler_lead(playbook: Playbook, dispute: Dispute) -> Lead:
 
 
 def question(session: Session, prompt: str) -> str:
-    """The queen reads the evidence and the diffs once, for her report. Before, a line will do."""
+    """To see whether the goal is answered, a line of each finding will do."""
     board, started, is_report = session.board, session.started, prompt == "report"
-    findings = map(in_a_line if prompt == "watch" else described, board.shown())
-    reused = "\n\n".join(described(each) for each in board.reused() if not each.retraction)
+    shown = board.shown()
+    findings = "\n".join(map(in_a_line, shown)) if prompt == "watch" else described_together(shown)
+    reused = described_together(each for each in board.reused() if not each.retraction)
     retracted = [each.id for each in board.shown(retracted=True) if each.status == "retracted"]
     return _fill(
         started.playbook,
@@ -100,7 +101,7 @@ def question(session: Session, prompt: str) -> str:
         goal=session.frame.now.goal,
         overview=started.overview,
         known=reused and _fill(started.playbook, "known", findings=reused),
-        findings="\n\n".join(findings) or "None.",
+        findings=findings or "None.",
         change=started.change and _fill(started.playbook, "verdict", change=quoted(started.change)),
         retracted=", ".join(retracted) or "none",
         bees=_bees(session, list(session.swarm.bees.values()), diffs=is_report) or "None yet.",

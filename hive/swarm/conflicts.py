@@ -8,7 +8,7 @@ from itertools import islice
 from agents import disputes
 from agents.kit import Kit
 from agents.progress.side_calls import SideCall
-from agents.quoting import described
+from agents.quoting import described_together
 from store.events.dispute import ConflictsAnswered, ConflictsAsked, Pair
 from store.events.event import KEEPER, Payload
 from store.journal import Draft, Journal
@@ -95,9 +95,9 @@ def _question(board: Board, pairs: tuple[Pair, ...]) -> str:
     """Each finding is shown once, however many pairs it is in."""
     numbered = {n: pair for n, pair in enumerate(pairs, 1) if _is_undecided(board, pair)}
     names = sorted({name for pair in numbered.values() for name in pair}, key=number_of)
-    findings = (described(board.findings[name]) for name in names)
+    findings = described_together(board.findings[name] for name in names)
     lines = "\n".join(f"{number}. {one} and {other}" for number, (one, other) in numbered.items())
-    return "\n\n".join([*findings, lines])
+    return f"{findings}\n\n{lines}".strip()
 
 
 def _is_undecided(board: Board, pair: Pair) -> bool:
