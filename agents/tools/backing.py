@@ -224,7 +224,7 @@ def _failure(
         return "Nothing was published: hive stopped while the check ran. Make the call again."
     if error := latest[1].error:
         return f"Nothing was published: the check could not be run. {error}"
-    problem = backing.problem.replace(FAULTS["missing"], "is not in the check's output")
+    problem = backing.problem.replace(FAULTS["missing"], "is not in this one command's output")
     hint = ""
     if not arguments.check_in and actor in session.swarm.bees:
         hint = ' It has nothing of your $TMPDIR, and your files only with check_in="edits".'

@@ -196,6 +196,7 @@ class _Noting:
         is_unranked = not (finding.priority or finding.proposed.severity)
         if severity and is_unranked and self._session.started.playbook.reviews:
             events.append(FindingRanked(finding=finding.id, priority=priority_of(severity)))
+            self._receipt.append(f"It is ranked as a {severity}.")
         better = next((each for each in events if isinstance(each, FindingStrengthened)), None)
         return finding.note.strengthened(better) if better else finding.note, events
 
@@ -209,8 +210,9 @@ class _Noting:
         guess = note.guess and (self._arguments.guess or not is_confirmed)
         is_news = backing.weight > grade or guess != note.guess or finding.status == "retracted"
         if not (backing.is_found and is_news):
-            because = f": {backing.problem}" if backing.problem else ""
-            self._receipt.append(f"{finding.id} stays as it is, {note.label}{because}.")
+            because = "your evidence was found, and is no better" if backing.is_found else ""
+            because = backing.problem or because or "you gave no evidence"
+            self._receipt.append(f"{finding.id} stays {note.label}: {because}.")
             return
         # A guess that is confirmed by weaker evidence than its own keeps its own.
         kept = backing if backing.weight >= grade else Backing(note.evidence, note.check)
