@@ -18,7 +18,8 @@ ADVICE: dict[Status, str] = {
 }
 DISPUTE = (
     "Your finding {own} is disputed: it seems that these cannot both be true.\n{sides}\n"
-    "Check what you need to, then call `settle` to say which holds, or that both do."
+    "Check what you need to. If you can prove the other wrong, note that with `supersedes`. "
+    "Otherwise call `settle` to say which holds, or that both do."
 )
 
 

@@ -49,7 +49,7 @@ Command = Annotated[str, StringConstraints(strip_whitespace=True), BeforeValidat
 
 class EvidenceArguments(Arguments):
     evidence: Quotes = []
-    """Short passages copied from the results of your earlier calls, or that `check` will print."""
+    """Short passages copied from earlier results. With a `check`, from its output or from files."""
     check: Command = ""
     """A shell command that shows it. If you have run it, write "above": your quotes say which."""
     check_in: Command = ""

@@ -135,7 +135,9 @@ class Settle(BoardTool[SettleArguments]):
             losers = [side for side in dispute.sides if holds not in (side.id, BOTH)]
             outcome = retraction_receipt(session.board, losers[0]) if losers else "Both stand."
             return Output(f"Settled. {outcome}"), [answer, *settlement]
-        return Output("Your answer is recorded, and the dispute stays open."), [answer]
+        return Output("Your answer is recorded. Others take the dispute from here, so go on."), [
+            answer
+        ]
 
 
 def _settlement(

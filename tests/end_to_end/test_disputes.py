@@ -228,6 +228,8 @@ def test_a_settler_comes_if_the_authors_disagree_and_its_outcome_is_no_finding(
     assert all(
         each in brief for each in ("adds 19%.", "adds nothing.", "bee-1 holds F1. I ran it.")
     )
+    if "disputed" not in outcome:
+        assert len(server.of("bee-3")) == len(settler), "it ends with its dispute"
     assert ("[F1] and [F2] contradict" in report) == ("disputed" in outcome)
     hive.assert_replays()
 
