@@ -189,7 +189,7 @@ def _about_finding(data: FindingEvent) -> str:
         case FindingStrengthened(evidence=()):
             return f"now builds on {', '.join(data.builds_on or ()) or 'nothing'}"
         case FindingStrengthened():
-            return f"is now {'reproduced' if data.check else 'quoted'}, by {data.by}"
+            return f"is backed by {data.by}, and {'reproduced' if data.check else 'quoted'}"
         case FindingChecked():
             return "holds" if data.holds else "does not hold"
         case ConflictSuspected():

@@ -75,7 +75,8 @@ async def demo(invocation: Invocation, folder: Path | None, **flags: Any) -> int
         ["hive", "-C", str(site.folder), *(["--store", str(store)] if store else [])]
     )
     tell("\nLook closer:")
-    for words in ("board --all", "why F1", "log --type correction", "replay"):
+    why = [f"why {each['id']}" for each in report["findings"][-1:]]
+    for words in ("board --all", *why, "log --type correction", "replay"):
         tell(f"  {prefix} {words}")
     return code
 
