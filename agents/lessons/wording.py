@@ -109,6 +109,7 @@ _FAULT = _pattern(
 )
 _ENGLISH = _pattern(
     rf"\b(?:the|is|are|to|of|and|not|it|this|that|with|for|on|when|after|gives|{_WORK}|\w+n't)",
+    r"\b(?:never|always|only|please|thanks|must|you)",
     _FAULT.pattern,
 )
 _SHOWS_A_RESULT = re.compile(r"\b(?:gives|gave|returns|prints|shows|raises|throws)\b")

@@ -51,6 +51,24 @@ def test_wording_tells_rules_instructions_and_descriptions_apart(texts, is_rule,
     assert [text for text in texts if list(map(bool, read(text))) != expected] == []
 
 
+@pytest.mark.parametrize(
+    ("task", "limit"),
+    [
+        ("Find the slow query.", "Never modify any files."),
+        ("Fix the failing test.", "The public API must not change."),
+    ],
+)
+def test_a_limit_beside_a_task_binds_and_does_not_last(task, limit):
+    rules, instructions = read(f"{task} {limit}")
+
+    assert not rules
+    assert limit in instructions
+
+
+def test_in_another_language_only_the_judge_can_tell_an_instruction():
+    assert read("Keine Dateien ändern.") == [[], ["Keine Dateien ändern."]]
+
+
 def test_remember_that_keeps_the_sentence_before_it():
     assert read("Dates are day first. Remember that.")[0] == ["Dates are day first."]
 

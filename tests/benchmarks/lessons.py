@@ -35,7 +35,7 @@ IDENTITY = {
 
 def sentences():
     found = set()
-    for file in Path(str(files("judges") / "cases")).rglob("*.jsonl"):
+    for file in Path(str(files("judges") / "cases")).glob("*.jsonl"):
         for line in file.read_text().splitlines():
             found.update(x for x in strings_in(json.loads(line)["state"]) if 40 <= len(x) <= 400)
     return random.Random(0).sample(sorted(found), len(found))

@@ -107,12 +107,12 @@ def test_a_rule_is_recalled_in_the_next_session_replaced_by_a_later_word_and_tra
     assert PNPM in play().of("bee-1")[0].last
 
 
-def test_the_default_judge_captures_recalls_and_replaces_a_rule_with_no_key(hive, serve):
+def test_the_local_judge_captures_recalls_and_replaces_a_rule_with_no_key(hive, serve):
     tabs = "From now on, always indent with tabs in this repository."
     spaces = "From now on, always indent with spaces, never tabs."
     task = "Add a helper function to shop.py and indent it properly."
     model = serve(lambda request: "Done.")
-    del hive.environ["HIVE_JUDGE"]
+    hive.environ["HIVE_JUDGE"] = "local"
     hive("judge", "mode", "memory.merge", "active")
 
     chat(hive, tabs, "Thanks!")

@@ -46,11 +46,10 @@ def panel(make_panel):
 
 
 def test_it_is_the_default_where_no_key_is_set(make_panel):
-    panel = make_panel(None, small_model="p:m")
+    panel = make_panel(None)
     assert {panel.judge_for(name) for name in LEARNT} == {"local"}
     assert {name for name in LEARNT if panel.mode_for(name) != "active"} == {
         "capability.disclosure",
-        "hive.deliver",
         "hive.publish",
         "input.interjection",
         "memory.merge",
