@@ -9,7 +9,9 @@ class Dismissal(Hook):
     def ending(self, now: datetime) -> Ending | None:
         if (bee := self.session.swarm.bees.get(self.journal.actor)) and bee.dismissed:
             return Ending("dismissed", "The queen ended the swarm, as the goal was answered.")
-        if bee and bee.lead.settles and not self.session.board.disputes[bee.lead.settles].is_open:
+        # A settler that has been woken has something else to answer, such as the user's message.
+        sides = bee.lead.settles if bee and not bee.finished_at else None
+        if sides and not self.session.board.disputes[sides].is_open:
             return Ending("done", "The dispute is closed.")
         if self.journal.actor in self.session.steering.stopped:
             return Ending("dismissed", "The user stopped it.")

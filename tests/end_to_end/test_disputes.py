@@ -234,6 +234,19 @@ def test_a_settler_comes_if_the_authors_disagree_and_its_outcome_is_no_finding(
     hive.assert_replays()
 
 
+def test_a_settler_whose_dispute_is_closed_still_answers_the_user(hive, serve):
+    def speak():
+        hive.process("say", "How did you tell?", "--to", "bee-3")
+
+    settler = [Cues().reply(settle("F1"), does=speak), "I ran it."]
+    server = serve(quarrel(hive, first=[settle("F1")], settler=settler))
+
+    hive(*bees(2))
+
+    assert "How did you tell?" in server.of("bee-3")[-1].last
+    hive.assert_replays()
+
+
 def test_a_woken_bee_hears_only_the_net_change(hive, serve):
     cues = Cues()
 
