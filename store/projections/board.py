@@ -182,8 +182,7 @@ class Board:
                 if data.relation == "contradicts":
                     self._open(Dispute((self.findings[data.other], finding)))
             case DisputeSettled():
-                dispute = self.disputes[data.between]
-                dispute.settlement, dispute.settled_on = data, finding
+                self.disputes[data.between].settled_on = finding
                 for side in () if finding.id in data.between else data.between:
                     self.graph.link(finding.id, "settles", side)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
-from store.events.dispute import DisputeAnswered, DisputeSettled, Pair
+from store.events.dispute import DisputeAnswered, Pair
 from store.events.finding import (
     FindingChecked,
     FindingProposed,
@@ -130,7 +130,6 @@ class Dispute:
     asked: set[str] = field(default_factory=set)
     """The authors who have been shown the other side."""
     answers: dict[str, DisputeAnswered] = field(default_factory=dict)
-    settlement: DisputeSettled | None = None
     settled_on: Finding | None = None
     """The finding that the settlement names. It lasts while that one stands."""
 
