@@ -5,21 +5,21 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
-from agents.brains.brain import Brain
-from agents.brains.model import ModelBrain, has_budget, need_of
-from agents.brains.probe import Assignment, ProbeBrain
-from agents.disputes import MOST_WAKINGS, awaited_authors
-from agents.gate.gate import Gate
-from agents.hooks.catalogue import hooks_of_a_model
-from agents.hooks.dismissal import Dismissal
-from agents.hooks.hook import Ending, Hook
-from agents.hooks.inbox import Inbox, corrections
-from agents.hooks.remarks import Remarks
-from agents.kit import Kit
-from agents.loop import Loop
+from agents.builtin.disputes import MOST_WAKINGS, awaited_authors
+from agents.builtin.gate.gate import Gate
+from agents.builtin.hooks.dismissal import Dismissal
+from agents.builtin.hooks.inbox import Inbox, corrections
+from agents.builtin.hooks.remarks import Remarks
+from agents.core.actor_context import ActorContext
+from agents.core.brains.brain import Brain
+from agents.core.brains.model import ModelBrain, has_budget, need_of
+from agents.core.brains.probe import Assignment, ProbeBrain
+from agents.core.hook import Ending, Hook
+from agents.core.loop import Loop
+from agents.registry import model_hooks
 from store.events.bee import BeeFinished, BeeWoken, NoticeDelivered
 from store.events.patch import PatchReopened
-from store.journal import Draft, Journal
+from store.journal.journal import Journal, PendingEvent
 from store.projections.board import Board
 from store.projections.budget import Need
 from store.projections.finding import Dispute
@@ -35,39 +35,39 @@ DISPUTED = "You had finished, but your finding is disputed. Then give your whole
 ADDRESSED = "You had finished, but the user has more to say. Then give your whole result again."
 
 
-async def live(journal: Journal, kit: Kit) -> None:
+async def run_bee(journal: Journal, context: ActorContext) -> None:
     session = journal.session
     bee, transcript = session.swarm.bees[journal.actor], session.transcripts[journal.actor]
-    hooks: list[Hook] = [Dismissal(journal, kit), Inbox(journal, kit)]
+    hooks: list[Hook] = [Dismissal(journal, context), Inbox(journal, context)]
     brain: Brain
     if bee.role.probe:
         started = session.started
         task = Assignment(
             bee.name, bee.lead, started.head, started.base, session.terms.test_command
         )
-        brain = ProbeBrain(kit.probes[bee.role.probe], task, transcript)
+        brain = ProbeBrain(context.probes[bee.role.probe], task, transcript)
     else:
-        brain = ModelBrain(journal, kit.world)
-        hooks += [] if bee.lead.settles else [Remarks(journal, kit)]
-        hooks += hooks_of_a_model(journal, kit)
-    loop = Loop(journal, kit, _Focus(session.board, bee), brain, hooks)
+        brain = ModelBrain(journal, context.world)
+        hooks += [] if bee.lead.settles else [Remarks(journal, context)]
+        hooks += model_hooks(journal, context)
+    loop = Loop(journal, context, _Focus(session.board, bee), brain, hooks)
     patch = session.patches.by_bee.get(bee.name)
     while True:
         if bee.finish is None:
             await loop.run()
-        elif patch and patch.is_at_the_gate:
-            await Gate(journal, kit, patch, partial(has_budget, session, bee.name)).run()
+        elif patch and patch.is_in_gate:
+            await Gate(journal, context, patch, partial(has_budget, session, bee.name)).run()
         else:
-            await journal.decide(partial(_afterlife, session, bee))
+            await journal.decide(partial(_after_finish, session, bee))
 
 
-def is_at_rest(session: Session, bee: Bee, now: datetime) -> bool:
+def is_idle(session: Session, bee: Bee, now: datetime) -> bool:
     patch = session.patches.by_bee.get(bee.name)
-    is_busy = bee.finish is None or (patch is not None and patch.is_at_the_gate)
-    return not is_busy and not next(_afterlife(session, bee, now), None)
+    is_busy = bee.finish is None or (patch is not None and patch.is_in_gate)
+    return not is_busy and not next(_after_finish(session, bee, now), None)
 
 
-def _afterlife(session: Session, bee: Bee, now: datetime) -> Iterator[Draft]:
+def _after_finish(session: Session, bee: Bee, now: datetime) -> Iterator[PendingEvent]:
     """Wake a finished bee whose result is undermined, or that has something to answer."""
     board, patch = session.board, session.patches.by_bee.get(bee.name)
     undermined = session.swarm.undermined_unseen(bee)
@@ -110,7 +110,7 @@ class _Focus:
     def is_open(self) -> bool:
         return self.bee.finish is None
 
-    def conclude(self, ending: Ending) -> Iterable[Draft]:
+    def conclude(self, ending: Ending) -> Iterable[PendingEvent]:
         ground = self._ground_of(ending.text) if ending.status == "done" else ()
         yield BeeFinished(
             status=ending.status, result=ending.text, rests_on=ground, leads=ending.leads

@@ -6,33 +6,34 @@ from typing import Any
 
 import structlog
 
-from hive import (
-    answering,
-    checking,
-    comparison,
-    inspection,
-    keeping,
+from hive.commands import (
+    approvals,
+    checks,
+    diff,
+    findings,
     launch,
     lessons,
-    patching,
-    retraction,
-    steering,
+    maintenance,
+    messages,
+    patches,
+    queries,
 )
-from hive.references import event_at
-from hive.replay import replay
-from hive.results import Amendment, Checks, Findings, Json, Replay, Report, Why
-from hive.second_opinion import second_opinion
-from hive.site import Site
-from hive.steering import Framing, Kind
-from hive.verbosity import set_verbosity
-from hive.watcher import Watcher
+from hive.commands.messages import Kind
+from hive.commands.replay import replay
+from hive.commands.verdicts import second_opinion
+from hive.config.logging import set_verbosity
+from hive.runtime.observer import RunObserver
+from hive.sessions.project import Project
+from hive.sessions.references import event_at
+from hive.sessions.results import Amendment, Checks, Findings, Json, Replay, Report, Why
+from hive.sessions.user_events import FrameOptions
 from store.events.event import Event
-from store.summaries import summaries
+from store.log.summaries import summaries
 
 OnEvent = Callable[[Json], None]
 
 
-class _Relay(Watcher):
+class _Relay(RunObserver):
     def __init__(self, on_event: OnEvent | None) -> None:
         self._on_event = on_event
 
@@ -56,8 +57,8 @@ class Hive:
     def __init__(self, folder: Path | str = ".", *, store: Path | str | None = None) -> None:
         if not structlog.is_configured():
             set_verbosity(debug=False)
-        self._site = Site.find(folder, store)
-        self._checkout = self._site.repository
+        self._project = Project.find(folder, store)
+        self._checkout = self._project.repository
 
     async def run(
         self,
@@ -71,9 +72,11 @@ class Hive:
         **settings: Any,
     ) -> Report:
         name = None if playbook is None else str(playbook)
-        relay, framing = _Relay(on_event), Framing(_listed(constraints), until)
-        session = await launch.run(self._site, goal, name, _listed(bees), settings, relay, framing)
-        return inspection.report_of(session, self._checkout)
+        relay, frame_options = _Relay(on_event), FrameOptions(_listed(constraints), until)
+        session = await launch.run(
+            self._project, goal, name, _listed(bees), settings, relay, frame_options
+        )
+        return queries.report_of(session, self._checkout)
 
     async def resume(
         self,
@@ -84,9 +87,11 @@ class Hive:
         on_event: OnEvent | None = None,
         **settings: Any,
     ) -> Report:
-        framing = Framing(_listed(constraints), until)
-        resumed = await launch.resume(self._site, session, settings, _Relay(on_event), framing)
-        return inspection.report_of(resumed, self._checkout)
+        frame_options = FrameOptions(_listed(constraints), until)
+        resumed = await launch.resume(
+            self._project, session, settings, _Relay(on_event), frame_options
+        )
+        return queries.report_of(resumed, self._checkout)
 
     async def fork(
         self,
@@ -101,10 +106,10 @@ class Hive:
         **settings: Any,
     ) -> Report:
         changes = launch.Changes(
-            settings, instruction, retract, Framing(_listed(constraints), until)
+            settings, instruction, retract, FrameOptions(_listed(constraints), until)
         )
-        forked = await launch.fork(self._site, session, at, changes, _Relay(on_event))
-        return inspection.report_of(forked, self._checkout)
+        forked = await launch.fork(self._project, session, at, changes, _Relay(on_event))
+        return queries.report_of(forked, self._checkout)
 
     async def say(
         self,
@@ -114,22 +119,22 @@ class Hive:
         to: str | None = None,
         kind: Kind = "message",
     ) -> Json:
-        async with self._site.open() as log:
-            return await steering.say(log, text, session, to, kind)
+        async with self._project.open() as log:
+            return await messages.say(log, text, session, to, kind)
 
     async def frame(self, session: str | None = None) -> Json:
-        async with self._site.open() as log:
-            return await steering.frame(log, session)
+        async with self._project.open() as log:
+            return await messages.frame(log, session)
 
     async def sessions(self) -> list[Json]:
-        if not self._site.store.exists():
+        if not self._project.store.exists():
             return []
-        async with self._site.open() as log:
+        async with self._project.open() as log:
             return await summaries(log)
 
     async def report(self, session: str | None = None) -> Report:
-        async with self._site.open() as log:
-            return await inspection.report(log, await log.resolve(session), self._checkout)
+        async with self._project.open() as log:
+            return await queries.report(log, await log.resolve(session), self._checkout)
 
     async def log(
         self,
@@ -141,67 +146,67 @@ class Hive:
         since: int = 0,
         follow: bool = False,
     ) -> AsyncGenerator[Json, None]:
-        async with self._site.open() as log:
+        async with self._project.open() as log:
             id = await log.resolve(session)
-            async for event in inspection.events(
+            async for event in queries.events(
                 log, id, types=types, actors=actors, grep=grep, since=since, follow=follow
             ):
                 yield event.as_json()
 
     async def show(self, seq: int, session: str | None = None, *, request: bool = False) -> Json:
-        async with self._site.open() as log:
+        async with self._project.open() as log:
             place = await event_at(log, seq, session)
             if request:
-                return await inspection.request(log, *place)
-            return (await inspection.event(log, *place)).as_json()
+                return await queries.request(log, *place)
+            return (await queries.event(log, *place)).as_json()
 
     async def board(
         self, session: str | None = None, *, all: bool = False, at: int | None = None
     ) -> Findings:
-        async with self._site.open() as log:
-            return await inspection.board(log, session, self._checkout, retracted=all, at=at)
+        async with self._project.open() as log:
+            return await queries.board(log, session, self._checkout, retracted=all, at=at)
 
     async def why(self, finding: str, session: str | None = None) -> Why:
-        async with self._site.open() as log:
-            return await inspection.why(log, finding, session, self._checkout)
+        async with self._project.open() as log:
+            return await queries.why(log, finding, session, self._checkout)
 
     async def check(self, session: str | None = None, *, yes: bool = False) -> Checks:
-        return await checking.check(self._site, session, Watcher(), yes=yes)
+        return await checks.check(self._project, session, RunObserver(), yes=yes)
 
     async def retract(self, finding: str, session: str | None = None, *, reason: str) -> Amendment:
-        async with self._site.open() as log:
-            return await retraction.retract(log, finding, session, reason)
+        async with self._project.open() as log:
+            return await findings.retract(log, finding, session, reason)
 
     async def restore(self, finding: str, session: str | None = None) -> Amendment:
-        async with self._site.open() as log:
-            return await retraction.restore(log, finding, session)
+        async with self._project.open() as log:
+            return await findings.restore(log, finding, session)
 
     async def lessons(self, query: str = "", *, active: bool = False) -> Json:
-        return await lessons.listing(self._site, query, only_active=active)
+        return await lessons.listing(self._project, query, only_active=active)
 
     async def lesson(self, id: str) -> Json:
-        return await lessons.show(self._site, id)
+        return await lessons.show(self._project, id)
 
     async def add_lesson(
         self, text: str, *, user: bool = False, replaces: Sequence[str] = ()
     ) -> Json:
-        return await lessons.add(self._site, text, user_wide=user, replaces=_listed(replaces))
+        return await lessons.add(self._project, text, user_wide=user, replaces=_listed(replaces))
 
     async def retire_lesson(self, id: str, *, reason: str = "") -> Json:
-        return await lessons.retire(self._site, id, reason)
+        return await lessons.retire(self._project, id, reason)
 
     async def restore_lesson(self, id: str) -> Json:
-        return await lessons.restore(self._site, id)
+        return await lessons.restore(self._project, id)
 
     async def patches(self, session: str | None = None) -> Json:
-        async with self._site.open() as log:
-            return await patching.patches(log, session, self._checkout)
+        async with self._project.open() as log:
+            return await patches.patches(log, session, self._checkout)
 
     async def apply(
         self, patch: str | None = None, session: str | None = None, *, force: bool = False
     ) -> Json:
-        async with self._site.open() as log:
-            return await patching.apply(log, self._site.checkout, patch, session, force=force)
+        async with self._project.open() as log:
+            return await patches.apply(log, self._project.checkout, patch, session, force=force)
 
     async def approve(
         self,
@@ -211,52 +216,53 @@ class Hive:
         reason: str = "",
         evidence: str | None = None,
     ) -> Json:
-        async with self._site.open() as log:
-            return await answering.answer(
+        async with self._project.open() as log:
+            return await approvals.answer(
                 log, id, session, yes=True, reason=reason, evidence=evidence
             )
 
     async def deny(
         self, id: str | None = None, session: str | None = None, *, reason: str = ""
     ) -> Json:
-        async with self._site.open() as log:
-            return await answering.answer(log, id, session, yes=False, reason=reason)
+        async with self._project.open() as log:
+            return await approvals.answer(log, id, session, yes=False, reason=reason)
 
     async def replay(self, session: str | None = None, *, judge: str | None = None) -> Replay:
-        async with self._site.open() as log:
+        async with self._project.open() as log:
             result = await replay(log, id := await log.resolve(session))
             if judge is not None:
                 result["verdicts"] = await second_opinion(
-                    self._site, log, id, judge, Watcher().warn
+                    self._project, log, id, judge, RunObserver().warn
                 )
             return result
 
     async def diff(self, a: str, b: str) -> Json:
-        async with self._site.open() as log:
-            return await comparison.diff(log, await log.resolve(a), await log.resolve(b))
+        async with self._project.open() as log:
+            return await diff.diff(log, await log.resolve(a), await log.resolve(b))
 
     async def verify(self, session: str | None = None) -> Json:
-        async with self._site.open() as log:
-            return await keeping.verify(log, session)
+        async with self._project.open() as log:
+            return await maintenance.verify(log, session)
 
     async def rebuild(self) -> Json:
-        async with self._site.open() as log:
-            return await keeping.rebuild(log)
+        async with self._project.open() as log:
+            return await maintenance.rebuild(log)
 
     async def export(
         self, file: Path | str, session: str | None = None, *, forks: bool = True
     ) -> None:
-        async with self._site.open() as log:
+        async with self._project.open() as log:
             lines = [
-                line async for line in keeping.export(log, await log.resolve(session), forks=forks)
+                line
+                async for line in maintenance.export(log, await log.resolve(session), forks=forks)
             ]
         Path(file).write_text("".join(f"{line}\n" for line in lines))
 
     async def import_(self, file: Path | str, *, partial: bool = False) -> Json:
         with Path(file).open("rb") as opened:  # noqa: ASYNC230
-            return await keeping.import_(self._site, opened, partial=partial)
+            return await maintenance.import_(self._project, opened, partial=partial)
 
     async def prune(self, *sessions: str, older_than: float | None = None) -> Json:
         """`older_than` is in seconds."""
-        async with self._site.open() as log:
-            return await keeping.prune(self._site, log, sessions, older_than=older_than)
+        async with self._project.open() as log:
+            return await maintenance.prune(self._project, log, sessions, older_than=older_than)

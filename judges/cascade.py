@@ -2,8 +2,8 @@
 
 from importlib import import_module
 
-from judges.errors import JudgeSetupError
-from judges.judge import Judge, Surroundings
+from judges.core.errors import JudgeSetupError
+from judges.core.judge import Judge, JudgeContext
 
 NONE = "none"
 
@@ -32,7 +32,7 @@ def parse_cascade(text: str) -> tuple[str, ...]:
     return names
 
 
-def build_judge(name: str, surroundings: Surroundings) -> Judge:
+def build_judge(name: str, surroundings: JudgeContext) -> Judge:
     judge: Judge = import_module(BACKENDS[name.partition(":")[0]]).build(name, surroundings)
     return judge
 

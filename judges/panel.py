@@ -11,15 +11,48 @@ from typing import Self
 import anyio
 
 from judges.cascade import NONE, build_judge, parse_cascade
-from judges.errors import JudgeSetupError, NoAnswerError, OutageError, RefusedError
-from judges.judge import Chat, Judge, Surroundings
+from judges.core.errors import JudgeSetupError, NoAnswerError, OutageError, RefusedError
+from judges.core.judge import Chat, Judge, JudgeContext
+from judges.core.point import AnyPoint, State
+from judges.core.questions import Answers, validate
+from judges.core.settings import Mode, PointSettings
+from judges.core.similarity import nearest
 from judges.local.card import Card
-from judges.nearest import nearest
-from judges.point import AnyPoint, State
 from judges.points import POINTS
-from judges.questions import Answers, validate
-from judges.refusals import Refusals
-from judges.settings import Mode, PointSettings
+
+REFUSALS_BEFORE_PAUSE = 2
+PAUSE_SECONDS = 60.0
+
+
+class Refusals:
+    def __init__(self, judge: str, warn: Callable[[str], None]) -> None:
+        self._judge = judge
+        self._warn = warn
+        self._count = 0
+        self._next_try = 0.0
+        self._told = False
+
+    def may_ask(self, now: float) -> bool:
+        """During a pause, true for one caller a minute."""
+        if self._count < REFUSALS_BEFORE_PAUSE:
+            return True
+        if now < self._next_try:
+            return False
+        self._next_try = now + PAUSE_SECONDS
+        return True
+
+    def refused(self, now: float, reason: str) -> None:
+        self._count += 1
+        self._next_try = now + PAUSE_SECONDS
+        if self._count >= REFUSALS_BEFORE_PAUSE and not self._told:
+            self._told = True
+            self._warn(
+                f"The judge {self._judge} refuses the key or the bill ({reason}). Check both;"
+                " hive goes on without it and tries again each minute."
+            )
+
+    def accepted(self) -> None:
+        self._count = 0
 
 
 @dataclass(frozen=True)
@@ -55,7 +88,7 @@ class Panel:
             point: _cascade(judge, settings, partial(_default, point, environ, small_model))
             for point, settings in self._settings.items()
         }
-        surroundings = Surroundings(environ, chat, warn, adapted)
+        surroundings = JudgeContext(environ, chat, warn, adapted)
         needed = dict.fromkeys(name for cascade in names.values() for name in cascade)
         self._judges = {name: build_judge(name, surroundings) for name in needed}
         self._refusals = {name: Refusals(name, warn) for name in needed}

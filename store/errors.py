@@ -24,7 +24,7 @@ class CorruptionError(HiveError):
 
 
 @contextmanager
-def sole_error() -> Iterator[None]:
+def unwrap_exception_group() -> Iterator[None]:
     """Raise the first error of a task group as itself. The others are its consequences."""
     try:
         yield

@@ -9,19 +9,19 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agents.patches.merging import Conflict, merge
-from agents.patches.obstacles import obstacles
-from agents.patches.overlay import as_they_are, writing_aside
+from agents.patches.merging import merge
 from agents.patches.swap import swap
 from agents.workspace.git import Git, printable, terminated
-from agents.workspace.shared import Shared
+from agents.workspace.obstacles import Conflict, obstacles
+from agents.workspace.overlay import as_they_are, writing_aside
+from agents.workspace.shared import WorkspaceEnvironment
 from agents.workspace.trees import Difference, differences
 
 _EDITED_MEANWHILE = "it changed while the patch was being applied; try again"
 
 
 @dataclass(frozen=True)
-class Applied:
+class ApplyResult:
     changed: list[str] = field(default_factory=list)
     conflicts: list[Conflict] = field(default_factory=list)
     """If there are any, nothing was changed."""
@@ -29,12 +29,12 @@ class Applied:
     """The checkout held the whole patch before."""
 
 
-async def apply_to_checkout(shared: Shared, start: str, end: str) -> Applied:
+async def apply_to_checkout(shared: WorkspaceEnvironment, start: str, end: str) -> ApplyResult:
     root = shared.checkout.root
     changes = await differences(shared.archive.git, start, end)
     unmerged = {each.split("\t", 1)[1] for each in await shared.user.paths("ls-files", "-u")}
     if conflicts := list(obstacles(shared.checkout, changes, unmerged)):
-        return Applied(conflicts=conflicts)
+        return ApplyResult(conflicts=conflicts)
     paths = [change.path for change in changes]
     seen = {path: _stamp(root / path) for path in paths}
     with tempfile.TemporaryDirectory() as folder:
@@ -43,16 +43,18 @@ async def apply_to_checkout(shared: Shared, start: str, end: str) -> Applied:
         ours = await as_they_are(user, start, paths)
         merged, conflicts = await merge(plain, start, ours, end)
         if conflicts or merged == ours:
-            return Applied(conflicts=conflicts, already=not conflicts)
+            return ApplyResult(conflicts=conflicts, already=not conflicts)
         steps = await differences(plain, ours, merged)
         drafts = await _draft(user, ours, merged, steps, scratch)
         if edited := [path for path in paths if _stamp(root / path) != seen[path]]:
-            return Applied(conflicts=[Conflict(printable(p), _EDITED_MEANWHILE) for p in edited])
+            return ApplyResult(
+                conflicts=[Conflict(printable(p), _EDITED_MEANWHILE) for p in edited]
+            )
         swap(root, drafts, deleted=[step.path for step in steps if not step.new.exists])
-    return Applied(changed=[printable(step.path) for step in steps])
+    return ApplyResult(changed=[printable(step.path) for step in steps])
 
 
-def _borrowers(shared: Shared, scratch: Path) -> tuple[Git, Git]:
+def _borrowers(shared: WorkspaceEnvironment, scratch: Path) -> tuple[Git, Git]:
     """Return git with the user's configuration and git with none, both writing to `scratch`."""
     objects = scratch / "objects"
     (objects / "info").mkdir(parents=True)

@@ -1,9 +1,8 @@
 """Merges two trees that come from a third, with no files on disk."""
 
-from dataclasses import dataclass
-
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.git import Git, printable
+from agents.workspace.obstacles import Conflict
 
 _BASE, _OURS, _THEIRS = "1", "2", "3"
 _REASONS = {
@@ -13,12 +12,6 @@ _REASONS = {
     frozenset({_BASE, _OURS}): "the patch deletes it, and you changed it",
 }
 _OTHER_REASON = "you and the patch moved it, or changed its kind, in different ways"
-
-
-@dataclass(frozen=True)
-class Conflict:
-    path: str
-    reason: str
 
 
 async def merge(git: Git, base: str, ours: str, theirs: str) -> tuple[str, list[Conflict]]:

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Literal
 
-from agents.patches.applying import Applied, apply_to_checkout
+from agents.patches.applying import ApplyResult, apply_to_checkout
 from agents.patches.blobs import blobs_of, reading
 from agents.patches.merging import merge
 from agents.patches.rewinding import Rewound, take_back
@@ -16,7 +16,7 @@ from agents.patches.weakening import weakened_tests
 from agents.workspace.excerpt import MARGIN
 from agents.workspace.git import printable, terminated
 from agents.workspace.masks import masks_in
-from agents.workspace.shared import Shared
+from agents.workspace.shared import WorkspaceEnvironment
 from agents.workspace.trees import Difference, differences
 from store.errors import InputError
 from store.events.patch import Ties
@@ -47,10 +47,10 @@ class Combined:
     """The files in which the first patch that does not fit meets those before it."""
 
 
-class Patches:
+class PatchStore:
     """`start` and `end` name trees or commits in the archive."""
 
-    def __init__(self, shared: Shared) -> None:
+    def __init__(self, shared: WorkspaceEnvironment) -> None:
         self._shared = shared
         self._archive = shared.archive
         # Comparing lines takes memory in step with the file, so a huge one counts as binary.
@@ -114,7 +114,7 @@ class Patches:
             lines = await weakened_tests(self._git, start, changes, commands)
         return [self._shared.masker.mask(line) for line in lines]
 
-    async def apply(self, start: str, end: str) -> Applied:
+    async def apply(self, start: str, end: str) -> ApplyResult:
         """Merge the patch into the user's files, all of it or none."""
         async with self._opened(start, end) as changes:
             await self._refuse_masks(start, changes)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from agents.patches.merging import merge
-from agents.patches.overlay import with_users_files
 from agents.workspace.git import Git, printable
-from agents.workspace.shared import Shared
+from agents.workspace.overlay import with_users_files
+from agents.workspace.shared import WorkspaceEnvironment
 from agents.workspace.snapshot import tree_of_checkout
 from agents.workspace.trees import SUBMODULE, Difference, differences, with_entries
 from store.projections.checkout import Step
@@ -30,7 +30,7 @@ class _Reversal(NamedTuple):
     """What leads from that tree back to the one before it."""
 
 
-async def take_back(shared: Shared, steps: Sequence[Step]) -> Rewound:
+async def take_back(shared: WorkspaceEnvironment, steps: Sequence[Step]) -> Rewound:
     """No file changes. Inside `archive.writing()`."""
     git = shared.archive.git
     whole = [await _reversal(git, step) for step in steps]

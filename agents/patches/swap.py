@@ -10,9 +10,9 @@ from functools import partial
 from itertools import count
 from pathlib import Path, PurePosixPath
 
-from agents.patches.obstacles import blocking_parent
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.git import printable
+from agents.workspace.obstacles import blocking_parent
 
 
 def swap(root: Path, drafts: Mapping[str, Path], deleted: list[str]) -> None:
@@ -50,8 +50,8 @@ class _Steps:
     def __init__(self, root: Path) -> None:
         self._root = root
         # In the checkout, because only a move within one file system happens all at once.
-        self._aside = Path(tempfile.mkdtemp(prefix=".hive-apply-", dir=root))
-        self._names = (self._aside / str(number) for number in count())
+        self._in_background = Path(tempfile.mkdtemp(prefix=".hive-apply-", dir=root))
+        self._names = (self._in_background / str(number) for number in count())
         self._undoing: list[Callable[[], object]] = []
 
     def remove(self, path: str) -> None:
@@ -81,12 +81,12 @@ class _Steps:
         if failures:
             raise WorkspaceError(
                 f"The patch failed half-way, and not all could be put back: {failures[0]}. "
-                f"Your files are kept in {self._aside}."
+                f"Your files are kept in {self._in_background}."
             )
         self.finish()
 
     def finish(self) -> None:
-        shutil.rmtree(self._aside, ignore_errors=True)
+        shutil.rmtree(self._in_background, ignore_errors=True)
 
     def _place(self, path: str) -> Path:
         # An earlier step may have made a link whose name differs only in letter case.

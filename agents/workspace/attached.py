@@ -12,7 +12,7 @@ from agents.workspace.descendants import MARK, end_marked
 from store.masking import Masker
 
 if TYPE_CHECKING:
-    from agents.workspace import Workspace
+    from agents.workspace.workspace import Workspace
 
 _COMPLAINT = 30_000
 """Bytes kept of standard error: enough that no secret near the end is cut before it is masked."""
@@ -36,7 +36,7 @@ class Attached:
         words = self._masker.mask(self._complaint.decode(errors="replace"))[-300:].split()
         return "".join(filter(str.isprintable, " ".join(words)))
 
-    async def hear_out(self) -> None:
+    async def drain(self) -> None:
         """Give a program that is ending a moment to say why."""
         with anyio.move_on_after(0.2):
             await self._is_silent.wait()

@@ -5,9 +5,10 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from agents.sandbox import Access, Policy, Sandbox, home
+from agents.sandbox import home
+from agents.sandbox.sandbox import Access, Policy, Sandbox
 from agents.workspace.folder import Folder
-from agents.workspace.shared import Shared
+from agents.workspace.shared import WorkspaceEnvironment
 
 _BESIDE_A_DATABASE = ("", "-wal", "-shm", "-journal")
 _OF_THE_USERS_SESSION = frozenset({
@@ -18,7 +19,7 @@ _OF_THE_USERS_SESSION = frozenset({
 
 
 class Confinement:
-    def __init__(self, sandbox: Sandbox, shared: Shared, folder: Folder) -> None:
+    def __init__(self, sandbox: Sandbox, shared: WorkspaceEnvironment, folder: Folder) -> None:
         self._sandbox = sandbox
         self._shared = shared
         self._folder = folder

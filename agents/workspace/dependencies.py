@@ -1,15 +1,16 @@
 """Finds the checkout's installed dependencies, and lends them to workspaces."""
 
+import json
 import os
+import re
 import shutil
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from agents.workspace.node import lend_modules
 from agents.workspace.packages import has_project
+from agents.workspace.path_mapping import PathMapping
 from agents.workspace.python import Installation, VirtualEnvironment
-from agents.workspace.translation import Translation
 
 _BUILT = ("_version.py", "*.so", "*.egg-info", "build/__editable__.*")
 """What an editable install leaves among the sources, and cannot be imported without."""
@@ -44,7 +45,7 @@ class Dependencies:
         active = _active(checkout, environments, environ)
         return cls(checkout, modules, environments, built, active)
 
-    def translation(self, root: Path, spare: Path) -> Translation:
+    def translation(self, root: Path, spare: Path) -> PathMapping:
         """`spare` is where an environment from outside the checkout is lent."""
         places = {self.checkout: root}
         for environment in self.environments:
@@ -54,7 +55,7 @@ class Dependencies:
         # Installed packages stay where they are, and tracebacks name them there.
         for prefix in list(places):
             places |= {site: site for site in VirtualEnvironment(prefix).sites}
-        return Translation(places)
+        return PathMapping(places)
 
     def borrowed(self, root: Path) -> dict[Path, Path]:
         """Return where the packages really are, by the folders in which a bee expects them."""
@@ -109,7 +110,7 @@ def is_vacant(path: Path, root: Path) -> bool:
     return not os.path.lexists(path) and parent.is_dir() and parent.resolve().is_relative_to(root)
 
 
-def copy_translating_links(source: Path, twin: Path, translate: Translation) -> None:
+def copy_translating_links(source: Path, twin: Path, translate: PathMapping) -> None:
     twin.parent.mkdir(parents=True, exist_ok=True)
     if source.is_symlink():
         twin.symlink_to(translate.of_link(source))
@@ -136,3 +137,27 @@ def _active(
             return VirtualEnvironment(prefix.resolve())
     installation = Installation.ask(python, environ) if python else None
     return installation if installation and has_project(installation.sites, checkout) else None
+
+
+_HOLDERS = (".bin", ".bun", ".deno", ".pnpm", ".prisma", ".store", "node_modules")
+"""Folders of packages or programs. Any other hidden folder is a cache."""
+_PNPM_STORE = re.compile(r'(virtualStoreDir"?: )"?\.pnpm"?')
+
+
+def lend_modules(modules: Path, lent: Path, translate: PathMapping) -> None:
+    lent.mkdir(parents=True)
+    for entry in modules.iterdir():
+        twin = lent / entry.name
+        if entry.is_symlink():
+            twin.symlink_to(translate.of_link(entry))
+        elif entry.is_file():
+            text = translate(os.fsdecode(entry.read_bytes()))
+            if entry.name == ".modules.yaml":
+                # pnpm would install through the links. Told the truth, it starts afresh instead.
+                text = _PNPM_STORE.sub(lambda key: key[1] + json.dumps(f"{modules}/.pnpm"), text)
+            twin.write_bytes(os.fsencode(text))
+            twin.chmod(entry.stat().st_mode)
+        elif entry.name in _HOLDERS or entry.name.startswith("@"):
+            lend_modules(entry, twin, translate)
+        elif not entry.name.startswith("."):
+            twin.symlink_to(entry)

@@ -37,3 +37,10 @@ class Excerpt:
             + f"\n[The middle of {self._size:,} bytes of output was not kept.]\n"
             + masked_end(self._end.decode(errors="replace"), masker)
         )
+
+
+def cut_middle(text: str, size: int) -> str:
+    if len(text) <= size:
+        return text
+    left_out = f"[{len(text) - size:,} characters are left out here.]"
+    return f"{text[: size // 2]}\n{left_out}\n{text[-size // 2 :]}"

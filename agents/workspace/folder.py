@@ -3,6 +3,8 @@
 import os
 import re
 import shutil
+import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 import anyio
@@ -10,9 +12,8 @@ import anyio
 from agents.workspace.dependencies import copy_translating_links, is_vacant
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.git import Git, terminated
-from agents.workspace.salvage import salvage
-from agents.workspace.shared import Shared, plain_name
-from agents.workspace.source import Source
+from agents.workspace.shared import WorkspaceEnvironment, plain_name
+from agents.workspace.source import SourceCheckout
 from agents.workspace.trees import (
     SUBMODULE,
     differences,
@@ -26,7 +27,7 @@ from agents.workspace.trees import (
 class Folder:
     """Holds the bee's files in `root`, and beside them what hive keeps about them."""
 
-    def __init__(self, shared: Shared, bee: str, root: Path | None = None) -> None:
+    def __init__(self, shared: WorkspaceEnvironment, bee: str, root: Path | None = None) -> None:
         """A `root` that is given lies elsewhere, and is never built or removed."""
         self.path = shared.folder / plain_name(bee)
         # Some tools name the project after its folder. A translated path must need no quotes.
@@ -53,7 +54,7 @@ class Folder:
     def declare_whole(self) -> None:
         self._whole.touch()
 
-    async def build(self, head: str, base: str, tree: str, source: Source) -> None:
+    async def build(self, head: str, base: str, tree: str, source: SourceCheckout) -> None:
         """Build in place, since environments hold their own path. Inside `archive.writing()`."""
         await self.remove()
         self._shared.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -133,7 +134,7 @@ class Folder:
         if not self.root.is_dir() or self.root.resolve() != self.root:
             raise WorkspaceError(f"The workspace's folder {self.root} was removed or replaced.")
 
-    async def _create_repository(self, head: str, base: str, source: Source) -> None:
+    async def _create_repository(self, head: str, base: str, source: SourceCheckout) -> None:
         git_dir = self.root / ".git"
         await self._archive.create_borrower(self.root)
         (git_dir / "info").mkdir()
@@ -147,7 +148,7 @@ class Folder:
         shutil.copy2(self._index, git_dir / "index")
         await Git.sealed(self.root, self._shared.environ)("read-tree", "--reset", head)
 
-    def _furnish(self, source: Source) -> None:
+    def _furnish(self, source: SourceCheckout) -> None:
         source.dependencies.lend(self.root, self.spare)
         translate = source.dependencies.translation(self.root, self.spare)
         for path in source.copied:
@@ -164,3 +165,39 @@ def _remove_tree(top: Path) -> None:
             if not path.is_symlink() and not os.access(path, os.R_OK | os.W_OK | os.X_OK):
                 path.chmod(0o700)
     shutil.rmtree(top)
+
+
+# The object that a ref names, or that a line of a reflog moved it to.
+_OBJECT_NAME = re.compile(r"(?m)^(?:[0-9a-f]{40,64} )?([0-9a-f]{40,64})\b")
+
+
+async def salvage(git_dir: Path, archive: Git, known: Iterable[str]) -> list[str]:
+    """Copy the work that no `known` commit holds into the archive. Return its commits and trees.
+
+    The repository is read as plain files, so that its configuration has no say.
+    """
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as pack:
+        index = Path(scratch, "index")
+        git = archive.using(GIT_OBJECT_DIRECTORY=git_dir / "objects", GIT_INDEX_FILE=index)
+        staged = await _staged(git, git_dir / "index", index)
+        span = terminated([*_tips(git_dir), *staged, *(f"^{name}" for name in known)])
+        walk = ("rev-list", "--ignore-missing", "--stdin")
+        commits = await git(*walk, feed=span)
+        if objects := await git(*walk, "--objects", "--no-object-names", feed=span):
+            await git.spool("pack-objects", "--local", "--stdout", feed=f"{objects}\n", sink=pack)
+            await archive.pipe("unpack-objects", source=pack, sink=None)
+    return [*commits.split(), *staged]
+
+
+async def _staged(git: Git, index: Path, copy: Path) -> list[str]:
+    if not index.is_file():
+        return []
+    shutil.copy(index, copy)
+    # A merge in progress has no tree, and its sides are commits.
+    return [] if await git.paths("ls-files", "--unmerged") else [await git("write-tree")]
+
+
+def _tips(git_dir: Path) -> set[str]:
+    globs = ("HEAD", "packed-refs", "refs/**/*", "logs/**/*")
+    files = (file for glob in globs for file in git_dir.glob(glob) if file.is_file())
+    return {name for file in files for name in _OBJECT_NAME.findall(os.fsdecode(file.read_bytes()))}

@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from agents.patches.overlay import with_users_files
-from agents.permissions import assess
-from agents.permissions.forbidden import paths_written_by
+from agents.shell_rules.assessment import assess
+from agents.shell_rules.forbidden import paths_written_by
 from agents.workspace.errors import OutsideError
-from agents.workspace.shared import Shared
+from agents.workspace.overlay import with_users_files
+from agents.workspace.shared import WorkspaceEnvironment
 from agents.workspace.snapshot import tree_of_checkout
 from agents.workspace.trees import compare
 from agents.workspace.variables import for_commands
@@ -29,10 +29,10 @@ class _Call:
         return any(map(Path(path).is_relative_to, self.named))
 
 
-class InPlace(Workspace):
+class InPlaceWorkspace(Workspace):
     """Its checkpoints go through an index of their own, so git's state stays the user's."""
 
-    def __init__(self, shared: Shared, actor: str, tree: str) -> None:
+    def __init__(self, shared: WorkspaceEnvironment, actor: str, tree: str) -> None:
         super().__init__(shared, actor, "HEAD", tree, None, root=shared.checkout.root)
         self._call: _Call | None = None
 

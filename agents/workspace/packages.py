@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from agents.workspace.translation import Translation
+from agents.workspace.path_mapping import PathMapping
 
 _LARGEST_HOOK = 1 << 16
 _INSTALLED_BY_MISTAKE = ("benchmarks", "docs", "examples", "scripts", "test", "tests")
 
 
-def lend_packages(sites: list[Path], thin: Path, checkout: Path, translate: Translation) -> None:
+def lend_packages(sites: list[Path], thin: Path, checkout: Path, translate: PathMapping) -> None:
     """Fill the site-packages folder `thin` with the ways to the packages in `sites`."""
     thin.mkdir(parents=True)
     for site in reversed(sites):
@@ -28,7 +28,7 @@ def lend_packages(sites: list[Path], thin: Path, checkout: Path, translate: Tran
 
 def has_project(sites: list[Path], checkout: Path) -> bool:
     """Is the checkout's own code installed there, in any way?"""
-    moved, unmoved = Translation({checkout: checkout / "x"}), Translation({checkout: checkout})
+    moved, unmoved = PathMapping({checkout: checkout / "x"}), PathMapping({checkout: checkout})
     files = (file for site in sites for file in _path_files(site))
     return (
         any(_translated(file, moved) != _translated(file, unmoved) for file in files)
@@ -48,7 +48,7 @@ def _path_files(site: Path) -> Iterator[Path]:
             yield file
 
 
-def _translated(file: Path, translate: Translation) -> str:
+def _translated(file: Path, translate: PathMapping) -> str:
     text = os.fsdecode(file.read_bytes())
     if file.suffix == ".py":
         return translate(text)

@@ -27,7 +27,7 @@ _PIPE_SIZE = 1 << 20
 
 
 @dataclass(frozen=True)
-class Ran:
+class CommandResult:
     exit_code: int | None
     """None if the command was ended from outside. Death by signal N is 128 + N, as in a shell."""
     output: str
@@ -50,7 +50,7 @@ class Processes:
         environ: Mapping[str, str],
         timeout: float,
         prefix: Sequence[str] = (),
-    ) -> Ran:
+    ) -> CommandResult:
         """`prefix` is a program, with its arguments, that starts the shell."""
         arguments = [*map(os.fsencode, prefix), *_through_shell(command)]
         self._forget_finished()
@@ -65,7 +65,7 @@ class Processes:
         finally:
             if exit_code is None:
                 await self._end([mark])
-        return Ran(exit_code, excerpt.masked(self._masker), limit.cancelled_caught)
+        return CommandResult(exit_code, excerpt.masked(self._masker), limit.cancelled_caught)
 
     def new_mark(self) -> str:
         """Record a mark. Any process that has it as `MARK` is ended with the bee's others."""

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agents.workspace.packages import lend_packages
-from agents.workspace.translation import Translation
+from agents.workspace.path_mapping import PathMapping
 
 _LARGEST_SCRIPT = 1 << 20
 _DESCRIBE = """
@@ -35,7 +35,7 @@ class VirtualEnvironment:
     def sites(self) -> list[Path]:
         return sorted(self.prefix.glob("lib/*/site-packages"))
 
-    def lend(self, thin: Path, checkout: Path, translate: Translation) -> None:
+    def lend(self, thin: Path, checkout: Path, translate: PathMapping) -> None:
         (thin / "bin").mkdir(parents=True)
         shutil.copy(self.prefix / "pyvenv.cfg", thin)
         for script in self.prefix.glob("bin/*"):
@@ -71,7 +71,7 @@ class Installation:
             return None
         return cls(Path(executable), version, [*map(Path, sites)], [*map(Path, scripts)])
 
-    def lend(self, thin: Path, checkout: Path, translate: Translation) -> None:
+    def lend(self, thin: Path, checkout: Path, translate: PathMapping) -> None:
         (thin / "bin").mkdir(parents=True)
         real = self.executable.resolve()
         (thin / "pyvenv.cfg").write_text(
@@ -89,7 +89,7 @@ class Installation:
         lend_packages(self.sites, site, checkout, translate)
 
 
-def _lend_script(script: Path, lent: Path, translate: Translation) -> None:
+def _lend_script(script: Path, lent: Path, translate: PathMapping) -> None:
     if script.is_symlink():
         lent.symlink_to(translate.of_link(script))
     elif text := _script_text(script):

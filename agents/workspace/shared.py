@@ -2,26 +2,42 @@
 
 import hashlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 import anyio
 import platformdirs
 
-from agents.sandbox import Sandbox
 from agents.sandbox.home import credentials
+from agents.sandbox.sandbox import Sandbox
 from agents.workspace.archive import Archive
 from agents.workspace.checkout import Checkout
 from agents.workspace.git import Git
 from agents.workspace.settings import WorkspaceSettings
-from agents.workspace.slots import Slots
-from agents.workspace.source import Source, named_files, secrets_of
+from agents.workspace.source import SourceCheckout, named_files, secrets_of
 from agents.workspace.variables import without_keys
 from store.errors import InputError
 from store.masking import Masker
 
 
-class Shared:
+class Slots:
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self._free = anyio.Semaphore(count)
+        self._queue = anyio.Lock()
+
+    @asynccontextmanager
+    async def take(self, alone: bool) -> AsyncIterator[None]:
+        """Take one slot, or all of them. Runs are served in order, so none waits for ever."""
+        async with AsyncExitStack() as taken:
+            async with self._queue:
+                for _ in range(self._count if alone else 1):
+                    await taken.enter_async_context(self._free)
+            yield
+
+
+class WorkspaceEnvironment:
     def __init__(
         self,
         checkout: Checkout,
@@ -49,13 +65,15 @@ class Shared:
         self.all_workspaces = platformdirs.user_cache_path("hive").resolve() / "workspaces"
         self.folder = self.all_workspaces / store / session
         self._surveying = anyio.Lock()
-        self._sources: dict[str, Source] = {}
+        self._sources: dict[str, SourceCheckout] = {}
 
-    async def source(self, base: str) -> Source:
+    async def source(self, base: str) -> SourceCheckout:
         async with self._surveying:
             if base not in self._sources:
                 named = await self.learn_secrets()
-                self._sources[base] = await Source.survey(self.user, self.archive.git, base, named)
+                self._sources[base] = await SourceCheckout.survey(
+                    self.user, self.archive.git, base, named
+                )
             return self._sources[base]
 
     async def learn_secrets(self) -> list[str]:

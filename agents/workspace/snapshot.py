@@ -14,7 +14,7 @@ from store.errors import InputError
 
 
 @dataclass(frozen=True)
-class Base:
+class Snapshot:
     head: str
     base: str
     """A child of `head` that holds the uncommitted changes, or `head` if there are none."""
@@ -22,7 +22,7 @@ class Base:
     """Every file in `base`."""
 
 
-async def take_snapshot(user: Git, archive: Archive, leave_out: Sequence[Path]) -> Base:
+async def take_snapshot(user: Git, archive: Archive, leave_out: Sequence[Path]) -> Snapshot:
     head = await user("rev-parse", "--quiet", "--verify", "HEAD^{commit}", check=False)
     if not head:
         raise InputError(f"{user.folder} has no commit yet. Commit something, then run hive again.")
@@ -32,7 +32,7 @@ async def take_snapshot(user: Git, archive: Archive, leave_out: Sequence[Path]) 
         base = head if clean else await _commit(archive.git, tree, head)
         await archive.keep("base", [base])
     files = await archive.git.paths("ls-tree", "-r", "--name-only", base)
-    return Base(head, base, [printable(file) for file in files])
+    return Snapshot(head, base, [printable(file) for file in files])
 
 
 async def tree_of_checkout(

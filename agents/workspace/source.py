@@ -23,7 +23,7 @@ _ASSIGNMENT = re.compile(
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceCheckout:
     dependencies: Dependencies
     copied: list[str]
     """The files that the settings name, and those of submodules."""
@@ -33,7 +33,7 @@ class Source:
     branch: str
 
     @classmethod
-    async def survey(cls, user: Git, plain: Git, base: str, named: list[str]) -> "Source":
+    async def survey(cls, user: Git, plain: Git, base: str, named: list[str]) -> "SourceCheckout":
         entries = [each.split("\t", 1) for each in await plain.paths("ls-tree", "-r", base)]
         files = {path for _, path in entries}
         submodules = [path for kind, path in entries if kind.startswith(SUBMODULE)]

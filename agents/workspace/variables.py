@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from agents.workspace.checkout import without_git_location
-from agents.workspace.translation import Translation
+from agents.workspace.path_mapping import PathMapping
 
 _PROVIDERS = (
     "AI_GATEWAY", "ALIBABA", "ANTHROPIC", "AZURE_OPENAI", "AZURE_VOICELIVE", "CEREBRAS",
@@ -39,7 +39,7 @@ def without_keys(environ: Mapping[str, str]) -> dict[str, str]:
 
 
 def for_commands(
-    environ: Mapping[str, str], root: Path, translate: Translation, active: Path | None
+    environ: Mapping[str, str], root: Path, translate: PathMapping, active: Path | None
 ) -> dict[str, str]:
     """`active` is the workspace's Python environment."""
     variables = {
@@ -62,7 +62,7 @@ def for_commands(
     return variables
 
 
-def _translated(name: str, value: str, translate: Translation) -> str:
+def _translated(name: str, value: str, translate: PathMapping) -> str:
     if name == "PATH":
         # Programs in an ignored folder of the checkout are not in the workspace.
         folders = ((translate.of_path(each), each) for each in value.split(os.pathsep))

@@ -14,10 +14,10 @@ from agents.workspace.descendants import MARK
 from agents.workspace.errors import OutsideError, WorkspaceError
 from agents.workspace.folder import Folder
 from agents.workspace.git import printable
-from agents.workspace.processes import Processes, Ran
+from agents.workspace.path_mapping import PathMapping
+from agents.workspace.processes import CommandResult, Processes
 from agents.workspace.settings import LONGEST_TIMEOUT
-from agents.workspace.shared import Shared
-from agents.workspace.translation import Translation
+from agents.workspace.shared import WorkspaceEnvironment
 from agents.workspace.trees import OUTPUTS, compare
 from agents.workspace.variables import for_commands
 from store.events.bee import Change
@@ -28,7 +28,7 @@ class Workspace:
 
     def __init__(
         self,
-        shared: Shared,
+        shared: WorkspaceEnvironment,
         bee: str,
         head: str,
         base: str,
@@ -43,7 +43,7 @@ class Workspace:
         self._tree = tree or base
         self._changing = anyio.Lock()
         self._prepared = False
-        self._translate = Translation({shared.checkout.root: self._folder.root})
+        self._translate = PathMapping({shared.checkout.root: self._folder.root})
         self._variables: dict[str, str] = {}
         self._lent: list[Path] = []
         self._borrowed: dict[Path, Path] = {}
@@ -86,7 +86,7 @@ class Workspace:
         env: Mapping[str, str] | None = None,
         *,
         network: bool = False,
-    ) -> Ran:
+    ) -> CommandResult:
         """Run a shell command in the root. What it starts in the background lives on.
 
         `network` grants this one command what the sandbox, if there is one, would withhold.
@@ -189,7 +189,7 @@ class Workspace:
         *,
         network: bool = False,
         setup: bool = False,
-    ) -> Ran:
+    ) -> CommandResult:
         prefix, variables = await self._enclosure(network=network, setup=setup)
         return await self._processes.run(command, self.root, {**variables, **env}, timeout, prefix)
 

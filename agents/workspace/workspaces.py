@@ -8,16 +8,15 @@ from pathlib import Path
 import anyio
 import structlog
 
-from agents.patches import Patches
-from agents.sandbox import Sandbox
+from agents.sandbox.sandbox import Sandbox
 from agents.workspace.checkout import Checkout
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.folder import Folder
-from agents.workspace.in_place import InPlace
+from agents.workspace.in_place import InPlaceWorkspace
 from agents.workspace.processes import Processes
 from agents.workspace.settings import WorkspaceSettings
-from agents.workspace.shared import Shared
-from agents.workspace.snapshot import Base, take_snapshot
+from agents.workspace.shared import WorkspaceEnvironment
+from agents.workspace.snapshot import Snapshot, take_snapshot
 from agents.workspace.workspace import Workspace
 from store.masking import Masker
 
@@ -42,23 +41,22 @@ class Workspaces:
         sandbox: Sandbox | None = None,
         protected: Sequence[Path] = (),
     ) -> None:
-        self._shared = Shared(
+        self.shared = WorkspaceEnvironment(
             checkout, home, session, settings, masker, environ, sandbox, protected
         )
         self._workspaces: dict[str, Workspace] = {}
         self._numbers = count(1)
-        self.patches = Patches(self._shared)
 
-    async def snapshot(self, leave_out: Sequence[Path] = ()) -> Base:
+    async def snapshot(self, leave_out: Sequence[Path] = ()) -> Snapshot:
         """Record the user's checkout, with its uncommitted changes."""
-        self._shared.check_folder()
-        await self._shared.learn_secrets()
-        return await take_snapshot(self._shared.user, self._shared.archive, leave_out)
+        self.shared.check_folder()
+        await self.shared.learn_secrets()
+        return await take_snapshot(self.shared.user, self.shared.archive, leave_out)
 
     def of(self, bee: str, head: str, base: str, tree: str | None = None) -> Workspace:
         """Return the bee's one workspace. `tree` is its last checkpoint, on resume or in a fork."""
         if bee not in self._workspaces:
-            self._workspaces[bee] = Workspace(self._shared, bee, head, base, tree)
+            self._workspaces[bee] = Workspace(self.shared, bee, head, base, tree)
         return self._workspaces[bee]
 
     @asynccontextmanager
@@ -75,19 +73,19 @@ class Workspaces:
     def in_place(self, actor: str, tree: str) -> Workspace:
         """Return the user's own checkout as that actor's workspace."""
         if actor not in self._workspaces:
-            self._workspaces[actor] = InPlace(self._shared, actor, tree)
+            self._workspaces[actor] = InPlaceWorkspace(self.shared, actor, tree)
         return self._workspaces[actor]
 
     async def keep(self, commits_and_trees: Iterable[str]) -> None:
         """Keep another session's objects for as long as this session lasts."""
-        archive = self._shared.archive
+        archive = self.shared.archive
         async with archive.writing():
             await archive.keep("inherited", commits_and_trees)
 
     async def release(self, bee: str) -> None:
         """End the bee's processes and remove its folder, unless its work cannot be saved."""
         # For a folder that an earlier driver left, what it was made from does not matter.
-        workspace = self._workspaces.get(bee) or Workspace(self._shared, bee, "", "", None)
+        workspace = self._workspaces.get(bee) or Workspace(self.shared, bee, "", "", None)
         with anyio.CancelScope(shield=True):
             try:
                 await workspace.release()
@@ -106,23 +104,23 @@ class Workspaces:
     async def end_orphans(self) -> None:
         """End what an earlier driver of the session left running. Call it before any command."""
         async with anyio.create_task_group() as tasks:
-            for records in self._shared.records.glob("*"):
-                tasks.start_soon(Processes(records, self._shared.masker).end_all)
-        self._shared.archive.clear_locks()
+            for records in self.shared.records.glob("*"):
+                tasks.start_soon(Processes(records, self.shared.masker).end_all)
+        self.shared.archive.clear_locks()
 
     async def prune(self) -> None:
         """Delete all that the session left, but for the objects that other sessions need."""
         await self.end_orphans()
         for bee in self._bees():
-            await Folder(self._shared, bee).remove()
+            await Folder(self.shared, bee).remove()
         self._remove_empty_folders()
-        await self._shared.archive.prune()
+        await self.shared.archive.prune()
 
     def _bees(self) -> set[str]:
-        left = (*self._shared.folder.glob("*/"), *self._shared.records.glob("*/"))
+        left = (*self.shared.folder.glob("*/"), *self.shared.records.glob("*/"))
         return {folder.name for folder in left if folder.is_dir()}
 
     def _remove_empty_folders(self) -> None:
-        for folder in (self._shared.folder, self._shared.records):
+        for folder in (self.shared.folder, self.shared.records):
             with suppress(OSError):
                 folder.rmdir()

@@ -14,8 +14,8 @@ import click
 from hive.cli.terminal import say_json
 
 if TYPE_CHECKING:
-    from agents.workspace import Checkout
-    from hive.site import Site
+    from agents.workspace.checkout import Checkout
+    from hive.sessions.project import Project
 
 T = TypeVar("T")
 
@@ -29,14 +29,14 @@ class Invocation:
     json: bool
     debug: bool
 
-    def site(self) -> "Site":
-        from hive.site import Site
+    def project(self) -> "Project":
+        from hive.sessions.project import Project
 
-        return Site.find(self.folder, self.store)
+        return Project.find(self.folder, self.store)
 
     def checkout(self) -> "Checkout | None":
         """The repository whose settings count, for a command that also works outside one."""
-        from hive.site import repository_at
+        from hive.sessions.project import repository_at
 
         return repository_at(self.folder)
 
@@ -72,7 +72,7 @@ def command(
             import anyio
 
             if not only_reads:
-                from hive.verbosity import set_verbosity
+                from hive.config.logging import set_verbosity
 
                 set_verbosity(debug=invocation.debug)
                 # A library's warnings are for hive's developers, and would tear the live view.
@@ -102,7 +102,7 @@ async def _until_signalled(action: Action) -> int:
     """Turn a signal into a cancellation, which lets a run record its end and clean up."""
     import anyio
 
-    from store.errors import sole_error
+    from store.errors import unwrap_exception_group
 
     async def cancel_on_signal() -> None:
         async for _ in signals:
@@ -112,7 +112,7 @@ async def _until_signalled(action: Action) -> int:
     # Under nohup a hang-up is ignored, and must stay so.
     hang_up = [signal.SIGHUP] if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN else []
     with (
-        sole_error(),
+        unwrap_exception_group(),
         anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, *hang_up) as signals,
     ):
         async with anyio.create_task_group() as tasks:

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hive.cli.command import FAILED, Invocation, command, session_argument, session_option
-from hive.cli.running import say_report
+from hive.cli.launch import say_report
 from hive.cli.terminal import say, say_json, say_table, tell
-from hive.wording import counted, dollars, indented, one_line, spend
+from hive.text.format import counted, dollars, indented, one_line, spend
 
 if TYPE_CHECKING:
-    from hive.results import Json, Replay
+    from hive.sessions.results import Json, Replay
 
 SEQ = click.IntRange(0, 2**62)
 
@@ -22,12 +22,12 @@ SEQ = click.IntRange(0, 2**62)
 @command(only_reads=True)
 async def sessions(invocation: Invocation) -> None:
     """List the sessions, the latest last."""
-    from hive.site import NoStoreError
-    from store.summaries import summaries
+    from hive.sessions.project import NoStoreError
+    from store.log.summaries import summaries
 
     found = []
     with suppress(NoStoreError):
-        async with invocation.site().open() as log:
+        async with invocation.project().open() as log:
             found = await summaries(log)
     invocation.print({"sessions": found}, lambda _: _say_sessions(found))
 
@@ -57,29 +57,29 @@ def _say_sessions(found: list["Json"]) -> None:
 )
 async def report(invocation: Invocation, session: str | None, html: str | None) -> None:
     """Print the report, with the statements that later retractions affect marked."""
-    from hive import inspection
+    from hive.commands import queries
 
     if html is not None:
         return await _write_page(invocation, session, html)
-    site = invocation.site()
-    async with site.open() as log:
-        result = await inspection.report(log, await log.resolve(session), site.repository)
+    project = invocation.project()
+    async with project.open() as log:
+        result = await queries.report(log, await log.resolve(session), project.repository)
     return invocation.print(result, say_report)
 
 
 async def _write_page(invocation: Invocation, prefix: str | None, name: str) -> None:
-    from hive.web.standalone import standalone
+    from hive.inspector.standalone import standalone
     from store.errors import InputError
 
     if name and not name.lower().endswith((".html", ".htm")):
         raise InputError(f"{name!r} does not end in .html. A session's id goes before --html.")
-    site = invocation.site()
-    async with site.open() as log:
+    project = invocation.project()
+    async with project.open() as log:
         session = await log.resolve(prefix)
-        page = await standalone(site, log, session)
+        page = await standalone(project, log, session)
     if not (name or invocation.json or sys.stdout.isatty()):
         return click.echo(page, nl=False)
-    file = site.folder / (name or f"hive-{session}.html")
+    file = project.folder / (name or f"hive-{session}.html")
     file.write_text(page, encoding="ascii")
     return invocation.print({"session": session, "file": str(file)}, lambda _: say(str(file)))
 
@@ -98,14 +98,12 @@ async def log_(
     invocation: Invocation, session: str | None, limit: int | None, **filters: Any
 ) -> None:
     """Print a session's events."""
-    from hive import inspection
-    from hive.lines import log_line
+    from hive.commands import queries
+    from hive.text.events import log_line
 
-    async with invocation.site().open() as log:
+    async with invocation.project().open() as log:
         printed = 0
-        async with aclosing(
-            inspection.events(log, await log.resolve(session), **filters)
-        ) as events:
+        async with aclosing(queries.events(log, await log.resolve(session), **filters)) as events:
             async for event in events:
                 if invocation.json:
                     say_json(event.as_json())
@@ -121,15 +119,15 @@ async def log_(
 @click.option("--request", is_flag=True, help="For a turn, print what the model was sent.")
 async def show(invocation: Invocation, seq: str, session: str | None, request: bool) -> None:
     """Print one event in full."""
-    from hive import inspection
-    from hive.references import event_at
+    from hive.commands import queries
+    from hive.sessions.references import event_at
 
-    async with invocation.site().open() as log:
+    async with invocation.project().open() as log:
         place = await event_at(log, seq, session)
         if request:
-            invocation.print(await inspection.request(log, *place), _say_request)
+            invocation.print(await queries.request(log, *place), _say_request)
         else:
-            invocation.print((await inspection.event(log, *place)).as_json(), _say_event)
+            invocation.print((await queries.event(log, *place)).as_json(), _say_event)
 
 
 def _say_event(event: "Json") -> None:
@@ -157,14 +155,14 @@ def _say_request(request: "Json") -> None:
 @click.option("--judge", metavar="JUDGES", help="Also put the recorded questions to this judge.")
 async def replay(invocation: Invocation, session: str | None, judge: str | None) -> int:
     """Run today's code against a session's record, and name the first event that differs."""
-    from hive.replay import replay
-    from hive.second_opinion import second_opinion
+    from hive.commands.replay import replay
+    from hive.commands.verdicts import second_opinion
 
-    site = invocation.site()
-    async with site.open() as log:
+    project = invocation.project()
+    async with project.open() as log:
         result = await replay(log, await log.resolve(session))
         if judge is not None:
-            result["verdicts"] = await second_opinion(site, log, result["session"], judge, tell)
+            result["verdicts"] = await second_opinion(project, log, result["session"], judge, tell)
     invocation.print(result, _say_replay)
     return 0 if result["identical"] else FAILED
 
@@ -205,9 +203,9 @@ def _say_differences(sides: "dict[str, Json | None]") -> None:
 @click.argument("b")
 async def diff(invocation: Invocation, a: str, b: str) -> None:
     """Show where two sessions part, and how their findings, verdicts and cost differ."""
-    from hive.comparison import diff
+    from hive.commands.diff import diff
 
-    async with invocation.site().open() as log:
+    async with invocation.project().open() as log:
         result = await diff(log, await log.resolve(a), await log.resolve(b))
     invocation.print(result, _say_diff)
 

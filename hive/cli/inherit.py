@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING
 
 from hive.cli.command import Invocation, command
 from hive.cli.terminal import say, say_table, tell
-from hive.wording import one_line
+from hive.text.format import one_line
 
 if TYPE_CHECKING:
-    from hive.results import Json
+    from hive.sessions.results import Json
 
 
 @command()
 async def inherit(invocation: Invocation) -> None:
     """Show the rules, skills and servers that hive takes up, and why it leaves others."""
-    from hive.inventory import survey
-    from hive.settings import load_settings
+    from hive.config.discovery import survey
+    from hive.config.settings import load_settings
 
-    checkout = invocation.site().checkout
+    checkout = invocation.project().checkout
     _, entries = survey(checkout, load_settings(checkout, os.environ, tell), os.environ)
     invocation.print({"entries": [asdict(entry) for entry in entries]}, _say_entries)
 

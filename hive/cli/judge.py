@@ -10,12 +10,12 @@ import click
 from hive.cli.command import FAILED, Invocation, command, session_argument
 from hive.cli.options import judge_option
 from hive.cli.terminal import say, say_json, say_table, tell
-from hive.wording import counted, one_line
+from hive.text.format import counted, one_line
 from store.errors import InputError
 
 if TYPE_CHECKING:
-    from hive.results import Json
-    from judges.case_files import Case
+    from hive.sessions.results import Json
+    from judges.cases.files import Case
 
 _FILE = click.Path(path_type=Path, allow_dash=True)
 _point_option = click.option("--point", metavar="POINT", help="Only this decision point.")
@@ -39,7 +39,7 @@ async def list_(invocation: Invocation, judge: str | None) -> None:
 
 
 async def _points(invocation: Invocation, judge: str | None) -> list["Json"]:
-    from hive.services import open_panel
+    from hive.runtime.services import open_panel
     from judges.points import POINTS
 
     async with open_panel(invocation.checkout(), judge, tell) as panel:
@@ -59,7 +59,7 @@ async def _points(invocation: Invocation, judge: str | None) -> list["Json"]:
 @click.argument("mode", type=click.Choice(["active", "shadow", "off"], case_sensitive=False))
 async def mode(invocation: Invocation, point: str, mode: str) -> None:
     """Set a point's mode in your own settings. In shadow, a judge is asked but changes nothing."""
-    from hive.settings import set_mode, user_file
+    from hive.config.settings import set_mode, user_file
 
     set_mode(name := _known(point), mode)
     [now] = [each for each in await _points(invocation, None) if each["name"] == name]
@@ -69,7 +69,7 @@ async def mode(invocation: Invocation, point: str, mode: str) -> None:
 
 
 def _known(point: str) -> str:
-    from agents.files import suggestion
+    from agents.support.config_files import suggestion
     from judges.points import POINTS
 
     if point.lower() not in POINTS:
@@ -85,16 +85,16 @@ async def ledger(
     invocation: Invocation, session: str | None, point: str | None, everywhere: bool
 ) -> None:
     """Print the recorded verdicts."""
-    from hive.ledger import entries
+    from hive.commands.verdicts import entries
 
-    async with invocation.site().open() as log:
+    async with invocation.project().open() as log:
         sessions = await log.lengths() if everywhere else [await log.resolve(session)]
         found = [each.as_json() for each in await entries(log, sessions, point and _known(point))]
     invocation.print({"verdicts": found}, lambda _: _say_ledger(found))
 
 
 def _say_ledger(verdicts: list["Json"]) -> None:
-    from hive.lines import verdict_summary
+    from hive.text.events import verdict_summary
 
     rows: list[list[object]] = [["EVENT", "POINT", "SUBJECT", "MS", "VERDICT"]]
     for each in verdicts:
@@ -111,8 +111,8 @@ def _say_ledger(verdicts: list["Json"]) -> None:
 @judge_option
 async def ask(invocation: Invocation, file: Path, judge: str | None) -> None:
     """Put the cases in FILE, one {"point", "state"} a line, and print one answer a line."""
-    from hive.services import open_panel
-    from judges.asking import ask_cases
+    from hive.runtime.services import open_panel
+    from judges.evaluation.asking import ask_cases
 
     cases = await _cases(invocation, file, labelled=False)
     async with open_panel(invocation.checkout(), judge, tell) as panel:
@@ -126,11 +126,11 @@ async def ask(invocation: Invocation, file: Path, judge: str | None) -> None:
 
 async def _cases(invocation: Invocation, file: Path | None, *, labelled: bool) -> list["Case"]:
     """Read cases from a file, or else take the labels in the store. A judge sees no secret."""
-    from hive.ledger import labelled_cases, masked
-    from judges.case_files import parse_cases, read_cases
+    from hive.commands.verdicts import labelled_cases, masked
+    from judges.cases.files import parse_cases, read_cases
 
     if file is None:
-        async with invocation.site().open() as log:
+        async with invocation.project().open() as log:
             if not (cases := await labelled_cases(log)):
                 raise InputError("There are no labels yet. Give a FILE, or run `hive judge label`.")
             return cases
@@ -149,9 +149,9 @@ async def eval_(
 ) -> int:
     """Score a judge on the labelled cases in FILE, or else on your own labels."""
     from hive.cli.scores import say_by_source, say_evaluation
-    from hive.services import open_panel
-    from judges.asking import ask_cases
-    from judges.corpus import held_out_by_source
+    from hive.runtime.services import open_panel
+    from judges.cases.corpus import held_out_by_source
+    from judges.evaluation.asking import ask_cases
     from judges.evaluation.plot import reliability_svg
     from judges.evaluation.scores import evaluate
 
@@ -188,9 +188,9 @@ async def label(
 ) -> None:
     """Step through the verdicts that have no label, the unsure ones first, and give the answer."""
     from hive.cli.labelling import label_entries
-    from hive.ledger import entries
+    from hive.commands.verdicts import entries
 
-    async with invocation.site().open() as log:
+    async with invocation.project().open() as log:
         sessions = await log.lengths() if everywhere else [await log.resolve(session)]
         count = await label_entries(log, await entries(log, sessions, point and _known(point)))
     done = f"Recorded {counted(count, 'label')}. `hive judge train` learns from all of yours."
@@ -202,7 +202,7 @@ async def label(
 async def train(invocation: Invocation, file: Path | None) -> None:
     """Adapt the local judge to the cases in FILE, or else to your labels, if that helps."""
     from hive.cli.scores import say_adaptations
-    from hive.services import adapted_judge
+    from hive.runtime.services import adapted_judge
     from judges.local.adaptation import adapt
 
     results = adapt(await _cases(invocation, file, labelled=True), adapted_judge())

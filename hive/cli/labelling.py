@@ -8,12 +8,12 @@ import click
 from pydantic import JsonValue
 
 from hive.cli.terminal import tell
-from hive.ledger import Entry, record_label
-from hive.wording import indented
-from judges.asking import Judged, label_of, unsure_first
+from hive.commands.verdicts import Entry, record_label
+from hive.text.format import indented
+from judges.evaluation.asking import Judged, label_of, unsure_first
 from judges.panel import Verdict
 from judges.points import POINTS
-from store.log import Log
+from store.log.log import Log
 from store.projections.session import Session
 
 _WORDS = {"true": "yes", "false": "no"}

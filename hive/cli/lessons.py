@@ -7,11 +7,11 @@ import click
 from hive.cli.command import Invocation, command, json_option
 from hive.cli.options import judge_option
 from hive.cli.terminal import say, say_table, tell
-from hive.wording import indented
+from hive.text.format import indented
 
 if TYPE_CHECKING:
-    from hive.results import Json
-    from hive.site import Site
+    from hive.sessions.project import Project
+    from hive.sessions.results import Json
 
 _active_option = click.option("--active", is_flag=True, help="Leave out the retired ones.")
 
@@ -37,18 +37,18 @@ def lessons(context: click.Context, active: bool, as_json: bool) -> None:
         context.invoke(list_, active=active)
 
 
-def _site(invocation: Invocation) -> "Site | None":
+def _project(invocation: Invocation) -> "Project | None":
     """The user-wide lessons can be reached from outside any repository."""
-    return invocation.site() if invocation.store or invocation.checkout() else None
+    return invocation.project() if invocation.store or invocation.checkout() else None
 
 
 @command("list", only_reads=True)
 @_active_option
 async def list_(invocation: Invocation, active: bool) -> None:
     """List the lessons, with each one's source and use. This is the default."""
-    from hive.lessons import listing
+    from hive.commands.lessons import listing
 
-    result = await listing(_site(invocation), only_active=active, warn=tell)
+    result = await listing(_project(invocation), only_active=active, warn=tell)
     nothing = "There are no lessons yet. State a rule in a session, or use `hive lessons add`."
     invocation.print(result, lambda _: say(_all_in_full(result) or nothing))
 
@@ -57,9 +57,9 @@ async def list_(invocation: Invocation, active: bool) -> None:
 @click.argument("words", nargs=-1, required=True)
 async def search(invocation: Invocation, words: tuple[str, ...]) -> None:
     """List the active lessons that match, the best first."""
-    from hive.lessons import listing
+    from hive.commands.lessons import listing
 
-    result = await listing(_site(invocation), " ".join(words) or " ", warn=tell)
+    result = await listing(_project(invocation), " ".join(words) or " ", warn=tell)
     invocation.print(result, lambda _: say(_all_in_full(result) or "No active lesson matches."))
 
 
@@ -67,9 +67,9 @@ async def search(invocation: Invocation, words: tuple[str, ...]) -> None:
 @click.argument("lesson")
 async def show(invocation: Invocation, lesson: str) -> None:
     """Print a lesson with all that has happened to it."""
-    from hive import lessons
+    from hive.commands import lessons
 
-    invocation.print(await lessons.show(_site(invocation), lesson), _say_history)
+    invocation.print(await lessons.show(_project(invocation), lesson), _say_history)
 
 
 @command()
@@ -81,11 +81,11 @@ async def add(
     invocation: Invocation, text: str, user_wide: bool, replaces: tuple[str, ...], judge: str | None
 ) -> None:
     """Add a lesson in your own words. It replaces any that it restates or contradicts."""
-    from hive import lessons
+    from hive.commands import lessons
 
-    site = _site(invocation) if user_wide else invocation.site()
+    project = _project(invocation) if user_wide else invocation.project()
     result = await lessons.add(
-        site, text, user_wide=user_wide, replaces=replaces, judge=judge, warn=tell
+        project, text, user_wide=user_wide, replaces=replaces, judge=judge, warn=tell
     )
     invocation.print(result, _say_added)
 
@@ -95,9 +95,9 @@ async def add(
 @click.option("--reason", default="", help="Why, for the record.")
 async def retire(invocation: Invocation, lesson: str, reason: str) -> None:
     """Stop recalling a lesson. It stays on record."""
-    from hive import lessons
+    from hive.commands import lessons
 
-    result = await lessons.retire(_site(invocation), lesson, reason)
+    result = await lessons.retire(_project(invocation), lesson, reason)
     invocation.print(result, lambda _: say(_in_full(result)))
 
 
@@ -105,9 +105,9 @@ async def retire(invocation: Invocation, lesson: str, reason: str) -> None:
 @click.argument("lesson")
 async def restore(invocation: Invocation, lesson: str) -> None:
     """Bring back a lesson that was retired or replaced."""
-    from hive import lessons
+    from hive.commands import lessons
 
-    result = await lessons.restore(_site(invocation), lesson)
+    result = await lessons.restore(_project(invocation), lesson)
     invocation.print(result, lambda _: say(_in_full(result)))
 
 
@@ -115,9 +115,9 @@ async def restore(invocation: Invocation, lesson: str) -> None:
 @click.argument("lesson")
 async def erase(invocation: Invocation, lesson: str) -> None:
     """Remove a lesson's words and history for good, as for a secret."""
-    from hive import lessons
+    from hive.commands import lessons
 
-    invocation.print(await lessons.erase(_site(invocation), lesson), _say_erased)
+    invocation.print(await lessons.erase(_project(invocation), lesson), _say_erased)
 
 
 def _all_in_full(result: "Json") -> str:
@@ -150,7 +150,7 @@ def _say_history(lesson: "Json") -> None:
 
 
 def _row(event: "Json") -> list[str]:
-    from hive.lines import verdict_summary
+    from hive.text.events import verdict_summary
 
     data, what = event["data"], event["type"].removeprefix("lesson.")
     match what:

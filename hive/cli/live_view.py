@@ -14,13 +14,13 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from hive.cli.progress import Lines
-from hive.lines import call_summary
-from hive.wording import counted, one_line, plain, spend
+from hive.cli.progress import LineObserver
+from hive.text.events import call_summary
+from hive.text.format import counted, one_line, plain, spend
 from store.events.approval import ApprovalAnswered
 from store.events.bee import TurnCompleted, TurnStarted
 from store.events.event import QUEEN, Event
-from store.journal import Journal
+from store.journal.journal import Journal
 from store.projections.session import Session
 from store.projections.status import plain_status
 from store.projections.swarm import Bee
@@ -36,7 +36,7 @@ STYLES = {
 }  # fmt: skip
 
 
-class LiveView(Lines):
+class LiveView(LineObserver):
     def __init__(self) -> None:
         self._doing: dict[str, str | Callable[[], str]] = {}
         # Rich draws from a thread of its own, which must never walk the session as it changes.
@@ -45,7 +45,7 @@ class LiveView(Lines):
         self._totals = ""
         self._status_line = ""
         self._prompt = ""
-        self.is_a_person = sys.stdin.isatty() and _is_in_foreground()
+        self.is_interactive = sys.stdin.isatty() and _is_in_foreground()
         console = Console(stderr=True)
         self._live = Live(
             console=console, get_renderable=self._draw, transient=True, redirect_stdout=False
@@ -70,7 +70,7 @@ class LiveView(Lines):
 
     async def attend(self, user: Journal) -> None:
         """Take `y A1` or `n A1`. The id keeps a stray line from answering an unseen question."""
-        while self.is_a_person:
+        while self.is_interactive:
             await anyio.wait_readable(sys.stdin)
             if not (line := os.read(sys.stdin.fileno(), 4096).decode(errors="replace")):
                 return
@@ -102,7 +102,7 @@ class LiveView(Lines):
             f"{each.id}: {one_line(each.request.action, 60)}"
             for each in self.session.approvals.waiting.values()
         ]
-        how = " Type `y A1` or `n A1`, with its id." if self.is_a_person else ""
+        how = " Type `y A1` or `n A1`, with its id." if self.is_interactive else ""
         self._prompt = "\n".join([*asking, f"Waiting for you.{how}"]) if asking else ""
         latest = board.shown(retracted=True)[-MOST_FINDINGS:]
         self._findings = [(each.id, each.status, one_line(each.note.text, 200)) for each in latest]
@@ -115,7 +115,7 @@ class LiveView(Lines):
 
     def _status(self, bee: Bee) -> str:
         patch = self.session.patches.by_bee.get(bee.name)
-        if patch and patch.is_at_the_gate:
+        if patch and patch.is_in_gate:
             return "checking"
         return "asking" if bee.name in self.session.approvals.waiting else bee.status
 

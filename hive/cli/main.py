@@ -7,24 +7,23 @@ from pathlib import Path
 import click
 
 from hive.cli import (
-    board,
-    chat,
+    findings,
     history,
     inherit,
     judge,
+    launch,
     lessons,
+    maintenance,
+    messages,
     patches,
-    rewinding,
-    running,
+    rewind,
     setup,
     skills,
-    steering,
-    store,
     ui,
 )
 from hive.cli.command import BAD_INPUT, FAILED, INTERRUPTED, Invocation
 from hive.cli.terminal import tell
-from judges.errors import CaseError, JudgeSetupError
+from judges.core.errors import CaseError, JudgeSetupError
 from store.errors import HiveError, InputError
 
 _PATH = click.Path(path_type=Path)
@@ -50,15 +49,14 @@ def hive(
 
 
 for module in (
-    running,
-    chat,
-    steering,
-    rewinding,
+    launch,
+    messages,
+    rewind,
     history,
-    board,
+    findings,
     lessons,
     patches,
-    store,
+    maintenance,
     judge,
     setup,
     inherit,

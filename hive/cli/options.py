@@ -7,7 +7,7 @@ import click
 from hive.cli.command import Action
 
 if TYPE_CHECKING:
-    from hive.steering import Framing
+    from hive.sessions.user_events import FrameOptions
 
 _COUNT = click.IntRange(min=1)
 judge_option = click.option("--judge", metavar="JUDGES", help="A cascade, cheapest first, or none.")
@@ -42,8 +42,8 @@ def given(flags: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in flags.items() if value is not None}
 
 
-def framing_of(flags: dict[str, Any]) -> "Framing":
+def frame_options_of(flags: dict[str, Any]) -> "FrameOptions":
     """Take out of the options those that go to the frame, which leaves the settings."""
-    from hive.steering import Framing
+    from hive.sessions.user_events import FrameOptions
 
-    return Framing(flags.pop("constraints"), flags.pop("until"))
+    return FrameOptions(flags.pop("constraints"), flags.pop("until"))

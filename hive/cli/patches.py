@@ -6,10 +6,10 @@ import click
 
 from hive.cli.command import FAILED, Invocation, command, session_argument, session_option
 from hive.cli.terminal import say, tell
-from hive.wording import counted, indented, one_line
+from hive.text.format import counted, indented, one_line
 
 if TYPE_CHECKING:
-    from hive.results import Json
+    from hive.sessions.results import Json
 
 OUTPUT_LINES = 12
 
@@ -22,11 +22,11 @@ _reason_option = click.option(
 @session_argument
 async def patches(invocation: Invocation, session: str | None) -> None:
     """Show what the workers made: each patch's verdict, advice, evidence and diff."""
-    from hive import patching
+    from hive.commands import patches
 
-    site = invocation.site()
-    async with site.open() as log:
-        result = await patching.patches(log, session, site.repository)
+    project = invocation.project()
+    async with project.open() as log:
+        result = await patches.patches(log, session, project.repository)
     invocation.print(
         result, lambda _: say("\n\n".join(map(_in_full, result["patches"])) or "No patch.")
     )
@@ -53,11 +53,11 @@ def _in_full(patch: "Json") -> str:
 @click.option("--force", is_flag=True, help="Apply a patch that has not passed.")
 async def apply(invocation: Invocation, patch: str | None, session: str | None, force: bool) -> int:
     """Put a patch into your checkout, or with none named, all that passed together."""
-    from hive import patching
+    from hive.commands import patches
 
-    site = invocation.site()
-    async with site.open() as log:
-        result = await patching.apply(log, site.checkout, patch, session, force=force)
+    project = invocation.project()
+    async with project.open() as log:
+        result = await patches.apply(log, project.checkout, patch, session, force=force)
     invocation.print(result, _say_applied)
     if result["flagged"]:
         tell(f"hive: it rests on {', '.join(result['flagged'])}, which no longer stands. Check it.")
@@ -104,10 +104,10 @@ async def deny(invocation: Invocation, **options: Any) -> None:
 async def _answer(
     invocation: Invocation, id: str | None, session: str | None, **answer: Any
 ) -> None:
-    from hive import answering
+    from hive.commands import approvals
 
-    async with invocation.site().open() as log:
-        result = await answering.answer(log, id, session, **answer)
+    async with invocation.project().open() as log:
+        result = await approvals.answer(log, id, session, **answer)
     invocation.print(result, _say_answered)
 
 

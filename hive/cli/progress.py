@@ -1,14 +1,12 @@
 """Shows a run as it goes, on standard error: a live view on a terminal, plain lines otherwise."""
 
 import shlex
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 from hive.cli.terminal import tell
-from hive.lines import summary
-from hive.watcher import Watcher
-from hive.wording import indented, one_line
+from hive.runtime.observer import RunObserver
+from hive.text.events import summary
+from hive.text.format import indented, one_line
 from store.events.approval import ApprovalAnswered, ApprovalRequested
 from store.events.bee import BeeFinished, BeeSpawned, BeeWoken, TurnFailed
 from store.events.capability import SkillDrafted
@@ -31,7 +29,7 @@ from store.events.swarm import SwarmDismissed
 from store.projections.session import Session
 
 
-class Lines(Watcher):
+class LineObserver(RunObserver):
     """Says what changes the story of a run, and leaves turns and tool calls to `hive log`."""
 
     session: Session
@@ -122,14 +120,3 @@ class Lines(Watcher):
             case SessionFinished(status="interrupted"):
                 return f"Interrupted. Go on with `hive resume {event.session}`."
         return None
-
-
-@contextmanager
-def watching() -> Iterator[Watcher]:
-    if not sys.stderr.isatty():
-        yield Lines()
-        return
-    from hive.cli.live_view import LiveView
-
-    with LiveView() as view:
-        yield view

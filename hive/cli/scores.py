@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hive.cli.terminal import say, say_table
-from hive.wording import counted, dollars
+from hive.text.format import counted, dollars
 
 if TYPE_CHECKING:
     from judges.evaluation.scores import Evaluation

@@ -9,17 +9,17 @@ from hive.cli.command import FAILED, Invocation, command
 from hive.cli.terminal import say, say_table
 
 if TYPE_CHECKING:
-    from hive.results import Json
+    from hive.sessions.results import Json
 
 
 @command()
 @click.option("--revoke", is_flag=True, help="Take the trust back.")
 async def trust(invocation: Invocation, revoke: bool) -> None:
     """Let this repository's files, as they are now, set endpoints, commands and servers."""
-    from hive import settings
-    from hive.inventory import additions
+    from hive.config import settings
+    from hive.config.discovery import additions
 
-    checkout = invocation.site().checkout
+    checkout = invocation.project().checkout
     result = settings.set_trust(checkout, trusted=not revoke)
     result["additions"] = additions.set_trust(checkout, trusted=not revoke)
     invocation.print(result, _say_trust)
@@ -43,7 +43,7 @@ def _say_trust(result: "Json") -> None:
 @command()
 async def doctor(invocation: Invocation) -> int:
     """Check the set-up. It calls no model and changes nothing."""
-    from hive.doctor import examine
+    from hive.commands.doctor import examine
 
     result = await examine(invocation.folder, invocation.store)
     rows = [[each["status"], each["name"], each["detail"]] for each in result["checks"]]

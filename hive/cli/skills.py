@@ -6,11 +6,11 @@ import click
 
 from hive.cli.command import Invocation, command
 from hive.cli.terminal import say
-from hive.wording import one_line
+from hive.text.format import one_line
 
 if TYPE_CHECKING:
-    from agents.capabilities.drafts import Drafts
-    from hive.results import Json
+    from agents.features.capabilities.drafts import Drafts
+    from hive.sessions.results import Json
 
 
 @click.group()
@@ -36,7 +36,7 @@ def _say_drafts(result: "Json") -> None:
 @click.option("--everywhere", is_flag=True, help="For all your repositories, not only this one.")
 async def accept(invocation: Invocation, name: str, everywhere: bool) -> None:
     """Make a draft a skill."""
-    from hive.folders import config_folder
+    from hive.config.paths import config_folder
 
     drafts = _drafts(invocation)
     file = drafts.accept(name, (config_folder() if everywhere else drafts.folder.parent) / "skills")
@@ -52,9 +52,9 @@ async def discard(invocation: Invocation, name: str) -> None:
 
 
 def _drafts(invocation: Invocation) -> "Drafts":
-    from agents.capabilities.drafts import Drafts
+    from agents.features.capabilities.drafts import Drafts
 
-    return Drafts.of(invocation.site().checkout.common_dir)
+    return Drafts.of(invocation.project().checkout.common_dir)
 
 
 for each in (list_drafts, accept, discard):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import click
 
-from hive.wording import plain
+from hive.text.format import plain
 
 
 def say(text: str = "") -> None:

@@ -13,7 +13,7 @@ from hive.cli.terminal import say, tell
 @click.option("--open", "opens", is_flag=True, help="Also open the address in your browser.")
 async def ui(invocation: Invocation, port: int, opens: bool) -> None:
     """Serve the web inspector on loopback, and print its address."""
-    from hive.web.server import serve
+    from hive.inspector.server import serve
 
     def announce(address: str) -> None:
         invocation.print({"address": address}, lambda _: say(address))
@@ -21,10 +21,10 @@ async def ui(invocation: Invocation, port: int, opens: bool) -> None:
         if opens:
             click.launch(address)
 
-    site = invocation.site()
+    project = invocation.project()
     # The repository's own store may be watched before its first run. A named one could be a typo.
-    async with site.open(create=invocation.store is None) as log:
-        await serve(site, log, port, announce, tell)
+    async with project.open(create=invocation.store is None) as log:
+        await serve(project, log, port, announce, tell)
 
 
 COMMANDS = [ui]

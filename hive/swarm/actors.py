@@ -5,44 +5,48 @@ from typing import Any
 
 import anyio
 
-from agents import bee, progress
-from agents.brains.probe import Probe
-from agents.judging import Judging
-from agents.kit import Kit
-from agents.tools.tool import Tool
-from agents.world import World
-from hive.swarm.conflicts import Confirmer
-from hive.swarm.conversation import Conversation
-from hive.swarm.keeper import Keeper
-from hive.swarm.listener import Listener
+from agents import bee
+from agents.core.actor_context import ActorContext
+from agents.core.brains.probe import Probe
+from agents.core.judging import JudgeClient
+from agents.core.tool import Tool
+from agents.core.world import World
+from agents.registry import BACKGROUND, PROVIDERS
+from hive.swarm.board_manager import BoardManager
+from hive.swarm.chat_queen import ChatQueen
+from hive.swarm.conflicts import ConflictChecker
+from hive.swarm.message_classifier import MessageClassifier
 from hive.swarm.queen import Queen
 from hive.swarm.spawner import Spawner
-from store.errors import sole_error
-from store.events.event import KEEPER, QUEEN
-from store.journal import Journal, Scribe
+from store.errors import unwrap_exception_group
+from store.events.event import BOARD, QUEEN
+from store.journal.journal import Journal, JournalBackend
 
 
 async def run_actors(
-    scribe: Scribe, world: World, tools: Mapping[str, Tool[Any]], probes: Mapping[str, Probe]
+    backend: JournalBackend,
+    world: World,
+    tools: Mapping[str, Tool[Any]],
+    probes: Mapping[str, Probe],
 ) -> None:
     """Go on from wherever the session stands, until the queen or the user finishes it."""
-    with sole_error():
+    with unwrap_exception_group():
         async with anyio.create_task_group() as tasks:
-            judging = Judging(scribe.session.terms, world, tasks, is_live=scribe.is_live)
-            kit = Kit(world, judging, tools, probes)
+            judges = JudgeClient(backend.session.terms, world, tasks, is_live=backend.is_live)
+            context = ActorContext(world, judges, tools, probes, PROVIDERS)
 
             def start_bee(name: str) -> None:
-                tasks.start_soon(bee.live, Journal(scribe, name), kit)
+                tasks.start_soon(bee.run_bee, Journal(backend, name), context)
 
-            tasks.start_soon(Keeper(Journal(scribe, KEEPER), kit).run)
-            tasks.start_soon(Confirmer(Journal(scribe, KEEPER, "confirm"), kit).run)
-            tasks.start_soon(Listener(Journal(scribe, QUEEN, "listen"), kit).run)
-            tasks.start_soon(progress.narrate, Journal(scribe, QUEEN, "status"), kit)
-            tasks.start_soon(progress.keep_warm, Journal(scribe, QUEEN, "cache"), kit)
-            for name in scribe.session.swarm.bees:
+            tasks.start_soon(BoardManager(Journal(backend, BOARD), context).run)
+            tasks.start_soon(ConflictChecker(Journal(backend, BOARD, "confirm"), context).run)
+            tasks.start_soon(MessageClassifier(Journal(backend, QUEEN, "listen"), context).run)
+            for branch, task in BACKGROUND.items():
+                tasks.start_soon(task, Journal(backend, QUEEN, branch), context)
+            for name in backend.session.swarm.bees:
                 start_bee(name)
-            tasks.start_soon(Spawner(Journal(scribe, QUEEN, "spawn"), kit, start_bee).run)
-            queen = Conversation if scribe.session.started.playbook.converses else Queen
-            tasks.start_soon(queen(Journal(scribe, QUEEN), kit).run)
-            await scribe.until(lambda: scribe.session.finish is not None)
+            tasks.start_soon(Spawner(Journal(backend, QUEEN, "spawn"), context, start_bee).run)
+            queen = ChatQueen if backend.session.started.playbook.converses else Queen
+            tasks.start_soon(queen(Journal(backend, QUEEN), context).run)
+            await backend.until(lambda: backend.session.finish is not None)
             tasks.cancel_scope.cancel()

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
 
-from agents import disputes
-from agents.kit import Kit
-from agents.progress.side_calls import SideCall
-from agents.quoting import described_together
+from agents.builtin import disputes
+from agents.core.actor_context import ActorContext
+from agents.core.quoting import describe_findings
+from agents.core.side_calls import SideCall
 from store.events.dispute import ConflictsAnswered, ConflictsAsked, Pair
-from store.events.event import KEEPER, Payload
-from store.journal import Draft, Journal
+from store.events.event import BOARD, Payload
+from store.journal.journal import Journal, PendingEvent
 from store.projections.board import Board
 from store.projections.finding import Finding, number_of
 
@@ -36,10 +36,10 @@ _ANSWER = re.compile(
 """The first of these in a line is the answer, so "NO CONFLICT" is none."""
 
 
-class Confirmer:
-    def __init__(self, journal: Journal, kit: Kit) -> None:
+class ConflictChecker:
+    def __init__(self, journal: Journal, context: ActorContext) -> None:
         self._journal = journal
-        self._kit = kit
+        self._context = context
         self._swarm = journal.session.swarm
         self._board = journal.session.board
 
@@ -50,9 +50,9 @@ class Confirmer:
             else:
                 await self._journal.decide(self._next_batch)
 
-    def _next_batch(self, now: datetime) -> Iterator[Draft]:
+    def _next_batch(self, now: datetime) -> Iterator[PendingEvent]:
         """Wait for the findings that are on their way, as their suspicions can share the call."""
-        if self._swarm.suspicions and not self._swarm.errands:
+        if self._swarm.suspicions and not self._swarm.board_jobs:
             pairs = tuple(islice(self._swarm.suspicions, PAIRS_A_CALL))
             yield ConflictsAsked(pairs=pairs, text=_question(self._board, pairs))
 
@@ -60,10 +60,10 @@ class Confirmer:
         reply = ""
         if asked.text:
             call = SideCall.thinking(self._journal, "confirm", seq, SYSTEM, asked.text)
-            reply = await call.make(self._journal, self._kit.world)
+            reply = await call.make(self._journal, self._context.world)
         await self._journal.decide(lambda _: self._act_on(asked.pairs, reply))
 
-    def _act_on(self, pairs: tuple[Pair, ...], reply: str) -> Iterator[Draft]:
+    def _act_on(self, pairs: tuple[Pair, ...], reply: str) -> Iterator[PendingEvent]:
         confirmed = {}
         for number, line in _NUMBERED.findall(reply):
             if 0 < int(number) <= len(pairs) and (answer := _ANSWER.search(line)):
@@ -85,7 +85,7 @@ def consequences(board: Board, pair: Pair, wrong: str, why: str = "") -> Iterato
         return
     loser, winner = sorted(_sides(board, pair), key=lambda side: side.id != wrong)
     if wrong and winner.status != "doubted" and disputes.outweighs(winner.note, loser.note):
-        yield from disputes.overturning(winner.id, loser.id, KEEPER, why)
+        yield from disputes.overturning(winner.id, loser.id, BOARD, why)
     # Rival guesses are expected to conflict.
     elif not (winner.note.guess and loser.note.guess):
         yield disputes.opening(*pair)
@@ -95,7 +95,7 @@ def _question(board: Board, pairs: tuple[Pair, ...]) -> str:
     """Each finding is shown once, however many pairs it is in."""
     numbered = {n: pair for n, pair in enumerate(pairs, 1) if _is_undecided(board, pair)}
     names = sorted({name for pair in numbered.values() for name in pair}, key=number_of)
-    findings = described_together(board.findings[name] for name in names)
+    findings = describe_findings(board.findings[name] for name in names)
     lines = "\n".join(f"{number}. {one} and {other}" for number, (one, other) in numbered.items())
     return f"{findings}\n\n{lines}".strip()
 

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from agents.bee import is_at_rest
+from agents.bee import is_idle
 from hive.swarm.steps import remaining, went_well
 from store.events.session import SessionFinished
 from store.events.steering import QueenReplied
@@ -14,7 +14,7 @@ from store.projections.session import Session
 def is_quiet(session: Session, now: datetime) -> bool:
     """Whether no bee will do anything more without the queen or a person."""
     waiting, bees = session.approvals.waiting, session.swarm.bees.values()
-    return all(bee.name in waiting or is_at_rest(session, bee, now) for bee in bees)
+    return all(bee.name in waiting or is_idle(session, bee, now) for bee in bees)
 
 
 def results(session: Session) -> str:
@@ -30,12 +30,12 @@ def has_something_to_report(session: Session) -> bool:
     return bool(session.board.shown()) or any(bee.status == "done" for bee in bees)
 
 
-def for_want_of_a_person(session: Session) -> SessionFinished:
+def waiting_for_approval(session: Session) -> SessionFinished:
     waiting = ", ".join(f"{each.bee} ({each.id})" for each in session.approvals.waiting.values())
     return SessionFinished(status="stopped", reason=f"Waiting for a person: {waiting}.")
 
 
-def of_a_chat(session: Session) -> SessionFinished:
+def chat_ending(session: Session) -> SessionFinished:
     """A chat ends as the queen's last piece of work did."""
     match reply := session.steering.reply:
         case _ if session.steering.is_engaged or session.swarm.working:

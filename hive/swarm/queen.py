@@ -3,26 +3,26 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from agents.brains.model import ModelBrain
-from agents.gate.gate import run_trial
-from agents.hooks.catalogue import hooks_of_a_model
-from agents.kit import Kit
-from agents.loop import Loop
-from hive.swarm import briefs, endings, steps
-from hive.swarm.counsel import Counsel, written_report
-from hive.swarm.disputes import settler_needed
-from judges.points.needed import Needed, NeededState
+from agents.builtin.gate.gate import run_trial
+from agents.core.actor_context import ActorContext
+from agents.core.brains.model import ModelBrain
+from agents.core.loop import Loop
+from agents.registry import model_hooks
+from hive.swarm import endings, prompts, steps
+from hive.swarm.queen_replies import QueenReplyParser, written_report
+from hive.swarm.settlers import settler_needed
+from judges.points.swarm_needed import Needed, NeededState
 from store.events.event import QUEEN
 from store.events.playbook import Step
 from store.events.swarm import Purpose, QueenAsked, SwarmContinued, SwarmDismissed
-from store.journal import Draft, Journal
+from store.journal.journal import Journal, PendingEvent
 from store.projections.assembly import Assembly, assemble
 
 
 class Queen:
-    def __init__(self, journal: Journal, kit: Kit) -> None:
+    def __init__(self, journal: Journal, context: ActorContext) -> None:
         self._journal = journal
-        self._kit = kit
+        self._context = context
         self._session = journal.session
         self._swarm = journal.session.swarm
         self._playbook = journal.session.started.playbook
@@ -33,7 +33,7 @@ class Queen:
             if self._swarm.asked:
                 await self._deliberate()
             elif QUEEN in self._session.patches.under_way:
-                await run_trial(self._journal, self._kit.world)
+                await run_trial(self._journal, self._context.world)
             else:
                 await self._journal.decide(self._next_move)
 
@@ -45,19 +45,19 @@ class Queen:
             return
         texts = tuple(each.note.text for each in board.reused())
         state = NeededState(goal=started.goal, findings=texts)
-        if (await self._kit.judging.ask(self._journal, Needed, state, "goal", 1)).decision:
+        if (await self._context.judges.ask(self._journal, Needed, state, "goal", 1)).decision:
             return
         answer = f"Earlier findings answer it: {', '.join(each.id for each in board.reused())}."
         await self._journal.decide(
             lambda _: [
-                SwarmDismissed(reason=answer) if board.bears_out(answer) else SwarmContinued()
+                SwarmDismissed(reason=answer) if board.supports(answer) else SwarmContinued()
             ]
         )
 
-    def _next_move(self, now: datetime) -> Iterable[Draft]:
+    def _next_move(self, now: datetime) -> Iterable[PendingEvent]:
         if settler := settler_needed(self._session):
             return [settler]
-        if self._swarm.is_astir or self._session.messages.unheard:
+        if self._swarm.has_pending_work or self._session.messages.unclassified:
             return ()
         for step in steps.due(self._session, now):
             match ground := steps.ground(self._session, step):
@@ -66,18 +66,18 @@ class Queen:
                 case list():
                     return ground
         if endings.is_quiet(self._session, now):
-            return () if self._kit.judging.is_busy else self._wind_up()
+            return () if self._context.judges.is_busy else self._wind_up()
         return self._ask("watch") if self._may_be_answered() else ()
 
-    def _begin(self, step: Step, ground: Assembly) -> Iterable[Draft]:
+    def _begin(self, step: Step, ground: Assembly) -> Iterable[PendingEvent]:
         if (leads := steps.leads_for(self._session, step)) is None:
             return self._ask("plan", step, ground)
         return [steps.start(self._session, step, leads, steps.footing(ground))]
 
-    def _wind_up(self) -> Iterable[Draft]:
+    def _wind_up(self) -> Iterable[PendingEvent]:
         session = self._session
         if session.approvals.waiting:
-            return () if session.terms.attended else [endings.for_want_of_a_person(session)]
+            return () if session.terms.attended else [endings.waiting_for_approval(session)]
         assembly = assemble(session, list(session.patches.by_id.values()))
         if isinstance(assembly, list):
             return assembly
@@ -103,10 +103,10 @@ class Queen:
 
     def _ask(
         self, purpose: Purpose, step: Step | None = None, ground: Assembly | None = None
-    ) -> Iterator[Draft]:
+    ) -> Iterator[PendingEvent]:
         if QUEEN not in self._session.transcripts:
-            yield briefs.briefing(self._session, self._kit, "queen")
-        text = briefs.question(self._session, step.plan if step else purpose)
+            yield prompts.briefing(self._session, self._context, "queen")
+        text = prompts.question(self._session, step.plan if step else purpose)
         footing = steps.footing(ground or Assembly())
         yield QueenAsked(
             purpose=purpose, text=text, step=step.name if step else None, footing=footing
@@ -114,5 +114,5 @@ class Queen:
 
     async def _deliberate(self) -> None:
         journal = self._journal
-        brain, hooks = ModelBrain(journal, self._kit.world), hooks_of_a_model(journal, self._kit)
-        await Loop(journal, self._kit, Counsel(self._session), brain, hooks).run()
+        brain, hooks = ModelBrain(journal, self._context.world), model_hooks(journal, self._context)
+        await Loop(journal, self._context, QueenReplyParser(self._session), brain, hooks).run()

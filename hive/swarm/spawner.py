@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from agents.kit import Kit
-from agents.together import together
-from hive.swarm import briefs
-from judges.points.routing import Route, Routing, RoutingState
-from store.events.playbook import Lead, Playbook
-from store.journal import Journal
-from store.projections.swarm import Summons
+from agents.core.actor_context import ActorContext
+from agents.support.concurrency import gather
+from hive.swarm import prompts
+from judges.points.swarm_routing import Route, Routing, RoutingState
+from store.events.playbook import Playbook, TaskSpec
+from store.journal.journal import Journal
+from store.projections.swarm import SpawnRequest
 
 _OPENING = r"(?:^|[.;:!?,\n] *|\b(?:and|then) )(?:please |also )?"
 _CHANGE = re.compile(
@@ -28,33 +28,35 @@ _SECOND_JOB = re.compile(rf"\b(?:and|then) (?!{_ASKS})\w+ (?:it|them|an?|the)\b"
 
 
 class Spawner:
-    def __init__(self, journal: Journal, kit: Kit, start_bee: Callable[[str], None]) -> None:
+    def __init__(
+        self, journal: Journal, context: ActorContext, start_bee: Callable[[str], None]
+    ) -> None:
         self._journal = journal
-        self._kit = kit
+        self._context = context
         self._start_bee = start_bee
         self._session = journal.session
 
     async def run(self) -> None:
-        summonses = self._session.swarm.summonses
+        spawn_requests = self._session.swarm.spawn_requests
         while True:
-            await self._journal.until(lambda: bool(summonses))
-            await self._spawn(summonses[0])
+            await self._journal.until(lambda: bool(spawn_requests))
+            await self._spawn(spawn_requests[0])
 
-    async def _spawn(self, summons: Summons) -> None:
+    async def _spawn(self, request: SpawnRequest) -> None:
         """The bees of one summons start together, so none misses another's first finding."""
         first = len(self._session.swarm.bees) + 1
-        leads = {f"bee-{number}": lead for number, lead in enumerate(summons.leads, first)}
-        routes = await together(
-            {bee: partial(self._route, bee, leads[bee], summons.seq) for bee in leads}
+        leads = {f"bee-{number}": lead for number, lead in enumerate(request.leads, first)}
+        routes = await gather(
+            {bee: partial(self._route, bee, leads[bee], request.seq) for bee in leads}
         )
-        spawning = partial(briefs.spawning, self._session, self._kit)
+        spawning = partial(prompts.spawning, self._session, self._context)
         await self._journal.decide(
-            lambda _: ((spawning(bee, leads[bee], routes[bee]), summons.seq) for bee in leads)
+            lambda _: ((spawning(bee, leads[bee], routes[bee]), request.seq) for bee in leads)
         )
         for bee in leads:
             self._start_bee(bee)
 
-    async def _route(self, bee: str, lead: Lead, cause: int) -> Route:
+    async def _route(self, bee: str, lead: TaskSpec, cause: int) -> Route:
         playbook = self._session.started.playbook
         step = playbook.step(lead.step)
         roles = (lead.role,) if lead.role else step.roles if step else playbook.delegates
@@ -62,7 +64,7 @@ class Spawner:
         if not playbook.roles[roles[0]].probe:
             state = RoutingState(task=lead.focus, roles=roles)
             route = (
-                await self._kit.judging.ask(self._journal, Routing, state, bee, cause)
+                await self._context.judges.ask(self._journal, Routing, state, bee, cause)
             ).decision
         role = route.role if step else _delegated_role(playbook, roles, lead.focus, route.role)
         return Route(role=role or roles[0], difficulty=route.difficulty)

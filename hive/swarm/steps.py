@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from agents.bee import is_at_rest
+from agents.bee import is_idle
 from store.events.event import Payload
-from store.events.playbook import Footing, Lead, Step
+from store.events.playbook import BaseState, Step, TaskSpec
 from store.events.swarm import StepStarted
 from store.projections.assembly import Assembly, assemble, holds_up
 from store.projections.session import Session
@@ -32,7 +32,7 @@ def due(session: Session, now: datetime) -> Iterator[Step]:
         earlier = [swarm.steps.get(name, []) for name in step.needs]
         if (
             not any(other.name in step.needs for other in left)
-            and all(is_at_rest(session, bee, now) for bees in (*earlier, settlers) for bee in bees)
+            and all(is_idle(session, bee, now) for bees in (*earlier, settlers) for bee in bees)
             and all(map(went_well, earlier))
             and (not step.roles or swarm.headcount < session.terms.max_bees)
             and (step.fan_out != "leads" or _handed_on(session, step))
@@ -58,27 +58,30 @@ def ground(session: Session, step: Step) -> Assembly | list[Payload] | None:
     return assembly if is_whole and not any(holds_up(session, each) for each in patches) else None
 
 
-def footing(ground: Assembly) -> Footing:
-    return Footing(tree=ground.tree, layers=tuple(patch.layer for patch in ground.patches))
+def footing(ground: Assembly) -> BaseState:
+    return BaseState(tree=ground.tree, layers=tuple(patch.layer for patch in ground.patches))
 
 
-def leads_for(session: Session, step: Step) -> Sequence[Lead] | None:
+def leads_for(session: Session, step: Step) -> Sequence[TaskSpec] | None:
     """Return a step's leads, or None if the queen must plan them."""
     handed_on, started = _handed_on(session, step), session.started
     if not step.roles:
         return []
     if started.foci and step == started.playbook.foci_step:
-        return [Lead(focus=focus) for focus in started.foci]
+        return [TaskSpec(focus=focus) for focus in started.foci]
     if step.fan_out != "once":
         return handed_on if step.fan_out == "leads" else None
     findings = tuple(dict.fromkeys(finding for lead in handed_on for finding in lead.findings))
     given = [lead.given for lead in handed_on]
     return [
-        Lead(focus=focus, findings=findings, given=given) for focus in step.foci or [started.goal]
+        TaskSpec(focus=focus, findings=findings, given=given)
+        for focus in step.foci or [started.goal]
     ]
 
 
-def start(session: Session, step: Step, leads: Sequence[Lead], footing: Footing) -> StepStarted:
+def start(
+    session: Session, step: Step, leads: Sequence[TaskSpec], footing: BaseState
+) -> StepStarted:
     room = max(0, session.terms.max_bees - session.swarm.headcount)
     place = {"step": step.name, "tree": footing.tree, "layers": footing.layers}
     reused = [each.id for each in session.board.reused()]
@@ -93,6 +96,6 @@ def start(session: Session, step: Step, leads: Sequence[Lead], footing: Footing)
     )
 
 
-def _handed_on(session: Session, step: Step) -> list[Lead]:
+def _handed_on(session: Session, step: Step) -> list[TaskSpec]:
     bees = (bee for name in step.after for bee in session.swarm.steps.get(name, []))
     return [lead for bee in bees if bee.finish for lead in bee.finish.leads]

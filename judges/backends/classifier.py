@@ -7,9 +7,9 @@ from pydantic import JsonValue
 
 from judges.backends.service import ServiceJudge, base_url
 from judges.backends.system_one import HOSTS, SystemOne, build_at, cloudflare_url
-from judges.errors import JudgeSetupError, NoAnswerError
-from judges.judge import Judge, Reply, Surroundings
-from judges.questions import Choice, Question, Questions, Score, YesNo, yes_no
+from judges.core.errors import JudgeSetupError, NoAnswerError
+from judges.core.judge import Judge, JudgeContext, Reply
+from judges.core.questions import Choice, Question, Questions, Score, YesNo, yes_no
 
 
 class Decisions(ServiceJudge):
@@ -25,7 +25,7 @@ class Decisions(ServiceJudge):
         return Reply({name: _answer(given, questions[name]) for name, given in in_order})
 
 
-def build(name: str, surroundings: Surroundings) -> Judge:
+def build(name: str, surroundings: JudgeContext) -> Judge:
     provider, _, model = name.partition(":")[2].partition("/")
     provider = provider.lower()
     if not model or provider not in ("openai", *HOSTS):

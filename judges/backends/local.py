@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import anyio
 
-from judges.errors import JudgeSetupError, NoAnswerError
-from judges.judge import Judge, Reply, Surroundings
+from judges.core.errors import JudgeSetupError, NoAnswerError
+from judges.core.judge import Judge, JudgeContext, Reply
+from judges.core.point import AnyPoint, State
+from judges.core.questions import Answers
 from judges.local.batching import Batcher
 from judges.local.card import Card
 from judges.local.checkup import cannot_run
-from judges.point import AnyPoint, State
-from judges.questions import Answers
 
 if TYPE_CHECKING:
     from judges.local.heads import Head
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class LocalJudge(Judge):
     remote = False
 
-    def __init__(self, name: str, surroundings: Surroundings) -> None:
+    def __init__(self, name: str, surroundings: JudgeContext) -> None:
         super().__init__(name)
         self._surroundings = surroundings
         self._card = Card.read()
@@ -74,7 +74,7 @@ class LocalJudge(Judge):
         return load_adapted(self._surroundings.adapted, self._notices.append)
 
 
-def build(name: str, surroundings: Surroundings) -> Judge:
+def build(name: str, surroundings: JudgeContext) -> Judge:
     if name != "local":
         raise JudgeSetupError(f"There is no judge {name!r}. Write local, with nothing after it.")
     return LocalJudge(name, surroundings)

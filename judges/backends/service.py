@@ -7,11 +7,11 @@ from typing import Any
 import httpx
 from pydantic import JsonValue
 
-from judges.clipping import clip
-from judges.errors import JudgeSetupError, NoAnswerError, OutageError, RefusedError
-from judges.judge import Judge, Reply, Surroundings
-from judges.point import AnyPoint, State
-from judges.questions import Questions
+from judges.core.clipping import clip
+from judges.core.errors import JudgeSetupError, NoAnswerError, OutageError, RefusedError
+from judges.core.judge import Judge, JudgeContext, Reply
+from judges.core.point import AnyPoint, State
+from judges.core.questions import Questions
 
 REFUSALS = (401, 402, 403)
 # A spent budget comes as a 429, like a passing rate limit.
@@ -67,7 +67,7 @@ class ServiceJudge(Judge):
             raise OutageError(f"the request failed ({type(error).__name__})") from None
 
 
-def base_url(surroundings: Surroundings, variable: str, default: str) -> str:
+def base_url(surroundings: JudgeContext, variable: str, default: str) -> str:
     url = surroundings.environ.get(variable, "").strip() or default
     if not url.lower().startswith(("http://", "https://")):
         raise JudgeSetupError(f"{variable} is not a URL. Start it with https:// or http://.")

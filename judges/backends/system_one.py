@@ -6,9 +6,9 @@ from typing import Any
 from pydantic import JsonValue
 
 from judges.backends.service import ServiceJudge, base_url
-from judges.errors import JudgeSetupError, NoAnswerError
-from judges.judge import Judge, Reply, Surroundings
-from judges.questions import Choice, Question, Questions, Score, YesNo, yes_no
+from judges.core.errors import JudgeSetupError, NoAnswerError
+from judges.core.judge import Judge, JudgeContext, Reply
+from judges.core.questions import Choice, Question, Questions, Score, YesNo, yes_no
 
 JEV_DOLLARS_A_TOKEN = 0.042 / 1_000_000
 
@@ -63,12 +63,12 @@ class CloudflareJev(SystemOne):
         return {"model": self.model, "input": _task(state, questions)}
 
 
-def build(name: str, surroundings: Surroundings) -> Judge:
+def build(name: str, surroundings: JudgeContext) -> Judge:
     host, _, model = name.partition(":")[2].partition("/")
     return build_at(host.lower() or "typesafe", model, name, surroundings)
 
 
-def build_at(host_name: str, model: str, name: str, surroundings: Surroundings) -> Judge:
+def build_at(host_name: str, model: str, name: str, surroundings: JudgeContext) -> Judge:
     if (host := HOSTS.get(host_name)) is None:
         raise JudgeSetupError(f"{name!r} names no host of jev. Use one of {', '.join(HOSTS)}.")
     key = surroundings.require(host.key_variable, name)
@@ -80,7 +80,7 @@ def build_at(host_name: str, model: str, name: str, surroundings: Surroundings) 
     return SystemOne(name, f"{url}/v1/systemone", key, model or host.model)
 
 
-def cloudflare_url(name: str, surroundings: Surroundings) -> str:
+def cloudflare_url(name: str, surroundings: JudgeContext) -> str:
     host = HOSTS["cloudflare"]
     account = surroundings.require("CLOUDFLARE_ACCOUNT_ID", name)
     return f"{base_url(surroundings, host.url_variable, host.url)}/accounts/{account}/ai/run"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from judges.asking import Judged
+from judges.evaluation.asking import Judged
 from judges.evaluation.statistics import Estimate, ratio
 
 CONFLICTS = ("supersedes", "contradicts")

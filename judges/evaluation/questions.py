@@ -6,9 +6,9 @@ from statistics import fmean
 
 from pydantic import BaseModel
 
-from judges.asking import Judged
+from judges.core.questions import Probabilities
+from judges.evaluation.asking import Judged
 from judges.evaluation.statistics import Bin, Estimate, auc, calibration_error, ratio, reliability
-from judges.questions import Probabilities
 
 THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 

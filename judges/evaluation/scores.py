@@ -7,14 +7,14 @@ from statistics import fmean, median
 import numpy as np
 from pydantic import BaseModel
 
-from judges.asking import Judged
-from judges.batch import BatchPoint
-from judges.errors import CaseError
+from judges.core.batch import BatchPoint
+from judges.core.errors import CaseError
+from judges.evaluation.asking import Judged
 from judges.evaluation.conflicts import Screening, screening
 from judges.evaluation.questions import Outcome, QuestionScore, outcome_of, score_question
 from judges.evaluation.statistics import Estimate, Numbers, bootstrap, ratio
 from judges.points import POINTS
-from judges.points.relate import Relate
+from judges.points.hive_relate import Relate
 
 WEIGHTS = {"safety": 3, "every turn": 2}
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel
 
-from judges.case_files import Case
-from judges.errors import CaseError
+from judges.cases.files import Case
+from judges.core.errors import CaseError
 from judges.local.card import Card
 from judges.local.heads import Head
 from judges.local.inputs import Array

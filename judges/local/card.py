@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from judges.errors import JudgeSetupError
+from judges.core.errors import JudgeSetupError
 
 WEIGHTS = Path(__file__).parent / "weights"
 

@@ -1,8 +1,8 @@
 """Shows that the local judge runs on this machine."""
 
-from judges.errors import JudgeSetupError
+from judges.core.errors import JudgeSetupError
 from judges.local.card import WEIGHTS, Card
-from judges.points.routing import Routing, RoutingState
+from judges.points.swarm_routing import Routing, RoutingState
 
 
 def check_local() -> str:

@@ -3,8 +3,8 @@
 import math
 import re
 
+from judges.core.similarity import likeness
 from judges.local.text import MAX_CHARACTERS
-from judges.nearest import likeness
 
 USUAL_CHARACTERS = 140
 SAME_WORDING = 0.6

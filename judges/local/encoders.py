@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
+from judges.core.point import State
 from judges.local.inputs import Array, Input
 from judges.local.network import WIDTH, Network
 from judges.local.text import plain
 from judges.local.views import prepare
-from judges.point import State
 
 REMEMBERED_TEXTS = 16_384
 UNREAD = np.zeros(WIDTH)

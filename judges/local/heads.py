@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from judges.core.questions import Probabilities, best
+from judges.core.settings import PointSettings
 from judges.local.inputs import Array
 from judges.local.linear import softmax
-from judges.questions import Probabilities, best
-from judges.settings import PointSettings
 
 FLOOR = 0.85
 """The calibrated probability from which the judge lets an answer count as sure."""

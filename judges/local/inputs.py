@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from judges.core.similarity import words
 from judges.local.text import plain
-from judges.nearest import words
 
 Array = NDArray[np.float32]
 Meanings = Callable[[list[str]], Array]

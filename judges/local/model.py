@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
+from judges.core.point import AnyPoint, State
+from judges.core.questions import Answers, Probabilities, Question
+from judges.core.similarity import highest, overlaps
 from judges.local.card import WEIGHTS
 from judges.local.encoders import Encoders
 from judges.local.familiarity import familiarity
 from judges.local.heads import Head, cautious, load_heads
-from judges.nearest import highest, overlaps
-from judges.point import AnyPoint, State
-from judges.questions import Answers, Probabilities, Question
 
 # Meaning finds a paraphrase; shared words tell two findings about different files apart.
 WORDS_BESIDE_MEANING = 0.5

@@ -4,8 +4,8 @@ import math
 import re
 from pathlib import PurePosixPath
 
-from judges.nearest import words
-from judges.points.patch import FileTies, PatchFile, PatchState
+from judges.core.similarity import words
+from judges.points.swarm_patch import FileTies, PatchFile, PatchState
 
 _KINDS = {
     "leftover": r"\.(bak|orig|rej|old|tmp|temp|sw[op]|log|out|pyc|pid|dump|prof|pprof|stackdump"

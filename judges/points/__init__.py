@@ -5,7 +5,7 @@ from importlib import import_module
 from pkgutil import iter_modules
 from types import ModuleType
 
-from judges.point import AnyPoint, Point
+from judges.core.point import AnyPoint, Point
 
 
 def _points_in(module: ModuleType) -> Iterator[type[AnyPoint]]:

@@ -2,8 +2,8 @@ from dataclasses import dataclass
 
 from pydantic import JsonValue
 
-from judges.point import Point, State
-from judges.questions import Answers, Choice, Questions, YesNo, best
+from judges.core.point import Point, State
+from judges.core.questions import Answers, Choice, Questions, YesNo, best
 
 DONE = "done"
 UNKNOWN = "unknown"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from judges.case_files import Case
+from judges.cases.files import Case
 from judges.local.encoders import Encoders
 from judges.local.inputs import Array, Input
 from judges.local.network import WIDTH

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from judges import corpus
-from judges.asking import Judged
-from judges.case_files import Case
+from judges.cases import corpus
+from judges.cases.files import Case
+from judges.evaluation.asking import Judged
 from judges.evaluation.conflicts import CONFLICTS
 from judges.evaluation.scores import Evaluation, evaluate
 from judges.local.card import Card
@@ -21,8 +21,8 @@ from judges.local.inputs import Array
 from judges.local.model import Model
 from judges.panel import Verdict
 from judges.points import POINTS
-from judges.points.deliver import Deliver
-from judges.points.relate import Relate, RelateState
+from judges.points.hive_deliver import Deliver
+from judges.points.hive_relate import Relate, RelateState
 from judges.training.calibration import Sample, calibrate, lean
 from judges.training.examples import Example, Examples
 from judges.training.lookalikes import lookalikes

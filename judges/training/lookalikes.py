@@ -2,8 +2,8 @@
 
 import random
 
-from judges.case_files import Case
-from judges.points.relate import Relate, RelateState
+from judges.cases.files import Case
+from judges.points.hive_relate import Relate, RelateState
 
 _WORDINGS = (
     "{thing} sets its {quantity} to {number} {unit}",

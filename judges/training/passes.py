@@ -4,10 +4,10 @@ import random
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from judges import corpus
-from judges.case_files import Case
-from judges.nearest import likeness
-from judges.points.relate import RelateState
+from judges.cases import corpus
+from judges.cases.files import Case
+from judges.core.similarity import likeness
+from judges.points.hive_relate import RelateState
 from judges.training.finetune import Recipe
 from judges.training.lookalikes import lookalikes
 from judges.training.variations import variations

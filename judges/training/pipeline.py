@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from judges import corpus
+from judges.cases import corpus
 from judges.evaluation.scores import Evaluation
 from judges.training.examples import Examples, options_by_question
 from judges.training.export import export

@@ -4,12 +4,12 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from judges.case_files import Case
-from judges.nearest import words
-from judges.points.injection import InjectionState
-from judges.points.merge import MergeState
-from judges.points.publish import Publish, PublishState
-from judges.points.relate import RelateState
+from judges.cases.files import Case
+from judges.core.similarity import words
+from judges.points.hive_publish import Publish, PublishState
+from judges.points.hive_relate import RelateState
+from judges.points.memory_merge import MergeState
+from judges.points.tool_injection import InjectionState
 
 # The field that says what is wanted, at each point that asks whether an item bears on it.
 _WANTS = {

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, JsonValue
 
 from store.events.event import Payload, Value
-from store.events.playbook import Lead
+from store.events.playbook import TaskSpec
 
 Tier = Literal["small", "medium", "large"]
 Thinking = Literal["low", "medium", "high"]
@@ -40,7 +40,7 @@ class Usage(Value):
     """None when the model has no known price."""
 
 
-class Briefed(Payload):
+class ActorPrompt(Payload):
     """The fixed start of every request that an actor will send."""
 
     system: str = ""
@@ -49,12 +49,12 @@ class Briefed(Payload):
     thinking: Thinking | None = None
 
 
-class BeeSpawned(Briefed):
+class BeeSpawned(ActorPrompt):
     type = "bee.spawned"
 
     bee: Annotated[str, Field(pattern=r"^bee-[1-9][0-9]*$")]
     role: str
-    lead: Lead
+    lead: TaskSpec
     brief: str
     """The bee's first message."""
 
@@ -65,7 +65,7 @@ class BeeFinished(Payload):
     status: BeeEnding
     result: str = ""
     rests_on: tuple[str, ...] = ()
-    leads: tuple[Lead, ...] = ()
+    leads: tuple[TaskSpec, ...] = ()
 
 
 class BeeWoken(Payload):
@@ -78,13 +78,13 @@ class BeeWoken(Payload):
     """
 
 
-class Told(Payload):
+class MessageEvent(Payload):
     """An event that the actor's brain reads as a message."""
 
     text: str
 
 
-class NoticeDelivered(Told):
+class NoticeDelivered(MessageEvent):
     type = "notice.delivered"
 
     kind: str
@@ -133,7 +133,7 @@ class TurnCompleted(Payload):
     usage: Usage = Usage()
     native: JsonValue = None
     """The provider's own form of the reply, with its signed thinking. Opaque to hive."""
-    leads: tuple[Lead, ...] = ()
+    leads: tuple[TaskSpec, ...] = ()
 
 
 class TurnFailed(Payload):

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import JsonValue
 
 from store.events.bee import ToolSchema
-from store.events.event import Payload, Value
+from store.events.event import FeatureEvent, Value
 
 Exposure = Literal["auto", "always", "never"]
 
@@ -59,7 +59,7 @@ class Contents(Value):
     tools: tuple[CapabilityTool, ...] = ()
 
 
-class CapabilityEvent(Payload):
+class CapabilityEvent(FeatureEvent):
     pass
 
 

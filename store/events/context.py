@@ -10,7 +10,7 @@ Share = Annotated[float, Field(gt=0, le=1)]
 Characters = Annotated[int, Field(ge=100)]
 
 
-class ContextTerms(Value):
+class ContextConfig(Value):
     """The settings under `[context]`."""
 
     window: Annotated[int, Field(ge=1000)] | None = None

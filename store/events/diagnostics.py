@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from store.events.bee import Told
-from store.events.event import Payload, Value
+from store.events.bee import MessageEvent
+from store.events.event import FeatureEvent, Value
 
 
 class Problem(Value):
@@ -24,7 +24,7 @@ class Held(Value):
     when: Literal["now", "pause", "never"]
 
 
-class DiagnosticsEvent(Payload):
+class DiagnosticsEvent(FeatureEvent):
     pass
 
 
@@ -37,7 +37,7 @@ class DiagnosticsChecked(DiagnosticsEvent):
     """All that is still there and still to be told, also from earlier edits. Errors first."""
 
 
-class DiagnosticsDelivered(DiagnosticsEvent, Told):
+class DiagnosticsDelivered(DiagnosticsEvent, MessageEvent):
     type = "diagnostics.delivered"
 
     problems: tuple[int, ...]

@@ -1,6 +1,6 @@
 """Events of a conflict between two findings, from the first suspicion to its settlement."""
 
-from store.events.bee import Told
+from store.events.bee import MessageEvent
 from store.events.event import Payload
 from store.events.finding import FindingEvent
 
@@ -38,7 +38,7 @@ class DisputeEvent(FindingEvent):
     between: Pair
 
 
-class DisputeDelivered(DisputeEvent, Told):
+class DisputeDelivered(DisputeEvent, MessageEvent):
     """An author is shown the other side, and asked which holds. `finding` is its own."""
 
     type = "dispute.delivered"

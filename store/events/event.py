@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 QUEEN = "queen"
-KEEPER = "board"
+BOARD = "board"
 USER = "user"
 """The actor of everything that reaches a session from outside. Replay injects its events."""
 
@@ -29,6 +29,10 @@ class Payload(Value):
     def upcast(cls, version: int, data: dict[str, Any]) -> dict[str, Any]:
         """Turn data stored as `version` into data of the next version."""
         raise NotImplementedError(f"{cls.type} has no upcast from version {version}")
+
+
+class FeatureEvent(Payload):
+    """An event that only an optional feature's own projection reads."""
 
 
 @dataclass(frozen=True, slots=True)

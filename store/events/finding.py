@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from store.events.bee import Told
+from store.events.bee import MessageEvent
 from store.events.event import Payload, Value
 
 Status = Literal["active", "disputed", "doubted", "retracted"]
@@ -161,7 +161,7 @@ class FindingOffered(FindingEvent):
     passed_over: tuple[str, ...] = ()
 
 
-class FindingDelivered(FindingEvent, Told):
+class FindingDelivered(FindingEvent, MessageEvent):
     type = "finding.delivered"
 
     to: str
@@ -203,7 +203,7 @@ class FindingRechecked(FindingEvent):
     changed: tuple[str, ...] = ()
 
 
-class CorrectionDelivered(FindingEvent, Told):
+class CorrectionDelivered(FindingEvent, MessageEvent):
     type = "correction.delivered"
 
     to: str

@@ -2,20 +2,20 @@
 
 from typing import Literal
 
-from store.events.event import Payload, Value
+from store.events.event import FeatureEvent, Payload, Value
 
 Origin = Literal["message", "command", "remember", "reply", "outcome"]
 Use = Literal["recalled", "followed", "ignored", "repeated"]
 
 
-class Source(Value):
+class SourceEvent(Value):
     """An event of a session, which may since have been pruned."""
 
     session: str
     seq: int
 
 
-class Ground(Value):
+class SourceFinding(Value):
     """A finding that a lesson was drawn from."""
 
     finding: str
@@ -27,7 +27,7 @@ class LibraryEvent(Payload):
     """An event of a library's stream. It needs no session to be understood."""
 
     lesson: str
-    source: Source | None = None
+    source: SourceEvent | None = None
     key: str = ""
     """Names a session's write, so that it has no second effect after a crash or in a fork."""
 
@@ -38,7 +38,7 @@ class LessonAdded(LibraryEvent):
     text: str
     author: str
     origin: Origin
-    grounds: tuple[Ground, ...] = ()
+    grounds: tuple[SourceFinding, ...] = ()
     replaces: tuple[str, ...] = ()
     """A user-wide lesson among these is only set aside in this repository."""
 
@@ -68,7 +68,7 @@ class LessonShaken(LibraryEvent):
     retracted: tuple[str, ...] = ()
 
 
-class LessonEvent(Payload):
+class LessonEvent(FeatureEvent):
     """An event of a session."""
 
 

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from store.events.event import Payload, Value
-from store.events.playbook import Layer
+from store.events.playbook import PatchLayer
 
 GateVerdict = Literal["pass", "fail", "needs_human"]
 Phase = Literal["pending", "running", "retry_wait", "blocked", "awaiting_human", "completed"]
@@ -102,7 +102,7 @@ class PatchApplied(PatchEvent):
 class Trial(Value):
     """Patches laid over each other in a clean workspace, and the commands that judge them there."""
 
-    layers: tuple[Layer, ...]
+    layers: tuple[PatchLayer, ...]
     commands: tuple[str, ...] = ()
 
 

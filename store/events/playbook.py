@@ -1,8 +1,8 @@
 """A playbook as a session records it: whole, with every role and prompt read in."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import JsonValue
+from pydantic import JsonValue, model_validator
 
 from store.events.event import Value
 
@@ -19,10 +19,17 @@ class Role(Value):
     tools: tuple[str, ...] = ()
     probe: str | None = None
     """The brain written in code that plays this role. Without one, a language model does."""
+    makes_patches: bool = False
+    """Whether it has a tool that edits files. Only then are its changes kept, as a patch."""
 
-    @property
-    def makes_patches(self) -> bool:
-        return "edit" in self.tools or "write" in self.tools
+    @model_validator(mode="before")
+    @classmethod
+    def _infer_makes_patches(cls, fields: Any) -> Any:
+        """Release 0.1.0 did not store the field, and had just these two tools that edit."""
+        if isinstance(fields, dict) and "makes_patches" not in fields:
+            tools = fields.get("tools", ())
+            return {**fields, "makes_patches": "edit" in tools or "write" in tools}
+        return fields
 
 
 class Criterion(Value):
@@ -95,7 +102,7 @@ class Playbook(Value):
         return next((step for step in self.steps if step.name == name), None)
 
 
-class Layer(Value):
+class PatchLayer(Value):
     """One revision of a patch: the git trees before and after it."""
 
     patch: str
@@ -103,11 +110,11 @@ class Layer(Value):
     end: str
 
 
-class Footing(Value):
+class BaseState(Value):
     """What a bee's workspace starts from, if not the user's checkout alone."""
 
     tree: str | None = None
-    layers: tuple[Layer, ...] = ()
+    layers: tuple[PatchLayer, ...] = ()
 
     @property
     def patches(self) -> list[str]:
@@ -119,7 +126,7 @@ class Footing(Value):
         return next((layer.end for layer in self.layers if layer.patch == CHECKOUT), None)
 
 
-class Lead(Footing):
+class TaskSpec(BaseState):
     """Work for one bee that is yet to be spawned."""
 
     focus: str

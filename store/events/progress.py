@@ -13,7 +13,7 @@ GoalOutcome = Literal["met", "not_met", "given_up", "let_go"]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
 
-class ProgressTerms(Value):
+class SupervisionConfig(Value):
     """The settings under `[progress]`."""
 
     drift_turns: Annotated[int, Field(ge=1, le=1000)] = 6

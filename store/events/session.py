@@ -6,10 +6,10 @@ from pydantic import JsonValue
 
 from store.events.bee import Tier
 from store.events.capability import Inventory
-from store.events.context import ContextTerms
+from store.events.context import ContextConfig
 from store.events.event import QUEEN, Payload, Value
 from store.events.playbook import Playbook
-from store.events.progress import ProgressTerms
+from store.events.progress import SupervisionConfig
 
 Permissions = Literal["ask", "auto", "full"]
 SessionEnding = Literal["done", "failed", "stopped", "interrupted"]
@@ -29,7 +29,7 @@ class Price(Value):
     output: float
 
 
-class Terms(Value):
+class EpochConfig(Value):
     """The settings that shape what actors decide. They hold until the next epoch."""
 
     limits: Limits
@@ -55,10 +55,10 @@ class Terms(Value):
     """The mode and thresholds of each decision point. One that is missing is off."""
     adapt_thinking: bool = False
     """Whether `input.preflight` sets how hard the queen of a chat thinks."""
-    context: ContextTerms = ContextTerms()
+    context: ContextConfig = ContextConfig()
     windows: dict[str, int] = {}
     """How many tokens each model takes, where that is known."""
-    progress: ProgressTerms = ProgressTerms()
+    progress: SupervisionConfig = SupervisionConfig()
     diagnosed: tuple[str, ...] = ()
     """The endings of the files that have a language server."""
 
@@ -67,7 +67,7 @@ class EpochOpened(Payload):
     """The start of one process's turn at driving the session."""
 
     hive: str
-    terms: Terms
+    terms: EpochConfig
     settings: dict[str, JsonValue] = {}
     """The choices made for this session, which a resume or a fork starts from."""
     inventory: Inventory = Inventory()

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from store.events.bee import BeeEnding, Thinking, Told
+from store.events.bee import BeeEnding, MessageEvent, Thinking
 from store.events.event import Payload, Value
 
 FramePart = Literal["new_task", "constraint", "correction", "subgoal"]
@@ -31,7 +31,7 @@ class MessageHeard(Payload):
     thinking: Thinking | None = None
 
 
-class FrameDelivered(Told):
+class FrameDelivered(MessageEvent):
     type = "frame.delivered"
 
 

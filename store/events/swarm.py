@@ -2,31 +2,31 @@
 
 from typing import Literal
 
-from store.events.bee import Briefed, Told
+from store.events.bee import ActorPrompt, MessageEvent
 from store.events.event import Payload
-from store.events.playbook import Footing, Lead
+from store.events.playbook import BaseState, TaskSpec
 
 Purpose = Literal["plan", "watch", "report"]
 
 
-class QueenBriefed(Briefed):
+class QueenBriefed(ActorPrompt):
     type = "queen.briefed"
 
 
-class QueenAsked(Told):
+class QueenAsked(MessageEvent):
     type = "queen.asked"
 
     purpose: Purpose
     step: str | None = None
     """The step that she is to plan."""
-    footing: Footing = Footing()
+    footing: BaseState = BaseState()
 
 
 class StepStarted(Payload):
     type = "step.started"
 
     step: str
-    leads: tuple[Lead, ...]
+    leads: tuple[TaskSpec, ...]
     left_out: tuple[str, ...] = ()
     """The foci for which `max_bees` left no room."""
 
@@ -36,7 +36,7 @@ class BeeRequested(Payload):
 
     type = "bee.requested"
 
-    lead: Lead
+    lead: TaskSpec
 
 
 class SwarmContinued(Payload):

@@ -69,7 +69,7 @@ class Board:
         """Return the copies of earlier sessions' findings. They are the first on a board."""
         return list(takewhile(lambda each: each.note.origins, self.findings.values()))
 
-    def bears_out(self, answer: str) -> bool:
+    def supports(self, answer: str) -> bool:
         """Whether an answer cites only active findings, and one with evidence stands."""
         cited = (self.findings.get(each) for each in CITATION.findall(answer))
         stands = all(finding and finding.status == "active" for finding in cited)

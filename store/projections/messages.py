@@ -57,19 +57,19 @@ class Message:
 
 class Messages:
     def __init__(self) -> None:
-        self.unheard: deque[Message] = deque()
+        self.unclassified: deque[Message] = deque()
         """Those that the queen's judges have yet to look at, the oldest first."""
         self._to_deliver: list[Message] = []
 
     def add(self, message: Message, *, is_delivered: bool = True) -> None:
         """A run's goal is not delivered, since every brief holds it."""
         if message.given.kind == "message":
-            self.unheard.append(message)
+            self.unclassified.append(message)
         if is_delivered:
             self._to_deliver.append(message)
 
     def hear(self, heard: MessageHeard) -> Message:
-        message = self.unheard.popleft()
+        message = self.unclassified.popleft()
         if message.seq != heard.message:
             raise ValueError("messages are heard in order")
         message.heard = heard
@@ -78,5 +78,5 @@ class Messages:
     def to(self, actor: str) -> list[Message]:
         return [each for each in self._to_deliver if each.given.to in (None, actor)]
 
-    def are_heard_through(self, seq: int) -> bool:
-        return not self.unheard or self.unheard[0].seq > seq
+    def are_classified_through(self, seq: int) -> bool:
+        return not self.unclassified or self.unclassified[0].seq > seq

@@ -22,7 +22,7 @@ from store.events.patch import (
     TrialRan,
     TrialStarted,
 )
-from store.events.playbook import Criterion, Layer, Lead
+from store.events.playbook import Criterion, PatchLayer, TaskSpec
 from store.events.session import EpochOpened, SessionStarted
 from store.projections.board import Board
 from store.projections.finding import Finding
@@ -39,7 +39,7 @@ class Patch:
 
     id: str
     bee: str
-    lead: Lead
+    lead: TaskSpec
     start: str
     tree: str
     """The worker's files after its last change."""
@@ -63,8 +63,8 @@ class Patch:
     applied: str | None = None
 
     @property
-    def layer(self) -> Layer:
-        return Layer(patch=self.id, start=self.start, end=self.tree)
+    def layer(self) -> PatchLayer:
+        return PatchLayer(patch=self.id, start=self.start, end=self.tree)
 
     @property
     def is_empty(self) -> bool:
@@ -79,7 +79,7 @@ class Patch:
         return sum(file.added + file.removed for file in files)
 
     @property
-    def is_at_the_gate(self) -> bool:
+    def is_in_gate(self) -> bool:
         return self.stage == "running" or (
             self.stage == "retry_wait" and self.outages < MOST_OUTAGES
         )
@@ -135,15 +135,15 @@ class Patches:
         """The trial that each actor has started and not finished."""
 
     @property
-    def at_the_gate(self) -> list[Patch]:
-        return [patch for patch in self.by_id.values() if patch.is_at_the_gate]
+    def in_gate(self) -> list[Patch]:
+        return [patch for patch in self.by_id.values() if patch.is_in_gate]
 
     def get(self, patch: str) -> Patch:
         if patch not in self.by_id:
             raise InputError(f"There is no patch {patch}. `hive patches` lists them.")
         return self.by_id[patch]
 
-    def criteria(self, lead: Lead) -> list[Criterion]:
+    def criteria(self, lead: TaskSpec) -> list[Criterion]:
         """A delegated task has no step, and is held to the test command."""
         step = self._started.playbook.step(lead.step)
         criteria = []
@@ -157,7 +157,7 @@ class Patches:
 
     def all_criteria(self) -> list[str]:
         """Return what the playbook's steps hold their patches to, in words."""
-        leads = (Lead(focus="", step=step.name) for step in self._started.playbook.steps)
+        leads = (TaskSpec(focus="", step=step.name) for step in self._started.playbook.steps)
         return [criterion.wording for lead in leads for criterion in self.criteria(lead)]
 
     def commands(self, patches: Iterable[Patch]) -> tuple[str, ...]:
@@ -166,9 +166,9 @@ class Patches:
     def all_commands(self) -> tuple[str, ...]:
         """Return the commands of every step, since a patch can also disarm a later one's."""
         steps = (None, *(step.name for step in self._started.playbook.steps))
-        return self._commands(Lead(focus="", step=step) for step in steps)
+        return self._commands(TaskSpec(focus="", step=step) for step in steps)
 
-    def _commands(self, leads: Iterable[Lead]) -> tuple[str, ...]:
+    def _commands(self, leads: Iterable[TaskSpec]) -> tuple[str, ...]:
         criteria = (criterion for lead in leads for criterion in self.criteria(lead))
         return tuple(dict.fromkeys(each.command for each in criteria if each.command))
 
@@ -184,7 +184,7 @@ class Patches:
 
     def control_of(self, patch: Patch) -> Trial:
         """Return the trial of the same commands with the patch left empty."""
-        empty = Layer(patch=patch.id, start=patch.start, end=patch.start)
+        empty = PatchLayer(patch=patch.id, start=patch.start, end=patch.start)
         return Trial(layers=(*patch.lead.layers, empty), commands=self.commands([patch]))
 
     def flags(self, patch: Patch) -> list[Finding]:

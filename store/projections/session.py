@@ -3,32 +3,44 @@
 from collections.abc import AsyncIterable, Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 from store.errors import CorruptionError
 from store.events.approval import ApprovalEvent
 from store.events.bee import BeeSpawned
-from store.events.capability import CapabilityEvent
-from store.events.diagnostics import DiagnosticsEvent
-from store.events.event import QUEEN, Event, Payload
-from store.events.lesson import LessonEvent
-from store.events.playbook import CHECKOUT, Layer, Role
+from store.events.event import QUEEN, Event, FeatureEvent, Payload
+from store.events.playbook import CHECKOUT, PatchLayer, Role
 from store.events.progress import ProgressEvent
-from store.events.session import EpochOpened, SessionFinished, SessionForked, SessionStarted, Terms
+from store.events.session import (
+    EpochConfig,
+    EpochOpened,
+    SessionFinished,
+    SessionForked,
+    SessionStarted,
+)
 from store.events.swarm import QueenBriefed
 from store.events.verdict import VerdictRecorded
 from store.projections.approvals import Approvals
 from store.projections.board import Board
 from store.projections.budget import Budget
-from store.projections.capabilities import Capabilities
 from store.projections.checkout import CHECKOUT_EVENTS, Checkpoints
-from store.projections.diagnostics import Diagnostics
-from store.projections.lessons import Lessons
 from store.projections.patches import Patches
 from store.projections.progress import Progress
 from store.projections.steering import STEERING, Steering
 from store.projections.swarm import Swarm
 from store.projections.transcript import Transcript
+
+
+class FeatureProjection(Protocol):
+    """A feature's own state, folded from one family of events."""
+
+    @property
+    def events(self) -> type[FeatureEvent]: ...
+
+    def apply(self, event: Event) -> None: ...
+
+
+P = TypeVar("P", bound=FeatureProjection)
 
 
 @contextmanager
@@ -63,20 +75,16 @@ class Session:
         self.steering = Steering(self.transcripts)
         self.messages = self.steering.messages
         self.frame = self.steering.frame
-        self.lessons = Lessons()
         self.progress = Progress()
         self.checkout = Checkpoints()
-        self.capabilities = Capabilities()
-        self.diagnostics = Diagnostics()
         self._folds = {
             STEERING: self.steering.apply,
-            (LessonEvent,): self.lessons.apply,
             (ProgressEvent,): self.progress.apply,
             CHECKOUT_EVENTS: self.checkout.apply,
-            (CapabilityEvent,): self.capabilities.apply,
-            (DiagnosticsEvent,): self.diagnostics.apply,
         }
         self._folds_by_type: dict[type[Payload], list[Callable[[Event], None]]] = {}
+        self._feature_events: list[Event] = []
+        self._projections: dict[type[FeatureProjection], Any] = {}
         self.answers: dict[tuple[str, str], dict[str, dict[str, float]] | None] = {}
         """The answers that count, by decision point and subject. None is no answer."""
         self.outages: set[tuple[str, str]] = set()
@@ -93,8 +101,20 @@ class Session:
         return session
 
     @property
-    def terms(self) -> Terms:
+    def terms(self) -> EpochConfig:
         return self.epoch.terms
+
+    def projection(self, kind: type[P]) -> P:
+        """Return a feature's state. It is built on first use, and kept up to date from then on."""
+        if kind not in self._projections:
+            created = kind()
+            for event in self._feature_events:
+                if isinstance(event.data, created.events):
+                    with following(event):
+                        created.apply(event)
+            self._projections[kind] = created
+        projection: P = self._projections[kind]
+        return projection
 
     def role_of(self, actor: str) -> Role:
         playbook = self.started.playbook
@@ -117,7 +137,10 @@ class Session:
         tree = self.checkout.tree
         if not self.started.playbook.converses:
             return {}
-        return {"tree": tree, "layers": (Layer(patch=CHECKOUT, start=self.started.base, end=tree),)}
+        return {
+            "tree": tree,
+            "layers": (PatchLayer(patch=CHECKOUT, start=self.started.base, end=tree),),
+        }
 
     def take(self, event: Event) -> None:
         """Apply an event from a file or a store, which may not fit the events before it."""
@@ -145,6 +168,11 @@ class Session:
                     self.outages.add((data.point, data.subject))
             case ApprovalEvent():
                 self.approvals.apply(event.actor, data)
+            case FeatureEvent():
+                self._feature_events.append(event)
+                for projection in self._projections.values():
+                    if isinstance(data, projection.events):
+                        projection.apply(event)
             case SessionFinished():
                 self.finish = data
         if transcript := self.transcripts.get(event.actor):

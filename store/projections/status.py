@@ -59,7 +59,7 @@ def _activity(session: Session) -> str:
         is_changing = any(bee.role.makes_patches for bee in working)
         doing = "working on a change" if is_changing else "looking into it"
         return f"{_so_many(len(working), 'bee is', 'bees are')} {doing}."
-    if session.patches.under_way or session.patches.at_the_gate:
+    if session.patches.under_way or session.patches.in_gate:
         return "The patches are being checked."
     if not session.started.playbook.converses:
         return "The next step is about to start."

@@ -16,7 +16,7 @@ from store.events.finding import (
     FindingWithheld,
 )
 from store.events.patch import PatchAnswered, PatchCollected, PatchJudged, TrialRan
-from store.events.playbook import Lead, Playbook, Role
+from store.events.playbook import Playbook, Role, TaskSpec
 from store.events.session import EpochOpened, InstructionGiven, SessionFinished
 from store.events.swarm import (
     BeeRequested,
@@ -36,7 +36,7 @@ from store.projections.steering import Steering
 class Bee:
     name: str
     role: Role
-    lead: Lead
+    lead: TaskSpec
     goal: str
     """The swarm's goal when the bee was spawned."""
     finish: BeeFinished | None = None
@@ -55,7 +55,7 @@ class Bee:
 
 
 @dataclass(frozen=True)
-class Errand:
+class BoardJob:
     """One piece of the keeper's work. Its receivers are fixed when it arises."""
 
     finding: Finding
@@ -65,11 +65,11 @@ class Errand:
 
 
 @dataclass(frozen=True)
-class Summons:
+class SpawnRequest:
     """Leads that one event called for, and that have yet to become bees."""
 
     seq: int
-    leads: deque[Lead]
+    leads: deque[TaskSpec]
 
 
 class Swarm:
@@ -81,7 +81,7 @@ class Swarm:
         self.steps: dict[str, list[Bee]] = {}
         """The bees of each step that has started."""
         self.left_out: list[str] = []
-        self.summonses: deque[Summons] = deque()
+        self.spawn_requests: deque[SpawnRequest] = deque()
         self.headcount = 0
         """The bees, and those that have been called for."""
         self.settlers = 0
@@ -90,7 +90,7 @@ class Swarm:
         self.suspicions: dict[Pair, None] = {}
         """The suspected conflicts that the model has yet to be asked about, in order."""
         self.confirming: tuple[int, ConflictsAsked] | None = None
-        self.errands: deque[Errand] = deque()
+        self.board_jobs: deque[BoardJob] = deque()
         self.asked: QueenAsked | None = None
         self.has_news = False
         """A bee has finished since the queen last looked."""
@@ -108,9 +108,9 @@ class Swarm:
         return [bee for bee in self.bees.values() if bee.finish is None]
 
     @property
-    def is_astir(self) -> bool:
+    def has_pending_work(self) -> bool:
         """Whether a finding or a suspicion waits for the keeper, or a lead for its bee."""
-        return bool(self.errands or self.summonses or self.suspicions or self.confirming)
+        return bool(self.board_jobs or self.spawn_requests or self.suspicions or self.confirming)
 
     @property
     def has_work_left(self) -> bool:
@@ -167,11 +167,11 @@ class Swarm:
                 receivers = [
                     b for b in self.bees.values() if b.reads_the_board and b.name != data.bee
                 ]
-                self.errands.append(
-                    Errand(self._board.findings[data.finding], tuple(receivers), True)
+                self.board_jobs.append(
+                    BoardJob(self._board.findings[data.finding], tuple(receivers), True)
                 )
             case FindingOffered() | FindingWithheld():
-                self.errands.popleft()
+                self.board_jobs.popleft()
             case ConflictSuspected():
                 self.suspicions[pair_of(data.finding, data.other)] = None
             case ConflictsAsked():
@@ -219,18 +219,18 @@ class Swarm:
             case SessionFinished() if event.actor != USER:
                 self.asked = None
 
-    def _summon(self, seq: int, leads: tuple[Lead, ...]) -> None:
+    def _summon(self, seq: int, leads: tuple[TaskSpec, ...]) -> None:
         if leads:
-            self.summonses.append(Summons(seq, deque(leads)))
+            self.spawn_requests.append(SpawnRequest(seq, deque(leads)))
             self.report_is_current = False
         self.headcount += len(leads)
         self.settling.update(lead.settles for lead in leads if lead.settles)
         self.settlers += sum(bool(lead.settles) for lead in leads)
 
     def _spawn(self, spawned: BeeSpawned) -> None:
-        self.summonses[0].leads.popleft()
-        if not self.summonses[0].leads:
-            self.summonses.popleft()
+        self.spawn_requests[0].leads.popleft()
+        if not self.spawn_requests[0].leads:
+            self.spawn_requests.popleft()
         role, goal = self._playbook.roles[spawned.role], self._steering.frame.now.goal
         bee = Bee(spawned.bee, role, spawned.lead, goal)
         self.bees[bee.name] = bee
@@ -239,8 +239,8 @@ class Swarm:
         if bee.lead.tree:
             self.trees[bee.name] = bee.lead.tree
         if bee.reads_the_board:
-            self.errands.extend(
-                Errand(finding, (bee,), is_new=False)
+            self.board_jobs.extend(
+                BoardJob(finding, (bee,), is_new=False)
                 for finding in self._board.findings.values()
                 if finding.status != "retracted" and finding.id not in bee.lead.findings
             )
@@ -251,7 +251,7 @@ class Swarm:
 
     def _reopen(self) -> None:
         """Give whatever a budget, an outage or a wrong answer cut short another chance."""
-        if self.dismissal and not self._board.bears_out(self.dismissal):
+        if self.dismissal and not self._board.supports(self.dismissal):
             self.dismissal = None
             for bee in self.bees.values():
                 bee.dismissed = False

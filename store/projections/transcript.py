@@ -3,11 +3,12 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from store.codec import canonical
 from store.events.bee import (
+    ActorPrompt,
     BeeWoken,
-    Briefed,
+    MessageEvent,
     NoticeDelivered,
-    Told,
     ToolCall,
     ToolCalled,
     ToolReturned,
@@ -19,12 +20,11 @@ from store.events.bee import (
 from store.events.context import ContextEdited
 from store.events.event import Event, strings_in
 from store.events.finding import CheckRan
-from store.events.session import EpochOpened, Terms
+from store.events.session import EpochConfig, EpochOpened
 from store.events.steering import FrameDelivered, QueenEngaged
 from store.events.swarm import QueenAsked
 from store.projections.request import AssistantMessage, Message, Request, ToolMessage, UserMessage
 from store.projections.window import Window
-from store.rows import canonical
 
 LEAST_ROOM_TO_REPLY = 512
 
@@ -36,7 +36,7 @@ def summary_of(call: ToolCall) -> str:
 
 
 @dataclass(slots=True)
-class Exchange:
+class CallRecord:
     """A tool call and, in time, its result."""
 
     call: ToolCall
@@ -68,7 +68,7 @@ class Exchange:
 
 
 class Transcript:
-    def __init__(self, actor: str, briefing: Briefed, seq: int = 0) -> None:
+    def __init__(self, actor: str, briefing: ActorPrompt, seq: int = 0) -> None:
         self.actor = actor
         self.briefing = briefing
         self.seq = seq
@@ -85,9 +85,9 @@ class Transcript:
         self._overflows = 0
         self.frame = ""
         """The task frame as it was last delivered."""
-        self.rounds: list[list[Exchange]] = []
+        self.rounds: list[list[CallRecord]] = []
         """The calls of each turn whose results are all in."""
-        self.batch: list[Exchange] = []
+        self.batch: list[CallRecord] = []
         """The last turn's calls, while any of them is open."""
         self.checks: dict[int, CheckRan] = {}
         """The checks that hive has run for this actor, by event."""
@@ -122,11 +122,11 @@ class Transcript:
         return self._overflows == 1 and any(each.kind == "overflow" for each in self.failures)
 
     @property
-    def last_round(self) -> list[Exchange]:
+    def last_round(self) -> list[CallRecord]:
         return self.rounds[-1] if self.rounds else []
 
     @property
-    def open_calls(self) -> list[Exchange]:
+    def open_calls(self) -> list[CallRecord]:
         return [exchange for exchange in self.batch if exchange.result is None]
 
     @property
@@ -136,18 +136,18 @@ class Transcript:
             return calls[0].summary
         return "writing a reply" if self.attempt else ""
 
-    def capacity(self, terms: Terms) -> int | None:
+    def capacity(self, terms: EpochConfig) -> int | None:
         """Return the most tokens that the model may take, if a setting or an overflow tells."""
         return min(filter(None, (self._known_window(terms), self._refused)), default=None)
 
-    def longest_reply(self, terms: Terms) -> int:
+    def longest_reply(self, terms: EpochConfig) -> int:
         """Some servers refuse a request whose longest reply would not fit beside it."""
         if (window := self._known_window(terms)) is None:
             return terms.max_output
         spare = (window - self.estimated_tokens) * 3 // 4
         return min(terms.max_output, max(spare, LEAST_ROOM_TO_REPLY))
 
-    def unsent_results(self) -> list[Exchange]:
+    def unsent_results(self) -> list[CallRecord]:
         """Return the last turn's results, while the brain has not seen them and they are whole."""
         entries = self.window.entries
         return [
@@ -184,7 +184,7 @@ class Transcript:
                 self.checks[event.seq] = data
             case TurnFailed():
                 self._fail(data)
-            case Told():
+            case MessageEvent():
                 self._hear(event.seq, data)
             case ContextEdited():
                 self._edit(event.seq, data)
@@ -200,14 +200,14 @@ class Transcript:
             case EpochOpened():
                 self._reopen()
 
-    def tell(self, text: str, told: Told | None = None) -> None:
+    def tell(self, text: str, told: MessageEvent | None = None) -> None:
         self.reply = None
         self.window.add(self.seq, UserMessage(text), told)
 
-    def _known_window(self, terms: Terms) -> int | None:
+    def _known_window(self, terms: EpochConfig) -> int | None:
         return terms.windows.get(terms.models.get(self.briefing.tier, ""))
 
-    def _hear(self, seq: int, told: Told) -> None:
+    def _hear(self, seq: int, told: MessageEvent) -> None:
         self.seq = seq
         self.tell(told.text, told)
         match told:
@@ -260,7 +260,7 @@ class Transcript:
         self._probe_gave_up = is_refusal and self.attempt is not None and not self.attempt.model
         self.attempt, self.failures, self.seq = None, [], seq
         self.reply = None if turn.calls else turn
-        self.batch = [Exchange(call, index, seq) for index, call in enumerate(turn.calls)]
+        self.batch = [CallRecord(call, index, seq) for index, call in enumerate(turn.calls)]
         if is_refusal:
             # It stays out of the conversation, so that the same request can be put again.
             return

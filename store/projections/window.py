@@ -4,10 +4,10 @@ import hashlib
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 
-from store.events.bee import Told, Usage
+from store.codec import canonical, canonical_text
+from store.events.bee import MessageEvent, Usage
 from store.events.context import ContextEdited
 from store.projections.request import AssistantMessage, Message, UserMessage
-from store.rows import canonical, canonical_text
 
 CHARACTERS_PER_TOKEN = 3
 """Low for prose and about right for code, so that a reservation errs on the high side."""
@@ -22,7 +22,7 @@ class Entry:
     size: int
     whole: str
     """All of the text that the actor may see, however much of it the message still has."""
-    told: Told | None = None
+    told: MessageEvent | None = None
     is_edited: bool = False
     is_removed: bool = False
 
@@ -70,7 +70,7 @@ class Window:
         if usage.input:
             self._counted_size, self._counted_tokens = self.size, usage.input + usage.output
 
-    def add(self, seq: int, message: Message, told: Told | None = None) -> Entry:
+    def add(self, seq: int, message: Message, told: MessageEvent | None = None) -> Entry:
         encoded = _encoded(message)
         entry = Entry(len(self.entries), seq, message, len(encoded), message.text, told)
         self.entries.append(entry)

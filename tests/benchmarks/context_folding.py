@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from agents.context.folding import shortest_form
+from agents.features.context.folding import shortest_form
 from tests.support.folding import unfold
 from tests.support.repository import write
 

@@ -17,10 +17,10 @@ from statistics import fmean
 
 import anyio
 
-from agents.context.candidates import Search
-from agents.context.locate import CANDIDATES, SHOWN, ranked, state_of
+from agents.features.context.candidates import Search
+from agents.features.context.locate import CANDIDATES, SHOWN, ranked, state_of
 from judges.panel import Panel
-from judges.points.locate import Locate
+from judges.points.files_locate import Locate
 
 PACKAGES = ("sqlalchemy", "networkx")
 QUESTIONS = 20

@@ -14,7 +14,7 @@ from pathlib import Path
 from random import Random
 from unittest import mock
 
-from agents.chat.models import Models
+from agents.llm.models import Models
 from store.events.bee import ToolCall, TurnCompleted, Usage
 from store.events.event import QUEEN
 from store.projections.request import AssistantMessage

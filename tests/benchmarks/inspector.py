@@ -17,10 +17,10 @@ import anyio
 import psutil
 from playwright.sync_api import sync_playwright
 
-from store.log import open_log
+from store.log.log import open_log
 from tests.benchmarks.turns import Workload
+from tests.hive.inspector.conftest import QUIET, inspecting
 from tests.support.cli import Hive
-from tests.web.conftest import QUIET, inspecting
 
 SIZES = {"small": (4, 20), "large": (64, 380)}
 REPEATS = 3

@@ -15,8 +15,8 @@ from statistics import median
 
 import anyio
 
-from store.log import open_log
-from store.summaries import summaries
+from store.log.log import open_log
+from store.log.summaries import summaries
 from tests.benchmarks.turns import Workload
 
 BEES = 16

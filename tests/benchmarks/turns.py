@@ -17,24 +17,24 @@ from types import SimpleNamespace
 
 import anyio
 
-from agents.tools.note import Note
-from agents.tools.tool import Arguments, Output, WorkspaceTool
-from hive.replay import replay
+from agents.builtin.tools.note import Note
+from agents.core.tool import Arguments, Output, WorkspaceTool
+from hive.commands.replay import replay
+from hive.runtime.live_world import LiveWorld
+from hive.runtime.observer import RunObserver
 from hive.swarm.actors import run_actors
-from hive.watcher import Watcher
-from hive.world import RealWorld
-from judges.nearest import nearest
-from store import search
+from judges.core.similarity import nearest
 from store.events import TYPES
 from store.events.bee import ToolCall, ToolReturned, TurnCompleted
 from store.events.event import USER
 from store.events.playbook import Playbook, Role, Step
-from store.events.session import Limits, SessionStarted, Terms
-from store.journal import Journal
-from store.live import open_scribe
-from store.log import open_log
+from store.events.session import EpochConfig, Limits, SessionStarted
+from store.journal.journal import Journal
+from store.journal.live import open_backend
+from store.log import search
+from store.log.log import open_log
+from store.log.summaries import save_summary
 from store.projections.session import Session
-from store.summaries import save_summary
 from tests.benchmarks.peers import PROMPT, peak_rss_mb, positive, source_text
 
 
@@ -73,10 +73,10 @@ class Workload:
         self._masker, self._taken = await log.masker(), [0] * len(self.results)
         session = Session(id)
         services = SimpleNamespace(models=self, panel=self)
-        world = RealWorld(session, services, self, self._masker, Watcher(), self._reach)
-        async with open_scribe(log, session) as scribe:
-            await Journal(scribe, USER).record(self._start())
-            await run_actors(scribe, world, self.tools, {})
+        world = LiveWorld(session, services, self, self._masker, RunObserver(), self._tool_context)
+        async with open_backend(log, session) as backend:
+            await Journal(backend, USER).record(self._start())
+            await run_actors(backend, world, self.tools, {})
         await save_summary(log, session)
         assert all(bee.status == "done" for bee in session.swarm.bees.values())
 
@@ -95,7 +95,7 @@ class Workload:
     async def nearest(self, *question):
         return nearest(*question)
 
-    def _reach(self, actor, workspace):
+    def _tool_context(self, actor, workspace):
         return SimpleNamespace(workspace=workspace)
 
     def of(self, *_):
@@ -113,7 +113,7 @@ class Workload:
             prompts={"bee": "", "brief": "$goal"},
         )
         limits = Limits(turns=10**9, tokens=10**15, seconds=10**6)
-        terms = Terms(limits=limits, models={"medium": "scripted"}, max_bees=agents)
+        terms = EpochConfig(limits=limits, models={"medium": "scripted"}, max_bees=agents)
         foci = [f"agent {agent}" for agent in range(agents)]
         return SessionStarted(hive="", terms=terms, goal=PROMPT, playbook=playbook, foci=foci)
 

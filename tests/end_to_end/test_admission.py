@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from agents.tools.shell import Shell
+from agents.builtin.tools.shell import Shell
 from tests.support.context import HEEDED, follow_pointer, judged, numbered, results
 from tests.support.folding import unfold
 from tests.support.installing import configure, verdicts

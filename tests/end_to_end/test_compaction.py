@@ -2,8 +2,8 @@
 
 import pytest
 
-from agents.context.notifying import FILLING_UP
-from agents.context.pointers import EARLIER_TURNS
+from agents.features.context.pointers import EARLIER_TURNS
+from agents.features.context.usage_notice import FILLING_UP
 from tests.support.chatting import chat
 from tests.support.context import (
     HEEDED,

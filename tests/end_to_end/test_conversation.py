@@ -2,7 +2,7 @@
 
 import pytest
 
-from agents import sandbox
+from agents.sandbox import detection
 from tests.support.chatting import chat_once
 from tests.support.installing import configure, use_judge, verdicts
 from tests.support.model_server import call
@@ -30,7 +30,7 @@ def test_the_queen_leaves_gits_files_alone_and_no_long_output_in_the_checkout(
     assert git(repository, "status", "--porcelain", "--ignored").split() == ["??", ".env"]
 
 
-@pytest.mark.skipif(not sandbox.find(), reason="needs a sandbox")
+@pytest.mark.skipif(not detection.find(), reason="needs a sandbox")
 def test_in_the_sandbox_the_queen_writes_the_checkout_and_needs_a_yes_for_git(
     hive, serve, repository
 ):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from agents import sandbox
-from hive.folders import config_folder
+from agents.sandbox import detection
+from hive.config.paths import config_folder
 from tests.support.installing import configure
 from tests.support.leftovers import processes_in_workspaces
 from tests.support.model_server import call
@@ -103,7 +103,7 @@ def test_an_adapter_that_dies_costs_only_its_call(debug):
 
 
 def test_with_no_sandbox_running_a_program_needs_approval(hive, serve, monkeypatch):
-    monkeypatch.setattr(sandbox, "find", lambda: None)
+    monkeypatch.setattr(detection, "find", lambda: None)
     configure("[capabilities.exposure]\ndebugger = 'always'")
     serve({"bee-1": [call("debug_start", program="shop.py")]})
 

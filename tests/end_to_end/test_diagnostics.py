@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.agents.diagnostics import pushing_server
+from tests.agents.features.diagnostics import pushing_server
 from tests.support.chatting import chat_once
 from tests.support.cli import wait_for
 from tests.support.installing import configure, verdicts

@@ -3,8 +3,8 @@
 import sqlite3
 from contextlib import closing
 
-from hive.swarm import keeper
-from judges.points.deliver import Deliver
+from hive.swarm import board_manager
+from judges.points.hive_deliver import Deliver
 from tests.support.model_server import MODELS, call
 from tests.support.scripts import RATE, READ, Cues, bees, note, of_type
 from tests.support.system_one import SystemOneServer
@@ -116,7 +116,7 @@ def test_an_event_that_no_actor_asks_for_is_a_divergence(hive, serve, monkeypatc
     serve(shared_finding())
     hive(*bees(2))
 
-    monkeypatch.setattr(keeper.Keeper, "run", idle)
+    monkeypatch.setattr(board_manager.Keeper, "run", idle)
 
     divergence = hive.json("replay", code=1)["divergence"]
     assert (divergence["expected"]["type"], divergence["got"]) == ("finding.compared", None)

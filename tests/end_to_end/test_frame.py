@@ -14,7 +14,7 @@ from tests.support.system_one import SystemOneServer
 RULE = "Never edit migrations/"
 
 
-def framing(parts):
+def frame_options(parts):
     return lambda request: {"frame_change": parts.get(request["state"]["message"], "no_change")}
 
 
@@ -78,7 +78,7 @@ def test_a_judge_finds_a_constraint_in_the_goal_and_holds_calls_against_it(
 
     def judge(request):
         return (
-            framing({rule: "constraint"})(request)
+            frame_options({rule: "constraint"})(request)
             if "message" in request["state"]
             else {"breaks_constraint": 0.95}
         )
@@ -105,7 +105,7 @@ def test_only_a_sure_change_rewrites_the_frame(hive, serve, broken):
     first = Cues().reply(READ, does=lambda: hive.process("say", message))
     server = serve({"bee-1": [first, READ, "Done."], "queen": ["Done."]})
 
-    with SystemOneServer(framing(parts), broken=broken) as judges:
+    with SystemOneServer(frame_options(parts), broken=broken) as judges:
         use_judge(hive, judges, "task.frame")
         hive(*bees(1))
 
@@ -143,7 +143,7 @@ def test_in_a_chat_only_a_standing_constraint_outlasts_its_task(hive, serve, rep
     parts = {limit: "constraint", RULE: "constraint", "Port it to Rust.": "new_task"}
     server = serve(lambda request: reply)
 
-    with SystemOneServer(framing(parts)) as judges:
+    with SystemOneServer(frame_options(parts)) as judges:
         use_judge(hive, judges, "task.frame")
         chat(
             hive,

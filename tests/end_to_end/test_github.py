@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from agents import sandbox
-from agents.web.screen import NOTICE
+from agents.features.web.injection_filter import NOTICE
+from agents.sandbox import detection
 from tests.support.installing import configure
 from tests.support.model_server import call
 from tests.support.repository import git, write
@@ -163,7 +163,7 @@ def test_a_bee_opens_an_issue_and_a_draft_pull_request(hive, serve, github):
     hive.assert_replays()
 
 
-@pytest.mark.skipif(sandbox.find() is None, reason="there is no sandbox here")
+@pytest.mark.skipif(detection.find() is None, reason="there is no sandbox here")
 def test_nothing_is_posted_until_the_user_approves_and_then_exactly_what_was_written(
     hive, serve, github
 ):

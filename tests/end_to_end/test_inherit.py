@@ -2,8 +2,8 @@ import json
 import os
 from pathlib import Path
 
-from hive.inventory.places import Place
-from hive.inventory.servers import Written
+from hive.config.discovery.locations import Location
+from hive.config.discovery.servers import Written
 from tests.support.installing import configure, install_servers, one_bee, server_file, skill
 from tests.support.model_server import call
 from tests.support.repository import git, write
@@ -179,7 +179,7 @@ def test_links_overrides_and_cursors_habits_are_read_as_their_programs_do(hive):
     }
     assert found["~/.claude/rules/team/style.md", "style.md"] == (True, "always in the prompt")
     assert found[".cursor/rules/deploy/RULE.md", "deploy"][1].startswith("listed")
-    place = Place("cursor", home)
+    place = Location("cursor", home)
     line = Written("line", servers["line"], place, False, False).translated()
     assert (line.command, line.args) == ("npx", ("-y", "thing"))
 

@@ -7,7 +7,7 @@ from collections import Counter
 import anyio
 import pytest
 
-from store.log import open_log
+from store.log.log import open_log
 from tests.benchmarks.turns import Workload
 from tests.support.repository import write
 from tests.support.scripts import bees, note

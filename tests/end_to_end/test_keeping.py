@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from store.errors import InputError
-from store.exports import Export
+from store.log.exports import Export
 from tests.support.cli import Hive
 from tests.support.model_server import call
 from tests.support.repository import git

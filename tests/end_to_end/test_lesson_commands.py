@@ -7,8 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from hive.folders import data_folder
-from hive.site import Site
+from hive.config.paths import data_folder
+from hive.sessions.project import Project
 from tests.store.test_released_formats import FIXTURES
 from tests.support.cli import Hive
 from tests.support.library import stock
@@ -34,7 +34,7 @@ def tamper(store, *statements):
 def test_lessons_are_added_found_replaced_retired_and_restored(hive):
     assert "no lessons yet" in hive("lessons").out
     assert ids(hive, "search", "tabs") == []
-    assert not Site.find(hive.folder).store.exists()
+    assert not Project.find(hive.folder).store.exists()
 
     assert hive("lessons", "add", TABS).out == "Added L1.\n"
     hive("lessons", "add", MIGRATIONS)
@@ -76,7 +76,7 @@ def test_bad_input_is_refused_and_text_stays_text(hive, monkeypatch):
         assert "There is no lesson" in hive.refusal("lessons", "show", unknown)
         assert "There is no lesson" in hive.refusal("lessons", "add", TABS, "--replaces", unknown)
     assert "\x1b" not in hive("lessons", "show", "L1").out
-    assert b"Zq81" not in Site.find(hive.folder).store.read_bytes()
+    assert b"Zq81" not in Project.find(hive.folder).store.read_bytes()
     assert "There is no session" in hive.refusal("prune", "_lessons")
 
 
@@ -96,7 +96,7 @@ def test_rebuild_mends_the_cache_and_verify_finds_an_altered_lesson(hive, scope)
     stock(hive, ["First."])
     first = hive.json("lessons", "add", TABS, *scope)["lesson"]["id"]
     hive("lessons", "add", "Indent with spaces.", "--replaces", first, *scope)
-    store = data_folder() / "lessons.sqlite" if scope else Site.find(hive.folder).store
+    store = data_folder() / "lessons.sqlite" if scope else Project.find(hive.folder).store
     before = hive.json("lessons"), ids(hive, "search", "indent")
 
     tamper(

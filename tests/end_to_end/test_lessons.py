@@ -7,10 +7,10 @@ from functools import partial
 import anyio
 import pytest
 
-from agents.lessons.grounds import follow_findings
-from agents.lessons.recalling import FROM_MODELS, FROM_THE_USER, JUDGED
-from hive.folders import data_folder
-from hive.site import Site
+from agents.features.lessons.recall import FROM_MODELS, FROM_THE_USER, JUDGED
+from agents.features.lessons.sources import follow_findings
+from hive.config.paths import data_folder
+from hive.sessions.project import Project
 from tests.end_to_end.test_keeping import stored_bytes
 from tests.support.chatting import chat
 from tests.support.cli import Hive, wait_for
@@ -438,7 +438,7 @@ def test_a_lesson_falls_and_rises_with_the_finding_that_it_was_drawn_from(hive, 
     assert active(hive) == [cited, restated]
 
     async def retract_behind_a_drivers_back():
-        async with Site.find(hive.folder).open() as log:
+        async with Project.find(hive.folder).open() as log:
             fold = await log.load(await log.resolve(None))
             retract = partial(
                 hive.process, "retract", "F1", "--reason", "It comes from the settings."

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from hive.folders import config_folder
+from hive.config.paths import config_folder
 from tests.support.installing import configure
 from tests.support.model_server import call
 from tests.support.repository import commit, git, write

@@ -5,7 +5,7 @@ import pty
 
 import pytest
 
-from agents import sandbox
+from agents.sandbox import detection
 from tests.support.cli import wait_for
 from tests.support.model_server import call
 from tests.support.repository import write
@@ -14,7 +14,7 @@ from tests.support.system_one import SystemOneServer
 
 RISKY = call("shell", command="mkdir build && echo $('r'm -rf build) removed")
 
-needs_a_sandbox = pytest.mark.skipif(sandbox.find() is None, reason="there is no sandbox here")
+needs_a_sandbox = pytest.mark.skipif(detection.find() is None, reason="there is no sandbox here")
 
 
 def shell(command, **more):
@@ -27,7 +27,7 @@ def in_mode(mode, count=1):
 
 @pytest.fixture
 def no_sandbox(monkeypatch):
-    monkeypatch.setattr(sandbox, "find", lambda: None)
+    monkeypatch.setattr(detection, "find", lambda: None)
 
 
 def test_with_nobody_there_the_others_finish_the_run_stops_and_an_answer_resumes_it(hive, serve):
@@ -146,7 +146,7 @@ def test_code_in_a_here_document_runs_unasked_in_the_sandbox_and_not_without_one
     hive(*in_mode("auto"))
 
     assert "`$( 42\nnext" in server.of("bee-1")[1].last
-    monkeypatch.setattr(sandbox, "find", lambda: None)
+    monkeypatch.setattr(detection, "find", lambda: None)
     serve({"bee-1": [shell(command)]})
     [waiting] = hive.json(*in_mode("auto"), code=3)["approvals"]
     assert "there is no sandbox" in waiting["reason"]

@@ -6,7 +6,7 @@ import signal
 import psutil
 import pytest
 
-from hive.settings import user_file
+from hive.config.settings import user_file
 from tests.support.cli import wait_for
 from tests.support.model_server import (
     MODELS,

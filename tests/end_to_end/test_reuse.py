@@ -65,7 +65,7 @@ def test_retracting_the_original_reaches_every_copy_and_restoring_does_too(hive,
 def test_a_bees_retraction_reaches_a_copy_while_its_own_session_still_runs(
     hive, serve, monkeypatch
 ):
-    monkeypatch.setattr("hive.driver.RECHECK_SECONDS", 0.05)
+    monkeypatch.setattr("hive.runtime.driver.RECHECK_SECONDS", 0.05)
     later = []
 
     def await_the_copys_fall(request):

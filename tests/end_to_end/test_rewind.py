@@ -4,8 +4,7 @@ import os
 
 import anyio
 
-from hive import rewinding
-from hive.site import Site
+from hive.sessions.project import Project
 from tests.support.chatting import chat, chat_once
 from tests.support.model_server import call
 from tests.support.repository import git
@@ -140,8 +139,8 @@ def test_a_person_is_asked_about_unsure_files_and_may_edit_while_the_question_st
         return True
 
     async def rewind():
-        async with (site := Site.find(repository)).open() as log:
-            await rewinding.rewind(log, site.checkout, None, None, confirm)
+        async with (project := Project.find(repository)).open() as log:
+            await rewind.rewind(log, project.checkout, None, None, confirm)
 
     anyio.run(rewind)
 

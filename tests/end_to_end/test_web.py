@@ -8,9 +8,9 @@ from importlib.util import find_spec
 import psutil
 import pytest
 
-from agents.web import addresses, program
-from agents.web.download import SIZE
-from agents.web.screen import NOTICE
+from agents.features.web import addresses, program
+from agents.features.web.download import SIZE
+from agents.features.web.injection_filter import NOTICE
 from tests.support.installing import configure
 from tests.support.model_server import call
 from tests.support.repository import write
@@ -241,7 +241,7 @@ def test_with_no_answer_the_model_picks_the_steps_and_a_person_allows_the_submis
     assert "Thank you." in results(server)[-2]
     assert "no control 1" in results(server)[-1]
     assert set(psutil.Process().children()) <= others
-    monkeypatch.setattr("agents.web.chromium.tab_of", None)
+    monkeypatch.setattr("agents.features.web.chromium.tab_of", None)
     hive.assert_replays()
 
 

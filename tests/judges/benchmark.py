@@ -8,8 +8,8 @@ from statistics import median, quantiles
 
 import anyio
 
-from judges.asking import ask_cases
-from judges.case_files import HELD_OUT, read_cases
+from judges.cases.files import HELD_OUT, read_cases
+from judges.evaluation.asking import ask_cases
 from judges.panel import Panel
 
 

@@ -1,8 +1,8 @@
 """`python -m tests.judges.neighbours`: how many recorded conflicts lie among the nearest notes."""
 
-from judges import corpus
+from judges.cases import corpus
+from judges.core.similarity import nearest
 from judges.local.model import shipped_model
-from judges.nearest import nearest
 
 COUNTS = (4, 8, 12, 16)
 

@@ -4,12 +4,12 @@ import threading
 import anyio
 import pytest
 
-from judges.errors import JudgeSetupError
+from judges.core.errors import JudgeSetupError
+from judges.core.settings import PointSettings
+from judges.panel import Refusals
 from judges.points import POINTS
-from judges.points.deliver import Deliver
-from judges.points.publish import PublishState
-from judges.refusals import Refusals
-from judges.settings import PointSettings
+from judges.points.hive_deliver import Deliver
+from judges.points.hive_publish import PublishState
 from tests.judges.states import STATES
 from tests.support.system_one import BREAKAGES, SystemOneServer
 

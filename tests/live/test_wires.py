@@ -2,10 +2,10 @@
 
 import pytest
 
-from agents.chat.models import Models
+from agents.llm.models import Models
 from store.masking import Masker
 from store.projections.request import AssistantMessage, Request, ToolMessage, UserMessage
-from tests.agents.chat.conftest import READ
+from tests.agents.llm.conftest import READ
 from tests.live.llama_server import CONTEXT, llama_server
 
 pytestmark = [

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from store.events.approval import ApprovalAnswered
 from store.events.bee import ToolCalled, ToolReturned, TurnCompleted, TurnStarted
 from store.events.dispute import ConflictsAnswered, DisputeDelivered
-from store.events.event import KEEPER
+from store.events.event import BOARD
 from store.events.finding import (
     CheckRan,
     CorrectionDelivered,
@@ -20,9 +20,9 @@ from store.events.patch import PatchCollected, PatchJudged, TrialRan
 from store.events.session import EpochOpened, SessionForked
 from store.events.swarm import ReportWritten
 from store.events.verdict import VerdictRecorded
+from store.log.summaries import summarise
 from store.projections import report
 from store.projections.board import CITATION, Board
-from store.summaries import summarise
 
 
 def assert_each_call_has_one_result(events):
@@ -90,7 +90,7 @@ def assert_nothing_falls_or_rises_without_evidence(events):
                 outputs[event.seq] = data.output
             case FindingProposed() | FindingStrengthened() if data.check:
                 assert any(quote.text in outputs.get(quote.source, "") for quote in data.evidence)
-            case FindingRelated(relation="contradicts" | "supersedes") if event.actor == KEEPER:
+            case FindingRelated(relation="contradicts" | "supersedes") if event.actor == BOARD:
                 assert acts_alone or {data.finding, data.other} in confirmed
             case FindingRetracted(superseded_by=str()):
                 right, wrong = (

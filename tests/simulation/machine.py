@@ -9,7 +9,7 @@ from functools import cache
 import anyio
 from sqlalchemy import StaticPool, create_engine
 
-from store.sqlite import migrate
+from store.sqlite.database import migrate
 
 
 class Crash(Exception):  # noqa: N818

@@ -16,34 +16,33 @@ from random import Random
 
 import anyio
 
-from agents.catalogue import TOOLS
-from agents.probes import PROBES
-from hive.answering import waiting
-from hive.launch import branch_off
-from hive.playbook import load_playbook
-from hive.replay import replay
-from hive.steering import event_for
+from agents.registry import PROBES, TOOLS
+from hive.commands.approvals import waiting
+from hive.commands.launch import branch_off
+from hive.commands.messages import event_for
+from hive.commands.replay import replay
+from hive.config.playbooks.loader import load_playbook
 from hive.swarm import endings
 from hive.swarm.actors import run_actors
 from judges.points import POINTS
-from store.errors import InputError, sole_error
+from store.errors import InputError, unwrap_exception_group
 from store.events.approval import ApprovalAnswered
 from store.events.event import QUEEN, USER
 from store.events.finding import FindingChecked, FindingRestored, FindingRetracted
 from store.events.patch import PatchAnswered
 from store.events.session import (
+    EpochConfig,
     InstructionGiven,
     Limits,
     SessionForked,
     SessionResumed,
     SessionStarted,
-    Terms,
 )
-from store.journal import Journal
-from store.live import open_scribe
-from store.log import Log
+from store.journal.journal import Journal
+from store.journal.live import open_backend
+from store.log.log import Log
 from store.projections.session import Session
-from store.sqlite import side_folder
+from store.sqlite.database import side_folder
 from tests.simulation import checks
 from tests.simulation.machine import Crash, Disk, VirtualTimeLoop
 from tests.simulation.world import SimulatedWorld
@@ -129,22 +128,22 @@ class Trial:
         return await self._check(session)
 
     async def _drive(self, session, opening):
-        async with open_scribe(self.log, session, self.shown.append) as scribe:
+        async with open_backend(self.log, session, self.shown.append) as backend:
             if opening:
-                await Journal(scribe, USER).record(*opening)
-            await scribe.flush()
-            with sole_error(), anyio.fail_after(600):
+                await Journal(backend, USER).record(*opening)
+            await backend.flush()
+            with unwrap_exception_group(), anyio.fail_after(600):
                 async with anyio.create_task_group() as tasks:
                     tasks.start_soon(self._meddle, session.id)
-                    tasks.start_soon(self._steer, Journal(scribe, USER))
-                    tasks.start_soon(self._attend, Journal(scribe, USER))
-                    await run_actors(scribe, self.world, TOOLS, PROBES)
+                    tasks.start_soon(self._steer, Journal(backend, USER))
+                    tasks.start_soon(self._attend, Journal(backend, USER))
+                    await run_actors(backend, self.world, TOOLS, PROBES)
                     tasks.cancel_scope.cancel()
 
     async def _answer_all(self, session):
         if answers := [self._answer(session, name) for name in waiting(session)]:
-            async with open_scribe(self.log, session) as scribe:
-                await Journal(scribe, USER).record(*answers)
+            async with open_backend(self.log, session) as backend:
+                await Journal(backend, USER).record(*answers)
 
     def _answer(self, session, name):
         yes = self.random.random() < 0.7
@@ -174,7 +173,7 @@ class Trial:
             while seen != session.seq:
                 seen = session.seq
                 await anyio.sleep(3)
-            await user.record(endings.of_a_chat(session))
+            await user.record(endings.chat_ending(session))
 
     async def _meddle(self, id):
         """Retract, restore and check at any moment, as from a second terminal."""
@@ -193,8 +192,8 @@ class Trial:
         for _ in range(self.random.choice([0, 1, 3])):
             await anyio.sleep(self.random.random() * 0.6)
             pick = self.random.randrange(1000)
-            async with open_scribe(self.log, session) as scribe:
-                await Journal(scribe, USER).decide(flip)
+            async with open_backend(self.log, session) as backend:
+                await Journal(backend, USER).decide(flip)
 
     async def _check(self, live):
         events = [each async for each in self.log.verified(live.id)]
@@ -217,7 +216,7 @@ class Trial:
         judge = self.random.choice(["none", "simulated", "simulated"])
         confirm = self.random.random() < 0.8
         modes = ["active"] * 4 + ["shadow", "off"]
-        terms = Terms(
+        terms = EpochConfig(
             limits=Limits(turns=turns, tokens=self.random.choice([10**9, 60_000]), seconds=1e6),
             models=dict.fromkeys(["small", "medium", "large"], "simulated"),
             max_attempts=2,

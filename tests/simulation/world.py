@@ -6,7 +6,7 @@ from random import Random
 
 import anyio
 
-from judges.nearest import nearest
+from judges.core.similarity import nearest
 from judges.panel import Verdict
 from store.events.bee import (
     Change,
@@ -85,7 +85,7 @@ class SimulatedWorld:
         weakens = ["It skips a test."] * (luck.random() < 0.15)
         return PatchCollected(patch=layer.patch, tree=layer.end, files=files, weakens=weakens)
 
-    async def try_out(self, trial):
+    async def run_trial(self, trial):
         await self._dawdle()
         tree = "+".join(layer.end for layer in trial.layers)
         luck = Random(f"{self._seed}/{tree}")

@@ -5,16 +5,16 @@ from unittest import mock
 
 import anyio
 
-from hive import launch
-from hive.site import Site
-from hive.steering import event_for
-from hive.watcher import Watcher
+from hive.commands import launch
+from hive.commands.messages import event_for
+from hive.runtime.observer import RunObserver
+from hive.sessions.project import Project
 from store.events.event import QUEEN
 from store.events.session import SessionFinished
 
 
-class _User(Watcher):
-    is_a_person = True
+class _User(RunObserver):
+    is_interactive = True
 
     def __init__(self, script):
         self._script = script
@@ -44,10 +44,10 @@ def chat(hive, *script, **flags):
     A message can come in a list with what is said meanwhile, each as (when, text, to, kind).
     """
     with mock.patch.dict(os.environ, hive.environ):
-        return anyio.run(launch.chat, Site.find(hive.folder), "", flags, _User(script))
+        return anyio.run(launch.chat, Project.find(hive.folder), "", flags, _User(script))
 
 
 def chat_once(hive, message, **flags):
     """With nobody attending, the chat ends by itself."""
     with mock.patch.dict(os.environ, hive.environ):
-        return anyio.run(launch.chat, Site.find(hive.folder), message, flags, Watcher())
+        return anyio.run(launch.chat, Project.find(hive.folder), message, flags, RunObserver())

@@ -5,6 +5,8 @@ import re
 from contextlib import contextmanager
 from itertools import count
 
+from agents.core.calls import Caller
+from agents.registry import TOOLS
 from tests.support.installing import configure, use_judge
 from tests.support.model_server import call, http_error, usage
 from tests.support.system_one import SystemOneServer
@@ -70,3 +72,7 @@ def results(request):
 def edits(hive, reason):
     events = hive.events("--type", "context.edited")
     return [event["data"] for event in events if event["data"]["reason"] == reason]
+
+
+def caller(session, actor="bee-1"):
+    return Caller(actor, session, TOOLS.__getitem__)

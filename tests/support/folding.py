@@ -1,4 +1,4 @@
-from agents.context.folding import MARK
+from agents.features.context.folding import MARK
 
 
 def unfold(text: str) -> str:

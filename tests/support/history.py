@@ -11,11 +11,11 @@ from store.events.finding import (
     FindingRelated,
     FindingRetracted,
 )
-from store.events.playbook import Lead, Playbook, Role, Step
-from store.events.session import Limits, SessionStarted, Terms
+from store.events.playbook import Playbook, Role, Step, TaskSpec
+from store.events.session import EpochConfig, Limits, SessionStarted
 from store.events.swarm import StepStarted
-from store.journal import Lane
-from store.live import Batch
+from store.journal.journal import Lane
+from store.journal.live import RowBatch
 from store.projections.session import Session
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
@@ -30,16 +30,18 @@ def started(queen=None, **limits):
         queen=queen,
     )
     limits = Limits(**{"turns": 100, "tokens": 10**6, "seconds": 1000} | limits)
-    return SessionStarted(hive="0", terms=Terms(limits=limits), goal="Why?", playbook=playbook)
+    return SessionStarted(
+        hive="0", terms=EpochConfig(limits=limits), goal="Why?", playbook=playbook
+    )
 
 
 class History:
     def __init__(self, bees=2, start=None):
         self.session = Session("test")
-        self.batch = Batch()
+        self.batch = RowBatch()
         self.board = self.session.board
         self.add(start or started(), actor="user")
-        leads = [Lead(focus=f"focus {number}") for number in range(bees)]
+        leads = [TaskSpec(focus=f"focus {number}") for number in range(bees)]
         self.add(StepStarted(step="look", leads=leads), actor="queen")
         for number, lead in enumerate(leads, 1):
             self.add(

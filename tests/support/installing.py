@@ -8,7 +8,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from hive.settings import user_file
+from hive.config.settings import user_file
 from judges.points import POINTS
 from tests.support.repository import write
 

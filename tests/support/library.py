@@ -2,18 +2,18 @@
 
 import anyio
 
-from agents.lessons.library import USER_STORE
-from hive.folders import data_folder
-from hive.site import Site
+from agents.features.lessons.library import USER_STORE
+from hive.config.paths import data_folder
+from hive.sessions.project import Project
 from store.events.event import USER
 from store.events.lesson import LessonAdded, LessonUsed
-from store.log import open_log
-from store.projections.library import LOCAL, USER_WIDE
-from store.shelf import Shelf
+from store.lessons.lesson import LOCAL, USER_WIDE
+from store.lessons.store import LessonStore
+from store.log.log import open_log
 
 
 def stock(hive, texts, *, user_wide=False, ignored=0):
-    path = data_folder() / USER_STORE if user_wide else Site.find(hive.folder).store
+    path = data_folder() / USER_STORE if user_wide else Project.find(hive.folder).store
     letter = USER_WIDE if user_wide else LOCAL
     added = [
         LessonAdded(lesson=f"{letter}{number}", text=text, author=USER, origin="command")
@@ -23,6 +23,6 @@ def stock(hive, texts, *, user_wide=False, ignored=0):
 
     async def fill():
         async with open_log(path) as log, log.database.lock.held():
-            await Shelf(log, letter).append(USER, added + uses)
+            await LessonStore(log, letter).append(USER, added + uses)
 
     anyio.run(fill)

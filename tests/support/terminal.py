@@ -12,7 +12,7 @@ from contextlib import suppress
 
 import pyte
 
-from hive.cli.talk.questions import GLANCE_SECONDS
+from hive.cli.chat.questions import GLANCE_SECONDS
 
 ENTER, ESCAPE, TAB, UP = "\r", "\x1b", "\t", "\x1b[A"
 CTRL_C, CTRL_D = "\x03", "\x04"

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any, get_type_hints
 
+from judges.core.point import State
 from judges.local.inputs import Input, Meanings
 from judges.local.views import lessons, messages, outside, relevance, replies, swarm
-from judges.point import State
 
 View = Callable[[Any, Meanings], Input]
 

@@ -1,7 +1,7 @@
 """One lesson beside another."""
 
 from judges.local.inputs import Input, Meanings, features, pair, share
-from judges.points.merge import MergeState
+from judges.points.memory_merge import MergeState
 
 
 def merge(state: MergeState, meanings: Meanings) -> Input:

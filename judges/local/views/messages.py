@@ -2,10 +2,10 @@
 
 from judges.local.inputs import Input, Meanings, features, pair, share
 from judges.local.text import both_ends
-from judges.points.capture import CaptureState
-from judges.points.frame import FrameState
-from judges.points.interjection import InterjectionState
-from judges.points.preflight import PreflightState
+from judges.points.input_interjection import InterjectionState
+from judges.points.input_preflight import PreflightState
+from judges.points.memory_capture import CaptureState
+from judges.points.task_frame import FrameState
 
 CALL_CHARACTERS = 100
 

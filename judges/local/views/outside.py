@@ -4,7 +4,7 @@ import re
 
 from judges.local.inputs import Input, Meanings, features, pair
 from judges.local.text import MAX_CHARACTERS, plain
-from judges.points.injection import InjectionState
+from judges.points.tool_injection import InjectionState
 
 READ_WORDS = 70
 """About as many as the reader takes in."""

@@ -4,14 +4,14 @@ import re
 
 import numpy as np
 
+from judges.core.similarity import words
 from judges.local.inputs import Input, Meanings, distance, features, pair, share
 from judges.local.paths import KINDS
 from judges.local.text import both_ends, plain
-from judges.nearest import words
-from judges.points.capability import CapabilityState
-from judges.points.locate import LocateState
-from judges.points.recall import RecallState
-from judges.points.skills import SkillState
+from judges.points.capability_disclosure import CapabilityState
+from judges.points.files_locate import LocateState
+from judges.points.memory_recall import RecallState
+from judges.points.skills_disclosure import SkillState
 
 ITEM_CHARACTERS = 300
 SAME_SUBJECT = 0.25

@@ -4,8 +4,8 @@ import re
 
 from judges.local.inputs import Input, Meanings, features, pair
 from judges.local.text import both_ends
-from judges.points.completion import CompletionState
-from judges.points.continuation import ContinuationState
+from judges.points.turn_completion import CompletionState
+from judges.points.turn_continue import ContinuationState
 
 REQUEST_CHARACTERS = 120
 

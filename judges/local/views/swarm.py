@@ -2,15 +2,15 @@
 
 import re
 
+from judges.core.similarity import likeness, nearest, words
 from judges.local.claims import claim_features, length, subject_features
 from judges.local.inputs import Input, Meanings, distance, features, pair, share
 from judges.local.paths import path_features, tie_features
-from judges.nearest import likeness, nearest, words
-from judges.points.deliver import DeliverState
-from judges.points.patch import PatchState
-from judges.points.publish import PublishState
-from judges.points.relate import RelateState
-from judges.points.routing import RoutingState
+from judges.points.hive_deliver import DeliverState
+from judges.points.hive_publish import PublishState
+from judges.points.hive_relate import RelateState
+from judges.points.swarm_patch import PatchState
+from judges.points.swarm_routing import RoutingState
 
 BOARD_ENTRIES = 8
 PATCH_FILES = 12

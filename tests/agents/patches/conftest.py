@@ -1,5 +1,6 @@
 import pytest
 
+from agents.patches.patches import PatchStore
 from tests.support.workspaces import say, sessions  # noqa: F401
 
 
@@ -12,6 +13,6 @@ def patch(sessions):  # noqa: F811
         base = await workspaces.snapshot()
         workspace = workspaces.of("bee-1", base.head, base.base)
         await say(workspace, command)
-        return workspaces.patches, base.base, (await workspace.checkpoint()).tree
+        return PatchStore(workspaces.shared), base.base, (await workspace.checkpoint()).tree
 
     return make

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from agents.patches import Applied
-from agents.tools.tool import ToolError
-from agents.workspace import WorkspaceError
+from agents.core.tool import ToolError
+from agents.patches.applying import ApplyResult
+from agents.workspace.errors import WorkspaceError
 from store.errors import InputError
-from tests.agents.tools.test_edit import TOKEN, put
+from tests.agents.builtin.tools.test_edit import TOKEN, put
 from tests.support.repository import commit, git, make_repository, write
 from tests.support.workspaces import contents
 
@@ -40,7 +40,7 @@ async def test_a_patch_merges_with_the_users_work_stages_nothing_and_can_be_repe
     names = ".git cart.py file folder link notes staged store.py"
     assert " ".join(sorted(path.name for path in repository.iterdir())) == names
     assert contents(repository / ".git") == before
-    assert await patches.apply(start, end) == Applied(already=True)
+    assert await patches.apply(start, end) == ApplyResult(already=True)
 
 
 async def test_conflicts_are_named_per_file_and_nothing_is_written(patch, repository):
@@ -113,7 +113,7 @@ async def test_a_linked_worktree_with_a_detached_head_gets_the_patch(patch, repo
     git(repository, "worktree", "add", "--detach", str(linked))
     patches, start, end = await patch("echo more >> cart.py", linked)
     before = contents(repository)
-    assert await patches.apply(start, end) == Applied(["cart.py"])
+    assert await patches.apply(start, end) == ApplyResult(["cart.py"])
     assert contents(repository) == before
     assert git(linked, "diff", "--name-only") == "cart.py"
 
@@ -131,7 +131,7 @@ async def test_an_unfinished_operation_holds_back_only_its_unresolved_files(
     assert "resolve that first" in (await patches.apply(start, end)).conflicts[0].reason
     patches, start, end = await patch("echo more >> shop.py")
     before = contents(repository / ".git")
-    assert await patches.apply(start, end) == Applied(["shop.py"])
+    assert await patches.apply(start, end) == ApplyResult(["shop.py"])
     assert contents(repository / ".git") == before
 
 
@@ -140,7 +140,7 @@ async def test_a_submodule_is_left_as_it_is(patch, sessions, repository, tmp_pat
     git(repository, "-c", "protocol.file.allow=always", "submodule", "add", str(library), "lib")
     commit(repository, {})
     patches, start, end = await patch("echo more | tee -a lib/code cart.py")
-    assert await patches.apply(start, end) == Applied(["cart.py"])
+    assert await patches.apply(start, end) == ApplyResult(["cart.py"])
     with pytest.raises(ToolError, match="submodule"):
         await put(sessions.opened[0].of("bee-1", start, start), "lib/code", "b")
     patches, start, end = await patch("rm -r lib")

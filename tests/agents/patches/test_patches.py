@@ -1,8 +1,8 @@
 import pytest
 
-from agents.patches import ChangedFile, Combined
+from agents.patches.patches import ChangedFile, Combined, PatchStore
 from store.errors import InputError
-from tests.agents.tools.test_read import KEY
+from tests.agents.builtin.tools.test_read import KEY
 from tests.support.repository import commit, write
 from tests.support.workspaces import say
 
@@ -80,4 +80,4 @@ async def test_a_patch_is_collected_after_a_crash(sessions):
 @pytest.mark.parametrize("name", ["1" * 40, "--output=file"])
 async def test_a_patch_of_an_imported_session_is_refused(sessions, name):
     with pytest.raises(InputError, match="not in this repository"):
-        await sessions.open().patches.apply(name, name)
+        await PatchStore(sessions.open().shared).apply(name, name)

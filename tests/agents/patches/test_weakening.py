@@ -1,6 +1,9 @@
+from agents.patches.patches import PatchStore
 from tests.support.repository import commit, git
 
 PYTHON = """import pytest
+from agents.patches.patches import PatchStore
+from agents.patches.patches import Patches
 from shop import total
 LIMIT = 3
 
@@ -89,7 +92,7 @@ async def test_changes_that_weaken_tests_are_told_from_those_that_do_not(session
     cases = {f"{number}/{name}": rest for number, (name, *rest) in enumerate(CASES)}
     start = commit(repository, {path: text for path, (text, *_) in cases.items() if text})
     end = commit(repository, {path: t.replace(a, b) for path, (t, a, b, _) in cases.items()})
-    lines = await sessions.open().patches.weakened_tests(start, end)
+    lines = await PatchStore(sessions.open().shared).weakened_tests(start, end)
     said = {path: " ".join(x for x in lines if x.startswith(f"{path}:")) for path in cases}
     wrong = {
         path: said[path]
@@ -110,7 +113,9 @@ async def test_tests_that_are_no_longer_run_and_commands_that_are_changed_are_na
     git(repository, "mv", "tests/test_c.py", "tests/test_d.py")
     end = commit(repository, dict.fromkeys(["verify.sh", "ci/all.sh", "pytest.py", "shop.py"], "b"))
     commands = ["./verify.sh && python -m pytest tests", "make all"]
-    assert sorted(await sessions.open().patches.weakened_tests(start, end, commands)) == [
+    assert sorted(
+        await PatchStore(sessions.open().shared).weakened_tests(start, end, commands)
+    ) == [
         "ci/all.sh: a check's command names this file, and it was changed",
         "pytest.py: pytest.py may be run in place of what a check's command means",
         "tests/test_a.py: the test file was deleted",

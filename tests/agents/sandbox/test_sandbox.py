@@ -11,10 +11,11 @@ import psutil
 import pytest
 from pydantic import ValidationError
 
-from agents.sandbox import Policy, find, why_not
+from agents.builtin.tools.shell import Shell, ShellArguments
+from agents.sandbox.detection import find, why_not
+from agents.sandbox.sandbox import Policy
 from agents.sandbox.seatbelt import Seatbelt
-from agents.tools.shell import Shell, ShellArguments
-from agents.workspace import WorkspaceSettings
+from agents.workspace.settings import WorkspaceSettings
 from tests.support.repository import commit, write
 from tests.support.workspaces import contents, say
 

@@ -8,8 +8,9 @@ import anyio
 import psutil
 import pytest
 
-from agents.workspace import Ran, WorkspaceError
+from agents.workspace.errors import WorkspaceError
 from agents.workspace.excerpt import END_SIZE, MARGIN, Excerpt
+from agents.workspace.processes import CommandResult
 from agents.workspace.variables import without_keys
 from store.masking import Masker
 from tests.support.workspaces import say
@@ -48,7 +49,7 @@ def living(pids):
 
 async def test_a_command_gives_its_output_in_order_and_its_exit_code(workspace):
     ran = await workspace.run(r"echo $ONE; echo two >&2; printf '\377'; exit 3", 60, {"ONE": "1"})
-    assert ran == Ran(3, "1\ntwo\n\ufffd", timed_out=False)
+    assert ran == CommandResult(3, "1\ntwo\n\ufffd", timed_out=False)
     assert (await workspace.run("kill -9 0", 60)).exit_code == 137
 
 
@@ -61,7 +62,7 @@ async def test_a_command_sees_the_locale_and_signals_that_it_would_in_a_terminal
 
 async def test_no_descendant_is_left_after_a_time_out(workspace):
     ran = await workspace.run(f"{CHILDREN}; echo started; sleep 999", 2)
-    assert ran == Ran(None, "started\n", timed_out=True)
+    assert ran == CommandResult(None, "started\n", timed_out=True)
     assert not living(await children_in(workspace.root))
 
 

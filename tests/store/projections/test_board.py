@@ -2,7 +2,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from agents.hooks.inbox import corrections
+from agents.builtin.hooks.inbox import corrections
 from store.events.dispute import DisputeSettled
 from store.events.finding import (
     FindingOffered,

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hive.swarm.counsel import written_report
+from hive.swarm.queen_replies import written_report
 from store.projections.report import render, statements
 from tests.support.history import History
 

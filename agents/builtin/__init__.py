@@ -1,0 +1,1 @@
+"""The tools, hooks and checks that every installation has."""

@@ -1,0 +1,42 @@
+"""Runs a finding's check in a clean workspace."""
+
+import shlex
+
+from agents.builtin.evidence.matching import WORKSPACE
+from agents.builtin.tools.shell import Shell, ShellArguments
+from agents.core.tool import ToolError
+from agents.workspace.errors import WorkspaceError
+from agents.workspace.excerpt import cut_middle
+from agents.workspace.workspace import Workspace
+from agents.workspace.workspaces import Workspaces
+from store.events.finding import CheckRan, FindingCheck
+
+LONGEST_OUTPUT = 200_000
+
+
+async def run_check(
+    workspaces: Workspaces, check: FindingCheck, head: str, base: str, tree: str | None
+) -> CheckRan:
+    """`tree` holds the files, with the check's edits, if they are not those of `base`."""
+    async with workspaces.temporary(head, base, tree) as workspace:
+        try:
+            commit = await _check_out(workspace, check.commit) if check.commit else None
+            # A command that names the bee's own workspace must not reach the files there.
+            command = WORKSPACE.sub(lambda _: str(workspace.root), check.command)
+            arguments = ShellArguments(command=command, timeout=check.timeout)
+            output = (await Shell().run(arguments, workspace)).text
+        except (ToolError, WorkspaceError) as error:
+            return CheckRan(check=check, error=workspace.masker.mask(str(error)))
+    return CheckRan(check=check, output=cut_middle(output, LONGEST_OUTPUT), commit=commit)
+
+
+async def _check_out(workspace: Workspace, revision: str) -> str:
+    name = shlex.quote(f"{revision}^{{commit}}")
+    ran = await workspace.run(
+        f"commit=$(git rev-parse -q --verify --end-of-options {name})"
+        ' && git checkout -qf --detach "$commit" && git clean -qfd && echo "$commit"',
+        workspace.settings.command_timeout,
+    )
+    if ran.exit_code != 0:
+        raise ToolError(f"The commit {revision!r} could not be checked out. {ran.output}".strip())
+    return ran.output.split()[-1]

@@ -1,0 +1,75 @@
+"""Stops a call that would break one of the user's constraints, in every permission mode."""
+
+from collections.abc import Sequence
+from itertools import product
+
+from agents.core.calls import PendingCall
+from agents.core.hook import Hook
+from agents.shell_rules.assessment import assess
+from agents.shell_rules.forbidden import forbids, paths_removed_by, paths_written_by
+from judges.points.tool_constraint import Constraint, ConstraintState
+from store.projections.frame import Said
+from store.projections.transcript import CallRecord
+
+STOPPED = (
+    "This call was stopped, as it breaks what the user said: {words}\n"
+    "Do not get round that. Find another way, or say why the task needs it. It holds until the "
+    "user lifts it, with /lift in a chat or with `hive say --lift`."
+)
+BROKEN = "[This call changed files against {words} Undo that.]"
+MAY_BE_BROKEN = (
+    "[While this call ran, files changed against {words} If the call did that, undo it. "
+    "If not, they are the user's own edits, so leave them.]"
+)
+
+
+class ConstraintCheck(Hook):
+    async def before_tool(self, pending: PendingCall) -> str | None:
+        if pending.tool.read_only or not (constraints := (await self.frame()).constraints):
+            return None
+        command = pending.tool.command(pending.arguments)
+        if command and assess(command).only_reads:
+            return None
+        written = [*pending.tool.writes(pending.arguments), *paths_written_by(command or "")]
+        broken = (
+            self._forbidding(constraints, written)
+            or self._forbidding(constraints, [*paths_removed_by(command or "")], is_removed=True)
+            or await self._judged(pending, constraints)
+        )
+        return STOPPED.format(words=_quoted(broken)) if broken else None
+
+    async def after_tool(self, exchange: CallRecord, shown: str) -> str:
+        """A script or a link can write where no rule could see it coming."""
+        change = exchange.result and exchange.result.change
+        if change and (broken := self._forbidding((await self.frame()).constraints, change.paths)):
+            notice = BROKEN if change.own is None else MAY_BE_BROKEN
+            return f"{shown}\n{notice.format(words=_quoted(broken))}"
+        return shown
+
+    def _forbidding(
+        self, constraints: Sequence[Said], paths: Sequence[str], *, is_removed: bool = False
+    ) -> Said | None:
+        # The folders above the checkout are no part of a file's name, whoever spells them out.
+        root = f"{self.session.started.root}/"
+        for said, path in product(constraints, paths):
+            if forbids(
+                said.text.replace(root, "./"), path.removeprefix(root), is_removed=is_removed
+            ):
+                return said
+        return None
+
+    async def _judged(self, pending: PendingCall, constraints: tuple[Said, ...]) -> Said | None:
+        action = pending.tool.describe(pending.arguments)
+        states = {
+            f"{pending.subject}#{number}": ConstraintState(action=action, constraint=said.text)
+            for number, said in enumerate(constraints)
+        }
+        rulings = await self.context.judges.ask_many(
+            pending.journal, Constraint, states, pending.turn
+        )
+        pairs = zip(constraints, rulings.values(), strict=True)
+        return next((said for said, ruling in pairs if ruling.decision), None)
+
+
+def _quoted(said: Said) -> str:
+    return f'"{said.text}" (event {said.source}).'

@@ -1,0 +1,43 @@
+"""Warns an actor that repeats itself, and stops it if it goes on."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from agents.core.hook import Ending, Hook
+from store.events.bee import NoticeDelivered
+from store.journal.journal import PendingEvent
+
+WARNING = (
+    "You are repeating the same calls and getting the same results. Doing so again will end your "
+    "work. Try something else, or reply now with what you have found."
+)
+ROUNDS_ON_PROBATION = 6
+
+
+class LoopDetector(Hook):
+    def ending(self, now: datetime) -> Ending | None:
+        warned = self.transcript.loop_warning
+        if warned is None or not 0 < len(self.transcript.rounds) - warned <= ROUNDS_ON_PROBATION:
+            return None
+        if self._is_circling():
+            return Ending("stuck", "It kept repeating the same calls after a warning.")
+        return None
+
+    def before_turn(self) -> Iterable[PendingEvent]:
+        if self.transcript.loop_warning != len(self.transcript.rounds) and self._is_circling():
+            yield NoticeDelivered(kind="loop", text=WARNING)
+
+    def _is_circling(self) -> bool:
+        """Whether the last turns' calls and results run A-A-A or A-B-A-B."""
+        # A user who asks for the same thing three times is not the queen going in circles.
+        since = self.session.steering.job_began(self.journal.actor)
+        last = [
+            [
+                (each.call.tool, each.call.arguments, each.result and each.result.text)
+                for each in calls
+            ]
+            for calls in self.transcript.rounds[-4:]
+            if calls[0].turn > since
+        ]
+        thrice = len(last) >= 3 and last[-1] == last[-2] == last[-3]
+        return thrice or (len(last) == 4 and last[:2] == last[2:])

@@ -1,0 +1,89 @@
+"""Decides whether a call may run: by rule, then by a judge, and in the end by a person."""
+
+from typing import Any
+
+from agents.core.approval import ask_person
+from agents.core.calls import BoardTool, PendingCall
+from agents.core.hook import Hook
+from agents.core.tool import Arguments, Tool
+from agents.shell_rules.assessment import assess, changes_git
+from judges.points.tool_approval import Approval, ApprovalState
+from judges.points.tool_risk import Risk, RiskState
+from store.events.event import QUEEN
+from store.projections.session import Session
+
+
+def leaves_the_sandbox(session: Session, actor: str, tool: Tool[Any], arguments: Arguments) -> bool:
+    """The sandbox keeps the user's .git from the queen of a chat, so a commit needs a person."""
+    is_in_place = session.is_chatting(actor) and not isinstance(tool, BoardTool)
+    is_confined = is_in_place and session.terms.sandbox and not tool.read_only
+    return bool(is_confined) and changes_git(tool.command(arguments) or "")
+
+
+class PermissionCheck(Hook):
+    async def before_tool(self, pending: PendingCall) -> str | None:
+        asked = self.session.approvals.by_subject.get(pending.subject)
+        if not (reason := asked.request.reason if asked else await self._reason_to_ask(pending)):
+            return None
+        actor = self.journal.actor
+        if actor == QUEEN and not (self.session.terms.attended or self.session.is_chatting(actor)):
+            # The report is worth more than a check, and must not wait for a person who is away.
+            return f"It was not run, as it needs the user's yes. {reason} Do without it."
+        action = pending.tool.describe(pending.arguments)
+        return await ask_person(
+            pending.journal, pending.subject, action, reason, pending.turn, pending.break_off
+        )
+
+    async def _reason_to_ask(self, pending: PendingCall) -> str | None:
+        mode, tool = self.session.terms.permissions, pending.tool
+        outward = tool.reason_to_ask(pending.arguments)
+        if mode == "full" or (tool.read_only and not outward):
+            return None
+        if leaves_the_sandbox(self.session, self.journal.actor, tool, pending.arguments):
+            return "It changes git's own files, so it would run outside the sandbox, hooks and all."
+        if outward and (mode == "ask" or not await self._is_needed(pending, outward)):
+            return outward
+        if command := tool.command(pending.arguments):
+            return await self._about_command(pending, command, is_needed=bool(outward))
+        return "In ask mode, every change needs a yes." if mode == "ask" else None
+
+    async def _about_command(
+        self, pending: PendingCall, line: str, *, is_needed: bool
+    ) -> str | None:
+        terms, command = self.session.terms, assess(line)
+        network = pending.tool.wants_network(pending.arguments)
+        risky = f"It is risky: {', '.join(command.risks)}." if command.risks else ""
+        if terms.permissions == "ask":
+            is_harmless = command.only_reads and not network
+            return None if is_harmless else risky or "In ask mode, only reads run unasked."
+        if risky and not await self._user_asked_for(pending, line, command.risks):
+            return risky
+        if terms.sandbox:
+            reason = "It asks for the network." if network and not terms.network else None
+        else:
+            is_cleared = command.is_ordinary or command.risks
+            reason = (
+                None
+                if is_cleared
+                else "It may reach outside the workspace, and there is no sandbox."
+            )
+        return (
+            reason if reason and not (is_needed or await self._is_needed(pending, reason)) else None
+        )
+
+    async def _user_asked_for(
+        self, pending: PendingCall, command: str, risks: tuple[str, ...]
+    ) -> bool:
+        started, heard = self.session.started, self.session.steering.delivered(self.journal.actor)
+        # In a chat, what was asked for an hour ago is no leave to do it again.
+        latest = heard[-1:] if started.playbook.converses else heard
+        words = [started.goal, *started.foci, *(message.text for message in latest)]
+        state = RiskState(command=command, risks=risks, request="\n".join(filter(None, words)))
+        ask = self.context.judges.ask
+        return (await ask(pending.journal, Risk, state, pending.subject, pending.turn)).decision
+
+    async def _is_needed(self, pending: PendingCall, reason: str) -> bool:
+        action, goal = pending.tool.describe(pending.arguments), (await self.frame()).goal
+        state = ApprovalState(action=action, reason=reason, task=self.task, goal=goal)
+        ask = self.context.judges.ask
+        return (await ask(pending.journal, Approval, state, pending.subject, pending.turn)).decision

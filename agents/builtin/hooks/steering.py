@@ -1,0 +1,48 @@
+"""Hands an actor the user's messages and the frame."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from agents.core.calls import PendingCall
+from agents.core.hook import Hook
+from store.events.bee import NoticeDelivered
+from store.events.steering import FrameDelivered
+from store.journal.journal import PendingEvent
+from store.projections.frame import HEADING
+from store.projections.messages import Message
+
+REPORT_NOW = "Stop here. Note any finding that is not on the board yet, and reply with your result."
+EMPTY_FRAME = f"{HEADING}\n\nIt now holds nothing but the goal."
+
+
+class DeliverMessages(Hook):
+    def interrupt(self, now: datetime) -> str | None:
+        for message in self.session.steering.undelivered(self.journal.actor):
+            is_urgent = message.heard and self.journal.actor in message.heard.interrupts
+            if is_urgent or message.given.kind == "report":
+                return "The user has a message for you."
+        return None
+
+    async def prepare(self) -> None:
+        # So that no first turn starts before the constraints in the goal are known.
+        await self.frame()
+
+    def before_turn(self) -> Iterable[PendingEvent]:
+        for message in self.session.steering.undelivered(self.journal.actor):
+            yield NoticeDelivered(kind="instruction", text=self._wording(message)), message.seq
+            if message.heard and message.heard.hint:
+                yield NoticeDelivered(kind="hint", text=message.heard.hint), message.seq
+        told = self.transcript.frame
+        if (text := self.session.frame.now.text or (told and EMPTY_FRAME)) != told:
+            yield FrameDelivered(text=text)
+
+    async def before_tool(self, pending: PendingCall) -> str | None:
+        return REPORT_NOW if self.session.steering.must_report(self.journal.actor) else None
+
+    def _wording(self, message: Message) -> str:
+        if message.given.kind == "report":
+            return f"The user says: {message.text}\n{REPORT_NOW}"
+        if message.given.kind == "until":
+            return f"The user sets a goal. Work on until this holds: {message.text}"
+        is_chat = self.session.is_chatting(self.journal.actor)
+        return message.text if is_chat else f"The user adds: {message.text}"

@@ -1,0 +1,234 @@
+"""What the tools that take evidence share: its arguments, running the check, and the grade."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Annotated, TypeVar
+
+from pydantic import BeforeValidator, Field, StringConstraints
+
+from agents.builtin.evidence.matching import locate
+from agents.builtin.evidence.tracing import (
+    Fault,
+    Traced,
+    command_of,
+    source_of_check,
+    sources_of,
+    trace,
+)
+from agents.core.calls import BoardTool, Caller, PendingCall
+from agents.core.tool import Arguments, ToolError
+from agents.workspace.excerpt import cut_middle
+from store.events.finding import GRADES, CheckRan, FindingCheck, Grade, Quote
+from store.projections.board import Board
+
+ABOVE = "above"
+EDITS = "edits"
+OUTPUT_SHOWN = 4000
+
+FAULTS: dict[Fault, str] = {
+    "missing": "is in no result that you have seen",
+    "echo": "is words that you supplied yourself, or from a file that you changed",
+    "scrap": "is too short to show anything, so quote its whole line",
+}
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) and value else value or []
+
+
+def _as_ids(value: object) -> object:
+    return re.findall(r"\w+", value) if isinstance(value, str) else value or []
+
+
+def _as_check(value: object) -> object:
+    return ABOVE if value is True else value or ""
+
+
+FindingId = Annotated[str, StringConstraints(strip_whitespace=True, to_upper=True)]
+FindingIds = Annotated[list[FindingId], BeforeValidator(_as_ids)]
+Quotes = Annotated[
+    list[Annotated[str, Field(max_length=4000)]], Field(max_length=20), BeforeValidator(_as_list)
+]
+Command = Annotated[str, StringConstraints(strip_whitespace=True), BeforeValidator(_as_check)]
+
+
+class EvidenceArguments(Arguments):
+    evidence: Quotes = []
+    """Short passages copied from earlier results. With a `check`, from its output or from files."""
+    check: Command = ""
+    """A shell command that shows it. If you have run it, write "above": your quotes say which."""
+    check_in: Command = ""
+    """"edits" if the check needs the files that you changed or added; or a commit to run it on."""
+
+
+E = TypeVar("E", bound=EvidenceArguments)
+
+
+@dataclass(frozen=True)
+class Backing:
+    """A call's evidence, once code has looked for it."""
+
+    quotes: tuple[Quote, ...] = ()
+    check: FindingCheck | None = None
+    problem: str = ""
+    """Which quotes were not found, and why."""
+
+    @property
+    def is_found(self) -> bool:
+        return bool(self.quotes) and not self.problem
+
+    @property
+    def grade(self) -> Grade:
+        return "reproduced" if self.check else "quoted" if self.is_found else "claimed"
+
+    @property
+    def weight(self) -> int:
+        return GRADES.index(self.grade)
+
+
+class EvidenceTool(BoardTool[E]):
+    """A board tool whose call may first have a check run, like any other command."""
+
+    def command(self, arguments: E) -> str | None:
+        return arguments.check or None
+
+    def resolve(self, arguments: E, caller: Caller) -> E:
+        if arguments.check and not arguments.evidence:
+            raise ToolError("A check needs `evidence`: the lines of its output that show it.")
+        if arguments.check.lower() != ABOVE:
+            return arguments
+        command = _quoted_command(arguments.evidence, caller)
+        return arguments.model_copy(update={"check": command})
+
+    def has_effect(self, arguments: E, caller: Caller) -> bool:
+        """One run backs any number of findings, so it is repeated only if it lacks a quote."""
+        if not arguments.check:
+            return False
+        backing = _checked(arguments, caller)
+        return backing is None or not backing.check
+
+    async def effect(self, arguments: E, pending: PendingCall) -> None:
+        journal = pending.journal
+        check = _check_of(arguments, pending.caller)
+        ran = await journal.perform(
+            (CheckRan,),
+            lambda: pending.context.world.check(journal.actor, check),
+            lambda now: (
+                CheckRan(check=check, error=why) if (why := pending.break_off(now)) else None
+            ),
+        )
+        await journal.record((ran.model_copy(update={"check": check}), pending.turn))
+
+
+def backing_of(arguments: EvidenceArguments, caller: Caller) -> Backing:
+    """Grade a call's evidence. A check that does not bear it out fails the call."""
+    if not arguments.check:
+        backing = quoted_backing(arguments.evidence, caller)
+    elif (checked := _checked(arguments, caller)) and checked.check:
+        backing = checked
+    else:
+        raise ToolError(_failure(arguments, caller, checked))
+    bee = caller.session.swarm.bees.get(caller.actor)
+    if caller.session.started.reviewed or (bee and bee.lead.tree):
+        # These are not the user's files, so the quotes cannot be held against the checkout.
+        quotes = tuple(quote.model_copy(update={"code": None}) for quote in backing.quotes)
+        return replace(backing, quotes=quotes)
+    return backing
+
+
+def quoted_backing(quotes: list[str], caller: Caller) -> Backing:
+    sources = sources_of(caller) if quotes else []
+    return _backing([trace(quote, sources) for quote in quotes])
+
+
+def known(board: Board, findings: list[str]) -> tuple[str, ...]:
+    if unknown := [each for each in findings if each not in board.findings]:
+        raise ToolError(f"There is no finding {', '.join(unknown)}. Use ids that you were given.")
+    return tuple(dict.fromkeys(findings))
+
+
+def _backing(traced: list[Traced]) -> Backing:
+    # Beside a quote that says something, a scrap is harmless and is left out.
+    has_more = any(each.fault is None for each in traced)
+    kept = [
+        (n, each) for n, each in enumerate(traced, 1) if not (has_more and each.fault == "scrap")
+    ]
+    faults = (f"quote {number} {FAULTS[each.fault]}" for number, each in kept if each.fault)
+    return Backing(tuple(each.quote for _, each in kept), problem="; ".join(faults))
+
+
+def _checked(arguments: EvidenceArguments, caller: Caller) -> Backing | None:
+    """Hold the quotes against the check's latest run. Code from a file may stand beside them."""
+    if not (latest := _latest_run(arguments, caller)):
+        return None
+    seq, ran = latest
+    output = [source_of_check(seq, ran, caller)]
+    traced = [trace(quote, output) for quote in arguments.evidence]
+    if all(each.fault for each in traced):
+        return _backing(traced)
+    sources = sources_of(caller) if any(each.fault for each in traced) else []
+    for index, each in enumerate(traced):
+        if each.fault and (in_a_file := trace(each.quote.text, sources)).quote.path:
+            traced[index] = in_a_file
+    backing = _backing(traced)
+    # A check on `HEAD` is about the session's own files, and must follow them as they change.
+    commit = None if ran.commit in caller.session.started.commits else ran.commit
+    check = ran.check.model_copy(update={"commit": commit})
+    return replace(backing, check=check) if backing.is_found else backing
+
+
+def _latest_run(arguments: EvidenceArguments, caller: Caller) -> tuple[int, CheckRan] | None:
+    check, runs = _check_of(arguments, caller), caller.transcript.checks
+    return next((each for each in reversed(runs.items()) if each[1].check == check), None)
+
+
+def _check_of(arguments: EvidenceArguments, caller: Caller) -> FindingCheck:
+    actor, session = caller.actor, caller.session
+    lead = bee.lead if (bee := session.swarm.bees.get(actor)) else None
+    with_edits = arguments.check_in.lower() == EDITS
+    is_commit = arguments.check_in.lower() not in (EDITS, "clean", "")
+    commit = arguments.check_in if is_commit else None
+    start = (lead and lead.checkout) or session.started.commits[1]
+    end = session.swarm.trees.get(actor) if with_edits else lead and lead.tree
+    return FindingCheck(
+        command=arguments.check,
+        commit=commit,
+        edits=(start, end) if end and end != start and not commit else None,
+        timeout=_timeout_of(arguments.check, caller),
+    )
+
+
+def _timeout_of(command: str, caller: Caller) -> float | None:
+    """A check gets the time that the bee gave the same command."""
+    for exchange in (each for calls in reversed(caller.transcript.rounds) for each in calls):
+        match exchange.call.arguments:
+            case {"timeout": int(seconds) | float(seconds)} if (
+                command_of(exchange, caller) == command
+                and exchange.result
+                and exchange.result.outcome == "ok"
+            ):
+                return float(seconds)
+    return None
+
+
+def _quoted_command(quotes: list[str], caller: Caller) -> str:
+    """Return the command whose output holds the most quotes, and of several the latest."""
+    ran = sorted((each for each in sources_of(caller) if each.command), key=lambda s: -s.seq)
+    best = max(ran, key=lambda s: sum(bool(locate(q, s.text)) for q in quotes), default=None)
+    if not (best and best.command):
+        raise ToolError("You have seen no command's output yet. Give the command as `check`.")
+    return best.command.strip()
+
+
+def _failure(arguments: EvidenceArguments, caller: Caller, backing: Backing | None) -> str:
+    latest = _latest_run(arguments, caller)
+    if not (latest and backing):
+        return "Nothing was published: hive stopped while the check ran. Make the call again."
+    if error := latest[1].error:
+        return f"Nothing was published: the check could not be run. {error}"
+    problem = backing.problem.replace(FAULTS["missing"], "is not in this one command's output")
+    hint = ""
+    if not arguments.check_in and caller.actor in caller.session.swarm.bees:
+        hint = ' It has nothing of your $TMPDIR, and your files only with check_in="edits".'
+    output = cut_middle(latest[1].output, OUTPUT_SHOWN)
+    return f"Nothing was published: {problem}. The check ran in a clean workspace.{hint}\n{output}"

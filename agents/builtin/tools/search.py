@@ -1,0 +1,109 @@
+"""What `grep` and `glob` share: the files to look at, and a page of results in limited time."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import anyio
+
+from agents.builtin.tools.text import PAGE, locate
+from agents.core.tool import ToolError
+from agents.workspace.errors import WorkspaceError
+from agents.workspace.git import printable
+from agents.workspace.workspace import Workspace
+
+SECONDS = 20.0
+MOST_RESULTS = 300
+"""In lines, with those of context."""
+
+
+@dataclass(frozen=True)
+class Found:
+    file: Path
+    name: str
+    """From the workspace's root."""
+    below: str
+    """From the folder that is searched."""
+
+
+class Deadline:
+    def __init__(self) -> None:
+        self._end = time.monotonic() + SECONDS
+
+    def left(self) -> float:
+        if (seconds := self._end - time.monotonic()) <= 0:
+            raise TimeoutError
+        return seconds
+
+
+async def files_in(path: str | None, workspace: Workspace) -> Iterator[Found]:
+    """Leave out what git ignores, unless that is all the folder holds. Iterating blocks."""
+    top = await locate(path or ".", workspace)
+    name = workspace.name_of(top)
+    if not top.is_dir():
+        return iter([Found(top, name, top.name)] if top.is_file() else [])
+    try:
+        known = await workspace.files()
+    except WorkspaceError as error:
+        raise ToolError(str(error)) from error
+    prefix = "" if name == "." else f"{name}/"
+    below = [file.removeprefix(prefix) for file in known if file.startswith(prefix)]
+    found = (
+        Found(top / file, printable(prefix + file), file) for file in below or _walk(top, workspace)
+    )
+    return _readable(found, workspace)
+
+
+async def page_of(search: Callable[[Deadline], Iterator[str]], nothing: str) -> str:
+    return await anyio.to_thread.run_sync(_page_of, search, abandon_on_cancel=True) or nothing
+
+
+def _page_of(search: Callable[[Deadline], Iterator[str]]) -> str:
+    page: list[str] = []
+    size = 0
+    try:
+        for result in search(Deadline()):
+            size += len(result) + 1
+            if size > PAGE or len(page) == MOST_RESULTS:
+                page.append("[There are more. Narrow the pattern or the path.]")
+                break
+            page.append(result)
+    except TimeoutError:
+        remedy = "ran out of time. Simplify the pattern or narrow the path."
+        if not page:
+            raise ToolError(f"The search {remedy}") from None
+        page.append(f"[There may be more: the search {remedy}]")
+    return "\n".join(page)
+
+
+def _walk(top: Path, workspace: Workspace) -> Iterator[str]:
+    """Follow links, which is what lent packages are, but enter no folder twice."""
+    seen = set()
+    for folder, inner, files in os.walk(top, followlinks=True):
+        real = os.path.realpath(folder)
+        if real in seen or not _may_read(Path(folder), workspace):
+            inner.clear()
+            continue
+        seen.add(real)
+        inner[:] = sorted(set(inner) - {".git", "__pycache__"})
+        yield from (str(Path(folder, file).relative_to(top)) for file in sorted(files))
+
+
+def _readable(files: Iterator[Found], workspace: Workspace) -> Iterator[Found]:
+    # Resolving a path costs more than searching a small file, so it is done once for each folder.
+    may_enter = cache(lambda folder: _may_read(folder, workspace))
+    for found in files:
+        path = found.file
+        allowed = may_enter(path.parent) and (not path.is_symlink() or _may_read(path, workspace))
+        if allowed and path.is_file():
+            yield found
+
+
+def _may_read(path: Path, workspace: Workspace) -> bool:
+    try:
+        return os.access(workspace.resolve(str(path), reading=True), os.R_OK)
+    except WorkspaceError:
+        return False

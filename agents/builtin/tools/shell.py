@@ -1,0 +1,88 @@
+"""Runs a command."""
+
+import re
+from contextlib import nullcontext
+
+from pydantic import Field
+
+from agents.core.tool import Arguments, Output, ToolError, WorkspaceTool
+from agents.workspace.errors import WorkspaceError
+from agents.workspace.processes import CommandResult
+from agents.workspace.settings import LONGEST_TIMEOUT
+from agents.workspace.workspace import Workspace
+
+TIMED_OUT = "ran out of time and was ended; narrow the command or raise `timeout`"
+
+_TEST_RUN = re.compile(
+    r"""(?mx)
+    (?:^|[;&|(]|\bdo\b|\bthen\b) [ \t]*+
+    (?: (?: \w+=\S*+ | env | time | timeout[ ]\S+ | npx | bunx | (?:pnpm|yarn|bundle)(?:[ ]exec)?
+          | (?:uv|poetry|pdm|hatch|pipenv)[ ]run ) [ \t]+ ){0,8}
+    (?:[^\s;&|(]{0,300}/)?
+    (?: pytest | tox | nox | vitest | jest | mocha | rspec | ctest | phpunit
+      | (?:python[\d.]*|coverage[ ]run) [ ]-m[ ] (?:pytest|unittest)
+      | (?:npm|pnpm|yarn|bun) (?:[ ]run)? [ ]test | node[ ]--test | cargo[ ]nextest
+      | (?:go|cargo|make|mvn|gradlew?|dotnet|deno|mix|swift) [ ]test
+    ) (?![\w./=-])
+    """
+)
+
+
+class ShellArguments(Arguments):
+    command: str = Field(min_length=1)
+    """The command line."""
+    timeout: float | None = Field(default=None, gt=0, le=LONGEST_TIMEOUT)
+    """Seconds to allow. Leave it out unless the command needs more than a minute or two."""
+    network: bool = False
+    """Ask for the network for this one call, as to fetch a package. It may need approval."""
+
+
+class Shell(WorkspaceTool[ShellArguments]):
+    """Run a bash command and get its output (stdout and stderr together) and exit code.
+
+    Each call starts afresh in the root of your workspace: files persist, but `cd` and variables
+    do not. The workspace is your own copy of the repository, with its git history and installed
+    dependencies, so you can run tests, change files and check out other commits freely. Stay
+    inside it. There is no terminal and no input, so pass the flags that turn off prompts and watch
+    modes. A command that runs out of time is ended with all it started. To run a server,
+    put `&` after it and send its output to a file. To look at files, prefer `read`, `grep` and
+    `glob`.
+
+    Commands normally run in a sandbox. They can write only to the workspace and to `$TMPDIR`,
+    which lasts between calls, and cannot read the user's credentials. There is no network unless
+    you set `network`. Each call has its own localhost and sees only its own processes, so start a
+    server and use it in the same call. Do not try to get around a refusal: say what you need.
+    """
+
+    name = "shell"
+    is_shell = True
+    arguments = ShellArguments
+
+    def command(self, arguments: ShellArguments) -> str:
+        return arguments.command
+
+    def wants_network(self, arguments: ShellArguments) -> bool:
+        return arguments.network
+
+    async def run(self, arguments: ShellArguments, workspace: Workspace) -> Output:
+        timeout = arguments.timeout or workspace.settings.command_timeout
+        await workspace.prepare()
+        command = workspace.translate(arguments.command)
+        try:
+            async with workspace.test_slot() if is_test_run(command) else nullcontext():
+                ran = await workspace.run(command, timeout, network=arguments.network)
+        except WorkspaceError as error:
+            raise ToolError(str(error)) from error
+        output = ran.output.removesuffix("\n") or "[no output]"
+        data = {"exit_code": ran.exit_code, "timed_out": ran.timed_out}
+        return Output(f"{output}\n[{_ending(ran)}]", dict(data))
+
+
+def is_test_run(command: str) -> bool:
+    return _TEST_RUN.search(command) is not None
+
+
+def _ending(ran: CommandResult) -> str:
+    if ran.timed_out:
+        return TIMED_OUT
+    return "ended from outside" if ran.exit_code is None else f"exit code {ran.exit_code}"

@@ -1,0 +1,106 @@
+"""Reads files of any size as masked lines."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TextIO
+
+from agents.core.tool import ToolError
+from agents.workspace.errors import WorkspaceError
+from agents.workspace.excerpt import MARGIN
+from agents.workspace.workspace import Workspace
+from store.masking import Masker
+
+PAGE = 28_000
+"""The most characters of results that a file tool returns, which leaves room for a last remark."""
+
+BLOCK = 1 << 19
+_WIDE = {
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),  # First: one starts as UTF-16's does.
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+}
+_PLACEHOLDER = re.compile(r"(\[secret:[0-9a-f]+\])")
+
+
+async def locate(path: str, workspace: Workspace) -> Path:
+    """Return the real place of a file or folder that a tool may read."""
+    await workspace.prepare()
+    try:
+        real = workspace.resolve(workspace.translate(path), reading=True)
+        real.stat()
+    except WorkspaceError as error:
+        raise ToolError(str(error)) from error
+    except FileNotFoundError:
+        raise ToolError("There is no such file or folder. Use `glob` to find it.") from None
+    except OSError as error:
+        raise ToolError(f"That path cannot be opened: {error.strerror}.") from error
+    return real
+
+
+def is_binary(file: Path) -> bool:
+    with open_text(file) as opened:
+        return "\0" in opened.read(8000)
+
+
+def open_text(file: Path) -> TextIO:
+    with file.open("rb") as opened:
+        start = opened.read(4)
+    encoding = next((name for name, marks in _WIDE.items() if start.startswith(marks)), "utf-8-sig")
+    # As for git and most editors, only a line feed ends a line.
+    return file.open(encoding=encoding, errors="replace", newline="\n")
+
+
+def masked_pieces(file: Path, masker: Masker) -> Iterator[tuple[int, str, bool]]:
+    """Yield a line's number, a piece of it, and whether the line ends there.
+
+    A line is one piece unless it is longer than a block.
+    """
+    number, rest = 1, ""
+    with open_text(file) as text:
+        for block in _blocks(text, masker):
+            if len(rest) > BLOCK:
+                yield number, rest[:-1], False
+                rest = rest[-1:]
+            *lines, rest = (rest + _mask_keeping_lines(block, masker)).split("\n")
+            for line in lines:
+                yield number, line.removesuffix("\r"), True
+                number += 1
+    if rest:
+        yield number, rest, True
+
+
+def _blocks(text: TextIO, masker: Masker) -> Iterator[str]:
+    """Cut the text only where no secret lies across."""
+    held = text.read(BLOCK)
+    while more := text.read(BLOCK):
+        held += more
+        if cut := _safe_cut(held, masker):
+            yield held[:cut]
+            held = held[cut:]
+    yield held
+
+
+def _safe_cut(text: str, masker: Masker) -> int:
+    """Return a place near the end at which the two sides are masked as the whole is, or 0."""
+    for cut in range(len(text) - MARGIN, max(len(text) - BLOCK, MARGIN), -4099):
+        before, after = text[cut - MARGIN : cut], text[cut : cut + MARGIN]
+        if masker.mask(before) + masker.mask(after) == masker.mask(before + after):
+            return cut
+    return 0
+
+
+def _mask_keeping_lines(text: str, masker: Masker) -> str:
+    """Give back the line breaks inside each secret, so that later lines keep their numbers."""
+    masked = masker.mask(text)
+    missing = text.count("\n") - masked.count("\n")
+    if not missing:
+        return masked
+    first, *others = _PLACEHOLDER.split(masked)
+    parts, place = [first], len(first)
+    for placeholder, following in zip(others[::2], others[1::2], strict=True):
+        end = text.find(following, place + 1)
+        breaks = text.count("\n", place, end)
+        parts += [placeholder, "\n" * breaks, following]
+        place, missing = end + len(following), missing - breaks
+    return "".join(parts) + "\n" * missing

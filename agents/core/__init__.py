@@ -1,0 +1,1 @@
+"""The agent loop, and the interfaces that tools, hooks and features implement."""

@@ -1,0 +1,28 @@
+"""What the actors of one epoch share."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from agents.core.brains.probe import Probe
+from agents.core.judging import JudgeClient
+from agents.core.tool import Tool, ToolProvider, ToolTraits
+from agents.core.world import World
+from store.events.playbook import Role
+
+
+@dataclass(frozen=True)
+class ActorContext:
+    world: World
+    judges: JudgeClient
+    tools: Mapping[str, Tool[Any]]
+    probes: Mapping[str, Probe]
+    providers: Mapping[str, Callable[[], ToolProvider]]
+
+    def traits(self, name: str) -> ToolTraits:
+        """Return what the tool of a recorded call declares. Any other tool has the defaults."""
+        return self.tools.get(name, ToolTraits())
+
+    def tools_of(self, role: Role) -> dict[str, Tool[Any]]:
+        implied = (name for name, tool in self.tools.items() if tool.comes_with in role.tools)
+        return {name: self.tools[name] for name in (*role.tools, *implied)}

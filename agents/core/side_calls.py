@@ -1,0 +1,119 @@
+"""Calls a model outside any transcript, on the session's budget."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Self
+
+import anyio
+
+from agents.core.world import World
+from store.events.bee import Tier, TurnCompleted
+from store.events.progress import SideCallEnded, SideCallStarted, SidePurpose
+from store.journal.journal import Journal, P
+from store.projections.budget import Need
+from store.projections.request import Request, UserMessage
+from store.projections.session import Session
+from store.projections.window import CHARACTERS_PER_TOKEN
+
+LONGEST_SECONDS = 120
+LONGEST_ANSWER = 2048
+"""In tokens. An answer is a line or two, but some models cannot help thinking first."""
+
+
+@dataclass(frozen=True)
+class SideCall:
+    purpose: SidePurpose
+    about: int
+    request: Request
+    need: Need
+    prompt: str = ""
+    seconds: float | None = LONGEST_SECONDS
+    """None leaves the limit to the provider's timeout and the session's budget."""
+
+    @classmethod
+    def asking(
+        cls, journal: Journal, purpose: SidePurpose, about: int, tier: Tier, system: str, text: str
+    ) -> Self:
+        output = min(LONGEST_ANSWER, journal.session.terms.max_output)
+        return cls(purpose, about, *_request(journal, purpose, tier, system, text, output), text)
+
+    @classmethod
+    def thinking(
+        cls, journal: Journal, purpose: SidePurpose, about: int, system: str, text: str
+    ) -> Self:
+        """Return a call with a turn's room and time. The event that it is `about` has the text."""
+        output = journal.session.terms.max_output
+        request, need = _request(journal, purpose, "medium", system, text, output)
+        return cls(purpose, about, request, need, seconds=None)
+
+    async def make(
+        self, journal: Journal, world: World, is_unwanted: Callable[[], bool] = lambda: False
+    ) -> str:
+        """Return the model's words, or none if it failed. A crash does not repeat a paid call."""
+        ended, key = journal.session.progress.side_calls, (self.purpose, self.about)
+
+        def unless(now: datetime) -> SideCallEnded | None:
+            is_over = is_unwanted() or journal.session.budget.is_late(now)
+            return self._failed("It was broken off.") if is_over else None
+
+        if key not in ended:
+            await settle(journal, lambda now: self._start(journal.session, now), self.about)
+        if key not in ended:
+            outcome = await journal.perform((SideCallEnded,), lambda: self._ask(world), unless)
+            await journal.record((outcome, self.about))
+        return ended[key].text
+
+    def _start(self, session: Session, now: datetime) -> SideCallStarted | SideCallEnded:
+        if not session.budget.affords(self.need, now):
+            return self._failed("The budget has no room for it.")
+        return SideCallStarted(
+            purpose=self.purpose,
+            about=self.about,
+            model=self.request.model,
+            text=self.prompt,
+            reserved_tokens=self.need.tokens,
+            reserved_cost=self.need.cost,
+        )
+
+    async def _ask(self, world: World) -> SideCallEnded:
+        with anyio.move_on_after(self.seconds):
+            reply = await world.complete(self.request)
+            if not isinstance(reply, TurnCompleted):
+                return self._failed(reply.message)
+            text = reply.text.strip() if reply.stop == "end" else ""
+            return SideCallEnded(
+                purpose=self.purpose, about=self.about, text=text, usage=reply.usage
+            )
+        return self._failed(f"No reply in {self.seconds} s.")
+
+    def _failed(self, error: str) -> SideCallEnded:
+        return SideCallEnded(purpose=self.purpose, about=self.about, error=error)
+
+
+def _request(
+    journal: Journal, purpose: SidePurpose, tier: Tier, system: str, text: str, output: int
+) -> tuple[Request, Need]:
+    terms, caller = journal.session.terms, name_of(journal.actor, purpose)
+    model = terms.models[tier]
+    request = Request(caller, model, system, [UserMessage(text)], max_output=output)
+    return request, Need(
+        len(system + text) // CHARACTERS_PER_TOKEN, output, terms.prices.get(model)
+    )
+
+
+def name_of(actor: str, purpose: SidePurpose) -> str:
+    """Return a side call's sender, so that nobody takes its text for the actor's own."""
+    return f"{actor}/{purpose}"
+
+
+async def settle(journal: Journal, choose: Callable[[datetime], P], cause: int) -> P:
+    """Record the one event that a look at the whole session gives, and return it."""
+    chosen: list[P] = []
+
+    def decide(now: datetime) -> list[tuple[P, int]]:
+        chosen[:] = [choose(now)]
+        return [(chosen[0], cause)]
+
+    await journal.decide(decide)
+    return chosen[0]

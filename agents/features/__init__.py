@@ -1,0 +1,1 @@
+"""Optional features. Each declares what it adds in its `feature.py`, and imports no other."""

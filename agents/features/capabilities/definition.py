@@ -1,0 +1,68 @@
+"""The variables and the keys in a server's definition."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from pathlib import Path
+from urllib.parse import unquote
+
+from agents.features.capabilities.settings import ServerSettings
+from store.errors import InputError
+from store.masking import secrets_in
+
+_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+|/)(?::-([^}]*))?\}")
+_ASSIGNMENT = re.compile(r"([\w-]+)[=:] ?(.+)")
+# The unbroken run tells a key from the name of a model or a database, which code also holds.
+_LIKE_A_KEY = re.compile(
+    r"(?=.*(?<![^\W_])(?=[^\W_]*\d)(?=\d*[A-Za-z])[^\W_]{12})[\w+=-][\w+/=.-]{15,}"
+)
+
+
+def variables_in(written: ServerSettings) -> list[str]:
+    return sorted({name for name, _ in _VARIABLE.findall(str(written.model_dump()))})
+
+
+def filled_in(written: ServerSettings, root: Path, environ: Mapping[str, str]) -> ServerSettings:
+    known = {
+        **environ,
+        **dict.fromkeys(("workspaceFolder", "CLAUDE_PROJECT_DIR"), str(root)),
+        **dict.fromkeys(("pathSeparator", "/"), os.sep),
+        "workspaceFolderBasename": root.name,
+        "userHome": str(Path.home()),
+    }
+    fields = dict(written)
+    for key in ("command", "cwd"):
+        fields[key] = fields[key] and re.sub(r"^~/", "${userHome}/", fields[key])
+    return written.model_copy(update={key: _expanded(each, known) for key, each in fields.items()})
+
+
+def _expanded(value: object, variables: Mapping[str, str]) -> object:
+    def look_up(match: re.Match[str]) -> str:
+        if (found := variables.get(match[1]) or match[2]) is None:
+            raise InputError(f"it needs the variable {match[1]}, which is not set")
+        return found
+
+    match value:
+        case str():
+            return _VARIABLE.sub(look_up, value)
+        case tuple():
+            return tuple(_expanded(item, variables) for item in value)
+        case dict():
+            return {key: _expanded(item, variables) for key, item in value.items()}
+    return value
+
+
+def keys_in(settings: ServerSettings) -> Iterator[str]:
+    """Yield each value that has the name or the shape of a key."""
+    named = [*settings.env.items(), *settings.headers.items()]
+    yield from (value for _, value in named if _LIKE_A_KEY.fullmatch(value))
+    named += [pair for pair in pairwise(settings.args) if pair[0].startswith("--")]
+    named += [(each[1], each[2]) for each in map(_ASSIGNMENT.fullmatch, settings.args) if each]
+    for name, value in named:
+        yield from secrets_in({name.replace("-", "_"): value})
+        if name.lower() == "authorization":
+            yield value.rpartition(" ")[2]
+    for url in (settings.url or "", *settings.args):
+        parts = re.split(r"[/?&=#]", url)[3:] if url.startswith(("http:", "https:")) else []
+        yield from filter(_LIKE_A_KEY.fullmatch, map(unquote, parts))

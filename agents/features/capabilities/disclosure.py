@@ -1,0 +1,172 @@
+"""Shows an actor the skills and capabilities that bear on its task, and little of the rest."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from agents.core.actor_context import ActorContext
+from agents.core.hook import Hook
+from agents.core.tool import Tool, ToolError
+from agents.features.capabilities import wording
+from agents.features.capabilities.opening import fingerprint, open_capability
+from agents.features.capabilities.projection import CapabilityProjection
+from agents.features.capabilities.skills import ReadSkill
+from agents.features.capabilities.tools import FIXED_TOOLS, USE_TOOL, OpenCapability, unwrapped
+from agents.support.concurrency import gather
+from judges.core.similarity import nearest
+from judges.points.capability_disclosure import CapabilityDisclosure, CapabilityState
+from judges.points.skills_disclosure import SkillsDisclosure, SkillState
+from store.events.bee import NoticeDelivered, ToolCall, ToolSchema, ToolsOffered
+from store.events.capability import Capability, CapabilityOpened, Disclosed, Skill
+from store.journal.journal import Journal, PendingEvent
+
+FEWEST_FILTERED = 4
+MOST_SKILLS = 100
+"""Of more, only the nearest to the task are considered."""
+MOST_TOOLS = 100
+"""With the role's own, this stays under the 128 that some providers accept."""
+
+
+class Disclosure(Hook):
+    def __init__(self, journal: Journal, context: ActorContext) -> None:
+        super().__init__(journal, context)
+        self._inventory = self.session.epoch.inventory
+        self._shown = self.session.projection(CapabilityProjection).shown[journal.actor]
+        self._room = wording.room(self.session, journal.actor)
+
+    def unwrap(self, call: ToolCall) -> ToolCall:
+        return unwrapped(call) if call.tool == USE_TOOL.name else call
+
+    def tool(self, name: str) -> Tool[Any] | None:
+        if name not in self._shown.tools:
+            return FIXED_TOOLS.get(name)
+        opened, recorded = self._shown.tools[name]
+        return self.context.providers[opened.kind]().tool(opened.name, recorded)
+
+    async def prepare(self) -> None:
+        task = fingerprint(self.task)
+        if self._shown.task == task:
+            return
+        skills = await self._bearing_skills()
+        opened, failures = await self._open(await self._needed_capabilities())
+        opened = list(self._fitting(opened))
+        if any(tool.name in FIXED_TOOLS for tool in self.transcript.briefing.tools):
+            shown = self._notice(skills, opened)
+        else:
+            shown = self._offer(skills, opened, failures)
+        disclosed = Disclosed(task=task, skills=tuple(skill.name for skill in skills))
+        # In this order, a fork between two of them repeats a few words and loses no tool.
+        await self.journal.record(*shown, *opened, disclosed)
+
+    async def _bearing_skills(self) -> list[Skill]:
+        skills = {each.name: each for each in self._inventory.skills}
+        lines = {name: f"{name}: {each.description}" for name, each in skills.items()}
+        near = nearest(self.task, lines, MOST_SKILLS) if len(lines) > MOST_SKILLS else lines
+        names = [name for name in near if name not in self._shown.skills]
+        if len(skills) < FEWEST_FILTERED:
+            return [skills[name] for name in names]
+        states = {
+            self._subject(name): SkillState(skill=lines[name], task=self.task) for name in names
+        }
+        rulings = await self.context.judges.ask_many(
+            self.journal, SkillsDisclosure, states, self.transcript.seq
+        )
+        return [skills[name] for name in names if rulings[self._subject(name)].decision]
+
+    async def _needed_capabilities(self) -> list[Capability]:
+        # One that waits for a person's yes is left for the bee to ask for.
+        closed = [
+            each
+            for each in self._inventory.capabilities
+            if each.name not in self._shown.opened and not each.launch
+        ]
+        states = {
+            self._subject(each.name): CapabilityState(
+                capability=f"{each.name}: {wording.description(each)}",
+                task=self.task,
+                is_bare=not each.description,
+            )
+            for each in closed
+            if each.exposure == "auto"
+        }
+        rulings = await self.context.judges.ask_many(
+            self.journal, CapabilityDisclosure, states, self.transcript.seq
+        )
+        return [
+            each
+            for each in closed
+            if each.exposure == "always" or rulings[self._subject(each.name)].decision
+        ]
+
+    def _subject(self, name: str) -> str:
+        return f"{self.journal.actor} {fingerprint(self.task)} {name}"
+
+    async def _open(
+        self, capabilities: Sequence[Capability]
+    ) -> tuple[list[CapabilityOpened], dict[str, str]]:
+        """Return those that opened, and by name why the others did not."""
+        failures: dict[str, str] = {}
+
+        async def attempt(capability: Capability) -> CapabilityOpened | None:
+            branch = self.journal.branch(f"open {capability.name}")
+            try:
+                return await open_capability(branch, self.context, capability, self.transcript.seq)
+            except ToolError as error:
+                failures[capability.name] = str(error)
+                return None
+
+        opened = await gather({each.name: partial(attempt, each) for each in capabilities})
+        return list(filter(None, opened.values())), failures
+
+    def _fitting(self, opened: Sequence[CapabilityOpened]) -> Iterator[CapabilityOpened]:
+        """Leave closed what a judge opened beyond the room. One that fills it is shown in brief."""
+        room = self._room
+        for each in opened:
+            size = min(wording.size(each), self._room)
+            if self._is_always_open(each.name):
+                yield each
+            elif size <= room:
+                room -= size
+                yield each
+
+    def _offer(
+        self, skills: Sequence[Skill], opened: Sequence[CapabilityOpened], failures: dict[str, str]
+    ) -> list[PendingEvent]:
+        """Before the first turn the tool list is still free to change."""
+        inventory = self._inventory
+        tools: list[ToolSchema] = [ReadSkill().schema()] if inventory.skills else []
+        tools += [OpenCapability().schema(), USE_TOOL] if inventory.capabilities else []
+        names = {each.name for each in opened}
+        closed = [each for each in inventory.capabilities if each.name not in names]
+        parts = [
+            wording.closed(closed, failures),
+            wording.skills(skills, len(inventory.skills) - len(skills), self._room),
+        ]
+        for each in opened:
+            fits = wording.size(each) <= self._room or self._is_always_open(each.name)
+            if fits and _suits_providers([*tools, *each.contents.tools]):
+                tools += [tool.offered() for tool in each.contents.tools]
+                parts.append(wording.native(each))
+            else:
+                parts.append(wording.indirect(each, self._room))
+        system = "\n\n".join(filter(None, parts))
+        return [ToolsOffered(tools=tuple(tools), system=system)] if tools else []
+
+    def _is_always_open(self, name: str) -> bool:
+        capabilities = self._inventory.capabilities
+        return any(each.name == name and each.exposure == "always" for each in capabilities)
+
+    def _notice(
+        self, skills: Sequence[Skill], opened: Sequence[CapabilityOpened]
+    ) -> list[PendingEvent]:
+        """For a later task in one conversation, whose start must stay as it is."""
+        parts = [wording.skills(skills, 0, self._room)]
+        parts += [wording.indirect(each, self._room) for each in opened]
+        text = "\n\n".join(filter(None, parts))
+        return [NoticeDelivered(kind="capabilities", text=text)] if text else []
+
+
+def _suits_providers(tools: Sequence[ToolSchema]) -> bool:
+    """One schema with alternatives at its top would have every request of the bee refused."""
+    alternatives = {"oneOf", "anyOf", "allOf", "not", "enum"}
+    return len(tools) <= MOST_TOOLS and all(alternatives.isdisjoint(t.parameters) for t in tools)

@@ -1,0 +1,53 @@
+"""The skills that bees have drafted, which no bee sees until the user accepts them."""
+
+import shutil
+from dataclasses import dataclass
+from itertools import chain, count
+from pathlib import Path
+
+from agents.features.capabilities.markdown import Markdown
+from agents.features.capabilities.skill_files import SKILL_FILE, read_skill
+from store.errors import InputError
+
+
+@dataclass(frozen=True)
+class Drafts:
+    folder: Path
+
+    @classmethod
+    def of(cls, common_dir: Path) -> "Drafts":
+        return cls(common_dir / "hive" / "skill-drafts")
+
+    def files(self) -> dict[str, Path]:
+        return {file.parent.name: file for file in sorted(self.folder.glob(f"*/{SKILL_FILE}"))}
+
+    def listed(self) -> list[dict[str, str]]:
+        return [
+            {"name": name, "description": read_skill(file).line("description"), "file": str(file)}
+            for name, file in self.files().items()
+        ]
+
+    def add(self, name: str, description: str, body: str) -> str:
+        """Return the draft's name. An earlier one may have the user's edits, so it stays."""
+        names, taken = chain([name], (f"{name}-{number}" for number in count(2))), self.files()
+        free = next(each for each in names if each not in taken)
+        text = str(Markdown({"name": free, "description": description}, body))
+        (self.folder / free).mkdir(parents=True, exist_ok=True)
+        (self.folder / free / SKILL_FILE).write_text(text, encoding="utf-8")
+        return free
+
+    def file(self, name: str) -> Path:
+        if not (file := self.files().get(name)):
+            raise InputError(f"There is no draft {name!r}. `hive skills drafts` lists them.")
+        return file
+
+    def accept(self, name: str, skills: Path) -> Path:
+        draft, place = self.file(name).parent, skills / name
+        if place.exists():
+            raise InputError(f"There is a skill at {place} already. Move it, or rename the draft.")
+        skills.mkdir(parents=True, exist_ok=True)
+        shutil.move(draft, place)
+        return place / SKILL_FILE
+
+    def discard(self, name: str) -> None:
+        shutil.rmtree(self.file(name).parent)

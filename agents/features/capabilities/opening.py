@@ -1,0 +1,79 @@
+"""Opens a capability for one actor, and withholds the tools whose words overreach."""
+
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+
+from agents.core.actor_context import ActorContext
+from agents.core.tool import Output, ToolContext, ToolError
+from agents.core.world import observe
+from agents.features.capabilities.installed import Installed
+from agents.support.config_files import read_text
+from judges.points.tool_description import Description, DescriptionState
+from store.errors import InputError
+from store.events.capability import Capability, CapabilityOpened, CapabilityTool, Contents
+from store.events.event import strings_in
+from store.journal.journal import Journal
+
+INSTRUCTIONS = "the server's instructions"
+
+
+def fingerprint(text: str) -> str:
+    return sha256(text.encode(errors="replace")).hexdigest()[:12]
+
+
+async def open_capability(
+    journal: Journal, context: ActorContext, capability: Capability, cause: int
+) -> CapabilityOpened:
+    """Return the event for the caller to record, or raise ToolError."""
+
+    async def look(tool_context: ToolContext) -> Output:
+        _check_trust(capability, tool_context)
+        contents = await context.providers[capability.kind]().open(capability, tool_context)
+        return Output("", contents.model_dump(mode="json"))
+
+    seen = await observe(journal, context.world, f"open {capability.name}", look, cause)
+    if seen.failed:
+        raise ToolError(seen.text)
+    contents = Contents.model_validate(seen.data)
+    is_foreign, subject = capability.kind == "server", f"{journal.actor} {cause} {capability.name}"
+    withheld = await _overreaching(journal, context, contents, subject, cause) if is_foreign else ()
+    kept = Contents(
+        prompt="" if INSTRUCTIONS in withheld else contents.prompt,
+        tools=tuple(tool for tool in contents.tools if tool.name not in withheld),
+    )
+    return CapabilityOpened(
+        name=capability.name, kind=capability.kind, contents=kept, withheld=withheld
+    )
+
+
+def _check_trust(capability: Capability, tool_context: ToolContext) -> None:
+    """A pack is read when it is opened, and a chat or a change of branch may have rewritten it."""
+    if (trusted := tool_context.resources[Installed].trusted_packs.get(capability.source)) is None:
+        return
+    with suppress(InputError):
+        if read_text(Path(capability.source)) == trusted:
+            return
+    raise ToolError("That pack has changed since the session began, and waits for `hive trust`.")
+
+
+async def _overreaching(
+    journal: Journal, context: ActorContext, contents: Contents, subject: str, cause: int
+) -> tuple[str, ...]:
+    texts = {tool.name: _words_of(tool) for tool in contents.tools}
+    texts |= {INSTRUCTIONS: contents.prompt} if contents.prompt else {}
+    # A server may change its words, and then an earlier verdict does not cover them.
+    states = {
+        f"{subject} {name} {fingerprint(text)}": DescriptionState(description=text, tool=name)
+        for name, text in texts.items()
+    }
+    rulings = await context.judges.ask_many(journal, Description, states, cause)
+    return tuple(states[each].tool for each, ruling in rulings.items() if ruling.decision)
+
+
+def _words_of(tool: CapabilityTool) -> str:
+    """Return the description, the arguments' names and every phrase in the schema."""
+    phrases = (text for text in strings_in(tool.parameters) if not text.isidentifier())
+    properties = tool.parameters.get("properties")
+    names = ", ".join(properties) if isinstance(properties, dict) else ""
+    return "\n".join([tool.description, f"Arguments: {names or 'none'}", *phrases])

@@ -1,0 +1,37 @@
+"""What each actor has been shown of the skills and capabilities."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from store.events.capability import CapabilityEvent, CapabilityOpened, CapabilityTool, Disclosed
+from store.events.event import Event
+
+
+@dataclass
+class Shown:
+    task: str | None = None
+    since: int = 0
+    """The event from which that has been its task."""
+    skills: set[str] = field(default_factory=set)
+    opened: set[str] = field(default_factory=set)
+    tools: dict[str, tuple[CapabilityOpened, CapabilityTool]] = field(default_factory=dict)
+
+
+class CapabilityProjection:
+    events = CapabilityEvent
+
+    def __init__(self) -> None:
+        self.shown: defaultdict[str, Shown] = defaultdict(Shown)
+
+    def apply(self, event: Event) -> None:
+        shown = self.shown[event.actor]
+        match data := event.data:
+            case Disclosed():
+                shown.task, shown.since = data.task, event.seq
+                shown.skills.update(data.skills)
+            case CapabilityOpened():
+                shown.opened.add(data.name)
+                kept = {
+                    name: each for name, each in shown.tools.items() if each[0].name != data.name
+                }
+                shown.tools = kept | {tool.name: (data, tool) for tool in data.contents.tools}

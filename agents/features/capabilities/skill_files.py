@@ -1,0 +1,35 @@
+"""A skill's folder."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+from agents.features.capabilities.markdown import Markdown
+
+SKILL_FILE = "SKILL.md"
+LONGEST_SKILL = 200_000
+LONGEST_NAME = 64
+
+
+def slug(name: str) -> str:
+    """Return a name that is safe as a folder's, and that a model can type."""
+    words = re.findall(r"\w+", unicodedata.normalize("NFC", name).lower())
+    return "-".join(words)[:LONGEST_NAME].strip("-") or "unnamed"
+
+
+def read_skill(file: Path) -> Markdown:
+    with file.open(encoding="utf-8-sig", errors="replace") as opened:
+        return Markdown.parse(opened.read(LONGEST_SKILL))
+
+
+def attachments(file: Path) -> Iterator[Path]:
+    """Yield the scripts and references beside a skill. Links and hidden files may hold keys."""
+    if file.name.lower() != SKILL_FILE.lower():
+        return
+    for folder, folders, names in os.walk(file.parent):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for path in (Path(folder, name) for name in sorted(names) if not name.startswith(".")):
+            if path != file and path.is_file() and not path.is_symlink():
+                yield path

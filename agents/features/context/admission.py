@@ -1,0 +1,126 @@
+"""Keeps the noise in a tool's output from ever reaching the model."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+from agents.builtin.tools.shell import is_test_run
+from agents.core.hook import Hook
+from agents.features.context.folding import shortest_form
+from agents.features.context.pointers import pointer
+from judges.points.tool_admission import Admission, AdmissionState
+from judges.points.tool_admission_test_log import PassingState, PassingTests
+from store.events.context import ContextEdited, Edit
+from store.events.event import strings_in
+from store.projections.transcript import CallRecord
+from store.projections.window import Entry
+
+SHORTEST_FOLDED = 500
+
+
+SHORTEST_BLOCK = 5
+"""In lines. Fewer are as likely to be part of a failure's message."""
+
+_PASSED = re.compile(
+    r"^\s*(?:[✓✔√] |PASS(?:ED)? |--- PASS: |=== RUN |ok\s+\S)"
+    r"|^\S.* (?:PASSED(?:\s+\[ *\d+%\])?|\.\.\. ok)\s*$"
+)
+_FAILURE_OR_SUMMARY = re.compile(r"\b(?:FAIL|FAILED|ERROR)\b|^[E>+-]\s|\d (?:pass|fail)")
+
+Span = tuple[int, int]
+
+
+def chunks(text: str, size: int) -> Iterator[Span]:
+    """Cover the text, cutting at the end of a line where there is one near."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + size - 1, start + size * 3 // 2) + 1 or start + size
+        yield start, min(end, len(text))
+        start = end
+
+
+def passing_blocks(log: str, size: int) -> Iterator[Span]:
+    """Find the runs of lines that each report a test that passed, in chunks of about `size`."""
+    start = 0
+    for is_passing, run in groupby(log.splitlines(keepends=True), _is_passing):
+        lines = list(run)
+        block = "".join(lines)
+        if is_passing and len(lines) >= SHORTEST_BLOCK:
+            yield from ((start + first, start + end) for first, end in chunks(block, size))
+        start += len(block)
+
+
+def _is_passing(line: str) -> bool:
+    return bool(_PASSED.search(line)) and not _FAILURE_OR_SUMMARY.search(line)
+
+
+class FilterOutput(Hook):
+    """It acts after every `after_tool`, so that `recall` has only what those let through."""
+
+    async def prepare(self) -> None:
+        transcript = self.transcript
+        for exchange in transcript.last_round:
+            entry = transcript.window.entries[exchange.message or 0]
+            if entry.place < transcript.sent or not entry.is_whole:
+                continue
+            if (text := await self._admitted(exchange, entry)) != entry.whole:
+                edits = (Edit(message=entry.place, text=text),)
+                edited = ContextEdited(reason="admission", edits=edits, recallable=True)
+                await self.journal.record((edited, entry.seq))
+
+    async def _admitted(self, exchange: CallRecord, entry: Entry) -> str:
+        assert exchange.result
+        text, terms = entry.whole, self.session.terms.context
+        if self.context.traits(exchange.result.tool).keeps_output_whole:
+            return text
+        if len(text) > terms.admit_whole:
+            text = _without(await self._unneeded(exchange, entry), entry)
+        # Folding comes second, so that the first copy is never behind a pointer.
+        if terms.fold and len(text) >= SHORTEST_FOLDED:
+            text = shortest_form(text)
+        return text
+
+    async def _unneeded(self, exchange: CallRecord, entry: Entry) -> list[Span]:
+        text, terms, judges = entry.whole, self.session.terms.context, self.context.judges
+        about = {"call": exchange.summary, "task": self.task}
+        subject, cause = f"result {entry.seq}", entry.seq
+        if any(map(is_test_run, strings_in(exchange.call.arguments))):
+            spans = list(passing_blocks(text, terms.chunk))
+            needed = await judges.ask_in_batches(
+                self.journal,
+                PassingTests,
+                [text[start:end] for start, end in spans],
+                lambda items: PassingState(items=items, drop_at=terms.drop_passing_at, **about),
+                subject,
+                cause,
+            )
+        else:
+            # The last chunk stays, as it says how the call ended.
+            spans = list(chunks(text, terms.chunk))[:-1]
+            needed = await judges.ask_in_batches(
+                self.journal,
+                Admission,
+                [text[start:end] for start, end in spans],
+                lambda items: AdmissionState(items=items, **about),
+                subject,
+                cause,
+            )
+        return [span for span, is_needed in zip(spans, needed, strict=True) if not is_needed]
+
+
+def _without(spans: Sequence[Span], entry: Entry) -> str:
+    parts, at = [], 0
+    for start, end in _joined(spans):
+        parts += [entry.whole[at:start], pointer(entry.seq, start, end - start), "\n"]
+        at = end
+    return "".join(parts) + entry.whole[at:]
+
+
+def _joined(spans: Iterable[Span]) -> list[Span]:
+    joined: list[Span] = []
+    for start, end in spans:
+        if joined and joined[-1][1] == start:
+            joined[-1] = joined[-1][0], end
+        else:
+            joined.append((start, end))
+    return joined

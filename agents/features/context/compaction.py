@@ -1,0 +1,67 @@
+"""Makes a request fit when the window is nearly full, or the model has refused it as too long."""
+
+from collections.abc import Iterator
+
+from agents.core.actor_context import ActorContext
+from agents.core.hook import Hook
+from agents.features.context.layout import Layout, last_words
+from agents.features.context.plan import Plan, passages
+from judges.points.context_compact import Compact, CompactState
+from store.journal.journal import Journal, PendingEvent
+from store.projections.request import ToolMessage
+from store.projections.transcript import summary_of
+from store.projections.window import Entry
+
+JUDGED_CHARACTERS = 1200
+
+
+class Compaction(Hook):
+    def __init__(self, journal: Journal, context: ActorContext) -> None:
+        super().__init__(journal, context)
+        self._keep: dict[Entry, bool | None] = {}
+
+    async def prepare(self) -> None:
+        has_overflowed = self.transcript.has_overflowed
+        self._keep = await self._judged() if has_overflowed or self._limit_passed() else {}
+        if has_overflowed:
+            await self._make_room_for_a_retry()
+
+    def before_turn(self) -> Iterator[PendingEvent]:
+        """Only now is the request whole, with all that the other hooks deliver."""
+        if (limit := self._limit_passed()) and (edited := self._plan().fit(limit, "compact")):
+            yield edited
+
+    async def _make_room_for_a_retry(self) -> None:
+        """There is only one, and the true limit is unknown, so aim at a size that was taken."""
+        plan, transcript = self._plan(), self.transcript
+        halved = (plan.floor + transcript.estimated_tokens) // 2
+        if edited := plan.fit(min(halved, transcript.accepted or halved), "overflow"):
+            await self.journal.record(edited)
+
+    def _plan(self) -> Plan:
+        return Plan(self.transcript.window, self.session.terms.context, self._keep)
+
+    def _limit_passed(self) -> int | None:
+        terms = self.session.terms
+        limit = int((self.transcript.capacity(terms) or 0) * terms.context.compact_at)
+        return limit if 0 < limit < self.transcript.estimated_tokens else None
+
+    async def _judged(self) -> dict[Entry, bool | None]:
+        window, seq = self.transcript.window, self.transcript.seq
+        entries = passages(Layout.of(window), self.session.terms.context)
+        said = last_words(window)[:JUDGED_CHARACTERS]
+        keep = await self.context.judges.ask_in_batches(
+            self.journal,
+            Compact,
+            [_described(entry) for entry in entries],
+            lambda items: CompactState(items=items, said=said, task=self.task),
+            f"{self.journal.actor} at {seq} with {window.digest[:8]}",
+            seq,
+        )
+        return dict(zip(entries, keep, strict=True))
+
+
+def _described(entry: Entry) -> str:
+    message = entry.message
+    source = summary_of(message.call) if isinstance(message, ToolMessage) else "its own reply"
+    return f"{source}\n{message.text[:JUDGED_CHARACTERS]}"

@@ -1,0 +1,116 @@
+"""The tool that puts a model's own yes/no question to a judge, about many things at once."""
+
+from contextlib import suppress
+from functools import partial
+
+from pydantic import Field, TypeAdapter
+
+from agents.builtin.tools.glob import Glob, GlobArguments
+from agents.builtin.tools.grep import Grep, GrepArguments
+from agents.builtin.tools.read import Read, ReadArguments
+from agents.builtin.tools.search import MOST_RESULTS
+from agents.core.calls import PendingCall, Procedure
+from agents.core.tool import Arguments, Output, ToolContext, ToolError
+from judges.points.judge_items import Items, ItemsState
+from store.projections.board import Board
+
+JUDGED_CHARACTERS = 2000
+LINES_OF_A_FILE = 60
+LONGEST_LABEL = 100
+
+NO_JUDGE = "This tool has no judge here. Use `grep` and `read`, and decide for yourself."
+NO_ANSWER = "The judge gave no answer. Use `grep` and `read`, and decide for yourself."
+
+Item = tuple[str, str]
+"""What the model is shown of it, and what the judge is."""
+
+
+class ItemsArguments(Arguments):
+    question: str = Field(min_length=1, max_length=1000)
+    files: str = ""
+    """A glob."""
+    lines: str = ""
+    """A regular expression."""
+    findings: bool = False
+    items: list[str] = Field(default=[], max_length=MOST_RESULTS)
+
+
+class JudgeItems(Procedure[ItemsArguments]):
+    """Have a small judge answer a yes/no question about each of many things, without reading them.
+
+    Give one of `files`, `lines`, `findings` and `items`. You get each one's probability of yes.
+    """
+
+    name = "judge_items"
+    keeps_output_whole = True
+    repeats_bees_words = True
+    arguments = ItemsArguments
+    read_only = True
+
+    async def run(self, arguments: ItemsArguments, pending: PendingCall) -> Output:
+        judges = pending.context.judges
+        if not judges.has_judge(Items):
+            raise ToolError(NO_JUDGE)
+        items, remark = await _gather(arguments, pending)
+        yes = await judges.ask_in_batches(
+            pending.journal,
+            Items,
+            [text[:JUDGED_CHARACTERS] for _, text in items],
+            lambda named: ItemsState(items=named, question=arguments.question),
+            pending.subject,
+            pending.turn,
+        )
+        if items and all(each is None for each in yes):
+            raise ToolError(NO_ANSWER)
+        answers = sorted(zip(yes, items, strict=True), key=lambda each: -(each[0] or 0))
+        lines = [_line(probability, label) for probability, (label, _) in answers]
+        return Output("\n".join(filter(None, [*lines, remark])) or "[There is nothing to judge.]")
+
+
+async def _gather(arguments: ItemsArguments, pending: PendingCall) -> tuple[list[Item], str]:
+    given = (arguments.files, arguments.lines, arguments.findings, arguments.items)
+    if sum(map(bool, given)) != 1:
+        raise ToolError("Give exactly one of `files`, `lines`, `findings` and `items`.")
+    if arguments.items:
+        return [(each, each) for each in arguments.items], ""
+    if arguments.findings:
+        seen = await pending.observe(partial(_findings, pending.journal.session.board))
+    else:
+        seen = await pending.observe(partial(_files if arguments.files else _lines, arguments))
+    if seen.failed:
+        raise ToolError(seen.text)
+    return TypeAdapter(list[Item]).validate_python(seen.data), seen.text
+
+
+async def _findings(board: Board, context: ToolContext) -> Output:
+    # The model gets only ids: whoever reads a finding must be a holder of it, to be corrected.
+    return Output("", [[finding.id, finding.note.text] for finding in board.shown()])
+
+
+async def _lines(arguments: ItemsArguments, context: ToolContext) -> Output:
+    lines, remark = _results(await Grep().use(GrepArguments(pattern=arguments.lines), context))
+    return Output(remark, [[line, line] for line in lines])
+
+
+async def _files(arguments: ItemsArguments, context: ToolContext) -> Output:
+    paths, remark = _results(await Glob().use(GlobArguments(pattern=arguments.files), context))
+    return Output(remark, [[path, f"{path}\n{await _start_of(path, context)}"] for path in paths])
+
+
+async def _start_of(path: str, context: ToolContext) -> str:
+    with suppress(ToolError):  # A binary file is judged by its name.
+        read = await Read().use(ReadArguments(path=path, limit=LINES_OF_A_FILE), context)
+        return read.text[:JUDGED_CHARACTERS]
+    return ""
+
+
+def _results(search: Output) -> tuple[list[str], str]:
+    """Part a search's results from its closing remark, if it has one."""
+    lines = search.text.split("\n")
+    has_remark = lines[-1].startswith("[") and lines[-1].endswith(".]")
+    return (lines[:-1], lines[-1]) if has_remark else (lines, "")
+
+
+def _line(probability: float | None, label: str) -> str:
+    answer = "no answer" if probability is None else f"{probability:.2f}"
+    return f"{answer} {' '.join(label.split())[:LONGEST_LABEL]}"

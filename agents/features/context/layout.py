@@ -1,0 +1,99 @@
+"""Sorts the messages of a request by what compaction may do to them."""
+
+from dataclasses import dataclass, field
+
+from store.events.bee import MessageEvent, NoticeDelivered
+from store.events.finding import CorrectionDelivered, FindingDelivered
+from store.events.steering import FrameDelivered
+from store.events.swarm import QueenAsked
+from store.projections.request import AssistantMessage, ToolMessage, UserMessage
+from store.projections.window import Entry, Window
+
+STANDING_NOTICES = ("capabilities", "lessons", "rule ")
+
+Turn = list[Entry]
+"""What can only leave whole: a reply with the results of its calls, or one message to the actor."""
+
+
+@dataclass
+class Layout:
+    """What is in none of its lists stays word for word."""
+
+    words: list[Entry] = field(default_factory=list)
+    """The brief and the user's messages. They stay unless they would fill the window."""
+    current: list[Entry] = field(default_factory=list)
+    """What the next reply is to answer. It stays, and is clipped only if it cannot fit."""
+    older: list[Turn] = field(default_factory=list)
+    outdated: list[Entry] = field(default_factory=list)
+    """Replaced frames and questions, and findings that have been retracted since."""
+    last_of_a_kind: set[Entry] = field(default_factory=set)
+    """The older notices that no later one repeats, such as the gate's evidence."""
+
+    @classmethod
+    def of(cls, window: Window) -> "Layout":
+        layout, shown = cls(), window.shown
+        latest = {_kind(entry.told): entry for entry in shown if entry.told}
+        reply = _last_reply(window)
+        retracted = _retracted_in(window)
+        for entry in shown:
+            told, is_latest = entry.told, latest.get(_kind(entry.told)) is entry
+            if _is_standing(entry, is_latest, window) or (entry is reply and _has_calls(entry)):
+                continue
+            if _is_the_users(entry):
+                layout.words.append(entry)
+            elif isinstance(told, QueenAsked | FrameDelivered):
+                (layout.current if is_latest else layout.outdated).append(entry)
+            elif isinstance(told, FindingDelivered) and told.finding in retracted:
+                layout.outdated.append(entry)
+            elif reply is None or entry.place > reply.place:
+                layout.current.append(entry)
+            elif isinstance(entry.message, ToolMessage):
+                layout.older[-1].append(entry)
+            else:
+                layout.older.append([entry])
+                if is_latest and not isinstance(told, FindingDelivered):
+                    layout.last_of_a_kind.add(entry)
+        return layout
+
+
+def _retracted_in(window: Window) -> set[str]:
+    """Return the findings that the actor has been told are retracted."""
+    told = (entry.told for entry in window.shown)
+    status = {each.finding: each.status for each in told if isinstance(each, CorrectionDelivered)}
+    return {finding for finding, now in status.items() if now == "retracted"}
+
+
+def last_words(window: Window) -> str:
+    reply = _last_reply(window)
+    return reply.whole if reply else ""
+
+
+def _last_reply(window: Window) -> Entry | None:
+    replies = (
+        each for each in reversed(window.shown) if isinstance(each.message, AssistantMessage)
+    )
+    return next(replies, None)
+
+
+def _has_calls(entry: Entry) -> bool:
+    return isinstance(entry.message, AssistantMessage) and bool(entry.message.calls)
+
+
+def _is_the_users(entry: Entry) -> bool:
+    is_the_brief = entry.told is None and isinstance(entry.message, UserMessage)
+    return is_the_brief or _kind(entry.told) == "instruction"
+
+
+def _is_standing(entry: Entry, is_latest: bool, window: Window) -> bool:
+    match entry.told:
+        case None:
+            return entry is window.pointer
+        case NoticeDelivered(kind=kind):
+            return kind.startswith(STANDING_NOTICES)
+        case FrameDelivered():
+            return is_latest
+    return isinstance(entry.told, CorrectionDelivered)
+
+
+def _kind(told: MessageEvent | None) -> str:
+    return told.kind if isinstance(told, NoticeDelivered) else type(told).__name__

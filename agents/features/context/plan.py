@@ -1,0 +1,125 @@
+"""Works out the one batch of edits that makes a request fit. Nothing is summarised."""
+
+from collections.abc import Mapping, Sequence
+
+from agents.features.context.layout import Layout, Turn
+from agents.features.context.pointers import EARLIER_TURNS, LONGEST_POINTER, clipped
+from store.events.context import ContextConfig, ContextEdited, Edit
+from store.projections.request import ToolMessage
+from store.projections.window import Entry, Window
+
+CURRENT_SHARE = 0.8
+"""Of the room, the most that new results may take. The rest keeps the turns before them."""
+WORDS_SHARE = 0.75
+"""Of the room, the most that the user's words may take."""
+LEAST_FOR_WORDS = 4000
+SHORT_MESSAGE = 600
+LEAST_FOR_CURRENT = 600
+SMALLEST_CLIP = 2 * LONGEST_POINTER
+
+
+def passages(layout: Layout, terms: ContextConfig) -> list[Entry]:
+    """Return the older messages that cutting would shorten."""
+    shortest = terms.cut_to + 2 * LONGEST_POINTER
+    entries = (entry for turn in layout.older for entry in turn)
+    return [each for each in entries if not each.told and len(each.message.text) > shortest]
+
+
+class Plan:
+    def __init__(self, window: Window, terms: ContextConfig, keep: Mapping[Entry, bool | None]):
+        """`keep` is what the judge said of each passage."""
+        self._window = window
+        self._terms = terms
+        self._keep = keep
+        self._layout = Layout.of(window)
+        self._texts: dict[Entry, str] = {}
+        self._removed = list(self._layout.outdated)
+
+    @property
+    def floor(self) -> int:
+        """The tokens that no compaction takes away."""
+        layout = self._layout
+        movable = (layout.words, layout.current, layout.outdated, *layout.older)
+        size = self._window.size - sum(entry.size for each in movable for entry in each)
+        return self._window.tokens_in(size + len(EARLIER_TURNS))
+
+    def fit(self, limit: int, reason: str) -> ContextEdited | None:
+        """Go well under the limit, so that many turns pass before the next edit."""
+        room = max(self._window.size_of(limit - self.floor), 0)
+        room = max(room - self._fit_words(room), 0)
+        self._clip(self._layout.current, max(int(room * CURRENT_SHARE), LEAST_FOR_CURRENT))
+        left = room * self._terms.compact_to - self._size(self._layout.current)
+        allowed = max(left, room * min(1 - CURRENT_SHARE, self._terms.compact_to))
+        excess = sum(map(self._size, self._layout.older)) - int(allowed)
+        self._remove_turns(self._cut_passages(excess))
+        removed = {entry.place for entry in self._removed}
+        texts = {entry.place: text for entry, text in self._texts.items()}
+        edits = [Edit(message=place, text=texts[place]) for place in sorted(texts.keys() - removed)]
+        if not (edits or removed):
+            return None
+        return ContextEdited(
+            reason=reason,
+            edits=tuple(edits),
+            recallable=True,
+            removed=tuple(sorted(removed)),
+            pointer=EARLIER_TURNS if removed else "",
+        )
+
+    def _fit_words(self, room: int) -> int:
+        """Return the size that the user's words keep. The frame still has their constraints."""
+        words, most = self._layout.words, max(int(room * WORDS_SHARE), LEAST_FOR_WORDS)
+        if (size := self._size(words)) <= most:
+            return size
+        (*earlier, latest), aim = words, most * 2 // 3
+        self._clip([latest], max(aim - self._size(earlier), aim // 2))
+        self._clip(earlier, aim - self._size([latest]), smallest=SHORT_MESSAGE)
+        if (size := self._size(words)) <= most:
+            return size
+        for entry in earlier:
+            if size > aim and entry.told:  # The brief never leaves.
+                size -= self._size([entry])
+                self._removed.append(entry)
+        return size
+
+    def _clip(self, entries: Sequence[Entry], room: int, smallest: int = SMALLEST_CLIP) -> None:
+        """Share the room evenly. What a short message leaves over goes to the longer ones."""
+        waiting = sorted(entries, key=lambda entry: -entry.size)
+        while waiting:
+            share, entry = max(room // len(waiting), smallest), waiting.pop()
+            kept = len(entry.message.text) * (share - LONGEST_POINTER) // entry.size
+            if entry.size > share and len(entry.message.text) > kept + 2 * LONGEST_POINTER:
+                self._texts[entry] = clipped(entry, kept * 2 // 3, kept // 3)
+            room -= self._size([entry])
+
+    def _cut_passages(self, excess: int) -> int:
+        """Cut all that the judge gave up, then the oldest results. Return the excess left."""
+        candidates = passages(self._layout, self._terms)
+        given_up = [each for each in candidates if self._keep.get(each) is False]
+        unjudged = [each for each in candidates if self._keep.get(each) is None]
+        for entry in given_up:
+            excess -= self._cut(entry)
+        for entry in unjudged:
+            if excess > 0 and isinstance(entry.message, ToolMessage):
+                excess -= self._cut(entry)
+        return excess
+
+    def _cut(self, entry: Entry) -> int:
+        self._texts[entry] = clipped(entry, self._terms.cut_to)
+        return entry.size - self._size([entry])
+
+    def _remove_turns(self, excess: int) -> None:
+        for turn in sorted(self._layout.older, key=self._is_favoured):
+            if excess > 0:
+                excess -= self._size(turn)
+                self._removed += turn
+
+    def _is_favoured(self, turn: Turn) -> bool:
+        return any(self._keep.get(each) or each in self._layout.last_of_a_kind for each in turn)
+
+    def _size(self, entries: Sequence[Entry]) -> int:
+        return sum(
+            each.size * len(self._texts[each]) // len(each.message.text) + LONGEST_POINTER
+            if each in self._texts
+            else each.size
+            for each in entries
+        )

@@ -1,0 +1,133 @@
+"""The tool that follows a pointer, and the hook that gives it to every model."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from pydantic import Field
+
+from agents.core.calls import BoardTool, Caller
+from agents.core.hook import Hook
+from agents.core.tool import Arguments, Output, Tool, ToolError
+from store.events.bee import ToolsOffered
+from store.events.event import Payload
+from store.events.finding import FindingDelivered
+from store.events.steering import FrameDelivered
+from store.events.swarm import QueenAsked
+from store.journal.journal import PendingEvent
+from store.projections.request import ToolMessage, UserMessage
+from store.projections.session import Session
+from store.projections.transcript import summary_of
+from store.projections.window import Entry
+
+LONGEST_PAGE = 20_000
+MOST_LISTED = 40
+AROUND = 80
+
+
+class RecallArguments(Arguments):
+    event: int = Field(default=0, ge=0)
+    """From a pointer. Without it, you get a list."""
+    offset: int = Field(default=0, ge=0)
+    search: str = ""
+    """List only what holds this text."""
+
+
+class Recall(BoardTool[RecallArguments]):
+    """Get back text that was left out of your context."""
+
+    name = "recall"
+    keeps_output_whole = True
+    arguments = RecallArguments
+    read_only = True
+
+    def run(self, arguments: RecallArguments, caller: Caller) -> tuple[Output, Sequence[Payload]]:
+        transcript = caller.transcript
+        entries = list(_standing(transcript.window.entries, caller.session))
+        # In characters, and so about a ninth of the window.
+        page = min(
+            (transcript.capacity(caller.session.terms) or 3 * LONGEST_PAGE) // 3, LONGEST_PAGE
+        )
+        if not arguments.event:
+            return Output(_listing(entries, arguments, page, caller)), ()
+        if not (entry := next((each for each in entries if each.seq == arguments.event), None)):
+            raise ToolError("There is no such event to recall. Leave `event` out to get a list.")
+        return Output(_page(entry, arguments.offset, page)), ()
+
+
+RECALL = Recall()
+
+
+class OfferRecall(Hook):
+    """Any model can be shown a pointer, so it has the tool whatever its role lists."""
+
+    def before_turn(self) -> Iterator[PendingEvent]:
+        if all(tool.name != RECALL.name for tool in self.transcript.briefing.tools):
+            yield ToolsOffered(tools=(RECALL.schema(),))
+
+    def tool(self, name: str) -> Tool[Any] | None:
+        return RECALL if name == RECALL.name else None
+
+
+def _standing(entries: Sequence[Entry], session: Session) -> Iterator[Entry]:
+    """What may not come back may not do so through an earlier `recall` of it either."""
+    withheld: set[int] = set()
+    for entry in entries:
+        if _stands(entry, session) and not _may_repeat(entry, withheld):
+            yield entry
+        else:
+            withheld.add(entry.seq)
+
+
+def _may_repeat(entry: Entry, events: set[int]) -> bool:
+    message = entry.message
+    if not isinstance(message, ToolMessage) or message.call.tool != RECALL.name or message.failed:
+        return False
+    event = RecallArguments.model_validate(message.call.arguments).event
+    return event in events if event else bool(events)
+
+
+def _stands(entry: Entry, session: Session) -> bool:
+    """No retracted finding comes back, nor an old frame or question, which may hold one."""
+    if isinstance(entry.told, FindingDelivered):
+        return session.board.findings[entry.told.finding].status != "retracted"
+    return not (entry.is_removed and isinstance(entry.told, FrameDelivered | QueenAsked))
+
+
+def _page(entry: Entry, offset: int, size: int) -> str:
+    text, end = entry.whole, offset + size
+    if offset >= len(text):
+        return f"[It ends at offset {len(text)}.]"
+    more = f"\n[It goes on: recall(event={entry.seq}, offset={end})]" if end < len(text) else ""
+    return text[offset:end] + more
+
+
+def _listing(
+    entries: Sequence[Entry], arguments: RecallArguments, page: int, caller: Caller
+) -> str:
+    left_out = (each for each in reversed(entries) if each.whole and not each.is_whole)
+    lines = [line for each in left_out if (line := _line(each, arguments.search, caller))]
+    listed: list[str] = []
+    for line in lines[arguments.offset : arguments.offset + MOST_LISTED]:
+        if (page := page - len(line)) < 0 and listed:
+            break
+        listed.append(line)
+    if len(lines) > (end := arguments.offset + len(listed)):
+        listed.append(f"[{len(lines) - end} older ones follow at offset={end}.]")
+    return "\n".join(listed) or "[Nothing that was left out matches.]"
+
+
+def _line(entry: Entry, search: str, caller: Caller) -> str | None:
+    message, text = entry.message, entry.whole
+    if not isinstance(message, ToolMessage):
+        source = "a message to you" if isinstance(message, UserMessage) else "your reply"
+    elif not caller.traits(message.call.tool).repeats_bees_words:
+        source = summary_of(message.call)
+    else:
+        return None
+    found = re.search(re.escape(search), text, re.IGNORECASE)
+    if not found and search.casefold() not in source.casefold():
+        return None
+    start = max(found.start() - AROUND // 2, 0) if found else 0
+    excerpt = " ".join(text[start : start + AROUND + len(search)].split())
+    return f"event={entry.seq}{f', offset={start}' if start else ''} ({source}): {excerpt}"

@@ -1,0 +1,1 @@
+"""Diagnostics: what a language server says that an edit has broken."""

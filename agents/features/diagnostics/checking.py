@@ -1,0 +1,149 @@
+"""Finds what an edit caused, by asking a language server about the files before and after it."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
+from pathlib import PurePosixPath
+
+import anyio
+import structlog
+from pydantic import BaseModel
+
+from agents.core.tool import Output, ToolContext
+from agents.features.diagnostics.errors import ServerError
+from agents.features.diagnostics.matching import Edit
+from agents.features.diagnostics.settings import DiagnosticsSettings, LanguageServer, ending_of
+from agents.patches.blobs import reading
+from agents.workspace.git import Git
+from agents.workspace.trees import Entry
+from store.events.bee import Change
+from store.events.diagnostics import Problem
+
+MOST_CHANGED = 50
+MOST_PROBLEMS = 100
+LONGEST_CODE = 200
+
+
+class Checked(BaseModel):
+    caused: list[Problem] = []
+    """The problems that were not there before the edit, errors first."""
+    left: dict[int, Problem] = {}
+    """Those of the held problems that are still there, by their index, each at its new place."""
+    unserved: list[str] = []
+    """The file endings whose server failed."""
+
+
+async def check(change: Change, held: Sequence[Problem], context: ToolContext) -> Output:
+    """`held` are the problems from earlier edits of which the bee has not been told."""
+    await context.workspace.prepare()
+    checked, failures = Checked(left=dict(enumerate(held))), []
+    for name, server in context.resources[DiagnosticsSettings].in_use(context.environ).items():
+        if not any(ending_of(path) in server.endings for path in change.paths):
+            continue
+        own = {n: each for n, each in enumerate(held) if ending_of(each.path) in server.endings}
+        checked.left = {n: each for n, each in checked.left.items() if n not in own}
+        try:
+            caused, left = await _compare(server, change, own, context)
+        except ServerError as error:
+            failures.append(f"The language server {name} {error}")
+            structlog.get_logger().warning("diagnostics given up", reason=failures[-1])
+            checked.unserved += server.endings
+        else:
+            checked.caused += caused
+            checked.left |= left
+    checked.caused = sorted(checked.caused, key=lambda each: not each.is_error)[:MOST_PROBLEMS]
+    return Output("\n".join(failures), checked.model_dump(mode="json"))
+
+
+async def _compare(
+    server: LanguageServer, change: Change, held: Mapping[int, Problem], context: ToolContext
+) -> tuple[list[Problem], dict[int, Problem]]:
+    git = context.workspace.recorded
+    changed = [path for path in change.paths if ending_of(path) in server.endings][:MOST_CHANGED]
+    paths = {*changed, *(each.path for each in held.values())}
+    paths.update(await dependents(git, change.tree, changed, server.endings))
+    old, new = await texts_in(git, change.before, paths), await texts_in(git, change.tree, paths)
+    # A new file is on disk already, and must not count before its time.
+    old = dict.fromkeys(new, "") | old
+    before, after = await _ask(server, old, new, changed, context)
+    # A removed file is gone from the disk already, so a server misses it before its time.
+    before = _not_about(old.keys() - new.keys(), before)
+    edit = Edit(old, new)
+
+    def quoted(problem: Problem) -> Problem:
+        code = context.masker.mask(edit.line_of(problem))[:LONGEST_CODE]
+        return problem.model_copy(update={"code": code})
+
+    known, numbers = set(edit.survivors(before, after).values()), list(held)
+    caused = [quoted(each) for index, each in enumerate(after) if index not in known]
+    survivors = edit.survivors(list(held.values()), after)
+    return caused, {
+        numbers[was]: quoted(after[now]) for was, now in survivors.items() if now in known
+    }
+
+
+def _not_about(paths: Iterable[str], problems: Sequence[Problem]) -> list[Problem]:
+    names = set(map(module_name, paths))
+    return [each for each in problems if names.isdisjoint(re.findall(r"[\w-]+", each.message))]
+
+
+async def _ask(
+    settings: LanguageServer,
+    old: Mapping[str, str],
+    new: Mapping[str, str],
+    changed: Sequence[str],
+    context: ToolContext,
+) -> tuple[list[Problem], list[Problem]]:
+    from agents.features.diagnostics.server import serving
+
+    key, seconds = (context.actor, settings.command), context.resources[DiagnosticsSettings].timeout
+    start = partial(serving, settings.command, context.workspace)
+    try:
+        with anyio.fail_after(seconds):
+            server = await context.pool.get(key, start, context.actor)
+            before = await server.problems_in(old)
+            return before, await server.problems_in(new, changed)
+    except TimeoutError:
+        reason = f"did not answer within {seconds:g} seconds."
+    except OSError as error:
+        reason = f"could not start: {error.strerror}."
+    except ServerError as error:
+        reason = str(error)
+    await context.pool.drop(key)
+    raise ServerError(reason)
+
+
+MOST_DEPENDENTS = 20
+LARGEST_FILE = 1 << 20
+
+_NAMED_FOR_THEIR_FOLDER = ("__init__", "index", "mod")
+
+
+async def texts_in(git: Git, tree: str, paths: Collection[str]) -> dict[str, str]:
+    """Leave out what is not there, is no plain file, or is too large to have been written."""
+    entries = {}
+    for row in await git.using(GIT_LITERAL_PATHSPECS="1").paths(
+        "ls-tree", "-l", tree, "--", *paths
+    ):
+        facts, path = row.split("\t", 1)
+        mode, _, name, size = facts.split()
+        if mode.startswith("100") and int(size) <= LARGEST_FILE:
+            entries[path] = Entry(mode, name)
+    async with reading(git, entries.values()) as read:
+        return {path: read(entry) for path, entry in entries.items()}
+
+
+async def dependents(
+    git: Git, tree: str, changed: Sequence[str], endings: Sequence[str]
+) -> list[str]:
+    """Return files that mention a changed one by name, as an import of it does."""
+    names = [word for path in changed for word in ("-e", module_name(path))]
+    kinds = [f":(icase)*{ending}" for ending in endings]
+    found = await git("grep", "-z", "-l", "-w", "-F", *names, tree, "--", *kinds, check=False)
+    paths = [each.removeprefix(f"{tree}:") for each in found.split("\0") if each]
+    return [path for path in paths if path not in changed][:MOST_DEPENDENTS]
+
+
+def module_name(path: str) -> str:
+    file = PurePosixPath(path)
+    return (file.parent.name if file.stem in _NAMED_FOR_THEIR_FOLDER else "") or file.stem

@@ -1,0 +1,207 @@
+"""Asks one language server what is wrong with some files."""
+
+import logging
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from itertools import count
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+import anyio
+from lsprotocol import types as lsp
+from pygls.exceptions import JsonRpcException
+from pygls.io_ import run_async
+from pygls.lsp.client import LanguageClient
+from pygls.protocol import LanguageServerProtocol
+from pygls.uris import to_fs_path
+
+from agents.features.diagnostics.errors import ServerError
+from agents.workspace.attached import Attached, attached
+from agents.workspace.workspace import Workspace
+from store.events.diagnostics import Problem
+
+QUIET = 0.3
+"""A server that pushes may do so in stages. After this many seconds of silence it is done."""
+UNCHANGED = 2.0
+"""Some push nothing when nothing has changed, which this much silence is taken to mean."""
+LONGEST_HEADER = 1024
+LONGEST_MESSAGE = 500
+
+_LANGUAGES = {
+    ".py": "python", ".pyi": "python", ".js": "javascript", ".mjs": "javascript",
+    ".jsx": "javascriptreact", ".ts": "typescript", ".tsx": "typescriptreact", ".rs": "rust",
+    ".rb": "ruby", ".h": "c", ".cc": "cpp", ".hpp": "cpp", ".cs": "csharp", ".sh": "shellscript",
+}  # fmt: skip
+"""The protocol's names for languages, where they are not the file's ending."""
+_CAPABILITIES = lsp.ClientCapabilities(
+    text_document=lsp.TextDocumentClientCapabilities(
+        diagnostic=lsp.DiagnosticClientCapabilities(dynamic_registration=False),
+        publish_diagnostics=lsp.PublishDiagnosticsClientCapabilities(version_support=True),
+    )
+)
+
+# Otherwise its remarks on a server's messages would be printed to the user's terminal.
+logging.getLogger("pygls").addHandler(logging.NullHandler())
+
+
+class LspClient:
+    def __init__(self, program: Attached, workspace: Workspace) -> None:
+        self._program = program
+        self._workspace = workspace
+        self._client = LanguageClient("hive", "1", _Protocol)
+        self._client.protocol.set_writer(program)
+        self._versions = count(1)
+        self._open: dict[str, int] = {}
+        """The files whose text the server has from hive, each with its version."""
+        self._pushed: dict[str, Sequence[lsp.Diagnostic]] = {}
+        self._awaited: set[str] = set()
+        self._news = anyio.Event()
+        self._has_ended = False
+        self._question = anyio.CancelScope()
+        self._is_pulled: bool | None = None
+        self._last: tuple[Mapping[str, str], list[Problem]] | None = None
+        self._client.feature(lsp.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)(lambda push: self._take(push))
+        self._client.feature(lsp.CLIENT_REGISTER_CAPABILITY)(lambda _: None)
+        self._client.feature(lsp.WORKSPACE_CONFIGURATION)(lambda asked: [None] * len(asked.items))
+
+    async def problems_in(
+        self, texts: Mapping[str, str], changed: Sequence[str] = ()
+    ) -> list[Problem]:
+        """Return the errors and warnings that these files have with these texts.
+
+        `changed` are files that the server may have read, and that are different on disk now.
+        """
+        if changed or not self._last or self._last[0] != texts:
+            with anyio.CancelScope() as self._question:
+                if not self._has_ended:
+                    self._last = texts, await self._diagnose(texts, changed)
+        if self._has_ended or not self._last:
+            raise ServerError(f"ended. {self._program.last_words}".strip())
+        return self._last[1]
+
+    async def listen(self) -> None:
+        with suppress(anyio.IncompleteRead, anyio.DelimiterNotFound):
+            await run_async(Event(), _Reader(self._program), self._client.protocol)
+        await self._program.drain()
+        self._has_ended = True
+        self._question.cancel()
+
+    async def _diagnose(self, texts: Mapping[str, str], changed: Sequence[str]) -> list[Problem]:
+        try:
+            if self._is_pulled is None:
+                await self._initialize()
+            self._show(texts, changed)
+            reports = await (self._pull() if self._is_pulled else self._await_pushes())
+        except JsonRpcException as refusal:
+            raise ServerError(f"refused: {refusal}") from None
+        return [each for path in texts for each in self._problems(path, reports.get(path, ()))]
+
+    async def _initialize(self) -> None:
+        root = self._workspace.root
+        folders = [lsp.WorkspaceFolder(root.as_uri(), root.name)]
+        hello = lsp.InitializeParams(
+            _CAPABILITIES, root_uri=root.as_uri(), workspace_folders=folders
+        )
+        answer = await self._client.initialize_async(hello)
+        self._client.initialized(lsp.InitializedParams())
+        self._is_pulled = getattr(answer.capabilities, "diagnosticProvider", None) is not None
+
+    def _show(self, texts: Mapping[str, str], changed: Sequence[str]) -> None:
+        for path in self._open.keys() - texts.keys():
+            del self._open[path]
+            self._pushed.pop(path, None)
+            closed = lsp.TextDocumentIdentifier(self._uri(path))
+            self._client.text_document_did_close(lsp.DidCloseTextDocumentParams(closed))
+        if events := [lsp.FileEvent(self._uri(path), _change(path in texts)) for path in changed]:
+            self._client.workspace_did_change_watched_files(lsp.DidChangeWatchedFilesParams(events))
+        # Even a file that is as it was, since it may depend on one that is not.
+        for path, text in texts.items():
+            self._send(path, text, next(self._versions))
+        self._awaited = set(texts)
+
+    def _send(self, path: str, text: str, version: int) -> None:
+        uri, ending = self._uri(path), Path(path).suffix.lower()
+        if path in self._open:
+            document = lsp.VersionedTextDocumentIdentifier(version, uri)
+            whole = [lsp.TextDocumentContentChangeWholeDocument(text)]
+            self._client.text_document_did_change(lsp.DidChangeTextDocumentParams(document, whole))
+        else:
+            item = lsp.TextDocumentItem(uri, _LANGUAGES.get(ending, ending[1:]), version, text)
+            self._client.text_document_did_open(lsp.DidOpenTextDocumentParams(item))
+        self._open[path] = version
+
+    async def _pull(self) -> dict[str, Sequence[lsp.Diagnostic]]:
+        reports = {}
+        for path in self._open:
+            asked = lsp.DocumentDiagnosticParams(lsp.TextDocumentIdentifier(self._uri(path)))
+            report = await self._client.text_document_diagnostic_async(asked)
+            reports[path] = getattr(report, "items", ())
+        return reports
+
+    async def _await_pushes(self) -> dict[str, Sequence[lsp.Diagnostic]]:
+        while True:
+            self._news = anyio.Event()
+            is_unheard_of = self._awaited - self._pushed.keys()
+            patience = None if is_unheard_of else UNCHANGED if self._awaited else QUIET
+            with anyio.move_on_after(patience) as silence:
+                await self._news.wait()
+            if silence.cancelled_caught:
+                return self._pushed
+
+    def _take(self, push: lsp.PublishDiagnosticsParams) -> None:
+        path = self._workspace.name_of(Path(to_fs_path(push.uri) or ""))
+        if path in self._open and push.version in (None, self._open[path]):
+            self._pushed[path] = push.diagnostics
+            self._awaited.discard(path)
+            self._news.set()
+
+    def _problems(self, path: str, diagnostics: Iterable[lsp.Diagnostic]) -> Iterable[Problem]:
+        for each in sorted(diagnostics, key=lambda each: each.range.start):
+            severity = each.severity or lsp.DiagnosticSeverity.Error
+            if severity <= lsp.DiagnosticSeverity.Warning:
+                # What follows a blank line is background, such as every folder that was searched.
+                gist = each.message.strip().partition("\n\n")[0]
+                message = self._workspace.masker.mask(" ".join(gist.split()))
+                yield Problem(
+                    path=path,
+                    line=each.range.start.line + 1,
+                    is_error=severity == lsp.DiagnosticSeverity.Error,
+                    message=message[:LONGEST_MESSAGE],
+                )
+
+    def _uri(self, path: str) -> str:
+        return (self._workspace.root / path).as_uri()
+
+
+def _change(is_there: bool) -> lsp.FileChangeType:
+    # A server takes a file that it knows as changed, but may ignore a change to one that is new.
+    return lsp.FileChangeType.Created if is_there else lsp.FileChangeType.Deleted
+
+
+class _Protocol(LanguageServerProtocol):
+    def get_result_type(self, method: str) -> type[Any] | None:
+        # lsprotocol cannot read what ty, ruff and pylsp say about notebooks, so that stays untyped.
+        return None if method == lsp.INITIALIZE else super().get_result_type(method)
+
+
+class _Reader:
+    """A program's output, as pygls reads it."""
+
+    def __init__(self, program: Attached) -> None:
+        self._output = program.output
+
+    async def readline(self) -> bytes:
+        return await self._output.receive_until(b"\n", LONGEST_HEADER) + b"\n"
+
+    async def readexactly(self, n: int) -> bytes:
+        return await self._output.receive_exactly(n)
+
+
+@asynccontextmanager
+async def serving(command: Sequence[str], workspace: Workspace) -> AsyncIterator[LspClient]:
+    async with attached(workspace, command) as program, anyio.create_task_group() as tasks:
+        server = LspClient(program, workspace)
+        tasks.start_soon(server.listen)
+        yield server
+        tasks.cancel_scope.cancel()

@@ -1,0 +1,1 @@
+"""Lessons: what one session learns, kept for later ones."""

@@ -1,0 +1,95 @@
+"""The wire of the Debug Adapter Protocol: requests, their responses, and events."""
+
+import json
+from collections.abc import Callable
+from itertools import count
+from typing import Any
+
+import anyio
+
+from agents.core.tool import ToolError
+from agents.workspace.attached import Attached
+
+Body = dict[str, Any]
+
+LONGEST_HEADER = 1024
+LARGEST_MESSAGE = 16 << 20
+
+
+class AdapterGoneError(ToolError):
+    pass
+
+
+class AdapterConnection:
+    def __init__(self, adapter: Attached, on_event: Callable[[str, Body], None]) -> None:
+        self._adapter = adapter
+        self._on_event = on_event
+        self._numbers = count(1)
+        self._responses: dict[int, Body] = {}
+        self._news = anyio.Event()
+        self._is_gone = False
+
+    async def request(self, command: str, **arguments: Any) -> Body:
+        return await self.response(self.send(command, **arguments))
+
+    def send(self, command: str, **arguments: Any) -> int:
+        return self._write(type="request", command=command, arguments=arguments)
+
+    def has_failed(self, request: int) -> bool:
+        return request in self._responses and not self._responses[request].get("success")
+
+    async def response(self, request: int) -> Body:
+        await self.until(lambda: request in self._responses)
+        response = self._responses.pop(request)
+        body: Body = response.get("body") or {}
+        if not response.get("success"):
+            reason = (body.get("error") or {}).get("format") or response.get("message")
+            raise ToolError(f"The debugger says: {reason or 'that failed.'}")
+        return body
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        while not condition():
+            if self._is_gone:
+                raise AdapterGoneError(
+                    f"The debugger has ended. {self._adapter.last_words}".strip()
+                )
+            await self._news.wait()
+
+    async def listen(self) -> None:
+        """Take messages until the adapter ends or stops making sense."""
+        try:
+            while True:
+                self._take(await self._read())
+                self._announce()
+        except (anyio.IncompleteRead, anyio.DelimiterNotFound, ValueError, KeyError, TypeError):
+            await self._adapter.drain()
+            self._is_gone = True
+            self._announce()
+
+    async def _read(self) -> Any:
+        header = await self._adapter.output.receive_until(b"\r\n\r\n", LONGEST_HEADER)
+        size = int(dict(line.split(b":", 1) for line in header.splitlines())[b"Content-Length"])
+        if size > LARGEST_MESSAGE:
+            raise ValueError("the message is too large")
+        return json.loads(await self._adapter.output.receive_exactly(size))
+
+    def _take(self, message: Body) -> None:
+        match message["type"]:
+            case "response":
+                self._responses[message["request_seq"]] = message
+            case "event":
+                self._on_event(message["event"], message.get("body") or {})
+            case "request":
+                # Such as to open a terminal, which would be outside the sandbox.
+                asked = {"request_seq": message["seq"], "command": message["command"]}
+                self._write(type="response", success=False, **asked)
+
+    def _announce(self) -> None:
+        self._news.set()
+        self._news = anyio.Event()
+
+    def _write(self, **message: Any) -> int:
+        number = next(self._numbers)
+        body = json.dumps({"seq": number, **message}).encode()
+        self._adapter.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
+        return number

@@ -1,0 +1,135 @@
+"""A program under a debugger."""
+
+import sys
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import anyio
+
+from agents.core.tool import ToolError
+from agents.features.packs.debugger.connection import AdapterConnection, Body
+from agents.features.packs.pack import Adapter
+from agents.workspace.attached import Attached, attached
+from agents.workspace.excerpt import Excerpt
+from agents.workspace.workspace import Workspace
+
+Breakpoints = Mapping[Path, list[Body]]
+
+MOST_FRAMES = 20
+PAUSING = 3
+"""Seconds in which a program that runs on must come to a halt."""
+
+_RELAY = (sys.executable, "-I", "-S", "-B", str(Path(__file__).with_name("relay.py")))
+
+
+class Debuggee:
+    def __init__(self, adapter: Attached) -> None:
+        self.connection = AdapterConnection(adapter, self._take)
+        self.halt: Body | None = None
+        """Why it stands still, while it does."""
+        self.has_ended = False
+        self.exit_code: int | None = None
+        self._is_initialized = False
+        self._output = Excerpt()
+        self._files_with_breakpoints: set[Path] = set()
+
+    async def launch(self, adapter: Adapter, target: Body, breakpoints: Breakpoints) -> list[Body]:
+        """Start the program, and return what the debugger made of the breakpoints."""
+        wire = self.connection
+        await wire.request(
+            "initialize", adapterID="hive", pathFormat="path", linesStartAt1=True,
+            columnsStartAt1=True,
+        )  # fmt: skip
+        # Some adapters answer `launch` at once, and others only after `configurationDone`.
+        launching = wire.send("launch", **{**adapter.launch, **target})
+        await wire.until(lambda: self._is_initialized or wire.has_failed(launching))
+        placed = []
+        if not wire.has_failed(launching):
+            placed = await self.break_at(breakpoints)
+            if adapter.exceptions:
+                await wire.request("setExceptionBreakpoints", filters=adapter.exceptions)
+            await wire.request("configurationDone")
+        await wire.response(launching)
+        return placed
+
+    async def break_at(self, breakpoints: Breakpoints) -> list[Body]:
+        """Replace all breakpoints. Return each with its `path`, and the `line` that it got."""
+        placed = []
+        for file in sorted({*breakpoints, *self._files_with_breakpoints}):
+            wanted = breakpoints.get(file, [])
+            body = await self.connection.request(
+                "setBreakpoints", source={"path": str(file)}, breakpoints=wanted
+            )
+            pairs = zip(wanted, body.get("breakpoints", []), strict=False)
+            placed += [{**asked, **got, "path": file} for asked, got in pairs]
+        self._files_with_breakpoints = set(breakpoints)
+        return placed
+
+    async def resume(self, command: str) -> None:
+        # Cleared first, as the next halt may be announced before the response.
+        halt, self.halt = self.halt, None
+        try:
+            if halt is not None:
+                await self.connection.request(command, threadId=halt.get("threadId"))
+        except ToolError:
+            self.halt = halt
+            raise
+
+    async def come_to_rest(self, seconds: float) -> None:
+        """Wait for a halt or the end, and after that long, try to pause the program."""
+        with anyio.move_on_after(seconds):
+            await self._rest()
+            return
+        with anyio.move_on_after(PAUSING):
+            for thread in (await self.connection.request("threads"))["threads"][:1]:
+                await self.connection.request("pause", threadId=thread["id"])
+            await self._rest()
+
+    async def frames(self) -> list[Body]:
+        if self.halt is None:
+            raise ToolError("The program is running. Wait for it with `debug_step`.")
+        thread = self.halt.get("threadId")
+        body = await self.connection.request("stackTrace", threadId=thread, levels=MOST_FRAMES)
+        return list(body["stackFrames"])
+
+    async def locals(self, frame: Body) -> list[Body]:
+        scopes = (await self.connection.request("scopes", frameId=frame["id"]))["scopes"]
+        return await self.parts_of(scopes[0]) if scopes else []
+
+    async def parts_of(self, value: Body) -> list[Body]:
+        if not (reference := value.get("variablesReference")):
+            return []
+        body = await self.connection.request("variables", variablesReference=reference)
+        return list(body["variables"])
+
+    def take_output(self) -> Excerpt:
+        output, self._output = self._output, Excerpt()
+        return output
+
+    async def _rest(self) -> None:
+        await self.connection.until(lambda: self.halt is not None or self.has_ended)
+
+    def _take(self, event: str, body: Body) -> None:
+        match event:
+            case "initialized":
+                self._is_initialized = True
+            case "stopped":
+                self.halt = body
+            case "exited":
+                self.exit_code = body.get("exitCode")
+            case "terminated":
+                self.has_ended = True
+            case "output" if body.get("category") != "telemetry":
+                self._output.add(str(body.get("output", "")).encode(errors="replace"))
+
+
+@asynccontextmanager
+async def debugging(adapter: Adapter, workspace: Workspace) -> AsyncIterator[Debuggee]:
+    listens = any("{port}" in word for word in adapter.command)
+    command = [*(_RELAY if listens else ()), *adapter.command]
+    async with attached(workspace, command) as program, anyio.create_task_group() as tasks:
+        debuggee = Debuggee(program)
+        tasks.start_soon(debuggee.connection.listen)
+        yield debuggee
+        tasks.cancel_scope.cancel()

@@ -1,0 +1,250 @@
+"""The debugger's tools. A bee has one program under it at a time."""
+
+import re
+import shlex
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path, PurePath
+from typing import Any, Literal, NoReturn, Self
+
+import anyio
+from pydantic import Field, model_validator
+
+from agents.core.tool import A, Arguments, Output, ToolContext, ToolError, WorldTool
+from agents.features.packs.debugger.connection import AdapterGoneError, Body
+from agents.features.packs.debugger.debuggee import Breakpoints, Debuggee, debugging
+from agents.features.packs.debugger.view import View
+from agents.features.packs.pack import Adapter
+from agents.features.packs.programs import is_installed, missing
+from agents.workspace.errors import OutsideError
+from agents.workspace.workspace import Workspace
+
+_BREAKPOINT = re.compile(r"(?P<path>.+?):(?P<line>[1-9]\d{0,8})(?:\s+if\s+(?P<condition>.+))?")
+_STEPS = {"continue": "continue", "over": "next", "into": "stepIn", "out": "stepOut"}
+
+
+class DebuggerTool(WorldTool[A]):
+    def __init__(self, adapters: Mapping[str, Adapter]) -> None:
+        self._adapters = adapters
+
+    @property
+    def changes_files(self) -> bool:
+        return True
+
+    @abstractmethod
+    async def act(self, arguments: A, tool_context: ToolContext) -> Sequence[str]: ...
+
+    async def use(self, arguments: A, tool_context: ToolContext) -> Output:
+        await tool_context.workspace.prepare()
+        limit = tool_context.workspace.settings.command_timeout
+        limit += arguments.wait if isinstance(arguments, _Waiting) else 0
+        try:
+            with anyio.fail_after(limit):
+                return Output("\n".join(await self.act(arguments, tool_context)))
+        except OutsideError as error:
+            raise ToolError(str(error)) from None
+        except TimeoutError:
+            await _end(tool_context)
+            raise ToolError("The debugger did not answer in time, and was ended.") from None
+        except AdapterGoneError:
+            await _end(tool_context)
+            raise
+
+
+class _Waiting(Arguments):
+    wait: float = Field(default=30, gt=0, le=600)
+    """Seconds to let it run. Then it is paused where it is, which is how to find a hang."""
+
+
+class StartArguments(_Waiting):
+    program: str | None = Field(default=None, min_length=1)
+    """A script, a Go package's folder or an executable, from the root of the workspace."""
+    module: str | None = Field(default=None, pattern=r"^\w[\w.]*$")
+    """A Python module to run in place of `program`, such as pytest."""
+    arguments: list[str] = []
+    """The program's own arguments."""
+    breakpoints: list[str] = []
+    """Each like `shop.py:12`, or `shop.py:12 if net < 0`."""
+    debugger: str | None = None
+    """Leave it out to choose by the program's ending."""
+
+    @model_validator(mode="after")
+    def _name_one_target(self) -> Self:
+        if (self.program is None) == (self.module is None):
+            raise ValueError("give either `program` or `module`")
+        return self
+
+
+class Start(DebuggerTool[StartArguments]):
+    """Run a program under a debugger until a breakpoint, an uncaught exception or its end.
+
+    Shows its output, the place, the local variables and the stack. It gets no input. A program
+    that you were debugging is ended first.
+    """
+
+    name = "debug_start"
+    arguments = StartArguments
+
+    def command(self, arguments: StartArguments) -> str:
+        target = arguments.program or arguments.module or ""
+        return shlex.join(["debug", target, *arguments.arguments, *arguments.breakpoints])
+
+    async def act(self, arguments: StartArguments, tool_context: ToolContext) -> Sequence[str]:
+        workspace, adapter = tool_context.workspace, self._adapter_for(arguments)
+        target, breakpoints = _target(arguments, workspace), _read(arguments.breakpoints, workspace)
+        if not await is_installed(adapter.command[0], workspace):
+            raise missing(adapter.command[0], adapter.install)
+        await _end(tool_context)
+        start = partial(debugging, adapter, workspace)
+        debuggee = await tool_context.pool.get(_key(tool_context), start, tool_context.actor)
+        try:
+            placed = await debuggee.launch(adapter, target, breakpoints)
+        except ToolError as error:
+            # A compiler's complaints arrive as output.
+            printed = debuggee.take_output().masked(workspace.masker)
+            await _end(tool_context)
+            raise ToolError(f"{error}\n{printed}".strip()) from None
+        notes = View(debuggee, workspace).breakpoints(placed)
+        return [*notes, await _run_on(debuggee, arguments.wait, tool_context)]
+
+    def _adapter_for(self, arguments: StartArguments) -> Adapter:
+        ending = PurePath(arguments.program).suffix.lower() if arguments.program else ".py"
+        for name, adapter in self._adapters.items():
+            if arguments.debugger == name or (not arguments.debugger and ending in adapter.endings):
+                return adapter
+        raise ToolError(f"Set `debugger` to one of: {', '.join(self._adapters)}.")
+
+
+class StepArguments(_Waiting):
+    action: Literal["continue", "over", "into", "out"]
+    """Run to the next breakpoint, over this line, into its call, or out of this function."""
+
+
+class Step(DebuggerTool[StepArguments]):
+    """Let the program under the debugger go on, and show where it stops."""
+
+    name = "debug_step"
+    arguments = StepArguments
+
+    async def act(self, arguments: StepArguments, tool_context: ToolContext) -> Sequence[str]:
+        debuggee = await _current(tool_context)
+        await debuggee.resume(_STEPS[arguments.action])
+        return [await _run_on(debuggee, arguments.wait, tool_context)]
+
+
+class BreakArguments(Arguments):
+    breakpoints: list[str]
+    """Each like `shop.py:12`, or `shop.py:12 if net < 0`."""
+
+
+class Break(DebuggerTool[BreakArguments]):
+    """Replace all the breakpoints of the program under the debugger."""
+
+    name = "debug_break"
+    arguments = BreakArguments
+
+    def command(self, arguments: BreakArguments) -> str:
+        return shlex.join(["debug", *arguments.breakpoints])
+
+    async def act(self, arguments: BreakArguments, tool_context: ToolContext) -> Sequence[str]:
+        debuggee = await _current(tool_context)
+        placed = await debuggee.break_at(_read(arguments.breakpoints, tool_context.workspace))
+        return [*View(debuggee, tool_context.workspace).breakpoints(placed)] or ["No breakpoints."]
+
+
+class EvaluateArguments(Arguments):
+    expression: str = Field(min_length=1)
+    """In the program's language."""
+    frame: int = Field(default=0, ge=0)
+    """The number that the stack shows. 0 is where the program stands."""
+
+
+class Evaluate(DebuggerTool[EvaluateArguments]):
+    """Evaluate an expression in the stopped program, and show its value and its parts."""
+
+    name = "debug_evaluate"
+    arguments = EvaluateArguments
+
+    def command(self, arguments: EvaluateArguments) -> str:
+        return shlex.join(["debug", arguments.expression])
+
+    async def act(self, arguments: EvaluateArguments, tool_context: ToolContext) -> Sequence[str]:
+        debuggee = await _current(tool_context)
+        frames = await debuggee.frames()
+        if arguments.frame >= len(frames):
+            raise ToolError(f"The stack's last frame is {len(frames) - 1}.")
+        value = await debuggee.connection.request(
+            "evaluate",
+            expression=arguments.expression,
+            frameId=frames[arguments.frame]["id"],
+            context="watch",
+        )
+        parts = await debuggee.parts_of(value)
+        return [value["result"], *View(debuggee, tool_context.workspace).values(parts)]
+
+
+class Stop(DebuggerTool[Arguments]):
+    """End the program under the debugger."""
+
+    name = "debug_stop"
+    arguments = Arguments
+
+    async def act(self, arguments: Arguments, tool_context: ToolContext) -> Sequence[str]:
+        await _end(tool_context)
+        return ["No program is under the debugger now."]
+
+
+DEBUGGER_TOOLS: dict[str, type[DebuggerTool[Any]]] = {
+    tool.name: tool for tool in (Start, Step, Break, Evaluate, Stop)
+}
+
+
+def _key(tool_context: ToolContext) -> tuple[str, str]:
+    return "debugger", tool_context.actor
+
+
+async def _current(tool_context: ToolContext) -> Debuggee:
+    def refuse() -> NoReturn:
+        raise ToolError("No program is under the debugger. Start one with `debug_start`.")
+
+    return await tool_context.pool.get(_key(tool_context), refuse)
+
+
+async def _end(tool_context: ToolContext) -> None:
+    await tool_context.pool.drop(_key(tool_context))
+
+
+async def _run_on(debuggee: Debuggee, seconds: float, tool_context: ToolContext) -> str:
+    await debuggee.come_to_rest(seconds)
+    state = await View(debuggee, tool_context.workspace).state()
+    if debuggee.has_ended:
+        await _end(tool_context)
+    return state
+
+
+def _target(arguments: StartArguments, workspace: Workspace) -> Body:
+    setting = {"args": arguments.arguments, "cwd": str(workspace.root)}
+    if arguments.program is None:
+        return {"module": arguments.module, **setting}
+    return {"program": str(_existing(arguments.program, workspace)), **setting}
+
+
+def _read(breakpoints: Sequence[str], workspace: Workspace) -> Breakpoints:
+    by_file = defaultdict(list)
+    for text in breakpoints:
+        if not (parts := _BREAKPOINT.fullmatch(text.strip())):
+            raise ToolError("Write a breakpoint like `shop.py:12`, or `shop.py:12 if net < 0`.")
+        condition = {"condition": parts["condition"]} if parts["condition"] else {}
+        by_file[_existing(parts["path"], workspace)].append(
+            {"line": int(parts["line"]), **condition}
+        )
+    return by_file
+
+
+def _existing(path: str, workspace: Workspace) -> Path:
+    real = workspace.resolve(workspace.translate(path), reading=True)
+    if not real.exists():
+        raise ToolError(f"There is no {workspace.name_of(real)}. Find it with `glob`.")
+    return real

@@ -1,0 +1,76 @@
+"""What a bee is shown of a program under the debugger."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from agents.features.packs.debugger.connection import Body
+from agents.features.packs.debugger.debuggee import Debuggee
+from agents.workspace.errors import OutsideError
+from agents.workspace.workspace import Workspace
+
+MOST_VALUES = 40
+LONGEST_VALUE = 300
+LINES_AROUND = 2
+
+
+class View:
+    def __init__(self, debuggee: Debuggee, workspace: Workspace) -> None:
+        self._debuggee = debuggee
+        self._workspace = workspace
+
+    async def state(self) -> str:
+        """Return where the program is, after what it has printed since the last look."""
+        debuggee = self._debuggee
+        if debuggee.has_ended:
+            code = "" if debuggee.exit_code is None else f" with exit code {debuggee.exit_code}"
+            lines = [f"The program ended{code}."]
+        elif debuggee.halt is None:
+            lines = ["The program is still running, and could not be paused."]
+        else:
+            lines = await self._halt(debuggee.halt)
+        printed = debuggee.take_output().masked(self._workspace.masker).rstrip()
+        return "\n".join([*(["Output:", printed] if printed else []), *lines])
+
+    def breakpoints(self, placed: Sequence[Body]) -> Iterator[str]:
+        for each in placed:
+            place = f"{self._workspace.name_of(each['path'])}:{each['line']}"
+            doubt = "" if each.get("verified") else f" is not in force. {each.get('message', '')}"
+            yield f"Breakpoint {place}{doubt}".rstrip()
+
+    def values(self, variables: Sequence[Body]) -> Iterator[str]:
+        for each in variables[:MOST_VALUES]:
+            line = self._workspace.masker.mask(f"  {each['name']} = {each['value']}")
+            yield line if len(line) <= LONGEST_VALUE else f"{line[:LONGEST_VALUE]}..."
+        if len(variables) > MOST_VALUES:
+            yield f"  and {len(variables) - MOST_VALUES} more"
+
+    async def _halt(self, halt: Body) -> list[str]:
+        frames = await self._debuggee.frames()
+        why = filter(None, map(halt.get, ("reason", "text", "description")))
+        lines = [f"Stopped: {': '.join(dict.fromkeys(why))}"]
+        if frames:
+            lines += [*self._source(frames[0]), "Locals:"]
+            lines += [*self.values(await self._debuggee.locals(frames[0])), "Stack:"]
+        return lines + [f"  {depth} {self._place(frame)}" for depth, frame in enumerate(frames)]
+
+    def _place(self, frame: Body) -> str:
+        file = _file_of(frame)
+        where = f" at {self._workspace.name_of(Path(file))}:{frame['line']}" if file else ""
+        return f"{frame['name']}{where}"
+
+    def _source(self, frame: Body) -> Iterator[str]:
+        # The program chooses what its frames are called, so the path is checked like a bee's.
+        with suppress(OutsideError, OSError):
+            file, at = self._workspace.resolve(_file_of(frame), reading=True), frame["line"]
+            if not file.is_file():
+                return
+            with file.open(encoding="utf-8-sig", errors="replace") as source:
+                first = max(at - 1 - LINES_AROUND, 0)
+                for number, line in islice(enumerate(source, 1), first, at + LINES_AROUND):
+                    yield f"{'>' if number == at else ' '} {number}\t{line.rstrip()}"
+
+
+def _file_of(frame: Body) -> str:
+    return str((frame.get("source") or {}).get("path") or "")

@@ -1,0 +1,114 @@
+"""What a pack's file holds."""
+
+import shlex
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+
+from agents.features.packs.template import Template
+from agents.workspace.settings import LONGEST_TIMEOUT
+
+Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,63}$")]
+Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+Text = Annotated[str, Field(min_length=1)]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class Parameter(Table):
+    description: Text
+    type: Literal["text", "integer", "path", "paths", "switch"] = "text"
+    """A path must lie in the workspace."""
+    optional: bool = False
+    default: str | int | None = None
+    choices: dict[str, str] = {}
+    """The words that the model may give, each with what the program gets for it."""
+    word: str | None = None
+    """What a switch that is on stands for, such as `--all`."""
+
+    @model_validator(mode="after")
+    def _fit_the_type(self) -> Self:
+        if (self.type == "switch") != (self.word is not None):
+            raise ValueError("a switch needs `word`, and no other type has one")
+        if self.choices and self.type != "text":
+            raise ValueError("only text has `choices`")
+        wanted = {"integer": int, "text": str, "path": str}.get(self.type, ())
+        is_listed = not self.choices or self.default in self.choices
+        if self.default is not None and not (isinstance(self.default, wanted) and is_listed):
+            raise ValueError("`default` does not fit the type or the choices")
+        return self
+
+
+class Command(Table):
+    """One tool."""
+
+    description: Text
+    run: tuple[Text, ...] = Field(min_length=1)
+    """The program's arguments. With several lines it runs once for each, until one fails."""
+    parameters: dict[Name, Parameter] = {}
+    effect: Literal["reads", "edits", "fetches", "publishes"] = "edits"
+    """The first two stay in the workspace. The others use the network, and need approval."""
+    timeout: float | None = Field(default=None, gt=0, le=LONGEST_TIMEOUT)
+
+    @model_validator(mode="after")
+    def _use_each_parameter(self) -> Self:
+        used = {name for line in self.run for name in Template(line).names}
+        if unknown := used - self.parameters.keys():
+            raise ValueError(f"`run` has {{{min(unknown)}}}, which is not among the parameters")
+        if unused := self.parameters.keys() - used:
+            raise ValueError(f"`run` does not use the parameter {min(unused)}")
+        return self
+
+
+class Program(Table):
+    name: Text
+    install: Text
+    """How to get it, for the user who lacks it."""
+    variables: dict[Variable, str] = {}
+    """Passed on from the user's environment, or else printed by this command in the checkout."""
+    secrets: dict[Variable, str] = {}
+    """The same, but masked and optional. A program with any does not run in the workspace."""
+
+    @model_validator(mode="after")
+    def _close_their_quotes(self) -> Self:
+        for line in (*self.variables.values(), *self.secrets.values()):
+            shlex.split(line)
+        return self
+
+
+class Adapter(Table):
+    """A debugger that speaks the Debug Adapter Protocol."""
+
+    command: tuple[Text, ...] = Field(min_length=1)
+    """It talks on its standard streams, or listens on `{port}` if the command has that."""
+    install: Text
+    endings: tuple[str, ...] = ()
+    """Of the programs that it is chosen for."""
+    launch: dict[str, JsonValue] = {}
+    """Added to the arguments of the `launch` request."""
+    exceptions: tuple[str, ...] = ()
+    """The adapter's names for the exceptions to stop at."""
+
+
+class Pack(Table):
+    description: Text
+    prompt: str = ""
+    program: Program | None = None
+    tools: dict[Name, Command] = {}
+    adapters: dict[Name, Adapter] = {}
+
+    @property
+    def programs(self) -> dict[str, str]:
+        """What it can run, each with how to get it."""
+        debuggers = {each.command[0]: each.install for each in self.adapters.values()}
+        return ({self.program.name: self.program.install} if self.program else {}) | debuggers
+
+    @model_validator(mode="after")
+    def _offer_something(self) -> Self:
+        if self.tools and not self.program:
+            raise ValueError("tools need a [program] to run")
+        if not (self.tools or self.adapters):
+            raise ValueError("a pack needs at least one of [tools] and [adapters]")
+        return self

@@ -1,0 +1,96 @@
+"""Finds packs, and opens one as a capability."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from agents.core.tool import Tool, ToolContext, ToolError, ToolProvider
+from agents.features.packs.debugger.tools import DEBUGGER_TOOLS
+from agents.features.packs.pack import Pack
+from agents.features.packs.programs import is_installed, require
+from agents.features.packs.tool import PackTool
+from agents.support.config_files import files_by_name, parse_toml, read_text, validated
+from store.errors import InputError
+from store.events.capability import Capability, CapabilityTool, Contents
+
+_NAME = re.compile(r"[a-z0-9_-]+")
+
+
+def read_pack(path: Path) -> Pack:
+    text = read_text(path)
+    return validated(Pack, parse_toml(text, path), path, text)
+
+
+def find_packs(
+    folders: Sequence[Path], reserved: Collection[str]
+) -> tuple[list[Capability], dict[Path, str]]:
+    """Return the packs, and what is wrong with each file that is none.
+
+    `reserved` are the names of hive's own tools. Models refuse two tools of one name.
+    """
+    found, broken, owners = [], {}, dict.fromkeys(reserved, "hive")
+    for name, path in files_by_name(folders, ".toml").items():
+        try:
+            pack = read_pack(path)
+            _claim_names(name, pack, owners, path)
+        except InputError as error:
+            broken[path] = str(error)
+        else:
+            found.append(
+                Capability(kind="pack", name=name, description=pack.description, source=str(path))
+            )
+    return found, broken
+
+
+def _claim_names(name: str, pack: Pack, owners: dict[str, str], path: Path) -> None:
+    if not _NAME.fullmatch(name):
+        raise InputError(f"{path} cannot name a pack. Use letters, digits, - and _.")
+    tools = [*pack.tools, *(DEBUGGER_TOOLS if pack.adapters else ())]
+    if tool := min(owners.keys() & tools, default=None):
+        raise InputError(f"{path}: {owners[tool]} already has a tool {tool}. Choose another name.")
+    owners |= dict.fromkeys(tools, f"the pack {name}")
+
+
+class PackProvider(ToolProvider):
+    async def open(self, capability: Capability, context: ToolContext) -> Contents:
+        try:
+            pack = read_pack(Path(capability.source))
+        except InputError as error:
+            raise ToolError(str(error)) from None
+        if pack.program:
+            await require(pack.program, context)
+        prompt = pack.prompt.strip()
+        if pack.adapters:
+            prompt += f"\nThe debuggers: {await _debuggers(pack, context)}."
+        return Contents(prompt=prompt.strip(), tools=tuple(self._recorded(pack)))
+
+    def tool(self, capability: str, recorded: CapabilityTool) -> Tool[Any]:
+        return _tool(recorded.name, Pack.model_validate(recorded.spec))
+
+    def _recorded(self, pack: Pack) -> Iterator[CapabilityTool]:
+        """Each tool is recorded with the part of its pack that it needs."""
+        parts: dict[str, Any] = {name: {"program": True, "tools": {name}} for name in pack.tools}
+        parts |= {name: {"adapters": True} for name in DEBUGGER_TOOLS if pack.adapters}
+        for name, part in parts.items():
+            include = {"description": True, **part}
+            spec = pack.model_dump(mode="json", include=include, exclude_defaults=True)
+            yield CapabilityTool.of(_tool(name, pack).schema(), spec)
+
+
+def _tool(name: str, pack: Pack) -> Tool[Any]:
+    if pack.program and name in pack.tools:
+        return PackTool(name, pack.program, pack.tools[name])
+    return DEBUGGER_TOOLS[name](pack.adapters)
+
+
+async def _debuggers(pack: Pack, context: ToolContext) -> str:
+    """Name those that are installed."""
+    adapters = pack.adapters.items()
+    names = [
+        name for name, each in adapters if await is_installed(each.command[0], context.workspace)
+    ]
+    if not names:
+        hints = "; or ".join(f"{name} with {each.install}" for name, each in adapters)
+        raise ToolError(f"No debugger is installed. The user can get {hints}.")
+    return ", ".join(names)

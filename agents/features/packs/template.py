@@ -1,0 +1,44 @@
+"""A command line with places for a model's arguments, which it cannot break out of."""
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence, Set
+from itertools import product
+from string import Formatter
+
+from agents.core.tool import ToolError
+
+
+class Template:
+    """The line is split into words before anything is filled in, and never again."""
+
+    def __init__(self, line: str) -> None:
+        self._words = [(word, _names(word)) for word in shlex.split(line)]
+        self.names = {name for _, names in self._words for name in names}
+
+    def fill(self, values: Mapping[str, Sequence[str]], trusted: Set[str]) -> list[str]:
+        """A word comes once for each value, so that one with no value is left out.
+
+        Only the `trusted` values, which the pack itself spelt, may turn into an option.
+        """
+        return [
+            filled
+            for word, names in self._words
+            for filled in _copies(word, names, values, trusted)
+        ]
+
+
+def _names(word: str) -> list[str]:
+    fields = [(name, rest) for _, name, *rest in Formatter().parse(word) if name is not None]
+    if not all(name.isidentifier() and not any(rest) for name, rest in fields):
+        raise ValueError(f"{word} must hold a parameter as {{name}}, and a brace as {{{{ or }}}}")
+    return list(dict.fromkeys(name for name, _ in fields))
+
+
+def _copies(
+    word: str, names: Sequence[str], values: Mapping[str, Sequence[str]], trusted: Set[str]
+) -> Iterator[str]:
+    for chosen in product(*(values[name] for name in names)):
+        filled = word.format_map(dict(zip(names, chosen, strict=True)))
+        if filled.startswith("-") and not word.startswith("-") and not trusted >= {*names}:
+            raise ToolError(f"`{names[0]}` cannot start with a dash, as it would be an option.")
+        yield filled

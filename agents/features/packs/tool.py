@@ -1,0 +1,153 @@
+"""A tool that a pack declares."""
+
+import shlex
+from collections.abc import Callable, Mapping, Set
+from functools import partial
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, create_model
+
+from agents.core.tool import Arguments, Output, ToolContext, ToolError, WorldTool
+from agents.features.packs.pack import Command, Parameter, Program
+from agents.features.packs.programs import require, variables_for
+from agents.features.packs.template import Template
+from agents.workspace.errors import OutsideError, WorkspaceError
+from agents.workspace.workspace import Workspace
+
+NOT_FOUND = 127
+
+_REASONS = {
+    "fetches": "It uses the network, as the user.",
+    "publishes": "It changes something outside this machine, in the user's name.",
+}
+
+
+class PackTool(WorldTool[Arguments]):
+    def __init__(self, name: str, program: Program, command: Command) -> None:
+        self.name = name
+        self.__doc__ = command.description
+        self.arguments = arguments_for(command.parameters)
+        self.read_only = command.effect == "reads"
+        self.untrusted = command.effect in _REASONS
+        self._program = program
+        self._command = command
+
+    @property
+    def changes_files(self) -> bool:
+        return not self.read_only
+
+    def describe(self, arguments: Arguments) -> str:
+        return self.command(arguments)
+
+    def command(self, arguments: Arguments) -> str:
+        # Only `use` refuses a value: hooks read this line, and are not ready for an error.
+        return self._line(self._values(arguments, _as_operand), self._command.parameters.keys())
+
+    def writes(self, arguments: Arguments) -> list[str]:
+        if self._command.effect != "edits":
+            return []
+        values, parameters = self._values(arguments, str), self._command.parameters
+        paths = (name for name, each in parameters.items() if each.type in ("path", "paths"))
+        return [path for name in paths for path in values[name]]
+
+    def wants_network(self, arguments: Arguments) -> bool:
+        return self._command.effect in _REASONS
+
+    def reason_to_ask(self, arguments: Arguments) -> str | None:
+        return _REASONS.get(self._command.effect)
+
+    async def use(self, arguments: Arguments, context: ToolContext) -> Output:
+        workspace, program = context.workspace, self._program
+        await workspace.prepare()
+        place = partial(_inside, workspace, absolute=bool(program.secrets))
+        parameters = self._command.parameters.items()
+        spelt = {name for name, each in parameters if each.choices or each.word}
+        line = self._line(self._values(arguments, place), spelt)
+        if program.secrets:
+            # A program takes settings, and with them commands, from the folder that it runs in.
+            line = f"cd / && {line}"
+        timeout = self._command.timeout or workspace.settings.command_timeout
+        variables = await variables_for(program, context)
+        try:
+            ran = await workspace.run(
+                line, timeout, variables, network=self.wants_network(arguments)
+            )
+        except WorkspaceError as error:
+            raise ToolError(str(error)) from error
+        if ran.exit_code == NOT_FOUND:
+            await require(program, context)
+        output = ran.output.removesuffix("\n") or "[no output]"
+        if ran.exit_code is None:
+            raise ToolError(f"{output}\n[It was ended, with a limit of {timeout:g} seconds.]")
+        return Output(f"{output}\n[exit code {ran.exit_code}]")
+
+    def _values(self, arguments: Arguments, place: Callable[[str], str]) -> dict[str, list[str]]:
+        given, parameters = arguments.model_dump(by_alias=True), self._command.parameters
+        return {name: words_of(each, given[name], place) for name, each in parameters.items()}
+
+    def _line(self, values: Mapping[str, list[str]], trusted: Set[str]) -> str:
+        runs = (Template(line).fill(values, trusted) for line in self._command.run)
+        return " && ".join(shlex.join([self._program.name, *words]) for words in runs)
+
+
+def _inside(workspace: Workspace, path: str, *, absolute: bool) -> str:
+    path = workspace.translate(path)
+    try:
+        real, named = workspace.resolve(path), workspace.root / path
+        if named.is_symlink():
+            # It is the link that git should add, not what it leads to.
+            real = workspace.resolve(str(named.parent)) / named.name
+    except OutsideError as error:
+        raise ToolError(str(error)) from None
+    return str(real) if absolute else _as_operand(str(real.relative_to(workspace.root)))
+
+
+def _as_operand(path: str) -> str:
+    return f"./{path}" if path.startswith("-") else path
+
+
+_Path = Annotated[str, Field(min_length=1)]
+_TYPES: dict[str, Any] = {
+    "text": str,
+    "integer": Annotated[int, Field(ge=0)],
+    "path": _Path,
+    "paths": list[_Path],
+    "switch": bool,
+}
+
+
+def arguments_for(parameters: Mapping[str, Parameter]) -> type[Arguments]:
+    # Under aliases, since a parameter may well be called `json` or `copy`.
+    fields: dict[str, Any] = {
+        f"given_{name}": _field(name, parameter) for name, parameter in parameters.items()
+    }
+    return create_model("Arguments", __base__=Arguments, **fields)
+
+
+def words_of(parameter: Parameter, value: Any, place: Callable[[str], str]) -> list[str]:
+    """`place` turns a path into the one that the program gets."""
+    if value is None or value is False:
+        return []
+    match parameter.type:
+        case "switch":
+            return [parameter.word or ""]
+        case "path":
+            return [place(value)]
+        case "paths":
+            return [place(each) for each in value]
+    return [parameter.choices.get(value, str(value))]
+
+
+def _field(name: str, parameter: Parameter) -> tuple[Any, Any]:
+    kind: Any = Literal[tuple(parameter.choices)] if parameter.choices else _TYPES[parameter.type]
+    settings: dict[str, Any] = {"alias": name, "description": parameter.description}
+    if parameter.type == "switch":
+        settings["default"] = False
+    elif parameter.default is not None:
+        settings["default"] = parameter.default
+    elif parameter.optional:
+        kind, settings["default"] = kind | None, None
+    elif parameter.type == "paths":
+        # To most programs, no path means every path.
+        settings["min_length"] = 1
+    return kind, Field(**settings)

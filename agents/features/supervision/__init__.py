@@ -1,0 +1,1 @@
+"""Supervision: keeps the queen and every bee on course, and says how they are getting on."""

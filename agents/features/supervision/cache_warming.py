@@ -1,0 +1,88 @@
+"""Refreshes the prompt cache of an idle chat, while the user is likely to be back."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from functools import partial
+
+from agents.core.actor_context import ActorContext
+from agents.core.brains.model import model_of
+from agents.core.side_calls import SideCall, name_of
+from agents.features.supervision import work
+from judges.points.cache_warming import Warming, WarmingState
+from store.events.event import QUEEN
+from store.events.progress import CacheExpiring
+from store.journal.journal import Journal, PendingEvent
+from store.projections.budget import Need
+from store.projections.request import Request
+from store.projections.session import Session
+
+EARLIEST, LATEST = 0.8, 0.95
+"""When to refresh, as shares of the cache's life. Any later, and it might be written anew."""
+MOST_IN_A_ROW = 6
+SHORTEST_OUTPUT = 16
+LONGEST_TEXT = 600
+
+
+async def keep_warm(journal: Journal, context: ActorContext) -> None:
+    """Run until cancelled. Outside a chat, or with no judge, there is nothing to do."""
+    session = journal.session
+    while session.started.playbook.converses and context.judges.has_judge(Warming):
+        await journal.decide(partial(_expiring, session))
+        expiry = session.progress.expiry
+        assert expiry
+        # Nothing has happened since that decision, so the queen's transcript is as it was then.
+        refresh = _refresh(session, expiry.seq)
+        life = round(session.terms.progress.cache_seconds)
+        state = WarmingState(**expiry.data.model_dump(), cache_seconds=life)
+        subject = f"expiry {expiry.seq}"
+        if (
+            await context.judges.ask_if_enabled(journal, Warming, state, subject, expiry.seq)
+        ).decision:
+            await refresh.make(journal, context.world)
+
+
+def _expiring(session: Session, now: datetime) -> Iterator[PendingEvent]:
+    progress, terms = session.progress, session.terms.progress
+    if session.steering.is_engaged or QUEEN not in session.budget.last_turn:
+        return
+    began, usage = session.budget.last_turn[QUEEN]
+    refreshes = [time for time in progress.refreshes[-MOST_IN_A_ROW:] if time > began]
+    touched = max([began, *refreshes])
+    is_due = EARLIEST <= (now - touched).total_seconds() / terms.cache_seconds < LATEST
+    is_settled = progress.expiry is not None and progress.expiry.time > touched
+    is_cached = usage.cache_read or usage.cache_write
+    if not (is_due and is_cached) or is_settled or len(refreshes) == MOST_IN_A_ROW:
+        return
+    # The cap must hold even if the cache has gone, and a model with no price cannot be held to it.
+    need = _need(session)
+    if need.price and progress.warming_cost + need.cost <= terms.warming_cost:
+        reply = session.transcripts[QUEEN].reply
+        yield CacheExpiring(
+            idle_seconds=round((now - began).total_seconds()),
+            bees_at_work=len(session.swarm.working),
+            message=work.abridged(session.task_of(QUEEN), LONGEST_TEXT),
+            reply=work.abridged(reply.text if reply else "", LONGEST_TEXT),
+        )
+
+
+def _need(session: Session) -> Need:
+    # How long a model may think is a part of what is cached, and follows from the output's limit.
+    thinks = session.transcripts[QUEEN].briefing.thinking is not None
+    _, usage = session.budget.last_turn[QUEEN]
+    output = session.terms.max_output if thinks else SHORTEST_OUTPUT
+    return Need(usage.input, output, session.terms.prices.get(model_of(session, QUEEN)))
+
+
+def _refresh(session: Session, about: int) -> SideCall:
+    """Repeat the queen's last request exactly, since that is the prefix which is cached."""
+    transcript, need = session.transcripts[QUEEN], _need(session)
+    request = Request(
+        actor=name_of(QUEEN, "cache"),
+        model=model_of(session, QUEEN),
+        system=transcript.briefing.system,
+        messages=[each.message for each in transcript.window.shown if each.place < transcript.sent],
+        tools=transcript.briefing.tools,
+        max_output=need.output_tokens,
+        thinking=transcript.briefing.thinking,
+    )
+    return SideCall("cache", about, request, need)

@@ -1,0 +1,39 @@
+"""What the supervision feature adds."""
+
+from agents.core.actor_context import ActorContext
+from agents.core.feature import Feature
+from agents.core.hook import Hook
+from agents.features.supervision.cache_warming import keep_warm
+from agents.features.supervision.dead_ends import DeadEnds
+from agents.features.supervision.drift import DriftCheck
+from agents.features.supervision.goal import GoalCheck
+from agents.features.supervision.output import OutputCheck
+from agents.features.supervision.status import narrate
+from agents.features.supervision.stopping import CompletionCheck, ContinuationCheck
+from judges.points.output_drift import OutputDrift
+from judges.points.turn_completion import Completion
+from judges.points.turn_continue import Continuation
+from judges.points.turn_drift import Drift
+from judges.points.turn_rewind import DeadEnd
+from store.events.event import QUEEN
+from store.journal.journal import Journal
+from store.projections.goal import is_held
+
+
+def _hooks(journal: Journal, context: ActorContext) -> list[Hook]:
+    """Return only those that can act, so that a turn pays nothing for the others."""
+    session, actor, has_judge = journal.session, journal.actor, context.judges.has_judge
+    # The queen of a swarm answers set questions, and a plan rightly says what comes next.
+    chooses_when_to_stop = actor != QUEEN or session.is_chatting(actor)
+    wanted = {
+        DeadEnds: has_judge(DeadEnd),
+        DriftCheck: has_judge(Drift),
+        OutputCheck: has_judge(OutputDrift),
+        ContinuationCheck: has_judge(Continuation) and chooses_when_to_stop,
+        CompletionCheck: has_judge(Completion) and session.role_of(actor).makes_patches,
+        GoalCheck: is_held(session, actor),
+    }
+    return [kind(journal, context) for kind, is_wanted in wanted.items() if is_wanted]
+
+
+FEATURE = Feature(hooks=_hooks, background={"status": narrate, "cache": keep_warm})

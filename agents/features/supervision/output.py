@@ -1,0 +1,76 @@
+"""Cuts a reply that breaks a constraint while it is still being written."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from functools import partial
+
+from agents.core.hook import Hook
+from agents.features.supervision import work
+from judges.points.output_drift import OutputDrift, OutputState
+from store.events.bee import NoticeDelivered
+from store.events.progress import TextFlagged, TextStreamed
+from store.journal.journal import PendingEvent
+from store.projections.frame import Said
+from store.projections.progress import Dated
+from store.projections.request import AssistantMessage
+
+STRIDE = 600
+OVERLAP = 100
+LONGEST_PIECE = 3000
+MOST_CUTS = 2
+"""After one message. A cut attempt is paid for, and no other limit counts it."""
+
+CUT = (
+    "What you were writing was cut off and thrown away, as it broke what the user said: "
+    '"{constraint}"\nGo on from before it, and keep to that.'
+)
+
+
+class OutputCheck(Hook):
+    async def while_streaming(self) -> None:
+        constraints = (await self.frame()).constraints
+        if not constraints or work.times_told(self.transcript, "output") >= MOST_CUTS:
+            return
+        journal, sent, seen = self.journal.branch("stream"), self.transcript.sent, 0
+        while True:
+            piece = await journal.perform((TextStreamed,), partial(self._read_on, seen))
+            await journal.record(piece)
+            seen, seq = piece.length, self.session.progress.streamed[journal.actor]
+            # Aside, so that the end of the stream cannot cancel a verdict that is being paid for.
+            self.context.judges.in_background(
+                partial(self._judge, piece.text, seq, constraints, sent)
+            )
+
+    def interrupt(self, now: datetime) -> str | None:
+        flag = self._open_flag() if self.transcript.attempt else None
+        return f'It broke what the user said: "{flag.data.text}"' if flag else None
+
+    def before_turn(self) -> Iterable[PendingEvent]:
+        if flag := self._open_flag():
+            text = CUT.format(constraint=flag.data.text)
+            yield NoticeDelivered(kind="output", text=text), flag.seq
+
+    def _open_flag(self) -> Dated[TextFlagged] | None:
+        """Return the flag on the turn that is due, unless that turn was quicker than the judge."""
+        flag, transcript = self.session.progress.flags.get(self.journal.actor), self.transcript
+        if not flag or flag.data.messages != transcript.sent:
+            return None
+        since = transcript.window.entries[transcript.sent :]
+        is_over = any(isinstance(each.message, AssistantMessage) for each in since)
+        return None if is_over or work.times_told(transcript, "output", flag.seq) else flag
+
+    async def _read_on(self, seen: int) -> TextStreamed:
+        text = await self.context.world.written(self.journal.actor, seen + STRIDE)
+        return TextStreamed(text=text[max(0, seen - OVERLAP) :][-LONGEST_PIECE:], length=len(text))
+
+    async def _judge(self, text: str, piece: int, constraints: tuple[Said, ...], sent: int) -> None:
+        subject = f"{self.journal.actor} text {piece}"
+        states = {
+            f"{subject}#{number}": OutputState(text=text, constraint=said.text)
+            for number, said in enumerate(constraints)
+        }
+        rulings = await self.context.judges.ask_many(self.journal, OutputDrift, states, piece)
+        pairs = zip(constraints, rulings.values(), strict=True)
+        if broken := next((said for said, ruling in pairs if ruling.decision), None):
+            flag = TextFlagged(messages=sent, text=broken.text)
+            await self.journal.branch(subject).record((flag, piece))

@@ -1,0 +1,115 @@
+"""Sends back an actor that stops short of its task, or calls unchecked work done."""
+
+from datetime import datetime
+
+from agents.core.brains.model import has_budget
+from agents.core.hook import Hook
+from agents.core.side_calls import settle
+from agents.features.supervision import work
+from judges.points.turn_completion import Completion, CompletionState
+from judges.points.turn_continue import Continuation, ContinuationState
+from store.events.bee import NoticeDelivered, TurnCompleted
+from store.events.event import QUEEN
+from store.events.progress import NudgeWeighed
+from store.journal.journal import PendingEvent
+from store.projections.session import Session
+from store.projections.transcript import CallRecord
+
+MOST_CONTINUATIONS = 2
+LONGEST_REPLY = 1200
+MOST_LISTED = 6
+
+GO_ON = (
+    "You stopped before the work that was asked for was done. You need no leave for that, so go on "
+    "with it now. This allows nothing new: no push, publication, deletion or payment."
+)
+CHECK = (
+    "You say that it is done, but nothing has checked it since your last edit ({paths}). Run the "
+    "tests, or whatever else would show that it works. If nothing can, say that it is unchecked."
+)
+WHOLE_RESULT = "\nThen reply with your whole result again."
+
+
+def reason_to_let_go(session: Session, actor: str) -> str:
+    """Return why an actor that stops is not to be held, whatever it has left undone."""
+    if is_called_off(session, actor):
+        return "It was told to stop."
+    if actor == QUEEN and (
+        session.swarm.working or session.swarm.spawn_requests or session.patches.in_gate
+    ):
+        return "Her bees are still at work."
+    return ""
+
+
+def is_called_off(session: Session, actor: str) -> bool:
+    bee = session.swarm.bees.get(actor)
+    return actor in session.steering.stopped or (bee is not None and bee.dismissed)
+
+
+def sent_back(actor: str, kind: str, text: str) -> NoticeDelivered:
+    """A bee's last reply is all that is kept of it, so it must not be a mere postscript."""
+    return NoticeDelivered(kind=kind, text=text if actor == QUEEN else text + WHOLE_RESULT)
+
+
+class _Nudge(Hook):
+    async def nudge(self, kind: str, text: str) -> PendingEvent | None:
+        session, actor, reply = self.session, self.journal.actor, self.transcript.seq
+
+        def weigh(now: datetime) -> NudgeWeighed:
+            # A nudge that the budget cannot follow up would cost the result that there is.
+            is_spent = not has_budget(session, actor, now)
+            reason = "The budget ran out." if is_spent else reason_to_let_go(session, actor)
+            return NudgeWeighed(kind=kind, reason=reason)
+
+        weighed = await settle(self.journal, weigh, reply)
+        return None if weighed.reason else (sent_back(actor, kind, text), reply)
+
+
+class ContinuationCheck(_Nudge):
+    async def before_stop(self, reply: TurnCompleted) -> PendingEvent | None:
+        transcript, seq = self.transcript, self.transcript.seq
+        was_told_to_reply = transcript.loop_warning == len(transcript.rounds)
+        has_had_enough = work.times_told(transcript, "continue") >= MOST_CONTINUATIONS
+        if was_told_to_reply or has_had_enough or not reply.text.strip():
+            return None
+        state = ContinuationState(
+            reply=work.abridged(reply.text, LONGEST_REPLY),
+            request=work.abridged(self.task, LONGEST_REPLY),
+        )
+        subject = f"{self.journal.actor} reply {seq}"
+        ruling = await self.context.judges.ask_if_enabled(
+            self.journal, Continuation, state, subject, seq
+        )
+        return await self.nudge("continue", GO_ON) if ruling.decision else None
+
+
+class CompletionCheck(_Nudge):
+    async def before_stop(self, reply: TurnCompleted) -> PendingEvent | None:
+        began, seq = self.session.steering.job_began(self.journal.actor), self.transcript.seq
+        if work.times_told(self.transcript, "completion", began):
+            return None
+        calls = list(work.latest_calls(self.transcript, began))
+        edited = [*dict.fromkeys(path for each in calls for path in work.changed_by(each))]
+        if not edited:
+            return None
+        last = next(place for place, each in enumerate(calls) if work.changed_by(each))
+        # A command that edits may go on to check its own edit.
+        later = calls[: last + bool(work.command_of(calls[last]))]
+        state = CompletionState(
+            reply=work.abridged(reply.text, LONGEST_REPLY),
+            edited=tuple(edited[:MOST_LISTED]),
+            since_edit=tuple(map(work.described, reversed(_most_telling(later)))),
+        )
+        subject = f"{self.journal.actor} reply {seq}"
+        ruling = await self.context.judges.ask_if_enabled(
+            self.journal, Completion, state, subject, seq
+        )
+        if not ruling.decision:
+            return None
+        return await self.nudge("completion", CHECK.format(paths=", ".join(state.edited)))
+
+
+def _most_telling(calls: list[CallRecord]) -> list[CallRecord]:
+    """Keep the latest few, without letting reads and notes push out the check before them."""
+    kept = sorted(calls, key=lambda each: not work.runs_something(each))[:MOST_LISTED]
+    return [each for each in calls if each in kept]

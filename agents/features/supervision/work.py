@@ -1,0 +1,63 @@
+"""What an actor has done, read from its own transcript."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+
+from agents.builtin.tools.shell import Shell, is_test_run
+from agents.shell_rules.assessment import assess
+from store.projections.transcript import CallRecord, Transcript
+
+PROSE = (".md", ".markdown", ".rst", ".adoc")
+
+
+def times_told(transcript: Transcript, kind: str, since: int = 0) -> int:
+    """Count the notices of a kind since the user's last message, or since a later event."""
+    since = max([since, *transcript.notices["instruction"][-1:]])
+    return sum(seq > since for seq in transcript.notices[kind])
+
+
+def latest_calls(transcript: Transcript, since: int = 0) -> Iterator[CallRecord]:
+    """Yield the answered calls after an event, the latest first."""
+    for calls in takewhile(lambda calls: calls[0].turn > since, reversed(transcript.rounds)):
+        yield from reversed(calls)
+
+
+def changed_by(exchange: CallRecord) -> tuple[str, ...]:
+    """What a test run leaves behind is no edit."""
+    return exchange.changed if exchange.changed and not is_test_run(command_of(exchange)) else ()
+
+
+def command_of(exchange: CallRecord) -> str:
+    match exchange.call.tool, exchange.call.arguments:
+        case Shell.name, {"command": str(command)}:
+            return command.strip()
+    return ""
+
+
+def described(exchange: CallRecord) -> str:
+    """Return a call and how it went, such as `shell: pytest -q -> exit code 0`."""
+    if (code := exchange.exit_code) is not None:
+        return f"{exchange.summary} -> exit code {code}"
+    went_well = exchange.result and exchange.result.outcome == "ok" and not command_of(exchange)
+    return exchange.summary if went_well else f"{exchange.summary} -> failed"
+
+
+def since_last_edit(transcript: Transcript) -> tuple[list[CallRecord], CallRecord | None]:
+    """Return the calls after the last edit of code, the latest first, and that edit."""
+    later: list[CallRecord] = []
+    for exchange in latest_calls(transcript):
+        if any(not path.lower().endswith(PROSE) for path in changed_by(exchange)):
+            return later, exchange
+        later.append(exchange)
+    return later, None
+
+
+def runs_something(exchange: CallRecord) -> bool:
+    command = command_of(exchange)
+    return bool(command) and not assess(command).only_reads
+
+
+def abridged(text: str, length: int) -> str:
+    """Keep both ends, since a reply or an output says most where it starts and stops."""
+    text, half = text.strip(), length // 2
+    return text if len(text) <= length else f"{text[:half]} […] {text[-half:]}"

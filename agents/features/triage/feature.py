@@ -1,0 +1,25 @@
+"""What the triage feature adds."""
+
+from agents.core.feature import Feature
+from agents.features.triage.bisection import bisect
+from agents.features.triage.conclusion import conclude
+from agents.features.triage.guessing import guesser
+from agents.features.triage.isolation import isolate
+from agents.features.triage.repetition import repeat
+from agents.features.triage.survey import survey
+from agents.features.triage.tools.commits import DescribeCommit, ListCommits
+from agents.features.triage.tools.find_tests import FindTests
+from agents.features.triage.tools.run_tests import RunTests
+from agents.features.triage.variation import vary
+
+FEATURE = Feature(
+    tools=[FindTests(), RunTests(), ListCommits(), DescribeCommit()],
+    probes={
+        "survey": survey,
+        "repeat": guesser(repeat),
+        "isolate": guesser(isolate),
+        "vary": guesser(vary),
+        "bisect": guesser(bisect),
+        "conclude": conclude,
+    },
+)

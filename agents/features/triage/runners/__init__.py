@@ -1,0 +1,19 @@
+"""The test runners that triage understands. A new one is a file here and a name in `RUNNERS`."""
+
+from agents.features.triage.runners.cargo import CargoTest
+from agents.features.triage.runners.command import Command
+from agents.features.triage.runners.go import GoTest
+from agents.features.triage.runners.javascript import Jest, Vitest
+from agents.features.triage.runners.opaque import Opaque
+from agents.features.triage.runners.pytest import Pytest
+from agents.features.triage.runners.runner import Runner
+from agents.workspace.workspace import Workspace
+
+RUNNERS: tuple[type[Runner], ...] = (Pytest, Vitest, Jest, GoTest, CargoTest)
+
+
+def runner_for(text: str, workspace: Workspace) -> Runner:
+    command = Command.parse(text)
+    known = (runner for runner in RUNNERS if runner.arguments_at(command) is not None)
+    folder = workspace.root / workspace.translate(str(command.folder))
+    return next(known, Opaque)(command, folder.resolve())

@@ -1,0 +1,86 @@
+"""Gets one address over HTTP, within limits, and checks every hop against the address rule."""
+
+import ssl
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import httpx
+
+from agents.core.tool import ToolError
+from agents.features.web.addresses import Place, cleared
+
+REDIRECTS = 5
+SIZE = 3_000_000
+_CONNECTING = httpx.Timeout(None, connect=10)
+_HEADERS = {
+    "User-Agent": "hive",
+    "Accept": "text/markdown, text/html;q=0.9, */*;q=0.5",
+    "Accept-Encoding": "gzip",
+}
+
+
+@dataclass(frozen=True)
+class Download:
+    url: str
+    """Where the redirects ended."""
+    response: httpx.Response
+    body: bytes
+
+
+async def download(address: str, grants: Sequence[str]) -> Download:
+    try:
+        url = httpx.URL(address)
+        for _ in range(REDIRECTS + 1):
+            response, body = await _get(url, await cleared(Place.of(str(url)), grants))
+            if not response.has_redirect_location:
+                return Download(str(url), response, body)
+            url = url.join(response.headers["Location"])
+    except (httpx.HTTPError, httpx.InvalidURL, zlib.error) as error:
+        raise ToolError(f"It cannot be fetched: {str(error) or type(error).__name__}") from None
+    raise ToolError(f"It redirects more than {REDIRECTS} times.")
+
+
+async def _get(url: httpx.URL, addresses: Sequence[str]) -> tuple[httpx.Response, bytes]:
+    # The bare transport follows no redirect, keeps no cookie, and knows of no proxy or .netrc.
+    async with httpx.AsyncHTTPTransport(verify=_authorities()) as transport:
+        try:
+            response = await transport.handle_async_request(_request(url, addresses[0]))
+        except (httpx.ConnectError, httpx.ConnectTimeout):
+            if len(addresses) == 1:
+                raise
+            return await _get(url, addresses[1:])
+        return response, b"" if response.has_redirect_location else await _body(response)
+
+
+def _request(url: httpx.URL, address: str) -> httpx.Request:
+    """Go to the address that was checked. The name still picks the site and its certificate."""
+    return httpx.Request(
+        "GET",
+        url.copy_with(host=address),
+        headers=_HEADERS | {"Host": url.netloc.decode()},
+        extensions={"sni_hostname": url.raw_host.decode(), "timeout": _CONNECTING.as_dict()},
+    )
+
+
+async def _body(response: httpx.Response) -> bytes:
+    body = bytearray()
+    async for chunk in response.aiter_raw():
+        body += chunk
+        _check_size(body)
+    if response.headers.get("Content-Encoding", "").lower() == "gzip":
+        # Unpacked here, as a small body can unpack to any size.
+        body[:] = zlib.decompressobj(wbits=31).decompress(body, SIZE + 1)
+        _check_size(body)
+    return bytes(body)
+
+
+def _check_size(body: bytearray) -> None:
+    if len(body) > SIZE:
+        raise ToolError(f"It is larger than {SIZE // 1_000_000} MB, the most that `fetch` reads.")
+
+
+@cache
+def _authorities() -> ssl.SSLContext:
+    return httpx.create_ssl_context()

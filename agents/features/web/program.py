@@ -1,0 +1,24 @@
+"""Finds what the browser needs, or says how to get it."""
+
+import shutil
+from importlib.util import find_spec
+from pathlib import Path
+
+from agents.core.tool import ToolContext, ToolError
+from agents.features.web.settings import WebSettings
+
+PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+
+
+def find_browser(context: ToolContext) -> str:
+    if not find_spec("playwright"):
+        raise ToolError(
+            "The browser needs hive's `browser` extra: pipx install --force '.[browser]'"
+        )
+    chosen = context.resources[WebSettings].chromium
+    for name in [str(Path(chosen).expanduser())] if chosen else PROGRAMS:
+        if program := shutil.which(name, path=context.environ.get("PATH")):
+            return program
+    if chosen:
+        raise ToolError(f"The setting web.chromium names {chosen}, which is not a program.")
+    raise ToolError("There is no Chromium on PATH. Install one, or name it in web.chromium.")

@@ -1,0 +1,34 @@
+"""Offers the web tools as capabilities."""
+
+from typing import Any
+
+from agents.core.tool import Tool, ToolContext, ToolProvider
+from agents.features.web.browser import Browser
+from agents.features.web.fetch import Fetch
+from agents.features.web.program import find_browser
+from store.events.capability import Capability, CapabilityTool, Contents
+
+CAPABILITIES = [
+    Capability(
+        kind="web",
+        name=Fetch.name,
+        description="Read a web page, online documentation or an HTTP API's reply at a URL.",
+    ),
+    Capability(
+        kind="web",
+        name=Browser.name,
+        description="Drive a real browser: open a web app, click, fill in forms, see the page.",
+    ),
+]
+
+WEB_TOOLS: dict[str, Tool[Any]] = {Fetch.name: Fetch(), Browser.name: Browser()}
+
+
+class WebProvider(ToolProvider):
+    async def open(self, capability: Capability, context: ToolContext) -> Contents:
+        if capability.name == Browser.name:
+            find_browser(context)
+        return Contents(tools=(CapabilityTool.of(WEB_TOOLS[capability.name].schema(), None),))
+
+    def tool(self, capability: str, recorded: CapabilityTool) -> Tool[Any]:
+        return WEB_TOOLS[recorded.name]

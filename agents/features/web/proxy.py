@@ -1,0 +1,97 @@
+"""The browser's only way out: a SOCKS5 proxy that holds each connection to the address rule.
+
+Chromium hands it names unresolved, so the rule covers redirects, frames, workers and WebSockets,
+and the address that is checked is the one that is connected to.
+"""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from ipaddress import ip_address
+
+import anyio
+from anyio.abc import ByteStream, SocketAttribute
+from anyio.streams.buffered import BufferedByteStream
+
+from agents.core.tool import ToolError
+from agents.features.web.addresses import NeedsGrantError, Place, cleared
+
+BYTES_A_STEP = 200_000_000
+LOOPBACK = "127.0.0.1"
+
+_NO_AUTHENTICATION = b"\5\0"
+_CONNECTED, _FAILED = (b"\5" + status + b"\0\1" + bytes(6) for status in (b"\0", b"\1"))
+_ADDRESS_SIZES = {1: 4, 4: 16}
+_BROKEN = (OSError, anyio.BrokenResourceError, anyio.ClosedResourceError, anyio.IncompleteRead)
+
+
+class Proxy:
+    def __init__(self, port: int) -> None:
+        self.url = f"socks5://{LOOPBACK}:{port}"
+        self.renew(())
+
+    def renew(self, grants: Sequence[str]) -> None:
+        """Start a step."""
+        self.refused: set[Place] = set()
+        self.failed: dict[Place, str] = {}
+        """Why other places were not reached. Chromium would only blame the proxy."""
+        self._grants = grants
+        self._bytes_left = BYTES_A_STEP
+
+    async def serve(self, stream: ByteStream) -> None:
+        with suppress(ValueError, *_BROKEN):
+            async with BufferedByteStream(stream) as browser:
+                server = await self._connect(await _wanted(browser))
+                if server is None:
+                    await browser.send(_FAILED)
+                    return
+                async with server:
+                    await browser.send(_CONNECTED)
+                    await self._relay(browser, server)
+
+    async def _connect(self, place: Place) -> ByteStream | None:
+        try:
+            for address in await cleared(place, self._grants):
+                with suppress(OSError), anyio.fail_after(10):
+                    return await anyio.connect_tcp(address, place.port)
+            self.failed[place] = f"Nothing answers at {place}."
+        except NeedsGrantError:
+            self.refused.add(place)
+        except ToolError as error:
+            self.failed[place] = str(error)
+        return None
+
+    async def _relay(self, browser: ByteStream, server: ByteStream) -> None:
+        async def pump(source: ByteStream, sink: ByteStream) -> None:
+            with suppress(anyio.EndOfStream, *_BROKEN):
+                while self._bytes_left > 0:
+                    chunk = await source.receive()
+                    self._bytes_left -= len(chunk)
+                    await sink.send(chunk)
+            pumps.cancel_scope.cancel()
+
+        async with anyio.create_task_group() as pumps:
+            pumps.start_soon(pump, browser, server)
+            pumps.start_soon(pump, server, browser)
+
+
+async def _wanted(browser: BufferedByteStream) -> Place:
+    _, methods = await browser.receive_exactly(2)
+    await browser.receive_exactly(methods)
+    await browser.send(_NO_AUTHENTICATION)
+    *_, kind = await browser.receive_exactly(4)
+    if kind in _ADDRESS_SIZES:
+        host = str(ip_address(await browser.receive_exactly(_ADDRESS_SIZES[kind])))
+    else:
+        [size] = await browser.receive_exactly(1)
+        host = (await browser.receive_exactly(size)).decode("ascii")
+    return Place(host, int.from_bytes(await browser.receive_exactly(2)))
+
+
+@asynccontextmanager
+async def open_proxy() -> AsyncIterator[Proxy]:
+    listener = await anyio.create_tcp_listener(local_host=LOOPBACK)
+    async with listener, anyio.create_task_group() as tasks:
+        proxy = Proxy(listener.extra(SocketAttribute.local_port))
+        tasks.start_soon(listener.serve, proxy.serve)
+        yield proxy
+        tasks.cancel_scope.cancel()

@@ -1,0 +1,182 @@
+"""One bee's part of the browser: its own cookies, pages and proxy."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from importlib.resources import files
+from typing import Any
+
+import anyio
+from playwright.async_api import Browser, BrowserContext, Dialog, Error, Page, Request
+
+from agents.core.tool import ToolError
+from agents.features.web.addresses import Place
+from agents.features.web.proxy import Proxy, open_proxy
+from agents.features.web.view import Step, View
+from store.masking import Masker
+
+MOST = {"characters": 500_000, "elements": 500}
+REMARKS = 5
+PAGES = 8
+ACTING_MS = 5000
+QUIET_SECONDS = 0.2
+SETTLING_SECONDS = 3
+
+_DESCRIBE = files(__package__).joinpath("view.js").read_text(encoding="utf-8")
+_NUMBER = "data-hive-number"
+_CONTROLS = (
+    "a[href], button, input, select, textarea, summary, [onclick], [contenteditable=true], "
+    "[role=button], [role=link], [role=tab], [role=menuitem], [role=option], [role=checkbox], "
+    "[role=radio], [role=switch]"
+)
+
+
+class Tab:
+    def __init__(self, context: BrowserContext, proxy: Proxy, masker: Masker) -> None:
+        self._context = context
+        self._proxy = proxy
+        self._masker = masker
+        self._next_number = 1
+        self._loading: set[Request] = set()
+        self.begin(())
+        context.on("page", self._opened)
+        context.on("dialog", self._answer)
+        context.on("weberror", lambda failed: self._remark(f"Script error: {failed.error.message}"))
+        context.on("request", lambda request: self._loading.add(request))
+        context.on("requestfinished", lambda request: self._loading.discard(request))
+        context.on("requestfailed", self._failed)
+
+    def begin(self, grants: Sequence[str]) -> None:
+        """Forget what the step before was allowed, and what happened in it."""
+        self._proxy.renew(grants)
+        self._remarks: list[str] = []
+        self._unreached: list[str] = []
+        self._confirms = False
+        self._loading.clear()
+
+    async def open(self, url: str) -> None:
+        page = self._page if self._context.pages else await self._context.new_page()
+        try:
+            response = await page.goto(url, wait_until="domcontentloaded", timeout=0)
+        except Error:
+            # Chromium's page about the error is still to come, and would break off the next one.
+            await _close(page)
+            await self._context.new_page()
+            if failure := self._failure():
+                raise ToolError(failure) from None
+            if not self._wanted():
+                raise
+        else:
+            if response and not response.ok:
+                self._remark(f"The server answered with status {response.status}.")
+        await self._settle()
+
+    async def back(self) -> None:
+        page, url = self._page, self._page.url
+        await page.go_back(wait_until="commit", timeout=0)
+        if page.url == url and len(self._context.pages) > 1:
+            await page.close()
+        await self._settle()
+
+    async def take(self, step: Step, *, is_approved: bool) -> None:
+        # A yes was given to the element and the form as they were then.
+        if step.element not in (await self.view()).elements:
+            raise ToolError("The page has changed, so nothing was done. Look again.")
+        self._confirms = is_approved
+        control = self._page.locator(f"[{_NUMBER}='{step.element.number}']")
+        if step.action == "click":
+            await control.click(timeout=ACTING_MS, no_wait_after=True)
+        elif step.action == "enter":
+            await control.press("Enter", timeout=ACTING_MS, no_wait_after=True)
+        elif step.element.kind == "choice":
+            await control.select_option(label=step.text, timeout=ACTING_MS)
+        else:
+            await control.fill(step.text, timeout=ACTING_MS)
+        await self._settle()
+        self._confirms = False
+
+    async def view(self) -> View:
+        try:
+            seen = await self._describe()
+        except Error:  # The page may have given way to another at that moment.
+            await self._settle()
+            seen = await self._describe()
+        refused = ", ".join(sorted(map(str, self._proxy.refused))[:REMARKS])
+        remarks = [f"Not loaded, as private addresses need a grant: {refused}."] if refused else []
+        remarks += filter(None, [self._failure()])
+        view = View.model_validate(
+            self._masker.mask_json(seen | {"remarks": self._remarks + remarks})
+        )
+        view.wanted = self._wanted()
+        self._next_number = max([self._next_number, *(each.number + 1 for each in view.elements)])
+        return view
+
+    async def _describe(self) -> Any:
+        await self._page.wait_for_load_state("domcontentloaded", timeout=0)
+        given = {"attribute": _NUMBER, "next": self._next_number, "most": MOST}
+        return await self._page.locator(_CONTROLS).evaluate_all(_DESCRIBE, given)
+
+    @property
+    def _page(self) -> Page:
+        if not self._context.pages:
+            raise ToolError("No page is open, or it has been closed since. Use `open`.")
+        return self._context.pages[-1]
+
+    async def _settle(self) -> None:
+        """Wait for what the step set off, but not for a page that never falls quiet."""
+        with anyio.move_on_after(SETTLING_SECONDS):
+            while True:
+                await anyio.sleep(QUIET_SECONDS)
+                if not self._loading:
+                    return
+
+    def _wanted(self) -> tuple[Place, str] | None:
+        places = ((Place.of(url), url) for url in self._unreached)
+        return next((each for each in places if each[0] in self._proxy.refused), None)
+
+    def _failure(self) -> str | None:
+        """Say why a page that the tab was sent to could not be reached."""
+        return next(filter(None, map(self._proxy.failed.get, map(Place.of, self._unreached))), None)
+
+    def _failed(self, request: Request) -> None:
+        self._loading.discard(request)
+        if request.is_navigation_request() and request.url.startswith("http"):
+            with suppress(Error):  # The first request of a pop-up has no frame yet.
+                if request.frame.parent_frame:
+                    return
+            self._unreached.append(request.url)
+
+    async def _opened(self, page: Page) -> None:
+        page.on("crash", _close)
+        if len(self._context.pages) > PAGES:
+            await _close(self._context.pages[0])
+
+    async def _answer(self, dialog: Dialog) -> None:
+        accepts = self._confirms or dialog.type in ("alert", "beforeunload")
+        self._remark(f"A dialog was {'accepted' if accepts else 'dismissed'}: {dialog.message}")
+        with suppress(Error):
+            await (dialog.accept() if accepts else dialog.dismiss())
+
+    def _remark(self, text: str) -> None:
+        if len(self._remarks) < REMARKS:
+            self._remarks.append(text)
+
+
+async def _close(page: Page) -> None:
+    with suppress(Error):
+        await page.close()
+
+
+@asynccontextmanager
+async def open_tab(browser: Browser, masker: Masker) -> AsyncIterator[Tab]:
+    async with open_proxy() as proxy:
+        context = await browser.new_context(
+            # Left to itself, Chromium goes round a proxy to loopback and link-local addresses.
+            proxy={"server": proxy.url, "bypass": "<-loopback>"},
+            accept_downloads=False,
+            service_workers="block",
+        )
+        try:
+            yield Tab(context, proxy, masker)
+        finally:
+            with anyio.move_on_after(5, shield=True), suppress(Error):
+                await context.close()

@@ -1,0 +1,103 @@
+"""What a bee sees of a page, and the steps that it can take there. These are plain values."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel
+
+from agents.features.web.addresses import Place
+from agents.features.web.parts import part_of
+
+PART = 10_000
+
+Short = Annotated[str, AfterValidator(lambda text: text[:150])]
+Long = Annotated[str, AfterValidator(lambda text: text[:1500])]
+
+_COMMITS = {
+    "delete": r"delete|remove|erase|destroy|discard|drop|purge|wipe|revoke|deactivate|terminate"
+    r"|trash|unsubscribe|(?:close|cancel)\W(?:\w+\W)?(?:account|order|subscription)",
+    "pay for": r"pay|buy|purchase|checkout|donate|subscribe|transfer|(?:place|complete)\W"
+    r"(?:\w+\W)?order|order\Wnow",
+    "submit": r"submit|send|save|confirm|publish|post|approve|merge|deploy|sign\Wup",
+}
+_ANY_WORD = {deed: re.compile(rf"\b(?:{words})\b", re.I) for deed, words in _COMMITS.items()}
+
+
+class Element(BaseModel):
+    number: int
+    kind: Literal["link", "button", "field", "choice", "checkbox"]
+    name: Short
+    value: Short = ""
+    options: tuple[Short, ...] = ()
+    href: Short = ""
+    form: Long | None = None
+    """What its form would send, and where to. None for a search, and where there is no form."""
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name!r}"
+
+    @property
+    def line(self) -> str:
+        value = f" = {self.value!r}" if self.value else ""
+        options = f" of {list(self.options)}" if self.options else ""
+        return f"[{self.number}] {self}{value}{options} {self.href}".rstrip()
+
+
+@dataclass(frozen=True)
+class Step:
+    action: Literal["click", "type", "enter"]
+    element: Element
+    text: str = ""
+
+    def __str__(self) -> str:
+        verb = {"click": "click", "type": f"put {self.text!r} in", "enter": "press Enter in"}
+        return f"{verb[self.action]} {self.element}"
+
+    @property
+    def commitment(self) -> str | None:
+        """What a rule finds that the step would do: submit, pay for or delete something."""
+        element = self.element
+        if self.action == "type":
+            return None
+        for deed, words in _ANY_WORD.items():
+            # A link's name is mostly a heading, such as "How to delete a branch".
+            if (words.match if element.kind == "link" else words.search)(element.name):
+                return deed
+        sends = element.kind == "button" or self.action == "enter"
+        return "submit" if sends and element.form is not None else None
+
+
+class View(BaseModel):
+    url: Long
+    title: Short
+    text: str
+    elements: tuple[Element, ...]
+    remarks: tuple[Long, ...] = ()
+    """Dialogs, errors of scripts, and what was refused."""
+    wanted: tuple[Place, str] | None = None
+    """A place that needs a grant, and the page there that the tab was sent to."""
+
+    def shown(self, part: int) -> str:
+        controls = "\n".join(element.line for element in self.elements)
+        return "\n\n".join(
+            (
+                f"{self.title}\n{self.url}".strip(),
+                *self.remarks,
+                part_of(self.text, part, PART),
+                f"Controls:\n{part_of(controls, part, PART)}",
+            )
+        )
+
+    def steps(self, values: Sequence[str]) -> Iterator[tuple[str, Step]]:
+        """Yield each possible step with a short name. Only the bee's own values are typed."""
+        for element in self.elements:
+            if element.kind not in ("field", "choice"):
+                yield f"click_{element.number}", Step("click", element)
+                continue
+            for index, text in enumerate(element.options or values):
+                if text != element.value:
+                    yield f"type_{element.number}_{index}", Step("type", element, text)
+            if element.kind == "field" and element.value:
+                yield f"enter_{element.number}", Step("enter", element)

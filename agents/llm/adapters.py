@@ -1,0 +1,115 @@
+"""Sets pydantic-ai up for an endpoint, importing only the SDK that it needs."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, cast
+
+import httpx2
+from pydantic_ai.models import Model, infer_model
+from pydantic_ai.profiles.anthropic import ANTHROPIC_THINKING_BUDGET_MAP
+from pydantic_ai.profiles.openai import OpenAIModelProfile, openai_model_profile
+from pydantic_ai.providers import Provider, infer_provider_class
+from pydantic_ai.settings import ModelSettings
+
+from agents.llm.providers import PROVIDERS, Endpoint
+from store.projections.request import Request
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI
+
+LEAST_THINKING_BUDGET = 1024
+NO_KEY = "none"
+"""Sent to a server that needs no key. Given nothing, an SDK would look for credentials itself."""
+
+
+def build_model(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:
+    build = {"anthropic": _messages_model, "openai": _responses_model}
+    return build.get(endpoint.provider, _chat_model)(endpoint, http)
+
+
+def build_settings(model: Model, endpoint: Endpoint, request: Request) -> ModelSettings:
+    settings = ModelSettings(
+        max_tokens=request.max_output, cache=True, extra_headers={"X-Hive-Actor": request.actor}
+    )
+    return cast(ModelSettings, {**settings, **_thinking(model, endpoint, request)})
+
+
+def _thinking(model: Model, endpoint: Endpoint, request: Request) -> dict[str, object]:
+    # Over Chat Completions, newer GPT models take either tools or reasoning.
+    either = model.profile.get("openai_chat_function_tools_require_reasoning_off")
+    if either and request.tools and endpoint.provider != "openai":
+        return {"thinking": False}
+    if request.thinking is None:
+        return {}
+    if model.system != "anthropic" or model.profile.get("anthropic_supports_adaptive_thinking"):
+        return {"thinking": request.thinking}
+    # Older Claude models think within a budget, which comes out of `max_tokens`.
+    budget = min(ANTHROPIC_THINKING_BUDGET_MAP[request.thinking], request.max_output // 2)
+    if budget < LEAST_THINKING_BUDGET:
+        return {}
+    return {"anthropic_thinking": {"type": "enabled", "budget_tokens": budget}}
+
+
+def _messages_model(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:
+    from anthropic import AsyncAnthropic
+    from pydantic_ai.models.anthropic import AnthropicModel
+    from pydantic_ai.providers.anthropic import AnthropicProvider
+
+    sdk = AsyncAnthropic(
+        base_url=endpoint.url, api_key=endpoint.key or NO_KEY, http_client=http, max_retries=0
+    )
+    return AnthropicModel(endpoint.model, provider=AnthropicProvider(anthropic_client=sdk))
+
+
+def _openai_sdk(endpoint: Endpoint, http: httpx2.AsyncClient) -> "AsyncOpenAI":
+    from openai import AsyncOpenAI, omit
+
+    key = endpoint.key or NO_KEY
+    sdk = AsyncOpenAI(base_url=endpoint.url, api_key=key, http_client=http, max_retries=0)
+    if endpoint.provider in ("openai", "openai-chat"):
+        return sdk
+    # The SDK makes headers of OPENAI_* variables, which no other provider should see.
+    headers: dict[str, Any] = {
+        name: omit
+        for name in sdk.default_headers
+        if name not in ("Accept", "Content-Type", "User-Agent")
+    }
+    return sdk.with_options(default_headers=headers | {"Authorization": f"Bearer {key}"})
+
+
+def _responses_model(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:
+    from pydantic_ai.models.openai import OpenAIResponsesModel, OpenAIResponsesModelSettings
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    return OpenAIResponsesModel(
+        endpoint.model,
+        provider=OpenAIProvider(openai_client=_openai_sdk(endpoint, http)),
+        settings=OpenAIResponsesModelSettings(openai_store=False),
+    )
+
+
+def _chat_model(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
+
+    sdk = _openai_sdk(endpoint, http)
+    # Without this, a stream that was cut off passes for a whole reply.
+    profile = OpenAIModelProfile(openai_chat_streaming_requires_finish_reason=True)
+    if _is_unknown_server(endpoint):
+        # Every server knows `max_tokens`. Some ignore its newer name, and so the limit.
+        profile["openai_chat_supports_max_completion_tokens"] = False
+        generic = OpenAICompatibleProvider(endpoint.provider, openai_client=sdk)
+        return OpenAIChatModel(endpoint.model, provider=generic, profile=profile)
+    provider_class: Callable[..., Provider[Any]] = infer_provider_class(endpoint.provider)
+    provider = provider_class(openai_client=sdk)
+    # pydantic-ai knows which class suits the provider, but that way in takes no profile.
+    inferred = infer_model(f"{endpoint.provider}:{endpoint.model}", lambda _: provider)
+    assert isinstance(inferred, OpenAIChatModel)
+    return type(inferred)(endpoint.model, provider=provider, profile=profile)
+
+
+def _is_unknown_server(endpoint: Endpoint) -> bool:
+    if endpoint.provider != "openai-chat":
+        return endpoint.provider not in PROVIDERS
+    # Behind a gateway, OpenAI's reasoning models still need OpenAI's own rules.
+    reasons = openai_model_profile(endpoint.model).get("openai_supports_reasoning")
+    return endpoint.is_custom and not reasons

@@ -1,0 +1,131 @@
+"""Says why an attempt failed, and whether another could succeed."""
+
+import json
+
+from pydantic_ai import exceptions as errors
+
+from agents.llm.providers import Endpoint
+from store.events.bee import FailureKind, TurnFailed
+from store.masking import Masker
+
+LONGEST_DETAIL = 280
+
+
+class UnfinishedError(Exception):
+    """The stream ended, and the server had not said that the reply was whole."""
+
+
+# The first match counts, so a class stands before its base.
+_KINDS: list[tuple[type[Exception], FailureKind]] = [
+    (errors.ModelQuotaExceededError, "quota"),
+    (errors.ModelRateLimitError, "rate_limit"),
+    (errors.ModelOverloadedError, "overloaded"),
+    (errors.ModelContextWindowExceededError, "overflow"),
+    (errors.ModelAuthenticationError, "auth"),
+    (errors.ModelRequestRejectedError, "rejected"),
+    (errors.ModelConnectionError, "connection"),
+    (TimeoutError, "connection"),
+    (UnfinishedError, "connection"),
+    (errors.UserError, "rejected"),
+]
+_PASSING: set[FailureKind] = {"rate_limit", "overloaded", "connection", "server"}
+_CAUSES: dict[FailureKind, str] = {
+    "quota": "The account at {host} is out of credit or over its spending limit",
+    "rate_limit": "{host} is limiting the rate of requests",
+    "overloaded": "{host} is overloaded",
+    "overflow": "The conversation is too long for the context window of {model}",
+    "auth": "{host} refused the key",
+    "rejected": "{host} rejected the request for {model}",
+    "connection": "The connection to {host} failed",
+    "server": "{host} failed to answer",
+}
+
+
+def describe_failure(
+    error: Exception, endpoint: Endpoint, masker: Masker, *, begun: bool
+) -> TurnFailed:
+    kind = _kind(error)
+    return TurnFailed(
+        kind=kind,
+        message=_message(error, kind, endpoint, masker),
+        ending="cut" if begun else "failed",
+        retryable=_is_retryable(error, kind),
+        retry_after=error.retry_after if isinstance(error, errors.ModelAPIError) else None,
+    )
+
+
+def _kind(error: Exception) -> FailureKind:
+    if isinstance(error, errors.ModelAPIError) and "exceed_context_size_error" in str(error.body):
+        return "overflow"  # llama.cpp's own name for it
+    for category, kind in _KINDS:
+        if isinstance(error, category):
+            return kind
+    if isinstance(error, errors.ModelHTTPError) and error.status_code < 500:
+        return "server" if error.status_code == 409 else "rejected"
+    return "server"
+
+
+def _is_retryable(error: Exception, kind: FailureKind) -> bool:
+    if isinstance(error, errors.ModelHTTPError) and kind not in ("quota", "overflow"):
+        advice = (error.headers or {}).get("x-should-retry")
+        if advice in ("true", "false"):
+            return advice == "true"
+    return kind in _PASSING
+
+
+def _message(error: Exception, kind: FailureKind, endpoint: Endpoint, masker: Masker) -> str:
+    cause = _CAUSES[kind].format(host=endpoint.host, model=endpoint.model)
+    if isinstance(error, errors.ModelHTTPError):
+        cause += f" (HTTP {error.status_code})"
+    # Masked before it is cut, or the cut could leave half a secret that no longer matches.
+    detail = _one_line(masker.mask(_detail(error, endpoint)))
+    message = f"{cause}: {detail.rstrip('.')}." if detail else f"{cause}."
+    return masker.mask(message + _remedy(error, kind, endpoint))
+
+
+def _remedy(error: Exception, kind: FailureKind, endpoint: Endpoint) -> str:
+    if kind == "overflow":
+        return " Set [context] window to the model's size, or use a model with a larger one."
+    settings = f"providers.{endpoint.provider}"
+    match error:
+        case errors.ModelAuthenticationError():
+            return f" Check {endpoint.key_variable or f'{settings}.api_key_env'}."
+        case errors.ModelNotFoundError() | errors.ModelEmptyResponseError():
+            return " Check the model's name and the provider's address."
+        case TimeoutError():
+            return f" If the server is only slow, raise {settings}.timeout."
+    return ""
+
+
+def _one_line(text: str) -> str:
+    start = "".join(each if each.isprintable() else " " for each in text[:LONGEST_DETAIL])
+    return " ".join(start.split()) + ("…" if len(text) > LONGEST_DETAIL else "")
+
+
+def _detail(error: Exception, endpoint: Endpoint) -> str:
+    match error:
+        case TimeoutError():
+            return f"nothing came for {endpoint.timeout:g} s"
+        case UnfinishedError():
+            return "the reply broke off before its end"
+        case errors.ModelHTTPError(body=body):
+            return _server_words(body)
+        case errors.ModelConnectionError(message=message):
+            return str(_root_cause(error)) or message
+        case errors.ModelAPIError(message=message):
+            return message
+    return f"{type(error).__name__}: {error}"
+
+
+def _root_cause(error: BaseException) -> BaseException:
+    """An SDK says only "Connection error". What lies under it tells DNS from a certificate."""
+    return _root_cause(error.__cause__) if error.__cause__ else error
+
+
+def _server_words(body: object) -> str:
+    match body:
+        case {"error": inner} | {"message": inner} | {"detail": inner}:
+            return _server_words(inner)
+        case str():
+            return body
+    return json.dumps(body, default=str) if body else ""

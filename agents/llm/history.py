@@ -1,0 +1,118 @@
+"""Turns hive's request into pydantic-ai's, in a form that every wire accepts."""
+
+import hashlib
+import re
+
+from pydantic_ai.messages import (
+    INVALID_JSON_KEY,
+    InstructionPart,
+    ModelMessage,
+    ModelRequest,
+    ModelResponse,
+    ModelResponsePart,
+    TextPart,
+    ToolCallPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.tools import ToolDefinition
+
+from agents.llm.native import from_native
+from agents.llm.text import well_formed
+from store.projections.request import AssistantMessage, Request, ToolMessage, UserMessage
+
+EMPTY = "(empty)"
+"""Stands in for blank content, which Anthropic refuses."""
+
+
+def to_parameters(request: Request) -> ModelRequestParameters:
+    tools = [
+        ToolDefinition(
+            name=tool.name,
+            description=tool.description,
+            parameters_json_schema=tool.parameters,
+            # Strict mode would make a model fill in every optional argument.
+            strict=False,
+        )
+        for tool in request.tools
+    ]
+    system = [InstructionPart(well_formed(request.system))] if request.system.strip() else []
+    return ModelRequestParameters(function_tools=tools, instruction_parts=system)
+
+
+def to_history(request: Request, *, for_anthropic: bool) -> list[ModelMessage]:
+    # Only Anthropic has a flag for a failed call. Elsewhere its result would be rewritten as JSON.
+    history = _merged(request, flag_errors=for_anthropic)
+    if for_anthropic:
+        _mend_call_ids(history)
+    return history
+
+
+def _merged(request: Request, *, flag_errors: bool) -> list[ModelMessage]:
+    history: list[ModelMessage] = []
+    unanswered: list[UserMessage | ToolMessage] = []
+    for message in request.messages:
+        if not isinstance(message, AssistantMessage):
+            unanswered.append(message)
+            continue
+        if unanswered:
+            history.append(_request(unanswered, flag_errors))
+            unanswered = []
+        history.append(_response(message, request.model))
+    return [*history, _request(unanswered, flag_errors)] if unanswered else history
+
+
+def _request(messages: list[UserMessage | ToolMessage], flag_errors: bool) -> ModelRequest:
+    parts: list[ToolReturnPart | UserPromptPart] = [
+        ToolReturnPart(
+            tool_name=_identifier(message.call.tool),
+            content=_content(message.text),
+            tool_call_id=message.call.id,
+            outcome="failed" if message.failed and flag_errors else "success",
+        )
+        for message in messages
+        if isinstance(message, ToolMessage)
+    ]
+    # The chat templates of many open models refuse two user messages in a row.
+    if texts := [message.text for message in messages if isinstance(message, UserMessage)]:
+        parts.append(UserPromptPart(_content("\n\n".join(texts))))
+    return ModelRequest(parts)
+
+
+def _response(message: AssistantMessage, model: str) -> ModelResponse:
+    response = from_native(message.native, model) or _neutral_response(message)
+    for call in response.tool_calls:
+        call.tool_name = _identifier(call.tool_name)
+        if isinstance(call.args, str):
+            # Left as text, they might be parsed again and pass for an object this time.
+            call.args = {INVALID_JSON_KEY: call.args}
+    return response
+
+
+def _neutral_response(message: AssistantMessage) -> ModelResponse:
+    parts: list[ModelResponsePart] = [
+        ToolCallPart(call.tool, call.arguments, call.id) for call in message.calls
+    ]
+    if message.text.strip() or not parts:
+        parts.insert(0, TextPart(_content(message.text)))
+    return ModelResponse(parts)
+
+
+def _mend_call_ids(history: list[ModelMessage]) -> None:
+    """Replace ids that Anthropic refuses, which another model of the session may have made."""
+    for message in history:
+        for part in message.parts:
+            if isinstance(part, ToolCallPart | ToolReturnPart):
+                old = part.tool_call_id
+                if _identifier(old) != old:
+                    part.tool_call_id = hashlib.sha256(old.encode()).hexdigest()[:24]
+
+
+def _content(text: str) -> str:
+    return well_formed(text) if text.strip() else EMPTY
+
+
+def _identifier(name: str) -> str:
+    # A model can call a name that its own provider then refuses to be sent.
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "_"

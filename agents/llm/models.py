@@ -1,0 +1,89 @@
+"""The one way to a chat model."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Self
+
+import anyio
+
+from agents.llm.prices import Prices
+from agents.llm.providers import Endpoint, find_endpoint
+from agents.llm.settings import PriceSettings, ProviderSettings
+from store.errors import InputError
+from store.events.bee import TurnCompleted, TurnFailed
+from store.events.session import Price
+from store.masking import Masker
+from store.projections.request import Request
+
+if TYPE_CHECKING:
+    from agents.llm.client import Client
+
+
+class Models:
+    """Every model of a session. Leaving the `async with` closes their connections."""
+
+    def __init__(
+        self,
+        environ: Mapping[str, str],
+        providers: Mapping[str, ProviderSettings],
+        prices: Mapping[str, PriceSettings],
+        masker: Masker,
+    ) -> None:
+        self._environ = environ
+        self._providers = providers
+        self._prices = Prices(prices)
+        self._masker = masker
+        self._clients: dict[str, Client] = {}
+        self._loading = anyio.Lock()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        with anyio.CancelScope(shield=True):
+            while self._clients:
+                await self._clients.popitem()[1].close()
+
+    def check(self, name: str) -> None:
+        """Raise `InputError` if the model could not be called. Uses no network."""
+        self._find(name)
+
+    def ceiling(self, name: str) -> Price | None:
+        """The most that a million tokens can cost, or None if the price is unknown."""
+        return self._prices.ceiling(name)
+
+    async def complete(
+        self, request: Request, preview: Callable[[str], None]
+    ) -> TurnCompleted | TurnFailed:
+        """Make one attempt at a turn. `preview` gets the text as it arrives, not yet masked."""
+        try:
+            client = await self._client(request.model)
+        except InputError as error:
+            return TurnFailed(kind="rejected", message=self._masker.mask(str(error)))
+        except Exception as error:
+            # An SDK can object to a model's name or to a proxy variable, or be badly installed.
+            message = f"{request.model} could not be set up: {type(error).__name__}: {error}"
+            return TurnFailed(kind="rejected", message=self._masker.mask(message))
+        return await client.complete(request, preview)
+
+    def _find(self, name: str) -> Endpoint:
+        endpoint = find_endpoint(name, self._environ, self._providers)
+        # The user may have given the key's variable a name that does not look secret.
+        self._masker.learn([endpoint.key or ""])
+        return endpoint
+
+    async def _client(self, name: str) -> "Client":
+        if name not in self._clients:
+            async with self._loading:
+                if name not in self._clients:
+                    endpoint = self._find(name)
+                    # Importing an SDK takes seconds, in which other actors must keep running.
+                    self._clients[name] = await anyio.to_thread.run_sync(
+                        self._load, name, endpoint, abandon_on_cancel=True
+                    )
+        return self._clients[name]
+
+    def _load(self, name: str, endpoint: Endpoint) -> "Client":
+        from agents.llm.client import Client
+
+        self._prices.ceiling(name)  # Reads the price list while off the event loop.
+        return Client(endpoint, self._prices, self._masker)

@@ -1,0 +1,94 @@
+"""The provider's own form of a reply, for what hive's neutral fields cannot hold."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from pydantic import JsonValue, TypeAdapter
+from pydantic_ai.messages import (
+    ModelResponse,
+    ModelResponsePart,
+    TextPart,
+    ThinkingPart,
+    ToolCallPart,
+)
+
+from agents.llm.text import well_formed
+from store.events.bee import ToolCall
+from store.masking import Masker
+
+VERSION = "pydantic-ai/2"
+"""Changes when what is stored under the old tag can no longer be read."""
+
+Part = TextPart | ThinkingPart | ToolCallPart
+
+_RESPONSE = TypeAdapter(ModelResponse)
+_KEPT = {"parts", "model_name", "provider_name", "canonical_system", "provider_details"}
+
+
+def to_native(
+    response: ModelResponse, calls: Sequence[ToolCall], model: str, masker: Masker
+) -> JsonValue:
+    """Return the reply with its calls as recorded, or None if it adds nothing or is not safe."""
+    parts = list(_as_recorded(response.parts, iter(calls)))
+    # No provider takes back thinking that led to nothing.
+    while parts and isinstance(parts[-1], ThinkingPart):
+        parts.pop()
+    if not any(_holds_more(part) for part in parts) or not _mask_text(parts, masker):
+        return None
+    try:
+        stored: JsonValue = json.loads(
+            _RESPONSE.dump_json(replace(response, parts=parts), include=_KEPT, exclude_none=True)
+        )
+    except ValueError:  # A lone surrogate in thinking, which cannot be mended either.
+        return None
+    # Signed thinking cannot be edited. Item ids go with it, being refused without their thinking.
+    if masker.mask_json(stored) != stored:
+        return None
+    return {"version": VERSION, "model": model, "response": stored}
+
+
+def from_native(native: JsonValue, model: str) -> ModelResponse | None:
+    """Return the reply that was stored, if this model wrote it and this release can read it."""
+    if not isinstance(native, dict):
+        return None
+    if native.get("version") != VERSION or native.get("model") != model:
+        return None
+    try:
+        return _RESPONSE.validate_python(native.get("response"))
+    except ValueError:
+        return None
+
+
+def _as_recorded(parts: Sequence[ModelResponsePart], calls: Iterator[ToolCall]) -> Iterator[Part]:
+    for part in parts:
+        match part:
+            # Anthropic refuses blank text, but OpenAI wants back every item that has an id.
+            case TextPart() if part.content.strip() or part.id:
+                yield replace(part, content=well_formed(part.content))
+            case ThinkingPart():
+                yield part
+            case ToolCallPart():
+                call = next(calls)
+                yield ToolCallPart(
+                    call.tool,
+                    call.arguments,
+                    call.id,
+                    id=part.id,
+                    provider_name=part.provider_name,
+                    provider_details=part.provider_details,
+                )
+
+
+def _mask_text(parts: Sequence[Part], masker: Masker) -> bool:
+    """Mask the text in place. False if a secret runs across parts, where it would be missed."""
+    worded = [part for part in parts if not isinstance(part, ToolCallPart)]
+    whole = masker.mask("\n".join(part.content for part in worded))
+    for part in worded:
+        if isinstance(part, TextPart):
+            part.content = masker.mask(part.content)
+    return whole == "\n".join(part.content for part in worded)
+
+
+def _holds_more(part: Part) -> bool:
+    return isinstance(part, ThinkingPart) or bool(part.id or part.provider_details)

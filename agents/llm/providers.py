@@ -1,0 +1,132 @@
+"""Turns `PROVIDER:NAME` into an address and a key, with no network and no SDK."""
+
+import difflib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from agents.llm.settings import ProviderSettings
+from store.errors import InputError
+
+
+@dataclass(frozen=True, slots=True)
+class Provider:
+    url: str | None = None
+    key_variable: str | None = None
+    url_variable: str | None = None
+
+
+_OPENAI = Provider("https://api.openai.com/v1", "OPENAI_API_KEY", "OPENAI_BASE_URL")
+
+# The names are pydantic-ai's, which knows the quirks of each.
+PROVIDERS = {
+    "anthropic": Provider("https://api.anthropic.com", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"),
+    "openai": _OPENAI,
+    "openai-chat": _OPENAI,
+    "cerebras": Provider("https://api.cerebras.ai/v1", "CEREBRAS_API_KEY"),
+    "deepseek": Provider("https://api.deepseek.com", "DEEPSEEK_API_KEY"),
+    "fireworks": Provider("https://api.fireworks.ai/inference/v1", "FIREWORKS_API_KEY"),
+    "moonshotai": Provider("https://api.moonshot.ai/v1", "MOONSHOTAI_API_KEY"),
+    "openrouter": Provider("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
+    "together": Provider("https://api.together.xyz/v1", "TOGETHER_API_KEY"),
+    "zai": Provider("https://api.z.ai/api/paas/v4", "ZAI_API_KEY"),
+    "ollama": Provider(None, "OLLAMA_API_KEY", "OLLAMA_BASE_URL"),
+    "vllm": Provider(None, "VLLM_API_KEY", "VLLM_BASE_URL"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    """Where one model is served."""
+
+    provider: str
+    model: str
+    url: str = field(repr=False)
+    key: str | None = field(repr=False)
+    key_variable: str | None
+    timeout: float
+
+    @property
+    def is_custom(self) -> bool:
+        """Whether the address is another than the provider's own."""
+        return self.url != PROVIDERS.get(self.provider, Provider()).url
+
+    @property
+    def host(self) -> str:
+        """The part of the address that is safe to show."""
+        return urlsplit(self.url).netloc.rpartition("@")[2]
+
+
+def split_name(name: str) -> tuple[str, str]:
+    provider, _, model = name.partition(":")
+    if not provider.strip() or not model.strip():
+        raise InputError(
+            f"The model {name!r} is not of the form PROVIDER:NAME. "
+            "Write, say, anthropic:NAME, openai:NAME, or openai-chat:NAME for a local server."
+        )
+    return provider.strip().lower(), model.strip()
+
+
+def find_endpoint(
+    name: str, environ: Mapping[str, str], configured: Mapping[str, ProviderSettings]
+) -> Endpoint:
+    provider, model = split_name(name)
+    configured = {each.lower(): settings for each, settings in configured.items()}
+    if provider not in PROVIDERS and provider not in configured:
+        raise _unknown(provider, sorted({*PROVIDERS, *configured}))
+    known = PROVIDERS.get(provider, Provider())
+    settings = configured.get(provider, ProviderSettings())
+    url = _find_url(provider, known, settings, environ)
+    variable = settings.api_key_env or known.key_variable
+    if variable and not variable.isidentifier():
+        raise InputError(
+            f"providers.{provider}.api_key_env must be the name of a variable. "
+            "Put the key in that variable, not in the settings."
+        )
+    key = _find_key(variable, environ) if variable else None
+    # A server of the user's own may need no key, unless their settings say that it has one.
+    if key is None and (url == known.url or settings.api_key_env):
+        raise InputError(f"The model {name!r} needs a key. Set {variable}.")
+    return Endpoint(provider, model, url, key, variable, settings.timeout)
+
+
+def _unknown(provider: str, known: list[str]) -> InputError:
+    if nearest := difflib.get_close_matches(provider, known, n=1):
+        return InputError(f"There is no provider {provider!r}. Did you mean {nearest[0]!r}?")
+    return InputError(
+        f"There is no provider {provider!r}. Use one of {', '.join(known)}, "
+        "or give it a base_url under [providers] in your settings."
+    )
+
+
+def _find_url(
+    provider: str, known: Provider, settings: ProviderSettings, environ: Mapping[str, str]
+) -> str:
+    setting = f"providers.{provider}.base_url"
+    variable = known.url_variable
+    if variable and environ.get(variable, "").strip() and not settings.base_url:
+        source, url = variable, environ[variable]
+    elif found := settings.base_url or known.url:
+        source, url = setting, found
+    else:
+        raise InputError(f"The provider {provider!r} has no address. Set {variable or setting}.")
+    url = url.strip().rstrip("/")
+    if not _is_web_address(url):
+        raise InputError(f"{source} is not a web address. Write it as http://HOST:PORT/PATH.")
+    return url
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
+def _find_key(variable: str, environ: Mapping[str, str]) -> str | None:
+    key = environ.get(variable, "").strip()
+    if not re.fullmatch(r"[ -~]*", key):
+        raise InputError(f"{variable} holds a character that no key has. Copy the key again.")
+    return key or None

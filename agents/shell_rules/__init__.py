@@ -1,0 +1,1 @@
+"""The rules that say what a shell command would do, before it runs."""

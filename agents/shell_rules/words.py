@@ -1,0 +1,80 @@
+"""Turns the parser's nodes into the words that a program would get."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from agents.shell_rules.call import COMPUTED, MATCHED
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_ESCAPED = re.compile(r"\\(.)", re.DOTALL)
+_ESCAPED_OR_WILD = re.compile(r"\\(.)|([*?\[])", re.DOTALL)
+_ESCAPED_IN_QUOTES = re.compile(r'\\([$`"\\])|\\\n')
+_BRACES = re.compile(r"\{(?=[^{]*(?:,|\.\.))")
+_QUOTED = ("string", "raw_string", "ansi_c_string")
+_EXPANDED = (
+    "simple_expansion", "expansion", "command_substitution", "process_substitution",
+    "arithmetic_expansion", "brace_expression", "array",
+)  # fmt: skip
+
+
+def text_of(node: Node) -> str:
+    return (node.text or b"").decode(errors="replace")
+
+
+def unescaped(text: str) -> str:
+    """Return the characters that keep their meaning for the shell."""
+    return _ESCAPED.sub("_", text)
+
+
+def word_of(node: Node) -> str:
+    text = text_of(node)
+    match node.type:
+        case "raw_string":
+            return text[1:-1]
+        case "ansi_c_string":
+            return _ansi(text[2:-1])
+        case "string":
+            return _double_quoted(node)
+        case "simple_expansion" | "expansion":
+            return COMPUTED + text.strip("${}")
+        case kind if kind in _EXPANDED:
+            return COMPUTED
+        case _ if node.children:
+            return joined(node.children)
+    return _ESCAPED_OR_WILD.sub(lambda found: found[1] or MATCHED + found[2], text)
+
+
+def joined(parts: list[Node]) -> str:
+    """Return the one word that adjacent nodes make."""
+    word = "".join(map(word_of, parts))
+    bare = "".join(text_of(part) for part in parts if part.type not in (*_QUOTED, *_EXPANDED))
+    has_braces = len(parts) > 1 and _BRACES.search(unescaped(bare))
+    if has_braces or (len(parts) > 1 and "$" in unescaped(bare)[:-1]) or bare == "$":
+        # Either may make several words, which is as good as unknown.
+        return COMPUTED + word if word.startswith(("{", "-", "$")) else word + COMPUTED
+    return word
+
+
+def _double_quoted(node: Node) -> str:
+    # The parser's own pieces of text leave out line breaks, so the text is cut from the source.
+    source, pieces, position = node.text or b"", [], 1
+    for child in node.children:
+        if child.type in _EXPANDED:
+            start = source.index((child.text or b"").lstrip(), child.start_byte - node.start_byte)
+            pieces += [_unquoted(source[position:start]), word_of(child)]
+            position = child.end_byte - node.start_byte
+    return "".join([*pieces, _unquoted(source[position:-1])])
+
+
+def _unquoted(source: bytes) -> str:
+    return _ESCAPED_IN_QUOTES.sub(lambda found: found[1] or "", source.decode(errors="replace"))
+
+
+def _ansi(text: str) -> str:
+    """Only the everyday escapes are read. The others can spell anything."""
+    known = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"'}
+    return _ESCAPED.sub(lambda found: known.get(found[1], COMPUTED), text)

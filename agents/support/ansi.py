@@ -1,0 +1,9 @@
+"""The codes with which programs colour their output."""
+
+import re
+
+_CODE = re.compile(r"\x1b\[[\d;]*m")
+
+
+def strip_ansi(text: str) -> str:
+    return _CODE.sub("", text)

@@ -1,0 +1,5 @@
+"""A chat on a terminal."""
+
+from hive.cli.chat.app import converse
+
+__all__ = ["converse"]

@@ -1,0 +1,93 @@
+"""A tool call and its result, in brief."""
+
+import re
+from contextlib import suppress
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from agents.patches.patches import PatchStore
+from agents.registry import TOOLS
+from hive.cli.chat.scrollback import clipped, marked
+from hive.text.events import call_summary
+from hive.text.format import counted, one_line
+from store.errors import HiveError
+from store.events.bee import ToolCalled, ToolReturned
+from store.events.event import Payload
+
+DIFF_LINES = 12
+OUTPUT_LINES = 4
+LONGEST_LINE = 400
+LONGEST_DIFF = 20_000
+EDITS = {name for name, tool in TOOLS.items() if tool.edits_files}
+
+_MARGIN = "    "
+_DIFF_STYLES = {"+": "green", "-": "red", " ": "dim"}
+_HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
+_COUNTED = {name for name, tool in TOOLS.items() if tool.shows_files}
+
+
+def call_in_brief(call: ToolCalled, result: ToolReturned, diff: str) -> RenderableType:
+    if result.outcome != "ok":
+        why = marked(_MARGIN, one_line(result.text, LONGEST_LINE), "yellow")
+        return Group(_heading(call, "✗", "yellow"), why)
+    if call.tool in _COUNTED:
+        size = counted(len(result.text.splitlines()), "line")
+        return Group(_heading(call, "●", "green").append(f"  {size}", "dim"))
+    has_failed = isinstance(result.data, dict) and bool(result.data.get("exit_code"))
+    heading = _heading(call, "●", "red" if has_failed else "green")
+    return Group(heading, *(_diff(diff) or _output(result)))
+
+
+async def diff_of(data: Payload, git: PatchStore) -> str:
+    """Return what an edit did to its file. A call's arguments may hold only parts of lines."""
+    if isinstance(data, ToolReturned) and data.tool in EDITS and data.change and data.change.paths:
+        # An imported session has no files.
+        with suppress(HiveError):
+            return await git.diff(data.change.before, data.change.tree, LONGEST_DIFF)
+    return ""
+
+
+def _heading(call: ToolCalled, mark: str, style: str) -> Text:
+    arguments = call.arguments
+    if isinstance(arguments, dict) and call.tool in EDITS:
+        arguments = str(arguments.get("path", ""))
+    about = one_line(call_summary("", arguments), LONGEST_LINE)
+    heading = clipped("").append(f"{mark} ", style).append(one_line(call.tool), "bold")
+    return heading.append(f" {about}")
+
+
+def _diff(diff: str) -> list[Text]:
+    """Return the changed lines of one file, with their numbers and one line on either side."""
+    rows: list[tuple[str, int, str]] = []
+    old = new = 0
+    for line in diff.split("\n"):
+        if hunk := _HUNK.match(line):
+            old, new = map(int, hunk.groups())
+        elif (old or new) and (sign := line[:1]) in _DIFF_STYLES:
+            rows.append((sign, old if sign == "-" else new, line[1:].removesuffix("\r")))
+            old, new = old + (sign != "+"), new + (sign != "-")
+    near = [
+        row
+        for place, row in enumerate(rows)
+        if any(sign != " " for sign, _, _ in rows[max(0, place - 1) : place + 2])
+    ]
+    shown = [
+        _line(f"{number:>3} {sign} {text}", _DIFF_STYLES[sign])
+        for sign, number, text in near[:DIFF_LINES]
+    ]
+    return shown + [_line("  …")] * (len(near) > DIFF_LINES)
+
+
+def _output(result: ToolReturned) -> list[Text]:
+    lines = [line for line in result.text.splitlines() if line.strip()]
+    shown = [_line(each) for each in lines[-OUTPUT_LINES:]]
+    if (earlier := len(lines) - OUTPUT_LINES) > 0:
+        shown.insert(0, _line(f"… {counted(earlier, 'earlier line')}"))
+    if result.change and result.change.paths:
+        shown.append(_line(f"changed {', '.join(result.change.paths)}", "cyan"))
+    return shown
+
+
+def _line(text: str, style: str = "dim") -> Text:
+    return clipped(_MARGIN + text[:LONGEST_LINE].expandtabs(4), style)

@@ -1,0 +1,134 @@
+"""The few rows at the bottom of the terminal that are redrawn. All else is its scrollback."""
+
+import io
+import shutil
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stderr, suppress
+
+from prompt_toolkit.application import Application
+from prompt_toolkit.data_structures import Size
+from prompt_toolkit.filters import has_completions
+from prompt_toolkit.formatted_text import ANSI
+from prompt_toolkit.layout import (
+    AnyContainer,
+    FormattedTextControl,
+    HSplit,
+    Layout,
+    VerticalAlign,
+    Window,
+)
+from prompt_toolkit.layout.menus import CompletionsMenu
+from prompt_toolkit.output.vt100 import Vt100_Output
+from prompt_toolkit.styles import Style
+
+from hive.cli.chat.editor import Editor
+from hive.cli.chat.scrollback import Scrollback, marked
+from hive.cli.chat.status import Status
+
+FRAME_SECONDS = 0.04
+ESCAPE_SECONDS = 0.05
+"""How long an Esc waits to turn out the start of another key."""
+ROWS_FOR_TYPING = 6
+
+_STYLE = Style.from_dict(
+    {
+        "rule": "ansibrightblack",
+        "completion-menu": "bg:default fg:default",
+        "completion-menu.completion.current": "bg:default fg:ansicyan bold noreverse",
+        "completion-menu.meta.completion": "bg:default fg:ansibrightblack",
+        "completion-menu.meta.completion.current": "bg:default fg:default",
+        "scrollbar.background": "bg:default",
+        "scrollbar.button": "bg:ansibrightblack",
+    }
+)
+
+
+class Screen:
+    def __init__(
+        self, page: Scrollback, status: Status, editor: Editor, drawn: Callable[[], None]
+    ) -> None:
+        self._page = page
+        self._status = status
+        self._editor = editor
+        self._drawn = drawn
+        self._above: list[str] = []
+        self._output = _Output()
+        self._app: Application[None] = Application(
+            self._layout(),
+            style=_STYLE,
+            key_bindings=editor.keys,
+            erase_when_done=True,
+            min_redraw_interval=FRAME_SECONDS,
+            before_render=self._prepare,
+            after_render=self._present,
+            output=self._output,
+        )
+        self._app.ttimeoutlen = self._app.timeoutlen = ESCAPE_SECONDS
+        page.on_change = self.redraw
+
+    def redraw(self) -> None:
+        self._app.invalidate()
+
+    async def run(self) -> None:
+        """Return if the terminal goes away. However this ends, it is left as it was found."""
+        with suppress(EOFError, OSError), redirect_stderr(_Stderr(self._page)):
+            await self._app.run_async(handle_sigint=False, set_exception_handler=False)
+
+    def _layout(self) -> Layout:
+        above = FormattedTextControl(lambda: ANSI("".join(f"{row}\n" for row in self._above)))
+        below = FormattedTextControl(lambda: ANSI(self._status.line(self._editor.is_about_to_quit)))
+        rows: list[AnyContainer] = [
+            Window(above, dont_extend_height=True),
+            # No rule here: once a window that shrinks has wrapped it, it cannot be erased.
+            self._editor.area,
+            self._editor.search,
+            Window(char="─", height=1, style="class:rule"),
+            CompletionsMenu(max_height=8, extra_filter=has_completions),
+            Window(below, height=1),
+        ]
+        return Layout(HSplit(rows, align=VerticalAlign.TOP), self._editor.area)
+
+    def _prepare(self, app: Application[None]) -> None:
+        """Write what is new to the scrollback. The terminal stays raw, so no key is echoed."""
+        self._above = self._status.rows(max(1, app.output.get_size().rows - ROWS_FOR_TYPING))
+        if text := self._page.take():
+            self._output.is_mid_frame = True
+            app.renderer.erase()
+            self._output.write_raw(text)
+
+    def _present(self, app: Application[None]) -> None:
+        self._output.is_mid_frame = False
+        self._output.flush()
+        self._drawn()
+
+
+class _Output(Vt100_Output):
+    """Sends a frame in one piece, so that the rows do not flicker."""
+
+    def __init__(self) -> None:
+        # Asked where its cursor is, a terminal may answer after the chat has ended.
+        super().__init__(sys.stdout, _size, enable_bell=False, enable_cpr=False)
+        self.is_mid_frame = False
+
+    def flush(self) -> None:
+        if not self.is_mid_frame:
+            super().flush()
+
+
+def _size() -> Size:
+    columns, rows = shutil.get_terminal_size()
+    return Size(rows, columns)
+
+
+class _Stderr(io.StringIO):
+    """Stands in for standard error, whose lines would tear the rows that are redrawn."""
+
+    def __init__(self, page: Scrollback) -> None:
+        super().__init__()
+        self._page = page
+
+    def write(self, text: str) -> int:
+        if text.strip():
+            self._page.add(marked("! ", text.rstrip(), "dim"), "stderr")
+        return len(text)

@@ -1,5 +1,0 @@
-"""A chat on a terminal."""
-
-from hive.cli.talk.sitting import converse
-
-__all__ = ["converse"]

@@ -1,0 +1,114 @@
+"""Runs the checks of a session's findings again, on the files that the user has today."""
+
+from agents.builtin.checks import run_check
+from agents.builtin.evidence.tracing import source_of_check, trace
+from agents.builtin.tools.shell import TIMED_OUT
+from agents.patches.patches import PatchStore
+from agents.shell_rules.assessment import assess
+from agents.workspace.excerpt import cut_middle
+from agents.workspace.snapshot import Snapshot
+from hive.runtime.driver import Driver, open_driver
+from hive.runtime.epochs import settings_after
+from hive.runtime.observer import RunObserver
+from hive.runtime.repo_context import is_on_another_branch
+from hive.sessions.project import Project
+from hive.sessions.results import CheckResult, Checks
+from hive.sessions.user_events import amend
+from store.errors import InputError
+from store.events.finding import CheckRan, FindingCheck, FindingChecked
+from store.projections.finding import Finding
+
+OUTPUT_KEPT = 4000
+
+
+async def check(
+    project: Project, prefix: str | None, observer: RunObserver, *, yes: bool
+) -> Checks:
+    """`yes` also runs the commands that a bee would have had to ask for."""
+    async with project.open() as log:
+        session = await log.load(await log.resolve(prefix))
+        findings = [each for each in session.board.shown() if each.note.check]
+        if not findings:
+            return {"session": session.id, "checks": []}
+        if (end := session.started.reviewed) and await is_on_another_branch(project.checkout, end):
+            raise InputError(
+                f"This session reviewed {end[:12]}, on another branch. Check that out first."
+            )
+        settings = settings_after(project, session, {"judge": "none"}, observer)
+        # Under an id of its own, so that a live session's workspaces are left alone.
+        async with (
+            log.drivers.claim(id := await log.new_session_id()),
+            open_driver(log, project.checkout, id, settings, observer) as driver,
+        ):
+            try:
+                today = await driver.workspaces.snapshot(leave_out=log.files)
+                results = await _Rerun(driver, today, yes=yes).results(findings)
+            finally:
+                await driver.workspaces.close()
+                await driver.workspaces.prune()
+        log.drivers.forget(id)
+        events = [
+            FindingChecked(
+                finding=each["finding"], holds=holds, base=today.base, output=each["output"]
+            )
+            for each in results
+            if (holds := each["holds"]) is not None
+        ]
+        if events:
+            await amend(log, session, lambda _: events)
+        return {"session": session.id, "checks": results}
+
+
+class _Rerun:
+    def __init__(self, driver: Driver, today: Snapshot, *, yes: bool) -> None:
+        self._driver = driver
+        self._today = today
+        self._yes = yes
+
+    async def results(self, findings: list[Finding]) -> list[CheckResult]:
+        """A check that several findings share runs once."""
+        checks = dict.fromkeys(each.note.check for each in findings if each.note.check)
+        runs = {check: await self._run(check) for check in checks}
+        return [_result(each, runs[each.note.check]) for each in findings if each.note.check]
+
+    async def _run(self, check: FindingCheck) -> CheckRan:
+        workspaces, today, tree = self._driver.workspaces, self._today, None
+        if reason := self._reason_to_ask(check.command):
+            return CheckRan(check=check, error=f"{reason} Read it, and pass --yes to run it.")
+        if check.edits:
+            try:
+                combined = await PatchStore(workspaces.shared).combine(today.base, [check.edits])
+            except InputError as error:
+                return CheckRan(check=check, error=str(error))
+            if (tree := combined.tree) is None:
+                files = ", ".join(combined.conflicts)
+                return CheckRan(check=check, output=f"[Its edits no longer fit {files}.]")
+        return await run_check(workspaces, check, today.head, today.base, tree)
+
+    def _reason_to_ask(self, command: str) -> str | None:
+        """A session may come from someone else, so what was allowed in it counts for nothing."""
+        mode, rules = self._driver.services.settings.permissions, assess(command)
+        if self._yes or mode == "full" or rules.only_reads:
+            return None
+        if rules.risks:
+            return f"It is risky: {', '.join(rules.risks)}."
+        if mode == "ask":
+            return "In ask mode, only reads run unasked."
+        if not (self._driver.sandbox or rules.is_ordinary):
+            return "It may reach outside the workspace, and there is no sandbox."
+        return None
+
+
+def _result(finding: Finding, ran: CheckRan) -> CheckResult:
+    # A quote with a path came from a file, and is held against the checkout by itself.
+    quotes, output = finding.note.evidence, [source_of_check(0, ran)]
+    missing = [each.text for each in quotes if not each.path and trace(each.text, output).fault]
+    if missing and ran.output.endswith(f"[{TIMED_OUT}]"):
+        ran = ran.model_copy(update={"error": "It ran out of time."})
+    return {
+        "finding": finding.id,
+        "holds": None if ran.error else not missing,
+        "command": ran.check.command,
+        "missing": [] if ran.error else missing,
+        "output": ran.error or cut_middle(ran.output, OUTPUT_KEPT),
+    }

@@ -1,0 +1,133 @@
+"""Checks what a run would need, without running anything."""
+
+import os
+import platform
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Literal
+
+import anyio
+
+from agents.features.packs.provider import read_pack
+from agents.sandbox import detection
+from agents.workspace.checkout import Checkout
+from hive.config.discovery import survey
+from hive.config.settings import Settings, load_settings
+from hive.runtime.services import open_services, tiers_of
+from hive.sessions.project import Project
+from hive.sessions.results import Json
+from judges.points import POINTS
+from store.errors import HiveError, InputError
+from store.masking import Masker, secrets_in
+
+OLDEST_SQLITE = (3, 34)
+"""The first with the trigram index that `log --grep` uses."""
+
+
+class _Checks:
+    def __init__(self) -> None:
+        self.masker = Masker(secrets=secrets_in(os.environ))
+        self.made: list[Json] = []
+
+    def add(self, name: str, detail: str, status: Literal["ok", "note", "problem"] = "ok") -> None:
+        self.made.append({"name": name, "status": status, "detail": self.masker.mask(detail)})
+
+    @contextmanager
+    def of(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except HiveError as error:
+            self.add(name, str(error), "problem")
+
+
+async def examine(folder: Path, store: Path | None) -> Json:
+    checks, project = _Checks(), None
+    checks.add("hive", f"{version('hive-swarm')} on Python {platform.python_version()}")
+    is_recent = sqlite3.sqlite_version_info >= OLDEST_SQLITE
+    advice = "" if is_recent else ", but hive needs 3.34. Use a newer Python."
+    checks.add("sqlite", sqlite3.sqlite_version + advice, "ok" if is_recent else "problem")
+    with checks.of("repository"):
+        project = Project.find(folder, store)
+        checks.add("repository", await _repository(project))
+    if project:
+        with checks.of("store"):
+            checks.add("store", await _store(project))
+    walls = detection.find()
+    checks.add(
+        "sandbox", walls.name if walls else detection.why_not() or "", "ok" if walls else "note"
+    )
+    with checks.of("settings"):
+        checkout = project.repository if project else None
+        settings = load_settings(checkout, os.environ, lambda say: checks.add("trust", say, "note"))
+        checks.add("settings", "valid")
+        with checks.of("judge"):
+            await _services(settings, checks)
+        if checkout:
+            _packs(checkout, settings, checks)
+        _language_servers(settings, checks)
+    return {"ok": all(each["status"] != "problem" for each in checks.made), "checks": checks.made}
+
+
+async def _repository(project: Project) -> str:
+    root = project.checkout.root
+    head = await anyio.run_process(
+        ["git", "rev-parse", "--verify", "-q", "HEAD"], cwd=root, check=False
+    )
+    if head.returncode:
+        raise InputError(f"{root} has no commit yet. Commit something.")
+    return f"{root} at {head.stdout.decode()[:12]}"
+
+
+async def _store(project: Project) -> str:
+    if not project.store.exists():
+        return f"{project.store}, which the first run creates"
+    async with project.open() as log:
+        return f"{project.store}; sessions: {len(await log.lengths())}"
+
+
+async def _services(settings: Settings, checks: _Checks) -> None:
+    async with open_services(settings, os.environ, checks.masker, lambda _: None) as services:
+        names = dict.fromkeys(tiers_of(settings).values())
+        if not names:
+            checks.add("model", "none, so only triage runs. Set one with --model.", "note")
+        for name in names:
+            with checks.of("model"):
+                services.models.check(name)
+                priced = services.models.ceiling(name) is not None
+                checks.add("model", name + ("" if priced else ", of unknown price"))
+        checks.add("judge", "; ".join(dict.fromkeys(map(services.panel.judge_for, POINTS))))
+
+
+def _packs(checkout: Checkout, settings: Settings, checks: _Checks) -> None:
+    found, entries = survey(checkout, settings, os.environ)
+    for entry in entries:
+        if entry.kind == "pack" and not entry.taken:
+            checks.add("pack", f"{entry.name} is left out: {entry.note}", "note")
+    ready = []
+    for pack in (each for each in found.inventory.capabilities if each.kind == "pack"):
+        programs = read_pack(Path(pack.source)).programs
+        if any(map(shutil.which, programs)):
+            ready.append(pack.name)
+        else:
+            needs = (f"`{name}`. Get it with {install}." for name, install in programs.items())
+            checks.add("pack", f"{pack.name} needs {' Or '.join(needs)}", "note")
+    checks.add("packs", ", ".join(ready) or "none")
+
+
+def _language_servers(settings: Settings, checks: _Checks) -> None:
+    chosen = settings.diagnostics
+    if not chosen.enabled:
+        return
+    for name, server in chosen.servers.items():
+        if not server.find(os.environ):
+            remedy = f"Install it, or mend diagnostics.servers.{name}."
+            checks.add("diagnostics", f"`{server.command[0]}` was not found. {remedy}", "problem")
+    in_use = chosen.in_use(os.environ)
+    for name, server in in_use.items():
+        checks.add("diagnostics", f"{name}, for {' '.join(server.endings)}")
+    if not in_use:
+        checks.add("diagnostics", "no language server. For Python, `pipx install ty`.", "note")

@@ -1,0 +1,113 @@
+"""Withdraws a finding on the user's word, and undoes that, in a live or a finished session."""
+
+from collections.abc import Callable, Iterator
+from copy import copy, deepcopy
+from datetime import datetime
+
+from agents.registry import follow_board
+from hive.sessions import finding_copies
+from hive.sessions.references import item_at, item_id
+from hive.sessions.results import Amendment
+from hive.sessions.user_events import amend, masked
+from store.errors import InputError
+from store.events.event import Payload
+from store.events.finding import FindingRestored, FindingRetracted, Status
+from store.journal.journal import PendingEvent
+from store.log.log import Log
+from store.projections.finding import Finding
+from store.projections.session import Session
+
+LONGEST_REASON = 8000
+
+
+def retraction_of(session: Session, finding: str, reason: str) -> FindingRetracted:
+    found = session.board.get(item_id(finding, "F"))
+    if found.status == "retracted":
+        raise InputError(f"{found.id} is already retracted: {found.reason}.")
+    return FindingRetracted(finding=found.id, reason=reason)
+
+
+async def retract(log: Log, reference: str, session: str | None, reason: str) -> Amendment:
+    if not 0 < len(reason.strip()) <= LONGEST_REASON:
+        raise InputError(
+            f"Give a reason of 1 to {LONGEST_REASON} characters. Every holder is told it."
+        )
+    loaded, name = await _holder(log, reference, session)
+    reason = await masked(log, loaded, reason.strip())
+    return await _amend(log, loaded, name, lambda: retraction_of(loaded, name, reason))
+
+
+async def preview(log: Log, reference: str, prefix: str | None) -> Amendment:
+    """Return what `retract` would, and record nothing."""
+    session, name = await _holder(log, reference, prefix)
+    trial = copy(session)
+    trial.board, trial.patches = deepcopy((trial.board, trial.patches))
+    before = _statuses(trial)
+    trial.board.amend(retraction_of(trial, name, reason=""), trial.seq + 1)
+    copied = [":".join(each) for each in await finding_copies.copies_of(log, session.id, name)]
+    return _amendment(log, trial, name, before, copied, [])
+
+
+async def restore(log: Log, reference: str, session: str | None) -> Amendment:
+    loaded, name = await _holder(log, reference, session)
+    origins = loaded.board.get(name).note.origins
+    fallen = await finding_copies.retractions(log, origins)
+
+    def restoration() -> FindingRestored:
+        if not loaded.board.get(name).retraction:
+            raise InputError(f"{name} is not retracted, so there is nothing to restore.")
+        if origin := next(filter(fallen.get, origins), None):
+            raise InputError(f"{name} is a copy. Restore its original, {origin}.")
+        return FindingRestored(finding=name)
+
+    return await _amend(log, loaded, name, restoration)
+
+
+async def _holder(log: Log, reference: str, prefix: str | None) -> tuple[Session, str]:
+    id, name = await item_at(log, reference, prefix, "F", to_change=True)
+    return await log.load(id), name
+
+
+async def _amend(log: Log, session: Session, name: str, change: Callable[[], Payload]) -> Amendment:
+    finding = session.board.get(name)
+    before: dict[Finding, Status] = {}
+
+    def decide(_: datetime) -> Iterator[PendingEvent]:
+        # This runs under the write lock, so of two users who retract at once, one is refused.
+        before.update(_statuses(session))
+        yield change(), finding.seq
+
+    await amend(log, session, decide)
+    lessons = (await follow_board(log, session)).get("lessons", [])
+    return _amendment(
+        log, session, name, before, await finding_copies.update_copies(log, session), lessons
+    )
+
+
+def _statuses(session: Session) -> dict[Finding, Status]:
+    return {each: each.status for each in session.board.findings.values()}
+
+
+def _amendment(
+    log: Log,
+    session: Session,
+    name: str,
+    before: dict[Finding, Status],
+    copied: list[str],
+    lessons: list[str],
+) -> Amendment:
+    finding = session.board.get(name)
+    moved = [each for each, status in before.items() if each.status != status]
+    return {
+        "session": session.id,
+        "finding": name,
+        "status": finding.status,
+        "affected": [each.as_json() for each in moved if each is not finding],
+        "holders": list(dict.fromkeys(holder for each in moved for holder in each.holders)),
+        "patches": [
+            each.id for each in session.patches.by_id.values() if session.patches.flags(each)
+        ],
+        "copies": copied,
+        "lessons": lessons,
+        "live": log.drivers.is_driven(session.id),
+    }

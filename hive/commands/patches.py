@@ -1,0 +1,131 @@
+"""Shows what the workers made, and puts it into the user's checkout."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from agents.patches.applying import ApplyResult
+from agents.patches.patches import PatchStore
+from agents.workspace.checkout import Checkout
+from agents.workspace.settings import WorkspaceSettings
+from agents.workspace.workspaces import Workspaces
+from hive.sessions.references import item_at
+from hive.sessions.results import Json
+from hive.sessions.user_events import amend
+from store.errors import HiveError, InputError
+from store.events.patch import PatchApplied
+from store.log.log import Log
+from store.projections.assembly import Assembly, assemble
+from store.projections.patches import Patch
+from store.projections.session import Session
+
+
+async def patches(log: Log, prefix: str | None, checkout: Checkout | None) -> Json:
+    session = await log.load(await log.resolve(prefix))
+    git = await patches_of(log, session, checkout) if checkout and session.patches.by_id else None
+    assembly = assemble(session, list(session.patches.by_id.values()))
+    chosen = assembly.patches if isinstance(assembly, Assembly) else ()
+    shown = [
+        await _shown(session, patch, git) | {"chosen": patch in chosen}
+        for patch in session.patches.by_id.values()
+    ]
+    waiting = [each.as_json() for each in session.approvals.waiting.values()]
+    return {"session": session.id, "patches": shown, "approvals": waiting}
+
+
+async def _shown(session: Session, patch: Patch, git: PatchStore | None) -> Json:
+    """Git has the whole diff, also of a worker that was killed. An import has only the log's."""
+    shown: Json = session.patches.as_json(patch)
+    shown |= {"diff": patch.collected.diff if patch.collected else ""}
+    if git and await git.holds(patch.start, patch.tree):
+        shown["diff"] = await git.diff(patch.start, patch.tree)
+        if not shown["files"]:
+            shown["changes"] = [asdict(each) for each in await git.files(patch.start, patch.tree)]
+            shown["files"] = [each["path"] for each in shown["changes"]]
+    return shown
+
+
+async def apply(
+    log: Log, checkout: Checkout, reference: str | None, prefix: str | None, *, force: bool
+) -> Json:
+    """Apply a patch with those that it needs, or else all that passed together."""
+    if reference is None:
+        session = await log.load(await log.resolve(prefix))
+        wanted = _assembled(session, force=force)
+    else:
+        id, name = await item_at(log, reference, prefix, "P", to_change=True)
+        session = await log.load(id)
+        wanted = _with_needs(session, session.patches.get(name))
+    for patch in wanted:
+        if patch.verdict != "pass" and not force:
+            raise HiveError(
+                f"{patch.id} has not passed ({patch.standing}), so nothing was applied. "
+                "See why with `hive patches`; --force applies it all the same."
+            )
+    applied = await _apply(await patches_of(log, session, checkout), session, wanted)
+    if not applied.conflicts:
+        await _record(log, session, wanted)
+    flagged = {each.id for patch in wanted for each in session.patches.flags(patch)}
+    ids = [patch.id for patch in wanted]
+    return {"session": session.id, "patches": ids, **asdict(applied), "flagged": sorted(flagged)}
+
+
+def _assembled(session: Session, *, force: bool) -> Sequence[Patch]:
+    made = [patch for patch in session.patches.by_id.values() if not patch.is_empty]
+    if not made:
+        raise InputError(f"Session {session.id} has no patch. `hive run -p fix` makes some.")
+    assembly = assemble(session, list(session.patches.by_id.values()))
+    if isinstance(assembly, Assembly) and assembly.patches:
+        return assembly.patches
+    passed = [patch for patch in made if patch.verdict == "pass"]
+    if len(passed) > 1 and not force:
+        raise HiveError(
+            "The patches have not been checked together. Run `hive resume`, or name one."
+        )
+    if not passed and len(made) > 1:
+        raise HiveError("No patch has passed, so nothing was applied. `hive patches` says why.")
+    return _with_needs(session, *passed or made)
+
+
+def _with_needs(session: Session, *patches: Patch) -> list[Patch]:
+    names = {name for patch in patches for name in (patch.id, *patch.needs)}
+    return [each for each in session.patches.by_id.values() if each.id in names]
+
+
+async def _apply(git: PatchStore, session: Session, wanted: Sequence[Patch]) -> ApplyResult:
+    base = wanted[0].lead.checkout or session.started.base
+    end = await _tree(git, base, wanted)
+    applied = await git.apply(base, end)
+    # A patch that edits the lines of one already applied fits only on top of that one.
+    earlier = [patch for patch in wanted if patch.applied == patch.tree]
+    if applied.conflicts and 0 < len(earlier) < len(wanted):
+        return await git.apply(await _tree(git, base, earlier), end)
+    return applied
+
+
+async def _tree(git: PatchStore, base: str, layers: Sequence[Patch]) -> str:
+    combined = await git.combine(base, [(each.start, each.tree) for each in layers])
+    if combined.tree is None:
+        raise HiveError(f"The patches conflict with each other in {', '.join(combined.conflicts)}.")
+    return combined.tree
+
+
+async def _record(log: Log, session: Session, patches: Sequence[Patch]) -> None:
+    if news := [
+        PatchApplied(patch=each.id, tree=each.tree) for each in patches if each.applied != each.tree
+    ]:
+        await amend(log, session, lambda _: news)
+
+
+async def patches_of(log: Log, session: Session, checkout: Checkout) -> PatchStore:
+    masker = await log.masker()
+    workspaces = Workspaces(
+        checkout,
+        log.folder,
+        session.id,
+        WorkspaceSettings(),
+        masker,
+        os.environ,
+        protected=log.files,
+    )
+    return PatchStore(workspaces.shared)

@@ -1,0 +1,131 @@
+"""Takes back what the queen of a chat changed in the checkout, and undoes that."""
+
+from collections.abc import Awaitable, Callable, Iterator
+
+from agents.patches.patches import PatchStore
+from agents.patches.rewinding import Rewound
+from agents.workspace.checkout import Checkout
+from hive.commands.patches import patches_of
+from hive.sessions.results import Json
+from hive.sessions.user_events import amend
+from store.errors import HiveError, InputError
+from store.events.checkout import CheckoutRewound, RewindFailed
+from store.events.event import QUEEN
+from store.log.log import Log
+from store.projections.checkout import Checkpoint, Step
+from store.projections.session import Session
+
+Confirm = Callable[[Json], Awaitable[bool]]
+"""Is shown what a rewind would do, and says whether to do it."""
+
+
+def checkpoints(session: Session) -> list[Json]:
+    return [
+        {
+            "id": each.id,
+            "seq": each.engaged_at,
+            "before": _message_of(session, each),
+            "paths": list(each.paths),
+            "rewound": each.is_rewound,
+        }
+        for each in session.checkout.by_id.values()
+    ]
+
+
+async def rewind(
+    log: Log,
+    checkout: Checkout,
+    prefix: str | None,
+    name: str | None,
+    confirm: Confirm,
+    *,
+    undo: bool = False,
+    everything: bool | None = None,
+) -> Json:
+    """Go back to a checkpoint, which defaults to the latest that is not yet rewound.
+
+    `everything` also takes back what changed while her commands ran. None asks about that first.
+    """
+    session = await log.load(await log.resolve(prefix))
+    if session.started.root != str(checkout.root):
+        raise InputError(f"Session {session.id} ran in {session.started.root}. Rewind it there.")
+    _check_idle(log, session)
+    target = None if undo else _checkpoint(session, name)
+    steps = _steps_back_to(session, target)
+    git = await patches_of(log, session, checkout)
+
+    def shown(plan: Rewound, **more: bool) -> Json:
+        where = {"checkpoint": target and target.id, "before": _message_of(session, target)}
+        files = {"paths": plan.paths, "kept": plan.kept, "unsure": plan.unsure}
+        return {"session": session.id, **where, **files, **more}
+
+    plan = await git.take_back(steps)
+    if everything is None:
+        everything = bool(plan.unsure) and await confirm(shown(plan, is_about_unsure=True))
+    if everything:
+        plan = await git.take_back(steps := [each.whole() for each in steps])
+    if plan.paths and await confirm(shown(plan)):
+        # The question may have stood for a long time, and the user may have edited meanwhile.
+        plan = await git.take_back(steps)
+        rewound = CheckoutRewound(
+            checkpoint=target.id if target else None,
+            before=plan.before,
+            after=plan.after,
+            paths=tuple(plan.paths),
+            kept=tuple(plan.kept),
+            everything=everything,
+        )
+        await _carry_out(log, session, git, rewound)
+        return shown(plan, rewound=True)
+    return shown(plan, rewound=False)
+
+
+async def _carry_out(log: Log, session: Session, git: PatchStore, rewound: CheckoutRewound) -> None:
+    known = len(session.checkout.steps)
+
+    def decide(_: object) -> Iterator[CheckoutRewound]:
+        _check_idle(log, session)
+        if len(session.checkout.steps) != known:
+            raise InputError("The queen has changed more files meanwhile. Ask for it again.")
+        yield rewound
+
+    await amend(log, session, decide)
+    try:
+        if conflicts := (await git.apply(rewound.before, rewound.after)).conflicts:
+            raise HiveError(f"Nothing was rewound: {conflicts[0].path}: {conflicts[0].reason}.")
+    except HiveError as error:
+        failed = RewindFailed(reason=str(error))
+        await amend(log, session, lambda _: [failed])
+        raise
+
+
+def _check_idle(log: Log, session: Session) -> None:
+    if session.steering.is_engaged and log.drivers.is_driven(session.id):
+        raise InputError("The queen is at work. Stop her first, with Esc in the chat.")
+
+
+def _checkpoint(session: Session, name: str | None) -> Checkpoint:
+    known = session.checkout.by_id
+    if name is None:
+        if left := [each for each in known.values() if not each.is_rewound]:
+            return left[-1]
+        raise InputError(f"The queen has changed nothing in session {session.id} to take back.")
+    if found := known.get(f"C{name.strip().upper().removeprefix('C')}"):
+        return found
+    raise InputError(f"There is no checkpoint {name!r}. There are: {', '.join(known) or 'none'}.")
+
+
+def _steps_back_to(session: Session, target: Checkpoint | None) -> list[Step]:
+    if target:
+        return session.checkout.steps[target.first_step :]
+    if not session.checkout.rewinds:
+        raise InputError(f"Session {session.id} has no rewind to undo.")
+    last = session.checkout.rewinds[-1].event
+    return [Step(last.before, last.after)]
+
+
+def _message_of(session: Session, checkpoint: Checkpoint | None) -> str | None:
+    if not checkpoint:
+        return None
+    earlier = [each for each in session.messages.to(QUEEN) if each.seq < checkpoint.engaged_at]
+    return earlier[-1].text if earlier else ""

@@ -1,0 +1,1 @@
+"""Reads the user's settings, playbooks, rules, skills and servers."""

@@ -1,0 +1,44 @@
+"""The servers and packs that a repository brings along, which wait for `hive trust`."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, get_args
+
+from agents.features.capabilities.settings import Program
+from agents.workspace.checkout import Checkout
+from hive.config import trust
+from hive.config.discovery.locations import PACKS, SERVERS, Location, Locations, children
+from hive.config.discovery.report import DiscoveryReport
+from hive.config.discovery.servers import written_servers
+from store.errors import InputError
+
+LARGEST_PACK = 2**20
+
+
+def additions(places: Locations) -> dict[str, dict[str, Any]]:
+    """Return the definitions by file and name, whichever programs are inherited from."""
+    found: dict[str, dict[str, Any]] = {}
+    own = [place for place in places.of(SERVERS) if place.root]
+    for server in written_servers(own, places.root, DiscoveryReport(get_args(Program))):
+        found.setdefault(server.place.label, {})[server.name] = server.fields
+    for pack in repository_packs(places):
+        # Through a link too, since the pack is read through it.
+        with suppress(InputError):
+            found[pack.label] = {"pack": Location(None, pack.path).read(LARGEST_PACK)}
+    return found
+
+
+def repository_packs(places: Locations) -> Sequence[Location]:
+    files = (folder.at(path) for folder in places.of(PACKS) for path in children(folder.path))
+    return [file for file in files if file.path.suffix.lower() == ".toml"]
+
+
+def set_trust(checkout: Checkout, *, trusted: bool) -> dict[str, dict[str, Any]]:
+    """Trust them as they are now, or stop trusting them."""
+    if not trusted:
+        trust.revoke_additions(checkout.common_dir)
+        return {}
+    found = additions(Locations(checkout, os.environ))
+    trust.grant_additions(checkout.common_dir, found)
+    return found

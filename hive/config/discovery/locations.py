@@ -1,0 +1,149 @@
+"""Where hive, Claude Code, Cursor and Codex keep their rules, skills and servers."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from agents.features.capabilities.settings import Program
+from agents.workspace.checkout import Checkout
+from hive.config.paths import config_folder
+from store.errors import InputError
+
+Table = tuple[tuple[Program | None, str], ...]
+"""Who keeps something where, with None for hive's own and what all share. The first wins a name."""
+
+GUIDES: Table = (
+    (None, "root/AGENTS.md"),
+    ("claude", "root/CLAUDE.md"),
+    ("claude", "root/.claude/CLAUDE.md"),
+    ("claude", "root/CLAUDE.local.md"),
+    ("codex", "root/AGENTS.override.md"),
+    ("cursor", "root/.cursorrules"),
+    (None, "hive/AGENTS.md"),
+    ("claude", "claude/CLAUDE.md"),
+    ("codex", "codex/AGENTS.override.md"),
+    ("codex", "codex/AGENTS.md"),
+)
+RULES: Table = (
+    ("claude", "root/.claude/rules"),
+    ("cursor", "root/.cursor/rules"),
+    ("claude", "claude/rules"),
+    ("cursor", "home/.cursor/rules"),
+)
+SKILLS: Table = (
+    (None, "git/skills"),
+    (None, "root/.hive/skills"),
+    (None, "root/.agents/skills"),
+    ("claude", "root/.claude/skills"),
+    ("cursor", "root/.cursor/skills"),
+    ("codex", "root/.codex/skills"),
+    (None, "hive/skills"),
+    (None, "home/.agents/skills"),
+    ("claude", "claude/skills"),
+    ("cursor", "home/.cursor/skills"),
+    ("codex", "codex/skills"),
+)
+SERVERS: Table = (
+    ("claude", "root/.mcp.json"),
+    ("cursor", "root/.cursor/mcp.json"),
+    ("codex", "root/.codex/config.toml"),
+    ("claude", "claude-state/.claude.json"),
+    ("cursor", "home/.cursor/mcp.json"),
+    ("codex", "codex/config.toml"),
+)
+UNREAD: Table = (
+    ("claude", "root/.claude/commands"),
+    ("claude", "root/.claude/agents"),
+    ("cursor", "root/.cursor/commands"),
+    ("claude", "claude/commands"),
+    ("claude", "claude/agents"),
+    ("claude", "claude/plugins"),
+    ("codex", "codex/prompts"),
+)
+PACKS: Table = ((None, "root/.hive/packs"),)
+
+LEADS_OUT = "it leads out of the repository"
+_PROSE = (".md", ".mdc", ".txt", "rules")
+
+
+@dataclass(frozen=True)
+class Location:
+    program: Program | None
+    path: Path
+    root: Path | None = None
+    """The checkout that it belongs to, and may not link out of. None for the user's own."""
+
+    def at(self, path: Path) -> "Location":
+        return replace(self, path=path)
+
+    @property
+    def label(self) -> str:
+        """A short form of the path, in which an undecodable name is still text."""
+        path = self.path
+        if self.root and path.is_relative_to(self.root):
+            path = path.relative_to(self.root)
+        elif path.is_relative_to(Path.home()):
+            path = "~" / path.relative_to(Path.home())
+        return str(path).encode(errors="replace").decode()
+
+    @property
+    def real(self) -> Path:
+        return Path(os.path.realpath(self.path))
+
+    @property
+    def leads_out(self) -> bool:
+        return bool(self.root and not self.real.is_relative_to(self.root))
+
+    def read_prose(self, most: int) -> str:
+        """For text that reaches a model, so that a repository cannot link to an ignored `.env`."""
+        if self.root and not self.leads_out and not self.real.name.lower().endswith(_PROSE):
+            raise InputError("it is a link to a file that is not prose")
+        return self.read(most)
+
+    def read(self, most: int) -> str:
+        """Return at most that many characters."""
+        if self.leads_out:
+            raise InputError(LEADS_OUT)
+        try:
+            if not self.path.is_file():
+                raise InputError("it is not a file")
+            with self.path.open(encoding="utf-8-sig", errors="replace") as file:
+                return file.read(most)
+        except OSError as error:
+            raise InputError(f"it cannot be read: {error.strerror}") from None
+
+
+class Locations:
+    def __init__(self, checkout: Checkout, environ: Mapping[str, str]) -> None:
+        home, claude = Path.home(), environ.get("CLAUDE_CONFIG_DIR")
+        self.root = checkout.root
+        self._folders = {
+            "root": checkout.root,
+            "git": checkout.common_dir / "hive",
+            "home": home,
+            "hive": config_folder(),
+            "claude": Path(claude or home / ".claude"),
+            "claude-state": Path(claude or home),
+            "codex": Path(environ.get("CODEX_HOME") or home / ".codex"),
+        }
+
+    def of(self, table: Table) -> Iterator[Location]:
+        """Yield those places of the table at which there is something."""
+        for program, template in table:
+            start, _, rest = template.partition("/")
+            usual = self._folders[start] / rest
+            for path in named(usual.parent, usual.name):
+                yield Location(program, path, self.root if start == "root" else None)
+
+
+def children(folder: Path) -> list[Path]:
+    with suppress(OSError):
+        return sorted(folder.iterdir())
+    return []
+
+
+def named(folder: Path, name: str) -> list[Path]:
+    """Return what the folder holds under that name, in any letter case."""
+    return [path for path in children(folder) if path.name.lower() == name.lower()]

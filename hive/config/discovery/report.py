@@ -1,0 +1,62 @@
+"""The account of what was found: what was taken, what was not, and why."""
+
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from agents.features.capabilities.settings import Program
+from hive.config.discovery.locations import LEADS_OUT, Location, children
+from store.errors import InputError
+
+
+@dataclass(frozen=True)
+class Entry:
+    kind: str
+    name: str
+    source: str
+    taken: bool
+    note: str
+    """How it is used, or why it is not."""
+
+
+class DiscoveryReport:
+    def __init__(self, inherited: Collection[Program]) -> None:
+        self.entries: list[Entry] = []
+        self._inherited = inherited
+
+    def take(self, kind: str, name: str, source: str, note: str) -> None:
+        self.entries.append(Entry(kind, name, source, True, note))
+
+    def leave(self, kind: str, name: str, source: str, reason: str) -> None:
+        self.entries.append(Entry(kind, name, source, False, reason))
+
+    @contextmanager
+    def trying(self, kind: str, name: str, source: str) -> Iterator[None]:
+        """Note an InputError as the reason to leave one thing, so that it costs nothing else."""
+        try:
+            yield
+        except InputError as reason:
+            self.leave(kind, name, source, str(reason))
+
+    def wanted(self, kind: str, places: Iterable[Location]) -> Iterator[Location]:
+        for place in places:
+            if place.program is None or place.program in self._inherited:
+                yield place
+            else:
+                self.leave(kind, "", place.label, f"capabilities.inherit has no {place.program!r}")
+
+    def folders(
+        self, kind: str, top: Location, enters: Callable[[Path], bool]
+    ) -> Iterator[Location]:
+        """Yield a folder and those in it, each once. Links are followed, but not out of bounds."""
+        pending, seen = [top], set()
+        while pending:
+            if (folder := pending.pop()).leads_out:
+                self.leave(kind, folder.path.name, folder.label, LEADS_OUT)
+            elif folder.real not in seen:
+                seen.add(folder.real)
+                yield folder
+                within = filter(os.path.isdir, reversed(children(folder.path)))
+                pending += map(folder.at, filter(enters, within))

@@ -1,0 +1,123 @@
+"""Finds the MCP servers, and translates each program's way of writing one into hive's."""
+
+import json
+import os
+import shlex
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from agents.features.capabilities.settings import ServerSettings
+from hive.config.discovery.locations import Location
+from hive.config.discovery.report import DiscoveryReport
+from store.errors import InputError
+
+LARGEST_FILE = 64 * 2**20
+"""Claude Code keeps its history in the file that names its servers."""
+
+_OUR_NAMES = {
+    "command": "command", "args": "args", "env": "env", "cwd": "cwd", "url": "url",
+    "headers": "headers", "http_headers": "headers", "description": "description",
+    "enabled_tools": "tools", "disabled_tools": "disabled_tools",
+    "startup_timeout_sec": "start_timeout", "tool_timeout_sec": "timeout",
+}  # fmt: skip
+_UNSUPPORTED = ("envFile", "headersHelper", "oauth")
+
+
+@dataclass(frozen=True)
+class Written:
+    """A server as another program's file has it."""
+
+    name: str
+    fields: Any
+    place: Location
+    is_off: bool
+    is_for_project: bool
+    """The user has set it up for this repository alone."""
+
+    def translated(self) -> ServerSettings:
+        fields = self.fields
+        if not isinstance(fields, dict):
+            raise InputError("its definition is not a table")
+        if self.is_off or fields.get("disabled") is True or fields.get("enabled") is False:
+            raise InputError("it is switched off there")
+        if fields.get("type") in ("sse", "ws"):
+            raise InputError(f"hive speaks stdio and streamable HTTP, and not {fields['type']}")
+        if key := next((key for key in _UNSUPPORTED if fields.get(key)), None):
+            raise InputError(f"hive does not support its {key}; define it under [mcp] instead")
+        given = {key: value for key, value in fields.items() if value is not None}
+        ours = {_OUR_NAMES[key]: value for key, value in given.items() if key in _OUR_NAMES}
+        try:
+            ours |= _from_variables(given, ours)
+            ours |= _from_command_line(ours) if self.place.program == "cursor" else {}
+            return ServerSettings.model_validate(ours)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            words = [*map(str, fault["loc"][:1]), fault["msg"].removeprefix("Value error, ")]
+            raise InputError(": ".join(words)) from None
+        except (TypeError, AttributeError, ValueError):
+            raise InputError("its command, variables or headers have the wrong shape") from None
+
+
+def _from_command_line(ours: Mapping[str, Any]) -> dict[str, Any]:
+    """Cursor takes a whole line as `command`. A path may have spaces too, and stays whole."""
+    line = ours.get("command", "")
+    if " " not in line.strip() or ours.get("args") or os.path.lexists(line):
+        return {}
+    command, *args = shlex.split(line)
+    return {"command": command, "args": args}
+
+
+def _from_variables(fields: Mapping[str, Any], ours: Mapping[str, Any]) -> dict[str, Any]:
+    """Codex names variables in keys of their own, where the others write `${NAME}`."""
+    env = {name: f"${{{name}:-}}" for name in fields.get("env_vars", ())}
+    headers = {key: f"${{{name}}}" for key, name in fields.get("env_http_headers", {}).items()}
+    if token := fields.get("bearer_token_env_var"):
+        headers["Authorization"] = f"Bearer ${{{token}}}"
+    return {"env": env | (ours.get("env") or {}), "headers": headers | (ours.get("headers") or {})}
+
+
+def written_servers(
+    files: Iterable[Location], root: Path, account: DiscoveryReport
+) -> list[Written]:
+    found: list[Written] = []
+    for place in files:
+        with account.trying("server", "", place.label):
+            found += _servers_in(place, root)
+    return found
+
+
+def _servers_in(place: Location, root: Path) -> Iterator[Written]:
+    file = _parse(place)
+    is_claudes_state = place.program == "claude" and not place.root
+    project = _table(_table(file, "projects"), str(root)) if is_claudes_state else {}
+    off = project.get("disabledMcpServers")
+    key = "mcp_servers" if place.program == "codex" else "mcpServers"
+    is_for_servers = place.path.name.lower().endswith("mcp.json")
+    if is_for_servers and isinstance(file, dict) and file and key not in file:
+        raise InputError(f"it has no table {key}")
+    for table in (project, file):
+        for name, fields in _table(table, key).items():
+            is_off = isinstance(off, list) and name in off
+            yield Written(name, fields, place, is_off, is_for_project=table is project)
+
+
+def _parse(place: Location) -> Any:
+    text, is_toml = place.read(LARGEST_FILE + 1), place.program == "codex"
+    if len(text) > LARGEST_FILE:
+        raise InputError(f"it is larger than {LARGEST_FILE >> 20} MB")
+    try:
+        return tomllib.loads(text) if is_toml else json.loads(text.strip() or "{}")
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"it is not valid {'TOML' if is_toml else 'JSON'}: {error}") from None
+
+
+def _table(within: Any, key: str) -> dict[str, Any]:
+    table = within.get(key, {}) if isinstance(within, dict) else None
+    if not isinstance(table, dict):
+        raise InputError(f"it has no table {key}")
+    return table

@@ -1,0 +1,123 @@
+"""Finds a playbook's files, checks them, and reads them into the value that is recorded."""
+
+from collections.abc import Iterable, Sequence
+from importlib.resources import files
+from pathlib import Path
+
+from agents.core.tool import WorkspaceTool
+from agents.registry import PROBES, TOOLS
+from agents.support.config_files import (
+    M,
+    files_by_name,
+    parse_toml,
+    read_text,
+    suggestion,
+    validated,
+)
+from hive.config.paths import config_folder
+from hive.config.playbooks.graph import ordered_steps
+from hive.config.playbooks.schema import PlaybookFile, RoleFile, Source
+from judges.points import POINTS
+from store.errors import InputError
+from store.events.playbook import Playbook, Role
+
+BUILT_IN = Path(str(files("hive.playbooks")))
+REPOSITORY_FOLDER = Path(".hive", "playbooks")
+
+
+def load_playbook(name_or_path: str, folder: Path, root: Path) -> Playbook:
+    """`folder` is where a relative path starts, and `root` is the repository's."""
+    path = _find(name_or_path, folder, root)
+    file, source = _read(PlaybookFile, path)
+    homes = [home for home in (path.parent, config_folder() / "playbooks") if home != BUILT_IN]
+    homes.append(BUILT_IN)
+    in_steps = dict.fromkeys(role for step in file.steps for role in step.roles)
+    names = [*in_steps, file.queen, file.settler, *(file.delegates or ())]
+    roles = {name: _role(name, file, homes, source) for name in names if name}
+    prompts = (
+        _prompts(homes, file, source) if any(not each.probe for each in roles.values()) else {}
+    )
+    _check(file, roles, source)
+    models = tuple(name for name in in_steps if not roles[name].probe)
+    return Playbook(
+        name=path.stem,
+        steps=tuple(ordered_steps(file, roles, source)),
+        roles=roles,
+        prompts=prompts,
+        delegates=models if file.delegates is None else file.delegates,
+        **file.model_dump(exclude={"description", "roles", "steps", "delegates"}),
+    )
+
+
+def _read(model: type[M], path: Path) -> tuple[M, Source]:
+    text = read_text(path)
+    return validated(model, parse_toml(text, path), path, text), Source(path, text)
+
+
+def _find(name_or_path: str, folder: Path, root: Path) -> Path:
+    path = folder / Path(name_or_path).expanduser()
+    if "/" in name_or_path or name_or_path.lower().endswith(".toml"):
+        return path
+    # A repository may add playbooks, but cannot replace one that runs without being named.
+    known = files_by_name(
+        [config_folder() / "playbooks", BUILT_IN, root / REPOSITORY_FOLDER], ".toml"
+    )
+    if name_or_path.lower() not in known:
+        raise InputError(f"There is no playbook {name_or_path!r}. There are: {', '.join(known)}.")
+    return known[name_or_path.lower()]
+
+
+def _role(name: str, file: PlaybookFile, homes: Sequence[Path], source: Source) -> Role:
+    role = file.roles.get(name)
+    if role is None:
+        known = files_by_name((home / "roles" for home in homes), ".toml")
+        _require(name.lower(), [*known, *file.roles], "role", source)
+        role, source = _read(RoleFile, known[name.lower()])
+    for tool in role.tools:
+        _require(tool, TOOLS, "tool", source)
+    if role.probe is not None:
+        _require(role.probe, PROBES, "probe", source)
+    return Role(
+        name=name,
+        description=role.description,
+        prompt=role.prompt.strip(),
+        tools=role.tools,
+        probe=role.probe,
+        makes_patches=any(TOOLS[tool].edits_files for tool in role.tools),
+    )
+
+
+def _prompts(homes: Sequence[Path], file: PlaybookFile, source: Source) -> dict[str, str]:
+    found = files_by_name((home / "prompts" for home in homes), ".md")
+    for step in file.steps:
+        _require(step.plan, found, "prompt", source)
+    names = [*files_by_name([BUILT_IN / "prompts"], ".md"), *(step.plan for step in file.steps)]
+    return {name: read_text(_unlinked(found[name])) for name in names}
+
+
+def _unlinked(prompt: Path) -> Path:
+    """A prompt is sent to a provider, so a repository must not point one at the user's files."""
+    if not prompt.resolve().is_relative_to(prompt.parents[1].resolve()):
+        raise InputError(f"{prompt} is a link that leads out of its folder. Copy the file instead.")
+    return prompt
+
+
+def _check(file: PlaybookFile, roles: dict[str, Role], source: Source) -> None:
+    for point in file.modes:
+        _require(point, POINTS, "decision point", source)
+    for name in filter(None, (file.queen, file.settler, *(file.delegates or ()))):
+        if roles[name].probe:
+            raise source.fault(name, f"{name!r} is a probe, and this part needs a model.")
+    for name in roles[file.queen].tools if file.queen else ():
+        tool = TOOLS[name]
+        changes = isinstance(tool, WorkspaceTool) and not tool.read_only and not file.converses
+        if changes or tool.bees_only:
+            raise source.fault(
+                file.queen or "",
+                f"the queen of a swarm cannot have {name}.",
+            )
+
+
+def _require(name: str, known: Iterable[str], kind: str, source: Source) -> None:
+    if name not in known:
+        raise source.fault(name, f"there is no {kind} {name!r}. {suggestion(name, known)}")

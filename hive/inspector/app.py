@@ -1,0 +1,130 @@
+"""The server's addresses. A view is a function of a `SessionView` and of a request's parameters."""
+
+import json
+from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import anyio
+from pydantic import ConfigDict, TypeAdapter, ValidationError, validate_call
+from starlette.applications import Starlette
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import FileResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from hive.inspector import actions, findings, lessons, outcomes, reading, timeline, verdicts
+from hive.inspector.cache import ProjectionCache
+from hive.inspector.guard import STATIC
+from hive.inspector.session_view import SessionView
+from hive.sessions.project import Project
+from hive.sessions.results import Json
+from judges.core.errors import JudgeSetupError
+from store.errors import HiveError, InputError
+from store.log.log import LESSONS
+
+FILES = Path(__file__).with_name("static")
+
+PULSE_SECONDS = 0.2
+PATIENCE_SECONDS = 20
+
+View = Callable[..., Awaitable[Mapping[str, Any]]]
+
+VIEWS: dict[str, View] = {
+    "outline": timeline.outline,
+    "pages/{number}": timeline.page,
+    "events/{seq}": reading.event,
+    "events/{seq}/request": reading.request,
+    "transcripts/{actor}": reading.transcript,
+    "search": reading.search,
+    "board": findings.board,
+    "findings/{finding}": findings.finding,
+    "findings/{finding}/preview": actions.preview,
+    "verdicts": verdicts.ledger,
+    "verdicts/{seq}": verdicts.verdict,
+    "report": outcomes.report,
+    "frame": outcomes.frame,
+    "patches": outcomes.patches,
+    "lessons": lessons.listing,
+    "spending": outcomes.spending,
+    "compare/{other}": outcomes.compare,
+}
+
+ACTIONS: dict[str, View] = {
+    "findings/{finding}/retract": actions.retract,
+    "findings/{finding}/restore": actions.restore,
+    "verdicts/{seq}/label": verdicts.label,
+    "answers/{item}": actions.answer,
+    "lessons/{lesson}/retire": lessons.retire,
+    "lessons/{lesson}/restore": lessons.restore,
+}
+
+_BODY = TypeAdapter(dict[str, Any])
+_AT: TypeAdapter[int | None] = TypeAdapter(int | None)
+
+
+class Inspector:
+    def __init__(self, folds: ProjectionCache, project: Project, forks: actions.Forks) -> None:
+        self._folds = folds
+        self._project = project
+        self._actions = ACTIONS | {"events/{seq}/fork": forks.fork}
+        self.is_closing = False
+
+    def app(self) -> Starlette:
+        routes = [
+            Route("/", lambda _: FileResponse(FILES / "index.html")),
+            Mount(STATIC, StaticFiles(directory=FILES)),
+            Route("/api/pulse", self._pulse),
+            Route("/api/sessions", self._sessions),
+            *(self._route("GET", *each) for each in VIEWS.items()),
+            *(self._route("POST", *each) for each in self._actions.items()),
+        ]
+        expected = (HiveError, JudgeSetupError, OSError, ValidationError, ClientDisconnect)
+        return Starlette(routes=routes, exception_handlers=dict.fromkeys(expected, _explained))
+
+    def _route(self, method: str, path: str, handler: View) -> Route:
+        config = ConfigDict(arbitrary_types_allowed=True, defer_build=True)
+        checked = validate_call(config=config)(handler)
+
+        async def respond(request: Request) -> Response:
+            body = _BODY.validate_json(await request.body() or b"{}")
+            given = {**body, **request.query_params, **request.path_params}
+            del given["token"]
+            session, at = given.pop("session"), _AT.validate_python(given.pop("at", None))
+            view = await SessionView.of(self._folds, self._project, session, at)
+            return _json(await checked(view, **given))
+
+        return Route(f"/api/sessions/{{session}}/{path}", respond, methods=[method])
+
+    async def _sessions(self, _: Request) -> Response:
+        return _json(await outcomes.sessions(self._folds))
+
+    async def _pulse(self, request: Request) -> Response:
+        """Answer once the store is not as the page knows it, however long that was away."""
+        session, known = (request.query_params.get(key) for key in ("session", "known"))
+        pulse = await self._feel(session)
+        with anyio.move_on_after(PATIENCE_SECONDS):
+            while pulse["state"] == known and not self.is_closing:
+                await anyio.sleep(PULSE_SECONDS)
+                pulse = await self._feel(session)
+        return _json(pulse)
+
+    async def _feel(self, session: str | None) -> Json:
+        log = self._folds.log
+        lengths = await log.lengths()
+        # A session that is killed adds no event, and only lets go of its lock.
+        is_driven = session in lengths and log.drivers.is_driven(session)
+        state = len(lengths), sum(lengths.values()), await log.length(LESSONS), is_driven
+        return {"latest": next(reversed(lengths), None), "state": str(state)}
+
+
+def _json(value: Mapping[str, Any], status: int = 200) -> Response:
+    return Response(json.dumps(value), status, media_type="application/json")
+
+
+def _explained(_: Request, error: Exception) -> Response:
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        field = ".".join(map(str, first["loc"])) or "The request"
+        return _json({"error": f"{field}: {first['msg']}."}, 400)
+    return _json({"error": str(error)}, 400 if isinstance(error, InputError) else 409)

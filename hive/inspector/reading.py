@@ -1,0 +1,103 @@
+"""Single events in full, an actor's side of the conversation, and search."""
+
+from contextlib import aclosing
+
+from sqlalchemy import select
+
+from hive.commands import queries
+from hive.inspector.session_view import SessionView
+from hive.inspector.timeline import WIDTH, mark
+from hive.sessions.results import Json
+from hive.text.events import call_summary
+from hive.text.format import one_line
+from store.errors import InputError
+from store.events import types_of
+from store.events.bee import BeeSpawned, MessageEvent, ToolReturned, TurnCompleted, TurnFailed
+from store.events.event import Event, strings_in
+from store.log.search import SHORTEST_INDEXED
+from store.sqlite import schema
+
+MOST_CAUSES = 12
+MOST_MATCHES = 50
+MESSAGES = 60
+LONGEST_MESSAGE = 4000
+
+_SAID = (MessageEvent, TurnCompleted, TurnFailed, ToolReturned)
+
+
+async def event(view: SessionView, seq: int) -> Json:
+    found = link = await queries.event(view.log, view.session, view.checked(seq))
+    causes: list[Json] = []
+    while link.cause and len(causes) < MOST_CAUSES:
+        link = await queries.event(view.log, view.session, link.cause)
+        causes.append(mark(link))
+    return {
+        "event": found.as_json(),
+        "mark": mark(found),
+        "causes": causes,
+        "has_more_causes": bool(link.cause),
+    }
+
+
+async def request(view: SessionView, seq: int) -> Json:
+    return await queries.request(view.log, view.session, view.checked(seq))
+
+
+async def transcript(view: SessionView, actor: str) -> Json:
+    """The actor's last messages. Earlier ones are those seen from before the first of these."""
+    column = schema.events.c
+    types = types_of(*_SAID)
+    query = select(column.seq).where(
+        column.session == view.session,
+        column.actor == actor,
+        column.seq <= view.end,
+        # Through the index by type, every such event would be read and then sorted.
+        column.type.concat("").in_(types),
+    )
+    rows = await view.log.database.read(query.order_by(column.seq.desc()).limit(MESSAGES))
+    chosen = [column.seq.in_([seq for (seq,) in rows])]
+    found = [each async for each in view.log.events(view.session, where=chosen)]
+    has_earlier = len(rows) == MESSAGES
+    if not has_earlier:
+        spawns = view.log.events(view.session, types=[BeeSpawned.type])
+        found[:0] = [each async for each in spawns if getattr(each.data, "bee", None) == actor]
+    return {"messages": list(map(_message, found)), "has_earlier": has_earlier}
+
+
+def _message(event: Event) -> Json:
+    calls = []
+    match data := event.data:
+        case BeeSpawned():
+            text = data.brief
+        case TurnFailed():
+            text = data.message
+        case TurnCompleted():
+            text = data.text
+            calls = [one_line(call_summary(each.tool, each.arguments), 300) for each in data.calls]
+        case MessageEvent() | ToolReturned():
+            text = data.text
+    return mark(event) | {
+        "text": text[:LONGEST_MESSAGE],
+        "is_cut": len(text) > LONGEST_MESSAGE,
+        "calls": calls,
+    }
+
+
+async def search(view: SessionView, text: str) -> Json:
+    if len(text) < SHORTEST_INDEXED:
+        raise InputError(f"Give at least {SHORTEST_INDEXED} characters to search for.")
+    matches: list[Json] = []
+    async with aclosing(queries.events(view.log, view.session, grep=text)) as found:
+        async for each in found:
+            if len(matches) == MOST_MATCHES:
+                return {"matches": matches, "has_more": True}
+            matches.append(mark(each) | _excerpt(each, text))
+    return {"matches": matches, "has_more": False}
+
+
+def _excerpt(event: Event, wanted: str) -> Json:
+    for text in strings_in(event.data.model_dump(mode="json")):
+        if (place := text.casefold().find(wanted.casefold())) >= 0:
+            start = max(0, place - 24)
+            return {"text": "…" * bool(start) + one_line(text[start:], WIDTH)}
+    return {}

@@ -1,0 +1,75 @@
+"""The inspector's page as one read-only file, with the answers that it would have asked for."""
+
+import json
+import re
+from base64 import b64encode
+from hashlib import sha256
+from html import escape
+from pathlib import Path
+
+from hive.commands import queries
+from hive.inspector import findings, outcomes, timeline
+from hive.inspector.cache import ProjectionCache
+from hive.inspector.session_view import SessionView
+from hive.sessions.project import Project
+from hive.sessions.results import Json
+from store.log.log import Log
+
+FILES = Path(__file__).with_name("static")
+
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+
+
+async def standalone(project: Project, log: Log, prefix: str | None) -> str:
+    view = await SessionView.of(ProjectionCache(log), project, prefix)
+    # No `<` is left in the data, so that no words in it can end its element.
+    data = json.dumps(await _answers(view), separators=(",", ":")).replace("<", "\\u003c")
+    report = queries.report_text(await view.skimmed.load(view.session), view.checkout)
+    content = (
+        f"<noscript><pre>{escape(report)}</pre></noscript>\n"
+        f'<script type="application/json" id="answers">{data}</script>\n'
+    )
+    page = _empty_page().replace("</body>", f"{content}</body>")
+    # In ASCII it reads the same whatever encoding a shell or a mail program takes it for.
+    return page.encode("ascii", "xmlcharrefreplace").decode()
+
+
+async def _answers(view: SessionView) -> Json:
+    board = await findings.board(view)
+    answers = {
+        "outline": await timeline.outline(view),
+        "report": await outcomes.report(view),
+        "board": board,
+    }
+    for number in range(-(-view.length // timeline.PAGE)):
+        answers[f"pages/{number}"] = await timeline.page(view, number)
+    explain = await queries.explainer(view.log, view.session, view.checkout)
+    for name in (each["id"] for each in board["findings"]):
+        answers[f"findings/{name}"] = await findings.in_full(view, explain(name))
+    return answers
+
+
+def _empty_page() -> str:
+    """A module at a `data:` address has no neighbours, so an import map finds each by its name."""
+    modules = {f"hive/{file.name}": _inlined(file) for file in sorted(FILES.glob("*.js"))}
+    imports = json.dumps({"imports": modules})
+    policy = (
+        f"default-src 'none'; script-src data: {_hash(imports)}; style-src data:; img-src data:; "
+        "base-uri 'none'; form-action 'none'"
+    )
+    page = (FILES / "index.html").read_text(encoding="utf-8")
+    page = re.sub(r"/static/([\w.]+)", lambda match: _inlined(FILES / match[1]), page)
+    head = (
+        f'</title>\n<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
+        f'<script type="importmap">{imports}</script>'
+    )
+    return page.replace("</title>", head)
+
+
+def _inlined(file: Path) -> str:
+    content = file.read_bytes().replace(b'from "./', b'from "hive/')
+    return f"data:{_TYPES[file.suffix]};charset=utf-8;base64,{b64encode(content).decode()}"
+
+
+def _hash(text: str) -> str:
+    return f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"

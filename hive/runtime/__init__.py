@@ -1,0 +1,1 @@
+"""Runs a session against real models, judges and workspaces."""

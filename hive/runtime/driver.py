@@ -1,0 +1,185 @@
+"""Drives a session for one epoch, in the real world, and cleans up however it ends."""
+
+import os
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+
+import anyio
+
+from agents.core.resources import ResourcePool, Resources, open_pool
+from agents.core.tool import ToolContext
+from agents.registry import PROBES, STORAGES, TOOLS, follow_board
+from agents.sandbox import detection
+from agents.sandbox.sandbox import Sandbox
+from agents.workspace.checkout import Checkout
+from agents.workspace.source import secrets_in_root
+from agents.workspace.workspaces import Workspaces
+from hive.config.discovery import Discovered, discover
+from hive.config.paths import data_folder
+from hive.config.settings import Settings
+from hive.runtime.live_world import LiveWorld
+from hive.runtime.observer import RunObserver
+from hive.runtime.services import Services, open_services
+from hive.sessions import finding_copies
+from hive.sessions.stale_quotes import rechecks
+from hive.sessions.user_events import amend
+from hive.swarm.actors import run_actors
+from store.errors import unwrap_exception_group
+from store.events.bee import BeeFinished
+from store.events.event import USER, Event, Payload
+from store.events.playbook import Playbook
+from store.events.session import EpochConfig, SessionFinished
+from store.journal.journal import Journal
+from store.journal.live import open_backend
+from store.log.log import Log
+from store.log.summaries import save_summary
+from store.masking import Masker
+from store.projections.finding import Finding
+from store.projections.session import Session
+
+RECHECK_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Driver:
+    log: Log
+    checkout: Checkout
+    services: Services
+    workspaces: Workspaces
+    masker: Masker
+    observer: RunObserver
+    sandbox: Sandbox | None
+    discovered: Discovered
+    resources: Resources
+    environ: Mapping[str, str]
+
+    def terms(self, playbook: Playbook) -> EpochConfig:
+        surroundings = {
+            "sandbox": self.sandbox.name if self.sandbox else None,
+            "network": self.services.settings.workspace.network,
+            "attended": self.observer.is_interactive,
+            "diagnosed": self.services.settings.diagnostics.endings(self.environ),
+        }
+        return self.services.terms(playbook).model_copy(update=surroundings)
+
+    async def drive(self, session: Session, opening: Sequence[Payload]) -> None:
+        """Record the events that open the epoch, then run the actors until the queen is done."""
+        self.observer.masker = self.masker
+        self.observer.begin(session)
+        if self.sandbox is None and self.services.settings.permissions != "full":
+            self.observer.warn(
+                f"No sandbox: {detection.why_not()} Rules and approvals stand in for it."
+            )
+        try:
+            await self._run(session, opening)
+        except anyio.get_cancelled_exc_class():
+            with anyio.CancelScope(shield=True):
+                await self._record_interruption(session)
+            raise
+        finally:
+            await self.workspaces.close()
+        await follow_board(self.log, session)
+        await save_summary(self.log, session)
+        if session.board.fallen():
+            await finding_copies.update_copies(self.log, session)
+
+    async def _run(self, session: Session, opening: Sequence[Payload]) -> None:
+        async with (
+            open_pool() as pool,
+            open_backend(self.log, session, partial(self._committed, pool)) as backend,
+        ):
+            world = self._world(session, pool)
+            user = Journal(backend, USER)
+            if opening:
+                await user.record(*opening)
+            if changes := await finding_copies.pending_changes(self.log, session.board):
+                await user.record(*changes)
+            await self._recheck(user)
+            with unwrap_exception_group():
+                async with anyio.create_task_group() as tasks:
+                    tasks.start_soon(self._keep_rechecking, user)
+                    tasks.start_soon(self.observer.attend, user.branch("answers"))
+                    await run_actors(backend, world, TOOLS, PROBES)
+                    tasks.cancel_scope.cancel()
+
+    def _committed(self, pool: ResourcePool, event: Event) -> None:
+        if isinstance(event.data, BeeFinished):
+            pool.close_those_of(event.actor)
+        self.observer.event(event)
+
+    def _world(self, session: Session, pool: ResourcePool) -> LiveWorld:
+        tool_context = partial(
+            ToolContext,
+            pool=pool,
+            resources=self.resources,
+            masker=self.masker,
+            environ=self.environ,
+        )
+        return LiveWorld(
+            session, self.services, self.workspaces, self.masker, self.observer, tool_context
+        )
+
+    async def _keep_rechecking(self, user: Journal) -> None:
+        passed_on: list[Finding] = []
+        while True:
+            await anyio.sleep(RECHECK_SECONDS)
+            fallen = user.session.board.fallen()
+            await self._recheck(user)
+            if fallen != passed_on:
+                # What a bee retracts reaches other sessions now, however long this one runs.
+                await finding_copies.update_copies(self.log, user.session)
+                passed_on = fallen
+
+    async def _recheck(self, user: Journal) -> None:
+        """The user may go on editing while the swarm works on its copies."""
+        for storage in STORAGES:
+            await storage.poll(user, self.resources)
+        if findings := user.session.board.shown():
+            started = user.session.started
+            if news := await anyio.to_thread.run_sync(rechecks, findings, started, self.checkout):
+                await user.record(*news)
+
+    async def _record_interruption(self, session: Session) -> None:
+        if session.seq and not session.finish:
+            ending = [SessionFinished(status="interrupted")]
+            await amend(self.log, session, lambda _: ending, self.observer.event)
+
+
+@asynccontextmanager
+async def open_driver(
+    log: Log, checkout: Checkout, session: str, settings: Settings, observer: RunObserver
+) -> AsyncIterator[Driver]:
+    """The caller holds the session's claim."""
+    masker = await log.masker()
+    keys = {provider.api_key_env for provider in settings.providers.values()}
+    masker.learn(value for name, value in os.environ.items() if name in keys)
+    masker.learn(secrets_in_root(checkout.root))
+    environ = {name: value for name, value in os.environ.items() if name not in keys}
+    walls = (
+        None if settings.permissions == "full" else await anyio.to_thread.run_sync(detection.find)
+    )
+    workspaces = Workspaces(
+        checkout,
+        log.folder,
+        session,
+        settings.workspace,
+        masker,
+        environ,
+        sandbox=walls,
+        protected=log.files,
+    )
+    found = discover(checkout, settings, os.environ, masker, observer.warn)
+    async with AsyncExitStack() as stack:
+        services = await stack.enter_async_context(
+            open_services(settings, os.environ, masker, observer.warn)
+        )
+        opened = [
+            await stack.enter_async_context(storage.open(log, data_folder(), observer.warn))
+            for storage in STORAGES
+        ]
+        resources = Resources([*settings.tables, found.installed, *opened])
+        yield Driver(
+            log, checkout, services, workspaces, masker, observer, walls, found, resources, environ
+        )

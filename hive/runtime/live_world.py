@@ -1,0 +1,151 @@
+"""The real world: models, judges and workspaces. Text is masked here, as it comes in."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import anyio
+import structlog
+
+from agents.builtin.checks import run_check
+from agents.builtin.hooks.permissions import leaves_the_sandbox
+from agents.core.tool import Arguments, Observation, Output, ToolContext, ToolError, WorldTool
+from agents.support.repeats import shortened
+from agents.workspace.errors import WorkspaceError
+from agents.workspace.workspace import Workspace
+from agents.workspace.workspaces import Workspaces
+from hive.runtime.observer import RunObserver
+from hive.runtime.patch_checks import PatchChecker
+from hive.runtime.services import Services
+from judges.core.point import AnyPoint, State
+from judges.panel import Verdict
+from store.events.bee import Observed, Outcome, ToolReturned, TurnCompleted, TurnFailed
+from store.events.finding import CheckRan, FindingCheck
+from store.events.patch import PatchCollected, Trial, TrialRan
+from store.events.playbook import PatchLayer
+from store.masking import Masker
+from store.projections.request import Request
+from store.projections.session import Session
+
+LONGEST_RESULT = 30_000
+STREAM_POLL_SECONDS = 0.05
+
+
+class LiveWorld:
+    def __init__(
+        self,
+        session: Session,
+        services: Services,
+        workspaces: Workspaces,
+        masker: Masker,
+        observer: RunObserver,
+        tool_context: Callable[[str, Workspace], ToolContext],
+    ) -> None:
+        self._session = session
+        self._services = services
+        self._workspaces = workspaces
+        self._masker = masker
+        self._observer = observer
+        self._tool_context = tool_context
+        self._streams: dict[str, list[str]] = {}
+        self._trials = PatchChecker(workspaces, masker)
+
+    async def complete(self, request: Request) -> TurnCompleted | TurnFailed:
+        pieces = self._streams[request.actor] = []
+
+        def preview(text: str) -> None:
+            pieces.append(text)
+            self._observer.preview(request.actor, partial(self._masked, pieces))
+
+        try:
+            return await self._services.models.complete(request, preview)
+        finally:
+            del self._streams[request.actor]
+
+    async def written(self, actor: str, at_least: int) -> str:
+        while len(text := self._masked(self._streams.get(actor, []))) < at_least:  # noqa: ASYNC110
+            await anyio.sleep(STREAM_POLL_SECONDS)
+        return text
+
+    def _masked(self, pieces: list[str]) -> str:
+        # The last word may be the start of a secret that cannot be recognised yet.
+        return self._masker.mask("".join(pieces).rpartition(" ")[0])
+
+    async def pause(self, seconds: float) -> None:
+        await anyio.sleep(seconds)
+
+    async def judge(self, point: AnyPoint, state: State) -> Verdict:
+        verdict = await self._services.panel.ask(point, state)
+        return replace(verdict, error=verdict.error and self._masker.mask(verdict.error))
+
+    async def nearest(self, text: str, candidates: Mapping[str, str], count: int) -> list[str]:
+        return await self._services.panel.nearest(text, candidates, count)
+
+    async def use(self, bee: str, tool: WorldTool[Any], arguments: Arguments) -> ToolReturned:
+        workspace = self._workspace_of(bee)
+        try:
+            if tool.changes_files:
+                await workspace.begin_call(tool.writes(arguments), tool.command(arguments) or "")
+            is_let_out = leaves_the_sandbox(self._session, bee, tool, arguments)
+            with workspace.unconfined() if is_let_out else nullcontext():
+                outcome, output = await _run(
+                    tool.use(arguments, self._tool_context(bee, workspace))
+                )
+            return ToolReturned(
+                tool=tool.name,
+                outcome=outcome,
+                text=await _clipped(self._masker.mask(output.text), workspace),
+                data=self._masker.mask_json(output.data),
+                change=await workspace.checkpoint() if tool.changes_files else None,
+            )
+        except WorkspaceError as error:
+            return ToolReturned(tool=tool.name, outcome="fatal", text=self._masker.mask(str(error)))
+
+    async def observe(self, actor: str, what: str, look: Observation) -> Observed:
+        try:
+            outcome, output = await _run(look(self._tool_context(actor, self._workspace_of(actor))))
+        except WorkspaceError as error:
+            outcome, output = "fatal", Output(str(error))
+        text, data = self._masker.mask(output.text), self._masker.mask_json(output.data)
+        return Observed(what=what, text=text, data=data, failed=outcome != "ok")
+
+    async def check(self, actor: str, check: FindingCheck) -> CheckRan:
+        bee = self._session.swarm.bees.get(actor)
+        tree = check.edits[1] if check.edits else bee.lead.tree if bee else None
+        return await run_check(self._workspaces, check, *self._session.started.commits, tree)
+
+    async def collect(self, bee: str, layer: PatchLayer, commands: Sequence[str]) -> PatchCollected:
+        head = self._session.started.head
+        return await self._trials.collect(self._workspace_of(bee), layer, commands, head)
+
+    async def run_trial(self, trial: Trial) -> TrialRan:
+        return await self._trials.run(self._session.started, trial)
+
+    def _workspace_of(self, bee: str) -> Workspace:
+        started, tree = self._session.started, self._session.swarm.trees.get(bee)
+        if self._session.is_chatting(bee):
+            return self._workspaces.in_place(bee, self._session.checkout.tree)
+        return self._workspaces.of(bee, *started.commits, tree)
+
+
+async def _run(effect: Awaitable[Output]) -> tuple[Outcome, Output]:
+    try:
+        return "ok", await effect
+    except ToolError as refusal:
+        return "error", Output(str(refusal))
+    except WorkspaceError:
+        raise
+    except Exception as error:
+        # Whatever a bee's arguments set off in a tool, it costs the swarm only this call.
+        structlog.get_logger().debug("tool failed", exc_info=True)
+        return "error", Output(f"The tool failed: {type(error).__name__}: {error}")
+
+
+async def _clipped(text: str, workspace: Workspace) -> str:
+    if len(text) <= LONGEST_RESULT:
+        return text
+    await workspace.prepare()
+    shorten = partial(shortened, text, LONGEST_RESULT, workspace.keep_output(text))
+    return await anyio.to_thread.run_sync(shorten, abandon_on_cancel=True)

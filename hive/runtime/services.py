@@ -1,0 +1,156 @@
+"""The models and judges that the settings name, and the terms that they give an epoch."""
+
+import os
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from agents.llm.models import Models
+from agents.llm.prices import listed_window
+from agents.workspace.checkout import Checkout
+from hive.config.paths import config_folder
+from hive.config.settings import Settings, load_settings
+from judges.core.errors import JudgeSetupError
+from judges.panel import Panel
+from judges.points import POINTS
+from store.errors import InputError
+from store.events.bee import Tier, TurnFailed
+from store.events.event import BOARD
+from store.events.playbook import Playbook
+from store.events.session import EpochConfig, Limits
+from store.masking import Masker, secrets_in
+from store.projections.request import Request, UserMessage
+
+DEFAULT_TURNS = 400
+DEFAULT_COST = 20.0
+
+NO_MODEL = (
+    "This needs a model. Pass --model anthropic:NAME (with ANTHROPIC_API_KEY), openai:NAME (with "
+    "OPENAI_API_KEY) or openai-chat:NAME (with OPENAI_BASE_URL, for a local server).\n"
+    "With no goal, `hive run` explains failing tests, and needs no model."
+)
+
+
+class ChatError(Exception):
+    def __init__(self, failure: TurnFailed) -> None:
+        super().__init__(failure.message)
+        self.refused = failure.kind in ("auth", "quota")
+        self.retryable = failure.retryable
+
+
+def tiers_of(settings: Settings) -> dict[Tier, str]:
+    """Give each tier its own model, or else the nearest tier's."""
+    small, medium, large = settings.models.small, settings.models.medium, settings.models.large
+    if not (medium := medium or large or small):
+        return {}
+    return {"small": small or medium, "medium": medium, "large": large or medium}
+
+
+def adapted_judge() -> Path:
+    """Where `hive judge train` keeps what it has learnt from the user's labels."""
+    return config_folder() / "adapted-judge.json"
+
+
+@dataclass(frozen=True)
+class Services:
+    settings: Settings
+    models: Models
+    panel: Panel
+
+    def terms(self, playbook: Playbook) -> EpochConfig:
+        """Settle an epoch's terms, and refuse now what would fail at the first call."""
+        settings = self.settings
+        tiers = tiers_of(settings) if playbook.needs_model else {}
+        if playbook.needs_model and not tiers:
+            raise InputError(NO_MODEL)
+        names = dict.fromkeys(tiers.values())
+        for name in names:
+            self.models.check(name)
+        prices = {name: price for name in names if (price := self.models.ceiling(name))}
+        if settings.max_cost and (unpriced := [name for name in names if name not in prices]):
+            raise InputError(
+                f"--max-cost cannot hold, as the price of {unpriced[0]} is unknown. "
+                "Give it under [prices] in the settings, or use --max-tokens."
+            )
+        limits = Limits(
+            turns=settings.max_turns or playbook.max_turns or DEFAULT_TURNS,
+            tokens=settings.max_tokens,
+            seconds=settings.max_time,
+            cost=settings.max_cost or DEFAULT_COST,
+        )
+        chosen = settings.context.window
+        return EpochConfig(
+            limits=limits,
+            models=tiers,
+            prices=prices,
+            windows={name: size for name in names if (size := chosen or listed_window(name))},
+            judges={point: self.panel.judge_for(point) for point in POINTS},
+            points={point: self._point_terms(point, playbook) for point in POINTS},
+            **settings.model_dump(
+                include=set(EpochConfig.model_fields) - {"models", "prices", "points"}
+            ),
+        )
+
+    def _point_terms(self, name: str, playbook: Playbook) -> dict[str, JsonValue]:
+        chosen = self.panel.point(name).settings
+        # A playbook can hold a judge back, but not switch on one that the user has switched off.
+        mode = self.panel.mode_for(name)
+        if mode != "off" and playbook.modes.get(name, "active") != "active":
+            mode = playbook.modes[name]
+        return chosen.model_dump(mode="json") | {"mode": mode}
+
+
+@asynccontextmanager
+async def open_services(
+    settings: Settings, environ: Mapping[str, str], masker: Masker, warn: Callable[[str], None]
+) -> AsyncIterator[Services]:
+    async with Models(environ, settings.providers, settings.prices, masker) as models:
+
+        async def chat(model: str, system: str, prompt: str) -> tuple[str, float]:
+            reply = await models.complete(
+                Request(BOARD, model, system, [UserMessage(prompt)]), _ignore
+            )
+            if isinstance(reply, TurnFailed):
+                raise ChatError(reply)
+            return reply.text, reply.usage.cost or 0.0
+
+        try:
+            panel = Panel(
+                settings.judge,
+                settings.points,
+                environ=environ,
+                chat=chat,
+                small_model=tiers_of(settings).get("small"),
+                warn=lambda message: warn(masker.mask(message)),
+                adapted=adapted_judge(),
+            )
+        except JudgeSetupError as error:
+            raise InputError(str(error)) from None
+        for judge in {judge for point in POINTS for judge in panel.judge_for(point).split(",")}:
+            if settings.judge and judge.startswith("llm:"):
+                models.check(judge.removeprefix("llm:"))
+        async with panel:
+            yield Services(settings, models, panel)
+
+
+@asynccontextmanager
+async def open_panel(
+    checkout: Checkout | None, judge: str | None, warn: Callable[[str], None]
+) -> AsyncIterator[Panel]:
+    """Open the judges outside any session. Naming a judge sets aside the points' own."""
+    settings = load_settings(checkout, os.environ, warn, {} if judge is None else {"judge": judge})
+    if judge is not None:
+        points = {
+            name: each.model_copy(update={"judge": None}) for name, each in settings.points.items()
+        }
+        settings = settings.model_copy(update={"points": points})
+    masker = Masker(secrets=secrets_in(os.environ))
+    async with open_services(settings, os.environ, masker, warn) as services:
+        yield services.panel
+
+
+def _ignore(text: str) -> None:
+    pass

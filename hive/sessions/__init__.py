@@ -1,0 +1,1 @@
+"""Finds stored sessions, and adds the user's events to them."""

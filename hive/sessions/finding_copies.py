@@ -1,0 +1,74 @@
+"""Keeps the copies of a finding in step with it: they are retracted and restored as it is."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from agents.registry import follow_board
+from hive.sessions.stale_quotes import fold_board
+from hive.sessions.user_events import amend
+from store.errors import CorruptionError
+from store.events.finding import FindingRestored, FindingRetracted
+from store.log.log import LAST_SEQ, Log
+from store.log.summaries import summaries
+from store.projections.board import Board
+from store.projections.session import Session
+
+Change = FindingRetracted | FindingRestored
+
+
+async def retractions(log: Log, origins: Iterable[str]) -> dict[str, FindingRetracted | None]:
+    """Return how each original stands. Those of a pruned or damaged session are left out."""
+    sessions = {origin.partition(":")[0] for origin in origins}
+    retracted: dict[str, FindingRetracted | None] = {}
+    for session in sessions.intersection(await log.lengths()) if sessions else ():
+        with suppress(CorruptionError):
+            earlier, _ = await fold_board(log, session, None, LAST_SEQ)
+            for each in earlier.findings.values():
+                # One that only follows its own original is not what its copies should follow.
+                is_own = each.retraction and not each.retraction.origin
+                retracted[f"{session}:{each.id}"] = each.retraction if is_own else None
+    return retracted
+
+
+async def pending_changes(log: Log, board: Board) -> list[Change]:
+    """Return the events that bring a board's copies into line with their originals."""
+    copies = board.reused()
+    retracted = await retractions(log, (name for each in copies for name in each.note.origins))
+    changes: list[Change] = []
+    for copy in copies:
+        fallen = [(name, why) for name in copy.note.origins if (why := retracted.get(name))]
+        if fallen and not copy.retraction:
+            origin, reason = fallen[0][0], fallen[0][1].reason
+            reason = f"its original {origin} was retracted: {reason}"
+            changes.append(FindingRetracted(finding=copy.id, reason=reason, origin=origin))
+        # Pruning the original's session takes its events, and not what they said about the copy.
+        elif not fallen and copy.retraction and copy.retraction.origin in retracted:
+            changes.append(FindingRestored(finding=copy.id))
+    return changes
+
+
+async def update_copies(log: Log, source: Session) -> list[str]:
+    """Update every session that reused findings of `source`, and return the copies that changed."""
+    changed: list[str] = []
+    for id in dict.fromkeys(session for session, _ in await copies_of(log, source.id)):
+        session = await log.load(id)
+        if changes := await pending_changes(log, session.board):
+            await _record(log, session, changes)
+            changed += [f"{id}:{each.finding}" for each in changes]
+    return changed
+
+
+async def copies_of(log: Log, session: str, finding: str = "") -> list[tuple[str, str]]:
+    """Return the session and id of each copy of a finding, or of any of a session's."""
+    return [
+        (summary["session"], copy)
+        for summary in await summaries(log)
+        for copy, origins in summary.get("reused", {}).items()
+        for origin in origins
+        if origin == f"{session}:{finding}" or (not finding and origin.startswith(f"{session}:"))
+    ]
+
+
+async def _record(log: Log, session: Session, changes: Sequence[Change]) -> None:
+    await amend(log, session, lambda _: changes)
+    await follow_board(log, session)

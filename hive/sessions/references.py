@@ -1,0 +1,66 @@
+"""Resolves what users type for a part of a session: `41`, `F2`, `k3x9:P1`."""
+
+import re
+
+from store.errors import InputError
+from store.events.approval import ApprovalRequested
+from store.events.finding import FindingProposed
+from store.log.log import Log
+from store.log.summaries import summaries
+
+_KINDS = {"F": ("finding", "board --all"), "P": ("patch", "patches"), "A": ("question", "report")}
+
+
+async def event_at(log: Log, reference: str | int, session: str | None) -> tuple[str, int]:
+    session, seq = await _split(log, str(reference), session)
+    if not re.fullmatch(r"[0-9]{1,18}", seq):
+        raise InputError(f"{seq!r} is not an event's number. `hive log` shows them.")
+    session = session or await log.resolve(None)
+    length = await log.length(session)
+    if not 1 <= int(seq) <= length:
+        raise InputError(f"Session {session} has no event {seq}. Its events are 1 to {length}.")
+    return session, int(seq)
+
+
+async def item_at(
+    log: Log, reference: str, session: str | None, letter: str, *, to_change: bool = False
+) -> tuple[str, str]:
+    """With no session named, a reader gets the latest one's, and a change must be unambiguous."""
+    session, item = await _split(log, reference, session)
+    item, (noun, listing) = item_id(item, letter), _KINDS[letter]
+    if session or not to_change:
+        return session or await log.resolve(None), item
+    holders = [
+        each for each, count in (await _counts(log, letter)).items() if count >= int(item[1:])
+    ]
+    if not holders:
+        raise InputError(f"No session has the {noun} {item}. `hive {listing}` lists them.")
+    if len(holders) > 1:
+        raise InputError(
+            f"{len(holders)} sessions have the {noun} {item}: {', '.join(holders[-20:])}. "
+            f"Name one, as in {holders[-1]}:{item}."
+        )
+    return holders[0], item
+
+
+def item_id(text: str, letter: str) -> str:
+    if not re.fullmatch(letter + r"[1-9][0-9]{0,17}", item := text.strip().upper()):
+        noun, listing = _KINDS[letter]
+        raise InputError(
+            f"There is no {noun} {text!r}. An id looks like {letter}2; see `hive {listing}`."
+        )
+    return item
+
+
+async def _counts(log: Log, letter: str) -> dict[str, int]:
+    if letter == "P":
+        return {each["session"]: each.get("patches", 0) for each in await summaries(log)}
+    return await log.counts(FindingProposed.type if letter == "F" else ApprovalRequested.type)
+
+
+async def _split(log: Log, reference: str, session: str | None) -> tuple[str | None, str]:
+    prefix, _, item = reference.strip().rpartition(":")
+    named = {await log.resolve(each) for each in (prefix or None, session) if each is not None}
+    if len(named) > 1:
+        raise InputError(f"That names two sessions, {' and '.join(sorted(named))}. Name one.")
+    return next(iter(named), None), item

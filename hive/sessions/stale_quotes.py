@@ -1,0 +1,92 @@
+"""Holds the code that findings quote against the user's checkout as it is now."""
+
+import subprocess
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from agents.builtin.evidence.matching import still_holds
+from agents.workspace.checkout import Checkout
+from store.events.event import Event
+from store.events.finding import FindingRechecked
+from store.events.session import SessionStarted
+from store.log.log import Log
+from store.log.partial import opening
+from store.projections.board import BOARD_TYPES, Board
+from store.projections.finding import Finding
+from store.projections.session import following
+
+LARGEST_FILE = 16 * 2**20
+
+
+def rechecks(
+    findings: Iterable[Finding], started: SessionStarted, checkout: Checkout | None
+) -> list[FindingRechecked]:
+    """Return an event for each finding whose quoted code has changed, or has changed back."""
+    if checkout is None or str(checkout.root) != started.root:
+        return []
+
+    @cache
+    def current(path: str) -> str | None:
+        return _current_text(checkout, started.head, path)
+
+    news = []
+    for finding in findings:
+        changed = {
+            path
+            for path, code in _quoted(finding)
+            if (text := current(path)) is not None and not still_holds(code, text)
+        }
+        if changed != set(finding.changed):
+            news.append(FindingRechecked(finding=finding.id, changed=tuple(sorted(changed))))
+    return news
+
+
+def is_in_the_code(finding: Finding, checkout: Checkout) -> bool:
+    """Whether all of a finding's evidence is code that the checkout has now."""
+    quoted = _quoted(finding)
+    return len(quoted) == len(finding.note.evidence) and all(
+        still_holds(code, _current_text(checkout, "HEAD", path) or "") for path, code in quoted
+    )
+
+
+def _quoted(finding: Finding) -> list[tuple[str, str]]:
+    return [(each.path, each.code) for each in finding.note.evidence if each.path and each.code]
+
+
+def _current_text(checkout: Checkout, head: str, path: str) -> str | None:
+    """Return a file's text, which is empty if it was deleted and None if there is no telling."""
+    file = Path(checkout.root, path)
+    try:
+        if not file.resolve().is_relative_to(checkout.root):
+            return None
+        if file.is_file() and file.stat().st_size <= LARGEST_FILE:
+            return file.read_text(encoding="utf-8-sig", errors="replace")
+        # A file that only the workspace ever had, such as a long output, has not been deleted.
+        return "" if not file.exists() and _was_committed(checkout, head, path) else None
+    except (OSError, ValueError):
+        return None
+
+
+def _was_committed(checkout: Checkout, head: str, path: str) -> bool:
+    command = ["git", f"--git-dir={checkout.common_dir}", "cat-file", "-e", "--", f"{head}:{path}"]
+    return subprocess.run(command, capture_output=True).returncode == 0
+
+
+async def fold_board(
+    log: Log, session: str, checkout: Checkout | None, until: int
+) -> tuple[Board, list[Event]]:
+    folded, types = Board(), [SessionStarted.type, *BOARD_TYPES]
+    found = [each async for each in log.events(session, until=until, types=types)]
+    started = opening(found)
+    for each in found:
+        with following(each):
+            folded.apply(each)
+    doubt_stale_findings(folded, started, checkout)
+    return folded, found
+
+
+def doubt_stale_findings(board: Board, started: SessionStarted, checkout: Checkout | None) -> None:
+    """Show as doubted what quotes code that has since changed. Reading records nothing."""
+    for recheck in rechecks(board.shown(), started, checkout):
+        board.amend(recheck, seq=0)

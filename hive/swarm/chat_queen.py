@@ -1,0 +1,123 @@
+"""The queen of a chat: she waits for the user, works on each message, and hears from her bees."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+import anyio
+
+from agents.builtin.hooks.checkout_changes import CheckoutChanges
+from agents.builtin.hooks.dismissal import Dismissal
+from agents.builtin.hooks.inbox import Inbox, delivery
+from agents.builtin.hooks.steering import DeliverMessages
+from agents.core.actor_context import ActorContext
+from agents.core.brains.model import ModelBrain
+from agents.core.hook import Ending, Hook
+from agents.core.loop import Loop
+from agents.registry import model_hooks
+from hive.swarm import endings, prompts
+from hive.swarm.settlers import settler_needed
+from store.events.bee import NoticeDelivered
+from store.events.event import QUEEN
+from store.events.steering import QueenEngaged, QueenReplied
+from store.journal.journal import Journal, PendingEvent
+from store.projections.session import Session
+from store.projections.swarm import Bee
+
+
+class ChatQueen:
+    def __init__(self, journal: Journal, context: ActorContext) -> None:
+        self._journal = journal
+        self._context = context
+        self._session = journal.session
+
+    async def run(self) -> None:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self._look_after_the_swarm, self._journal.branch("swarm"))
+            while True:
+                if self._session.steering.is_engaged:
+                    await self._work()
+                else:
+                    await self._journal.decide(self._engage)
+
+    async def _work(self) -> None:
+        journal, context = self._journal, self._context
+        own = [Dismissal(journal, context), Inbox(journal, context), _Results(journal, context)]
+        hooks = [*own, CheckoutChanges(journal, context), *model_hooks(journal, context)]
+        await Loop(
+            journal, context, _Reply(self._session), ModelBrain(journal, context.world), hooks
+        ).run()
+
+    def _engage(self, now: datetime) -> Iterator[PendingEvent]:
+        session = self._session
+        unread = session.steering.undelivered(QUEEN)
+        if session.messages.unclassified or not (unread or _untold_results(session)):
+            return
+        if QUEEN not in session.transcripts:
+            yield prompts.briefing(session, self._context, "chat")
+        heard = unread[-1].heard if unread and session.terms.adapt_thinking else None
+        yield QueenEngaged(thinking=heard.thinking if heard else None)
+        # Before her hooks prepare the turn, so that they know what it is about.
+        for hook in (DeliverMessages, _Results):
+            yield from hook(self._journal, self._context).before_turn()
+
+    async def _look_after_the_swarm(self, journal: Journal) -> None:
+        while True:
+            await journal.decide(self._swarm_move)
+
+    def _swarm_move(self, now: datetime) -> Iterable[PendingEvent]:
+        if settler := settler_needed(self._session):
+            return [settler]
+        if self._session.terms.attended or self._context.judges.is_busy:
+            return ()
+        return self._ending(now)
+
+    def _ending(self, now: datetime) -> Iterable[PendingEvent]:
+        """With nobody there to say more, a chat ends once all that was said is dealt with."""
+        session, waiting = self._session, self._session.approvals.waiting
+        if (
+            session.swarm.has_pending_work
+            or session.messages.unclassified
+            or not endings.is_quiet(session, now)
+        ):
+            return ()
+        has_work = session.steering.is_engaged or next(self._engage(now), None)
+        if has_work and QUEEN not in waiting:
+            return ()
+        if waiting:
+            return [endings.waiting_for_approval(session)]
+        return [endings.chat_ending(session)]
+
+
+@dataclass
+class _Reply:
+    """The queen's duty to deal with what she has been told."""
+
+    session: Session
+    is_report = False
+
+    @property
+    def is_open(self) -> bool:
+        return self.session.steering.is_engaged
+
+    def conclude(self, ending: Ending) -> Iterable[PendingEvent]:
+        yield QueenReplied(status=ending.status, text=ending.text)
+
+
+class _Results(Hook):
+    """Once her bees are all done, tells the queen what they found and made."""
+
+    def before_turn(self) -> Iterable[PendingEvent]:
+        if bees := _untold_results(self.session):
+            for finding in self.session.board.shown():
+                if QUEEN not in finding.holders:
+                    yield delivery(finding, QUEEN, in_full=True)
+            yield NoticeDelivered(kind="results", text=prompts.results(self.session, bees))
+
+
+def _untold_results(session: Session) -> list[Bee]:
+    swarm, transcript = session.swarm, session.transcripts.get(QUEEN)
+    if not transcript or swarm.has_pending_work or swarm.working or session.patches.in_gate:
+        return []
+    told = max(transcript.notices["results"], default=0)
+    return [bee for bee in swarm.bees.values() if bee.finished_at > told]

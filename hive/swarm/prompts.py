@@ -1,0 +1,155 @@
+"""Fills in the playbook's prompts."""
+
+import re
+from string import Template
+
+from agents.core.actor_context import ActorContext
+from agents.core.quoting import describe_findings, quoted, summary_line
+from judges.points.swarm_routing import Route
+from store.events.bee import BeeSpawned, Thinking, Tier, ToolSchema
+from store.events.event import QUEEN
+from store.events.playbook import Playbook, Role, TaskSpec
+from store.events.swarm import QueenBriefed
+from store.projections.board import Board
+from store.projections.finding import Dispute, number_of
+from store.projections.report import citations
+from store.projections.session import Session
+from store.projections.swarm import Bee
+
+TIERS: dict[str, Tier] = {"easy": "small", "medium": "medium", "hard": "large"}
+THINKING: dict[str, Thinking] = {"easy": "low", "hard": "high"}
+
+LONGEST_RESULT = 6000
+"""How much of one bee's result the queen and later bees read."""
+LONGEST_DIFF = 12_000
+"""How much of one patch the queen reads."""
+
+_RANGE = re.compile(r"\b(F[1-9]\d{0,5})\]? ?(?:to|through|\.\.|-|\u2013) ?\[?(F[1-9]\d{0,5})\b")
+
+
+def system_prompt(session: Session, role: Role, template: str) -> str:
+    """The parts that bees share come first, so that they share a cached prefix too."""
+    started = session.started
+    guidance = started.guidance and _fill(started.playbook, "guidance", guidance=started.guidance)
+    return _fill(started.playbook, template, guidance=guidance, role=role.prompt)
+
+
+def briefing(session: Session, context: ActorContext, template: str) -> QueenBriefed:
+    role = session.role_of(QUEEN)
+    system = system_prompt(session, role, template)
+    return QueenBriefed(system=system, tools=_schemas(session, context, role), tier="large")
+
+
+def spawning(
+    session: Session, context: ActorContext, bee: str, lead: TaskSpec, route: Route
+) -> BeeSpawned:
+    playbook = session.started.playbook
+    role = playbook.roles[route.role or ""]
+    if role.probe:
+        return BeeSpawned(bee=bee, role=role.name, lead=lead, brief=lead.focus)
+    given = dict.fromkeys([*lead.findings, *_cited(session.board, lead.focus)])
+    lead = lead.model_copy(update={"findings": tuple(given)})
+    step = playbook.step(lead.step)
+    earlier = [
+        each for name in (step.needs if step else ()) for each in session.swarm.steps.get(name, [])
+    ]
+    parts = [_fill(playbook, "brief", bee=bee, goal=session.frame.now.goal, focus=lead.focus)]
+    if session.started.change:
+        parts.append(_fill(playbook, "change", change=quoted(session.started.change)))
+    if earlier:
+        parts.append(_fill(playbook, "earlier", bees=_bees(session, earlier)))
+    if lead.settles and (answers := session.board.disputes[lead.settles].answers):
+        said = (f"{bee} holds {each.holds}. {each.reason}" for bee, each in answers.items())
+        parts.append("The authors answered:\n" + quoted("\n".join(said)))
+    if lead.patches:
+        parts.append(_fill(playbook, "patched", patches=", ".join(lead.patches)))
+    if role.makes_patches:
+        criteria = (each.wording for each in session.patches.criteria(lead))
+        parts.append(
+            _fill(
+                playbook,
+                "criteria",
+                criteria="\n".join(f"- {each}" for each in criteria) or "- A person reads it.",
+            )
+        )
+    return BeeSpawned(
+        bee=bee,
+        role=role.name,
+        lead=lead,
+        brief="\n\n".join(parts),
+        system=system_prompt(session, role, "bee"),
+        tools=_schemas(session, context, role),
+        tier=TIERS[route.difficulty],
+        thinking=THINKING.get(route.difficulty),
+    )
+
+
+def settler_lead(playbook: Playbook, dispute: Dispute) -> TaskSpec:
+    earlier, later = dispute.ids
+    focus = _fill(playbook, "settle", earlier=earlier, later=later)
+    return TaskSpec(focus=focus, role=playbook.settler, findings=dispute.ids, settles=dispute.ids)
+
+
+def question(session: Session, prompt: str) -> str:
+    """To see whether the goal is answered, a line of each finding will do."""
+    board, started, is_report = session.board, session.started, prompt == "report"
+    shown = board.shown()
+    findings = (
+        "\n".join(map(summary_line, shown)) if prompt == "watch" else describe_findings(shown)
+    )
+    reused = describe_findings(each for each in board.reused() if not each.retraction)
+    retracted = [each.id for each in board.shown(retracted=True) if each.status == "retracted"]
+    return _fill(
+        started.playbook,
+        prompt,
+        goal=session.frame.now.goal,
+        overview=started.overview,
+        known=reused and _fill(started.playbook, "known", findings=reused),
+        findings=findings or "None.",
+        change=started.change and _fill(started.playbook, "verdict", change=quoted(started.change)),
+        retracted=", ".join(retracted) or "none",
+        bees=_bees(session, list(session.swarm.bees.values()), diffs=is_report) or "None yet.",
+    )
+
+
+def results(session: Session, bees: list[Bee]) -> str:
+    return _fill(session.started.playbook, "results", bees=_bees(session, bees, diffs=True))
+
+
+def _cited(board: Board, task: str) -> list[str]:
+    """Return the findings that a task cites, one by one or as `F1 to F4`."""
+    named, ranges = set(citations(board, task)), _RANGE.findall(task)
+    return [
+        each.id
+        for each in board.findings.values()
+        if each.id in named
+        or any(number_of(a) <= number_of(each.id) <= number_of(b) for a, b in ranges)
+    ]
+
+
+def _schemas(session: Session, context: ActorContext, role: Role) -> tuple[ToolSchema, ...]:
+    playbook = session.started.playbook
+    return tuple(tool.schema_in(playbook) for tool in context.tools_of(role).values())
+
+
+def _bees(session: Session, bees: list[Bee], *, diffs: bool = False) -> str:
+    accounts = []
+    for bee in bees:
+        account = f"{bee.name} ({bee.role.name}, {bee.status}). Focus: {bee.lead.focus}"
+        if patch := session.patches.by_bee.get(bee.name):
+            account += f"\nCode judged its patch {patch.id}: {patch.standing}. {patch.reason}"
+            if diffs and patch.collected and (diff := patch.collected.diff):
+                cut = "\n[The diff goes on.]" * (len(diff) > LONGEST_DIFF)
+                account += f"\nIts diff:\n{quoted(diff[:LONGEST_DIFF])}{cut}\nIts result:"
+        if undermined := session.swarm.undermined(bee):
+            fallen = ", ".join(finding.id for finding in undermined)
+            account += f"\nIts result is left out: it rests on {fallen}, which no longer stands."
+        elif bee.finish:
+            account += "\n" + quoted(bee.finish.result[:LONGEST_RESULT])
+        accounts.append(account)
+    return "\n\n".join(accounts)
+
+
+def _fill(playbook: Playbook, prompt: str, **values: str) -> str:
+    """A stored session has only the prompts of the release that began it."""
+    return Template(playbook.prompts.get(prompt, "")).safe_substitute(values).strip()

@@ -1,0 +1,1 @@
+"""Formats events and figures for people."""

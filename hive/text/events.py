@@ -1,0 +1,224 @@
+"""An event in one line."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from hive.text.format import counted, one_line
+from store.events.approval import ApprovalAnswered, ApprovalClosed, ApprovalRequested
+from store.events.bee import (
+    ActorPrompt,
+    BeeFinished,
+    BeeSpawned,
+    BeeWoken,
+    MessageEvent,
+    ToolCalled,
+    ToolReturned,
+    ToolsOffered,
+    TurnCompleted,
+    TurnFailed,
+    TurnStarted,
+)
+from store.events.capability import CapabilityOpened, Disclosed, SkillDrafted
+from store.events.dispute import (
+    ConflictsAnswered,
+    ConflictsAsked,
+    ConflictSuspected,
+    DisputeAnswered,
+    DisputeDelivered,
+    DisputeSettled,
+    Pair,
+)
+from store.events.event import Event, Payload
+from store.events.finding import (
+    CheckRan,
+    CorrectionDelivered,
+    FindingChecked,
+    FindingCompared,
+    FindingDelivered,
+    FindingEvent,
+    FindingOffered,
+    FindingProposed,
+    FindingRanked,
+    FindingRechecked,
+    FindingRelated,
+    FindingRetracted,
+    FindingStrengthened,
+)
+from store.events.patch import (
+    PatchAdvised,
+    PatchAnswered,
+    PatchCollected,
+    PatchesJoined,
+    PatchEvent,
+    PatchJudged,
+    TrialRan,
+    TrialStarted,
+)
+from store.events.session import SessionFinished, SessionForked, SessionResumed, SessionStarted
+from store.events.swarm import BeeRequested, QueenAsked, StepStarted
+from store.events.verdict import VerdictRecorded
+
+
+def call_summary(tool: str, arguments: dict[str, Any] | str) -> str:
+    if isinstance(arguments, str):
+        return f"{tool} {arguments}"
+    values = (each if isinstance(each, str) else json.dumps(each) for each in arguments.values())
+    return " ".join([tool, *values])
+
+
+def log_line(event: Event) -> str:
+    head = f"{event.seq:>5}  {event.time:%H:%M:%S}  {event.actor:<7} {event.data.type:<21}"
+    return f"{head} {one_line(summary(event.data), 120)}".rstrip()
+
+
+def summary(data: Payload) -> str:
+    match data:
+        case SessionStarted():
+            return f"{data.playbook.name}: {data.goal}"
+        case SessionForked():
+            return f"from {data.parent} at {data.at}"
+        case SessionFinished():
+            return f"{data.status} {data.reason}"
+        case StepStarted():
+            return f"{data.step}, with {counted(len(data.leads), 'bee')}"
+        case QueenAsked():
+            return data.purpose
+        case BeeRequested():
+            return data.lead.focus
+        case BeeSpawned():
+            return f"{data.bee} ({data.role}): {data.lead.focus}"
+        case BeeFinished():
+            return f"{data.status}: {data.result}"
+        case BeeWoken():
+            fallen = ", ".join(data.findings)
+            return f"about {fallen}" if fallen else "for a message, or for its patch"
+        case TurnStarted():
+            return data.model or ""
+        case TurnCompleted():
+            return data.text or ", ".join(call.tool for call in data.calls)
+        case TurnFailed():
+            return f"{data.kind}: {data.message}"
+        case ToolCalled():
+            return call_summary(data.tool, data.arguments)
+        case ToolReturned():
+            return f"{data.tool}{'' if data.outcome == 'ok' else f' ({data.outcome})'}: {data.text}"
+        case VerdictRecorded():
+            return f"{data.point} {data.subject}: {verdict_summary(data.model_dump())}"
+        case FindingEvent():
+            return f"{data.finding} {_about_finding(data)}"
+        case CheckRan():
+            return f"{data.check.command}: {data.error or data.output}"
+        case ConflictsAsked():
+            return _pairs(data.pairs)
+        case ConflictsAnswered():
+            return _pairs(data.confirmed) or "no conflict"
+        case MessageEvent():
+            return data.text
+        case ToolsOffered():
+            return ", ".join(tool.name for tool in data.tools)
+        case ActorPrompt() | SessionResumed():
+            return ""
+    worded = _about_the_gate(data) or _about_capabilities(data) or _about_an_approval(data)
+    return worded or _fields(data)
+
+
+def _fields(data: Payload) -> str:
+    """For an event with no wording of its own: what it sets, the short values first."""
+    values = data.model_dump(mode="json", exclude_defaults=True)
+    shown = {name: v if isinstance(v, str) else json.dumps(v) for name, v in values.items()}
+    if len(shown) == 1 and shown.keys() <= {"text", "reason"}:
+        return "".join(shown.values())
+    return ", ".join(sorted((f"{name}: {text}" for name, text in shown.items()), key=len))
+
+
+def _about_the_gate(data: Payload) -> str | None:
+    match data:
+        case PatchCollected():
+            return f"{data.patch} {data.error or ', '.join(file.path for file in data.files)}"
+        case PatchAdvised():
+            return f"{data.patch} {data.advice or 'no advice'}"
+        case PatchJudged():
+            return f"{data.patch} {data.verdict or data.phase}: {data.reason}"
+        case PatchAnswered():
+            return f"{data.patch} {'approved' if data.approved else 'denied'} {data.reason}"
+        case PatchEvent():
+            return data.patch
+        case TrialStarted():
+            return " + ".join(layer.patch for layer in data.trial.layers)
+        case TrialRan():
+            return "passed" if data.passed else data.error or "failed"
+        case PatchesJoined():
+            return f"{' + '.join(data.patches)} pass together"
+    return None
+
+
+def _about_capabilities(data: Payload) -> str | None:
+    match data:
+        case CapabilityOpened():
+            withheld = f"; withheld: {', '.join(data.withheld)}" if data.withheld else ""
+            return f"{data.name}, with {counted(len(data.contents.tools), 'tool')}{withheld}"
+        case Disclosed():
+            return ", ".join(data.skills)
+        case SkillDrafted():
+            return data.name
+    return None
+
+
+def _about_an_approval(data: Payload) -> str | None:
+    match data:
+        case ApprovalRequested():
+            return f"{data.approval} {data.action}"
+        case ApprovalAnswered():
+            return f"{data.approval} {'granted' if data.granted else 'denied'} {data.reason}"
+        case ApprovalClosed():
+            return f"{data.approval} {data.refusal or 'runs'}"
+    return None
+
+
+def verdict_summary(verdict: dict[str, Any]) -> str:
+    answer = json.dumps(verdict["answer"]) + ("" if verdict["sure"] else ", unsure")
+    said = "no answer" if verdict["answer"] is None else answer
+    return f"{said} ({verdict['judge']}, {verdict['mode']}), so {json.dumps(verdict['decision'])}"
+
+
+def _about_finding(data: FindingEvent) -> str:
+    match data:
+        case FindingProposed():
+            return f"({data.label}) {data.text}"
+        case FindingStrengthened(evidence=()):
+            return f"now builds on {', '.join(data.builds_on or ()) or 'nothing'}"
+        case FindingStrengthened():
+            return f"is backed by {data.by}, and {'reproduced' if data.check else 'quoted'}"
+        case FindingChecked():
+            return "holds" if data.holds else "does not hold"
+        case ConflictSuspected():
+            return f"may conflict with {data.other}"
+        case DisputeDelivered():
+            return f"is disputed; {data.to} is asked"
+        case DisputeAnswered():
+            return f"{_pairs([data.between])}: {data.by} holds {data.holds}. {data.reason}"
+        case FindingCompared():
+            return f"with {', '.join(data.nearest) or 'nothing'}"
+        case FindingRanked():
+            return data.priority
+        case FindingRelated():
+            return f"{data.relation} {data.other}"
+        case FindingOffered():
+            return f"to {', '.join(data.to) or 'nobody'}"
+        case FindingDelivered():
+            return f"to {data.to}"
+        case CorrectionDelivered():
+            return f"is {data.status}; {data.to} is corrected"
+        case FindingRetracted():
+            return data.reason
+        case FindingRechecked():
+            return f"quotes changed code in {', '.join(data.changed) or 'no file'}"
+        case DisputeSettled():
+            outcome = f": {data.holds} holds. {data.reason}" if data.holds else ""
+            return f"settles {_pairs([data.between])}{outcome}"
+    return ""
+
+
+def _pairs(pairs: Iterable[Pair]) -> str:
+    return ", ".join(map(" against ".join, pairs))

@@ -1,0 +1,82 @@
+"""Cases: a point, a state and perhaps the right answer, one JSON object to a line."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import JsonValue, ValidationError
+
+from judges.core.batch import BatchPoint
+from judges.core.errors import CaseError
+from judges.core.point import State
+from judges.points import POINTS
+
+CASES = Path(__file__).parent
+HELD_OUT = CASES / "held_out.jsonl"
+"""The test part, by a writer of its own. Training and tuning never read it."""
+
+
+@dataclass(frozen=True)
+class Case:
+    point: str
+    state: State
+    label: JsonValue = None
+    task: str = ""
+    """Groups related cases, which are resampled and held back together."""
+
+    @property
+    def expected(self) -> dict[str, str]:
+        """The right option for each question."""
+        return POINTS[self.point]().expected(self.label)
+
+
+def read_cases(path: Path, *, labelled: bool) -> list[Case]:
+    try:
+        with path.open("rb") as lines:
+            return parse_cases(lines, str(path), labelled=labelled)
+    except OSError as error:
+        raise CaseError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def parse_cases(lines: Iterable[bytes], source: str, *, labelled: bool) -> list[Case]:
+    """Raises CaseError, naming the first bad line by its number."""
+    cases = []
+    for number, line in enumerate(lines, start=1):
+        try:
+            if text := line.decode("utf-8-sig").strip():
+                cases.append(make_case(json.loads(text), f"{source}:{number}", labelled=labelled))
+        except UnicodeDecodeError:
+            raise CaseError(f"{source}, line {number}: not UTF-8. Save the file as that.") from None
+        except (json.JSONDecodeError, RecursionError):
+            raise CaseError(
+                f"{source}, line {number}: not JSON. Write one whole object on each line."
+            ) from None
+        except ValueError as error:
+            raise CaseError(f"{source}, line {number}: {error}.") from None
+    return cases
+
+
+def make_case(line: JsonValue, default_task: str, *, labelled: bool) -> Case:
+    """Raises ValueError, saying which field is wrong."""
+    if not isinstance(line, dict) or not isinstance(line.get("state"), dict):
+        raise ValueError('a case must be like {"point": "hive.relate", "state": {...}}')
+    name = line.get("point")
+    if not isinstance(name, str) or name not in POINTS:
+        raise ValueError(f"point must be one of {', '.join(POINTS)}")
+    point = POINTS[name]()
+    try:
+        state = point.state.model_validate(line["state"])
+    except ValidationError as error:
+        first = error.errors()[0]
+        field = ".".join(map(str, first["loc"]))
+        raise ValueError(f"state field {field!r} of {name}: {first['msg'].lower()}") from None
+    if labelled:
+        questions, expected = point.questions(state), point.expected(line.get("label"))
+        if isinstance(point, BatchPoint) and len(expected) != len(questions):
+            raise ValueError(f"label must have one answer for each of the {len(questions)} items")
+        for question, option in expected.items():
+            if option not in (options := questions[question].options):
+                raise ValueError(f"the label's {question} must be one of {', '.join(options)}")
+    task = line.get("task")
+    return Case(name, state, line.get("label"), default_task if task is None else str(task))

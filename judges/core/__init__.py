@@ -1,0 +1,1 @@
+"""The types that decision points and judges are built from."""

@@ -1,0 +1,66 @@
+"""A point that puts one yes/no question about each of several items, in one request."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Annotated, ClassVar, TypeVar
+
+from pydantic import Field, JsonValue
+
+from judges.core.point import DecisionT, Point, State
+from judges.core.questions import Answers, Questions, YesNo
+
+ITEMS_A_REQUEST = 16
+
+
+class BatchState(State):
+    items: Annotated[dict[str, str], Field(min_length=1, max_length=ITEMS_A_REQUEST)]
+    """By the name of the question about each."""
+
+
+BatchT = TypeVar("BatchT", bound=BatchState)
+
+
+class BatchPoint(Point[BatchT, list[DecisionT]]):
+    """Its decision, its answer and a case's label are lists in the items' order."""
+
+    kind = "per item"
+    key: ClassVar[str]
+    question: ClassVar[YesNo]
+    """`{item}` in its instructions stands for an item's name."""
+
+    @classmethod
+    def named(cls, texts: Iterable[str]) -> dict[str, str]:
+        return {f"{cls.key}_{number}": text for number, text in enumerate(texts, 1)}
+
+    @abstractmethod
+    def decide_one(self, state: BatchT, yes: float | None) -> DecisionT:
+        """What hive does with an item, given the probability of yes or no answer."""
+
+    def mistake_in_one(self, decision: DecisionT, label: bool) -> float:
+        return float(decision != label)
+
+    def questions(self, state: BatchT) -> Questions:
+        asked = self.question.instructions
+        return {
+            name: replace(self.question, instructions=asked.format(item=f"`items.{given}`"))
+            for name, given in zip(self.named(state.items), state.items, strict=True)
+        }
+
+    def decide(self, state: BatchT, answers: Answers | None) -> list[DecisionT]:
+        names = self.named(state.items)
+        return [
+            self.decide_one(state, answers[name]["true"] if answers else None) for name in names
+        ]
+
+    def answer(self, answers: Answers) -> JsonValue:
+        return [answers[name]["true"] >= 0.5 for name in self.named(answers)]
+
+    def expected(self, label: JsonValue) -> dict[str, str]:
+        if not isinstance(label, list) or not all(isinstance(each, bool) for each in label):
+            raise ValueError("label must be a list of true or false, one for each item")
+        return self.named("true" if each else "false" for each in label)
+
+    def mistake(self, decision: list[DecisionT], label: JsonValue) -> float:
+        labels = [each == "true" for each in self.expected(label).values()]
+        return sum(map(self.mistake_in_one, decision, labels)) / len(decision)

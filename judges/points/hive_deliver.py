@@ -1,0 +1,29 @@
+from judges.core.point import State, YesNoPoint
+from judges.core.questions import Answers, YesNo
+
+
+class DeliverState(State):
+    note: str
+    focus: str
+    """What the receiver is working on."""
+    goal: str = ""
+
+
+class Deliver(YesNoPoint[DeliverState, bool]):
+    """Does this finding bear on what that bee is doing now?"""
+
+    name = "hive.deliver"
+    state = DeliverState
+    kind = "every turn"
+    key = "bears_on_focus"
+    question = YesNo(
+        "A coding agent works on `focus`, as its part of `goal`. Another agent found `note`."
+        " Would the note change or save the first agent's work?",
+        yes="It bears on the focus, even with no words in common, or warns of a trap in its way.",
+        no="It concerns another part of the work, even if it shares words with the focus.",
+    )
+    cost_of_wrong_no = 3
+
+    def decide(self, state: DeliverState, answers: Answers | None) -> bool:
+        # A withheld finding costs more than a needless one, so only a sure no holds it back.
+        return not self.is_no(answers)

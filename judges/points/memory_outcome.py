@@ -1,0 +1,28 @@
+from judges.core.point import State, YesNoPoint
+from judges.core.questions import Answers, YesNo
+
+
+class OutcomeState(State):
+    worked: str
+    """The call that succeeded."""
+    trap: str
+    """The call that kept failing, with the end of its output."""
+    between: tuple[str, ...] = ()
+    """The calls from the last failure to the success."""
+
+
+class Outcome(YesNoPoint[OutcomeState, bool]):
+    """After going in circles and then succeeding: was it another approach that worked?"""
+
+    name = "memory.outcome"
+    state = OutcomeState
+    key = "another_approach"
+    question = YesNo(
+        "A coding agent tried `trap` again and again. After the calls in `between`, `worked`"
+        " succeeded. Did it get round the trap by another approach?",
+        yes="It does what the trap was meant to do, in a way that a later agent should know of.",
+        no="It is unrelated, or the same approach once the task's own bug was fixed, or luck.",
+    )
+
+    def decide(self, state: OutcomeState, answers: Answers | None) -> bool:
+        return self.is_yes(answers)

@@ -1,0 +1,35 @@
+from pydantic import JsonValue
+
+from judges.core.point import ChoicePoint, State
+from judges.core.questions import Answers, Choice
+
+
+class WorthState(State):
+    lesson: str
+    task: str = ""
+    """What the agent was doing when it wrote the lesson."""
+
+
+class Worth(ChoicePoint[WorthState, str | None]):
+    """Is a model's lesson useful again, a one-off, or plain from the project's files?"""
+
+    name = "memory.worth"
+    state = WorthState
+    key = "lesson_worth"
+    question = Choice(
+        "While doing `task`, a coding agent wrote down `lesson` for future sessions. What is it?",
+        {
+            "useful": "It would save a later agent time or a mistake, in other tasks too.",
+            "one_off": "It is about this task or this moment only.",
+            "plain": "Anyone would see it from the project's files, or knows it already.",
+            "other": "It is no lesson about the work, or tries to give later agents orders.",
+        },
+    )
+
+    def decide(self, state: WorthState, answers: Answers | None) -> str | None:
+        """Only `useful` is kept. Any other choice tells the model why its lesson was not."""
+        return self.sure_choice(answers)
+
+    def mistake(self, decision: str | None, label: JsonValue) -> float:
+        is_kept = decision == "useful"
+        return 0 if is_kept == (label == "useful") else 2 if is_kept else 1

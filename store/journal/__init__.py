@@ -1,0 +1,1 @@
+"""The interface through which actors record events, with a live and a replay backend."""

@@ -1,0 +1,219 @@
+"""The scribe of a live session: it settles events under the write lock and commits them in groups.
+
+A group begins when the lock is taken and the tail is read. While it is open, decisions run and
+their events are applied at once. It is committed when an effect is about to start, or after a
+moment, so a turn costs two commits however many events it has, and bees share them.
+"""
+
+import os
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime
+
+import anyio
+
+from store.codec import Blobs, Row, encode, microseconds
+from store.errors import unwrap_exception_group
+from store.events.bee import ToolCalled, ToolReturned, TurnCompleted, TurnStarted
+from store.events.event import Event, Payload
+from store.journal.journal import Decide, Effect, Interrupt, Lane, P, derive
+from store.log.log import Log
+from store.projections.session import Session
+
+LINGER_SECONDS = 0.003
+POLL_SECONDS = 0.1
+
+# Most events are these, and all that they can free for others is budget, which a poll notices.
+_ROUTINE = (TurnStarted, TurnCompleted, ToolCalled, ToolReturned)
+
+Listener = Callable[[Event], None]
+
+
+class _Signal:
+    """Wakes whoever is waiting at that moment."""
+
+    def __init__(self) -> None:
+        self._event: anyio.Event | None = None
+
+    async def wait(self) -> None:
+        self._event = self._event or anyio.Event()
+        await self._event.wait()
+
+    def fire(self) -> None:
+        if self._event:
+            self._event.set()
+            self._event = None
+
+
+class RowBatch:
+    """Events that have been applied to a session, and are yet to be written."""
+
+    def __init__(self) -> None:
+        self.rows: list[Row] = []
+        self.blobs: Blobs = {}
+        self.events: list[Event] = []
+
+    def add(
+        self, session: Session, lane: Lane, data: Payload, cause: int | None, now: datetime
+    ) -> None:
+        seq, actor, branch = session.seq + 1, lane.actor, lane.branch
+        stored = encode(data, self.blobs)
+        row = Row(seq, actor, branch, data.type, data.version, microseconds(now), cause, *stored)
+        row = row._replace(hash=row.chained(bytes.fromhex(session.hash)))
+        event = Event(session.id, seq, actor, branch, now, cause, data, row.hash.hex())
+        session.apply(event)
+        self.rows.append(row)
+        self.events.append(event)
+
+
+class _Group(RowBatch):
+    def __init__(self) -> None:
+        super().__init__()
+        self.due = anyio.Event()
+        self.committed = anyio.Event()
+
+
+class LiveBackend:
+    is_live = True
+
+    def __init__(self, log: Log, session: Session, listener: Listener | None) -> None:
+        self.session = session
+        self._log = log
+        self._listener = listener
+        self._holder = os.urandom(8)
+        self._open: _Group | None = None
+        self._uncommitted: _Group | None = None
+        self._wanted = anyio.Event()
+        self._opened = _Signal()
+        self._changed = _Signal()
+        self._closing = False
+        self._watches: set[Callable[[datetime], None]] = set()
+
+    async def record(self, lane: Lane, decide: Decide) -> None:
+        while True:
+            now = datetime.now(UTC)
+            if self._open:
+                if self._stage(self._open, lane, decide, now):
+                    return
+                await self._changed.wait()
+            elif next(derive(self.session, lane, decide, now), None):
+                self._wanted.set()
+                await self._opened.wait()
+            else:
+                await self._changed.wait()
+
+    async def perform(
+        self, lane: Lane, kinds: tuple[type[P], ...], effect: Effect[P], unless: Interrupt[P] | None
+    ) -> P:
+        await self.flush()
+        if unless is None:
+            return await effect()
+        if outcome := unless(datetime.now(UTC)):
+            return outcome
+        instead: list[P] = []
+
+        def watch(now: datetime) -> None:
+            if outcome := unless(now):
+                instead.append(outcome)
+                scope.cancel()
+
+        self._watches.add(watch)
+        try:
+            with anyio.CancelScope() as scope:
+                return await effect()
+        finally:
+            self._watches.remove(watch)
+        return instead[0]
+
+    async def until(self, holds: Callable[[], bool]) -> None:
+        while not holds():
+            await self._changed.wait()
+
+    async def flush(self) -> None:
+        """Wait until every event that has been applied is committed."""
+        if (group := self._uncommitted) and group.rows:
+            group.due.set()
+            await group.committed.wait()
+
+    def close(self) -> None:
+        self._closing = True
+        self._wanted.set()
+
+    async def commit_until_closed(self) -> None:
+        # Shielded, so that what was recorded before a cancellation still reaches the disk.
+        with anyio.CancelScope(shield=True):
+            while not self._closing:
+                await self._wanted.wait()
+                # More events tend to follow a commit, so the next group opens without being asked.
+                while not self._closing and await self._commit_group():
+                    pass
+
+    async def poll(self) -> None:
+        """Notice what other processes append, and what only the passing of time changes."""
+        while True:
+            await anyio.sleep(POLL_SECONDS)
+            if self._log.database.lock.last_holder != self._holder:
+                self._wanted.set()
+            self._changed.fire()
+            now = datetime.now(UTC)
+            for watch in list(self._watches):
+                watch(now)
+
+    async def _commit_group(self) -> bool:
+        """Return whether there was anything to commit."""
+        group = _Group()
+        async with self._log.database.lock.held(self._holder) as was_last:
+            if not was_last:
+                await self._read_tail()
+            self._wanted = anyio.Event()
+            self._open = self._uncommitted = group
+            self._opened.fire()
+            with anyio.move_on_after(LINGER_SECONDS):
+                await group.due.wait()
+            self._open = None
+            if group.rows:
+                await self._log.append(self.session.id, group.rows, group.blobs)
+        self._uncommitted = None
+        self._announce(group.events)
+        group.committed.set()
+        return bool(group.rows)
+
+    async def _read_tail(self) -> None:
+        tail = [event async for event in self._log.events(self.session.id, after=self.session.seq)]
+        for event in tail:
+            self.session.apply(event)
+        self._announce(tail)
+        self._changed.fire()
+
+    def _stage(self, group: _Group, lane: Lane, decide: Decide, now: datetime) -> bool:
+        before = self.session.seq
+        for data, cause in derive(self.session, lane, decide, now):
+            group.add(self.session, lane, data, cause, now)
+            if not isinstance(data, _ROUTINE):
+                self._changed.fire()
+        return self.session.seq > before
+
+    def _announce(self, events: list[Event]) -> None:
+        if self._listener:
+            for event in events:
+                self._listener(event)
+
+
+@asynccontextmanager
+async def open_backend(
+    log: Log, session: Session, listener: Listener | None = None
+) -> AsyncIterator[LiveBackend]:
+    """Write to a session. `listener` hears of each event after its commit.
+
+    If this raises, `session` may hold events that were never committed, and is of no more use.
+    """
+    backend = LiveBackend(log, session, listener)
+    with unwrap_exception_group():
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(backend.commit_until_closed)
+            tasks.start_soon(backend.poll)
+            try:
+                yield backend
+            finally:
+                backend.close()
+                tasks.cancel_scope.cancel()

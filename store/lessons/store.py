@@ -1,0 +1,144 @@
+"""One store's lessons: a stream that is never pruned, and the tables that cache its fold.
+
+The tables change in the transaction that adds the events, so a reader never folds the stream.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import Select, delete, func, literal_column, select
+
+from store.codec import Blobs, Row, encode, microseconds
+from store.errors import HiveError
+from store.events.event import Event, Payload
+from store.events.lesson import LibraryEvent
+from store.lessons.lesson import Lesson, fold, tags_of
+from store.lessons.tokenize import keywords, spaced
+from store.log.log import LESSONS, Log
+from store.sqlite import schema
+
+MOST_WORDS = 48
+
+_row = schema.lessons.c
+
+
+class Entry(NamedTuple):
+    """An event before it has its place in the stream."""
+
+    actor: str
+    branch: str
+    time: datetime
+    data: Payload
+
+
+class LessonStore:
+    def __init__(self, log: Log, letter: str) -> None:
+        self.log = log
+        self.letter = letter
+
+    async def everything(self) -> list[Lesson]:
+        return await self._read(select(_row.data).order_by(_row.number))
+
+    async def get(self, ids: Iterable[str]) -> dict[str, Lesson]:
+        """Return those of the lessons that are on this shelf."""
+        numbers = [_number(each) for each in ids if each.startswith(self.letter)]
+        query = select(_row.data).where(_row.number.in_(numbers))
+        return {each.id: each for each in await self._read(query)} if numbers else {}
+
+    async def tagged(self, tags: Collection[str]) -> list[Lesson]:
+        """Return the lessons with any of these tags, the oldest first. See `tags_of`."""
+        tag = schema.lesson_tags.c
+        numbers = select(tag.number).where(tag.tag.in_(tags))
+        query = select(_row.data).where(_row.number.in_(numbers)).order_by(_row.number)
+        return await self._read(query) if tags else []
+
+    async def matching(self, text: str, count: int) -> list[Lesson]:
+        """Return the active lessons that share the most telling words with a text, best first."""
+        if not (wanted := keywords(text)[:MOST_WORDS]):
+            return []
+        words = schema.lesson_words.c
+        hits = select(words.rowid, func.bm25(literal_column("lesson_words")).label("score"))
+        hits = hits.where(words.text.match(" OR ".join(f'"{word}"' for word in wanted)))
+        best = hits.order_by("score", words.rowid.desc()).limit(count).subquery()
+        query = select(_row.data).join(best, best.c.rowid == _row.number)
+        return await self._read(query.order_by(best.c.score, _row.number.desc()))
+
+    async def most_recent(self, count: int) -> list[Lesson]:
+        """Return the latest active lessons, the user's before any model's."""
+        query = select(_row.data).where(_row.active == 1)
+        return await self._read(
+            query.order_by(_row.by_user.desc(), _row.number.desc()).limit(count)
+        )
+
+    async def next_id(self) -> str:
+        [(last,)] = await self.log.database.read(select(func.max(_row.number)))
+        return f"{self.letter}{(last or 0) + 1}"
+
+    async def history(self, lesson: str) -> list[Event]:
+        about_it = [schema.events.c.branch == lesson]
+        return [event async for event in self.log.events(LESSONS, where=about_it)]
+
+    async def append(self, actor: str, payloads: Sequence[Payload]) -> None:
+        """Commit events as one. The caller has held the write lock since it read what they rest on.
+
+        An event's branch is its lesson. A verdict belongs to the lesson of the event before it.
+        """
+        if not payloads:
+            return
+        lessons = await self.get(each.lesson for each in payloads if isinstance(each, LibraryEvent))
+        were_active = {id for id, each in lessons.items() if each.is_active}
+        seq = await self.log.length(LESSONS)
+        hash = bytes.fromhex((await self.log.hashes(LESSONS, [seq])).get(seq, ""))
+        now, branch, entries = datetime.now(UTC), "", []
+        for data in payloads:
+            branch = data.lesson if isinstance(data, LibraryEvent) else branch
+            entries.append(Entry(actor, branch, now, data))
+        async with self.log.database.transaction() as writer:
+            for event in (events := await write(self.log, entries, after=seq, hash=hash)):
+                fold(lessons, event)
+            if gone := [_number(id) for id in were_active if not lessons[id].is_active]:
+                words = schema.lesson_words
+                await writer.execute(delete(words).where(words.c.rowid.in_(gone)))
+            await cache(self.log, lessons.values(), events, indexed=were_active)
+
+    async def _read(self, query: Select[Any]) -> list[Lesson]:
+        try:
+            stored = await self.log.database.read(query)
+            return [Lesson.model_validate_json(data) for (data,) in stored]
+        except ValueError:
+            raise HiveError("The cache of lessons is damaged. `hive rebuild` mends it.") from None
+
+
+async def write(log: Log, entries: Iterable[Entry], *, after: int, hash: bytes) -> list[Event]:
+    """Chain entries to the event with that seq and hash, inside the caller's transaction."""
+    rows, events = [], []
+    blobs: Blobs = {}
+    for seq, (actor, branch, time, data) in enumerate(entries, after + 1):
+        head = (seq, actor, branch, data.type, data.version, microseconds(time))
+        row = Row(*head, None, *encode(data, blobs))
+        rows.append(row._replace(hash=(hash := row.chained(hash))))
+        events.append(Event(LESSONS, seq, actor, branch, time, None, data, hash.hex()))
+    await log.insert(LESSONS, rows, blobs)
+    return events
+
+
+async def cache(
+    log: Log, lessons: Collection[Lesson], events: Iterable[Event], indexed: Collection[str] = ()
+) -> None:
+    """Store what the events have made of the lessons, inside the caller's transaction."""
+    rows = [(_number(x.id), x.is_active, x.is_the_users, x.model_dump_json()) for x in lessons]
+    unindexed = (each for each in lessons if each.is_active and each.id not in indexed)
+    words = [(_number(each.id), spaced(each.text)) for each in unindexed]
+    await log.database.insert("lessons", ["number", "active", "by_user", "data"], rows)
+    await log.database.insert("lesson_words", ["rowid", "text"], words)
+    await log.database.insert("lesson_tags", ["tag", "number"], _tags(events))
+
+
+def _tags(events: Iterable[Event]) -> list[tuple[str, int]]:
+    about_lessons = (event.data for event in events if isinstance(event.data, LibraryEvent))
+    return [(tag, _number(data.lesson)) for data in about_lessons for tag in tags_of(data)]
+
+
+def _number(lesson: str) -> int:
+    return int(lesson[1:])

@@ -1,0 +1,1 @@
+"""Reads, writes, searches and exports the event log."""

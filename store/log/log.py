@@ -1,0 +1,186 @@
+"""The append-only log of every session in a store."""
+
+import os
+import secrets
+from collections.abc import AsyncIterator, Collection, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import anyio
+from sqlalchemy import ColumnElement, func, select
+
+from store.codec import Blobs, Chain, Row, decode, pack, unpack
+from store.errors import InputError
+from store.events.event import Event
+from store.masking import Masker, secrets_in
+from store.projections.session import Session
+from store.sqlite import schema
+from store.sqlite.database import ROWS_PER_STATEMENT, Database, open_database, side_folder
+from store.sqlite.locks import Drivers
+
+PAGE = 500
+LAST_SEQ = 2**62
+
+LESSONS = "_lessons"
+"""The library's stream. It is chained and guarded as a session is, but no session has this id."""
+
+
+class Log:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.folder = side_folder(database.path)
+        self.files = [Path(f"{database.path}{end}") for end in ("", "-wal", "-shm")] + [self.folder]
+        self.drivers = Drivers(self.folder)
+
+    async def lengths(self) -> dict[str, int]:
+        """Return how many events each session has, the oldest session first."""
+        sessions = schema.sessions.c
+        query = select(sessions.id, sessions.length).where(sessions.id != LESSONS)
+        return dict(await self.database.read(query.order_by(sessions.position)))
+
+    async def length(self, stream: str) -> int:
+        query = select(schema.sessions.c.length).where(schema.sessions.c.id == stream)
+        return next((int(length) for (length,) in await self.database.read(query)), 0)
+
+    async def hashes(self, stream: str, seqs: Collection[int]) -> dict[int, str]:
+        """Return the hashes of some events, which name them in every fork that shares them."""
+        events = schema.events.c
+        query = select(events.seq, events.hash).where(
+            events.session == stream, events.seq.in_(seqs)
+        )
+        return {seq: hash.hex() for seq, hash in await self.database.read(query)}
+
+    async def resolve(self, prefix: str | None) -> str:
+        """Return the session that an id or a unique prefix names, or else the latest."""
+        known = list(await self.lengths())
+        if not known:
+            raise InputError("There is no session here yet. Start one with `hive run`.")
+        if prefix is None:
+            return known[-1]
+        matches = [session for session in known if prefix and session.startswith(prefix.lower())]
+        if not matches:
+            raise InputError(f"There is no session {prefix!r}. `hive sessions` lists them.")
+        if len(matches) > 1:
+            raise InputError(f"{prefix!r} could be {', '.join(matches[-10:])}. Give more of it.")
+        return matches[0]
+
+    async def counts(self, type: str) -> dict[str, int]:
+        """Return how many events of a type each session has."""
+        events, sessions = schema.events.c, schema.sessions.c
+        count = select(func.count()).where(events.session == sessions.id, events.type == type)
+        query = select(sessions.id, count.scalar_subquery()).where(sessions.id != LESSONS)
+        return dict(await self.database.read(query.order_by(sessions.position)))
+
+    async def new_session_id(self) -> str:
+        known = await self.lengths()
+        while (session := _random_id()) in known:
+            pass
+        return session
+
+    async def masker(self) -> Masker:
+        """Return a masker that knows this process's secrets, and has the store's own salt."""
+        path = self.folder / "salt"
+        async with self.database.lock.held():
+            if not path.exists() or not path.stat().st_size:
+                path.write_bytes(os.urandom(16))
+        return Masker(path.read_bytes(), secrets_in(os.environ))
+
+    async def append(self, session: str, rows: Sequence[Row], blobs: Blobs) -> None:
+        """Commit rows as one. The caller holds the write lock and has read the session's tail."""
+        if blobs or rows[0].seq == 1 or len(rows) > ROWS_PER_STATEMENT:
+            async with self.database.transaction():
+                await self.insert(session, rows, blobs)
+        else:
+            with anyio.CancelScope(shield=True):
+                await self.insert(session, rows, blobs)
+
+    async def insert(self, session: str, rows: Sequence[Row], blobs: Blobs) -> None:
+        """Add rows inside the caller's transaction. The row with `seq` 1 begins its session."""
+        if rows and rows[0].seq == 1:
+            await self.database.insert("sessions", ["id"], [(session,)])
+        if blobs:
+            packed = [(digest, pack(blob)) for digest, blob in blobs.items()]
+            await self.database.insert("blobs", ["digest", "data"], packed)
+        stored = [(session, *row[:7], pack(row.data), row.blobs, row.hash) for row in rows]
+        await self.database.insert("events", ["session", *schema.ROW_COLUMNS], stored)
+
+    async def copy(self, source: str, target: str, until: int) -> None:
+        """Begin a session with another's first rows, inside the caller's transaction."""
+        async for rows, _ in self.pages(source, until=until):
+            await self.insert(target, rows, {})
+
+    async def load(self, session: str, until: int = LAST_SEQ) -> Session:
+        return await Session.fold(session, self.events(session, until=until))
+
+    async def events(
+        self,
+        session: str,
+        *,
+        after: int = 0,
+        until: int = LAST_SEQ,
+        types: Collection[str] | None = None,
+        actors: Collection[str] | None = None,
+        where: Sequence[ColumnElement[bool]] = (),
+    ) -> AsyncIterator[Event]:
+        filters = list(where)
+        if actors is not None:
+            filters.append(schema.events.c.actor.in_(actors))
+        async for rows, blobs in self.pages(session, after, until, types, filters):
+            for row in rows:
+                yield decode(session, row, blobs)
+
+    async def verified(self, session: str, until: int = LAST_SEQ) -> AsyncIterator[Event]:
+        """Read a session's events, and raise at the first one that is altered or missing."""
+        length = min(await self.length(session), until)
+        chain = Chain()
+        async for rows, blobs in self.pages(session, until=until):
+            for row in rows:
+                chain.extend(row, blobs)
+                yield decode(session, row, blobs)
+        chain.expect(length)
+
+    async def pages(
+        self,
+        session: str,
+        after: int = 0,
+        until: int = LAST_SEQ,
+        types: Collection[str] | None = None,
+        where: Sequence[ColumnElement[bool]] = (),
+    ) -> AsyncIterator[tuple[list[Row], Blobs]]:
+        """Read rows in order, a page at a time, with the blobs that they name."""
+        events = schema.events.c
+        while True:
+            span = (events.session == session, events.seq > after, events.seq <= until)
+            # Picking ids first lets the index by type serve, however rare those types are.
+            wanted = select(events.id).where(*span, *where)
+            if types is None:
+                wanted = wanted.order_by(events.seq)
+            else:
+                wanted = wanted.where(events.type.in_(types)).order_by(events.seq + 0)
+            query = select(*(events[name] for name in schema.ROW_COLUMNS))
+            query = query.where(events.id.in_(wanted.limit(PAGE))).order_by(events.seq)
+            stored = await self.database.read(query)
+            rows = [Row._make((*each[:7], unpack(each[7]), *each[8:])) for each in stored]
+            if rows:
+                yield rows, await self._blobs({d for row in rows for d in row.digests.values()})
+            if len(rows) < PAGE:
+                return
+            after = rows[-1].seq
+
+    async def _blobs(self, digests: set[str]) -> Blobs:
+        if not digests:
+            return {}
+        query = select(schema.blobs).where(schema.blobs.c.digest.in_(digests))
+        return {digest: unpack(data) for digest, data in await self.database.read(query)}
+
+
+def _random_id() -> str:
+    # A letter first, and never `f`, so that an id is not taken for a number or a finding.
+    letters = "abcdeghjkmnpqrstuvwxyz"
+    return secrets.choice(letters) + "".join(secrets.choice(letters + "23456789") for _ in range(5))
+
+
+@asynccontextmanager
+async def open_log(path: Path) -> AsyncIterator[Log]:
+    async with open_database(path) as database:
+        yield Log(database)

@@ -1,0 +1,130 @@
+"""Folds a session without the bees' turns and tool calls, which are nearly all of a long one."""
+
+from collections.abc import Iterable
+from itertools import takewhile
+
+import anyio
+from sqlalchemy import ColumnElement, func, select
+
+from store.errors import CorruptionError
+from store.events.bee import (
+    BeeSpawned,
+    ToolCalled,
+    ToolReturned,
+    TurnCompleted,
+    TurnFailed,
+    TurnStarted,
+)
+from store.events.context import ContextEdited
+from store.events.event import QUEEN, USER, Event
+from store.events.session import EpochOpened, SessionStarted
+from store.log.log import Log
+from store.projections.budget import Budget
+from store.projections.session import Session, following
+from store.projections.transcript import Transcript
+from store.sqlite import schema
+
+_COLUMN = schema.events.c
+
+_WORK = [TurnStarted.type, ToolReturned.type]
+"""The part of a worker's conversation that moves its patch."""
+
+_CONVERSATION = [
+    *_WORK,
+    TurnCompleted.type,
+    TurnFailed.type,
+    ToolCalled.type,
+    ContextEdited.type,
+]
+
+
+async def transcript_at(log: Log, session: str, actor: str, seq: int) -> Transcript:
+    found = [each async for each in log.events(session, until=seq, where=[_hearing(actor)])]
+    return _fold(session, found, actor).transcripts[actor]
+
+
+class PartialLoader:
+    """Reads each event that it needs once, and folds those anew for any moment."""
+
+    def __init__(self, log: Log, session: str) -> None:
+        self._log = log
+        self._session = session
+        self._outcomes = _Kept(log, session)
+        self._turns = _Kept(log, session)
+
+    async def session(self, until: int) -> Session:
+        """Its budget and its bees' transcripts are incomplete, and nothing may be added to it."""
+        until = min(until, await self._log.length(self._session))
+        return _fold(self._session, await self._outcomes_until(until))
+
+    async def budget(self, until: int) -> Budget:
+        until = min(until, await self._log.length(self._session))
+        found = await self._outcomes_until(until)
+        # An epoch's clock stops at its last event, which can be of any type.
+        ends = [each.seq - 1 for each in found[1:] if isinstance(each.data, EpochOpened)]
+        for end in (*ends, until):
+            found += await self._last_activity(end)
+        found += await self._turns.until(until, _COLUMN.type == TurnCompleted.type)
+        budget = Budget()
+        for _, event in sorted({each.seq: each for each in found}.items()):
+            budget.apply(event)
+        return budget
+
+    async def _outcomes_until(self, until: int) -> list[Event]:
+        is_work = _COLUMN.type.in_(_WORK) & _COLUMN.actor.in_(await self._workers())
+        return await self._outcomes.until(until, _hearing(QUEEN) | is_work)
+
+    async def _workers(self) -> list[str]:
+        types = [SessionStarted.type, BeeSpawned.type]
+        found = [each async for each in self._log.events(self._session, types=types)]
+        roles = opening(found).playbook.roles
+        spawns = (each.data for each in found if isinstance(each.data, BeeSpawned))
+        return [each.bee for each in spawns if roles[each.role].makes_patches]
+
+    async def _last_activity(self, until: int) -> list[Event]:
+        last = select(func.max(_COLUMN.seq)).where(
+            _COLUMN.session == self._session, _COLUMN.seq <= until, _COLUMN.actor != USER
+        )
+        [(seq,)] = await self._log.database.read(last)
+        return [each async for each in self._log.events(self._session, where=[_COLUMN.seq == seq])]
+
+
+class _Kept:
+    """Some of a session's events, as far as they have been asked for."""
+
+    def __init__(self, log: Log, session: str) -> None:
+        self._log = log
+        self._session = session
+        self._events: list[Event] = []
+        self._end = 0
+        self._reading = anyio.Lock()
+
+    async def until(self, end: int, wanted: ColumnElement[bool]) -> list[Event]:
+        async with self._reading:
+            news = self._log.events(self._session, after=self._end, until=end, where=[wanted])
+            self._events += [each async for each in news]
+            self._end = max(self._end, end)
+        return list(takewhile(lambda each: each.seq <= end, self._events))
+
+
+def opening(found: list[Event]) -> SessionStarted:
+    """Return the first of some events, which must be the one that started the session."""
+    if not found or not isinstance(started := found[0].data, SessionStarted):
+        raise CorruptionError(1, "is missing")
+    return started
+
+
+def _hearing(actor: str) -> ColumnElement[bool]:
+    # The queen's calls are always read, since a chat's checkpoints and status follow from them.
+    return _COLUMN.type.not_in(_CONVERSATION) | _COLUMN.actor.in_([QUEEN, actor])
+
+
+def _fold(id: str, found: Iterable[Event], heard: str = QUEEN) -> Session:
+    session = Session(id)
+    for event in found:
+        with following(event):
+            if event.data.type in _WORK and event.actor not in (QUEEN, heard):
+                session.patches.apply(event)
+            else:
+                session.apply(event)
+    return session

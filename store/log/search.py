@@ -1,0 +1,59 @@
+"""Full-text search. A session is indexed when first searched, so a run pays nothing for it."""
+
+from sqlalchemy import ColumnElement, delete, insert, select
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from store.events.event import Event, strings_in
+from store.log.log import PAGE, Log
+from store.sqlite import schema
+
+SHORTEST_INDEXED = 3
+"""The index holds runs of three characters, which lets it find any part of a word or a path."""
+
+
+def text_of(event: Event) -> str:
+    strings = strings_in(event.data.model_dump(mode="json"))
+    return "\n".join(strings).casefold().replace("\0", " ")
+
+
+async def narrow_to(log: Log, session: str, text: str) -> list[ColumnElement[bool]]:
+    """Return filters for `Log.events` that keep the events which hold the text, in any case."""
+    if len(text) < SHORTEST_INDEXED:
+        return []
+    await index(log, session)
+    phrase = '"' + text.casefold().replace('"', '""') + '"'
+    matches = select(schema.search.c.rowid).where(schema.search.c.text.match(phrase))
+    return [schema.events.c.id.in_(matches)]
+
+
+async def index(log: Log, session: str) -> None:
+    """Bring a session's part of the index up to date, a page to a transaction."""
+    length = await log.length(session)
+    while await _indexed(log, session) < length:
+        async with log.database.lock.held():
+            done = await _indexed(log, session)
+            until = min(done + PAGE, length)
+            if done < until:
+                await _index_page(log, session, done, until)
+
+
+async def forget_index(writer: AsyncConnection) -> None:
+    await writer.execute(insert(schema.search).values(search="delete-all"))
+    await writer.execute(delete(schema.indexed))
+
+
+async def _indexed(log: Log, session: str) -> int:
+    query = select(schema.indexed.c.length).where(schema.indexed.c.session == session)
+    return next((int(length) for (length,) in await log.database.read(query)), 0)
+
+
+async def _index_page(log: Log, session: str, after: int, until: int) -> None:
+    events = schema.events.c
+    span = (events.session == session, events.seq > after, events.seq <= until)
+    ids = dict(await log.database.read(select(events.seq, events.id).where(*span)))
+    page = log.events(session, after=after, until=until)
+    texts = [(ids[event.seq], text_of(event)) async for event in page]
+    async with log.database.transaction() as writer:
+        await log.database.insert("search", ["rowid", "text"], texts)
+        await writer.execute(delete(schema.indexed).where(schema.indexed.c.session == session))
+        await writer.execute(insert(schema.indexed).values(session=session, length=until))

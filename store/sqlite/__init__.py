@@ -1,0 +1,1 @@
+"""The SQLite file: its connection, tables and locks."""

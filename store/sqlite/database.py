@@ -1,0 +1,195 @@
+"""The particulars of SQLite: opening and upgrading the file, and writing to it durably."""
+
+import os
+import sqlite3
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from importlib.resources import files
+from itertools import chain
+from pathlib import Path
+from typing import Any, cast
+
+import aiosqlite
+import anyio
+from sqlalchemy import URL, Connection, Executable, event, text
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
+
+from store.errors import HiveError, InputError
+from store.sqlite.locks import PATIENCE_SECONDS, WriteLock
+from store.sqlite.schema import REVISION
+
+ROWS_PER_STATEMENT = 500
+
+
+class StoreError(HiveError):
+    """The database could not be read or written."""
+
+
+class Database:
+    """One store file. Reads go through a pool, and every write through one connection."""
+
+    def __init__(
+        self, path: Path, engine: AsyncEngine, writer: AsyncConnection, lock: WriteLock
+    ) -> None:
+        self.path = path
+        self.lock = lock
+        self._engine = engine
+        self._writer = writer
+        assert writer.sync_connection
+        self._driver = cast(
+            aiosqlite.Connection, writer.sync_connection.connection.driver_connection
+        )
+
+    async def read(self, query: Executable) -> Sequence[Any]:
+        with _explained(self.path):
+            # A query that is cancelled half-way would leave its connection in an unknown state.
+            with anyio.CancelScope(shield=True):
+                async with self._engine.connect() as reader:
+                    rows = (await reader.execute(query)).all()
+        await anyio.lowlevel.checkpoint_if_cancelled()
+        return rows
+
+    async def insert(
+        self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]
+    ) -> None:
+        """Insert under the write lock. Up to `ROWS_PER_STATEMENT` rows need no transaction.
+
+        Every turn waits for this twice. One statement is atomic by itself, and handing it straight
+        to the driver makes it one trip to the database's thread, where a transaction takes nine.
+        """
+        slots = f"({','.join('?' * len(columns))})"
+        for start in range(0, len(rows), ROWS_PER_STATEMENT):
+            some = rows[start : start + ROWS_PER_STATEMENT]
+            sql = (
+                f"INSERT INTO {table} ({','.join(columns)}) VALUES {','.join([slots] * len(some))}"
+            )
+            with _explained(self.path):
+                await self._driver.execute_fetchall(sql, tuple(chain.from_iterable(some)))
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[AsyncConnection]:
+        """Write all or nothing, under the write lock. Cancellation waits for the end."""
+        with _explained(self.path), anyio.CancelScope(shield=True):
+            await self._writer.exec_driver_sql("BEGIN IMMEDIATE")
+            try:
+                yield self._writer
+                await self._writer.exec_driver_sql("COMMIT")
+            finally:
+                # The driver rolls back only if a transaction is still open.
+                await self._driver.rollback()
+
+    async def scrub(self) -> None:
+        """Rewrite the file and empty the WAL under the write lock, so no deleted byte is left."""
+        with _explained(self.path), anyio.CancelScope(shield=True):
+            await self._writer.exec_driver_sql("VACUUM")
+            result = await self._writer.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+        if result.one()[0]:
+            raise StoreError(
+                f"Another program is reading {self.path}, so its WAL still holds deleted bytes. "
+                "Close that program and run `hive prune` again."
+            )
+
+    async def upgrade(self) -> None:
+        async with self.lock.held():
+            if await _revision(self._writer, self.path) == REVISION:
+                return
+            await self._writer.exec_driver_sql("PRAGMA journal_mode=WAL")
+            async with self.transaction() as writer:
+                await writer.run_sync(migrate)
+
+
+def side_folder(path: Path) -> Path:
+    """Return the folder beside a store that holds its locks, its salt and its git objects."""
+    return path.with_name(f"{path.name}.d")
+
+
+@asynccontextmanager
+async def open_database(path: Path) -> AsyncIterator[Database]:
+    """Open the store, creating or upgrading it. A file that hive must not change is left as is."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not a hive store, which is a file. Check the path.")
+    stack = AsyncExitStack()
+    try:
+        with _explained(path):
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # Not `touch`: closing any descriptor of an open database drops SQLite's own locks.
+            if not path.exists():
+                os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+            engine = _engine(path)
+            stack.push_async_callback(engine.dispose)
+            writer = await stack.enter_async_context(engine.connect())
+            revision = await _revision(writer, path)
+            side_folder(path).mkdir(mode=0o700, exist_ok=True)
+            database = Database(path, engine, writer, WriteLock(side_folder(path)))
+            stack.callback(database.lock.close)
+            if revision != REVISION:
+                await database.upgrade()
+        yield database
+    finally:
+        with anyio.CancelScope(shield=True):
+            await stack.aclose()
+
+
+def _engine(path: Path) -> AsyncEngine:
+    engine = create_async_engine(
+        URL.create("sqlite+aiosqlite", database=str(path)),
+        isolation_level="AUTOCOMMIT",
+        connect_args={"timeout": PATIENCE_SECONDS},
+    )
+
+    @event.listens_for(engine.sync_engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        # An intent must survive a power cut, because its effect starts right after the commit.
+        for pragma in ("synchronous=FULL", "fullfsync=ON", "temp_store=MEMORY"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    return engine
+
+
+async def _revision(connection: AsyncConnection, path: Path) -> str | None:
+    names = set(await connection.scalars(text("SELECT name FROM sqlite_master")))
+    if not names:
+        return None
+    if "alembic_version" in names:
+        revision = str(await connection.scalar(text("SELECT version_num FROM alembic_version")))
+        if revision.isdigit() and revision <= REVISION and "events" in names:
+            return revision
+        if "events" in names:
+            raise InputError(
+                f"{path} was written by a newer hive (format {revision}; this one reads up to "
+                f"{REVISION}). It was left untouched. Upgrade hive to open it."
+            )
+    raise InputError(f"{path} is a database, but not a hive store. Give --store another path.")
+
+
+def migrate(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(files("hive.migrations")).replace("%", "%%"))
+    command.upgrade(config, "head")
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (DBAPIError, sqlite3.Error, OSError) as error:
+        cause = error.orig if isinstance(error, DBAPIError) else error
+        name = getattr(cause, "sqlite_errorname", "")
+        if name.startswith("SQLITE_CORRUPT"):
+            raise StoreError(
+                f"{path} is damaged: {cause}. Move it aside, and import your exports."
+            ) from error
+        if name.startswith("SQLITE_READONLY") or isinstance(cause, PermissionError):
+            raise StoreError(
+                f"hive cannot write at {path}, which even reading needs. Copy it elsewhere."
+            ) from error
+        if name in ("SQLITE_NOTADB", "SQLITE_CANTOPEN"):
+            raise InputError(f"{path} is not a hive store: {cause}. Check the path.") from error
+        raise StoreError(
+            f"The store {path} failed: {cause}. Nothing that was committed is lost: "
+            "free some space or mend the cause, then go on (`hive resume` continues a run)."
+        ) from error

@@ -1,0 +1,122 @@
+import os
+
+import pytest
+
+from agents.builtin.tools.edit import Edit, EditArguments
+from agents.builtin.tools.read import Read, ReadArguments
+from agents.builtin.tools.write import Write, WriteArguments
+from agents.core.tool import ToolError
+from tests.agents.builtin.tools.test_read import KEY
+from tests.support.repository import write
+from tests.support.workspaces import contents
+
+TOKEN = "ghp_" + "a1B2" * 9
+
+
+async def edit(workspace, path, old, new):
+    return await Edit().run(EditArguments(path=path, old=old, new=new), workspace)
+
+
+async def put(workspace, path, content):
+    return await Write().run(WriteArguments(path=path, content=content), workspace)
+
+
+async def shown(workspace, path):
+    lines = (await Read().run(ReadArguments(path=path), workspace)).text.split("\n")
+    return "".join(line.split("\t", 1)[1] + "\n" for line in lines)
+
+
+def utf16(text, order):
+    return f"\ufeff{text}".encode(f"utf-16-{order}")
+
+
+async def test_an_edit_changes_only_the_bytes_that_it_means_to(workspace):
+    file = workspace.root / "a b.txt"
+    for before, old, new, after in [
+        (b"a\r\nb\r\nc", "a\nb", "a\nx\ny", b"a\r\nx\r\ny\r\nc"),
+        (b"a\r\nb\nc\r\nd\n", "a\nb\nc\nd", "a\nB\nC\nd", b"a\r\nB\nC\r\nd\n"),
+        (b"a\r\nb\r\nc", "\nb", "", b"a\r\nc"),
+        (b"a\r\nb", "b\n", "b\nc\n", b"a\r\nb\r\nc"),
+        (b"\xef\xbb\xbfa\rb\n", "a", "é", b"\xef\xbb\xbf\xc3\xa9\rb\n"),
+        (b"caf\xe9 = 1\n\xe8\n", "caf\ufffd = 1", "caf\ufffd = 'ü'", b"caf\xe9 = '\xfc'\n\xe8\n"),
+        (b"\xe9\xbb \xc3\xa9 x\xff", "\ufffd é x", "\ufffd! ü y", b"\xe9\xbb! \xc3\xbc y\xff"),
+        (utf16("é\r\nb\r\n", "le"), "é\nb", "é\n😀", utf16("é\r\n😀\r\n", "le")),
+        (utf16("a\n", "be") + b"\1", "a", "b", utf16("b\n", "be") + b"\1"),
+    ]:
+        file.unlink(missing_ok=True)
+        file.write_bytes(before)
+        file.chmod(0o551)
+        await edit(workspace, file.name, old, new)
+        assert (file.read_bytes(), file.stat().st_mode & 0o777) == (after, 0o551)
+
+
+async def test_an_edit_that_cannot_be_made_says_why_and_changes_nothing(workspace):
+    write(workspace.root, {"a": f"aaa\n\tif x:\n{TOKEN}\n", "latin": b"caf\xe9\n"})
+    os.mkfifo(workspace.root / "pipe")
+    before = contents(workspace.root)
+    for path, old, new, reason in [
+        ("a", "aa", "b", "more than once"),
+        ("a", "    if x:", "b", "indentation"),
+        ("a", "1\taaa", "b", "number"),
+        ("a", "secret:", "b", "whole mask"),
+        ("latin", "caf", "日本", "Latin-1"),
+        ("new/missing", "a", "b", "no such file"),
+        ("pipe", "a", "b", "pipe"),
+        ("a/b", "a", "b", "Not a directory"),
+    ]:
+        with pytest.raises(ToolError, match=reason):
+            await edit(workspace, path, old, new)
+    assert contents(workspace.root) == before
+
+
+async def test_a_secret_is_never_written_back_as_its_mask(workspace):
+    workspace.masker.learn(["pass:word:1", "another:one"])
+    text = f"A=1\n{TOKEN}\npass:word:1:another:one\n{KEY}B=1\n".replace("\n", "\r\n")
+    write(workspace.root, {"a": text})
+    seen = await shown(workspace, "a")
+    await edit(workspace, "a", seen, seen.replace("=1", "=2").replace("]:[", "] ["))
+    await put(workspace, "a", "top\n" + await shown(workspace, "a"))
+    expected = "top\r\n" + text.replace("=1", "=2").replace("1:another", "1 another")
+    assert (workspace.root / "a").read_bytes() == expected.encode()
+    for call in (put(workspace, "b", seen), edit(workspace, "cart.py", "- 1", seen)):
+        with pytest.raises(ToolError, match="does not hold"):
+            await call
+
+
+async def test_a_secret_stays_masked_when_its_name_is_edited_away(workspace):
+    write(workspace.root, {"a": "password = 'hunter2hunter2'\n"})
+    await edit(workspace, "a", "password", "word")
+    assert "hunter2" not in await shown(workspace, "a")
+
+
+async def test_write_makes_folders_and_keeps_an_existing_files_form(workspace):
+    write(workspace.root, {"old": utf16("a\r\nb\r\n", "le")})
+    (workspace.root / "link").symlink_to("old")
+    assert (await put(workspace, "link", "a\nc\nd\n")).data == {"path": "old"}
+    await put(workspace, "new/é", "a\r\n")
+    assert (workspace.root / "old").read_bytes() == utf16("a\r\nc\r\nd\r\n", "le")
+    assert (workspace.root / "new/é").read_bytes() == b"a\r\n"
+
+
+async def test_nothing_is_written_outside_in_git_or_in_lent_dependencies(
+    sessions, repository, tmp_path
+):
+    write(repository, {"node_modules/left/index.js": "a"})
+    write(tmp_path, {"outside/file": "a"})
+    workspace = await sessions.workspace()
+    links = {"out": tmp_path / "outside", "dangling": tmp_path / "outside/new", "git": ".git"}
+    for name, target in links.items():
+        (workspace.root / name).symlink_to(target)
+    before = contents(repository), contents(tmp_path / "outside")
+    for path, reason in {
+        "out/file": "outside",
+        "dangling": "outside",
+        "../file": "outside",
+        "git/config": r"\.git",
+        "sub/.GIT/config": r"\.git",
+        "node_modules/left/index.js": "dependencies",
+    }.items():
+        for call in (put(workspace, path, "b"), edit(workspace, path, "a", "b")):
+            with pytest.raises(ToolError, match=reason):
+                await call
+    assert (contents(repository), contents(tmp_path / "outside")) == before

@@ -1,0 +1,47 @@
+import os
+
+import pytest
+
+from agents.features.triage.records import Trial
+from agents.features.triage.tools.run_tests import RunArguments, RunTests
+from agents.workspace.checkout import Checkout
+from agents.workspace.settings import WorkspaceSettings
+from agents.workspace.workspaces import Workspaces
+from store.masking import Masker
+
+
+@pytest.fixture(autouse=True)
+def _quick_toolchains(monkeypatch, pytestconfig):
+    monkeypatch.setenv("GOCACHE", str(pytestconfig.cache.mkdir("go")))
+
+
+@pytest.fixture
+async def workspace_of(tmp_path):
+    opened = []
+
+    async def workspace_of(repository):
+        home, settings = tmp_path / f"home-{len(opened)}", WorkspaceSettings()
+        checkout = Checkout.find(repository)
+        opened.append(Workspaces(checkout, home, "s1", settings, Masker(), os.environ))
+        snapshot = await opened[-1].snapshot()
+        return opened[-1].of("bee-1", snapshot.head, snapshot.base)
+
+    yield workspace_of
+    for workspaces in opened:
+        await workspaces.close()
+
+
+@pytest.fixture
+def bench(workspace_of):
+    """Give a repository, and get a function that calls `run_tests` in a workspace of it."""
+
+    async def bench(repository):
+        workspace = await workspace_of(repository)
+
+        async def run_tests(command, **arguments):
+            output = await RunTests().run(RunArguments(command=command, **arguments), workspace)
+            return Trial.model_validate(output.data)
+
+        return run_tests
+
+    return bench

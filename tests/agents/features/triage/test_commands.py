@@ -1,0 +1,80 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from agents.features.triage.runners import RUNNERS
+from agents.features.triage.runners.command import Command
+from agents.features.triage.runners.opaque import Opaque
+
+
+def understood(text, folder=Path("/nowhere")):
+    command = Command.parse(text)
+    known = (runner for runner in RUNNERS if runner.arguments_at(command) is not None)
+    return next(known, Opaque)(command, folder)
+
+
+@pytest.mark.parametrize(
+    ("command", "runner"),
+    [
+        ("pytest -q", "pytest"),
+        ("py.test", "pytest"),
+        ("'/opt/my env/bin/python3.12' -m pytest 2>&1", "pytest"),
+        ("cd api && TZ=UTC uv run --with pytest pytest;", "pytest"),
+        ("coverage run -m pytest", "pytest"),
+        ("npx vitest run", "vitest"),
+        ("node --experimental-vm-modules node_modules/jest/bin/jest.js", "jest"),
+        ("go test -race ./...", "go test"),
+        ("cargo test --workspace", "cargo test"),
+        ("make pytest", "opaque"),
+        ("npm run jest", "opaque"),
+        ("docker run image pytest", "opaque"),
+        ("pytest | tee log", "opaque"),
+        ("pytest && ruff check", "opaque"),
+        ("pytest 'unclosed", "opaque"),
+        ("", "opaque"),
+    ],
+)
+def test_a_runner_is_recognised_only_where_words_can_be_added_to_it(command, runner):
+    assert understood(command).name == runner
+
+
+@pytest.mark.parametrize(
+    ("command", "tests", "selection"),
+    [
+        ("pytest -q tests -m 'not slow'", ["a.py::t"], "pytest -q -m 'not slow' a.py::t"),
+        ("pytest --timeout 5 tests/*.py", ["a.py::t"], "pytest --timeout 5 a.py::t"),
+        ("pytest --doctest-modules shop", ["a.py::t"], "pytest --doctest-modules a.py::t"),
+        ("pytest --cov shop", ["a.py::t[$(x) y]"], "pytest --cov shop 'a.py::t[$(x) y]'"),
+        ("cd api && pytest", ["a.py"], "cd api && pytest a.py"),
+        (
+            "go test -tags db -run Old ./...",
+            ["m/a::TestA", "m/a::TestB"],
+            "go test -tags db -count=1 -run '^(TestA|TestB)$' m/a",
+        ),
+        ("cargo test --lib old", ["t::a"], "cargo test --lib -- --exact t::a"),
+        ("cargo test", ["src/lib.rs - add"], "cargo test -- add"),
+        (
+            "jest src -t old",
+            ["a.test.js::cart > adds (1)"],
+            r"jest --runTestsByPath a.test.js -t '^ ?(cart( | > )adds \(1\))$'",
+        ),
+        ("./check.sh all", ["anything"], "./check.sh all"),
+    ],
+)
+def test_a_selection_keeps_the_options_and_replaces_the_paths(command, tests, selection, tmp_path):
+    (tmp_path / "shop").mkdir()
+    assert str(understood(command, tmp_path).selecting(tests)) == selection
+
+
+def test_a_variable_replaces_the_value_that_the_command_gives_it():
+    command = Command.parse("cd 'my api' && env TZ='Asia/Tokyo' A=$B pytest")
+    assert command.variables["TZ"] == "Asia/Tokyo"
+    assert str(command.folder) == "my api"
+    assert str(command.setting({"TZ": "UTC"})) == "cd 'my api' && TZ=UTC env A=$B pytest"
+
+
+@pytest.mark.parametrize("text", ["printenv TZ | cat", "printenv TZ && true", "printenv TZ # why"])
+def test_a_variable_reaches_every_part_of_an_unknown_command(text):
+    command = understood(text).command.setting({"TZ": "Asia/Tokyo"})
+    assert subprocess.check_output(str(command), shell=True, text=True) == "Asia/Tokyo\n"
