@@ -27,7 +27,9 @@ class SideCall:
     about: int
     request: Request
     need: Need
+    system: str = ""
     prompt: str = ""
+    """These two are recorded with the call, unless an earlier event already holds them."""
     seconds: float | None = LONGEST_SECONDS
     """None leaves the limit to the provider's timeout and the session's budget."""
 
@@ -36,7 +38,9 @@ class SideCall:
         cls, journal: Journal, purpose: SidePurpose, about: int, tier: Tier, system: str, text: str
     ) -> Self:
         output = min(LONGEST_ANSWER, journal.session.terms.max_output)
-        return cls(purpose, about, *_request(journal, purpose, tier, system, text, output), text)
+        return cls(
+            purpose, about, *_request(journal, purpose, tier, system, text, output), system, text
+        )
 
     @classmethod
     def thinking(
@@ -45,7 +49,7 @@ class SideCall:
         """Return a call with a turn's room and time. The event that it is `about` has the text."""
         output = journal.session.terms.max_output
         request, need = _request(journal, purpose, "medium", system, text, output)
-        return cls(purpose, about, request, need, seconds=None)
+        return cls(purpose, about, request, need, system, seconds=None)
 
     async def make(
         self, journal: Journal, world: World, is_unwanted: Callable[[], bool] = lambda: False
@@ -71,6 +75,7 @@ class SideCall:
             purpose=self.purpose,
             about=self.about,
             model=self.request.model,
+            system=self.system,
             text=self.prompt,
             reserved_tokens=self.need.tokens,
             reserved_cost=self.need.cost,

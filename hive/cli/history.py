@@ -154,7 +154,7 @@ def _say_request(request: "Json") -> None:
 @session_argument
 @click.option("--judge", metavar="JUDGES", help="Also put the recorded questions to this judge.")
 async def replay(invocation: Invocation, session: str | None, judge: str | None) -> int:
-    """Run today's code against a session's record, and name the first event that differs."""
+    """Check a session's record, and whether today's code would decide the same."""
     from hive.commands.replay import replay
     from hive.commands.verdicts import second_opinion
 
@@ -168,12 +168,25 @@ async def replay(invocation: Invocation, session: str | None, judge: str | None)
 
 
 def _say_replay(result: "Replay") -> None:
-    session = f"Session {result['session']}"
-    if divergence := result["divergence"]:
-        say(f"{session} diverges at event {divergence['seq']}: {divergence['reason']}.")
-        _say_differences({"recorded": divergence["expected"], "derived": divergence["got"]})
+    from importlib.metadata import version
+
+    session, divergence = f"Session {result['session']}", result["divergence"]
+    if damage := result["damage"]:
+        say(f"{session} is damaged: event {damage['seq']} {damage['problem']}.")
     else:
+        events, requests = (
+            counted(result["checked"], "event"),
+            counted(result["requests"], "model request"),
+        )
+        say(f"The record is intact: {events} checked, and {requests} rebuilt.")
+    if not divergence:
         say(f"{session} replays identically: {counted(result['events'], 'event')}.")
+    elif not damage or divergence["seq"] < damage["seq"]:
+        release = one_line(result["recorded_by"] or "", 40)
+        say(f"{session} was recorded by hive {release}, and this is hive {version('hive-swarm')}.")
+        say(f"It diverges at event {divergence['seq']}: {divergence['reason']}.")
+    if result["reworded"] and not divergence:
+        say(f"Only the wording of {counted(result['reworded'], 'event')} would differ today.")
     if verdicts := result.get("verdicts"):
         changed, asked = len(verdicts["changed"]), counted(verdicts["asked"], "verdict")
         say(f"{changed} of {asked} would change ({verdicts['unanswered']} got no answer).")
@@ -185,17 +198,6 @@ def _say_replay(result: "Replay") -> None:
 def _outcome(verdict: "Json") -> str:
     answer = "no answer" if verdict["answer"] is None else json.dumps(verdict["answer"])
     return f"{answer} ({verdict['judge']}), so {json.dumps(verdict['decision'])}"
-
-
-def _say_differences(sides: "dict[str, Json | None]") -> None:
-    """Show each side from just before the place where the two part."""
-    events = {side: event for side, event in sides.items() if event}
-    texts = [json.dumps(event.get("data", {})) for event in events.values()]
-    columns = enumerate(zip(*texts, strict=False))
-    start = max(0, next((place for place, column in columns if len(set(column)) > 1), 0) - 60)
-    for (side, event), text in zip(events.items(), texts, strict=True):
-        data = "…" * bool(start) + one_line(text[start:], 300)
-        say(f"  {side}: {event['type']} by {event['actor']} {data}")
 
 
 @command(only_reads=True)

@@ -15,6 +15,12 @@ from store.errors import InputError
 from store.events.playbook import Playbook
 from store.projections.session import Session
 
+DECISIONS_VERSION = 1
+"""Raise this whenever the same recorded inputs would lead an actor to a different event.
+
+A test replays sessions that were recorded under this number, and fails if one diverges.
+"""
+
 KEPT_FLAGS = (
     "model",
     "judge",
@@ -43,6 +49,7 @@ def epoch_fields(
     kept = {key: flags[key] for key in KEPT_FLAGS if key in flags}
     epoch = {
         "hive": version("hive-swarm"),
+        "decisions": DECISIONS_VERSION,
         "terms": terms,
         "settings": kept,
         **frame_options.fields(),

@@ -70,7 +70,21 @@ class Why(TypedDict):
 
 class Replay(TypedDict):
     session: str
+    intact: bool
+    """The hash chain holds, every projection folds, and every request matches its digest."""
+    damage: Json | None
+    """If the record is not intact, the `seq` of the first bad event and its `problem`."""
+    recorded_by: str | None
+    """The release that recorded the last event that was replayed."""
+    checked: int
+    """How many events are intact."""
+    requests: int
+    """How many model requests were rebuilt."""
     identical: bool
+    """Today's code makes the same decisions."""
     events: int
+    """How many events were replayed before the first divergence."""
+    reworded: int
+    """How many of those today's code would word differently."""
     divergence: Json | None
     verdicts: NotRequired[Json]

@@ -1,6 +1,6 @@
 """Events of a tool call that waits for a person."""
 
-from store.events.event import Payload
+from store.events.event import Payload, Wording
 
 
 class ApprovalEvent(Payload):
@@ -12,8 +12,8 @@ class ApprovalRequested(ApprovalEvent):
 
     subject: str
     """The one call that a grant covers."""
-    action: str
-    reason: str
+    action: Wording[str]
+    reason: Wording[str]
     always: bool = False
     """It is asked in every permission mode."""
 
@@ -30,4 +30,4 @@ class ApprovalClosed(ApprovalEvent):
 
     type = "approval.closed"
 
-    refusal: str | None = None
+    refusal: Wording[str | None] = None

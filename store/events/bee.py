@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
 
-from store.events.event import Payload, Value
+from store.events.event import Payload, Value, Wording
 from store.events.playbook import TaskSpec
 
 Tier = Literal["small", "medium", "large"]
@@ -19,8 +19,8 @@ Outcome = Literal["ok", "error", "fatal", "cut", "unknown"]
 
 class ToolSchema(Value):
     name: str
-    description: str
-    parameters: dict[str, JsonValue]
+    description: Wording[str]
+    parameters: Wording[dict[str, JsonValue]]
 
 
 class ToolCall(Value):
@@ -43,7 +43,7 @@ class Usage(Value):
 class ActorPrompt(Payload):
     """The fixed start of every request that an actor will send."""
 
-    system: str = ""
+    system: Wording[str] = ""
     tools: tuple[ToolSchema, ...] = ()
     tier: Tier = "medium"
     thinking: Thinking | None = None
@@ -55,7 +55,7 @@ class BeeSpawned(ActorPrompt):
     bee: Annotated[str, Field(pattern=r"^bee-[1-9][0-9]*$")]
     role: str
     lead: TaskSpec
-    brief: str
+    brief: Wording[str]
     """The bee's first message."""
 
 
@@ -63,7 +63,7 @@ class BeeFinished(Payload):
     type = "bee.finished"
 
     status: BeeEnding
-    result: str = ""
+    result: Wording[str] = ""
     rests_on: tuple[str, ...] = ()
     leads: tuple[TaskSpec, ...] = ()
 
@@ -81,7 +81,7 @@ class BeeWoken(Payload):
 class MessageEvent(Payload):
     """An event that the actor's brain reads as a message."""
 
-    text: str
+    text: Wording[str]
 
 
 class NoticeDelivered(MessageEvent):
@@ -97,7 +97,7 @@ class ToolsOffered(Payload):
     type = "tools.offered"
 
     tools: tuple[ToolSchema, ...] = ()
-    system: str = ""
+    system: Wording[str] = ""
 
 
 class Observed(Payload):
@@ -140,7 +140,7 @@ class TurnFailed(Payload):
     type = "turn.failed"
 
     kind: FailureKind
-    message: str
+    message: Wording[str]
     ending: Literal["failed", "cut"] = "failed"
     """`cut` when the attempt was broken off after it had begun to answer, or by hive itself."""
     retryable: bool = False
@@ -176,7 +176,7 @@ class ToolReturned(Payload):
     type = "tool.returned"
 
     tool: str
-    text: str
+    text: Wording[str]
     index: int = 0
     outcome: Outcome = "ok"
     """`error`: the call was refused. `fatal`: the bee has no workspace. A red test is `ok`."""

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from store.events.event import Payload, Value
+from store.events.event import Payload, Value, Wording
 
 Share = Annotated[float, Field(gt=0, le=1)]
 Characters = Annotated[int, Field(ge=100)]
@@ -33,7 +33,7 @@ class ContextConfig(Value):
 class Edit(Value):
     message: int
     """The message's place among all that the actor has had."""
-    text: str
+    text: Wording[str]
 
 
 class ContextEdited(Payload):
@@ -45,5 +45,5 @@ class ContextEdited(Payload):
     """The edits only save room, so the actor may ask for what they replace."""
     removed: tuple[int, ...] = ()
     """The messages that later requests leave out. A call goes only with all of its results."""
-    pointer: str = ""
+    pointer: Wording[str] = ""
     """The one message that stands for all that have been removed so far."""

@@ -1,7 +1,7 @@
 """Events of a conflict between two findings, from the first suspicion to its settlement."""
 
 from store.events.bee import MessageEvent
-from store.events.event import Payload
+from store.events.event import Payload, Wording
 from store.events.finding import FindingEvent
 
 BOTH = "both"
@@ -25,7 +25,7 @@ class ConflictsAsked(Payload):
     type = "conflicts.asked"
 
     pairs: tuple[Pair, ...]
-    text: str
+    text: Wording[str]
 
 
 class ConflictsAnswered(Payload):
@@ -64,5 +64,5 @@ class DisputeSettled(DisputeEvent):
     type = "dispute.settled"
 
     holds: str = ""
-    reason: str = ""
+    reason: Wording[str] = ""
     by: str = ""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
@@ -11,6 +11,15 @@ QUEEN = "queen"
 BOARD = "board"
 USER = "user"
 """The actor of everything that reaches a session from outside. Replay injects its events."""
+
+T = TypeVar("T")
+_WORDING = object()
+Wording = Annotated[T, _WORDING]
+"""Marks a field that hive words for a model or a person, or that follows from the words' length.
+
+Replay takes it from the record, as it takes a model's reply, so rewording changes no replay.
+Code must therefore not base a decision on how such a field is worded.
+"""
 
 
 class Value(BaseModel):
@@ -60,6 +69,23 @@ class Event:
             "data": self.data.model_dump(mode="json"),
             "hash": self.hash,
         }
+
+
+def without_wording(value: object) -> Any:
+    """Return an event's data with only what was decided: each `Wording` is just set or None."""
+    match value:
+        case Value():
+            return {
+                name: (
+                    getattr(value, name) is not None
+                    if _WORDING in field.metadata
+                    else without_wording(getattr(value, name))
+                )
+                for name, field in type(value).model_fields.items()
+            }
+        case tuple():
+            return [without_wording(each) for each in value]
+    return value
 
 
 def strings_in(value: JsonValue) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from store.events.bee import MessageEvent
-from store.events.event import Payload, Value
+from store.events.event import Payload, Value, Wording
 
 Status = Literal["active", "disputed", "doubted", "retracted"]
 Grade = Literal["claimed", "quoted", "reproduced"]
@@ -179,7 +179,7 @@ class FindingRead(FindingEvent):
 class FindingRetracted(FindingEvent):
     type = "finding.retracted"
 
-    reason: str
+    reason: Wording[str]
     superseded_by: str | None = None
     by_author: bool = False
     by: str = ""

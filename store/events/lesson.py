@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from store.events.event import FeatureEvent, Payload, Value
+from store.events.event import FeatureEvent, Payload, Value, Wording
 
 Origin = Literal["message", "command", "remember", "reply", "outcome"]
 Use = Literal["recalled", "followed", "ignored", "repeated"]
@@ -85,7 +85,7 @@ class LessonOffered(LessonEvent):
 
     subject: str
     text: str
-    outcome: str
+    outcome: Wording[str]
     lesson: str | None = None
     """The lesson of the library that now says it. None if it was not kept."""
     is_the_users: bool = False

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from store.events.event import Payload, Value
+from store.events.event import Payload, Value, Wording
 from store.events.playbook import PatchLayer
 
 GateVerdict = Literal["pass", "fail", "needs_human"]
@@ -62,7 +62,7 @@ class PatchCollected(PatchEvent):
 class PatchAdvised(PatchEvent):
     type = "patch.advised"
 
-    advice: str | None = None
+    advice: Wording[str | None] = None
 
 
 class PatchJudged(PatchEvent):
@@ -70,7 +70,7 @@ class PatchJudged(PatchEvent):
 
     verdict: GateVerdict | None
     phase: Phase
-    reason: str
+    reason: Wording[str]
     evidence: str = ""
     """The hash of all that the verdict rests on."""
     parts_company: bool = False

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from store.events.bee import Tier, Usage
-from store.events.event import Payload, Value
+from store.events.event import Payload, Value, Wording
 
 SidePurpose = Literal["goal", "status", "cache", "confirm"]
 GoalOutcome = Literal["met", "not_met", "given_up", "let_go"]
@@ -45,10 +45,11 @@ class SideCallStarted(SideCallEvent):
     type = "side_call.started"
 
     model: str
-    text: str = ""
+    system: Wording[str] = ""
+    text: Wording[str] = ""
     """The prompt, unless an earlier event holds it, as for a refresh of the cache."""
-    reserved_tokens: int = 0
-    reserved_cost: float = 0.0
+    reserved_tokens: Wording[int] = 0
+    reserved_cost: Wording[float] = 0.0
 
 
 class SideCallEnded(SideCallEvent):
@@ -56,7 +57,7 @@ class SideCallEnded(SideCallEvent):
 
     text: str = ""
     usage: Usage = Usage()
-    error: str | None = None
+    error: Wording[str | None] = None
 
 
 class NudgeWeighed(ProgressEvent):
@@ -65,7 +66,7 @@ class NudgeWeighed(ProgressEvent):
     type = "nudge.weighed"
 
     kind: str
-    reason: str = ""
+    reason: Wording[str] = ""
     """Why it is let stop all the same."""
 
 
@@ -89,7 +90,7 @@ class GoalChecked(GoalEvent):
 
     outcome: GoalOutcome
     by: Literal["rule", "model", "judge"]
-    reason: str
+    reason: Wording[str]
 
 
 class TextStreamed(ProgressEvent):
@@ -116,8 +117,8 @@ class BoardRead(ProgressEvent):
 
     type = "board.read"
 
-    text: str
-    lately: tuple[str, ...]
+    text: Wording[str]
+    lately: Wording[tuple[str, ...]]
     findings: tuple[str, ...] = ()
     """Those that `lately` quotes."""
 
@@ -125,7 +126,7 @@ class BoardRead(ProgressEvent):
 class StatusWritten(ProgressEvent):
     type = "status.written"
 
-    text: str
+    text: Wording[str]
     """When it is empty, the status comes from the events alone again."""
 
 

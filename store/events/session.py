@@ -7,7 +7,7 @@ from pydantic import JsonValue
 from store.events.bee import Tier
 from store.events.capability import Inventory
 from store.events.context import ContextConfig
-from store.events.event import QUEEN, Payload, Value
+from store.events.event import QUEEN, Payload, Value, Wording
 from store.events.playbook import Playbook
 from store.events.progress import SupervisionConfig
 
@@ -67,6 +67,9 @@ class EpochOpened(Payload):
     """The start of one process's turn at driving the session."""
 
     hive: str
+    """The release that opened the epoch."""
+    decisions: int = 0
+    """The version of the rules by which its actors decided. It is 0 for release 0.1.0."""
     terms: EpochConfig
     settings: dict[str, JsonValue] = {}
     """The choices made for this session, which a resume or a fork starts from."""
@@ -120,7 +123,7 @@ class SessionFinished(Payload):
     type = "session.finished"
 
     status: SessionEnding
-    reason: str = ""
+    reason: Wording[str] = ""
 
 
 class InstructionGiven(Payload):

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from store.events.bee import BeeEnding, MessageEvent, Thinking
-from store.events.event import Payload, Value
+from store.events.event import Payload, Value, Wording
 
 FramePart = Literal["new_task", "constraint", "correction", "subgoal"]
 
@@ -27,7 +27,7 @@ class MessageHeard(Payload):
     """It asks for new work once the last is done, whose constraints end. The goal stays."""
     interrupts: tuple[str, ...] = ()
     """The actors whose call is broken off, so that they read it now."""
-    hint: str = ""
+    hint: Wording[str] = ""
     thinking: Thinking | None = None
 
 
@@ -57,4 +57,4 @@ class QueenReplied(Payload):
     type = "queen.replied"
 
     status: BeeEnding
-    text: str = ""
+    text: Wording[str] = ""

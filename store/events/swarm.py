@@ -3,7 +3,7 @@
 from typing import Literal
 
 from store.events.bee import ActorPrompt, MessageEvent
-from store.events.event import Payload
+from store.events.event import Payload, Wording
 from store.events.playbook import BaseState, TaskSpec
 
 Purpose = Literal["plan", "watch", "report"]
@@ -50,7 +50,7 @@ class SwarmDismissed(Payload):
 
     type = "swarm.dismissed"
 
-    reason: str
+    reason: Wording[str]
 
 
 class ReportWritten(Payload):
@@ -59,6 +59,6 @@ class ReportWritten(Payload):
     text: str
     struck: int = 0
     """How many statements were taken out for citing a retracted or unknown finding."""
-    missing: str = ""
+    missing: Wording[str] = ""
     """Why the queen wrote nothing, if so."""
     over_budget: bool = False

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from store.events.event import Payload
+from store.events.event import Payload, Wording
 
 
 class VerdictRecorded(Payload):
@@ -16,7 +16,7 @@ class VerdictRecorded(Payload):
     """What was judged, such as `F2>bee-3`. A point is asked once about a subject."""
     mode: Literal["active", "shadow"]
     judge: str
-    state: dict[str, JsonValue]
+    state: Wording[dict[str, JsonValue]]
     decision: JsonValue
     """What the policy did. In shadow mode that is what it does with no answer."""
     answer: JsonValue = None

@@ -1,14 +1,14 @@
-"""The scribe of a replay: it answers from the record, and checks that the same is asked of it."""
+"""The journal backend of a replay. It answers from the record, and compares decisions with it."""
 
 from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import takewhile
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import islice, takewhile
 
 import anyio
 
-from store.events.event import USER, Event, Payload
+from store.events.event import USER, Event, Payload, without_wording
 from store.events.session import EpochOpened, SessionFinished
 from store.journal.journal import Decide, Effect, Interrupt, Lane, P, derive
 from store.projections.session import Session
@@ -19,21 +19,32 @@ actor is waiting for its turn."""
 
 
 @dataclass(frozen=True)
-class Divergence:
-    """The first place where today's code and the record part."""
+class Derived:
+    """An event that today's code would record."""
 
-    seq: int
-    expected: dict[str, Any] | None
-    """The recorded event. None if it is missing or damaged."""
-    got: dict[str, Any] | None
-    """What the code did instead. None if no actor asked for the recorded event."""
-    reason: str
+    lane: Lane
+    type: str
+    cause: int | None = None
+    data: Payload | None = None
+    """None for the outcome of an effect, which a replay does not run."""
+
+    @classmethod
+    def of(cls, recorded: Event) -> "Derived":
+        return cls(_lane(recorded), recorded.data.type, recorded.cause, recorded.data)
 
 
 class DivergedError(Exception):
-    def __init__(self, divergence: Divergence) -> None:
-        super().__init__(divergence.reason)
-        self.divergence = divergence
+    """Today's code does not arrive at the next recorded event."""
+
+    def __init__(
+        self, recorded: Event, derived: Derived | None = None, due: Derived | None = None
+    ) -> None:
+        super().__init__(f"Replay diverged at event {recorded.seq}.")
+        self.recorded = recorded
+        self.derived = derived
+        """What the same actor does instead. None if it does nothing."""
+        self.due = due
+        """If it does nothing, an event that is due elsewhere and that it may be waiting for."""
 
 
 class ReplayBackend:
@@ -43,6 +54,8 @@ class ReplayBackend:
 
     def __init__(self, session: Session, record: deque[Event]) -> None:
         self.session = session
+        self.reworded = 0
+        """How many events today's code would only word differently."""
         self._record = record
         self._waiting: dict[Lane, anyio.Event] = {}
         self._deciding: dict[Lane, Decide] = {}
@@ -59,13 +72,13 @@ class ReplayBackend:
                 self._inject_outside_events()
                 await anyio.sleep_forever()
             recorded = self._record[0]
-            if not _same(recorded, lane, data, cause):
-                raise _diverged(recorded, _describe(lane, data, cause), "the code derives another")
+            self._compare(recorded, Derived(lane, data.type, cause, data))
             if isinstance(data, SessionFinished) and data.status == "done":
                 self._check_nobody_has_more(recorded)
             self.session.apply(self._record.popleft())
         if self.session.seq < first.seq:
-            raise _diverged(first, None, f"{lane.actor} waits instead")
+            # The decision would wait. `run_to_end` reports that once the other lanes have settled.
+            await anyio.sleep_forever()
         self._inject_outside_events()
         self._wake()
 
@@ -74,8 +87,7 @@ class ReplayBackend:
     ) -> P:
         recorded = await self._turn(lane)
         if not isinstance(recorded.data, kinds):
-            got = {"actor": lane.actor, "branch": lane.branch, "type": kinds[0].type}
-            raise _diverged(recorded, got, "the code asks for an outcome that was not recorded")
+            raise DivergedError(recorded, Derived(lane, kinds[0].type))
         return recorded.data
 
     async def until(self, holds: Callable[[], bool]) -> None:
@@ -90,7 +102,17 @@ class ReplayBackend:
             await anyio.lowlevel.checkpoint()
             idle, seq = (idle + 1 if seq == self.session.seq else 0), self.session.seq
             if idle > IDLE_ROUNDS:
-                raise _diverged(self._record[0], None, "no actor asks for it")
+                stuck = self._record[0]
+                raise DivergedError(stuck, due=next(self._due(stuck.time), None))
+
+    def _compare(self, recorded: Event, derived: Derived) -> None:
+        expected = Derived.of(recorded)
+        if derived == expected:
+            return
+        is_in_place = replace(derived, data=recorded.data) == expected
+        if not is_in_place or without_wording(derived.data) != without_wording(recorded.data):
+            raise DivergedError(recorded, derived)
+        self.reworded += 1
 
     @property
     def _epoch_is_over(self) -> bool:
@@ -118,31 +140,16 @@ class ReplayBackend:
 
     def _check_nobody_has_more(self, finish: Event) -> None:
         """A live session finishes only once its actors have nothing left to say."""
+        for derived in self._due(finish.time):
+            if not derived.lane.branch:
+                raise DivergedError(finish, derived)
+
+    def _due(self, now: datetime) -> Iterator[Derived]:
+        """Yield the first event of each waiting decision that has one."""
         for lane, decide in self._deciding.items():
-            if not lane.branch and (
-                more := next(derive(self.session, lane, decide, finish.time), None)
-            ):
-                raise _diverged(finish, _describe(lane, *more), "the code has more to do first")
+            for data, cause in islice(derive(self.session, lane, decide, now), 1):
+                yield Derived(lane, data.type, cause, data)
 
 
 def _lane(event: Event) -> Lane:
     return Lane(event.actor, event.branch)
-
-
-def _same(recorded: Event, lane: Lane, data: Payload, cause: int | None) -> bool:
-    return (_lane(recorded), recorded.cause, recorded.data) == (lane, cause, data)
-
-
-def _describe(lane: Lane, data: Payload, cause: int | None) -> dict[str, Any]:
-    return {
-        "actor": lane.actor,
-        "branch": lane.branch,
-        "type": data.type,
-        "cause": cause,
-        "data": data.model_dump(mode="json"),
-    }
-
-
-def _diverged(recorded: Event, got: dict[str, Any] | None, reason: str) -> DivergedError:
-    expected = _describe(_lane(recorded), recorded.data, recorded.cause)
-    return DivergedError(Divergence(recorded.seq, expected, got, reason))

@@ -5,12 +5,26 @@ from collections.abc import Mapping
 from store.events.event import QUEEN, Event
 from store.events.progress import GoalChecked
 from store.events.session import EpochOpened, InstructionGiven, SessionStarted
-from store.events.steering import MessageHeard, QueenEngaged, QueenReplied, StopOrdered
-from store.projections.frame import Frames
+from store.events.steering import (
+    FrameDelivered,
+    MessageHeard,
+    QueenEngaged,
+    QueenReplied,
+    StopOrdered,
+)
+from store.projections.frame import Frame, Frames
 from store.projections.messages import Message, Messages
 from store.projections.transcript import Transcript
 
-STEERING = (InstructionGiven, MessageHeard, StopOrdered, QueenEngaged, QueenReplied, GoalChecked)
+STEERING = (
+    FrameDelivered,
+    InstructionGiven,
+    MessageHeard,
+    StopOrdered,
+    QueenEngaged,
+    QueenReplied,
+    GoalChecked,
+)
 
 
 class Steering:
@@ -22,6 +36,8 @@ class Steering:
         """The event at which the queen of a chat last set to work."""
         self.is_engaged = False
         self.reply: QueenReplied | None = None
+        self.frames_delivered: dict[str, Frame] = {}
+        """The frame as each actor last received it."""
         self.stopped: set[str] = set()
         """The actors that the user has stopped. For the queen it lasts until she replies."""
 
@@ -53,6 +69,8 @@ class Steering:
                 self._take(event.seq, data)
             case MessageHeard():
                 self.frame.hear(self.messages.hear(data), data)
+            case FrameDelivered():
+                self.frames_delivered[event.actor] = self.frame.now
             case StopOrdered() if data.to != QUEEN or self.is_engaged:
                 self.stopped.add(data.to)
             case GoalChecked(outcome="met") if event.actor == QUEEN:

@@ -21,7 +21,7 @@ from store.events.context import ContextEdited
 from store.events.event import Event, strings_in
 from store.events.finding import CheckRan
 from store.events.session import EpochConfig, EpochOpened
-from store.events.steering import FrameDelivered, QueenEngaged
+from store.events.steering import QueenEngaged
 from store.events.swarm import QueenAsked
 from store.projections.request import AssistantMessage, Message, Request, ToolMessage, UserMessage
 from store.projections.window import Window
@@ -83,8 +83,6 @@ class Transcript:
         """The tokens of the last request that the model took."""
         self._refused: int | None = None
         self._overflows = 0
-        self.frame = ""
-        """The task frame as it was last delivered."""
         self.rounds: list[list[CallRecord]] = []
         """The calls of each turn whose results are all in."""
         self.batch: list[CallRecord] = []
@@ -213,8 +211,6 @@ class Transcript:
         match told:
             case QueenAsked():
                 self._start_afresh()
-            case FrameDelivered():
-                self.frame = told.text
             case NoticeDelivered():
                 self.notices[told.kind].append(seq)
                 if told.kind == "loop":

@@ -209,6 +209,7 @@ class Trial:
         assert checks.projections(rebuilt) == checks.projections(live)
         replayed = await replay(self.log, live.id)
         assert replayed["identical"], replayed["divergence"]
+        assert not replayed["reworded"]
         assert replayed["events"] == len(events)
         return events
 

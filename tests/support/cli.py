@@ -75,6 +75,7 @@ class Hive:
     def assert_replays(self, *session):
         result = self.json("replay", *session, code=None)
         assert result["identical"], result["divergence"]
+        assert not result["reworded"]
         assert result["events"] == len(self.events(*session))
 
     def refusal(self, *arguments, code=2):

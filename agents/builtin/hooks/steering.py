@@ -32,9 +32,9 @@ class DeliverMessages(Hook):
             yield NoticeDelivered(kind="instruction", text=self._wording(message)), message.seq
             if message.heard and message.heard.hint:
                 yield NoticeDelivered(kind="hint", text=message.heard.hint), message.seq
-        told = self.transcript.frame
-        if (text := self.session.frame.now.text or (told and EMPTY_FRAME)) != told:
-            yield FrameDelivered(text=text)
+        last = self.session.steering.frames_delivered.get(self.journal.actor)
+        if (text := self.session.frame.now.text) != (last.text if last else ""):
+            yield FrameDelivered(text=text or EMPTY_FRAME)
 
     async def before_tool(self, pending: PendingCall) -> str | None:
         return REPORT_NOW if self.session.steering.must_report(self.journal.actor) else None

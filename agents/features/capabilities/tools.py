@@ -63,7 +63,7 @@ async def _get_consent(capability: Capability, pending: PendingCall) -> None:
     ):
         raise ToolError(refusal)
     # The definition may have changed while the question was open.
-    if approvals[pending.subject].request.action == action:
+    if approvals[pending.subject].request.action.endswith(capability.launch):
         await pending.observe(partial(_may_start, name, granted=True))
 
 

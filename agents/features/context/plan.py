@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from agents.features.context.layout import Layout, Turn
-from agents.features.context.pointers import EARLIER_TURNS, LONGEST_POINTER, clipped
+from agents.features.context.pointers import EARLIER_TURNS, LONGEST_POINTER, USUAL_POINTER, clipped
 from store.events.context import ContextConfig, ContextEdited, Edit
 from store.projections.request import ToolMessage
 from store.projections.window import Entry, Window
@@ -32,7 +32,8 @@ class Plan:
         self._terms = terms
         self._keep = keep
         self._layout = Layout.of(window)
-        self._texts: dict[Entry, str] = {}
+        self._kept: dict[Entry, tuple[int, int]] = {}
+        """How many characters each clipped message keeps from its start and from its end."""
         self._removed = list(self._layout.outdated)
 
     @property
@@ -41,7 +42,7 @@ class Plan:
         layout = self._layout
         movable = (layout.words, layout.current, layout.outdated, *layout.older)
         size = self._window.size - sum(entry.size for each in movable for entry in each)
-        return self._window.tokens_in(size + len(EARLIER_TURNS))
+        return self._window.tokens_in(size + 2 * LONGEST_POINTER)
 
     def fit(self, limit: int, reason: str) -> ContextEdited | None:
         """Go well under the limit, so that many turns pass before the next edit."""
@@ -53,7 +54,7 @@ class Plan:
         excess = sum(map(self._size, self._layout.older)) - int(allowed)
         self._remove_turns(self._cut_passages(excess))
         removed = {entry.place for entry in self._removed}
-        texts = {entry.place: text for entry, text in self._texts.items()}
+        texts = {entry.place: clipped(entry, *kept) for entry, kept in self._kept.items()}
         edits = [Edit(message=place, text=texts[place]) for place in sorted(texts.keys() - removed)]
         if not (edits or removed):
             return None
@@ -88,7 +89,7 @@ class Plan:
             share, entry = max(room // len(waiting), smallest), waiting.pop()
             kept = len(entry.message.text) * (share - LONGEST_POINTER) // entry.size
             if entry.size > share and len(entry.message.text) > kept + 2 * LONGEST_POINTER:
-                self._texts[entry] = clipped(entry, kept * 2 // 3, kept // 3)
+                self._kept[entry] = kept * 2 // 3, kept // 3
             room -= self._size([entry])
 
     def _cut_passages(self, excess: int) -> int:
@@ -104,7 +105,7 @@ class Plan:
         return excess
 
     def _cut(self, entry: Entry) -> int:
-        self._texts[entry] = clipped(entry, self._terms.cut_to)
+        self._kept[entry] = self._terms.cut_to, 0
         return entry.size - self._size([entry])
 
     def _remove_turns(self, excess: int) -> None:
@@ -117,9 +118,10 @@ class Plan:
         return any(self._keep.get(each) or each in self._layout.last_of_a_kind for each in turn)
 
     def _size(self, entries: Sequence[Entry]) -> int:
-        return sum(
-            each.size * len(self._texts[each]) // len(each.message.text) + LONGEST_POINTER
-            if each in self._texts
-            else each.size
-            for each in entries
-        )
+        return sum(map(self._size_of, entries))
+
+    def _size_of(self, entry: Entry) -> int:
+        if entry not in self._kept:
+            return entry.size
+        length = sum(self._kept[entry]) + USUAL_POINTER
+        return entry.size * length // len(entry.message.text) + LONGEST_POINTER

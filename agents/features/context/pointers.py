@@ -9,6 +9,8 @@ EARLIER_TURNS = (
     "your answer to it. `recall` lists and searches them.]"
 )
 LONGEST_POINTER = 80
+USUAL_POINTER = 56
+"""Compaction plans with these sizes and never the true one, so that rewording changes no plan."""
 
 
 def pointer(event: int, offset: int, length: int) -> str:

@@ -1,0 +1,30 @@
+"""Makes a copy of hive's source in which every sentence for a model is worded differently."""
+
+import ast
+import re
+import shutil
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+PACKAGES = ("agents", "hive", "judges", "store")
+REWORDED = ("agents", "hive/swarm", "judges/points", "store/projections")
+# Triage's sentences are its findings, which are decisions. The others hold word lists for rules.
+LEFT_ALONE = ("agents/features/triage", "agents/shell_rules", "agents/builtin/phrasing.py")
+
+SENTENCE = re.compile(r"[^|\\]*\b[A-Za-z]+,? [a-z]+,? [A-Za-z]+\b[^|\\]*")
+
+
+class Reword(ast.NodeTransformer):
+    def visit_Constant(self, node):
+        if isinstance(node.value, str) and SENTENCE.fullmatch(node.value):
+            return ast.Constant(re.sub(r"(?<=\w) (?=\w)", " really ", node.value, count=1))
+        return node
+
+
+def copy_reworded(folder):
+    skipped = shutil.ignore_patterns("__pycache__", "weights", "*.jsonl", "static")
+    for package in PACKAGES:
+        shutil.copytree(ROOT / package, folder / package, ignore=skipped)
+    for file in (file for each in REWORDED for file in (folder / each).rglob("*.py")):
+        if not file.relative_to(folder).as_posix().startswith(LEFT_ALONE):
+            file.write_text(ast.unparse(Reword().visit(ast.parse(file.read_text()))))
