@@ -1,4 +1,7 @@
-"""The stored vocabulary. Each module here holds a family of events, and the values inside them."""
+"""The event types that the log stores, and the values inside them, one family per module.
+
+The first line of an event's docstring is shown to users, in `hive replay` and docs/settings.md.
+"""
 
 from collections.abc import Iterator
 from importlib import import_module
@@ -17,8 +20,9 @@ for _module in iter_modules(__path__):
     import_module(f"{__name__}.{_module.name}")
 
 TYPES = {kind.type: kind for kind in _descendants(Payload) if "type" in vars(kind)}
+"""Every event class, by its stored name."""
 
 
 def types_of(*kinds: type[Payload]) -> list[str]:
-    """Return the stored names of these kinds of event, and of every kind below them."""
+    """Return the stored names of these event classes and of their subclasses."""
     return [name for name, kind in TYPES.items() if issubclass(kind, kinds)]

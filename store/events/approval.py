@@ -1,4 +1,4 @@
-"""Events of a tool call that waits for a person."""
+"""Events of a tool call that waits for a person's approval."""
 
 from store.events.event import Payload, Wording
 
@@ -8,17 +8,21 @@ class ApprovalEvent(Payload):
 
 
 class ApprovalRequested(ApprovalEvent):
+    """A tool call needs your approval."""
+
     type = "approval.requested"
 
     subject: str
-    """The one call that a grant covers."""
+    """Identifies the one call that the approval covers."""
     action: Wording[str]
     reason: Wording[str]
     always: bool = False
-    """It is asked in every permission mode."""
+    """Approval is needed in every permission mode."""
 
 
 class ApprovalAnswered(ApprovalEvent):
+    """You approved or denied a call."""
+
     type = "approval.answered"
 
     granted: bool
@@ -26,8 +30,12 @@ class ApprovalAnswered(ApprovalEvent):
 
 
 class ApprovalClosed(ApprovalEvent):
-    """The bee takes the answer, or stops waiting for one."""
+    """An agent stopped waiting for approval.
+
+    It either received the answer or gave up on getting one.
+    """
 
     type = "approval.closed"
 
     refusal: Wording[str | None] = None
+    """What the agent is told if the call may not run."""

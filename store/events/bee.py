@@ -1,4 +1,4 @@
-"""Events in the life of one bee: its turns and its tool calls."""
+"""Events of one agent's loop: its start and end, its turns and its tool calls."""
 
 from typing import Annotated, Literal
 
@@ -14,16 +14,27 @@ FailureKind = Literal[
     "rate_limit", "overloaded", "connection", "server",
     "auth", "quota", "overflow", "rejected", "interrupted",
 ]  # fmt: skip
+"""Why an attempt at a turn failed.
+
+Retried: `rate_limit` (HTTP 429), `overloaded` (529), `server` (other 5xx, 409, an unreadable reply)
+and `connection` (no connection, 408, a timeout, no finish reason). Not retried: `auth` (401, 403),
+`quota` (even if sent as 429) and `rejected` (other 4xx). `overflow` is retried once, after
+compaction. The `x-should-retry` header overrules this, except for `quota` and `overflow`.
+"""
 Outcome = Literal["ok", "error", "fatal", "cut", "unknown"]
 
 
 class ToolSchema(Value):
+    """A tool as it is described to a model."""
+
     name: str
     description: Wording[str]
     parameters: Wording[dict[str, JsonValue]]
 
 
 class ToolCall(Value):
+    """A tool call that a model or probe asks for."""
+
     id: str
     tool: str
     arguments: dict[str, JsonValue] | str
@@ -31,6 +42,8 @@ class ToolCall(Value):
 
 
 class Usage(Value):
+    """The tokens and dollars that one model call used."""
+
     input: int = 0
     """Includes the tokens read from and written to the cache."""
     output: int = 0
@@ -41,7 +54,7 @@ class Usage(Value):
 
 
 class ActorPrompt(Payload):
-    """The fixed start of every request that an actor will send."""
+    """Base of the events that set an actor's system prompt, tools and model tier."""
 
     system: Wording[str] = ""
     tools: tuple[ToolSchema, ...] = ()
@@ -50,6 +63,8 @@ class ActorPrompt(Payload):
 
 
 class BeeSpawned(ActorPrompt):
+    """A bee started."""
+
     type = "bee.spawned"
 
     bee: Annotated[str, Field(pattern=r"^bee-[1-9][0-9]*$")]
@@ -60,39 +75,55 @@ class BeeSpawned(ActorPrompt):
 
 
 class BeeFinished(Payload):
+    """A bee finished."""
+
     type = "bee.finished"
 
     status: BeeEnding
     result: Wording[str] = ""
     rests_on: tuple[str, ...] = ()
+    """The findings that its result depends on."""
     leads: tuple[TaskSpec, ...] = ()
+    """The tasks that a probe hands to the next step."""
 
 
 class BeeWoken(Payload):
+    """A finished bee went back to work.
+
+    Its result was undermined, its finding is disputed, its patch was sent back, or the user
+    addressed it.
+    """
+
     type = "bee.woken"
 
     findings: tuple[str, ...]
-    """The findings that the bee's result rested on and that no longer stand, or a dispute's sides.
+    """The findings behind its result that are no longer active, or a dispute's two sides.
 
     Empty when the evidence gate sends a worker back.
     """
 
 
 class MessageEvent(Payload):
-    """An event that the actor's brain reads as a message."""
+    """Base of the events that are added to an actor's conversation as a message."""
 
     text: Wording[str]
 
 
 class NoticeDelivered(MessageEvent):
+    """hive told an agent something."""
+
     type = "notice.delivered"
 
     kind: str
-    """A word for the feature that speaks, such as `instruction` or `loop`."""
+    """Names the feature that sent it, such as `instruction` or `loop`."""
 
 
 class ToolsOffered(Payload):
-    """More for the fixed start of an actor's requests. After its first turn it costs the cache."""
+    """An agent was given more tools.
+
+    They, and any addition to the system prompt, go into all its later requests. After its first
+    turn, that invalidates the provider's prompt cache.
+    """
 
     type = "tools.offered"
 
@@ -101,7 +132,10 @@ class ToolsOffered(Payload):
 
 
 class Observed(Payload):
-    """What a hook, or one step of a tool, saw of the world."""
+    """A hook or tool read external state.
+
+    Replay returns this record instead of reading the state again.
+    """
 
     type = "world.observed"
 
@@ -112,7 +146,11 @@ class Observed(Payload):
 
 
 class TurnStarted(Payload):
-    """One attempt at a turn. Its request is the actor's briefing and its first `messages`."""
+    """An attempt at a turn began.
+
+    The request is not stored. It is rebuilt from the actor's prompt and its first `messages`
+    messages, and `digest` verifies it. So a session's size grows linearly with its length.
+    """
 
     type = "turn.started"
 
@@ -125,6 +163,8 @@ class TurnStarted(Payload):
 
 
 class TurnCompleted(Payload):
+    """A model or probe replied."""
+
     type = "turn.completed"
 
     text: str = ""
@@ -132,56 +172,66 @@ class TurnCompleted(Payload):
     stop: Literal["end", "length", "refusal"] = "end"
     usage: Usage = Usage()
     native: JsonValue = None
-    """The provider's own form of the reply, with its signed thinking. Opaque to hive."""
+    """The reply in the provider's own format: signed thinking, encrypted reasoning and item ids.
+
+    It is opaque to hive, and is sent back only to the model that wrote it. It is dropped whole if
+    the thinking holds a secret.
+    """
     leads: tuple[TaskSpec, ...] = ()
 
 
 class TurnFailed(Payload):
+    """An attempt at a turn failed."""
+
     type = "turn.failed"
 
     kind: FailureKind
     message: Wording[str]
     ending: Literal["failed", "cut"] = "failed"
-    """`cut` when the attempt was broken off after it had begun to answer, or by hive itself."""
+    """`cut` if the attempt failed after the reply began, or hive interrupted it."""
     retryable: bool = False
     retry_after: float | None = None
 
 
 class ToolCalled(Payload):
+    """A tool call began."""
+
     type = "tool.called"
 
     tool: str
     arguments: dict[str, JsonValue] | str
     index: int = 0
-    """The call's place among those of its turn."""
+    """The call's position among the calls of its turn."""
 
 
 class Change(Value):
-    """The state in which a changing tool left a workspace."""
+    """What one tool call changed in a workspace, and the git tree that resulted."""
 
     tree: str
     paths: tuple[str, ...] = ()
     """The files that this call changed."""
     written: str = ""
-    """The lines that this call added, up to a limit. They are the bee's own words."""
+    """The lines that this call added, up to a limit. They do not count as evidence."""
     before: str = ""
     """The tree that the call started from, if it changed anything."""
     after: str = ""
-    """In the user's checkout, `before` with this call's changes alone, ignored files included."""
+    """In the user's checkout: `before` plus only this call's changes, ignored files included."""
     own: tuple[str, ...] | None = None
-    """Where the user may have edited meanwhile, those of the paths that the call plainly wrote."""
+    """The `paths` that the call clearly wrote itself. Set if the user may have edited meanwhile."""
 
 
 class ToolReturned(Payload):
+    """A tool call returned."""
+
     type = "tool.returned"
 
     tool: str
     text: Wording[str]
     index: int = 0
     outcome: Outcome = "ok"
-    """`error`: the call was refused. `fatal`: the bee has no workspace. A red test is `ok`."""
+    """`error`: the call was refused. `fatal`: the bee has no workspace. A failing test is `ok`."""
     data: JsonValue = None
-    """The result in a form for probes. A model reads only `text`."""
+    """The result as structured data, for probes. A model reads only `text`."""
     change: Change | None = None
     untrusted: bool = False
-    """It is a stranger's text, such as a web page."""
+    """The text comes from a third party, such as a web page."""

@@ -1,4 +1,4 @@
-"""What is installed, and how much of it each actor has been shown."""
+"""The skills, rules and capabilities that a session has, and events that show them to an actor."""
 
 from typing import Literal, Self
 
@@ -16,33 +16,39 @@ class Skill(Value):
 
 
 class Rule(Value):
+    """Instructions for agents, sent when a file that matches `globs` is first read or changed."""
+
     source: str
     text: str
     globs: tuple[str, ...] = ()
 
 
 class Capability(Value):
+    """An MCP server, a pack or a web tool, as it is listed before a bee opens it."""
+
     kind: Literal["server", "pack", "web"]
     name: str
     description: str
     exposure: Exposure = "auto"
     source: str = ""
     launch: str = ""
-    """What a repository's server would run or reach, as long as nobody has said yes to it."""
+    """The command or URL of a repository's server whose first start is not yet approved."""
 
 
 class Inventory(Value):
-    """What an epoch has to offer. It holds no key, and of a skill only what lists it."""
+    """The skills, rules and capabilities available in an epoch. It holds no key or skill body."""
 
     skills: tuple[Skill, ...] = ()
     rules: tuple[Rule, ...] = ()
-    """Those that wait for a file to be touched."""
+    """Only the rules that apply to particular files."""
     capabilities: tuple[Capability, ...] = ()
 
 
 class CapabilityTool(ToolSchema):
+    """A tool of an opened capability."""
+
     spec: JsonValue = None
-    """Whatever else its supplier needs to make the tool again."""
+    """Any other data that the tool's provider needs to rebuild it."""
 
     @classmethod
     def of(cls, schema: ToolSchema, spec: JsonValue = None) -> Self:
@@ -53,17 +59,19 @@ class CapabilityTool(ToolSchema):
 
 
 class Contents(Value):
-    """What opening a capability gives."""
+    """The prompt and tools that an actor gets by opening a capability."""
 
     prompt: str = ""
     tools: tuple[CapabilityTool, ...] = ()
 
 
 class CapabilityEvent(FeatureEvent):
-    pass
+    """Base of the events of skills and capabilities."""
 
 
 class CapabilityOpened(CapabilityEvent):
+    """A server, pack or web tool was opened."""
+
     type = "capability.opened"
 
     name: str
@@ -74,17 +82,19 @@ class CapabilityOpened(CapabilityEvent):
 
 
 class Disclosed(CapabilityEvent):
-    """The skills and capabilities have been sorted for one task."""
+    """Skills and capabilities were selected for a task."""
 
     type = "capability.disclosed"
 
     task: str
     """A fingerprint of the task."""
     skills: tuple[str, ...] = ()
-    """Those newly described."""
+    """The skills that are described to the actor for the first time."""
 
 
 class SkillDrafted(CapabilityEvent):
+    """A skill was drafted from a run."""
+
     type = "skill.drafted"
 
     name: str

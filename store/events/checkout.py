@@ -1,25 +1,28 @@
-"""Events of the user's own checkout, in which the queen of a chat works."""
+"""Events of the user's own checkout, which the queen of a chat edits."""
 
 from store.events.bee import Change
 from store.events.event import Payload
 
 
 class CheckoutEvent(Payload):
-    pass
+    """Base of the events from which checkpoints and rewinds are derived."""
 
 
 class CheckoutSeen(CheckoutEvent):
-    """The user's files as the queen finds them when she sets to work."""
+    """Your files were snapshotted for the queen.
+
+    This happens when the queen of a chat starts work.
+    """
 
     type = "checkout.seen"
 
     tree: str
     paths: tuple[str, ...] = ()
-    """What has changed since she last saw them."""
+    """The files that have changed since she last saw them."""
 
 
 class CallCutShort(CheckoutEvent):
-    """What a call of the queen's had changed when it was broken off."""
+    """An interrupted call had changed your files."""
 
     type = "checkout.cut"
 
@@ -27,16 +30,21 @@ class CallCutShort(CheckoutEvent):
 
 
 class RewindProposed(CheckoutEvent):
+    """hive suggested a rewind after repeated failures."""
+
     type = "rewind.proposed"
 
     command: str
-    """What keeps failing."""
+    """The command that keeps failing."""
     checkpoint: str | None = None
-    """None for a bee, which is told how to put its own workspace back."""
+    """None for a bee, which is told how to restore its own workspace."""
 
 
 class CheckoutRewound(CheckoutEvent):
-    """Recorded before the files change, so that `before` is never lost."""
+    """A rewind of your files began.
+
+    It is recorded before the files change, so that `before` is never lost.
+    """
 
     type = "checkout.rewound"
 
@@ -46,13 +54,13 @@ class CheckoutRewound(CheckoutEvent):
     after: str
     paths: tuple[str, ...] = ()
     kept: tuple[str, ...] = ()
-    """Files that stay as they are, since the user has changed the same lines."""
+    """Files that are not reverted, because the user has changed the same lines."""
     everything: bool = False
-    """It also takes back what changed while her commands ran."""
+    """Also revert files that changed during the queen's commands but that those did not name."""
 
 
 class RewindFailed(CheckoutEvent):
-    """The last rewind changed no file after all."""
+    """The rewind failed and changed nothing."""
 
     type = "rewind.failed"
 

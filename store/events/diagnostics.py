@@ -7,7 +7,7 @@ from store.events.event import FeatureEvent, Value
 
 
 class Problem(Value):
-    """An error or a warning."""
+    """An error or a warning from a language server."""
 
     path: str
     line: int
@@ -18,27 +18,31 @@ class Problem(Value):
 
 
 class Held(Value):
-    """A problem that an edit caused, and when the actor is to hear of it."""
+    """A problem that an edit caused, and when to tell the actor of it."""
 
     problem: Problem
     when: Literal["now", "pause", "never"]
 
 
 class DiagnosticsEvent(FeatureEvent):
-    pass
+    """Base of the language-server events."""
 
 
 class DiagnosticsChecked(DiagnosticsEvent):
+    """A language server checked an agent's edits."""
+
     type = "diagnostics.checked"
 
     edit: int
-    """The last `tool.returned` event that the check took in."""
+    """The last `tool.returned` event that the check covers."""
     held: tuple[Held, ...] = ()
-    """All that is still there and still to be told, also from earlier edits. Errors first."""
+    """All problems that remain and are not yet delivered, also from earlier edits. Errors first."""
 
 
 class DiagnosticsDelivered(DiagnosticsEvent, MessageEvent):
+    """An agent was told of new problems."""
+
     type = "diagnostics.delivered"
 
     problems: tuple[int, ...]
-    """Their places among those that were held."""
+    """Their positions in the latest check's `held`."""

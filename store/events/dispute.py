@@ -12,7 +12,10 @@ Pair = tuple[str, str]
 
 
 class ConflictSuspected(FindingEvent):
-    """A judge or a bee without evidence sees a conflict. That alone changes nothing."""
+    """Two findings were suspected of conflicting.
+
+    The suspicion comes from a judge, or from a bee with no evidence. Alone, it changes no status.
+    """
 
     type = "conflict.suspected"
 
@@ -20,7 +23,7 @@ class ConflictSuspected(FindingEvent):
 
 
 class ConflictsAsked(Payload):
-    """A batch of suspicions goes to the run's own model."""
+    """A model was asked about suspected conflicts."""
 
     type = "conflicts.asked"
 
@@ -29,17 +32,24 @@ class ConflictsAsked(Payload):
 
 
 class ConflictsAnswered(Payload):
+    """The model confirmed or rejected those conflicts."""
+
     type = "conflicts.answered"
 
     confirmed: tuple[Pair, ...] = ()
 
 
 class DisputeEvent(FindingEvent):
+    """Base of the events of a dispute between two findings."""
+
     between: Pair
 
 
 class DisputeDelivered(DisputeEvent, MessageEvent):
-    """An author is shown the other side, and asked which holds. `finding` is its own."""
+    """An author was asked to answer a dispute.
+
+    It is shown the other side and asked which holds. `finding` is its own.
+    """
 
     type = "dispute.delivered"
 
@@ -47,6 +57,8 @@ class DisputeDelivered(DisputeEvent, MessageEvent):
 
 
 class DisputeAnswered(DisputeEvent):
+    """A bee said which disputed finding holds."""
+
     type = "dispute.answered"
 
     by: str
@@ -56,9 +68,10 @@ class DisputeAnswered(DisputeEvent):
 
 
 class DisputeSettled(DisputeEvent):
-    """`finding` is the side that holds, or the later one if both do.
+    """A dispute was settled.
 
-    In the stores of release 0.1.0 it is a third finding, whose retraction opens the dispute again.
+    `finding` is the side that holds, or the later one if both do. In the stores of release 0.1.0 it
+    is a third finding, whose retraction opens the dispute again.
     """
 
     type = "dispute.settled"

@@ -1,4 +1,4 @@
-"""What every event has in common."""
+"""The event envelope, and the base classes of every event's data."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,15 +15,15 @@ USER = "user"
 T = TypeVar("T")
 _WORDING = object()
 Wording = Annotated[T, _WORDING]
-"""Marks a field that hive words for a model or a person, or that follows from the words' length.
+"""Marks a field that holds hive's own text for a model or a person, or depends on its length.
 
-Replay takes it from the record, as it takes a model's reply, so rewording changes no replay.
-Code must therefore not base a decision on how such a field is worded.
+Replay takes it from the record, as it takes a model's reply, so rewording changes no replay. Code
+must therefore not base a decision on how such a field is worded.
 """
 
 
 class Value(BaseModel):
-    """A part of an event. A field left at its default is not stored, so a default never changes."""
+    """Immutable data in an event. Defaults are not stored, so a default must never change."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
@@ -41,20 +41,32 @@ class Payload(Value):
 
 
 class FeatureEvent(Payload):
-    """An event that only an optional feature's own projection reads."""
+    """Base of the events that only an optional feature's own projection reads."""
 
 
 @dataclass(frozen=True, slots=True)
 class Event:
+    """One stored entry of a session's log: its data, and the envelope around it."""
+
     session: str
+    """The session's id."""
     seq: int
+    """Counts from 1 in each session."""
     actor: str
+    """`queen`, `board`, a bee, or `user` for all outside input."""
     branch: str
-    """Names work that runs beside the actor's main line, which is the empty string."""
+    """Names an actor's parallel work, such as a call's index.
+
+    A verdict's branch is named for its subject. The actor's main line is the empty string.
+    """
     time: datetime
+    """When it was recorded, in UTC."""
     cause: int | None
+    """The `seq` of the event that led to this one."""
     data: Payload
+    """The fields of its type."""
     hash: str
+    """Covers this event and all earlier ones."""
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -72,7 +84,7 @@ class Event:
 
 
 def without_wording(value: object) -> Any:
-    """Return an event's data with only what was decided: each `Wording` is just set or None."""
+    """Return an event's data for comparison, with each `Wording` reduced to whether it is set."""
     match value:
         case Value():
             return {
@@ -89,6 +101,7 @@ def without_wording(value: object) -> Any:
 
 
 def strings_in(value: JsonValue) -> Iterator[str]:
+    """Yield every string in a JSON value, at any depth, except the keys."""
     match value:
         case str():
             yield value

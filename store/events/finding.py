@@ -1,4 +1,4 @@
-"""Events of the board."""
+"""Events of findings on the board, and the evidence that they carry."""
 
 from typing import Literal
 
@@ -14,6 +14,8 @@ GRADES: tuple[Grade, ...] = ("claimed", "quoted", "reproduced")
 
 
 class Quote(Value):
+    """A piece of a finding's evidence, and where hive found it."""
+
     text: str
     source: int | None = None
     """The `tool.returned` or `check.ran` event that holds the quote. None if there is none."""
@@ -26,25 +28,28 @@ class Quote(Value):
 
 
 class FindingCheck(Value):
-    """A command whose output shows a finding, and the files that it needs."""
+    """A command whose output demonstrates a finding, and the files to run it on."""
 
     command: str
     commit: str | None = None
-    """The commit to run it on, if not the files that the session is about."""
+    """The commit to run it on. None means the session's own files."""
     edits: tuple[str, str] | None = None
     """The git trees before and after the changes that it needs on top of those files."""
     timeout: float | None = None
 
 
 class CheckRan(Payload):
-    """hive ran a check in a clean workspace. Any number of findings can quote the output."""
+    """hive ran a finding's check.
+
+    It ran in a clean workspace. Any number of findings can quote the output.
+    """
 
     type = "check.ran"
 
     check: FindingCheck
     output: str = ""
     commit: str | None = None
-    """The hash that `check.commit` stood for."""
+    """The hash that `check.commit` resolved to."""
     error: str | None = None
     """Why the command could not be run."""
 
@@ -54,6 +59,8 @@ class FindingEvent(Payload):
 
 
 class FindingProposed(FindingEvent):
+    """A finding was written and graded."""
+
     type = "finding.proposed"
 
     bee: str
@@ -66,12 +73,12 @@ class FindingProposed(FindingEvent):
     guess: bool = False
     builds_on: tuple[str, ...] = ()
     supersedes: tuple[str, ...] = ()
-    """What the bee says that it proves wrong. The grades decide whether it does."""
+    """The findings that the bee says this one proves wrong. The grades decide whether it does."""
     severity: Severity | None = None
     remark: bool = False
-    """Said in passing between tool calls, and picked up by a judge."""
+    """It was taken from the bee's text between tool calls, and not from the `note` tool."""
     origins: tuple[str, ...] = ()
-    """For a copy: what it was copied from, as `SESSION:F1`. The last holds its evidence."""
+    """For a reused finding: the chain of originals, as `SESSION:F1`. The last has the evidence."""
 
     @property
     def grade(self) -> Grade:
@@ -79,7 +86,7 @@ class FindingProposed(FindingEvent):
 
     @property
     def weight(self) -> int:
-        """Ranks findings against each other. A guess weighs nothing, whatever it quotes."""
+        """The strength of the evidence, for comparing findings. A guess has 0, even if quoted."""
         return 0 if self.guess else GRADES.index(self.grade)
 
     @property
@@ -88,6 +95,7 @@ class FindingProposed(FindingEvent):
         return f"a guess, {self.grade}" if self.guess else self.grade
 
     def strengthened(self, by: "FindingStrengthened") -> "FindingProposed":
+        """Return the finding with the new evidence and `builds_on` of `by`."""
         update: dict[str, object] = {} if by.builds_on is None else {"builds_on": by.builds_on}
         if by.evidence:
             update |= {"verified": True, "evidence": by.evidence, "check": by.check}
@@ -96,13 +104,16 @@ class FindingProposed(FindingEvent):
 
 
 class FindingStrengthened(FindingEvent):
-    """The same claim gets better evidence or new ground, and keeps its id."""
+    """A finding gained better support.
+
+    It gets better evidence, or builds on other findings, and keeps its id and text.
+    """
 
     type = "finding.strengthened"
 
     by: str
     evidence: tuple[Quote, ...] = ()
-    """If there is any, it replaces the finding's evidence, check and mark as a guess."""
+    """If not empty, the finding's `evidence`, `check` and `guess` are replaced by these."""
     check: FindingCheck | None = None
     guess: bool = False
     builds_on: tuple[str, ...] | None = None
@@ -111,7 +122,10 @@ class FindingStrengthened(FindingEvent):
 
 
 class FindingChecked(FindingEvent):
-    """`hive check` ran a finding's check again, on the user's files."""
+    """`hive check` reran a finding's check.
+
+    It ran on the user's current files.
+    """
 
     type = "finding.checked"
 
@@ -122,15 +136,19 @@ class FindingChecked(FindingEvent):
 
 
 class FindingPublished(FindingEvent):
+    """A finding was put on the board."""
+
     type = "finding.published"
 
 
 class FindingWithheld(FindingEvent):
+    """A finding was kept off the board."""
+
     type = "finding.withheld"
 
 
 class FindingCompared(FindingEvent):
-    """The earlier findings that a new one is to be related to."""
+    """Similar earlier findings were selected for comparison."""
 
     type = "finding.compared"
 
@@ -138,22 +156,29 @@ class FindingCompared(FindingEvent):
 
 
 class FindingRanked(FindingEvent):
+    """A review's finding was given a priority."""
+
     type = "finding.ranked"
 
     priority: Literal["P0", "P1", "P2", "P3"]
 
 
 class FindingRelated(FindingEvent):
+    """A finding supports, contradicts or supersedes another."""
+
     type = "finding.related"
 
     other: str
     relation: Relation
     by: str = ""
-    """The bee that stated it, and so needs no correction."""
+    """The bee that stated the relation, which therefore needs no correction."""
 
 
 class FindingOffered(FindingEvent):
-    """The keeper's choice, among the bees at work, of those whose inbox a finding enters."""
+    """A finding entered bees' inboxes.
+
+    The board manager divides the working bees into `to` and `passed_over`.
+    """
 
     type = "finding.offered"
 
@@ -162,6 +187,8 @@ class FindingOffered(FindingEvent):
 
 
 class FindingDelivered(FindingEvent, MessageEvent):
+    """A bee received a finding."""
+
     type = "finding.delivered"
 
     to: str
@@ -169,7 +196,10 @@ class FindingDelivered(FindingEvent, MessageEvent):
 
 
 class FindingRead(FindingEvent):
-    """An actor read a finding with the `board` tool, and holds it from now on."""
+    """An agent read a finding with `board`.
+
+    It now holds the finding, and so gets its corrections.
+    """
 
     type = "finding.read"
 
@@ -177,18 +207,22 @@ class FindingRead(FindingEvent):
 
 
 class FindingRetracted(FindingEvent):
+    """A finding was retracted."""
+
     type = "finding.retracted"
 
     reason: Wording[str]
     superseded_by: str | None = None
     by_author: bool = False
     by: str = ""
-    """The actor of the swarm that did it. Empty for the user."""
+    """The actor that retracted it. Empty for the user."""
     origin: str | None = None
-    """The original whose retraction this one follows."""
+    """For a reused finding: the original whose retraction caused this one."""
 
 
 class FindingRestored(FindingEvent):
+    """A retraction was undone."""
+
     type = "finding.restored"
 
     by: str = ""
@@ -196,17 +230,20 @@ class FindingRestored(FindingEvent):
 
 
 class FindingRechecked(FindingEvent):
-    """The code that a finding quotes has changed in the user's checkout, or changed back."""
+    """A finding's quoted code changed, or changed back."""
 
     type = "finding.rechecked"
 
     changed: tuple[str, ...] = ()
+    """The files of the user's checkout in which it now differs."""
 
 
 class CorrectionDelivered(FindingEvent, MessageEvent):
+    """An agent was told a finding's new status."""
+
     type = "correction.delivered"
 
     to: str
     status: Status
     shows: tuple[str, ...] = ()
-    """Other findings whose words the correction holds. Its receiver now holds them too."""
+    """Other findings that the correction quotes. Its receiver now holds them too."""

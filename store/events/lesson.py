@@ -1,4 +1,4 @@
-"""Events of lessons: those of a library's own stream, and those of a session that uses it."""
+"""Events of lessons: those in the lesson store's own stream, and those in a session."""
 
 from typing import Literal
 
@@ -9,7 +9,7 @@ Use = Literal["recalled", "followed", "ignored", "repeated"]
 
 
 class SourceEvent(Value):
-    """An event of a session, which may since have been pruned."""
+    """A reference to an event of a session, which may since have been pruned."""
 
     session: str
     seq: int
@@ -20,19 +20,21 @@ class SourceFinding(Value):
 
     finding: str
     hash: str
-    """That of the event that proposed it, which is the same in every fork that has it."""
+    """The hash of its `finding.proposed` event, which is the same in every fork that has it."""
 
 
 class LibraryEvent(Payload):
-    """An event of a library's stream. It needs no session to be understood."""
+    """Base of the events in the lesson store's stream, which do not depend on any session."""
 
     lesson: str
     source: SourceEvent | None = None
     key: str = ""
-    """Names a session's write, so that it has no second effect after a crash or in a fork."""
+    """An idempotency key, so that a write repeated after a crash or in a fork has no effect."""
 
 
 class LessonAdded(LibraryEvent):
+    """A lesson was stored."""
+
     type = "lesson.added"
 
     text: str
@@ -40,16 +42,20 @@ class LessonAdded(LibraryEvent):
     origin: Origin
     grounds: tuple[SourceFinding, ...] = ()
     replaces: tuple[str, ...] = ()
-    """A user-wide lesson among these is only set aside in this repository."""
+    """The lessons that it replaces. A user-wide one is overridden in this repository only."""
 
 
 class LessonUsed(LibraryEvent):
+    """A lesson was recalled, followed, ignored or repeated."""
+
     type = "lesson.used"
 
     use: Use
 
 
 class LessonRetired(LibraryEvent):
+    """A lesson was retired."""
+
     type = "lesson.retired"
 
     reason: str
@@ -57,29 +63,35 @@ class LessonRetired(LibraryEvent):
 
 
 class LessonRestored(LibraryEvent):
+    """A retired lesson was restored."""
+
     type = "lesson.restored"
 
 
 class LessonShaken(LibraryEvent):
-    """The lesson's findings that now stand retracted in the source's session. None lifts it."""
+    """Findings behind a lesson were retracted or restored."""
 
     type = "lesson.shaken"
 
     retracted: tuple[str, ...] = ()
+    """All of them that are now retracted in the session of `source`. Empty once all are back."""
 
 
 class LessonEvent(FeatureEvent):
-    """An event of a session."""
+    """Base of a session's events about lessons."""
 
 
 class LibraryStocked(LessonEvent):
-    """There are lessons to recall. Until then, no actor looks for any."""
+    """The session has lessons to recall.
+
+    Until this event, no actor searches for any.
+    """
 
     type = "library.stocked"
 
 
 class LessonOffered(LessonEvent):
-    """What became of a lesson that the session drew."""
+    """A proposed lesson was kept or rejected."""
 
     type = "lesson.offered"
 
@@ -87,29 +99,33 @@ class LessonOffered(LessonEvent):
     text: str
     outcome: Wording[str]
     lesson: str | None = None
-    """The lesson of the library that now says it. None if it was not kept."""
+    """The id of the stored lesson that now covers it. None if it was not kept."""
     is_the_users: bool = False
     needs_confirming: bool = False
-    """It may be a rule of the user's, who is told how to keep it."""
+    """It may be a standing rule of the user's, who is told how to add it."""
 
 
 class Recalled(Value):
+    """A lesson as it was given to an actor."""
+
     id: str
     text: str
 
 
 class LessonsRecalled(LessonEvent):
+    """An agent was given lessons."""
+
     type = "lessons.recalled"
 
     through: int
-    """The latest of the user's messages that the search was for, or else the first event."""
+    """The `seq` of the latest user message that the search covers, or else of the first event."""
     lessons: tuple[Recalled, ...] = ()
     withdrawn: tuple[str, ...] = ()
-    """Lessons that the actor was given earlier, and that no longer stand."""
+    """Lessons that the actor was given earlier, and that are no longer active."""
 
 
 class LessonsAssessed(LessonEvent):
-    """Whether the actor followed what it has recalled so far is settled."""
+    """hive assessed which lessons an agent followed."""
 
     type = "lessons.assessed"
 

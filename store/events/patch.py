@@ -10,7 +10,7 @@ Phase = Literal["pending", "running", "retry_wait", "blocked", "awaiting_human",
 
 
 class Ties(Value):
-    """What the repository says of one file of a patch, beside the patch's other files."""
+    """How closely one file of a patch is related to the patch's other files."""
 
     imports: int = 0
     """How many of them it imports or is imported by."""
@@ -19,12 +19,14 @@ class Ties(Value):
     shared_commits: int = 0
     """The most of those commits that changed one of them too."""
     likeness: float = 0
-    """From 0 to 1, how alike the names in its changed lines are to those of the closest."""
+    """From 0 to 1, how similar the names in its changed lines are to those of the closest one."""
     new_names: int = 0
-    """The most names that the patch adds or removes both in it and in one of them."""
+    """The most names that the patch adds or removes both in this file and in one of them."""
 
 
 class FileChange(Value):
+    """One file of a patch, with its counts of added and removed lines."""
+
     path: str
     kind: str = "modified"
     added: int = 0
@@ -35,6 +37,8 @@ class FileChange(Value):
 
 
 class Check(Value):
+    """The result of one command that the gate ran."""
+
     command: str
     exit_code: int | None
     """None when the command ran out of time."""
@@ -46,7 +50,10 @@ class PatchEvent(Payload):
 
 
 class PatchCollected(PatchEvent):
-    """What git says that a worker changed. The patch itself stays in git."""
+    """A worker's changes became a patch.
+
+    The event describes them. The patch itself stays in git.
+    """
 
     type = "patch.collected"
 
@@ -55,36 +62,46 @@ class PatchCollected(PatchEvent):
     diff: str = ""
     """Masked, and cut to a limit."""
     weakens: tuple[str, ...] = ()
-    """The ways in which it weakens the tests that judge it."""
+    """The ways in which the patch weakens the tests that check it."""
     error: str | None = None
 
 
 class PatchAdvised(PatchEvent):
+    """A patch was checked for unrelated files."""
+
     type = "patch.advised"
 
     advice: Wording[str | None] = None
 
 
 class PatchJudged(PatchEvent):
+    """The gate gave its verdict on a patch."""
+
     type = "patch.judged"
 
     verdict: GateVerdict | None
     phase: Phase
     reason: Wording[str]
     evidence: str = ""
-    """The hash of all that the verdict rests on."""
+    """A hash of everything that the verdict is based on."""
     parts_company: bool = False
-    """It no longer passes with the patches that it was joined with, and may be joined anew."""
+    """It no longer passes with the patches that it was joined with, and may be joined again."""
 
 
 class PatchReopened(PatchEvent):
-    """The gate looks again: after an outage, or because the patch passes with its partners."""
+    """A patch went back to the gate.
+
+    This follows an outage, or the patch passing together with others.
+    """
 
     type = "patch.reopened"
 
 
 class PatchAnswered(PatchEvent):
-    """A person's word on a patch. It is void once the evidence is no longer that which it names."""
+    """You approved or denied a patch.
+
+    The answer is void once the patch's evidence differs from `evidence`.
+    """
 
     type = "patch.answered"
 
@@ -94,25 +111,31 @@ class PatchAnswered(PatchEvent):
 
 
 class PatchApplied(PatchEvent):
+    """You applied a patch."""
+
     type = "patch.applied"
 
     tree: str
 
 
 class Trial(Value):
-    """Patches laid over each other in a clean workspace, and the commands that judge them there."""
+    """Patches to apply in order in a clean workspace, and the commands that check them there."""
 
     layers: tuple[PatchLayer, ...]
     commands: tuple[str, ...] = ()
 
 
 class TrialStarted(Payload):
+    """The gate began testing patches."""
+
     type = "trial.started"
 
     trial: Trial
 
 
 class TrialRan(Payload):
+    """The gate finished testing patches."""
+
     type = "trial.ran"
 
     trial: Trial
@@ -131,7 +154,10 @@ class TrialRan(Payload):
 
 
 class PatchesJoined(Payload):
-    """Patches that each fail alone pass together, and each of them is needed for that."""
+    """Patches that fail alone passed together.
+
+    Each of them is needed for the pass.
+    """
 
     type = "patches.joined"
 

@@ -1,4 +1,4 @@
-"""A playbook as a session records it: whole, with every role and prompt read in."""
+"""A playbook as a session records it, with its roles and prompts, and the tasks of its bees."""
 
 from typing import Any, Literal
 
@@ -7,25 +7,27 @@ from pydantic import JsonValue, model_validator
 from store.events.event import Value
 
 CHECKOUT = "checkout"
-"""Stands for a patch in the layer of what has changed in the user's checkout during a chat."""
+"""The `patch` of the layer that holds the changes made to the user's checkout during a chat."""
 
 FanOut = Literal["once", "plan", "leads"]
 
 
 class Role(Value):
+    """A bee's prompt and tools."""
+
     name: str
     description: str = ""
     prompt: str = ""
     tools: tuple[str, ...] = ()
     probe: str | None = None
-    """The brain written in code that plays this role. Without one, a language model does."""
+    """The probe (code, with no model) that plays this role. Without one, a language model does."""
     makes_patches: bool = False
     """Whether it has a tool that edits files. Only then are its changes kept, as a patch."""
 
     @model_validator(mode="before")
     @classmethod
     def _infer_makes_patches(cls, fields: Any) -> Any:
-        """Release 0.1.0 did not store the field, and had just these two tools that edit."""
+        """Fill in the field for release 0.1.0, which did not store it and had two editing tools."""
         if isinstance(fields, dict) and "makes_patches" not in fields:
             tools = fields.get("tools", ())
             return {**fields, "makes_patches": "edit" in tools or "write" in tools}
@@ -33,12 +35,12 @@ class Role(Value):
 
 
 class Criterion(Value):
-    """Either a command, which must exit with 0, or a statement in prose for a judge."""
+    """A condition on a patch: a command that must exit with 0, or a statement for a judge."""
 
     command: str | None = None
     text: str | None = None
     pass_at: float | None = None
-    """The probability from which a judge's support passes the text without a person."""
+    """If a judge finds `text` supported with at least this probability, no person is asked."""
 
     @property
     def wording(self) -> str:
@@ -46,6 +48,8 @@ class Criterion(Value):
 
 
 class Step(Value):
+    """One stage of a playbook: which bees run, and after which other steps."""
+
     name: str
     roles: tuple[str, ...] = ()
     """The roles that its bees may have, the default first. With none, it only checks patches."""
@@ -62,6 +66,8 @@ class Step(Value):
 
 
 class Playbook(Value):
+    """The steps, roles and prompts of a run."""
+
     name: str
     steps: tuple[Step, ...]
     roles: dict[str, Role]
@@ -76,9 +82,9 @@ class Playbook(Value):
     delegates: tuple[str, ...] = ()
     """The roles that `delegate` may start, the default first."""
     reviews: bool = False
-    """Its subject is a change, and its findings are ranked."""
+    """The run reviews a change, and ranks its findings."""
     converses: bool = False
-    """The queen talks with the user and works in the checkout. It has no steps."""
+    """It is a chat: the queen talks with the user and works in the checkout. It has no steps."""
     max_turns: int | None = None
     modes: dict[str, Literal["active", "shadow", "off"]] = {}
 
@@ -88,7 +94,7 @@ class Playbook(Value):
 
     @property
     def may_end_early(self) -> bool:
-        """Only a plain question can be answered before its bees have finished."""
+        """Whether the queen may dismiss bees that still work. True only for a plain question."""
         changes_code = any(role.makes_patches for role in self.roles.values())
         return bool(self.queen) and len(self.steps) == 1 and not (changes_code or self.reviews)
 
@@ -111,7 +117,7 @@ class PatchLayer(Value):
 
 
 class BaseState(Value):
-    """What a bee's workspace starts from, if not the user's checkout alone."""
+    """The files that a bee's workspace starts from, if not just the user's checkout."""
 
     tree: str | None = None
     layers: tuple[PatchLayer, ...] = ()
@@ -122,12 +128,12 @@ class BaseState(Value):
 
     @property
     def checkout(self) -> str | None:
-        """The user's files under those patches, if they are not those that the session began on."""
+        """The tree of the user's files under the patches, if changed since the session began."""
         return next((layer.end for layer in self.layers if layer.patch == CHECKOUT), None)
 
 
 class TaskSpec(BaseState):
-    """Work for one bee that is yet to be spawned."""
+    """The task of one bee: its focus, role and starting files. Events store it as `lead`."""
 
     focus: str
     role: str | None = None
@@ -137,6 +143,6 @@ class TaskSpec(BaseState):
     findings: tuple[str, ...] = ()
     """Findings that the bee receives before its first turn."""
     given: JsonValue = None
-    """What one probe hands to another."""
+    """Data that one probe passes to another."""
     settles: tuple[str, str] | None = None
     """The dispute that the bee is sent to settle."""

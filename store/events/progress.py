@@ -1,4 +1,4 @@
-"""Events of the supervision of actors, and of the model calls that are no turn of theirs."""
+"""The `[progress]` settings, and the events of supervision and of side calls to a model."""
 
 from typing import Annotated, Literal
 
@@ -17,31 +17,40 @@ class SupervisionConfig(Value):
     """The settings under `[progress]`."""
 
     drift_turns: Annotated[int, Field(ge=1, le=1000)] = 6
-    """How many turns with calls lie between two questions of `turn.drift`."""
+    """Tool-calling turns between two `turn.drift` questions."""
     goal_checker: Tier = "medium"
+    """The model tier that checks goal mode's condition."""
     goal_rounds: Annotated[int, Field(ge=0)] = 20
-    """How often goal mode sends an actor back after one message."""
+    """Times that goal mode sends an agent back, per message."""
     status_seconds: Seconds = 30.0
-    """The least time between two questions of `board.read`."""
+    """Minimum seconds between two `board.read` questions."""
     cache_seconds: Seconds = 300.0
-    """How long the provider keeps a prompt that nobody sends."""
+    """Your provider's prompt cache lifetime, which hive cannot look up."""
     warming_cost: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 1.0
-    """The dollars that one session may spend on keeping the cache warm."""
+    """Dollars per session for keeping that cache warm.
+
+    0 turns warming off.
+    """
 
 
 class ProgressEvent(Payload):
-    pass
+    """Base of the supervision events."""
 
 
 class SideCallEvent(ProgressEvent):
-    """A model call that is in no transcript. The budget pays for it, but not with a turn."""
+    """Base of the events of a side call: a model call that is in no actor's conversation.
+
+    Its tokens and cost count against the budget, but it does not count as a turn.
+    """
 
     purpose: SidePurpose
     about: int
-    """The event that gave rise to it."""
+    """The `seq` of the event that led to the call."""
 
 
 class SideCallStarted(SideCallEvent):
+    """A model call outside any conversation began."""
+
     type = "side_call.started"
 
     model: str
@@ -53,6 +62,8 @@ class SideCallStarted(SideCallEvent):
 
 
 class SideCallEnded(SideCallEvent):
+    """A model call outside any conversation ended."""
+
     type = "side_call.ended"
 
     text: str = ""
@@ -61,82 +72,99 @@ class SideCallEnded(SideCallEvent):
 
 
 class NudgeWeighed(ProgressEvent):
-    """A judge would send an actor back, and code has looked for a reason not to."""
+    """hive decided whether to send an agent back.
+
+    A judge has found that it stopped too soon, and code has looked for a reason to let it stop.
+    """
 
     type = "nudge.weighed"
 
     kind: str
     reason: Wording[str] = ""
-    """Why it is let stop all the same."""
+    """Why the agent may stop anyway. Empty if it is sent back."""
 
 
 class GoalEvent(ProgressEvent):
+    """Base of the events of goal mode."""
+
     until: int
-    """The event that set the condition."""
+    """The `seq` of the event that set the condition."""
     reply: int
 
 
 class GoalQuestioned(GoalEvent):
-    """No rule says whether the condition holds, so a model is asked."""
+    """Goal mode's condition went to a model.
+
+    That happens when no rule decides whether it holds.
+    """
 
     type = "goal.questioned"
 
     is_shared: bool = False
-    """Other workers have other parts of it."""
+    """Other workers are responsible for other parts of the condition."""
 
 
 class GoalChecked(GoalEvent):
+    """Goal mode's condition was checked."""
+
     type = "goal.checked"
 
     outcome: GoalOutcome
+    """`let_go` means that the agent may stop whether or not the condition holds."""
     by: Literal["rule", "model", "judge"]
     reason: Wording[str]
 
 
 class TextStreamed(ProgressEvent):
-    """The newest part of a reply that is still being written."""
+    """An unfinished reply was sampled for `output.drift`."""
 
     type = "text.streamed"
 
     text: str
+    """The newest part of the reply."""
     length: int
-    """Of the whole reply so far."""
+    """The length of the whole reply so far."""
 
 
 class TextFlagged(ProgressEvent):
+    """An unfinished reply broke a constraint."""
+
     type = "text.flagged"
 
     messages: int
-    """Names the turn, by how many messages it was sent."""
+    """Identifies the turn, by the number of messages in its request."""
     text: str
     """The constraint that it breaks."""
 
 
 class BoardRead(ProgressEvent):
-    """What the events say of the work, as it is put to `board.read`."""
+    """Recent work was summarised for `board.read`."""
 
     type = "board.read"
 
     text: Wording[str]
     lately: Wording[tuple[str, ...]]
     findings: tuple[str, ...] = ()
-    """Those that `lately` quotes."""
+    """The findings that `lately` quotes."""
 
 
 class StatusWritten(ProgressEvent):
+    """The live view's status was rewritten."""
+
     type = "status.written"
 
     text: Wording[str]
-    """When it is empty, the status comes from the events alone again."""
+    """If it is empty, the status is derived from the events again."""
 
 
 class CacheExpiring(ProgressEvent):
-    """The queen of a chat has been idle for most of the time that her prompt is cached."""
+    """An idle chat's prompt cache will soon expire."""
 
     type = "cache.expiring"
 
     idle_seconds: int
     bees_at_work: int = 0
     message: str
+    """The user's last message."""
     reply: str
-    """The last that the user and the queen said."""
+    """The queen's last reply."""

@@ -1,4 +1,4 @@
-"""Events that open and close the epochs of a session."""
+"""Events that open and close a session's epochs, and the event of a message from the user."""
 
 from typing import Literal
 
@@ -16,6 +16,8 @@ SessionEnding = Literal["done", "failed", "stopped", "interrupted"]
 
 
 class Limits(Value):
+    """The session's budget. `cost` is in dollars."""
+
     turns: int
     tokens: int
     seconds: float
@@ -30,7 +32,7 @@ class Price(Value):
 
 
 class EpochConfig(Value):
-    """The settings that shape what actors decide. They hold until the next epoch."""
+    """The settings that affect actors' decisions, fixed for one epoch. Stored as `terms`."""
 
     limits: Limits
     models: dict[Tier, str] = {}
@@ -42,13 +44,13 @@ class EpochConfig(Value):
     max_depth: int = 2
     permissions: Permissions = "auto"
     sandbox: str | None = None
-    """What confines commands, if anything does."""
+    """The name of the sandbox that commands run in, if there is one."""
     network: bool = False
     attended: bool = False
-    """A person is watching, so a question is worth waiting on."""
+    """A person is watching, so it is worth waiting for an approval."""
     test_command: str | None = None
     judge: str | None = None
-    """The setting, which is None for the default."""
+    """The `judge` setting. None means the default."""
     judges: dict[str, str] = {}
     """The judge of each decision point."""
     points: dict[str, dict[str, JsonValue]] = {}
@@ -57,14 +59,14 @@ class EpochConfig(Value):
     """Whether `input.preflight` sets how hard the queen of a chat thinks."""
     context: ContextConfig = ContextConfig()
     windows: dict[str, int] = {}
-    """How many tokens each model takes, where that is known."""
+    """Each model's context window in tokens, where it is known."""
     progress: SupervisionConfig = SupervisionConfig()
     diagnosed: tuple[str, ...] = ()
-    """The endings of the files that have a language server."""
+    """The file extensions that have a language server."""
 
 
 class EpochOpened(Payload):
-    """The start of one process's turn at driving the session."""
+    """Base of the events that open an epoch: the part of a session that one process runs."""
 
     hive: str
     """The release that opened the epoch."""
@@ -72,7 +74,7 @@ class EpochOpened(Payload):
     """The version of the rules by which its actors decided. It is 0 for release 0.1.0."""
     terms: EpochConfig
     settings: dict[str, JsonValue] = {}
-    """The choices made for this session, which a resume or a fork starts from."""
+    """The flags given for this session, which a resume or a fork keeps."""
     inventory: Inventory = Inventory()
     constraints: tuple[str, ...] = ()
     until: str = ""
@@ -80,6 +82,8 @@ class EpochOpened(Payload):
 
 
 class SessionStarted(EpochOpened):
+    """A run or chat began."""
+
     type = "session.started"
 
     goal: str
@@ -104,15 +108,19 @@ class SessionStarted(EpochOpened):
 
     @property
     def commits(self) -> tuple[str, str]:
-        """The `HEAD` of a workspace, and the commit that holds its files."""
+        """The `HEAD` of a new workspace, and the commit that holds its files."""
         return self.reviewed or self.head, self.reviewed or self.base
 
 
 class SessionResumed(EpochOpened):
+    """The session was resumed."""
+
     type = "session.resumed"
 
 
 class SessionForked(EpochOpened):
+    """The session was forked from another."""
+
     type = "session.forked"
 
     parent: str
@@ -120,6 +128,8 @@ class SessionForked(EpochOpened):
 
 
 class SessionFinished(Payload):
+    """The session finished or stopped."""
+
     type = "session.finished"
 
     status: SessionEnding
@@ -127,15 +137,15 @@ class SessionFinished(Payload):
 
 
 class InstructionGiven(Payload):
-    """Words from the user."""
+    """You sent a message."""
 
     type = "instruction.given"
 
     text: str
     to: str | None = None
-    """None is the queen and every bee that is still at work."""
+    """None means the queen and every bee that is still working."""
     kind: Literal["message", "report", "constraint", "lift", "until"] = "message"
-    """`report` asks for a result now. The last three change the frame with no judge."""
+    """`report` asks for a result now. The last three change the frame without asking a judge."""
 
     @property
     def is_for_one_bee(self) -> bool:

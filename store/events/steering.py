@@ -1,4 +1,4 @@
-"""Events of what the user says to a session, and of what is made of it."""
+"""Events of steering: how the user's messages are classified, stops, and a chat's exchanges."""
 
 from typing import Literal
 
@@ -9,34 +9,41 @@ FramePart = Literal["new_task", "constraint", "correction", "subgoal"]
 
 
 class FrameChange(Value):
+    """A piece of a user's message that is added to the frame."""
+
     part: FramePart
     text: str
-    """The user's words. The fold refuses any that the message does not hold."""
+    """The user's words. The frame's projection rejects text that is not in the message."""
     ends_with_task: bool = False
     """For a constraint: the next new task lifts it."""
 
 
 class MessageHeard(Payload):
-    """What the judges made of one of the user's messages."""
+    """Judges classified one of your messages."""
 
     type = "message.heard"
 
     message: int
     changes: tuple[FrameChange, ...] = ()
     ends_task: bool = False
-    """It asks for new work once the last is done, whose constraints end. The goal stays."""
+    """It asks for new work after the last task is done. Its constraints end, but the goal stays."""
     interrupts: tuple[str, ...] = ()
-    """The actors whose call is broken off, so that they read it now."""
+    """The actors whose current call is interrupted, so that they read the message now."""
     hint: Wording[str] = ""
     thinking: Thinking | None = None
 
 
 class FrameDelivered(MessageEvent):
+    """An agent was given the current frame."""
+
     type = "frame.delivered"
 
 
 class StopOrdered(Payload):
-    """The user stops a bee for good, or what the queen of a chat is doing."""
+    """You stopped a bee or the queen.
+
+    A bee stops for good. The queen of a chat only stops her current work.
+    """
 
     type = "stop.ordered"
 
@@ -44,7 +51,10 @@ class StopOrdered(Payload):
 
 
 class QueenEngaged(Payload):
-    """The queen of a chat sets to work, on the user's message or on her bees' results."""
+    """A chat's queen started work.
+
+    She works on the user's message, or on her bees' results.
+    """
 
     type = "queen.engaged"
 
@@ -52,7 +62,7 @@ class QueenEngaged(Payload):
 
 
 class QueenReplied(Payload):
-    """The queen of a chat waits for the user again."""
+    """A chat's queen finished her reply."""
 
     type = "queen.replied"
 

@@ -1,4 +1,4 @@
-"""Events of the queen."""
+"""Events of a run's queen: her prompt, the steps and bees that she starts, and her report."""
 
 from typing import Literal
 
@@ -10,19 +10,26 @@ Purpose = Literal["plan", "watch", "report"]
 
 
 class QueenBriefed(ActorPrompt):
+    """The queen got her prompt and tools."""
+
     type = "queen.briefed"
 
 
 class QueenAsked(MessageEvent):
+    """The queen was asked to plan, assess or report."""
+
     type = "queen.asked"
 
     purpose: Purpose
     step: str | None = None
     """The step that she is to plan."""
     footing: BaseState = BaseState()
+    """The files that the step's bees will start from."""
 
 
 class StepStarted(Payload):
+    """A playbook step began."""
+
     type = "step.started"
 
     step: str
@@ -32,7 +39,10 @@ class StepStarted(Payload):
 
 
 class BeeRequested(Payload):
-    """A bee outside the playbook's steps: for a delegated task, or to settle a dispute."""
+    """An extra bee was requested.
+
+    It is outside the playbook's steps: for a delegated task, or to settle a dispute.
+    """
 
     type = "bee.requested"
 
@@ -40,13 +50,16 @@ class BeeRequested(Payload):
 
 
 class SwarmContinued(Payload):
-    """The queen has looked, and does not hold the goal to be answered."""
+    """The queen found the goal not yet answered."""
 
     type = "swarm.continued"
 
 
 class SwarmDismissed(Payload):
-    """The queen holds the goal to be answered, so the bees that are still at work stop."""
+    """The queen found the goal answered.
+
+    The bees that are still working stop.
+    """
 
     type = "swarm.dismissed"
 
@@ -54,6 +67,8 @@ class SwarmDismissed(Payload):
 
 
 class ReportWritten(Payload):
+    """The report was written."""
+
     type = "report.written"
 
     text: str

@@ -1,4 +1,4 @@
-"""The event of the judges' ledger."""
+"""Events of judges' verdicts, and of the user's labels for them."""
 
 from typing import Literal
 
@@ -8,6 +8,8 @@ from store.events.event import Payload, Wording
 
 
 class VerdictRecorded(Payload):
+    """A decision point was asked."""
+
     type = "verdict.recorded"
 
     point: str
@@ -18,7 +20,7 @@ class VerdictRecorded(Payload):
     judge: str
     state: Wording[dict[str, JsonValue]]
     decision: JsonValue
-    """What the policy did. In shadow mode that is what it does with no answer."""
+    """What the point decided. In shadow mode, that is what it decides with no answer."""
     answer: JsonValue = None
     sure: bool = False
     probabilities: dict[str, dict[str, float]] | None = None
@@ -26,11 +28,11 @@ class VerdictRecorded(Payload):
     cost: float = 0.0
     error: str | None = None
     outage: bool = False
-    """The error is of a kind that passes."""
+    """The error is temporary, so asking again later may help."""
 
 
 class VerdictLabelled(Payload):
-    """The user's word on what the answer to a recorded question should have been."""
+    """You gave the right answer for a verdict."""
 
     type = "verdict.labelled"
 
