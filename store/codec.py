@@ -54,6 +54,14 @@ class Row(NamedTuple):
             raise CorruptionError(self.seq, "was altered") from None
 
 
+class Tail(NamedTuple):
+    """The last event of a stream. An empty stream has `seq` 0 and no hash."""
+
+    session: str
+    seq: int = 0
+    hash: str = ""
+
+
 def canonical(value: Any) -> bytes:
     return _encoder.encode(value).encode()
 
@@ -106,6 +114,22 @@ def encode(payload: Payload, blobs: Blobs) -> tuple[bytes, str | None]:
             blobs[digests[name]] = blob
             del fields[name]
     return canonical(fields), canonical(digests).decode() if digests else None
+
+
+def chain_event(
+    tail: Tail,
+    actor: str,
+    branch: str,
+    time: datetime,
+    cause: int | None,
+    data: Payload,
+    blobs: Blobs,
+) -> tuple[Row, Event]:
+    """Make the event that follows `tail`, and its hashed row. Large fields are added to `blobs`."""
+    seq, stored = tail.seq + 1, encode(data, blobs)
+    row = Row(seq, actor, branch, data.type, data.version, microseconds(time), cause, *stored)
+    row = row._replace(hash=row.chained(bytes.fromhex(tail.hash)))
+    return row, Event(tail.session, seq, actor, branch, time, cause, data, row.hash.hex())
 
 
 def decode(session: str, row: Row, blobs: Mapping[str, bytes]) -> Event:

@@ -3,7 +3,6 @@
 import os
 import platform
 import shutil
-import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
@@ -23,9 +22,7 @@ from hive.sessions.results import Json
 from judges.points import POINTS
 from store.errors import HiveError, InputError
 from store.masking import Masker, secrets_in
-
-OLDEST_SQLITE = (3, 34)
-"""The first with the trigram index that `log --grep` uses."""
+from store.sqlite.database import sqlite_version
 
 
 class _Checks:
@@ -47,9 +44,9 @@ class _Checks:
 async def examine(folder: Path, store: Path | None) -> Json:
     checks, project = _Checks(), None
     checks.add("hive", f"{version('hive-swarm')} on Python {platform.python_version()}")
-    is_recent = sqlite3.sqlite_version_info >= OLDEST_SQLITE
+    sqlite, is_recent = sqlite_version()
     advice = "" if is_recent else ", but hive needs 3.34. Use a newer Python."
-    checks.add("sqlite", sqlite3.sqlite_version + advice, "ok" if is_recent else "problem")
+    checks.add("sqlite", sqlite + advice, "ok" if is_recent else "problem")
     with checks.of("repository"):
         project = Project.find(folder, store)
         checks.add("repository", await _repository(project))

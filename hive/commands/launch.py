@@ -3,7 +3,6 @@
 import os
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any
 
 from hive.commands.findings import retraction_of
@@ -19,12 +18,10 @@ from hive.sessions.project import Project
 from hive.sessions.references import event_at
 from hive.sessions.user_events import LONGEST_MESSAGE, FrameOptions
 from store.errors import InputError
-from store.events.event import QUEEN, USER, Payload
+from store.events.event import QUEEN, Payload
 from store.events.playbook import Playbook
 from store.events.session import InstructionGiven, SessionForked, SessionResumed, SessionStarted
-from store.journal.journal import Lane
-from store.journal.live import RowBatch
-from store.log.log import Log
+from store.journal.live import write_fork
 from store.projections.patches import TEST_COMMAND
 from store.projections.session import Session
 
@@ -184,20 +181,9 @@ async def fork(
             await driver.workspaces.keep(
                 session.swarm.checkpoints | session.checkout.trees | {session.started.base}
             )
-            await branch_off(log, session, opening)
+            await write_fork(log, session, opening)
             await driver.drive(session, [])
     return session
-
-
-async def branch_off(log: Log, session: Session, opening: Sequence[Payload]) -> None:
-    """Store a fork's shared part and the events that open it, as one."""
-    batch, shared = RowBatch(), session.seq
-    for data in opening:
-        batch.add(session, Lane(USER), data, shared, datetime.now(UTC))
-    assert session.fork
-    async with log.database.lock.held(), log.database.transaction():
-        await log.copy(session.fork.parent, session.id, until=shared)
-        await log.insert(session.id, batch.rows, batch.blobs)
 
 
 def _check_request(goal: str, foci: Sequence[str], playbook: Playbook, settings: Settings) -> None:

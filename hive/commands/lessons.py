@@ -145,7 +145,7 @@ async def _amend(
     async with _holding(project, id) as library:
         store, _ = await _find(library, id)
         masker = await _masker(project, store.log)
-        async with store.log.database.lock.held():
+        async with store.locked():
             _, lesson = await _find(library, id)
             await store.append(USER, [event := change(lesson, masker.mask)])
         lesson.apply(event)

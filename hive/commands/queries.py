@@ -19,7 +19,7 @@ from store.events.finding import FindingEvent
 from store.events.verdict import VerdictRecorded
 from store.log.log import LAST_SEQ, Log
 from store.log.partial import transcript_at
-from store.log.search import narrow_to, text_of
+from store.log.search import events_containing
 from store.log.summaries import status_of
 from store.projections.board import CITATION
 from store.projections.report import render
@@ -153,13 +153,14 @@ async def events(
     while True:
         is_live = follow and log.drivers.is_driven(session)
         length = (await log.lengths()).get(session, 0)
-        where = await narrow_to(log, session, grep) if grep and length else []
-        found = log.events(
-            session, after=since, until=length, types=wanted, actors=who, where=where
-        )
+        if grep:
+            found = events_containing(
+                log, session, grep, after=since, until=length, types=wanted, actors=who
+            )
+        else:
+            found = log.events(session, after=since, until=length, types=wanted, actors=who)
         async for each in found:
-            if not grep or grep.casefold() in text_of(each):
-                yield each
+            yield each
         if not is_live:
             return
         since = max(since, length)

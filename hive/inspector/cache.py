@@ -8,10 +8,9 @@ import anyio
 
 from hive.commands.verdicts import Ledger
 from store.errors import InputError
-from store.log.log import LAST_SEQ, Log
+from store.log.log import Log
 from store.log.partial import PartialLoader
-from store.projections.session import Session
-from store.sqlite.database import Database
+from store.log.views import CachingLog
 
 MOST_KEPT = 4
 
@@ -20,7 +19,7 @@ class ProjectionCache:
     def __init__(self, log: Log) -> None:
         self.log = log
         self.skim = lru_cache(MOST_KEPT)(partial(PartialLoader, log))
-        self._keeping = _KeepingLog(log.database)
+        self._keeping = CachingLog(log, MOST_KEPT)
         self._ledger = Ledger("")
         self._lending, self._tallying = anyio.Lock(), anyio.Lock()
 
@@ -33,7 +32,7 @@ class ProjectionCache:
             except BaseException as error:
                 # After anything but a refusal, a fold may hold an event that was never committed.
                 if not isinstance(error, InputError):
-                    self._keeping.sessions.clear()
+                    self._keeping.clear_cache()
                 raise
 
     async def ledger(self, id: str) -> Ledger:
@@ -42,20 +41,3 @@ class ProjectionCache:
                 self._ledger = Ledger(id)
             await self._ledger.catch_up(self.log)
             return self._ledger
-
-
-class _KeepingLog(Log):
-    def __init__(self, database: Database) -> None:
-        super().__init__(database)
-        self.sessions: dict[str, Session] = {}
-
-    async def load(self, session: str, until: int = LAST_SEQ) -> Session:
-        if until != LAST_SEQ:
-            return await super().load(session, until)
-        kept = self.sessions.pop(session, None) or await super().load(session)
-        async for event in self.events(session, after=kept.seq):
-            kept.take(event)
-        self.sessions[session] = kept
-        if len(self.sessions) > MOST_KEPT:
-            del self.sessions[next(iter(self.sessions))]
-        return kept

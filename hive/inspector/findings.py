@@ -17,7 +17,6 @@ from store.events.finding import CheckRan
 from store.log.log import LAST_SEQ, Log
 from store.projections.board import Board
 from store.projections.finding import FindingJson, number_of
-from store.sqlite import schema
 
 CONTEXT_LINES = 6
 CONTEXT_CHARACTERS = 800
@@ -49,8 +48,7 @@ async def finding(view: SessionView, finding: str) -> Json:
 
 
 async def in_full(view: SessionView, why: Why) -> Json:
-    about_it = [schema.events.c.seq.in_([each["seq"] for each in why["history"]])]
-    history = view.log.events(view.session, where=about_it)
+    history = view.log.events(view.session, seqs=[each["seq"] for each in why["history"]])
     return {
         **why,
         "evidence": await _evidence(view, why["finding"]),

@@ -2,8 +2,6 @@
 
 from contextlib import aclosing
 
-from sqlalchemy import select
-
 from hive.commands import queries
 from hive.inspector.session_view import SessionView
 from hive.inspector.timeline import WIDTH, mark
@@ -15,7 +13,6 @@ from store.events import types_of
 from store.events.bee import BeeSpawned, MessageEvent, ToolReturned, TurnCompleted, TurnFailed
 from store.events.event import Event, strings_in
 from store.log.search import SHORTEST_INDEXED
-from store.sqlite import schema
 
 MOST_CAUSES = 12
 MOST_MATCHES = 50
@@ -45,19 +42,11 @@ async def request(view: SessionView, seq: int) -> Json:
 
 async def transcript(view: SessionView, actor: str) -> Json:
     """The actor's last messages. Earlier ones are those seen from before the first of these."""
-    column = schema.events.c
-    types = types_of(*_SAID)
-    query = select(column.seq).where(
-        column.session == view.session,
-        column.actor == actor,
-        column.seq <= view.end,
-        # Through the index by type, every such event would be read and then sorted.
-        column.type.concat("").in_(types),
+    seqs = await view.log.last_seqs(
+        view.session, actor, types_of(*_SAID), until=view.end, count=MESSAGES
     )
-    rows = await view.log.database.read(query.order_by(column.seq.desc()).limit(MESSAGES))
-    chosen = [column.seq.in_([seq for (seq,) in rows])]
-    found = [each async for each in view.log.events(view.session, where=chosen)]
-    has_earlier = len(rows) == MESSAGES
+    found = [each async for each in view.log.events(view.session, seqs=seqs)]
+    has_earlier = len(seqs) == MESSAGES
     if not has_earlier:
         spawns = view.log.events(view.session, types=[BeeSpawned.type])
         found[:0] = [each async for each in spawns if getattr(each.data, "bee", None) == actor]

@@ -1,36 +1,14 @@
 """Time travel: the log as it stood at one event. What reads a log can read this one instead."""
 
-from collections.abc import AsyncIterator, Collection, Sequence
-
-from sqlalchemy import ColumnElement
-
 from hive.inspector.cache import ProjectionCache
 from hive.sessions.project import Project
-from store.codec import Blobs, Row
 from store.errors import InputError
-from store.log.log import LAST_SEQ, Log
+from store.log.log import LAST_SEQ
+from store.log.views import TruncatedLog
 from store.projections.session import Session
 
 
-class CutLog(Log):
-    """A log that ends at an event."""
-
-    def __init__(self, log: Log, end: int) -> None:
-        super().__init__(log.database)
-        self.end = end
-
-    def pages(
-        self,
-        session: str,
-        after: int = 0,
-        until: int = LAST_SEQ,
-        types: Collection[str] | None = None,
-        where: Sequence[ColumnElement[bool]] = (),
-    ) -> AsyncIterator[tuple[list[Row], Blobs]]:
-        return super().pages(session, after, min(until, self.end), types, where)
-
-
-class _SkimmedLog(CutLog):
+class _SkimmedLog(TruncatedLog):
     def __init__(self, folds: ProjectionCache, end: int) -> None:
         super().__init__(folds.log, end)
         self._folds = folds
@@ -49,7 +27,7 @@ class SessionView:
         self.session = session
         self.length = length
         self.end = LAST_SEQ if at is None else self.checked(at)
-        self.log = CutLog(folds.log, self.end)
+        self.log = TruncatedLog(folds.log, self.end)
         self.skimmed = _SkimmedLog(folds, self.end)
         """For jobs that load the session, but need neither its budget nor a bee's transcript."""
         self.project = project

@@ -1,7 +1,5 @@
 """A session's outline and its events by the page. Nothing here folds the session."""
 
-from sqlalchemy import select
-
 from hive.inspector.session_view import SessionView
 from hive.sessions.results import Json
 from hive.text.events import summary
@@ -30,7 +28,6 @@ from store.events.session import EpochOpened, InstructionGiven, SessionFinished,
 from store.log.partial import opening
 from store.log.summaries import status_of
 from store.projections.session import following
-from store.sqlite import schema
 
 PAGE = 250
 WIDTH = 160
@@ -59,7 +56,7 @@ async def outline(view: SessionView) -> Json:
         "events": view.length,
         "page": PAGE,
         "lanes": _lanes(found),
-        "milestones": await _milestones(view),
+        "milestones": await view.log.occurrences(view.session, _MILESTONES),
     }
 
 
@@ -85,24 +82,12 @@ def _lanes(found: list[Event]) -> list[Json]:
     return list(lanes.values())
 
 
-async def _milestones(view: SessionView) -> list[tuple[int, str]]:
-    column = schema.events.c
-    query = select(column.seq, column.type).where(
-        column.session == view.session, column.type.in_(_MILESTONES)
-    )
-    return sorted((seq, type) for seq, type in await view.log.database.read(query))
-
-
 async def page(view: SessionView, number: int) -> Json:
     start = min(max(number, 0) * PAGE, view.length)
     some = view.log.events(view.session, after=start, until=start + PAGE)
     found = [each async for each in some]
     arrivals = {each.seq: each.cause for each in found if isinstance(each.data, _ARRIVALS)}
-    column = schema.events.c
-    query = select(column.seq, column.actor).where(
-        column.session == view.session, column.seq.in_(set(arrivals.values()))
-    )
-    senders = dict(await view.log.database.read(query))
+    senders = await view.log.actors(view.session, set(filter(None, arrivals.values())))
     marks = [mark(each) | _span(each.data) for each in found]
     for each in marks:
         if (cause := arrivals.get(each["seq"])) in senders:

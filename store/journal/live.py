@@ -6,16 +6,16 @@ moment, so a turn costs two commits however many events it has, and bees share t
 """
 
 import os
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 
 import anyio
 
-from store.codec import Blobs, Row, encode, microseconds
+from store.codec import Blobs, Row, Tail, chain_event
 from store.errors import unwrap_exception_group
 from store.events.bee import ToolCalled, ToolReturned, TurnCompleted, TurnStarted
-from store.events.event import Event, Payload
+from store.events.event import USER, Event, Payload
 from store.journal.journal import Decide, Effect, Interrupt, Lane, P, derive
 from store.log.log import Log
 from store.projections.session import Session
@@ -56,11 +56,8 @@ class RowBatch:
     def add(
         self, session: Session, lane: Lane, data: Payload, cause: int | None, now: datetime
     ) -> None:
-        seq, actor, branch = session.seq + 1, lane.actor, lane.branch
-        stored = encode(data, self.blobs)
-        row = Row(seq, actor, branch, data.type, data.version, microseconds(now), cause, *stored)
-        row = row._replace(hash=row.chained(bytes.fromhex(session.hash)))
-        event = Event(session.id, seq, actor, branch, now, cause, data, row.hash.hex())
+        tail = Tail(session.id, session.seq, session.hash)
+        row, event = chain_event(tail, lane.actor, lane.branch, now, cause, data, self.blobs)
         session.apply(event)
         self.rows.append(row)
         self.events.append(event)
@@ -197,6 +194,18 @@ class LiveBackend:
         if self._listener:
             for event in events:
                 self._listener(event)
+
+
+async def write_fork(log: Log, session: Session, opening: Sequence[Payload]) -> None:
+    """Store a new fork atomically: the events that it shares with its parent, then `opening`.
+
+    `session` holds the shared events under the fork's id, and `opening` is applied to it.
+    """
+    batch, shared = RowBatch(), session.seq
+    for data in opening:
+        batch.add(session, Lane(USER), data, shared, datetime.now(UTC))
+    assert session.fork
+    await log.copy(session.fork.parent, session.id, shared, batch.rows, batch.blobs)
 
 
 @asynccontextmanager

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from sqlalchemy import delete
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from store.codec import Tail
 from store.errors import CorruptionError, HiveError
 from store.events.event import USER, Event
 from store.events.lesson import LessonAdded, LessonRetired
@@ -38,7 +39,7 @@ async def erase(log: Log, lesson: str) -> None:
         async with log.database.transaction() as writer:
             await maintenance.remove(writer, [LESSONS])
             await _clear_caches(log, writer)
-            events = await write(log, entries, after=0, hash=b"")
+            events = await write(log, entries, Tail(LESSONS))
             for event in events:
                 fold(lessons, event)
             await cache(log, lessons.values(), events)
@@ -63,7 +64,7 @@ async def _checked(log: Log) -> tuple[list[Event], dict[str, Lesson]]:
                 fold(lessons, event)
     except CorruptionError as fault:
         raise HiveError(
-            f"Event {fault.seq} of the lessons in {log.database.path} {fault.problem}. Their "
+            f"Event {fault.seq} of the lessons in {log.path} {fault.problem}. Their "
             "cache was left as it is: save `hive lessons --json` before you replace the store."
         ) from None
     return events, lessons

@@ -4,12 +4,13 @@ The tables change in the transaction that adds the events, so a reader never fol
 """
 
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import AbstractAsyncContextManager
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from sqlalchemy import Select, delete, func, literal_column, select
 
-from store.codec import Blobs, Row, encode, microseconds
+from store.codec import Blobs, Tail, chain_event
 from store.errors import HiveError
 from store.events.event import Event, Payload
 from store.events.lesson import LibraryEvent
@@ -79,6 +80,10 @@ class LessonStore:
         about_it = [schema.events.c.branch == lesson]
         return [event async for event in self.log.events(LESSONS, where=about_it)]
 
+    def locked(self) -> AbstractAsyncContextManager[object]:
+        """Hold the store's write lock, so that nothing changes between a read and an `append`."""
+        return self.log.database.lock.held()
+
     async def append(self, actor: str, payloads: Sequence[Payload]) -> None:
         """Commit events as one. The caller has held the write lock since it read what they rest on.
 
@@ -89,13 +94,13 @@ class LessonStore:
         lessons = await self.get(each.lesson for each in payloads if isinstance(each, LibraryEvent))
         were_active = {id for id, each in lessons.items() if each.is_active}
         seq = await self.log.length(LESSONS)
-        hash = bytes.fromhex((await self.log.hashes(LESSONS, [seq])).get(seq, ""))
+        tail = Tail(LESSONS, seq, (await self.log.hashes(LESSONS, [seq])).get(seq, ""))
         now, branch, entries = datetime.now(UTC), "", []
         for data in payloads:
             branch = data.lesson if isinstance(data, LibraryEvent) else branch
             entries.append(Entry(actor, branch, now, data))
         async with self.log.database.transaction() as writer:
-            for event in (events := await write(self.log, entries, after=seq, hash=hash)):
+            for event in (events := await write(self.log, entries, tail)):
                 fold(lessons, event)
             if gone := [_number(id) for id in were_active if not lessons[id].is_active]:
                 words = schema.lesson_words
@@ -110,15 +115,15 @@ class LessonStore:
             raise HiveError("The cache of lessons is damaged. `hive rebuild` mends it.") from None
 
 
-async def write(log: Log, entries: Iterable[Entry], *, after: int, hash: bytes) -> list[Event]:
-    """Chain entries to the event with that seq and hash, inside the caller's transaction."""
+async def write(log: Log, entries: Iterable[Entry], tail: Tail) -> list[Event]:
+    """Insert entries as the events that follow `tail`, inside the caller's transaction."""
     rows, events = [], []
     blobs: Blobs = {}
-    for seq, (actor, branch, time, data) in enumerate(entries, after + 1):
-        head = (seq, actor, branch, data.type, data.version, microseconds(time))
-        row = Row(*head, None, *encode(data, blobs))
-        rows.append(row._replace(hash=(hash := row.chained(hash))))
-        events.append(Event(LESSONS, seq, actor, branch, time, None, data, hash.hex()))
+    for actor, branch, time, data in entries:
+        row, event = chain_event(tail, actor, branch, time, None, data, blobs)
+        rows.append(row)
+        events.append(event)
+        tail = Tail(LESSONS, event.seq, event.hash)
     await log.insert(LESSONS, rows, blobs)
     return events
 

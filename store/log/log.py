@@ -28,6 +28,7 @@ LESSONS = "_lessons"
 class Log:
     def __init__(self, database: Database) -> None:
         self.database = database
+        self.path = database.path
         self.folder = side_folder(database.path)
         self.files = [Path(f"{database.path}{end}") for end in ("", "-wal", "-shm")] + [self.folder]
         self.drivers = Drivers(self.folder)
@@ -49,6 +50,38 @@ class Log:
             events.session == stream, events.seq.in_(seqs)
         )
         return {seq: hash.hex() for seq, hash in await self.database.read(query)}
+
+    async def actors(self, session: str, seqs: Collection[int]) -> dict[int, str]:
+        """Return the actor of each of some events by `seq`, without decoding the events."""
+        events = schema.events.c
+        query = select(events.seq, events.actor).where(
+            events.session == session, events.seq.in_(seqs)
+        )
+        return dict(await self.database.read(query))
+
+    async def occurrences(self, session: str, types: Collection[str]) -> list[tuple[int, str]]:
+        """Return the `seq` and type of each event of these types in order, without decoding."""
+        events = schema.events.c
+        query = select(events.seq, events.type).where(
+            events.session == session, events.type.in_(types)
+        )
+        return sorted((seq, type) for seq, type in await self.database.read(query))
+
+    async def last_seqs(
+        self, session: str, actor: str, types: Collection[str], *, until: int, count: int
+    ) -> list[int]:
+        """Return the `seq` of an actor's last `count` events of these types, the latest first."""
+        events = schema.events.c
+        query = select(events.seq).where(
+            events.session == session,
+            events.actor == actor,
+            events.seq <= until,
+            # `|| ''` keeps SQLite off the index by type, with which it would read every event of
+            # these types and then sort them.
+            events.type.concat("").in_(types),
+        )
+        rows = await self.database.read(query.order_by(events.seq.desc()).limit(count))
+        return [seq for (seq,) in rows]
 
     async def resolve(self, prefix: str | None) -> str:
         """Return the session that an id or a unique prefix names, or else the latest."""
@@ -104,10 +137,14 @@ class Log:
         stored = [(session, *row[:7], pack(row.data), row.blobs, row.hash) for row in rows]
         await self.database.insert("events", ["session", *schema.ROW_COLUMNS], stored)
 
-    async def copy(self, source: str, target: str, until: int) -> None:
-        """Begin a session with another's first rows, inside the caller's transaction."""
-        async for rows, _ in self.pages(source, until=until):
-            await self.insert(target, rows, {})
+    async def copy(
+        self, source: str, target: str, until: int, rows: Sequence[Row], blobs: Blobs
+    ) -> None:
+        """Create `target` from the first `until` events of `source` plus `rows`, atomically."""
+        async with self.database.lock.held(), self.database.transaction():
+            async for shared, _ in self.pages(source, until=until):
+                await self.insert(target, shared, {})
+            await self.insert(target, rows, blobs)
 
     async def load(self, session: str, until: int = LAST_SEQ) -> Session:
         return await Session.fold(session, self.events(session, until=until))
@@ -120,9 +157,16 @@ class Log:
         until: int = LAST_SEQ,
         types: Collection[str] | None = None,
         actors: Collection[str] | None = None,
+        seqs: Collection[int] | None = None,
         where: Sequence[ColumnElement[bool]] = (),
     ) -> AsyncIterator[Event]:
+        """Yield the events that match every filter, in order, without checking their hashes.
+
+        `where` takes SQL conditions, and is only for use inside `store`.
+        """
         filters = list(where)
+        if seqs is not None:
+            filters.append(schema.events.c.seq.in_(seqs))
         if actors is not None:
             filters.append(schema.events.c.actor.in_(actors))
         async for rows, blobs in self.pages(session, after, until, types, filters):

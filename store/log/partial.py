@@ -86,7 +86,7 @@ class PartialLoader:
             _COLUMN.session == self._session, _COLUMN.seq <= until, _COLUMN.actor != USER
         )
         [(seq,)] = await self._log.database.read(last)
-        return [each async for each in self._log.events(self._session, where=[_COLUMN.seq == seq])]
+        return [each async for each in self._log.events(self._session, seqs=[seq])]
 
 
 class _Kept:

@@ -1,6 +1,8 @@
 """Full-text search. A session is indexed when first searched, so a run pays nothing for it."""
 
-from sqlalchemy import ColumnElement, delete, insert, select
+from collections.abc import AsyncIterator, Collection
+
+from sqlalchemy import delete, insert, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from store.events.event import Event, strings_in
@@ -16,14 +18,27 @@ def text_of(event: Event) -> str:
     return "\n".join(strings).casefold().replace("\0", " ")
 
 
-async def narrow_to(log: Log, session: str, text: str) -> list[ColumnElement[bool]]:
-    """Return filters for `Log.events` that keep the events which hold the text, in any case."""
-    if len(text) < SHORTEST_INDEXED:
-        return []
-    await index(log, session)
-    phrase = '"' + text.casefold().replace('"', '""') + '"'
-    matches = select(schema.search.c.rowid).where(schema.search.c.text.match(phrase))
-    return [schema.events.c.id.in_(matches)]
+async def events_containing(
+    log: Log,
+    session: str,
+    text: str,
+    *,
+    after: int,
+    until: int,
+    types: Collection[str] | None,
+    actors: Collection[str] | None,
+) -> AsyncIterator[Event]:
+    """Like `Log.events`, but yield only the events that contain `text`, ignoring case."""
+    where = []
+    if until and len(text) >= SHORTEST_INDEXED:
+        await index(log, session)
+        phrase = '"' + text.casefold().replace('"', '""') + '"'
+        matches = select(schema.search.c.rowid).where(schema.search.c.text.match(phrase))
+        where.append(schema.events.c.id.in_(matches))
+    found = log.events(session, after=after, until=until, types=types, actors=actors, where=where)
+    async for event in found:
+        if text.casefold() in text_of(event):
+            yield event
 
 
 async def index(log: Log, session: str) -> None:

@@ -21,6 +21,9 @@ from store.sqlite.schema import REVISION
 
 ROWS_PER_STATEMENT = 500
 
+MIN_SQLITE_VERSION = (3, 34)
+"""The first version with the trigram index that `hive log --grep` uses."""
+
 
 class StoreError(HiveError):
     """The database could not be read or written."""
@@ -97,6 +100,11 @@ class Database:
             await self._writer.exec_driver_sql("PRAGMA journal_mode=WAL")
             async with self.transaction() as writer:
                 await writer.run_sync(migrate)
+
+
+def sqlite_version() -> tuple[str, bool]:
+    """Return the version of Python's SQLite, and whether it is recent enough for hive."""
+    return sqlite3.sqlite_version, sqlite3.sqlite_version_info >= MIN_SQLITE_VERSION
 
 
 def side_folder(path: Path) -> Path:

@@ -28,9 +28,8 @@ async def fill(path, small_sessions, turns):
         if small_sessions:
             await Workload(BEES, 12, 200, notes=1).run(log, "small")
             length = (await log.lengths())["small"]
-            async with log.database.lock.held(), log.database.transaction():
-                for number in range(1, small_sessions):
-                    await log.copy("small", f"small{number}", until=length)
+            for number in range(1, small_sessions):
+                await log.copy("small", f"small{number}", length, [], {})
             await summaries(log)
         await Workload(BEES, turns, 200, notes=1).run(log, "latest")
         lengths = await log.lengths()

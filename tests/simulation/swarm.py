@@ -18,7 +18,6 @@ import anyio
 
 from agents.registry import PROBES, TOOLS
 from hive.commands.approvals import waiting
-from hive.commands.launch import branch_off
 from hive.commands.messages import event_for
 from hive.commands.replay import replay
 from hive.config.playbooks.loader import load_playbook
@@ -39,7 +38,7 @@ from store.events.session import (
     SessionStarted,
 )
 from store.journal.journal import Journal
-from store.journal.live import open_backend
+from store.journal.live import open_backend, write_fork
 from store.log.log import Log
 from store.projections.session import Session
 from store.sqlite.database import side_folder
@@ -100,7 +99,7 @@ class Trial:
     async def _fork(self, at):
         session = await Session.fold("fork", self.log.verified("parent", until=at))
         forked = SessionForked(parent="parent", at=at, **self._epoch(AMPLE_TURNS))
-        await branch_off(self.log, session, [forked, InstructionGiven(text="Look again.")])
+        await write_fork(self.log, session, [forked, InstructionGiven(text="Look again.")])
         # The parent's commands after the fork are the fork's to run anew, and no others are.
         shared = [each.data async for each in self.log.events("fork", types=["tool.called"])]
         self.world.commands = Counter(

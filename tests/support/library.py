@@ -22,7 +22,7 @@ def stock(hive, texts, *, user_wide=False, ignored=0):
     uses = [LessonUsed(lesson=each.lesson, use="ignored") for each in added] * ignored
 
     async def fill():
-        async with open_log(path) as log, log.database.lock.held():
-            await LessonStore(log, letter).append(USER, added + uses)
+        async with open_log(path) as log, (store := LessonStore(log, letter)).locked():
+            await store.append(USER, added + uses)
 
     anyio.run(fill)

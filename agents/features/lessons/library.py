@@ -82,7 +82,7 @@ class LessonLibrary:
         Raises RefusedError.
         """
         first = self.stores[0]
-        async with first.log.database.lock.held():
+        async with first.locked():
             if proposal.key and (done := await first.tagged([proposal.key])):
                 return StoredLesson(done[0], is_new=done[0].added.key == proposal.key)
             twins = await self._twins(proposal.text)
@@ -108,7 +108,7 @@ class LessonLibrary:
         retired = []
         for store in self.stores:
             if own := {each.lesson: each for each in uses if each.lesson.startswith(store.letter)}:
-                async with store.log.database.lock.held():
+                async with store.locked():
                     counted = {x.id for x in await store.tagged([x.key for x in own.values()])}
                     lessons = (await store.get(own.keys() - counted)).values()
                     events = [x for each in lessons for x in _use(each, own[each.id])]

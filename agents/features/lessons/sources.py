@@ -53,7 +53,7 @@ async def follow_findings(log: Log, session: Session) -> list[str]:
     store = LessonStore(log, LOCAL)
     if not await _changes(store, session):
         return []
-    async with log.database.lock.held():
+    async with store.locked():
         if await _is_behind(log, session):
             return []
         await store.append(BOARD, changes := await _changes(store, session))

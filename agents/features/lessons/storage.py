@@ -46,7 +46,7 @@ class LessonStorage(FeatureStorage):
         async with open_library(log, data_folder) as library:
             logs = [store.log for store in library.stores]
             faults = [
-                {"lessons": str(each.database.path), "seq": fault.seq, "problem": fault.problem}
+                {"lessons": str(each.path), "seq": fault.seq, "problem": fault.problem}
                 for each in logs
                 if (fault := await first_fault(each, LESSONS))
             ]

@@ -29,19 +29,19 @@ APPENDER = """
 import sys, anyio
 from pathlib import Path
 from store.events.session import InstructionGiven
-from store.journal import Journal
-from store.live import open_scribe
-from store.log import open_log
+from store.journal.journal import Journal
+from store.journal.live import open_backend
+from store.log.log import open_log
 
 async def main():
     async with open_log(Path(sys.argv[1])) as log:
         print(flush=True)
         sys.stdin.readline()
-        async with open_scribe(log, await log.load("test")) as scribe:
+        async with open_backend(log, await log.load("test")) as backend:
             for number in range(20):
                 said = InstructionGiven(text=f"{sys.argv[2]}/{number}")
-                await Journal(scribe, "user").record(said)
-                await scribe.flush()
+                await Journal(backend, "user").record(said)
+                await backend.flush()
 
 anyio.run(main)
 """
