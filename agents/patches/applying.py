@@ -11,11 +11,11 @@ from pathlib import Path
 
 from agents.patches.merging import merge
 from agents.patches.swap import swap
-from agents.workspace.git import Git, printable, terminated
-from agents.workspace.obstacles import Conflict, obstacles
+from agents.workspace.git.client import Git, printable, terminated
+from agents.workspace.git.conflicts import Conflict, obstacles
+from agents.workspace.git.trees import Difference, differences
 from agents.workspace.overlay import as_they_are, writing_aside
 from agents.workspace.shared import WorkspaceEnvironment
-from agents.workspace.trees import Difference, differences
 
 _EDITED_MEANWHILE = "it changed while the patch was being applied; try again"
 

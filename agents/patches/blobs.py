@@ -4,8 +4,8 @@ import tempfile
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 
-from agents.workspace.git import Git, terminated
-from agents.workspace.trees import SUBMODULE, Entry
+from agents.workspace.git.client import Git, terminated
+from agents.workspace.git.trees import SUBMODULE, Entry
 
 LARGEST = 16 << 20
 """Only this much of a file is read."""

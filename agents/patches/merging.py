@@ -1,8 +1,8 @@
 """Merges two trees that come from a third, with no files on disk."""
 
 from agents.workspace.errors import WorkspaceError
-from agents.workspace.git import Git, printable
-from agents.workspace.obstacles import Conflict
+from agents.workspace.git.client import Git, printable
+from agents.workspace.git.conflicts import Conflict
 
 _BASE, _OURS, _THEIRS = "1", "2", "3"
 _REASONS = {

@@ -14,10 +14,10 @@ from agents.patches.rewinding import Rewound, take_back
 from agents.patches.ties import ties_of
 from agents.patches.weakening import weakened_tests
 from agents.workspace.excerpt import MARGIN
-from agents.workspace.git import printable, terminated
+from agents.workspace.git.client import printable, terminated
+from agents.workspace.git.trees import Difference, differences
 from agents.workspace.masks import masks_in
 from agents.workspace.shared import WorkspaceEnvironment
-from agents.workspace.trees import Difference, differences
 from store.errors import InputError
 from store.events.patch import Ties
 from store.projections.checkout import Step

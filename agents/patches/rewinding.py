@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from agents.patches.merging import merge
-from agents.workspace.git import Git, printable
+from agents.workspace.git.client import Git, printable
+from agents.workspace.git.snapshot import tree_of_checkout
+from agents.workspace.git.trees import SUBMODULE, Difference, differences, with_entries
 from agents.workspace.overlay import with_users_files
 from agents.workspace.shared import WorkspaceEnvironment
-from agents.workspace.snapshot import tree_of_checkout
-from agents.workspace.trees import SUBMODULE, Difference, differences, with_entries
 from store.projections.checkout import Step
 
 

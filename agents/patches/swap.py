@@ -11,8 +11,8 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 
 from agents.workspace.errors import WorkspaceError
-from agents.workspace.git import printable
-from agents.workspace.obstacles import blocking_parent
+from agents.workspace.git.client import printable
+from agents.workspace.git.conflicts import blocking_parent
 
 
 def swap(root: Path, drafts: Mapping[str, Path], deleted: list[str]) -> None:

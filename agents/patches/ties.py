@@ -10,8 +10,8 @@ from pathlib import PurePosixPath
 import anyio
 
 from agents.patches.blobs import reading
-from agents.workspace.git import Git
-from agents.workspace.trees import Difference
+from agents.workspace.git.client import Git
+from agents.workspace.git.trees import Difference
 from store.events.patch import Ties
 
 MOST_FILES = 40

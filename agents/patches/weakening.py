@@ -9,8 +9,8 @@ from posixpath import basename, dirname, splitext
 
 from agents.patches import other_tests, python_tests, runners
 from agents.patches.blobs import reading
-from agents.workspace.git import Git, printable
-from agents.workspace.trees import Difference, Entry
+from agents.workspace.git.client import Git, printable
+from agents.workspace.git.trees import Difference, Entry
 
 _TEST_NAME = re.compile(
     r"test_.*\.\w+|tests?\.(py|[cm]?[jt]s|rs|sh)|.*[_.-](test|spec|cy)\.\w+|.*_tests\.\w+"

@@ -8,7 +8,7 @@ import anyio
 from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
-from agents.workspace.descendants import MARK, end_marked
+from agents.workspace.processes.descendants import MARK, end_marked
 from store.masking import Masker
 
 if TYPE_CHECKING:

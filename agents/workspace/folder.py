@@ -9,12 +9,10 @@ from pathlib import Path
 
 import anyio
 
-from agents.workspace.dependencies import copy_translating_links, is_vacant
+from agents.workspace.dependencies.linking import copy_translating_links, is_vacant
 from agents.workspace.errors import WorkspaceError
-from agents.workspace.git import Git, terminated
-from agents.workspace.shared import WorkspaceEnvironment, plain_name
-from agents.workspace.source import SourceCheckout
-from agents.workspace.trees import (
+from agents.workspace.git.client import Git, terminated
+from agents.workspace.git.trees import (
     SUBMODULE,
     differences,
     files_under,
@@ -22,6 +20,8 @@ from agents.workspace.trees import (
     with_entries,
     write_tree,
 )
+from agents.workspace.shared import WorkspaceEnvironment, plain_name
+from agents.workspace.source import SourceCheckout
 
 
 class Folder:

@@ -9,10 +9,10 @@ from pathlib import Path
 from agents.shell_rules.assessment import assess
 from agents.shell_rules.forbidden import paths_written_by
 from agents.workspace.errors import OutsideError
+from agents.workspace.git.snapshot import tree_of_checkout
+from agents.workspace.git.trees import compare
 from agents.workspace.overlay import with_users_files
 from agents.workspace.shared import WorkspaceEnvironment
-from agents.workspace.snapshot import tree_of_checkout
-from agents.workspace.trees import compare
 from agents.workspace.variables import for_commands
 from agents.workspace.workspace import Workspace
 from store.events.bee import Change

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
-from agents.workspace.git import Git, terminated
-from agents.workspace.obstacles import blocking_parent
+from agents.workspace.git.client import Git, terminated
+from agents.workspace.git.conflicts import blocking_parent
 from agents.workspace.shared import WorkspaceEnvironment
 
 

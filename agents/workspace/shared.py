@@ -11,9 +11,9 @@ import platformdirs
 
 from agents.sandbox.home import credentials
 from agents.sandbox.sandbox import Sandbox
-from agents.workspace.archive import Archive
-from agents.workspace.checkout import Checkout
-from agents.workspace.git import Git
+from agents.workspace.git.archive import Archive
+from agents.workspace.git.checkout import Checkout
+from agents.workspace.git.client import Git
 from agents.workspace.settings import WorkspaceSettings
 from agents.workspace.source import SourceCheckout, named_files, secrets_of
 from agents.workspace.variables import without_keys

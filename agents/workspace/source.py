@@ -8,9 +8,9 @@ from pathlib import Path
 
 import anyio
 
-from agents.workspace.dependencies import Dependencies
-from agents.workspace.git import Git, terminated
-from agents.workspace.trees import NEVER_RECORDED, SUBMODULE, files_under
+from agents.workspace.dependencies.linking import Dependencies
+from agents.workspace.git.client import Git, terminated
+from agents.workspace.git.trees import NEVER_RECORDED, SUBMODULE, files_under
 from store.masking import secrets_in
 
 _SAMPLES = (".example", ".sample", ".template")

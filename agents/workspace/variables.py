@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from agents.workspace.checkout import without_git_location
-from agents.workspace.path_mapping import PathMapping
+from agents.workspace.dependencies.path_mapping import PathMapping
+from agents.workspace.git.checkout import without_git_location
 
 _PROVIDERS = (
     "AI_GATEWAY", "ALIBABA", "ANTHROPIC", "AZURE_OPENAI", "AZURE_VOICELIVE", "CEREBRAS",

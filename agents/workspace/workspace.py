@@ -10,15 +10,15 @@ from pathlib import Path
 import anyio
 
 from agents.workspace.confinement import Confinement
-from agents.workspace.descendants import MARK
+from agents.workspace.dependencies.path_mapping import PathMapping
 from agents.workspace.errors import OutsideError, WorkspaceError
 from agents.workspace.folder import Folder
-from agents.workspace.git import printable
-from agents.workspace.path_mapping import PathMapping
-from agents.workspace.processes import CommandResult, Processes
+from agents.workspace.git.client import printable
+from agents.workspace.git.trees import OUTPUTS, compare
+from agents.workspace.processes.descendants import MARK
+from agents.workspace.processes.runner import CommandResult, Processes
 from agents.workspace.settings import LONGEST_TIMEOUT
 from agents.workspace.shared import WorkspaceEnvironment
-from agents.workspace.trees import OUTPUTS, compare
 from agents.workspace.variables import for_commands
 from store.events.bee import Change
 

@@ -9,14 +9,14 @@ import anyio
 import structlog
 
 from agents.sandbox.sandbox import Sandbox
-from agents.workspace.checkout import Checkout
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.folder import Folder
+from agents.workspace.git.checkout import Checkout
+from agents.workspace.git.snapshot import Snapshot, take_snapshot
 from agents.workspace.in_place import InPlaceWorkspace
-from agents.workspace.processes import Processes
+from agents.workspace.processes.runner import Processes
 from agents.workspace.settings import WorkspaceSettings
 from agents.workspace.shared import WorkspaceEnvironment
-from agents.workspace.snapshot import Snapshot, take_snapshot
 from agents.workspace.workspace import Workspace
 from store.masking import Masker
 

@@ -14,7 +14,7 @@ import click
 from hive.cli.terminal import say_json
 
 if TYPE_CHECKING:
-    from agents.workspace.checkout import Checkout
+    from agents.workspace.git.checkout import Checkout
     from hive.sessions.project import Project
 
 T = TypeVar("T")

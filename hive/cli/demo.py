@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from agents.workspace.checkout import without_git_location
+from agents.workspace.git.checkout import without_git_location
 
 # The zone is part of the command, so that the same tests fail wherever the demo runs.
 TEST_COMMAND = f"TZ=PST8PDT {shlex.quote(sys.executable)} -m pytest"

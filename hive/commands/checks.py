@@ -6,7 +6,7 @@ from agents.builtin.tools.shell import TIMED_OUT
 from agents.patches.patches import PatchStore
 from agents.shell_rules.assessment import assess
 from agents.workspace.excerpt import cut_middle
-from agents.workspace.snapshot import Snapshot
+from agents.workspace.git.snapshot import Snapshot
 from hive.runtime.driver import Driver, open_driver
 from hive.runtime.epochs import settings_after
 from hive.runtime.observer import RunObserver

@@ -13,7 +13,7 @@ import anyio
 
 from agents.features.packs.provider import read_pack
 from agents.sandbox import detection
-from agents.workspace.checkout import Checkout
+from agents.workspace.git.checkout import Checkout
 from hive.config.discovery import survey
 from hive.config.settings import Settings, load_settings
 from hive.runtime.services import open_services, tiers_of

@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from agents.patches.applying import ApplyResult
 from agents.patches.patches import PatchStore
-from agents.workspace.checkout import Checkout
+from agents.workspace.git.checkout import Checkout
 from agents.workspace.settings import WorkspaceSettings
 from agents.workspace.workspaces import Workspaces
 from hive.sessions.references import item_at

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 import anyio
 
 from agents.support.config_files import suggestion
-from agents.workspace.checkout import Checkout
+from agents.workspace.git.checkout import Checkout
 from hive.sessions.references import event_at, item_at
 from hive.sessions.results import Findings, Json, Report, Why
 from hive.sessions.stale_quotes import doubt_stale_findings, fold_board

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterator
 
 from agents.patches.patches import PatchStore
 from agents.patches.rewinding import Rewound
-from agents.workspace.checkout import Checkout
+from agents.workspace.git.checkout import Checkout
 from hive.commands.patches import patches_of
 from hive.sessions.results import Json
 from hive.sessions.user_events import amend

@@ -13,7 +13,7 @@ from agents.features.diagnostics.settings import DiagnosticsSettings
 from agents.features.web.settings import WebSettings
 from agents.llm.settings import PriceSettings, ProviderSettings
 from agents.support.config_files import parse_toml, read_text, validated
-from agents.workspace.checkout import Checkout
+from agents.workspace.git.checkout import Checkout
 from agents.workspace.settings import WorkspaceSettings
 from hive.config import trust
 from hive.config.paths import config_folder

@@ -13,7 +13,7 @@ from agents.core.tool import ToolContext
 from agents.registry import PROBES, STORAGES, TOOLS, follow_board
 from agents.sandbox import detection
 from agents.sandbox.sandbox import Sandbox
-from agents.workspace.checkout import Checkout
+from agents.workspace.git.checkout import Checkout
 from agents.workspace.source import secrets_in_root
 from agents.workspace.workspaces import Workspaces
 from hive.config.discovery import Discovered, discover

@@ -4,7 +4,7 @@ import os
 from importlib.metadata import version
 from typing import Any
 
-from agents.workspace.checkout import Checkout
+from agents.workspace.git.checkout import Checkout
 from hive.config.settings import Settings, SettingsLayer, load_settings
 from hive.runtime.driver import Driver
 from hive.runtime.observer import RunObserver

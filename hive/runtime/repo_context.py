@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from agents.patches.patches import PatchStore
-from agents.workspace.checkout import Checkout
-from agents.workspace.git import Git
-from agents.workspace.snapshot import Snapshot
+from agents.workspace.git.checkout import Checkout
+from agents.workspace.git.client import Git
+from agents.workspace.git.snapshot import Snapshot
 from agents.workspace.workspaces import Workspaces
 from store.errors import InputError
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import anyio
 
-from agents.workspace.checkout import Checkout
+from agents.workspace.git.checkout import Checkout
 from hive.sessions.stale_quotes import fold_board, is_in_the_code
 from judges.core.similarity import likeness
 from store.errors import CorruptionError

@@ -10,7 +10,7 @@ from pydantic import JsonValue
 
 from agents.llm.models import Models
 from agents.llm.prices import listed_window
-from agents.workspace.checkout import Checkout
+from agents.workspace.git.checkout import Checkout
 from hive.config.paths import config_folder
 from hive.config.settings import Settings, load_settings
 from judges.core.errors import JudgeSetupError

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from agents.workspace.checkout import Checkout
+from agents.workspace.git.checkout import Checkout
 from store.errors import InputError
 from store.log.log import Log, open_log
 

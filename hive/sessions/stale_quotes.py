@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from agents.builtin.evidence.matching import still_holds
-from agents.workspace.checkout import Checkout
+from agents.workspace.git.checkout import Checkout
 from store.events.event import Event
 from store.events.finding import FindingRechecked
 from store.events.session import SessionStarted

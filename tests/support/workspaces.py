@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from agents.workspace.checkout import Checkout
+from agents.workspace.git.checkout import Checkout
 from agents.workspace.settings import WorkspaceSettings
 from agents.workspace.workspaces import Workspaces
 from store.masking import Masker

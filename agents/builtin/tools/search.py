@@ -12,7 +12,7 @@ import anyio
 from agents.builtin.tools.text import PAGE, locate
 from agents.core.tool import ToolError
 from agents.workspace.errors import WorkspaceError
-from agents.workspace.git import printable
+from agents.workspace.git.client import printable
 from agents.workspace.workspace import Workspace
 
 SECONDS = 20.0

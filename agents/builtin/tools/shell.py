@@ -7,7 +7,7 @@ from pydantic import Field
 
 from agents.core.tool import Arguments, Output, ToolError, WorkspaceTool
 from agents.workspace.errors import WorkspaceError
-from agents.workspace.processes import CommandResult
+from agents.workspace.processes.runner import CommandResult
 from agents.workspace.settings import LONGEST_TIMEOUT
 from agents.workspace.workspace import Workspace
 

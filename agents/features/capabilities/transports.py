@@ -13,7 +13,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from agents.features.capabilities.server import McpServer
 from agents.features.capabilities.settings import ServerSettings
-from agents.workspace.descendants import MARK, end_marked
+from agents.workspace.processes.descendants import MARK, end_marked
 
 LAST_WORDS = 2**16
 NO_LOGIN = b"It wants a key or a login. hive has no OAuth, so give it a key in `headers`."

@@ -14,8 +14,8 @@ from agents.features.diagnostics.errors import ServerError
 from agents.features.diagnostics.matching import Edit
 from agents.features.diagnostics.settings import DiagnosticsSettings, LanguageServer, ending_of
 from agents.patches.blobs import reading
-from agents.workspace.git import Git
-from agents.workspace.trees import Entry
+from agents.workspace.git.client import Git
+from agents.workspace.git.trees import Entry
 from store.events.bee import Change
 from store.events.diagnostics import Problem
 

@@ -11,7 +11,7 @@ import anyio
 
 from agents.core.tool import ToolContext, ToolError
 from agents.features.packs.pack import Program
-from agents.workspace.checkout import without_git_location
+from agents.workspace.git.checkout import without_git_location
 from agents.workspace.workspace import Workspace
 
 PATIENCE = 20

@@ -8,7 +8,7 @@ from agents.features.capabilities.drafts import Drafts
 from agents.features.capabilities.installed import Installed
 from agents.features.capabilities.skill_files import slug
 from agents.support.config_files import suggestion
-from agents.workspace.checkout import Checkout
+from agents.workspace.git.checkout import Checkout
 from hive.config.discovery.capabilities import UNTRUSTED, Catalogue
 from hive.config.discovery.locations import UNREAD, Locations
 from hive.config.discovery.report import DiscoveryReport, Entry

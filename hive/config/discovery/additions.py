@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any, get_args
 
 from agents.features.capabilities.settings import Program
-from agents.workspace.checkout import Checkout
+from agents.workspace.git.checkout import Checkout
 from hive.config import trust
 from hive.config.discovery.locations import PACKS, SERVERS, Location, Locations, children
 from hive.config.discovery.report import DiscoveryReport

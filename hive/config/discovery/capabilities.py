@@ -13,7 +13,7 @@ from agents.features.web.provider import CAPABILITIES as WEB
 from agents.features.web.provider import WEB_TOOLS
 from agents.registry import TOOLS
 from agents.support.config_files import read_text
-from agents.workspace.checkout import Checkout
+from agents.workspace.git.checkout import Checkout
 from hive.config import trust
 from hive.config.discovery.additions import additions, repository_packs
 from hive.config.discovery.locations import SERVERS, Location, Locations

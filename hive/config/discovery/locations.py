@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agents.features.capabilities.settings import Program
-from agents.workspace.checkout import Checkout
+from agents.workspace.git.checkout import Checkout
 from hive.config.paths import config_folder
 from store.errors import InputError
 

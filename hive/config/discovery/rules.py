@@ -10,7 +10,7 @@ from pathlib import Path
 from agents.features.capabilities.markdown import Markdown
 from agents.features.capabilities.rules import matcher
 from agents.features.capabilities.settings import Program
-from agents.workspace.checkout import without_git_location
+from agents.workspace.git.checkout import without_git_location
 from hive.config.discovery.locations import GUIDES, RULES, Location, Locations, children
 from hive.config.discovery.report import DiscoveryReport
 from hive.config.discovery.skills import SkillFinder

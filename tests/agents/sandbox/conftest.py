@@ -3,7 +3,7 @@ import os
 import pytest
 
 from agents.sandbox.detection import find, why_not
-from agents.workspace.checkout import Checkout
+from agents.workspace.git.checkout import Checkout
 from agents.workspace.settings import WorkspaceSettings
 from agents.workspace.workspaces import Workspaces
 from tests.support.workspaces import Sessions

@@ -171,5 +171,5 @@ def test_any_text_gets_an_answer_that_agrees_with_itself(pieces):
 
 
 def test_the_parser_is_loaded_only_when_it_is_needed():
-    code = "import sys, agents.permissions; sys.exit('tree_sitter' in sys.modules)"
+    code = "import sys, agents.shell_rules; sys.exit('tree_sitter' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from agents.workspace.checkout import Checkout
+from agents.workspace.git.checkout import Checkout
 from store.errors import InputError
 from tests.support.repository import git, make_repository
 
@@ -42,6 +42,6 @@ def test_a_missing_git_is_named(repository, monkeypatch):
 
 
 def test_finding_a_checkout_imports_no_library():
-    code = "import sys; from agents.workspace.checkout import Checkout; print(*sys.modules)"
+    code = "import sys; from agents.workspace.git.checkout import Checkout; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"anyio", "pydantic", "psutil", "structlog"} & set(loaded)

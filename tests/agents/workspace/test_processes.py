@@ -10,7 +10,7 @@ import pytest
 
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.excerpt import END_SIZE, MARGIN, Excerpt
-from agents.workspace.processes import CommandResult
+from agents.workspace.processes.runner import CommandResult
 from agents.workspace.variables import without_keys
 from store.masking import Masker
 from tests.support.workspaces import say

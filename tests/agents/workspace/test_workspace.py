@@ -3,8 +3,8 @@ import pytest
 from pydantic import ValidationError
 
 from agents.workspace.errors import WorkspaceError
+from agents.workspace.git.trees import MOST_PATHS, MOST_WRITTEN
 from agents.workspace.settings import WorkspaceSettings
-from agents.workspace.trees import MOST_PATHS, MOST_WRITTEN
 from tests.support.repository import commit, git, write
 from tests.support.workspaces import contents, say
 

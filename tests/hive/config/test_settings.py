@@ -1,6 +1,6 @@
 import pytest
 
-from agents.workspace.checkout import Checkout
+from agents.workspace.git.checkout import Checkout
 from hive.config.settings import load_settings, set_mode, user_file
 from hive.runtime.services import tiers_of
 from store.errors import InputError

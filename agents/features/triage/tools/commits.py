@@ -8,7 +8,7 @@ from agents.core.tool import Arguments, Output, WorkspaceTool
 from agents.features.triage.ignored_files import named_in
 from agents.features.triage.records import Commit, History
 from agents.features.triage.tools.revisions import WorkspaceGit
-from agents.workspace.git import printable
+from agents.workspace.git.client import printable
 from agents.workspace.workspace import Workspace
 
 MOST_COMMITS = 2048

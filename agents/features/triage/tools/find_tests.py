@@ -6,7 +6,7 @@ import re
 from agents.core.tool import Arguments, Output, WorkspaceTool
 from agents.features.triage.discovery import candidates
 from agents.features.triage.records import Found, Site
-from agents.workspace.git import Git, printable
+from agents.workspace.git.client import Git, printable
 from agents.workspace.workspace import Workspace
 
 _VARIABLES = ("TZ", "LC_ALL", "LANG", "PYTHONHASHSEED")

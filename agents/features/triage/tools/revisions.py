@@ -16,7 +16,7 @@ import anyio
 
 from agents.features.triage.tools.exchange import exchange
 from agents.workspace.errors import WorkspaceError
-from agents.workspace.git import Git
+from agents.workspace.git.client import Git
 from agents.workspace.workspace import Workspace
 
 BASE = "refs/hive/base"

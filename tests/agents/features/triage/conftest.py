@@ -4,7 +4,7 @@ import pytest
 
 from agents.features.triage.records import Trial
 from agents.features.triage.tools.run_tests import RunArguments, RunTests
-from agents.workspace.checkout import Checkout
+from agents.workspace.git.checkout import Checkout
 from agents.workspace.settings import WorkspaceSettings
 from agents.workspace.workspaces import Workspaces
 from store.masking import Masker

@@ -6,8 +6,8 @@ import pytest
 
 from agents.features.triage.tools.run_tests import RunArguments, RunTests
 from agents.sandbox.detection import find, why_not
-from agents.workspace.checkout import Checkout
 from agents.workspace.errors import WorkspaceError
+from agents.workspace.git.checkout import Checkout
 from agents.workspace.settings import WorkspaceSettings
 from agents.workspace.workspaces import Workspaces
 from store.masking import Masker

@@ -14,8 +14,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from agents.workspace.packages import lend_packages
-from agents.workspace.path_mapping import PathMapping
+from agents.workspace.dependencies.path_mapping import PathMapping
+from agents.workspace.dependencies.site_packages import lend_packages
 
 _LARGEST_SCRIPT = 1 << 20
 _DESCRIBE = """

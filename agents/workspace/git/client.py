@@ -10,8 +10,8 @@ from typing import IO
 
 import anyio
 
-from agents.workspace.checkout import without_git_location
 from agents.workspace.errors import WorkspaceError
+from agents.workspace.git.checkout import without_git_location
 
 _SETTINGS = (
     # Nothing else runs, and nothing is written beside the index.

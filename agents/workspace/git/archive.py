@@ -10,8 +10,8 @@ from pathlib import Path
 
 import anyio
 
-from agents.workspace.checkout import Checkout
-from agents.workspace.git import Git, terminated
+from agents.workspace.git.checkout import Checkout
+from agents.workspace.git.client import Git, terminated
 
 
 class Archive:

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from agents.workspace.checkout import Checkout
-from agents.workspace.git import printable
-from agents.workspace.trees import SUBMODULE, Difference
+from agents.workspace.git.checkout import Checkout
+from agents.workspace.git.client import printable
+from agents.workspace.git.trees import SUBMODULE, Difference
 
 
 @dataclass(frozen=True)

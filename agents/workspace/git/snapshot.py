@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from agents.workspace.archive import Archive
-from agents.workspace.git import Git, printable
-from agents.workspace.trees import write_tree
+from agents.workspace.git.archive import Archive
+from agents.workspace.git.client import Git, printable
+from agents.workspace.git.trees import write_tree
 from store.errors import InputError
 
 

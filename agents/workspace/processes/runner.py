@@ -14,9 +14,9 @@ from pathlib import Path
 
 import anyio
 
-from agents.workspace.descendants import MARK, end_marked
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.excerpt import Excerpt
+from agents.workspace.processes.descendants import MARK, end_marked
 from store.masking import Masker
 
 LONGEST_COMMAND = 120_000

@@ -10,7 +10,7 @@ from posixpath import dirname
 from typing import IO
 
 from agents.workspace.excerpt import MARGIN, masked_start
-from agents.workspace.git import Git, printable, terminated
+from agents.workspace.git.client import Git, printable, terminated
 from store.events.bee import Change
 from store.masking import Masker
 

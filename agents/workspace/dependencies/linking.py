@@ -8,9 +8,9 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from agents.workspace.packages import has_project
-from agents.workspace.path_mapping import PathMapping
-from agents.workspace.python import Installation, VirtualEnvironment
+from agents.workspace.dependencies.path_mapping import PathMapping
+from agents.workspace.dependencies.python import Installation, VirtualEnvironment
+from agents.workspace.dependencies.site_packages import has_project
 
 _BUILT = ("_version.py", "*.so", "*.egg-info", "build/__editable__.*")
 """What an editable install leaves among the sources, and cannot be imported without."""

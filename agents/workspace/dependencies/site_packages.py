@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from agents.workspace.path_mapping import PathMapping
+from agents.workspace.dependencies.path_mapping import PathMapping
 
 _LARGEST_HOOK = 1 << 16
 _INSTALLED_BY_MISTAKE = ("benchmarks", "docs", "examples", "scripts", "test", "tests")

@@ -1,0 +1,1 @@
+"""Makes the checkout's installed dependencies usable in a workspace, without reinstalling."""

@@ -1,0 +1,1 @@
+"""Runs commands, and finds and ends every process that they start."""
