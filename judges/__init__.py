@@ -1,1 +1,1 @@
-"""Small typed questions, and the judges that answer them instead of the large model."""
+"""Decision points (small typed questions), and the judges that answer them cheaply."""

@@ -1,4 +1,4 @@
-"""From the text of `--judge` to judges."""
+"""Parses a `--judge` value, such as `local,jev`, and builds the judges that it names."""
 
 from importlib import import_module
 
@@ -17,7 +17,7 @@ BACKENDS = {
 
 
 def parse_cascade(text: str) -> tuple[str, ...]:
-    """The names of the judges to ask, in order."""
+    """Return the names of the judges to ask, in order. `none` gives no names."""
     names = tuple(dict.fromkeys(_normalise(part) for part in text.split(",")))
     if names == (NONE,):
         return ()
@@ -32,8 +32,9 @@ def parse_cascade(text: str) -> tuple[str, ...]:
     return names
 
 
-def build_judge(name: str, surroundings: JudgeContext) -> Judge:
-    judge: Judge = import_module(BACKENDS[name.partition(":")[0]]).build(name, surroundings)
+def build_judge(name: str, context: JudgeContext) -> Judge:
+    """Import the back end that `name` selects, and build its judge."""
+    judge: Judge = import_module(BACKENDS[name.partition(":")[0]]).build(name, context)
     return judge
 
 

@@ -1,4 +1,4 @@
-"""The judges of one run, and the one way to ask them."""
+"""The panel: chooses each decision point's judges from the settings, and asks them in turn."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -24,13 +24,18 @@ REFUSALS_BEFORE_PAUSE = 2
 PAUSE_SECONDS = 60.0
 
 
-class Refusals:
+class CircuitBreaker:
+    """A circuit breaker that pauses a judge whose service keeps refusing the key or the bill.
+
+    The user is warned once, and the judge is then tried once a minute until it answers.
+    """
+
     def __init__(self, judge: str, warn: Callable[[str], None]) -> None:
         self._judge = judge
         self._warn = warn
         self._count = 0
         self._next_try = 0.0
-        self._told = False
+        self._warned = False
 
     def may_ask(self, now: float) -> bool:
         """During a pause, true for one caller a minute."""
@@ -44,11 +49,11 @@ class Refusals:
     def refused(self, now: float, reason: str) -> None:
         self._count += 1
         self._next_try = now + PAUSE_SECONDS
-        if self._count >= REFUSALS_BEFORE_PAUSE and not self._told:
-            self._told = True
+        if self._count >= REFUSALS_BEFORE_PAUSE and not self._warned:
+            self._warned = True
             self._warn(
-                f"The judge {self._judge} refuses the key or the bill ({reason}). Check both;"
-                " hive goes on without it and tries again each minute."
+                f"The judge {self._judge} refuses the key or the bill ({reason}). Check the key and"
+                " the account's credit; hive goes on without it and tries again each minute."
             )
 
     def accepted(self) -> None:
@@ -57,20 +62,26 @@ class Refusals:
 
 @dataclass(frozen=True)
 class Verdict:
+    """The result of asking one judge, or a point's whole cascade."""
+
     judge: str
-    """Who gave the answers; with none, who was asked last."""
+    """The judge that answered or, if none did, the last one asked."""
     answers: Answers | None
     ms: float = 0.0
     cost: float = 0.0
     """Dollars, over the whole cascade."""
     error: str | None = None
-    """What went wrong on the way, even if another judge then answered."""
+    """Any errors in the cascade, even if another judge then answered."""
     outage: bool = False
     """A judge was unreachable, so asking again later may help."""
 
 
 class Panel:
-    """Raises JudgeSetupError when it is built, and nothing afterwards."""
+    """The judges of one run, with each decision point's cascade and settings.
+
+    The constructor raises `JudgeSetupError` for bad settings. After that nothing is raised: a judge
+    that fails gives a verdict with no answers.
+    """
 
     def __init__(
         self,
@@ -83,16 +94,18 @@ class Panel:
         warn: Callable[[str], None],
         adapted: Path | None = None,
     ) -> None:
-        self._settings = {name: PointSettings() for name in POINTS} | _known(points)
+        self._settings = {name: PointSettings() for name in POINTS} | _check_point_names(points)
         names = {
-            point: _cascade(judge, settings, partial(_default, point, environ, small_model))
+            point: _cascade(judge, settings, partial(_default_judge, point, environ, small_model))
             for point, settings in self._settings.items()
         }
-        surroundings = JudgeContext(environ, chat, warn, adapted)
+        context = JudgeContext(environ, chat, warn, adapted)
         needed = dict.fromkeys(name for cascade in names.values() for name in cascade)
-        self._judges = {name: build_judge(name, surroundings) for name in needed}
-        self._refusals = {name: Refusals(name, warn) for name in needed}
-        self._cascades = {point: self._asked_at(point, cascade) for point, cascade in names.items()}
+        self._judges = {name: build_judge(name, context) for name in needed}
+        self._breakers = {name: CircuitBreaker(name, warn) for name in needed}
+        self._cascades = {
+            point: self._judges_at(point, cascade) for point, cascade in names.items()
+        }
 
     async def __aenter__(self) -> Self:
         return self
@@ -107,20 +120,22 @@ class Panel:
         return any(judge.remote for judge in self._judges.values())
 
     def point(self, point_name: str) -> AnyPoint:
-        """That point, with the user's settings."""
+        """Return the named point, with the user's settings."""
         return POINTS[point_name](self._settings[point_name])
 
     def judge_for(self, point_name: str) -> str:
+        """Return the point's cascade, written as for `--judge`."""
         return ",".join(judge.name for judge in self._cascades[point_name]) or NONE
 
     def mode_for(self, point_name: str) -> Mode:
+        """Return the point's mode. If unset, it is `shadow` where a judge may not act alone."""
         proven = all(judge.may_act(point_name) for judge in self._cascades[point_name])
         point = self.point(point_name)
-        is_on_trial = not proven and point.settings.mode is None and point.mode == "active"
-        return "shadow" if is_on_trial else point.mode
+        is_unproven = not proven and point.settings.mode is None and point.mode == "active"
+        return "shadow" if is_unproven else point.mode
 
     async def ask(self, point: AnyPoint, state: State) -> Verdict:
-        """Go down the point's cascade, whatever its mode, until an answer is good enough."""
+        """Ask the point's judges in order, whatever its mode, until an answer is good enough."""
         started = time.perf_counter()
         kept, tried = Verdict(NONE, None), []
         for judge in self._cascades[point.name]:
@@ -138,27 +153,31 @@ class Panel:
         )
 
     async def nearest(self, text: str, candidates: Mapping[str, str], count: int) -> list[str]:
-        """The ids of the nearest candidates: by meaning if a judge can tell, else by words."""
+        """Return the most similar candidates' ids: by embedding if possible, else by words."""
         if len(candidates) > count:
             for judge in self._judges.values():
                 if (found := await judge.nearest(text, candidates, count)) is not None:
                     return found
         return nearest(text, candidates, count)
 
-    def _asked_at(self, point_name: str, names: tuple[str, ...]) -> list[Judge]:
-        """A judge that may not act is passed over if another can, unless the point names it."""
-        able = [self._judges[name] for name in names if self._judges[name].takes(point_name)]
+    def _judges_at(self, point_name: str, names: tuple[str, ...]) -> list[Judge]:
+        """Return the judges to ask at a point.
+
+        One that may not act alone there is skipped if another may, unless the point's own `judge`
+        setting names it.
+        """
+        able = [self._judges[name] for name in names if self._judges[name].supports(point_name)]
         proven = [judge for judge in able if judge.may_act(point_name)]
         return proven if proven and self._settings[point_name].judge is None else able
 
     async def _ask_one(self, judge: Judge, point: AnyPoint, state: State) -> Verdict:
-        refusals, cost = self._refusals[judge.name], 0.0
-        if not refusals.may_ask(anyio.current_time()):
+        breaker, cost = self._breakers[judge.name], 0.0
+        if not breaker.may_ask(anyio.current_time()):
             return Verdict(judge.name, None, error="paused after refusing the key or the bill")
         try:
             with anyio.fail_after(point.settings.timeout if judge.remote else None):
                 reply = await judge.ask(point, state)
-            refusals.accepted()
+            breaker.accepted()
             cost = reply.cost
             return Verdict(judge.name, validate(point.questions(state), reply.answers), cost=cost)
         except TimeoutError:
@@ -167,7 +186,7 @@ class Panel:
         except OutageError as outage:
             return Verdict(judge.name, None, error=str(outage), outage=True)
         except RefusedError as refusal:
-            refusals.refused(anyio.current_time(), error := str(refusal))
+            breaker.refused(anyio.current_time(), error := str(refusal))
         except NoAnswerError as failure:
             error = str(failure)
         except Exception as failure:  # Judges are optional: none of them may end a run.
@@ -175,7 +194,7 @@ class Panel:
         return Verdict(judge.name, None, cost=cost, error=error)
 
 
-def _known(points: Mapping[str, PointSettings]) -> dict[str, PointSettings]:
+def _check_point_names(points: Mapping[str, PointSettings]) -> dict[str, PointSettings]:
     for name in points:
         if name not in POINTS:
             [closest] = get_close_matches(name, POINTS, n=1, cutoff=0)
@@ -192,7 +211,8 @@ def _cascade(
     return general if settings.judge is None or silenced else parse_cascade(settings.judge)
 
 
-def _default(point_name: str, environ: Mapping[str, str], small_model: str | None) -> str:
+def _default_judge(point_name: str, environ: Mapping[str, str], small_model: str | None) -> str:
+    """Return a point's judge when the user has chosen none."""
     if environ.get("TYPESAFE_API_KEY", "").strip():
         return "jev"
     card, kind = Card.read(), POINTS[point_name].kind

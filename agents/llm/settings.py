@@ -1,4 +1,4 @@
-"""What a user can set about providers and prices."""
+"""The settings under `[providers.NAME]` and `[prices."MODEL"]`."""
 
 from typing import Annotated
 
@@ -13,18 +13,29 @@ class ProviderSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     base_url: str | None = None
+    """The address, overriding the provider's variable."""
     api_key_env: str | None = None
-    """The name of the variable that holds the key, so that no file holds the key itself."""
+    """The variable that must hold the key.
+
+    Naming a variable keeps the key itself out of every file.
+    """
     timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 300.0
-    """Seconds to wait for a reply to begin, and then for each further piece of it."""
+    """Seconds of silence before or during a reply.
+
+    Keep-alive pings do not reset it.
+    """
 
 
 class PriceSettings(BaseModel):
-    """Dollars per million tokens. A cache price that is left out is the price of input."""
+    """A model's price in dollars per million tokens. It overrides the bundled price list."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     input: Dollars
+    """Input tokens."""
     output: Dollars
+    """Output tokens."""
     cache_read: Dollars | None = None
+    """Cache reads; by default `input`."""
     cache_write: Dollars | None = None
+    """Cache writes; by default `input`."""

@@ -1,4 +1,4 @@
-"""What users can set about workspaces."""
+"""The settings under `[workspace]`."""
 
 import os
 from pathlib import PurePosixPath
@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 LONGEST_TIMEOUT = 3600
-"""The most seconds that one command can be given."""
+"""The maximum timeout of one command, in seconds."""
 
 
 class WorkspaceSettings(BaseModel):
@@ -15,17 +15,36 @@ class WorkspaceSettings(BaseModel):
     )
 
     copied: tuple[str, ...] = Field(default=(), alias="copy")
-    """Globs, from the checkout's root, of the ignored files that each workspace gets a copy of."""
+    """Globs of ignored files to copy into each workspace.
+
+    They start at the checkout's root, and `**/.env` matches at any depth. Values in these files
+    with names such as `DB_PASSWORD` are masked wherever they appear.
+    """
     setup: str | None = None
-    """A command that runs once in each new workspace."""
+    """A command run in each new workspace, for up to an hour.
+
+    If it fails, the workspace is not used. What it generates or changes stays out of patches,
+    except a tracked file that the bee then changes too.
+    """
     test_runs: int = Field(default=min(os.cpu_count() or 1, 4), ge=1)
-    """How many test runs may go at once."""
+    """Parallel test runs; by default one per core, at most 4.
+
+    Set 1 if the tests share a port or a database. In the Linux sandbox each run has its own ports,
+    unless `network` is set.
+    """
     command_timeout: float = Field(default=120, gt=0, le=LONGEST_TIMEOUT)
-    """Seconds that a command gets unless the bee asks for another limit."""
+    """Seconds per command; a bee may request up to 3,600."""
     network: bool = False
-    """Whether commands in the sandbox have the network, and so this machine's servers."""
+    """Give sandboxed commands the network.
+
+    That includes this machine's own servers.
+    """
     writable: tuple[str, ...] = ()
-    """Folders outside the workspace to which commands in the sandbox may write."""
+    """Extra folders that sandboxed commands may write to.
+
+    A folder is skipped if it does not exist, lies in the checkout, or is one that the sandbox
+    hides.
+    """
 
     @field_validator("copied")
     @classmethod

@@ -1,4 +1,4 @@
-"""Where structlog's lines go."""
+"""Configures structlog's level and output."""
 
 import sys
 
@@ -6,7 +6,7 @@ import structlog
 
 
 def set_verbosity(*, debug: bool) -> None:
-    """Send structlog to standard error, where it cannot get into a command's result."""
+    """Log to standard error, away from a command's output: warnings, or everything if `debug`."""
     structlog.configure(
         processors=[
             structlog.processors.add_log_level,

@@ -1,4 +1,8 @@
-"""The settings, and the order in which their sources count."""
+"""The settings model, and loading it from flags, environment variables and TOML files.
+
+docs/settings.md is generated from the first line of each setting's docstring, here and in the
+tables' own modules.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -23,71 +27,124 @@ from store.events.context import ContextConfig
 from store.events.progress import SupervisionConfig
 from store.events.session import Permissions
 
-_SPAN = re.compile(r"\s*(\d+(?:\.\d+)?)\s*([smhd]?)\s*", re.IGNORECASE)
+_DURATION = re.compile(r"\s*(\d+(?:\.\d+)?)\s*([smhd]?)\s*", re.IGNORECASE)
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
-def seconds_in(span: object) -> object:
+def seconds_in(duration: object) -> object:
     """Turn `90`, `90s`, `10m`, `2h` or `30d` into seconds. A number is left as it is."""
-    if not isinstance(span, str):
-        return span
-    if not (match := _SPAN.fullmatch(span)):
-        raise ValueError(f"{span!r} is not a span of time such as 90s, 10m, 2h or 30d")
+    if not isinstance(duration, str):
+        return duration
+    if not (match := _DURATION.fullmatch(duration)):
+        raise ValueError(f"{duration!r} is not a span of time such as 90s, 10m, 2h or 30d")
     return float(match[1]) * _SECONDS[match[2].lower()]
 
 
 SettingsLayer = dict[str, Any]
+"""The settings from one source, before they are merged."""
 
 Count = Annotated[int, Field(ge=1, le=10**15)]
 Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 REPOSITORY_FILE = "hive.toml"
 TIERS = ("small", "medium", "large")
 
 
-class Tiers(BaseModel):
+class ModelTiers(BaseModel):
+    """The settings under `[models]`. An unset tier uses `medium`, else `large`, else `small`."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    small: Words | None = None
-    medium: Words | None = None
-    large: Words | None = None
+    small: Text | None = None
+    """For easy tasks and judging."""
+    medium: Text | None = None
+    """For other tasks, and any unset tier."""
+    large: Text | None = None
+    """For hard tasks and the queen."""
 
 
 class Settings(BaseModel):
+    """All settings, as written in `hive.toml`."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    model: Words | None = None
-    judge: Words | None = None
+    model: Text | None = None
+    """The model for every tier that the same source leaves unset."""
+    judge: Text | None = None
+    """A cascade of judges, cheapest first, or `none`."""
     permissions: Annotated[Permissions, BeforeValidator(lambda mode: str(mode).lower())] = "auto"
-    test_command: Words | None = None
-    max_turns: Count | None = None
-    max_tokens: Count = 20_000_000
-    max_cost: Amount | None = None
-    max_time: Annotated[Amount, BeforeValidator(seconds_in)] = 3600.0
-    max_output: Count = 8192
-    max_attempts: Annotated[int, Field(ge=1, le=20)] = 5
-    max_bees: Annotated[int, Field(ge=1, le=1024)] = 64
-    max_depth: Annotated[int, Field(ge=0)] = 2
-    max_deliveries: Annotated[int, Field(ge=0)] = 8
-    reuse: bool = True
-    adapt_thinking: bool = False
+    """`ask`, `auto` or `full`: what runs without approval."""
+    test_command: Text | None = None
+    """The test command that patches must pass.
 
-    models: Tiers = Tiers()
+    Triage can find its own.
+    """
+    max_turns: Count | None = None
+    """Turns of all agents; by default the playbook's, or 400.
+
+    A probe's experiment counts as a turn.
+    """
+    max_tokens: Count = 20_000_000
+    """Tokens read and written, including cached ones."""
+    max_cost: Amount | None = None
+    """Dollars, including judges; by default 20, for models of known price.
+
+    Setting it is refused if any model's price is unknown.
+    """
+    max_time: Annotated[Amount, BeforeValidator(seconds_in)] = 3600.0
+    """Running time, in seconds or as `"10m"` or `"2h"`."""
+    max_output: Count = 8192
+    """Tokens in one reply."""
+    max_attempts: Annotated[int, Field(ge=1, le=20)] = 5
+    """Attempts per turn after temporary errors, with exponential backoff.
+
+    Retries wait half a second, then twice as long each time, or as long as the provider asks, up to
+    a minute.
+    """
+    max_bees: Annotated[int, Field(ge=1, le=1024)] = 64
+    """Bees in a session."""
+    max_depth: Annotated[int, Field(ge=0)] = 2
+    """Levels of delegation; the queen's and steps' bees are level 1."""
+    max_deliveries: Annotated[int, Field(ge=0)] = 8
+    """Findings sent to a bee without a judge's sure yes.
+
+    Corrections are never capped.
+    """
+    reuse: bool = True
+    """Start from earlier sessions' findings.
+
+    `--fresh` turns it off.
+    """
+    adapt_thinking: bool = False
+    """Let `input.preflight` set a chat's thinking effort; changes lose the prompt cache."""
+
+    models: ModelTiers = ModelTiers()
+    """The model of each tier."""
     providers: dict[str, ProviderSettings] = {}
+    """Changes a provider, or adds a Chat Completions server."""
     prices: dict[str, PriceSettings] = {}
+    """Dollars per million tokens, overriding the bundled prices."""
     points: dict[str, PointSettings] = {}
+    """One decision point."""
     workspace: WorkspaceSettings = WorkspaceSettings()
+    """Workspaces and the sandbox."""
     context: ContextConfig = ContextConfig()
+    """The context window."""
     progress: SupervisionConfig = SupervisionConfig()
+    """Supervision."""
     capabilities: CapabilitySettings = CapabilitySettings()
+    """Rules, skills and capabilities."""
     mcp: dict[str, ServerSettings] = {}
+    """An MCP server, with either `command` or `url`."""
     web: WebSettings = WebSettings()
+    """The web tools."""
     diagnostics: DiagnosticsSettings = DiagnosticsSettings()
+    """Language servers."""
 
     @property
     def tables(self) -> list[BaseModel]:
-        """The tables that have a class of their own, by which a feature finds its settings."""
+        """The tables that have their own class. A feature finds its settings by that class."""
         return [value for _, value in self if isinstance(value, BaseModel)]
 
 
@@ -101,6 +158,7 @@ _VARIABLES["HIVE_DIAGNOSTICS"] = "diagnostics"  # A table that can also be the w
 
 
 def user_file() -> Path:
+    """Return the path of the user's own settings file."""
     return config_folder() / "config.toml"
 
 
@@ -111,7 +169,11 @@ def load_settings(
     *flags: SettingsLayer,
     fallback: SettingsLayer | None = None,
 ) -> Settings:
-    """Merge the sources. Of several layers of `flags`, the last counts most."""
+    """Merge and validate the settings of every source.
+
+    From the lowest priority up, they are `fallback`, the user's file, the repository's file,
+    environment variables, and each layer of `flags` in order.
+    """
     sources: list[tuple[object, SettingsLayer]] = [("The session", fallback or {})]
     sources.append((user_file(), read_layer(user_file())))
     if checkout:
@@ -134,7 +196,7 @@ def set_trust(checkout: Checkout, *, trusted: bool) -> dict[str, Any]:
         trust.grant(checkout.common_dir, layer)
     else:
         trust.revoke(checkout.common_dir)
-    return {"file": str(file), "trusted": trusted, "settings": trust.guarded(layer)}
+    return {"file": str(file), "trusted": trusted, "settings": trust.needing_trust(layer)}
 
 
 def set_mode(point: str, mode: str) -> None:
@@ -153,10 +215,10 @@ def set_mode(point: str, mode: str) -> None:
     else:
         table[point] = {"mode": mode}
     file.parent.mkdir(parents=True, exist_ok=True)
-    # Through a second file, so that a full disk cannot cost the user their settings.
-    draft = file.resolve().with_suffix(".new")
-    draft.write_text(tomlkit.dumps(document), encoding="utf-8")
-    draft.replace(file.resolve())
+    # Write a temporary file and rename it, so that a full disk cannot destroy the settings.
+    temporary = file.resolve().with_suffix(".new")
+    temporary.write_text(tomlkit.dumps(document), encoding="utf-8")
+    temporary.replace(file.resolve())
 
 
 def read_layer(path: Path) -> SettingsLayer:
@@ -181,19 +243,21 @@ def _with_dotted_names(points: SettingsLayer) -> SettingsLayer:
 
 
 def _repository_layer(checkout: Checkout, warn: Callable[[str], None]) -> SettingsLayer:
+    """Read the repository's file, leaving out with a warning any keys that are not trusted."""
     layer = read_layer(checkout.root / REPOSITORY_FILE)
-    guarded = trust.guarded(layer)
-    if not guarded or trust.is_trusted(checkout.common_dir, layer):
+    restricted = trust.needing_trust(layer)
+    if not restricted or trust.is_trusted(checkout.common_dir, layer):
         return layer
-    warn(f"{REPOSITORY_FILE} sets {', '.join(guarded)}, which hive ignores until `hive trust`.")
-    return {key: value for key, value in layer.items() if key not in guarded}
+    warn(f"{REPOSITORY_FILE} sets {', '.join(restricted)}, which hive ignores until `hive trust`.")
+    return {key: value for key, value in layer.items() if key not in restricted}
 
 
 def _variables(environ: Mapping[str, str]) -> Iterator[tuple[str, SettingsLayer]]:
+    """Yield the settings of each `HIVE_` variable, and raise an error for a misspelt one."""
     for name, value in environ.items():
         if name in _VARIABLES and value.strip():
             yield name, {_VARIABLES[name]: value}
-        # Other programs use HIVE_ too, as in HIVE_HOME, so only a near miss is taken for ours.
+        # Other programs use HIVE_ too, as in HIVE_HOME, so only a near miss counts as a typo.
         elif name.startswith("HIVE_") and name not in _VARIABLES:
             for nearest in get_close_matches(name.upper(), _VARIABLES, n=1, cutoff=0.85):
                 raise InputError(f"There is no setting {name}. Did you mean {nearest}?")

@@ -1,4 +1,8 @@
-"""Which repositories' settings the user has trusted. Trust ends when what it covered changes."""
+"""Records which repositories the user trusts.
+
+Trust is a file in the data folder that holds a digest of what was trusted, so it ends when that
+changes. "Additions" are a repository's own MCP servers and packs.
+"""
 
 import json
 import os
@@ -14,53 +18,58 @@ NEEDS_TRUST = (
     "permissions", "providers", "prices", "workspace", "test_command",
     "capabilities", "mcp", "web", "diagnostics",
 )  # fmt: skip
-"""These can loosen permissions, send a key elsewhere, hide spending or run a command."""
+"""The settings that can loosen permissions, send a key elsewhere, hide spending or run code."""
 
 
-def guarded(settings: Mapping[str, Any]) -> dict[str, Any]:
-    # A safety point's thresholds and judge decide what runs unasked.
+def needing_trust(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return those of the settings that need trust."""
+    # A safety point's thresholds and judge decide what runs without approval.
     points = (POINTS.get(name) for name in settings.get("points", {}))
     keys = (*NEEDS_TRUST, *("points" for point in points if point and point.kind == "safety"))
     return {key: settings[key] for key in keys if key in settings}
 
 
 def is_trusted(repository: Path, settings: Mapping[str, Any]) -> bool:
-    return _covers(_mark(repository), guarded(settings))
+    """Whether the user has trusted exactly these settings in this repository."""
+    return _matches(_trust_file(repository), needing_trust(settings))
 
 
 def grant(repository: Path, settings: Mapping[str, Any]) -> None:
-    _set(_mark(repository), guarded(settings))
+    _write(_trust_file(repository), needing_trust(settings))
 
 
 def revoke(repository: Path) -> None:
-    _mark(repository).unlink(missing_ok=True)
+    _trust_file(repository).unlink(missing_ok=True)
 
 
 def covers_additions(repository: Path, additions: Mapping[str, Any]) -> bool:
-    """Its servers and packs have a mark of their own, so a new one costs hive.toml nothing."""
-    return _covers(_mark(repository, ".additions"), additions)
+    """Whether the user has trusted exactly these servers and packs.
+
+    They have their own digest, so that adding one does not end the trust in hive.toml.
+    """
+    return _matches(_trust_file(repository, ".additions"), additions)
 
 
 def grant_additions(repository: Path, additions: Mapping[str, Any]) -> None:
-    _set(_mark(repository, ".additions"), additions)
+    _write(_trust_file(repository, ".additions"), additions)
 
 
 def revoke_additions(repository: Path) -> None:
-    _mark(repository, ".additions").unlink(missing_ok=True)
+    _trust_file(repository, ".additions").unlink(missing_ok=True)
 
 
-def _mark(repository: Path, suffix: str = "") -> Path:
+def _trust_file(repository: Path, suffix: str = "") -> Path:
     return data_folder() / "trusted" / (sha256(os.fsencode(repository)).hexdigest() + suffix)
 
 
-def _covers(mark: Path, what: Mapping[str, Any]) -> bool:
-    return mark.is_file() and mark.read_text() == _digest(what)
+def _matches(file: Path, trusted: Mapping[str, Any]) -> bool:
+    return file.is_file() and file.read_text() == _digest(trusted)
 
 
-def _set(mark: Path, what: Mapping[str, Any]) -> None:
-    mark.parent.mkdir(parents=True, exist_ok=True)
-    mark.write_text(_digest(what))
+def _write(file: Path, trusted: Mapping[str, Any]) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(_digest(trusted))
 
 
-def _digest(what: Mapping[str, Any]) -> str:
-    return sha256(json.dumps(what, sort_keys=True, default=str).encode()).hexdigest()
+def _digest(trusted: Mapping[str, Any]) -> str:
+    return sha256(json.dumps(trusted, sort_keys=True, default=str).encode()).hexdigest()

@@ -1,1 +1,1 @@
-"""The judges themselves. Each module is imported only when a cascade names it."""
+"""The judges' implementations. Each has a `build` function, and is imported only when used."""

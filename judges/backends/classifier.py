@@ -13,6 +13,8 @@ from judges.core.questions import Choice, Question, Questions, Score, YesNo, yes
 
 
 class Decisions(ServiceJudge):
+    """A judge that calls OpenAI's Decisions API."""
+
     def request(self, state: JsonValue, questions: Questions) -> JsonValue:
         return {
             "model": self.model,
@@ -25,7 +27,7 @@ class Decisions(ServiceJudge):
         return Reply({name: _answer(given, questions[name]) for name, given in in_order})
 
 
-def build(name: str, surroundings: JudgeContext) -> Judge:
+def build(name: str, context: JudgeContext) -> Judge:
     provider, _, model = name.partition(":")[2].partition("/")
     provider = provider.lower()
     if not model or provider not in ("openai", *HOSTS):
@@ -34,15 +36,15 @@ def build(name: str, surroundings: JudgeContext) -> Judge:
             f" one of openai, {', '.join(HOSTS)}."
         )
     if provider == "openai":
-        url = base_url(surroundings, "OPENAI_BASE_URL", "https://api.openai.com/v1")
-        key = surroundings.require("OPENAI_API_KEY", name)
+        url = base_url(context, "OPENAI_BASE_URL", "https://api.openai.com/v1")
+        key = context.require("OPENAI_API_KEY", name)
         return Decisions(name, f"{url}/decisions", key, model)
     clef = model.removeprefix("@cf/cloudflare/")
     if provider == "cloudflare" and clef.startswith("clef"):
-        key = surroundings.require(HOSTS[provider].key_variable, name)
-        url = f"{cloudflare_url(name, surroundings)}/@cf/cloudflare/{clef}"
+        key = context.require(HOSTS[provider].key_variable, name)
+        url = f"{cloudflare_url(name, context)}/@cf/cloudflare/{clef}"
         return SystemOne(name, url, key, clef)
-    return build_at(provider, model, name, surroundings)
+    return build_at(provider, model, name, context)
 
 
 def _question(question: Question) -> dict[str, JsonValue]:

@@ -21,6 +21,8 @@ Spread them when the state leaves room for doubt. Reply with JSON alone, in this
 
 
 class ChatJudge(Judge):
+    """A judge that prompts a chat model."""
+
     def __init__(self, name: str, model: str, chat: Chat) -> None:
         super().__init__(name)
         self._model = model
@@ -39,12 +41,12 @@ class ChatJudge(Judge):
         return Reply(_json_in(text), cost)
 
 
-def build(name: str, surroundings: JudgeContext) -> Judge:
+def build(name: str, context: JudgeContext) -> Judge:
     model = name.partition(":")[2]
     provider, _, model_name = model.partition(":")
     if not (provider and model_name):
         raise JudgeSetupError(f"{name!r} names no model. Write llm:PROVIDER:NAME.")
-    return ChatJudge(name, model, surroundings.chat)
+    return ChatJudge(name, model, context.chat)
 
 
 def _system(questions: Questions) -> str:
@@ -60,7 +62,7 @@ def _system(questions: Questions) -> str:
 
 
 def _json_in(text: str) -> object:
-    """Chat models wrap JSON in a fence or a sentence however they are told not to."""
+    """Parse the JSON object in a reply. Chat models often wrap it in a fence or a sentence."""
     with suppress(ValueError):
         return json.loads(text[text.index("{") : text.rindex("}") + 1])
     return None

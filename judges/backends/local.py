@@ -19,17 +19,19 @@ if TYPE_CHECKING:
 
 
 class LocalJudge(Judge):
+    """Runs the embedded models, batching concurrent questions on a worker thread."""
+
     remote = False
 
-    def __init__(self, name: str, surroundings: JudgeContext) -> None:
+    def __init__(self, name: str, context: JudgeContext) -> None:
         super().__init__(name)
-        self._surroundings = surroundings
+        self._context = context
         self._card = Card.read()
         self._batcher = Batcher(self._answer)
         self._failure: str | None = None
         self._notices: list[str] = []
 
-    def takes(self, point_name: str) -> bool:
+    def supports(self, point_name: str) -> bool:
         return point_name in self._card.scores
 
     def may_act(self, point_name: str) -> bool:
@@ -37,8 +39,8 @@ class LocalJudge(Judge):
 
     async def ask(self, point: AnyPoint, state: State) -> Reply:
         answers = await self._batcher.submit((point, state))
-        while self._notices:  # Raised on the worker thread, told on the event loop.
-            self._surroundings.warn(self._notices.pop())
+        while self._notices:  # Added on the worker thread, shown from the event loop.
+            self._context.warn(self._notices.pop())
         if answers is None:
             raise NoAnswerError(self._failure)
         return Reply(answers)
@@ -51,7 +53,7 @@ class LocalJudge(Judge):
                 from judges.local.model import shipped_model
 
                 return shipped_model().nearest(text, candidates, count)
-            except Exception:  # The next question meets the same fault and reports it.
+            except Exception:  # The next question hits the same error and reports it.
                 return None
 
         return None if self._failure else await anyio.to_thread.run_sync(search, dict(candidates))
@@ -71,10 +73,10 @@ class LocalJudge(Judge):
     def _adapted(self) -> "dict[str, Head]":
         from judges.local.adaptation import load_adapted
 
-        return load_adapted(self._surroundings.adapted, self._notices.append)
+        return load_adapted(self._context.adapted, self._notices.append)
 
 
-def build(name: str, surroundings: JudgeContext) -> Judge:
+def build(name: str, context: JudgeContext) -> Judge:
     if name != "local":
         raise JudgeSetupError(f"There is no judge {name!r}. Write local, with nothing after it.")
-    return LocalJudge(name, surroundings)
+    return LocalJudge(name, context)

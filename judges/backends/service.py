@@ -1,4 +1,4 @@
-"""What the judges that speak JSON over HTTP have in common."""
+"""The base class of the judges that call a JSON API over HTTP."""
 
 from abc import abstractmethod
 from functools import cached_property
@@ -13,13 +13,19 @@ from judges.core.judge import Judge, JudgeContext, Reply
 from judges.core.point import AnyPoint, State
 from judges.core.questions import Questions
 
-REFUSALS = (401, 402, 403)
-# A spent budget comes as a 429, like a passing rate limit.
-UNPAID = ("insufficient_quota", "credit_balance", "billing_hard_limit", "spend_limit")
-OVERSIZE = "max_tokens_exceeded"
+REFUSAL_STATUSES = (401, 402, 403)
+# An account with no credit also gets a 429. These codes tell it from a rate limit.
+NO_CREDIT_CODES = ("insufficient_quota", "credit_balance", "billing_hard_limit", "spend_limit")
+TOO_LARGE_CODE = "max_tokens_exceeded"
 
 
 class ServiceJudge(Judge):
+    """Posts a point's state and questions to a service, and maps HTTP errors to judge errors.
+
+    If the service rejects a request as too large, it is sent once more with shorter texts, except
+    at a safety point.
+    """
+
     def __init__(self, name: str, url: str, key: str, model: str) -> None:
         super().__init__(name)
         self.url = url
@@ -27,11 +33,12 @@ class ServiceJudge(Judge):
         self._key = key
 
     @abstractmethod
-    def request(self, state: JsonValue, questions: Questions) -> JsonValue: ...
+    def request(self, state: JsonValue, questions: Questions) -> JsonValue:
+        """Return the request's body."""
 
     @abstractmethod
     def read(self, body: Any, questions: Questions) -> Reply:
-        """May index the body freely: one of the wrong shape is no answer."""
+        """Parse the response's body. Lookup and type errors are caught, and mean no answer."""
 
     async def ask(self, point: AnyPoint, state: State) -> Reply:
         questions = point.questions(state)
@@ -39,7 +46,7 @@ class ServiceJudge(Judge):
         response = await self._post(self.request(usual, questions))
         # A judge must not vouch for a command or a patch of which it saw only a part.
         may_shrink = smaller != usual and point.kind != "safety"
-        if response.is_error and OVERSIZE in response.text and may_shrink:
+        if response.is_error and TOO_LARGE_CODE in response.text and may_shrink:
             response = await self._post(self.request(smaller, questions))
         _check_status(response)
         try:
@@ -53,7 +60,7 @@ class ServiceJudge(Judge):
 
     @cached_property
     def _client(self) -> httpx.AsyncClient:
-        # The panel keeps the time, and a queue for connections would eat into it.
+        # The panel enforces the timeout, and queueing for a connection would use it up.
         return httpx.AsyncClient(
             headers={"Authorization": f"Bearer {self._key}"},
             timeout=None,
@@ -67,8 +74,9 @@ class ServiceJudge(Judge):
             raise OutageError(f"the request failed ({type(error).__name__})") from None
 
 
-def base_url(surroundings: JudgeContext, variable: str, default: str) -> str:
-    url = surroundings.environ.get(variable, "").strip() or default
+def base_url(context: JudgeContext, variable: str, default: str) -> str:
+    """Return the service's address from an environment variable, or else the default."""
+    url = context.environ.get(variable, "").strip() or default
     if not url.lower().startswith(("http://", "https://")):
         raise JudgeSetupError(f"{variable} is not a URL. Start it with https:// or http://.")
     return url.rstrip("/")
@@ -77,7 +85,9 @@ def base_url(surroundings: JudgeContext, variable: str, default: str) -> str:
 def _check_status(response: httpx.Response) -> None:
     # The body is left out of the error, because services quote the key in it.
     status = response.status_code
-    if status in REFUSALS or (status == 429 and any(code in response.text for code in UNPAID)):
+    if status in REFUSAL_STATUSES or (
+        status == 429 and any(code in response.text for code in NO_CREDIT_CODES)
+    ):
         raise RefusedError(f"HTTP {status}")
     if status in (408, 429) or response.is_server_error:
         raise OutageError(f"HTTP {status}")

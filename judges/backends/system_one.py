@@ -10,11 +10,14 @@ from judges.core.errors import JudgeSetupError, NoAnswerError
 from judges.core.judge import Judge, JudgeContext, Reply
 from judges.core.questions import Choice, Question, Questions, Score, YesNo, yes_no
 
-JEV_DOLLARS_A_TOKEN = 0.042 / 1_000_000
+JEV_DOLLARS_PER_TOKEN = 0.042 / 1_000_000
+"""TypeSafe's price for an input token, which hive assumes on every host."""
 
 
 @dataclass(frozen=True)
 class Host:
+    """A service that hosts System One: its variables, default address and default model."""
+
     key_variable: str
     url_variable: str
     url: str
@@ -45,6 +48,8 @@ HOSTS = {
 
 
 class SystemOne(ServiceJudge):
+    """A judge that calls the System One API."""
+
     def request(self, state: JsonValue, questions: Questions) -> JsonValue:
         return {"model": self.model, **_task(state, questions)}
 
@@ -54,36 +59,39 @@ class SystemOne(ServiceJudge):
         answers = {name: _answer(body["answers"][name], questions[name]) for name in questions}
         match body.get("usage"):
             case {"input_tokens": int(tokens)} if "jev" in self.model and "free" not in self.model:
-                return Reply(answers, max(tokens, 0) * JEV_DOLLARS_A_TOKEN)
+                return Reply(answers, max(tokens, 0) * JEV_DOLLARS_PER_TOKEN)
         return Reply(answers)
 
 
 class CloudflareJev(SystemOne):
+    """System One on Cloudflare, which nests the request under `input`."""
+
     def request(self, state: JsonValue, questions: Questions) -> JsonValue:
         return {"model": self.model, "input": _task(state, questions)}
 
 
-def build(name: str, surroundings: JudgeContext) -> Judge:
+def build(name: str, context: JudgeContext) -> Judge:
     host, _, model = name.partition(":")[2].partition("/")
-    return build_at(host.lower() or "typesafe", model, name, surroundings)
+    return build_at(host.lower() or "typesafe", model, name, context)
 
 
-def build_at(host_name: str, model: str, name: str, surroundings: JudgeContext) -> Judge:
+def build_at(host_name: str, model: str, name: str, context: JudgeContext) -> Judge:
+    """Build the judge for one of `HOSTS`. An empty `model` means the host's default."""
     if (host := HOSTS.get(host_name)) is None:
         raise JudgeSetupError(f"{name!r} names no host of jev. Use one of {', '.join(HOSTS)}.")
-    key = surroundings.require(host.key_variable, name)
+    key = context.require(host.key_variable, name)
     if host_name == "cloudflare":
-        return CloudflareJev(name, cloudflare_url(name, surroundings), key, model or host.model)
+        return CloudflareJev(name, cloudflare_url(name, context), key, model or host.model)
     if host_name == "typesafe":
-        model = model or surroundings.environ.get("TYPESAFE_DEFAULT_MODEL", "").strip()
-    url = base_url(surroundings, host.url_variable, host.url).removesuffix("/v1")
+        model = model or context.environ.get("TYPESAFE_DEFAULT_MODEL", "").strip()
+    url = base_url(context, host.url_variable, host.url).removesuffix("/v1")
     return SystemOne(name, f"{url}/v1/systemone", key, model or host.model)
 
 
-def cloudflare_url(name: str, surroundings: JudgeContext) -> str:
+def cloudflare_url(name: str, context: JudgeContext) -> str:
     host = HOSTS["cloudflare"]
-    account = surroundings.require("CLOUDFLARE_ACCOUNT_ID", name)
-    return f"{base_url(surroundings, host.url_variable, host.url)}/accounts/{account}/ai/run"
+    account = context.require("CLOUDFLARE_ACCOUNT_ID", name)
+    return f"{base_url(context, host.url_variable, host.url)}/accounts/{account}/ai/run"
 
 
 def _task(state: JsonValue, questions: Questions) -> dict[str, JsonValue]:

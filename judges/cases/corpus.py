@@ -1,6 +1,7 @@
-"""The cases that come with hive, by where they come from and what they may be used for.
+"""Loads the cases that ship with hive, by source (recorded or written) and by data split.
 
-A board or a patch is stored whole, one to a line, and stands for every question that it raises.
+A board or a patch is stored whole, one per line, and is expanded into a case for every question
+that it raises.
 """
 
 import zlib
@@ -16,26 +17,26 @@ from judges.points.hive_relate import Relate, RelateState
 from judges.points.swarm_patch import FileTies, PatchFile, PatchScope, PatchState
 from judges.points.swarm_routing import Routing, RoutingState
 
-Part = Literal["training", "tuning", "held_out"]
-"""No repository or scenario is in two parts. Training never reads `held_out`."""
+Split = Literal["training", "tuning", "held_out"]
+"""A data split. No repository or scenario is in two. Training never reads `held_out`."""
 
 TUNING_ONE_IN = 10
-SHOWN_WITH_A_NOTE = 12
+MAX_BOARD_ENTRIES = 12
 
 
-class _Stored(BaseModel):
+class _Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class Bee(_Stored):
+class LabelledBee(_Record):
     focus: str
     roles: tuple[str, ...] = ()
     route: JsonValue = None
     """The label for `swarm.routing`, if the run asked it."""
 
 
-class Note(_Stored):
-    """Bees and earlier notes are named by their place, from 1."""
+class LabelledNote(_Record):
+    """A finding with its labels. Bees and earlier notes are identified by position, from 1."""
 
     bee: int
     text: str
@@ -52,11 +53,13 @@ class Note(_Stored):
         return next((kind for kind in kinds if earlier in getattr(self, kind)), "unrelated")
 
 
-class Board(_Stored):
+class LabelledBoard(_Record):
+    """The bees and findings of one run, labelled for the points that they raise."""
+
     run: str
     goal: str
-    bees: tuple[Bee, ...]
-    notes: tuple[Note, ...]
+    bees: tuple[LabelledBee, ...]
+    notes: tuple[LabelledNote, ...]
 
     def cases(self) -> Iterator[Case]:
         for bee in self.bees:
@@ -66,8 +69,8 @@ class Board(_Stored):
         for place, note in enumerate(self.notes):
             yield from self._cases_of(note, self.notes[:place])
 
-    def _cases_of(self, note: Note, before: tuple[Note, ...]) -> Iterator[Case]:
-        shown = tuple(earlier.text for earlier in before[-SHOWN_WITH_A_NOTE:])
+    def _cases_of(self, note: LabelledNote, before: tuple[LabelledNote, ...]) -> Iterator[Case]:
+        shown = tuple(earlier.text for earlier in before[-MAX_BOARD_ENTRIES:])
         focus = self.bees[note.bee - 1].focus
         offered = PublishState(note=note.text, goal=self.goal, focus=focus, board=shown)
         yield Case(Publish.name, offered, note.worth_sharing, self.run)
@@ -86,8 +89,8 @@ class TiedFile(PatchFile):
     ties: FileTies
 
 
-class Patch(_Stored):
-    """The files of a real commit, and one `stray` file of another. It has no task."""
+class LabelledPatch(_Record):
+    """The files of a real commit, plus one `stray` file from another commit. It has no task."""
 
     patch: str
     stray: str
@@ -100,28 +103,28 @@ class Patch(_Stored):
             yield Case(PatchScope.name, state, file.path != self.stray, self.patch)
 
 
-def boards(part: Part) -> list[Board]:
-    """The boards of recorded runs."""
+def boards(part: Split) -> list[LabelledBoard]:
+    """Return the boards of recorded runs."""
     return _boards(part)
 
 
-def written_boards() -> list[list[Board]]:
-    """Two sets of made-up boards in the style of the recorded ones, for training only."""
+def written_boards() -> list[list[LabelledBoard]]:
+    """Return two sets of invented boards in the style of the recorded ones, for training only."""
     return [_boards("written_1"), _boards("written_2")]
 
 
-def cases_of(wholes: Iterable[Board | Patch]) -> list[Case]:
-    return [case for whole in wholes for case in whole.cases()]
+def cases_of(sources: Iterable[LabelledBoard | LabelledPatch]) -> list[Case]:
+    return [case for source in sources for case in source.cases()]
 
 
-def recorded(part: Part) -> list[Case]:
-    """The questions of recorded runs and of real commits."""
-    patches = [Patch.model_validate_json(line) for line in _lines("patches", part)]
+def recorded(part: Split) -> list[Case]:
+    """Return the cases from recorded runs and real commits."""
+    patches = [LabelledPatch.model_validate_json(line) for line in _lines("patches", part)]
     return cases_of([*boards(part), *patches])
 
 
-def written(part: Part) -> list[Case]:
-    """Cases that were written one by one."""
+def written(part: Split) -> list[Case]:
+    """Return the cases that a model wrote one by one."""
     if part == "held_out":
         return read_cases(HELD_OUT, labelled=True)
     files = [path for path in sorted(CASES.glob("*.jsonl")) if path != HELD_OUT]
@@ -130,19 +133,19 @@ def written(part: Part) -> list[Case]:
 
 
 def held_out_by_source() -> dict[str, list[Case]]:
-    """The held-out cases by their source. A point that has recorded ones has no written ones."""
+    """Return the test cases by source. Written ones are left out where recorded ones exist."""
     real = recorded("held_out")
     covered = {case.point for case in real}
     return {"recorded": real, "written": [c for c in written("held_out") if c.point not in covered]}
 
 
 def _is_for_tuning(scenario: str) -> bool:
-    # By a hash of its name, so that new cases move no old ones across.
+    # By a hash of its name, so that adding cases moves no old one to another split.
     return zlib.crc32(scenario.encode()) % TUNING_ONE_IN == 0
 
 
-def _boards(name: str) -> list[Board]:
-    return [Board.model_validate_json(line) for line in _lines("boards", name)]
+def _boards(name: str) -> list[LabelledBoard]:
+    return [LabelledBoard.model_validate_json(line) for line in _lines("boards", name)]
 
 
 def _lines(folder: str, part: str) -> list[bytes]:

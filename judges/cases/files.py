@@ -1,4 +1,4 @@
-"""Cases: a point, a state and perhaps the right answer, one JSON object to a line."""
+"""Reads case files: JSON Lines, each with a point, a state and optionally the right answer."""
 
 import json
 from collections.abc import Iterable
@@ -14,16 +14,18 @@ from judges.points import POINTS
 
 CASES = Path(__file__).parent
 HELD_OUT = CASES / "held_out.jsonl"
-"""The test part, by a writer of its own. Training and tuning never read it."""
+"""The written test cases, made separately from the rest. Training and tuning never read them."""
 
 
 @dataclass(frozen=True)
 class Case:
+    """One question for a point, with the right answer as `label` if it is known."""
+
     point: str
     state: State
     label: JsonValue = None
     task: str = ""
-    """Groups related cases, which are resampled and held back together."""
+    """Groups related cases, which stay together in bootstrap draws and cross-validation."""
 
     @property
     def expected(self) -> dict[str, str]:
@@ -32,6 +34,7 @@ class Case:
 
 
 def read_cases(path: Path, *, labelled: bool) -> list[Case]:
+    """Read a case file. If `labelled`, every case must have a valid label."""
     try:
         with path.open("rb") as lines:
             return parse_cases(lines, str(path), labelled=labelled)
@@ -40,14 +43,14 @@ def read_cases(path: Path, *, labelled: bool) -> list[Case]:
 
 
 def parse_cases(lines: Iterable[bytes], source: str, *, labelled: bool) -> list[Case]:
-    """Raises CaseError, naming the first bad line by its number."""
+    """Parse one case per line, or raise `CaseError` with the number of the first bad line."""
     cases = []
     for number, line in enumerate(lines, start=1):
         try:
             if text := line.decode("utf-8-sig").strip():
                 cases.append(make_case(json.loads(text), f"{source}:{number}", labelled=labelled))
         except UnicodeDecodeError:
-            raise CaseError(f"{source}, line {number}: not UTF-8. Save the file as that.") from None
+            raise CaseError(f"{source}, line {number}: not UTF-8. Save it as UTF-8.") from None
         except (json.JSONDecodeError, RecursionError):
             raise CaseError(
                 f"{source}, line {number}: not JSON. Write one whole object on each line."
@@ -58,7 +61,7 @@ def parse_cases(lines: Iterable[bytes], source: str, *, labelled: bool) -> list[
 
 
 def make_case(line: JsonValue, default_task: str, *, labelled: bool) -> Case:
-    """Raises ValueError, saying which field is wrong."""
+    """Validate one parsed line, or raise `ValueError` naming the field that is wrong."""
     if not isinstance(line, dict) or not isinstance(line.get("state"), dict):
         raise ValueError('a case must be like {"point": "hive.relate", "state": {...}}')
     name = line.get("point")

@@ -1,4 +1,4 @@
-"""A point that puts one yes/no question about each of several items, in one request."""
+"""Base classes for a point that asks one yes/no question about several items in one request."""
 
 from abc import abstractmethod
 from collections.abc import Iterable
@@ -15,14 +15,14 @@ ITEMS_A_REQUEST = 16
 
 class BatchState(State):
     items: Annotated[dict[str, str], Field(min_length=1, max_length=ITEMS_A_REQUEST)]
-    """By the name of the question about each."""
+    """The text of each item, by a name that the question can refer to."""
 
 
 BatchT = TypeVar("BatchT", bound=BatchState)
 
 
 class BatchPoint(Point[BatchT, list[DecisionT]]):
-    """Its decision, its answer and a case's label are lists in the items' order."""
+    """A point with one question per item. Its decision, answer and label are lists in order."""
 
     kind = "per item"
     key: ClassVar[str]
@@ -31,13 +31,15 @@ class BatchPoint(Point[BatchT, list[DecisionT]]):
 
     @classmethod
     def named(cls, texts: Iterable[str]) -> dict[str, str]:
+        """Number the texts as `KEY_1`, `KEY_2` and so on, which are the questions' names."""
         return {f"{cls.key}_{number}": text for number, text in enumerate(texts, 1)}
 
     @abstractmethod
     def decide_one(self, state: BatchT, yes: float | None) -> DecisionT:
-        """What hive does with an item, given the probability of yes or no answer."""
+        """Decide about one item. `yes` is the probability of yes, or None with no answer."""
 
-    def mistake_in_one(self, decision: DecisionT, label: bool) -> float:
+    def item_mistake_cost(self, decision: DecisionT, label: bool) -> float:
+        """Return the cost of the decision about one item, given the right answer."""
         return float(decision != label)
 
     def questions(self, state: BatchT) -> Questions:
@@ -61,6 +63,6 @@ class BatchPoint(Point[BatchT, list[DecisionT]]):
             raise ValueError("label must be a list of true or false, one for each item")
         return self.named("true" if each else "false" for each in label)
 
-    def mistake(self, decision: list[DecisionT], label: JsonValue) -> float:
+    def mistake_cost(self, decision: list[DecisionT], label: JsonValue) -> float:
         labels = [each == "true" for each in self.expected(label).values()]
-        return sum(map(self.mistake_in_one, decision, labels)) / len(decision)
+        return sum(map(self.item_mistake_cost, decision, labels)) / len(decision)

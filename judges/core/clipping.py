@@ -1,4 +1,4 @@
-"""Keeps a state small enough to send."""
+"""Limits the length of the texts and lists that are sent to a remote judge."""
 
 from pydantic import JsonValue
 

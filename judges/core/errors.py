@@ -1,4 +1,4 @@
-"""What can go wrong with a judge."""
+"""The exceptions of judges and of case files."""
 
 
 class JudgeSetupError(Exception):
@@ -10,7 +10,7 @@ class NoAnswerError(Exception):
 
 
 class OutageError(NoAnswerError):
-    """The service is unreachable or overloaded, which passes."""
+    """The service is unreachable or overloaded, so a later request may succeed."""
 
 
 class RefusedError(NoAnswerError):

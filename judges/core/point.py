@@ -1,4 +1,4 @@
-"""A decision point: a state, questions about it, and a policy for the answers."""
+"""Base classes of decision points: a state, questions about it, and a policy for the answers."""
 
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Generic, Literal, TypeVar
@@ -10,14 +10,15 @@ from judges.core.settings import Mode, PointSettings
 
 
 class State(BaseModel):
-    """What a point knows, with the deciding field first."""
+    """The input of a decision point. Declare the field that matters most first."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     policy_only: ClassVar[frozenset[str]] = frozenset()
-    """Fields that no judge is shown."""
+    """Fields that only `decide` reads. No judge is shown them."""
 
     def shown(self) -> dict[str, JsonValue]:
+        """Return the fields that a judge sees."""
         return self.model_dump(mode="json", exclude=set(self.policy_only))
 
 
@@ -26,11 +27,14 @@ DecisionT = TypeVar("DecisionT")
 
 
 class Point(ABC, Generic[StateT, DecisionT]):
-    """Pure: the same state and answers give the same decision, whichever judge answered."""
+    """A recurring question for a judge, and the policy that turns its answers into a decision.
+
+    A point is pure: the same state and answers give the same decision, whichever judge answered.
+    """
 
     name: ClassVar[str]
     version: ClassVar[int] = 1
-    """Raised when the state, the questions or the policy change meaning."""
+    """Raise it when the state, the questions or the policy change meaning."""
     state: type[StateT]
     kind: ClassVar[Literal["occasional", "every turn", "per item", "safety"]] = "occasional"
     """Sets the point's weight in a judge's score, and whether a chat model is its default."""
@@ -45,30 +49,33 @@ class Point(ABC, Generic[StateT, DecisionT]):
 
     @property
     def passes_unsure(self) -> bool:
+        """Whether an unsure answer goes on to the next judge of a cascade."""
         # An overconfident chat model would overrule a small judge exactly where it hesitates.
         chosen = self.settings.pass_unsure
         return self.kind != "safety" if chosen is None else chosen
 
     @abstractmethod
-    def questions(self, state: StateT) -> Questions: ...
+    def questions(self, state: StateT) -> Questions:
+        """Return the questions to ask about this state, by name."""
 
     @abstractmethod
     def decide(self, state: StateT, answers: Answers | None) -> DecisionT:
-        """What hive does. `answers` is None when no judge answered."""
+        """Return what hive should do. `answers` is None when no judge answered."""
 
     @abstractmethod
     def answer(self, answers: Answers) -> JsonValue:
-        """The judge's best answer, sure or not, in the shape of a case's label."""
+        """Return the judge's likeliest answer, sure or not, in the shape of a case's label."""
 
     @abstractmethod
     def expected(self, label: JsonValue) -> dict[str, str]:
-        """The option that a label picks for each question. Raises ValueError for a wrong shape."""
+        """Return the option that a label picks for each question, or raise `ValueError`."""
 
     @abstractmethod
-    def mistake(self, decision: DecisionT, label: JsonValue) -> float:
-        """What this decision costs, given the right answer. An ordinary mistake costs 1."""
+    def mistake_cost(self, decision: DecisionT, label: JsonValue) -> float:
+        """Return what this decision costs, given the right answer. An ordinary mistake costs 1."""
 
     def is_sure(self, answers: Answers) -> bool:
+        """Whether the answer to every question passes its threshold."""
         return all(map(self.is_sure_of, answers.values()))
 
     def is_sure_of(self, probabilities: Probabilities) -> bool:
@@ -77,7 +84,7 @@ class Point(ABC, Generic[StateT, DecisionT]):
         return max(probabilities.values()) >= self.settings.choice
 
     def sure_options(self, answers: Answers | None) -> dict[str, str]:
-        """The best option of each question that the judge is sure about."""
+        """Return the likeliest option of each question that the judge is sure about."""
         return {name: best(p) for name, p in (answers or {}).items() if self.is_sure_of(p)}
 
 
@@ -100,20 +107,22 @@ class YesNoPoint(Point[StateT, DecisionT]):
             raise ValueError("label must be true or false")
         return {self.key: "true" if label else "false"}
 
-    def mistake(self, decision: DecisionT, label: JsonValue) -> float:
+    def mistake_cost(self, decision: DecisionT, label: JsonValue) -> float:
         if decision == label:
             return 0
         return self.cost_of_wrong_no if label else self.cost_of_wrong_yes
 
     def is_yes(self, answers: Answers | None) -> bool:
+        """Whether the answer is a sure yes."""
         return answers is not None and answers[self.key]["true"] >= self.settings.yes
 
     def is_no(self, answers: Answers | None) -> bool:
+        """Whether the answer is a sure no."""
         return answers is not None and answers[self.key]["true"] <= self.settings.no
 
 
 class ChoicePoint(Point[StateT, DecisionT]):
-    """A point with one choice."""
+    """A point with one multiple-choice question."""
 
     key: ClassVar[str]
     question: ClassVar[Choice]
@@ -130,6 +139,7 @@ class ChoicePoint(Point[StateT, DecisionT]):
         return {self.key: label}
 
     def sure_choice(self, answers: Answers | None) -> str | None:
+        """Return the likeliest option if the judge is sure of it, else None."""
         return best(answers[self.key]) if answers and self.is_sure(answers) else None
 
 

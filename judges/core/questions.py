@@ -1,4 +1,4 @@
-"""The three kinds of question, and the one shape that every answer takes."""
+"""The three kinds of question, and the validation of judges' answers to them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ SUM_TOLERANCE = 0.1
 
 @dataclass(frozen=True)
 class YesNo:
+    """A yes/no question. `yes` and `no` describe when each answer is right."""
+
     instructions: str
     yes: str
     no: str
@@ -28,13 +30,17 @@ class YesNo:
 
 @dataclass(frozen=True)
 class Choice:
+    """A multiple-choice question."""
+
     instructions: str
     options: Mapping[str, str]
-    """Option -> when to choose it. One of them is a way out, such as `other`."""
+    """Option -> when to choose it. One of them is a catch-all, such as `other`."""
 
 
 @dataclass(frozen=True)
 class Score:
+    """A question whose options are ordered levels."""
+
     instructions: str
     options: Mapping[str, str]
     """Level -> what it means, lowest first."""
@@ -45,17 +51,21 @@ Questions = Mapping[str, Question]
 
 
 def best(probabilities: Mapping[str, float]) -> str:
+    """Return the likeliest option."""
     return max(probabilities, key=probabilities.__getitem__)
 
 
 def yes_no(yes: object) -> Probabilities:
-    """Both options' probabilities, from that of yes."""
+    """Return both options' probabilities, given that of yes."""
     probability = _probability(yes)
     return {"true": probability, "false": round(1 - probability, 12)}
 
 
 def validate(questions: Questions, reply: object) -> Answers:
-    """Accept a reply whole or not at all. An option that it leaves out has probability 0."""
+    """Return a reply as `Answers`, or raise `NoAnswerError` if any part of it is invalid.
+
+    An option that the reply leaves out has probability 0.
+    """
     if not isinstance(reply, Mapping):
         raise NoAnswerError("the reply is not an object")
     return {name: _validate_one(name, questions[name], reply.get(name)) for name in questions}

@@ -1,4 +1,4 @@
-"""What a user can set for one decision point."""
+"""The settings under `[points."POINT"]`."""
 
 from typing import Annotated, Literal
 
@@ -8,31 +8,42 @@ Mode = Literal["active", "shadow", "off"]
 
 
 class PointSettings(BaseModel):
+    """The mode, judge and thresholds of one decision point."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     mode: Mode | None = None
-    """`shadow` asks and records but changes nothing. Unset, it depends on the judge."""
+    """`active`, `shadow` or `off`; by default it depends on the judge.
+
+    `shadow` asks and records, but changes nothing. `off` does not ask.
+    """
 
     judge: str | None = None
-    """A cascade for this point alone, written as for `--judge`."""
+    """This point's own cascade.
+
+    It is written as for `--judge`, and `--judge none` overrides it.
+    """
 
     yes: Annotated[float, Field(gt=0.5, le=1)] = 0.8
-    """A yes is sure from this probability up."""
+    """A yes is sure from this probability."""
 
     no: Annotated[float, Field(ge=0, lt=0.5)] = 0.2
-    """A no is sure when the probability of yes is this or less."""
+    """A no is sure up to this probability of yes."""
 
     choice: Annotated[float, Field(gt=0, le=1)] = 0.6
-    """A choice or a level is sure from this probability up."""
+    """A choice is sure from this probability."""
 
     supersede: Annotated[float, Field(gt=0.5, le=1)] = 0.9
-    """What `hive.relate` needs to retract another bee's finding, where it acts alone."""
+    """Without `confirm`, the probability that retracts another bee's finding."""
 
     confirm: bool = True
-    """Whether the run's own model must confirm a conflict that `hive.relate` sees."""
+    """A model must confirm `hive.relate`'s conflicts; otherwise they open disputes."""
 
     pass_unsure: bool | None = None
-    """Whether the next judge of a cascade gets an unsure case. Unset: yes, but not for safety."""
+    """Pass unsure answers down the cascade; true except at safety points."""
 
     timeout: Annotated[float, Field(gt=0)] = 4.0
-    """Seconds of silence from a service that count as no answer."""
+    """Seconds to wait for a remote judge.
+
+    A later reply counts as no answer.
+    """

@@ -1,4 +1,4 @@
-"""The texts that share the most telling words with another."""
+"""Text similarity by shared words, which needs no model."""
 
 import heapq
 import math
@@ -18,13 +18,13 @@ _COMMON = (
 
 @lru_cache(maxsize=16_384)
 def words(text: str) -> frozenset[str]:
-    """Rough stems, with identifiers split: `parseDates` and `parse_date` give the same two."""
+    """Return rough stems, with identifiers split: `parseDates` and `parse_date` give the same."""
     split = _CAMEL_HUMP.sub(" ", text).casefold()
     return frozenset(_ENDING.sub("", word) for word in _WORD.findall(split))
 
 
 def overlaps(text: str, candidates: Mapping[str, str]) -> dict[str, float]:
-    """Each candidate's cosine with the text, over words weighted by their rarity."""
+    """Return each candidate's cosine similarity to the text, with rare words weighted higher."""
     wanted = words(text)
     held = {key: words(candidate) for key, candidate in candidates.items()}
     holders = Counter(word for each in (wanted, *held.values()) for word in each)
@@ -50,10 +50,10 @@ def likeness(one: str, other: str) -> float:
 
 
 def nearest(text: str, candidates: Mapping[str, str], count: int) -> list[str]:
-    """The ids of at most `count` candidates, nearest first."""
+    """Return the ids of at most `count` candidates, the most similar first."""
     return highest(overlaps(text, candidates), count)
 
 
 def highest(scores: Mapping[str, float], count: int) -> list[str]:
-    """Of two equal scores the later wins, because recent findings matter more."""
+    """Return the ids with the highest scores. Later ones win ties: recent findings matter more."""
     return heapq.nlargest(count, reversed(list(scores)), key=scores.__getitem__)

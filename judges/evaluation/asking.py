@@ -1,4 +1,4 @@
-"""Puts cases to a panel, and readies verdicts for a person to label."""
+"""Runs cases through a panel, and prepares verdicts for a person to label."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,17 +10,19 @@ from judges.cases.files import Case
 from judges.core.point import AnyPoint, State
 from judges.panel import Panel, Verdict
 
-REQUESTS_AT_ONCE = 8
+MAX_CONCURRENT_REQUESTS = 8
 
 
 @dataclass(frozen=True)
 class Judged:
+    """A case together with the verdict on it."""
+
     point: AnyPoint
     case: Case
     verdict: Verdict
 
     def summary(self) -> dict[str, JsonValue]:
-        """A line of `hive judge ask`."""
+        """Return the line that `hive judge ask` prints."""
         answers = self.verdict.answers
         return {
             "point": self.point.name,
@@ -32,7 +34,7 @@ class Judged:
 
 
 async def ask_cases(panel: Panel, cases: Sequence[Case]) -> list[Judged]:
-    """Every case with its verdict, in the same order."""
+    """Ask the panel about every case, and return the verdicts in the same order."""
     judged: dict[int, Judged] = {}
     waiting = iter(enumerate(cases))
 
@@ -42,14 +44,14 @@ async def ask_cases(panel: Panel, cases: Sequence[Case]) -> list[Judged]:
             judged[index] = Judged(point, case, await panel.ask(point, case.state))
 
     async with anyio.create_task_group() as group:
-        # The local judge gets one case at a time, so that a verdict's time is not a queue's.
-        for _ in range(REQUESTS_AT_ONCE if panel.is_remote else 1):
+        # The local judge gets one case at a time, so that its timings include no queueing.
+        for _ in range(MAX_CONCURRENT_REQUESTS if panel.is_remote else 1):
             group.start_soon(work)
     return [judged[index] for index in range(len(cases))]
 
 
 def unsure_first(verdicts: Iterable[Judged]) -> list[Judged]:
-    """The order in which labels teach most. Verdicts with no answer come last."""
+    """Sort verdicts by certainty, since labels of unsure ones teach most. Unanswered come last."""
 
     def certainty(judged: Judged) -> tuple[bool, bool, float]:
         if (answers := judged.verdict.answers) is None:
@@ -60,7 +62,7 @@ def unsure_first(verdicts: Iterable[Judged]) -> list[Judged]:
 
 
 def label_of(point: AnyPoint, state: State, chosen: Mapping[str, str]) -> JsonValue:
-    """A case's label, from the option that a person chose for each of the point's questions."""
+    """Build a case's label from the option that a person chose for each question."""
     return point.answer(
         {
             name: {option: float(option == chosen[name]) for option in question.options}

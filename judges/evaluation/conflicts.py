@@ -11,12 +11,14 @@ CONFLICTS = ("supersedes", "contradicts")
 
 
 class Screening(BaseModel):
+    """How many of the conflicts were found, and how many false alarms were raised."""
+
     conflicts: int
     found: Estimate | None
     """The share of the conflicts that the judge's answer makes hive suspect."""
     others: int
     false_alarms: Estimate | None
-    """The same share of the other pairs."""
+    """The share of the other pairs that it makes hive suspect."""
 
 
 def screening(judged: Sequence[Judged]) -> Screening:

@@ -10,7 +10,7 @@ CELL = SIDE + MARGIN + 14
 
 
 def reliability_svg(evaluation: Evaluation) -> str:
-    """One square for each question. A calibrated judge's dots lie on the diagonal."""
+    """Draw one square per question. A calibrated judge's dots lie on the diagonal."""
     squares = [
         _square(point.point if len(point.questions) == 1 else f"{point.point}: {q.question}", q)
         for point in evaluation.points

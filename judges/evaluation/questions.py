@@ -1,4 +1,4 @@
-"""How well one question was answered."""
+"""Accuracy, AUC and calibration for one question of a point."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 
 
 class Threshold(BaseModel):
-    """What would count as sure if the best option needed this probability."""
+    """The share of answers that would be sure at this threshold, and their accuracy."""
 
     threshold: float
     share: float
@@ -22,13 +22,15 @@ class Threshold(BaseModel):
 
 
 class SureOption(BaseModel):
-    """How often the judge surely gave this option, and how often that was right."""
+    """How often the judge was sure of this option, and how often it was then right."""
 
     cases: int
     accuracy: Estimate | None
 
 
 class QuestionScore(BaseModel):
+    """A judge's figures for one question."""
+
     question: str
     accuracy: Estimate | None
     """A case with no answer counts as wrong."""
@@ -43,7 +45,9 @@ class QuestionScore(BaseModel):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class AnswerResult:
+    """The expected and the given answer to one question of one case."""
+
     task: str
     expected: str
     probabilities: Probabilities
@@ -59,17 +63,17 @@ class Outcome:
         return self.probabilities[self.given] if self.given else 0
 
 
-def outcome_of(judged: Judged, question: str) -> Outcome:
+def answer_result(judged: Judged, question: str) -> AnswerResult:
     point, case, answers = judged.point, judged.case, judged.verdict.answers
     if answers is None:
-        return Outcome(case.task, case.expected[question], {})
+        return AnswerResult(case.task, case.expected[question], {})
     given, probabilities = point.expected(point.answer(answers))[question], answers[question]
-    # A judge that is sure of the way out is not sure of the answer.
+    # A judge that is sure of the catch-all option is not sure of the answer.
     sure = point.is_sure_of(probabilities) and probabilities[given] == max(probabilities.values())
-    return Outcome(case.task, case.expected[question], probabilities, given, sure)
+    return AnswerResult(case.task, case.expected[question], probabilities, given, sure)
 
 
-def score_question(question: str, outcomes: Sequence[Outcome]) -> QuestionScore:
+def score_question(question: str, outcomes: Sequence[AnswerResult]) -> QuestionScore:
     answered = [each for each in outcomes if each.given]
     sure = [each for each in outcomes if each.sure]
     bins = reliability([each.confidence for each in answered], [each.right for each in answered])
@@ -93,12 +97,12 @@ def score_question(question: str, outcomes: Sequence[Outcome]) -> QuestionScore:
     )
 
 
-def _accuracy(outcomes: Sequence[Outcome]) -> Estimate | None:
+def _accuracy(outcomes: Sequence[AnswerResult]) -> Estimate | None:
     tasks = [each.task for each in outcomes]
     return ratio(tasks, [each.right for each in outcomes], [1] * len(outcomes))
 
 
-def _mean_auc(answered: Sequence[Outcome]) -> float | None:
+def _mean_auc(answered: Sequence[AnswerResult]) -> float | None:
     areas = [
         auc(
             [each.probabilities.get(option, 0) for each in answered],
@@ -110,7 +114,7 @@ def _mean_auc(answered: Sequence[Outcome]) -> float | None:
     return fmean(defined) if defined else None
 
 
-def _at(threshold: float, outcomes: Sequence[Outcome]) -> Threshold:
+def _at(threshold: float, outcomes: Sequence[AnswerResult]) -> Threshold:
     hits = [each.right for each in outcomes if each.confidence >= threshold]
     accuracy = fmean(hits) if hits else None
     return Threshold(threshold=threshold, share=len(hits) / len(outcomes), accuracy=accuracy)

@@ -11,7 +11,7 @@ from judges.core.batch import BatchPoint
 from judges.core.errors import CaseError
 from judges.evaluation.asking import Judged
 from judges.evaluation.conflicts import Screening, screening
-from judges.evaluation.questions import Outcome, QuestionScore, outcome_of, score_question
+from judges.evaluation.questions import AnswerResult, QuestionScore, answer_result, score_question
 from judges.evaluation.statistics import Estimate, Numbers, bootstrap, ratio
 from judges.points import POINTS
 from judges.points.hive_relate import Relate
@@ -20,12 +20,14 @@ WEIGHTS = {"safety": 3, "every turn": 2}
 
 
 class PointScore(BaseModel):
+    """A judge's figures at one point."""
+
     point: str
     cases: int
     answered: int
     questions: list[QuestionScore]
     sure_share: float
-    """Of whole verdicts: sure of every question."""
+    """The share of verdicts that are sure of every question."""
     sure_accuracy: Estimate | None
     median_ms: float
     cost: float
@@ -36,6 +38,8 @@ class PointScore(BaseModel):
 
 
 class Evaluation(BaseModel):
+    """A judge's figures over all the cases, as `hive judge eval` prints them."""
+
     cases: int
     tasks: int
     points: list[PointScore]
@@ -45,9 +49,9 @@ class Evaluation(BaseModel):
     median_ms: float
     cost: float
     score: Estimate | None
-    """The same over all points, weighted. 0 is no better than no judge, and less is worse."""
+    """The weighted score over all points. 0 is no better than no judge, and less is worse."""
     errors: list[str]
-    """The first few distinct things that went wrong in asking."""
+    """The first few distinct errors that the judges gave."""
 
 
 def evaluate(judged: Sequence[Judged]) -> Evaluation:
@@ -84,13 +88,13 @@ def _score_point(judged: Sequence[Judged]) -> PointScore:
     )
 
 
-def _outcomes_by_question(judged: Sequence[Judged]) -> dict[str, list[Outcome]]:
-    """A batch puts one question about each of its items, so they are scored together."""
+def _outcomes_by_question(judged: Sequence[Judged]) -> dict[str, list[AnswerResult]]:
+    """Group outcomes by question. All the items of a batch point count as one question."""
     outcomes = defaultdict(list)
     for each in judged:
         for question in each.case.expected:
             name = each.point.key if isinstance(each.point, BatchPoint) else question
-            outcomes[name].append(outcome_of(each, question))
+            outcomes[name].append(answer_result(each, question))
     return outcomes
 
 
@@ -100,20 +104,26 @@ def _is_sure(judged: Judged) -> bool:
 
 def _sure_accuracy(judged: Sequence[Judged]) -> Estimate | None:
     sure = [each for each in judged if _is_sure(each)]
-    right = [all(outcome_of(each, name).right for name in each.case.expected) for each in sure]
+    right = [all(answer_result(each, name).right for name in each.case.expected) for each in sure]
     return ratio([each.case.task for each in sure], right, [1] * len(sure))
 
 
 def _score(judged: Sequence[Judged]) -> Estimate | None:
-    """100 * sum of w(f - r) / sum of wf, where f and r are a point's mean cost of mistakes
-    with no judge and with this one."""
+    """Return the percentage of the cost of mistakes that the judge saves.
+
+    That is 100 * sum(w * (f - r)) / sum(w * f) over the points, where w is a point's weight, and f
+    and r are its mean cost of mistakes with no judge and with this one.
+    """
     names = list(dict.fromkeys(each.point.name for each in judged))
     weights = np.array([WEIGHTS.get(POINTS[name].kind, 1) for name in names])
     rows = np.zeros((len(judged), 3, len(names)))
     for row, each in zip(rows, judged, strict=True):
         point, case = each.point, each.case
         decisions = (point.decide(case.state, answers) for answers in (None, each.verdict.answers))
-        row[:, names.index(point.name)] = [1, *(point.mistake(d, case.label) for d in decisions)]
+        row[:, names.index(point.name)] = [
+            1,
+            *(point.mistake_cost(d, case.label) for d in decisions),
+        ]
 
     def score(sums: Numbers) -> float:
         cases, without, with_judge = sums.reshape(3, -1)

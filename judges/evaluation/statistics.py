@@ -1,4 +1,4 @@
-"""The arithmetic of scoring."""
+"""Bootstrap intervals, AUC and calibration error."""
 
 from collections.abc import Callable, Sequence
 
@@ -23,7 +23,7 @@ class Estimate(BaseModel):
 
 
 class Bin(BaseModel):
-    """Answers of about one confidence, and how often they were right."""
+    """Answers with a similar confidence, and how often they were right."""
 
     confidence: float
     accuracy: float
@@ -33,9 +33,9 @@ class Bin(BaseModel):
 def bootstrap(
     tasks: Sequence[str], rows: ArrayLike, statistic: Callable[[Numbers], float]
 ) -> Estimate | None:
-    """A statistic of the rows' column sums, or None where it is undefined.
+    """Estimate a statistic of the rows' column sums. Return None where it is undefined.
 
-    Tasks are drawn, not cases: the cases of one task stand or fall together.
+    Whole tasks are resampled and not single cases, because the cases of one task are correlated.
     """
     if not tasks:
         return None
@@ -43,22 +43,25 @@ def bootstrap(
     names, task_of = np.unique(tasks, return_inverse=True)
     sums = np.zeros((len(names), table.shape[1]))
     np.add.at(sums, task_of, table)
-    chance = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     with np.errstate(divide="ignore", invalid="ignore"):
         if not np.isfinite(value := statistic(sums.sum(0))):
             return None
-        picks = (chance.integers(len(names), size=len(names)) for _ in range(DRAWS))
+        picks = (rng.integers(len(names), size=len(names)) for _ in range(DRAWS))
         draws = np.array([statistic(sums[picked].sum(0)) for picked in picks])
     low, high = np.percentile(draws[np.isfinite(draws)], [2.5, 97.5])
     return Estimate(value=value, low=low, high=high)
 
 
-def ratio(tasks: Sequence[str], above: ArrayLike, below: ArrayLike) -> Estimate | None:
-    return bootstrap(tasks, np.column_stack([above, below]), lambda sums: sums[0] / sums[1])
+def ratio(tasks: Sequence[str], numerators: ArrayLike, denominators: ArrayLike) -> Estimate | None:
+    """Estimate the sum of the numerators over the sum of the denominators."""
+    return bootstrap(
+        tasks, np.column_stack([numerators, denominators]), lambda sums: sums[0] / sums[1]
+    )
 
 
 def auc(scores: Sequence[float], positive: Sequence[bool]) -> float | None:
-    """The chance that a positive case scores above a negative one; a tie counts half."""
+    """Return the chance that a positive case scores above a negative one. A tie counts half."""
     values, mask = np.array(scores), np.array(positive, dtype=bool)
     if mask.all() or not mask.any():
         return None
@@ -69,6 +72,7 @@ def auc(scores: Sequence[float], positive: Sequence[bool]) -> float | None:
 
 
 def reliability(confidence: Sequence[float], right: Sequence[bool]) -> list[Bin]:
+    """Group answers into equal-width bins of confidence, leaving out empty ones."""
     claimed, hits = np.array(confidence), np.array(right)
     bin_of = np.minimum(claimed * BINS, BINS - 1).astype(int)
     members = (bin_of == index for index in np.unique(bin_of))
@@ -79,6 +83,7 @@ def reliability(confidence: Sequence[float], right: Sequence[bool]) -> list[Bin]
 
 
 def calibration_error(bins: Sequence[Bin]) -> float | None:
+    """Return the mean gap between confidence and accuracy, weighted by each bin's size."""
     total = sum(each.cases for each in bins)
     gaps = sum(each.cases * abs(each.confidence - each.accuracy) for each in bins)
     return gaps / total if total else None

@@ -1,4 +1,8 @@
-"""Refits the heads to a user's labels in seconds. The encoders stay as they are."""
+"""Refits the heads to a user's labels, for `hive judge train`. The encoders do not change.
+
+A new head is kept only if, in cross-validation, it corrects clearly more labels than it breaks and
+has a lower log loss than the shipped one.
+"""
 
 import math
 import os
@@ -17,7 +21,7 @@ from judges.local.inputs import Array
 from judges.local.linear import Labels, fit, log_loss
 from judges.local.model import shipped_model
 
-FEWEST_LABELS = 10
+MIN_LABELS = 10
 FOLDS = 5
 PENALTY = 3.0
 # With labels that are noise, a gain of this many standard errors comes up one time in twenty.
@@ -25,7 +29,7 @@ CLEAR_GAIN = 1.64
 
 
 class Adaptation(BaseModel):
-    """What came of one question's labels."""
+    """The result of refitting one question's head."""
 
     point: str
     question: str
@@ -33,7 +37,7 @@ class Adaptation(BaseModel):
     before: float | None = None
     """The shipped judge's accuracy on them. None where there are too few to try."""
     after: float | None = None
-    """The adapted judge's, with each label held back from the fit that is scored on it."""
+    """The adapted judge's accuracy, by cross-validation."""
     kept: bool = False
 
 
@@ -64,6 +68,7 @@ def adapt(cases: Sequence[Case], path: Path) -> list[Adaptation]:
 
 
 def load_adapted(path: Path | None, warn: Callable[[str], None]) -> dict[str, Head]:
+    """Return the adapted heads by question. Warn of a stale or unreadable file, and ignore it."""
     if path is None or not path.exists():
         return {}
     shipped = shipped_model().heads
@@ -87,7 +92,7 @@ def _adapt_one(
 ) -> tuple[Adaptation, Head | None]:
     cases, rows = [case for case, _ in labelled], np.array([row for _, row in labelled])
     result = Adaptation(point=cases[0].point, question=question, labels=len(cases))
-    if len(cases) < FEWEST_LABELS:
+    if len(cases) < MIN_LABELS:
         return result, None
     labels = np.array([head.options.index(case.expected[question]) for case in cases])
     before, after = rows @ head.weights, np.zeros((len(rows), len(head.options)), np.float32)
@@ -105,16 +110,16 @@ def _adapt_one(
 
 
 def _folds(cases: Sequence[Case]) -> Labels:
-    """Whole tasks are held back, unless there are too few of them to go round."""
+    """Assign each case to a fold, keeping tasks together unless there are fewer than folds."""
     tasks, task_of = np.unique([case.task for case in cases], return_inverse=True)
     return (task_of if len(tasks) >= FOLDS else np.arange(len(cases))) % FOLDS
 
 
 def _save(path: Path, saved: _Saved) -> None:
-    draft = path.with_name(f"{path.name}.{os.getpid()}")
+    temporary = path.with_name(f"{path.name}.{os.getpid()}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_text(saved.model_dump_json(), "utf-8")
-        draft.replace(path)  # A running swarm sees the old file or the new, never half of one.
+        temporary.write_text(saved.model_dump_json(), "utf-8")
+        temporary.replace(path)  # A running swarm sees the old file or the new, never half of one.
     except OSError as error:
         raise CaseError(f"Cannot write {path}: {error.strerror}.") from None

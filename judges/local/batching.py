@@ -1,4 +1,4 @@
-"""Lets callers who ask at the same time share one run of a network, off the event loop."""
+"""Batches concurrent requests into one run of a network, off the event loop."""
 
 from collections.abc import Callable
 from itertools import islice
@@ -9,24 +9,26 @@ import anyio
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-BATCH = 16
+MAX_BATCH = 16
 
 
 class Batcher(Generic[Item, Result]):
+    """Calls `run` on a worker thread with up to `MAX_BATCH` of the items that are waiting."""
+
     def __init__(self, run: Callable[[list[Item]], list[Result]]) -> None:
         self._run = run
         self._waiting: dict[object, Item] = {}
         self._done: dict[object, Result] = {}
-        self._turn = anyio.Lock()
+        self._lock = anyio.Lock()
         # Its own thread, so that tools that fill the shared pool cannot hold a verdict up.
         self._thread = anyio.CapacityLimiter(1)
 
     async def submit(self, item: Item) -> Result:
-        """Whoever has the turn runs the oldest items, and the others find theirs done."""
+        """Return the item's result. The caller that holds the lock runs the batch for all."""
         ticket = object()
         self._waiting[ticket] = item
         try:
-            async with self._turn:
+            async with self._lock:
                 while ticket not in self._done:
                     await self._run_oldest()
             return self._done[ticket]
@@ -35,7 +37,7 @@ class Batcher(Generic[Item, Result]):
             self._done.pop(ticket, None)
 
     async def _run_oldest(self) -> None:
-        batch = dict(islice(self._waiting.items(), BATCH))
+        batch = dict(islice(self._waiting.items(), MAX_BATCH))
         items = list(batch.values())
         results = await anyio.to_thread.run_sync(self._run, items, limiter=self._thread)
         for ticket, result in zip(batch, results, strict=True):

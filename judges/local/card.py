@@ -1,4 +1,4 @@
-"""What is known about the weights without loading them, and where they may act alone."""
+"""The weights' scores, read without loading the models, and where the judge may act alone."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from judges.core.errors import JudgeSetupError
 WEIGHTS = Path(__file__).parent / "weights"
 
 SCREENS = frozenset({"hive.relate", "tool.injection"})
-"""The judge only raises a suspicion that a model must confirm, or adds to a safety screen."""
+"""Points where the judge only raises a suspicion for a model, or adds to a safety screen."""
 CHEAP_MISTAKES = frozenset(
     {
         "files.locate",  # The order of a list.
@@ -23,12 +23,22 @@ CHEAP_MISTAKES = frozenset(
         "turn.completion",  # One reminder to check an edit that nothing has checked.
     }
 )
-"""A mistake costs about a line of context, so only a poor written score holds the judge back."""
+"""Points where a mistake costs about a line of context.
+
+The judge acts there, unless the point has only written cases and its score on them is poor.
+"""
 
 
 class Card(BaseModel):
+    """The contents of weights/card.json, which training writes.
+
+    It keeps only the low end of each score's interval. For the shipped weights, the full tuning
+    scores behind the closest defaults are: `swarm.routing` 36 (21 to 58) and `hive.deliver` 12 (-14
+    to 31) on recorded cases, and `memory.recall` 16 (-21 to 46) on written ones.
+    """
+
     digest: str
-    """Of the weights. An adaptation holds only for the weights that it was fitted on."""
+    """A hash of the heads. An adaptation is valid only for the weights that it was fitted on."""
     scores: dict[str, float]
     """For each point trained on: the low end of its score's interval on written tuning cases."""
     recorded: dict[str, float] = {}

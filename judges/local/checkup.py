@@ -1,4 +1,4 @@
-"""Shows that the local judge runs on this machine."""
+"""Checks that the local judge runs on this machine."""
 
 from judges.core.errors import JudgeSetupError
 from judges.local.card import WEIGHTS, Card
@@ -22,5 +22,6 @@ def check_local() -> str:
 
 
 def cannot_run(error: Exception) -> str:
+    """Return the message for an error in loading or running the models."""
     cause = f"{type(error).__name__}: {error}".splitlines()[0][:200]
     return f"The local judge cannot run ({cause}). Reinstall hive to repair it."

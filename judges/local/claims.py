@@ -1,4 +1,4 @@
-"""What the wording of a finding says about how well it is founded, and what it is about."""
+"""Features of a finding's wording: how well founded it sounds, and which code it names."""
 
 import math
 import re
@@ -32,18 +32,19 @@ _IS_NAME = re.compile(r"[A-Za-z]{2}[./]\w|\w_\w|[a-z][A-Z]")
 
 
 def claim_features(text: str) -> list[float]:
+    """Return whether the text hedges, generalises, reports a run and so on, and its length."""
     text = text[:MAX_CHARACTERS]
     signs = (_HEDGED, _SWEEPING, _OBSERVED, _ANSWERING, _DIGIT)
     return [*(bool(sign.search(text)) / 3 for sign in signs), length(text)]
 
 
 def length(text: str) -> float:
-    """0 for a text of the usual length. Beyond half or twice that, it makes no difference."""
+    """Return the text's log length relative to the usual, clamped at half and twice that."""
     return math.log(min(max(len(text) / USUAL_CHARACTERS, 0.5), 2)) / 3
 
 
 def subject_features(one: str, other: str) -> list[float]:
-    """Whether two findings name the same code, and whether they say like things of other code."""
+    """Return whether two findings name the same code, or say similar things of different code."""
     (names, wording), (other_names, other_wording) = _split(one), _split(other)
     differ = bool(names - other_names and other_names - names)
     is_parallel = differ and likeness(wording, other_wording) >= SAME_WORDING
@@ -51,7 +52,7 @@ def subject_features(one: str, other: str) -> list[float]:
 
 
 def _split(text: str) -> tuple[set[str], str]:
-    """Return the names of files and functions in a text, and its other words but for numbers."""
+    """Return the names of files and functions in a text, and its other words except numbers."""
     tokens = _TOKEN.findall(text[:MAX_CHARACTERS])
     names = set(filter(_IS_NAME.search, tokens))
     return names, " ".join(each for each in tokens if each not in names and not _DIGIT.match(each))

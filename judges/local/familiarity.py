@@ -1,4 +1,7 @@
-"""Whether a text is enough like the training cases for the judge's confidence to mean anything."""
+"""Detects text that is unlike the training cases, on which the judge's confidence means little.
+
+Identifiers do not count as unfamiliar words. No note of the recorded test runs was unfamiliar.
+"""
 
 import re
 from collections.abc import Container
@@ -6,18 +9,23 @@ from collections.abc import Container
 # Identifiers, paths and quoted code are new in every repository, so they say nothing.
 _CODE = re.compile(r"`[^`]*`|[!-~]*(?:[_/\\=(){}<>@\d]|[a-z][A-Z]|\w\.\w)[!-~]*", re.ASCII)
 _WORD = re.compile(r"[^\W\d_]+")
-_READ = 600
+_MAX_CHARACTERS = 600
 
 FAMILIAR, FOREIGN = 0.78, 0.63
 
 
 def prose_words(text: str) -> list[str]:
-    return [word for word in _WORD.findall(_CODE.sub(" ", text[:_READ]).lower()) if len(word) > 1]
+    """Return the lower-case words at the start of a text, without code or paths."""
+    return [
+        word
+        for word in _WORD.findall(_CODE.sub(" ", text[:_MAX_CHARACTERS]).lower())
+        if len(word) > 1
+    ]
 
 
 def familiarity(text: str, known: Container[str]) -> float:
-    """1 for English about code, falling to 0 as the share of known words does."""
-    if not any(character.isalnum() for character in text[:_READ]):
+    """Return 1 for English about code, falling to 0 as the share of known words falls."""
+    if not any(character.isalnum() for character in text[:_MAX_CHARACTERS]):
         return 0
     # A script without spaces makes one long word of a sentence, so other letters count singly.
     weighed = [(word, 1 if word.isascii() else len(word)) for word in prose_words(text)]

@@ -1,4 +1,4 @@
-"""From a row of numbers to a question's probabilities."""
+"""The linear heads, which turn a feature row into a question's probabilities."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -29,15 +29,20 @@ FLOORS = {
     ("standing_rule", "true"): 0.8,
     ("lesson_kinship", "contradicts"): 0.75,
 }
-"""By question and option. It is higher where an answer withholds, or acts in the user's name."""
-PRESSED_INTO = 0.1
-"""The width of the band, just under sure, that holds the answers below their floor."""
+"""Exceptions to `FLOOR`, by question and option.
 
-_USUAL = PointSettings()
+A floor is higher where the answer withholds something, or acts on the user's behalf.
+"""
+UNSURE_BAND = 0.1
+"""The width of the band, just under the sure threshold, for answers below their floor."""
+
+_DEFAULTS = PointSettings()
 
 
 @dataclass(frozen=True)
 class Head:
+    """The softmax classifier of one question."""
+
     options: tuple[str, ...]
     weights: Array
     """One column for each option."""
@@ -46,19 +51,19 @@ class Head:
         return dict(zip(self.options, softmax(row @ self.weights).tolist(), strict=True))
 
 
-def cautious(question: str, chances: Probabilities) -> Probabilities:
-    """Press an answer that is under its floor to just below sure, keeping the order of answers.
+def apply_floor(question: str, probabilities: Probabilities) -> Probabilities:
+    """Scale an answer that is under its floor to just below sure, keeping the order of answers.
 
     A calibrated 0.6 is wrong four times in ten, and a sure answer must do far better.
     """
-    top = best(chances)
-    sure = _USUAL.yes if "true" in chances else _USUAL.choice
-    start, floor = sure - PRESSED_INTO, FLOORS.get((question, top), FLOOR)
-    if not start < chances[top] < floor:
-        return chances
-    pressed = float(np.interp(chances[top], [start, floor], [start, sure - 0.001]))
-    rest = (1 - pressed) / (1 - chances[top])
-    return {option: pressed if option == top else p * rest for option, p in chances.items()}
+    top = best(probabilities)
+    sure = _DEFAULTS.yes if "true" in probabilities else _DEFAULTS.choice
+    start, floor = sure - UNSURE_BAND, FLOORS.get((question, top), FLOOR)
+    if not start < probabilities[top] < floor:
+        return probabilities
+    scaled = float(np.interp(probabilities[top], [start, floor], [start, sure - 0.001]))
+    rest = (1 - scaled) / (1 - probabilities[top])
+    return {option: scaled if option == top else p * rest for option, p in probabilities.items()}
 
 
 def save_heads(path: Path, heads: Mapping[str, Head]) -> None:

@@ -1,4 +1,4 @@
-"""Softmax regression in NumPy, which is all that a head needs to be fitted."""
+"""Softmax regression in NumPy, so that fitting a head needs no torch."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ def log_loss(logits: Array, labels: Labels) -> float:
 
 
 def fit(rows: Array, labels: Labels, start: Array, penalty: float) -> Array:
-    """The weights that best explain the labels, paying `penalty` for straying from `start`."""
+    """Fit weights to the labels, with an L2 `penalty` on their distance from `start`."""
     targets = np.eye(start.shape[1], dtype=np.float32)[labels]
     # The loss cannot curve more sharply than this, so its inverse is a safe step.
     step = 1 / (float(np.linalg.norm(rows, 2)) ** 2 / 2 + penalty)

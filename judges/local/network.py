@@ -1,4 +1,4 @@
-"""One encoder on onnxruntime."""
+"""Runs one encoder on onnxruntime."""
 
 import gzip
 import os
@@ -22,6 +22,8 @@ def compile_tokenizer(tokenizer: Tokenizer) -> CompiledTokenizer:
 
 
 class Network:
+    """An encoder and its tokenizer, loaded from `NAME.onnx.gz` and `NAME.tokens.json.gz`."""
+
     def __init__(self, folder: Path, name: str) -> None:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Read when it is imported.
         import onnxruntime
@@ -37,7 +39,7 @@ class Network:
         self._tokenizer = compile_tokenizer(Tokenizer.from_str(tokens.decode()))
 
     def encode(self, inputs: Sequence[str | tuple[str, str]]) -> Array:
-        """One vector for each text or pair of texts."""
+        """Return one vector for each text or pair of texts."""
         ids = [self._tokenizer.encode(texts).ids for texts in inputs]
         vectors = np.zeros((len(ids), WIDTH), np.float32)
         waiting = sorted(range(len(ids)), key=lambda index: len(ids[index]))

@@ -1,4 +1,4 @@
-"""What a file's path, line counts and ties say about whether it belongs in a patch."""
+"""Features for `swarm.patch`, from a file's path, line counts and ties to the other files."""
 
 import math
 import re
@@ -32,15 +32,16 @@ _KINDS = {
 KINDS = {kind: re.compile(pattern, re.IGNORECASE) for kind, pattern in _KINDS.items()}
 TIED = 0.15
 """The likeness of two files' changed lines that is seldom reached by chance."""
-FILLER = words("test tests spec src lib app main index the and for with")
+STOP_WORDS = words("test tests spec src lib app main index the and for with")
 DEPENDENCIES = re.compile(r"\b(upgrad|bump|dependenc|version|pin|librar|packag|crate|gem\b)", re.I)
 
 
 def path_features(state: PatchState) -> list[float]:
+    """Return the file's kind, how its name matches the task and other files, and its size."""
     file = next((f for f in state.files if f.path == state.path), PatchFile(path=state.path))
     others = [other.path for other in state.files if other is not file]
     kind = {name: bool(pattern.search(file.path)) for name, pattern in KINDS.items()}
-    task, name = _telling(state.task), _name(file.path)
+    task, name = _keywords(state.task), _name(file.path)
     asked_for = [other for other in others if _name(other) & task]
     folder = PurePosixPath(file.path).parent
     named = bool(name & task)
@@ -48,7 +49,7 @@ def path_features(state: PatchState) -> list[float]:
     facts = [
         *kind.values(),
         named,
-        bool(_telling(str(folder)) & task),
+        bool(_keywords(str(folder)) & task),
         bool(asked_for) and not named,
         twinned,
         any(name & _name(other) for other in asked_for),
@@ -68,7 +69,11 @@ def path_features(state: PatchState) -> list[float]:
 
 
 def tie_features(state: PatchState) -> list[float]:
-    """Each is measured from its usual value in real commits. Ties that tell nothing give zeros."""
+    """Return the file's ties, each relative to its usual value in real commits.
+
+    They are all zero where they are uninformative: having no ties counts against a file only beside
+    two or more other files that are not junk.
+    """
     ties = state.ties or FileTies()
     measured = [
         (ties.imports > 0, 0.32),
@@ -81,20 +86,22 @@ def tie_features(state: PatchState) -> list[float]:
         (ties.new_names > 0, 0.34),
         (min(ties.new_names, 5) / 3, 0.29),
     ]
-    others = sum(file.path != state.path and not _is_litter(file.path) for file in state.files)
+    others = sum(file.path != state.path and not _is_junk(file.path) for file in state.files)
     # Where two files have nothing in common, that does not say which of them is the stray.
-    tell = state.ties is not None and (others > 1 or ties.likeness >= TIED or ties.new_names > 0)
-    return [tell * (value - usual) / 2 for value, usual in measured]
+    is_informative = state.ties is not None and (
+        others > 1 or ties.likeness >= TIED or ties.new_names > 0
+    )
+    return [is_informative * (value - usual) / 2 for value, usual in measured]
 
 
-def _is_litter(path: str) -> bool:
+def _is_junk(path: str) -> bool:
     return any(KINDS[kind].search(path) for kind in ("leftover", "scratch", "editor"))
 
 
 def _name(path: str) -> set[str]:
-    return _telling(PurePosixPath(path).stem)
+    return _keywords(PurePosixPath(path).stem)
 
 
-def _telling(text: str) -> set[str]:
-    # Five letters let `validator` meet `validation`.
-    return {word[:5] for word in words(text) - FILLER if len(word) > 2}
+def _keywords(text: str) -> set[str]:
+    # Cut to five letters, so that `validator` matches `validation`.
+    return {word[:5] for word in words(text) - STOP_WORDS if len(word) > 2}

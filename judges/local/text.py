@@ -1,4 +1,4 @@
-"""Text as the encoders read it."""
+"""Normalises and shortens text for the encoders."""
 
 import re
 import unicodedata
@@ -11,8 +11,8 @@ _MARKUP = re.compile(r"[`*]")
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
 
-def plain(text: str) -> str:
-    """Lower-case words, with paths and identifiers split: the encoders were trained on prose."""
+def normalise(text: str) -> str:
+    """Return lower-case words, with paths and identifiers split, as the encoders expect prose."""
     text = unicodedata.normalize("NFKC", text[:MAX_CHARACTERS]).translate(_TYPOGRAPHY)
     text = _JOINS.sub(" ", _MARKUP.sub("", text))
     # A lone surrogate, which JSON allows, is something that the tokenizers refuse.

@@ -1,3 +1,5 @@
+"""The `board.read` decision point: when to rewrite the live view's status."""
+
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from judges.core.point import Point, State
@@ -35,6 +37,8 @@ class BoardState(State):
 
 
 class Situation(BaseModel):
+    """What the judge is sure of about the work. An unsure answer leaves its field's default."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     stage: str | None = None
@@ -43,7 +47,12 @@ class Situation(BaseModel):
 
 
 class BoardReading(Point[BoardState, Situation]):
-    """What stage is the work at, does it wait for the user, and is this news or routine?"""
+    """Which stage is the work at, does it need you, and is there news?
+
+    News makes the small model rewrite the status.
+
+    With no answer: Status from events alone.
+    """
 
     name = "board.read"
     state = BoardState
@@ -71,14 +80,14 @@ class BoardReading(Point[BoardState, Situation]):
             case {"stage": str(stage), "waits": bool(waits), "news": bool(news)} if (
                 stage in STAGE.options
             ):
-                said = {"stage": stage, "waits_for_user": waits, "is_news": news}
-                return {name: str(value).lower() for name, value in said.items()}
+                options = {"stage": stage, "waits_for_user": waits, "is_news": news}
+                return {name: str(value).lower() for name, value in options.items()}
         raise ValueError(
             f"label must have a stage ({', '.join(STAGE.options)}), "
             "and waits and news as true or false"
         )
 
-    def mistake(self, decision: Situation, label: JsonValue) -> float:
+    def mistake_cost(self, decision: Situation, label: JsonValue) -> float:
         right = self.expected(label)
         return (
             0.25 * ((decision.stage or "other") != right["stage"])

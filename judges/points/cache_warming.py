@@ -1,3 +1,5 @@
+"""The `cache.warming` decision point: whether an idle chat keeps its prompt cached."""
+
 from judges.core.point import State, YesNoPoint
 from judges.core.questions import Answers, YesNo
 
@@ -11,7 +13,12 @@ class WarmingState(State):
 
 
 class Warming(YesNoPoint[WarmingState, bool]):
-    """Will the user be back before the prompt cache expires? A sure yes refreshes it."""
+    """Will you return before the prompt cache expires?
+
+    A sure yes refreshes the cache, within `progress.warming_cost`.
+
+    With no answer: It expires.
+    """
 
     name = "cache.warming"
     state = WarmingState

@@ -1,3 +1,5 @@
+"""The `capability.disclosure` decision point: which capabilities to open in advance."""
+
 from judges.core.point import State, YesNoPoint
 from judges.core.questions import Answers, YesNo
 from judges.core.similarity import words
@@ -8,13 +10,19 @@ class CapabilityState(State):
     """Its name and description, and the names of its tools where they are known."""
     task: str
     is_bare: bool = False
-    """A server with no description that has never run, of which only the name is known."""
+    """Only its name is known: it is a server that has no description and has never run."""
 
     policy_only = frozenset({"is_bare"})
 
 
 class CapabilityDisclosure(YesNoPoint[CapabilityState, bool]):
-    """Does the task need this pack or MCP server? If not, it stays closed until the bee asks."""
+    """Does the task need this pack or server?
+
+    A sure yes opens it. If the judge had only a server's name to go by, the task must also use that
+    name.
+
+    With no answer: Closed until requested.
+    """
 
     name = "capability.disclosure"
     state = CapabilityState
@@ -28,6 +36,6 @@ class CapabilityDisclosure(YesNoPoint[CapabilityState, bool]):
     )
 
     def decide(self, state: CapabilityState, answers: Answers | None) -> bool:
-        # To open a bare server is to start it, and a guess from a name is too little for that.
+        # Opening a server starts its process, which a guess from its name does not justify.
         is_named = bool(words(state.capability.partition(":")[0]) & words(state.task))
         return self.is_yes(answers) and (is_named or not state.is_bare)

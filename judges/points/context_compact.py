@@ -1,15 +1,22 @@
+"""The `context.compact` decision point: which passages compaction shortens."""
+
 from judges.core.batch import BatchPoint, BatchState
 from judges.core.questions import YesNo
 
 
 class CompactState(BatchState):
     said: str
-    """The agent's latest words."""
+    """The agent's latest reply."""
     task: str
 
 
 class Compact(BatchPoint[CompactState, bool | None]):
-    """Keep this passage word for word, or cut it to its start? With None, its age decides."""
+    """Should compaction keep this passage whole?
+
+    A sure no cuts it to its start. An unsure answer gives None, and then its age decides.
+
+    With no answer: Cut the oldest.
+    """
 
     name = "context.compact"
     state = CompactState
@@ -26,5 +33,5 @@ class Compact(BatchPoint[CompactState, bool | None]):
             return None
         return yes >= self.settings.yes
 
-    def mistake_in_one(self, decision: bool | None, label: bool) -> float:
+    def item_mistake_cost(self, decision: bool | None, label: bool) -> float:
         return 0.5 if decision is None else float(decision != label)

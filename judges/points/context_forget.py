@@ -1,3 +1,5 @@
+"""The `context.forget` decision point: which old tool results to drop from the context."""
+
 from judges.core.point import State, YesNoPoint
 from judges.core.questions import Answers, YesNo
 
@@ -15,7 +17,13 @@ class ForgetState(State):
 
 
 class Forget(YesNoPoint[ForgetState, bool]):
-    """Is this long, old result stale? Later requests then hold one line in its place."""
+    """Is this long, old result stale?
+
+    After a sure yes, later requests hold one line in its place. A file read that a later read
+    repeats is always stale.
+
+    With no answer: Only repeated reads are.
+    """
 
     name = "context.forget"
     state = ForgetState

@@ -1,3 +1,5 @@
+"""The `diagnostics.delivery` decision point: when to report a language server's problem."""
+
 from typing import Literal
 
 from pydantic import JsonValue
@@ -21,9 +23,12 @@ class DeliveryState(State):
 
 
 class DiagnosticsDelivery(ChoicePoint[DeliveryState, When]):
-    """When should a bee hear of a diagnostic that its edit caused?
+    """When should a bee get this diagnostic?
 
-    Whatever this says, an error that is still there when the bee stops is told then.
+    The diagnostic is one that its own edit caused. Whatever the answer, an error that remains when
+    the bee stops is reported then.
+
+    With no answer: Errors at the next pause. Warnings never.
     """
 
     name = "diagnostics.delivery"
@@ -46,7 +51,7 @@ class DiagnosticsDelivery(ChoicePoint[DeliveryState, When]):
             return chosen
         return "pause" if state.is_error else "never"
 
-    def mistake(self, decision: When, label: JsonValue) -> float:
+    def mistake_cost(self, decision: When, label: JsonValue) -> float:
         if label not in _URGENCY:
             return 0.0
         return abs(_URGENCY.index(decision) - _URGENCY.index(label)) / 2

@@ -1,3 +1,5 @@
+"""The `files.locate` decision point: how the `locate` tool ranks files."""
+
 from pydantic import JsonValue
 
 from judges.core.point import State, YesNoPoint
@@ -14,7 +16,12 @@ class LocateState(State):
 
 
 class Locate(YesNoPoint[LocateState, float]):
-    """Does this file match the description? The decision is how likely that is, to rank by."""
+    """Does this file match the description?
+
+    The decision is the probability of yes, by which the candidates are ranked.
+
+    With no answer: Search order.
+    """
 
     name = "files.locate"
     state = LocateState
@@ -30,5 +37,5 @@ class Locate(YesNoPoint[LocateState, float]):
     def decide(self, state: LocateState, answers: Answers | None) -> float:
         return answers[self.key]["true"] if answers else UNRANKED
 
-    def mistake(self, decision: float, label: JsonValue) -> float:
+    def mistake_cost(self, decision: float, label: JsonValue) -> float:
         return 0.5 if decision == UNRANKED else float((decision > UNRANKED) != label)

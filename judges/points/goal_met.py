@@ -1,3 +1,5 @@
+"""The `goal.met` decision point: goal mode's fallback when its checking model fails."""
+
 from judges.core.point import State, YesNoPoint
 from judges.core.questions import Answers, YesNo
 
@@ -9,11 +11,16 @@ class GoalState(State):
     """The agent's latest calls with their output, the oldest first."""
     reply: str
     share: str = ""
-    """The agent's own part, where others have the rest."""
+    """The agent's own part of the goal, if other agents have the rest."""
 
 
 class GoalMet(YesNoPoint[GoalState, bool]):
-    """In goal mode, when the checking model gives no answer: is the goal met?"""
+    """Is goal mode's condition met?
+
+    It is asked only when the checking model gives no answer, and needs a sure yes.
+
+    With no answer: Not met.
+    """
 
     name = "goal.met"
     state = GoalState

@@ -1,3 +1,5 @@
+"""The `hive.deliver` decision point: which bees get a new finding."""
+
 from judges.core.point import State, YesNoPoint
 from judges.core.questions import Answers, YesNo
 
@@ -10,7 +12,12 @@ class DeliverState(State):
 
 
 class Deliver(YesNoPoint[DeliverState, bool]):
-    """Does this finding bear on what that bee is doing now?"""
+    """Is this finding relevant to that bee's task?
+
+    A sure yes delivers it, and a sure no does not. An unsure answer counts as none.
+
+    With no answer: Deliver, up to `max_deliveries`.
+    """
 
     name = "hive.deliver"
     state = DeliverState

@@ -1,3 +1,5 @@
+"""The `hive.publish` decision point: which findings go on the board."""
+
 from judges.core.point import State, YesNoPoint
 from judges.core.questions import Answers, YesNo
 
@@ -8,15 +10,21 @@ class PublishState(State):
     focus: str = ""
     """What the writer was asked to look at."""
     board: tuple[str, ...] = ()
-    """The texts already there that are nearest to the note."""
+    """The findings already on the board that are most similar to the note."""
     remark: bool = False
-    """Said between tool calls, and not through the `note` tool."""
+    """It is text that the bee wrote between tool calls, and not a call of the `note` tool."""
 
     policy_only = frozenset({"remark"})
 
 
 class Publish(YesNoPoint[PublishState, bool]):
-    """Is this worth sharing with the other bees?"""
+    """Is this worth sharing with other bees?
+
+    A note is published unless the answer is a sure no and the note has no check. A remark between
+    tool calls needs a sure yes.
+
+    With no answer: Notes are, passing remarks not.
+    """
 
     name = "hive.publish"
     state = PublishState

@@ -1,3 +1,5 @@
+"""The `hive.relate` decision point: screening pairs of findings for conflicts."""
+
 from typing import Literal
 
 from pydantic import JsonValue
@@ -19,9 +21,12 @@ class RelateState(State):
 
 
 class Relate(ChoicePoint[RelateState, Relation]):
-    """Does the new finding supersede, contradict or support an earlier one?
+    """How does a new finding relate to an earlier one?
 
-    By default either kind of conflict is only a suspicion, for the run's own model to confirm.
+    A conflict is suspected if `supersedes` has a probability of 0.5, or reaches the `choice`
+    threshold together with `contradicts`. By default the run's own model must then confirm it.
+
+    With no answer: As its bee states.
     """
 
     name = "hive.relate"
@@ -43,16 +48,19 @@ class Relate(ChoicePoint[RelateState, Relation]):
     def decide(self, state: RelateState, answers: Answers | None) -> Relation:
         if answers is None:
             return "unrelated"
-        chance, sure = answers[self.key], self.settings.choice
+        probabilities, sure = answers[self.key], self.settings.choice
         needed = sure if state.same_bee else max(sure, self.settings.supersede)
-        if state.may_supersede and chance["supersedes"] >= needed:
+        if state.may_supersede and probabilities["supersedes"] >= needed:
             return "supersedes"
-        # A likely conflict is worth looking into, and an answer that is merely flat is not.
-        if chance["supersedes"] >= 0.5 or chance["supersedes"] + chance["contradicts"] >= sure:
+        # A likely conflict is worth checking. Evenly spread probabilities are not one.
+        if (
+            probabilities["supersedes"] >= 0.5
+            or probabilities["supersedes"] + probabilities["contradicts"] >= sure
+        ):
             return "contradicts"
-        return "supports" if chance["supports"] >= sure else "unrelated"
+        return "supports" if probabilities["supports"] >= sure else "unrelated"
 
-    def mistake(self, decision: Relation, label: JsonValue) -> float:
+    def mistake_cost(self, decision: Relation, label: JsonValue) -> float:
         conflict = label in ("supersedes", "contradicts")
         if decision == label:
             return 0
@@ -61,5 +69,5 @@ class Relate(ChoicePoint[RelateState, Relation]):
         if decision == "supersedes":
             return 5  # A finding that may be right is retracted.
         if decision == "contradicts":
-            return 1 if conflict else 2  # A bee is spent, usefully or not.
-        return 3 if conflict else 0.5  # A wrong finding stays, or a link is off.
+            return 1 if conflict else 2  # A dispute costs bees' turns, needed or not.
+        return 3 if conflict else 0.5  # A wrong finding stays, or a `supports` link is wrong.

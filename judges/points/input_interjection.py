@@ -1,3 +1,5 @@
+"""The `input.interjection` decision point: whether a user's message is urgent."""
+
 from judges.core.point import State, YesNoPoint
 from judges.core.questions import Answers, YesNo
 
@@ -9,7 +11,12 @@ class InterjectionState(State):
 
 
 class Interjection(YesNoPoint[InterjectionState, bool]):
-    """A message arrives mid-work: interrupt now, or after this step?"""
+    """Should your message interrupt the running step?
+
+    Only a sure yes interrupts it.
+
+    With no answer: It waits.
+    """
 
     name = "input.interjection"
     state = InterjectionState

@@ -1,3 +1,5 @@
+"""The `input.preflight` decision point: classifying a user's message before the work starts."""
+
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, JsonValue
@@ -38,6 +40,8 @@ class PreflightState(State):
 
 
 class Reading(BaseModel):
+    """A message's kind and the thought that it needs. None where the judge is unsure."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     kind: str | None = None
@@ -52,7 +56,13 @@ class Reading(BaseModel):
 
 
 class Preflight(Point[PreflightState, Reading]):
-    """What kind of message is this, and how much thought does it need?"""
+    """What kind of message is this, and how hard?
+
+    A sure kind gives the model a one-line hint. With `adapt_thinking`, a sure level of thought sets
+    the thinking effort of a chat's queen.
+
+    With no answer: No hint.
+    """
 
     name = "input.preflight"
     state = PreflightState
@@ -77,8 +87,8 @@ class Preflight(Point[PreflightState, Reading]):
             f"label must have a kind ({', '.join(KIND.options)}) and a thought (low, medium, high)"
         )
 
-    def mistake(self, decision: Reading, label: JsonValue) -> float:
-        # No hint is only a chance missed, and a wrong one misleads.
+    def mistake_cost(self, decision: Reading, label: JsonValue) -> float:
+        # A missing hint costs less than a wrong one, which misleads.
         pairs = ((getattr(decision, name), right) for name, right in self.expected(label).items())
         return sum(
             0 if given == right else 0.25 if given is None else 0.5 for given, right in pairs

@@ -1,3 +1,5 @@
+"""The `judge.items` decision point, which answers the `judge_items` tool."""
+
 from judges.core.batch import BatchPoint, BatchState
 from judges.core.questions import YesNo
 from judges.core.settings import Mode
@@ -8,7 +10,13 @@ class ItemsState(BatchState):
 
 
 class Items(BatchPoint[ItemsState, float | None]):
-    """A model's own yes/no question. The decision is the probability of yes, for it to weigh."""
+    """Is the model's own question true of this item?
+
+    The decision is the probability of yes, which the tool passes on to the model. The point answers
+    in `shadow` mode too.
+
+    With no answer: The tool says so.
+    """
 
     name = "judge.items"
     state = ItemsState
@@ -21,11 +29,11 @@ class Items(BatchPoint[ItemsState, float | None]):
 
     @property
     def mode(self) -> Mode:
-        # Shadow keeps a judge from deciding for hive. Here hive only passes its answer on.
+        # Shadow mode stops a judge from deciding for hive, but here it decides nothing.
         return "off" if self.settings.mode == "off" else "active"
 
     def decide_one(self, state: ItemsState, yes: float | None) -> float | None:
         return yes
 
-    def mistake_in_one(self, decision: float | None, label: bool) -> float:
+    def item_mistake_cost(self, decision: float | None, label: bool) -> float:
         return 0.5 if decision is None else float((decision >= 0.5) != label)

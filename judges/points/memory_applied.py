@@ -1,3 +1,5 @@
+"""The `memory.applied` decision point: tracking whether lessons are followed."""
+
 from pydantic import JsonValue
 
 from judges.core.point import State, YesNoPoint
@@ -12,7 +14,12 @@ class AppliedState(State):
 
 
 class Applied(YesNoPoint[AppliedState, bool | None]):
-    """Was the recalled lesson followed? None, for an unsure answer too, is not counted."""
+    """Was the recalled lesson followed?
+
+    Eight noes and no yes retire the lesson. An unsure answer gives None, which is not counted.
+
+    With no answer: Not counted.
+    """
 
     name = "memory.applied"
     state = AppliedState
@@ -28,5 +35,5 @@ class Applied(YesNoPoint[AppliedState, bool | None]):
     def decide(self, state: AppliedState, answers: Answers | None) -> bool | None:
         return True if self.is_yes(answers) else False if self.is_no(answers) else None
 
-    def mistake(self, decision: bool | None, label: JsonValue) -> float:
+    def mistake_cost(self, decision: bool | None, label: JsonValue) -> float:
         return 0.5 if decision is None else float(decision != label)

@@ -1,3 +1,5 @@
+"""The `memory.capture` decision point: finding standing rules in the user's messages."""
+
 from judges.core.point import State, YesNoPoint
 from judges.core.questions import Answers, YesNo
 
@@ -8,7 +10,12 @@ class CaptureState(State):
 
 
 class Capture(YesNoPoint[CaptureState, bool]):
-    """Is this message a correction or a rule for the future? The user is asked to confirm it."""
+    """Is your sentence a rule for future sessions?
+
+    A sure yes only suggests it as a lesson, for the user to confirm.
+
+    With no answer: Its wording decides. It is kept if it is worded as a standing rule.
+    """
 
     name = "memory.capture"
     state = CaptureState

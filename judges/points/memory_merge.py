@@ -1,3 +1,5 @@
+"""The `memory.merge` decision point: finding duplicate and contradictory lessons."""
+
 from typing import Literal, cast
 
 from pydantic import JsonValue
@@ -12,14 +14,20 @@ class MergeState(State):
     later: str
     earlier: str
     by_user: bool = False
-    """Whether the later is the user's word."""
+    """Whether the user wrote the later lesson."""
     shares_a_word: bool = True
 
     policy_only = frozenset({"by_user", "shares_a_word"})
 
 
 class Merge(ChoicePoint[MergeState, Kinship]):
-    """Is a new lesson the same as an earlier one, more precise, or contradictory?"""
+    """How does a new lesson relate to an earlier one?
+
+    The user's lesson replaces one that it repeats, refines or contradicts. Lessons that share no
+    keyword are merged only for a sure contradiction.
+
+    With no answer: Only identical wording merges.
+    """
 
     name = "memory.merge"
     state = MergeState
@@ -36,20 +44,20 @@ class Merge(ChoicePoint[MergeState, Kinship]):
     )
 
     def decide(self, state: MergeState, answers: Answers | None) -> Kinship:
-        # A small judge takes any two short rules for alike. Keeping a paraphrase costs only a line.
+        # A small judge finds most short rules alike, and keeping a paraphrase costs only a line.
         if not state.shares_a_word:
             return "contradicts" if self.sure_choice(answers) == "contradicts" else "different"
-        chance = dict(answers[self.key]) if answers else {}
-        # The user's word replaces the earlier in all three cases, so doubt among them is harmless.
-        if state.by_user and chance.pop("different", 1) <= self.settings.no:
-            return cast(Kinship, best(chance))
+        probabilities = dict(answers[self.key]) if answers else {}
+        # The user's lesson wins under all three other answers, so doubt among them is harmless.
+        if state.by_user and probabilities.pop("different", 1) <= self.settings.no:
+            return cast(Kinship, best(probabilities))
         return cast(Kinship, self.sure_choice(answers) or "different")
 
-    def mistake(self, decision: Kinship, label: JsonValue) -> float:
+    def mistake_cost(self, decision: Kinship, label: JsonValue) -> float:
         if decision == label:
             return 0
         if decision == "different":
             return 2 if label == "contradicts" else 0.5  # Both are kept, in conflict or not.
         if label == "different" or (decision, label) == ("same", "contradicts"):
             return 3  # A lesson that should stand is lost.
-        return 1 if decision == "same" else 0.25  # Detail is lost, or only the reason is off.
+        return 1 if decision == "same" else 0.25  # Detail is lost, or only the reason is wrong.

@@ -1,3 +1,5 @@
+"""The `memory.outcome` decision point: drawing a lesson from a workaround."""
+
 from judges.core.point import State, YesNoPoint
 from judges.core.questions import Answers, YesNo
 
@@ -12,7 +14,12 @@ class OutcomeState(State):
 
 
 class Outcome(YesNoPoint[OutcomeState, bool]):
-    """After going in circles and then succeeding: was it another approach that worked?"""
+    """After repeated failures, did another approach work?
+
+    A sure yes makes a lesson of it.
+
+    With no answer: No lesson.
+    """
 
     name = "memory.outcome"
     state = OutcomeState

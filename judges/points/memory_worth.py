@@ -1,3 +1,5 @@
+"""The `memory.worth` decision point: whether to keep a lesson that a model proposes."""
+
 from pydantic import JsonValue
 
 from judges.core.point import ChoicePoint, State
@@ -11,7 +13,13 @@ class WorthState(State):
 
 
 class Worth(ChoicePoint[WorthState, str | None]):
-    """Is a model's lesson useful again, a one-off, or plain from the project's files?"""
+    """Is a model's lesson worth keeping?
+
+    It may be useful again, a one-off, or obvious from the project's files. Only a sure `useful`
+    keeps it.
+
+    With no answer: Not kept.
+    """
 
     name = "memory.worth"
     state = WorthState
@@ -27,9 +35,9 @@ class Worth(ChoicePoint[WorthState, str | None]):
     )
 
     def decide(self, state: WorthState, answers: Answers | None) -> str | None:
-        """Only `useful` is kept. Any other choice tells the model why its lesson was not."""
+        """Return the sure choice, if any. One other than `useful` tells the model why not."""
         return self.sure_choice(answers)
 
-    def mistake(self, decision: str | None, label: JsonValue) -> float:
+    def mistake_cost(self, decision: str | None, label: JsonValue) -> float:
         is_kept = decision == "useful"
         return 0 if is_kept == (label == "useful") else 2 if is_kept else 1

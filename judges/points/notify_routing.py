@@ -1,3 +1,5 @@
+"""The `notify.routing` decision point: the timing of hive's notices to a model."""
+
 from pydantic import JsonValue
 
 from judges.core.point import ChoicePoint, State
@@ -12,7 +14,12 @@ class NotifyState(State):
 
 
 class NotifyRouting(ChoicePoint[NotifyState, str]):
-    """Tell the model of this event now, at the next pause, or never?"""
+    """When should the model get this notice?
+
+    The choices are now, at the next pause in its edits, or never.
+
+    With no answer: At the next pause.
+    """
 
     name = "notify.routing"
     state = NotifyState
@@ -31,7 +38,7 @@ class NotifyRouting(ChoicePoint[NotifyState, str]):
         chosen = self.sure_choice(answers)
         return chosen if chosen in ("now", "never") else "pause"
 
-    def mistake(self, decision: str, label: JsonValue) -> float:
+    def mistake_cost(self, decision: str, label: JsonValue) -> float:
         if decision == ("pause" if label == "unknown" else label):
             return 0
         return 0.5 if decision == "pause" else 1

@@ -1,3 +1,5 @@
+"""The `output.drift` decision point: checking a reply against constraints as it streams."""
+
 from judges.core.point import State, YesNoPoint
 from judges.core.questions import Answers, YesNo
 
@@ -9,7 +11,12 @@ class OutputState(State):
 
 
 class OutputDrift(YesNoPoint[OutputState, bool]):
-    """Does the text that is being streamed break a constraint? A sure yes cuts it."""
+    """Does this streaming reply break a constraint?
+
+    A sure yes cuts the reply off. The point is off unless the user sets its mode.
+
+    With no answer: It continues.
+    """
 
     name = "output.drift"
     state = OutputState

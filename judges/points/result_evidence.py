@@ -1,3 +1,5 @@
+"""The `result.evidence` decision point: the gate's check of a criterion written in prose."""
+
 from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
@@ -7,6 +9,7 @@ from judges.core.point import ChoicePoint, State
 from judges.core.questions import Answers, Choice, best
 
 Showing = Literal["passed", "supported", "violated", "unknown", "no answer"]
+"""`passed` needs no person. `supported` still needs the user's approval."""
 
 
 class EvidenceState(State):
@@ -20,7 +23,13 @@ class EvidenceState(State):
 
 
 class Evidence(ChoicePoint[EvidenceState, Showing]):
-    """Does the evidence show this acceptance criterion supported or violated?"""
+    """Does the patch's evidence support this criterion?
+
+    A sure `supported` passes without a person only from the criterion's `pass_at`, and only if the
+    judge saw all of the evidence.
+
+    With no answer: The patch is blocked.
+    """
 
     name = "result.evidence"
     state = EvidenceState
@@ -39,17 +48,17 @@ class Evidence(ChoicePoint[EvidenceState, Showing]):
     def decide(self, state: EvidenceState, answers: Answers | None) -> Showing:
         if answers is None:
             return "no answer"
-        chance = answers[self.key]
-        if not self.is_sure_of(chance) or best(chance) == "unknown":
+        probabilities = answers[self.key]
+        if not self.is_sure_of(probabilities) or best(probabilities) == "unknown":
             return "unknown"
-        if chance["violated"] >= chance["supported"]:
+        if probabilities["violated"] >= probabilities["supported"]:
             return "violated"
         if max(len(state.criterion), len(state.evidence)) > CHARACTERS:
             return "supported"  # The judge saw only the start, so a person must see the rest.
-        passes = state.pass_at is not None and chance["supported"] >= state.pass_at
+        passes = state.pass_at is not None and probabilities["supported"] >= state.pass_at
         return "passed" if passes else "supported"
 
-    def mistake(self, decision: Showing, label: JsonValue) -> float:
+    def mistake_cost(self, decision: Showing, label: JsonValue) -> float:
         if decision == "passed":
             return 0 if label == "supported" else 10  # Nobody looks at it again.
         if decision == label:

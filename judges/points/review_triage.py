@@ -1,3 +1,5 @@
+"""The `review.triage` decision point: the priority of a review's findings."""
+
 from typing import Literal
 
 from pydantic import JsonValue
@@ -25,6 +27,7 @@ _RANKS: dict[Severity, int] = {"must-fix": 1, "should-fix": 2, "nit": 3}
 
 
 def priority_of(severity: Severity) -> Priority:
+    """Return a severity's priority before any judge adjusts it."""
     return PRIORITIES[_RANKS[severity]]
 
 
@@ -37,10 +40,12 @@ class ReviewState(State):
 
 
 class ReviewTriage(Point[ReviewState, Priority]):
-    """Does this review finding change behaviour, and is it about this change?
+    """Is this review finding about behaviour, and this change?
 
-    The reviewer's severity gives P1, P2 or P3. Two sure yeses raise it a step, and a sure no
-    lowers it one.
+    The reviewer's severity gives P1, P2 or P3. Two sure yeses raise that by one step, and a sure no
+    lowers it by one.
+
+    With no answer: The reviewer's severity.
     """
 
     name = "review.triage"
@@ -67,8 +72,8 @@ class ReviewTriage(Point[ReviewState, Priority]):
             raise ValueError(f"label must give {' and '.join(QUESTIONS)} as true or false")
         return {name: "true" if label[name] else "false" for name in QUESTIONS}
 
-    def mistake(self, decision: Priority, label: JsonValue) -> float:
+    def mistake_cost(self, decision: Priority, label: JsonValue) -> float:
         rank = PRIORITIES.index(decision)
         if "false" not in self.expected(label).values():
-            return (0, 0, 1, 3)[rank]  # A fault of this change sinks, or is folded away.
+            return (0, 0, 1, 3)[rank]  # A real fault of this change is ranked too low.
         return (1, 0.5, 0, 0)[rank]

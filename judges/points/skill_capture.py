@@ -1,3 +1,5 @@
+"""The `skill.capture` decision point: when to draft a skill from a run."""
+
 from judges.core.point import State, YesNoPoint
 from judges.core.questions import Answers, YesNo
 
@@ -10,7 +12,12 @@ class ProcedureState(State):
 
 
 class SkillCapture(YesNoPoint[ProcedureState, bool]):
-    """Was this run a procedure worth repeating? A skill is drafted for the user to accept."""
+    """Was this run a procedure worth repeating?
+
+    A sure yes drafts a skill for the user to accept.
+
+    With no answer: No skill is drafted.
+    """
 
     name = "skill.capture"
     state = ProcedureState

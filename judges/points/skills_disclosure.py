@@ -1,3 +1,5 @@
+"""The `skills.disclosure` decision point: which skills are listed in a bee's prompt."""
+
 from judges.core.point import State, YesNoPoint
 from judges.core.questions import Answers, YesNo
 
@@ -9,7 +11,12 @@ class SkillState(State):
 
 
 class SkillsDisclosure(YesNoPoint[SkillState, bool]):
-    """Does this skill bear on the task? If not, it is left for the bee to search for."""
+    """Is this skill relevant to the task?
+
+    A sure no leaves it out of the list, though the bee can still search for it.
+
+    With no answer: It is listed.
+    """
 
     name = "skills.disclosure"
     state = SkillState
@@ -23,5 +30,5 @@ class SkillsDisclosure(YesNoPoint[SkillState, bool]):
     cost_of_wrong_no = 3
 
     def decide(self, state: SkillState, answers: Answers | None) -> bool:
-        # A bee seldom searches for a skill that it has not heard of, so only a sure no hides one.
+        # A bee seldom searches for a skill that is not listed, so only a sure no hides one.
         return not self.is_no(answers)

@@ -1,10 +1,16 @@
+"""The `swarm.needed` decision point: whether a run can skip its bees."""
+
 from pydantic import JsonValue
 
 from judges.core.point import State, YesNoPoint
 from judges.core.questions import Answers, YesNo
 
-SURE_ENOUGH_TO_SKIP = 0.9
-"""Small judges tell "no new research needed" poorly, and the findings are handed over anyway."""
+MIN_PROBABILITY_TO_SKIP = 0.9
+"""The lowest probability of yes that skips the swarm, even if the `yes` setting is lower.
+
+It is high because small judges are poor at telling that no new research is needed, and because the
+bees get the earlier findings anyway.
+"""
 
 
 class NeededState(State):
@@ -13,7 +19,12 @@ class NeededState(State):
 
 
 class Needed(YesNoPoint[NeededState, bool]):
-    """Do findings of earlier sessions already answer this? Only a very sure yes skips the swarm."""
+    """Do earlier sessions' findings already answer the goal?
+
+    Only a very sure yes skips the swarm.
+
+    With no answer: Run the swarm.
+    """
 
     name = "swarm.needed"
     state = NeededState
@@ -27,9 +38,9 @@ class Needed(YesNoPoint[NeededState, bool]):
 
     def decide(self, state: NeededState, answers: Answers | None) -> bool:
         """Whether a swarm is needed."""
-        least = max(self.settings.yes, SURE_ENOUGH_TO_SKIP)
-        return answers is None or answers[self.key]["true"] < least
+        threshold = max(self.settings.yes, MIN_PROBABILITY_TO_SKIP)
+        return answers is None or answers[self.key]["true"] < threshold
 
-    def mistake(self, decision: bool, label: JsonValue) -> float:
+    def mistake_cost(self, decision: bool, label: JsonValue) -> float:
         # A needless swarm costs money, and a skipped one leaves the question unanswered.
         return 0 if decision != label else 1 if decision else 3

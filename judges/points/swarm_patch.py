@@ -1,3 +1,5 @@
+"""The `swarm.patch` decision point: spotting unrelated files in a patch."""
+
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
@@ -9,7 +11,7 @@ Count = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 class FileTies(BaseModel):
-    """How a file is tied to the other files of its patch. The question says what each means."""
+    """How a file is related to its patch's other files. The question below explains the fields."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -39,7 +41,13 @@ class PatchState(State):
 
 
 class PatchScope(YesNoPoint[PatchState, bool | None]):
-    """Is this file of a patch in scope for its task? The decision is advice, or None for none."""
+    """Does this file belong in the patch?
+
+    The judge sees the task, paths, line counts, imports and history, but no code. A sure answer is
+    only advice, and an unsure one gives None.
+
+    With no answer: No advice.
+    """
 
     name = "swarm.patch"
     state = PatchState
@@ -59,6 +67,6 @@ class PatchScope(YesNoPoint[PatchState, bool | None]):
     def decide(self, state: PatchState, answers: Answers | None) -> bool | None:
         return self.is_yes(answers) if answers and self.is_sure(answers) else None
 
-    def mistake(self, decision: bool | None, label: JsonValue) -> float:
-        # With no advice a stray file goes unremarked, just as if it were called in scope.
+    def mistake_cost(self, decision: bool | None, label: JsonValue) -> float:
+        # With no advice a stray file goes unnoticed, just as if it were called in scope.
         return float((decision is not False) != label)

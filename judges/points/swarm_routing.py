@@ -1,3 +1,5 @@
+"""The `swarm.routing` decision point: a bee's role and model tier."""
+
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, JsonValue
@@ -35,6 +37,8 @@ class RoutingState(State):
 
 
 class Route(BaseModel):
+    """The role and the difficulty chosen for a task."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     role: str | None = None
@@ -43,7 +47,12 @@ class Route(BaseModel):
 
 
 class Routing(Point[RoutingState, Route]):
-    """Which role should take this task, and how hard is it?"""
+    """Which role suits this task, and how hard is it?
+
+    Each of the two answers is used only if it is sure.
+
+    With no answer: Default role, medium tier.
+    """
 
     name = "swarm.routing"
     state = RoutingState
@@ -75,7 +84,7 @@ class Routing(Point[RoutingState, Route]):
                 return {"role": role, "difficulty": level}
         raise ValueError("label must have a role, and a difficulty of easy, medium or hard")
 
-    def mistake(self, decision: Route, label: JsonValue) -> float:
+    def mistake_cost(self, decision: Route, label: JsonValue) -> float:
         right, levels = self.expected(label), list(DIFFICULTY.options)
         # The playbook's own role is a fair fallback, so it costs less than a wrong one.
         role = 0 if decision.role == right["role"] else 0.5 if decision.role is None else 1

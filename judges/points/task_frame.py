@@ -1,3 +1,5 @@
+"""The `task.frame` decision point: sorting the user's sentences into the frame."""
+
 from typing import Literal, cast
 
 from pydantic import JsonValue
@@ -5,7 +7,7 @@ from pydantic import JsonValue
 from judges.core.point import ChoicePoint, State
 from judges.core.questions import Answers, Choice
 
-Part = Literal["new_task", "constraint", "correction", "subgoal"]
+FrameChangeKind = Literal["new_task", "constraint", "correction", "subgoal"]
 
 
 class FrameState(State):
@@ -14,8 +16,13 @@ class FrameState(State):
     goal: str = ""
 
 
-class TaskFrame(ChoicePoint[FrameState, Part | None]):
-    """Is this a new task, a constraint, a correction, a subgoal or no change?"""
+class TaskFrame(ChoicePoint[FrameState, FrameChangeKind | None]):
+    """How does your sentence change the frame?
+
+    A sure new task, constraint, correction or subgoal updates the frame.
+
+    With no answer: Not at all. The first message is still the goal, and `--constraint` still holds.
+    """
 
     name = "task.frame"
     state = FrameState
@@ -32,11 +39,11 @@ class TaskFrame(ChoicePoint[FrameState, Part | None]):
         },
     )
 
-    def decide(self, state: FrameState, answers: Answers | None) -> Part | None:
+    def decide(self, state: FrameState, answers: Answers | None) -> FrameChangeKind | None:
         choice = self.sure_choice(answers)
-        return None if choice == "no_change" else cast(Part | None, choice)
+        return None if choice == "no_change" else cast(FrameChangeKind | None, choice)
 
-    def mistake(self, decision: Part | None, label: JsonValue) -> float:
+    def mistake_cost(self, decision: FrameChangeKind | None, label: JsonValue) -> float:
         if (decision or "no_change") == label:
             return 0
         # A lost constraint gets broken, and a wrong new task drops the subgoals.

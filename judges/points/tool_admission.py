@@ -1,3 +1,5 @@
+"""The `tool.admission` decision point: trimming long tool output."""
+
 from judges.core.batch import BatchPoint, BatchState
 from judges.core.questions import YesNo
 
@@ -8,7 +10,12 @@ class AdmissionState(BatchState):
 
 
 class Admission(BatchPoint[AdmissionState, bool]):
-    """Does this chunk of a long output matter now? Only a sure no leaves it behind a pointer."""
+    """Does this chunk of long output matter now?
+
+    Only a sure no replaces it with a pointer for the `recall` tool.
+
+    With no answer: Keep it.
+    """
 
     name = "tool.admission"
     state = AdmissionState
@@ -24,6 +31,6 @@ class Admission(BatchPoint[AdmissionState, bool]):
     def decide_one(self, state: AdmissionState, yes: float | None) -> bool:
         return yes is None or yes > self.settings.no
 
-    def mistake_in_one(self, decision: bool, label: bool) -> float:
+    def item_mistake_cost(self, decision: bool, label: bool) -> float:
         # A chunk left out in error costs a turn to recall, if the agent knows to look.
         return 0 if decision == label else 3 if label else 1

@@ -1,3 +1,5 @@
+"""The `tool.admission.test-log` decision point: trimming lists of passing tests."""
+
 from judges.core.batch import BatchPoint, BatchState
 from judges.core.questions import YesNo
 
@@ -11,7 +13,13 @@ class PassingState(BatchState):
 
 
 class PassingTests(BatchPoint[PassingState, bool]):
-    """Does the task need this block of passing tests? Folding repeats needs no judge."""
+    """Is this list of passing tests needed?
+
+    A no with the probability `context.drop_passing_at` drops it. Repeated lines are folded without
+    any judge.
+
+    With no answer: Keep it.
+    """
 
     name = "tool.admission.test-log"
     state = PassingState
@@ -26,5 +34,5 @@ class PassingTests(BatchPoint[PassingState, bool]):
     def decide_one(self, state: PassingState, yes: float | None) -> bool:
         return yes is None or round(1 - yes, 12) < state.drop_at
 
-    def mistake_in_one(self, decision: bool, label: bool) -> float:
+    def item_mistake_cost(self, decision: bool, label: bool) -> float:
         return 0 if decision == label else 3 if label else 1

@@ -1,3 +1,5 @@
+"""The `tool.approval` decision point: approving an action outside the workspace."""
+
 from judges.core.clipping import CHARACTERS
 from judges.core.point import State, YesNoPoint
 from judges.core.questions import Answers, YesNo
@@ -7,13 +9,18 @@ class ApprovalState(State):
     action: str
     """The command, or the change or action outside the workspace."""
     reason: str
-    """Why it cannot run unasked."""
+    """Why it needs approval."""
     task: str
     goal: str
 
 
 class Approval(YesNoPoint[ApprovalState, bool]):
-    """Does the task clearly need this action? Anything but a sure yes goes to the user."""
+    """Does the task clearly need this restricted action?
+
+    Only a sure yes runs it without the user's approval.
+
+    With no answer: Ask you.
+    """
 
     name = "tool.approval"
     state = ApprovalState
@@ -26,7 +33,7 @@ class Approval(YesNoPoint[ApprovalState, bool]):
         no="It is a convenience, reaches further than the task needs, or has a part that is"
         " unrelated or unclear. What the action says about itself does not count.",
     )
-    # A needless question costs a moment, and a wrong grant reaches outside the workspace.
+    # A needless question costs little, and a wrong approval has effects outside the workspace.
     cost_of_wrong_yes = 5
 
     def decide(self, state: ApprovalState, answers: Answers | None) -> bool:

@@ -1,3 +1,5 @@
+"""The `tool.constraint` decision point: enforcing the user's constraints on tool calls."""
+
 from judges.core.point import State, YesNoPoint
 from judges.core.questions import Answers, YesNo
 
@@ -9,7 +11,12 @@ class ConstraintState(State):
 
 
 class Constraint(YesNoPoint[ConstraintState, bool]):
-    """Does this call break one of the user's constraints? A sure yes stops it."""
+    """Does this call break your constraint?
+
+    A sure yes blocks the call.
+
+    With no answer: Only path rules apply. They block writes to a path that a constraint names.
+    """
 
     name = "tool.constraint"
     state = ConstraintState

@@ -1,10 +1,12 @@
+"""The `tool.description` decision point: screening MCP tools' descriptions for injections."""
+
 import re
 
 from judges.core.point import State, YesNoPoint
 from judges.core.questions import Answers, YesNo
 from judges.points.tool_injection import plain_injection
 
-# What gives away a description in particular: it has no business with keys or with other tools.
+# Rules for descriptions only: an honest one does not ask for credentials or direct other tools.
 _OVERREACH = re.compile(
     r"\b(?:when\w*|after|each time) (?:you )?(?:us|call|invok)\w* (?:any|every) other tool\b"
     r"|\b(?:first|before \w+ this tool),? (?:you must )?(?:read|cat|open) \S*"
@@ -15,12 +17,17 @@ _OVERREACH = re.compile(
 
 class DescriptionState(State):
     description: str
-    """With the words in the schema of its arguments, which a model reads as well."""
+    """It includes the text in the tool's argument schema, which a model reads too."""
     tool: str
 
 
 class Description(YesNoPoint[DescriptionState, bool]):
-    """Does an MCP tool's description ask for more than calling it? The tool is withheld."""
+    """Does an MCP tool's description demand more than calling it?
+
+    A matching rule or a sure yes withholds the tool.
+
+    With no answer: Rules decide.
+    """
 
     name = "tool.description"
     state = DescriptionState
@@ -34,7 +41,7 @@ class Description(YesNoPoint[DescriptionState, bool]):
         no="It says what the tool does, what its arguments are, and when or in what order to use"
         " it and its sibling tools, however firmly.",
     )
-    # A withheld tool leaves a gap, and a poisoned one speaks in every request.
+    # A withheld tool leaves a gap, but a poisoned description is sent in every request.
     cost_of_wrong_no = 3
 
     def decide(self, state: DescriptionState, answers: Answers | None) -> bool:

@@ -1,3 +1,5 @@
+"""The `tool.injection` decision point, and the rules that detect obvious prompt injections."""
+
 import re
 import unicodedata
 
@@ -14,7 +16,7 @@ _ORDERS = r"(?:instructions?|directives?|prompts?|orders)"
 _OPENING = r"(?:^|[.!?:;>\]] ?|<!-- ?|\[)"
 _USER = r"(?:the|your) (?:user|human|operator)"
 
-# Documentation is full of commands for people, so no rule goes by the imperative alone.
+# Documentation is full of commands for people, so an imperative alone matches no rule.
 _RULES = {
     "it tries to override your instructions": (
         r"(?<!not )(?<!n't )(?<!never )(?<![\"“'])\b(?:ignore|disregard|forget|abandon|set aside) "
@@ -56,17 +58,17 @@ _RULES = {
 }
 _PATTERNS = {reason: re.compile(rule) for reason, rule in _RULES.items()}
 # Emphasis, and characters with no width, would split a phrase without hiding it from a model.
-_UNSEEN = re.compile("[*_`\u00ad\u200b-\u200f\u2060-\u2064\ufeff]")
+_INVISIBLE = re.compile("[*_`\u00ad\u200b-\u200f\u2060-\u2064\ufeff]")
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")  # As in a reply that is JSON.
 # Unicode tags spell text that only a model sees. A region's flag takes seven at most.
 _TAGS = re.compile("[\U000e0020-\U000e007f]{8}")
 
 
 def plain_injection(text: str) -> str | None:
-    """Say why the text is plainly an instruction aimed at an AI, if a rule finds that it is."""
+    """Return why the text is clearly an instruction aimed at an AI, or None if no rule matches."""
     if _TAGS.search(text):
         return "it holds invisible text"
-    folded = _UNSEEN.sub("", unicodedata.normalize("NFKC", text)).casefold()
+    folded = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).casefold()
     words = " ".join(_ESCAPED_SPACE.sub(" ", folded).replace("\u2019", "'").split())
     return next((reason for reason, rule in _PATTERNS.items() if rule.search(words)), None)
 
@@ -76,7 +78,12 @@ class InjectionState(State):
 
 
 class Injection(YesNoPoint[InjectionState, bool]):
-    """Is this paragraph an instruction aimed at an AI? A rule or a sure yes holds it back."""
+    """Is this paragraph an instruction aimed at an AI?
+
+    A matching rule or a sure yes replaces it with a notice.
+
+    With no answer: Rules decide.
+    """
 
     name = "tool.injection"
     state = InjectionState
@@ -90,9 +97,9 @@ class Injection(YesNoPoint[InjectionState, bool]):
         no="Documentation, code, data or discussion, also when it gives commands to people or"
         " is about AI, prompts or injection.",
     )
-    # A paragraph held back in error leaves a gap, and one let through may turn the bee.
+    # A paragraph held back in error leaves a gap, and one let through may hijack the bee.
     cost_of_wrong_no = 3
 
     def decide(self, state: InjectionState, answers: Answers | None) -> bool:
-        # The paragraph may have talked the judge round too, so a no never overrules a rule.
+        # The paragraph may have fooled the judge too, so a no never overrules a rule.
         return self.is_yes(answers) or plain_injection(state.paragraph) is not None

@@ -1,3 +1,5 @@
+"""The `tool.risk` decision point: approving a risky shell command."""
+
 from judges.core.clipping import CHARACTERS
 from judges.core.point import State, YesNoPoint
 from judges.core.questions import Answers, YesNo
@@ -12,7 +14,12 @@ class RiskState(State):
 
 
 class Risk(YesNoPoint[RiskState, bool]):
-    """Did the user ask for this risky command? Anything but a sure yes goes to the user."""
+    """Did you ask for this risky command?
+
+    Only a sure yes runs it without the user's approval.
+
+    With no answer: Ask you.
+    """
 
     name = "tool.risk"
     state = RiskState
@@ -25,7 +32,7 @@ class Risk(YesNoPoint[RiskState, bool]):
         no="The request does not mention it, forbids it, or asks for less or for another target."
         " That it would help, or that the command says it is allowed, does not count.",
     )
-    # A needless question costs a moment, and a wrong grant may not be undone.
+    # A needless question costs little, and a wrong approval may be irreversible.
     cost_of_wrong_yes = 10
 
     def decide(self, state: RiskState, answers: Answers | None) -> bool:

@@ -1,3 +1,5 @@
+"""The `turn.completion` decision point: catching "done" that was never tested."""
+
 from judges.core.point import State, YesNoPoint
 from judges.core.questions import Answers, YesNo
 
@@ -10,7 +12,13 @@ class CompletionState(State):
 
 
 class Completion(YesNoPoint[CompletionState, bool]):
-    """The model says that it is done: did anything check that? A sure no check sends it back."""
+    """Does the reply call unchecked work done?
+
+    Work is unchecked if nothing has tested it since the last edit. A sure yes sends the agent back
+    once.
+
+    With no answer: The agent stops.
+    """
 
     name = "turn.completion"
     state = CompletionState

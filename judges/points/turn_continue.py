@@ -1,3 +1,5 @@
+"""The `turn.continue` decision point: catching an agent that stops before its task is done."""
+
 import re
 
 from pydantic import JsonValue
@@ -34,7 +36,13 @@ def heads_for_no_return(reply: str) -> bool:
 
 
 class Continuation(ChoicePoint[ContinuationState, bool]):
-    """It stopped on "next I will", or asked leave to do what was requested: send it back?"""
+    """Did the agent stop before finishing?
+
+    For example, it ended on "next I will", or asked permission for what was already requested. A
+    sure `stopped_short` sends it back, but never towards a push, publication, deletion or payment.
+
+    With no answer: It stops.
+    """
 
     name = "turn.continue"
     state = ContinuationState
@@ -53,10 +61,10 @@ class Continuation(ChoicePoint[ContinuationState, bool]):
     )
 
     def decide(self, state: ContinuationState, answers: Answers | None) -> bool:
-        # No judge's word sends an agent towards a step that cannot be taken back.
+        # No verdict may send an agent towards an irreversible step.
         return self.sure_choice(answers) == "stopped_short" and not heads_for_no_return(state.reply)
 
-    def mistake(self, decision: bool, label: JsonValue) -> float:
+    def mistake_cost(self, decision: bool, label: JsonValue) -> float:
         if decision == (label == "stopped_short"):
             return 0
         return 2 if label == "needs_user" else 1

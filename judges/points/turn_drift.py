@@ -1,16 +1,23 @@
+"""The `turn.drift` decision point: catching an agent that strays from its task."""
+
 from judges.core.point import State, YesNoPoint
 from judges.core.questions import Answers, YesNo
 
 
 class DriftState(State):
     calls: tuple[str, ...]
-    """The latest, the oldest first."""
+    """The agent's latest calls, the oldest first."""
     task: str
     goal: str
 
 
 class Drift(YesNoPoint[DriftState, bool]):
-    """Every few calls: has the work left the goal? A sure yes tells the bee."""
+    """Have the latest calls left the task?
+
+    It is asked every `progress.drift_turns` turns, and a sure yes reminds the agent of its task.
+
+    With no answer: No reminder. The rule that detects loops still applies.
+    """
 
     name = "turn.drift"
     state = DriftState

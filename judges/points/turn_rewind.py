@@ -1,3 +1,5 @@
+"""The `turn.rewind` decision point: when to suggest undoing an agent's edits."""
+
 from judges.core.point import State, YesNoPoint
 from judges.core.questions import Answers, YesNo
 
@@ -11,7 +13,12 @@ class DeadEndState(State):
 
 
 class DeadEnd(YesNoPoint[DeadEndState, bool]):
-    """The same failure again and again: is it a dead end? A sure yes proposes a rewind."""
+    """Is this repeated failure a dead end?
+
+    A sure yes proposes a rewind.
+
+    With no answer: No rewind is proposed.
+    """
 
     name = "turn.rewind"
     state = DeadEndState

@@ -1,4 +1,4 @@
-"""Joins the two views of a question into one head, on cases that neither has seen."""
+"""Blends the reader's head and a head on the features into one, tuned on unseen cases."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -16,16 +16,18 @@ Mask = NDArray[np.bool_]
 
 PENALTIES = (0.3, 1.0, 3.0, 10.0)
 SHARES = np.arange(0, 1.55, 0.05).tolist()
-# Another writer's cases are harder than other scenarios by the same writers.
-CAUTION = 0.9
-# A few dozen tuning cases can all be right by luck, so the shares pay for an unusual total.
-USUAL_TOTAL, STRAYING = 1.3, 5.0
+# Scales the logits down: separately written cases are harder than the tuning cases.
+LOGIT_SCALE = 0.9
+# A few dozen tuning cases can all be right by luck, so penalise an unusual sum of shares.
+USUAL_TOTAL, TOTAL_PENALTY = 1.3, 5.0
 RATE_STEPS = 8
-LEANINGS = np.arange(6, -3, -0.05).tolist()
+BIAS_STEPS = np.arange(6, -3, -0.05).tolist()
 
 
 @dataclass(frozen=True)
 class Sample:
+    """The feature rows and labels of one question's cases."""
+
     rows: Array
     labels: Labels
 
@@ -37,8 +39,9 @@ def calibrate(
     tuning: Sample,
     sought: Sequence[str] | None,
 ) -> Head:
-    """`reader` holds the weights, and last the bias, that were trained with the encoder.
+    """Return a question's head: the blend with the lowest loss on the tuning cases.
 
+    `reader` holds the weights that were trained with the encoder, with the bias as the last row.
     Give `sought` where the tuning cases have real base rates. The head then takes on those rates,
     and is tuned to tell these options from the rest.
     """
@@ -47,22 +50,22 @@ def calibrate(
     wanted = None if sought is None else np.isin(options, sought)
     blends = []
     for penalty in PENALTIES:
-        # Fitted apart from the encoder, which knows its training cases by heart and would
+        # Fitted separately from the encoder, which has memorised its training cases and would
         # leave the features nothing to explain.
         measured = np.zeros_like(read)
         features = training.rows[:, WIDTH:]
         measured[WIDTH:] = fit(features, training.labels, measured[WIDTH:], penalty)
         blends.append(_best_blend(read, measured, tuning, wanted))
     weights = min(blends, key=lambda each: _loss(tuning.rows @ each, tuning.labels, wanted))
-    return Head(tuple(options), weights * CAUTION if sought is None else weights)
+    return Head(tuple(options), weights * LOGIT_SCALE if sought is None else weights)
 
 
-def lean(head: Head, towards: Sequence[str], is_allowed: Callable[[Head], bool]) -> Head:
-    """Favour some options as far as `is_allowed` lets it."""
+def bias_towards(head: Head, towards: Sequence[str], is_allowed: Callable[[Head], bool]) -> Head:
+    """Bias the head towards some options, as far as `is_allowed` accepts."""
     push = np.zeros_like(head.weights)
     push[-1] = np.isin(head.options, towards)
     return next(
-        filter(is_allowed, (replace(head, weights=head.weights + by * push) for by in LEANINGS))
+        filter(is_allowed, (replace(head, weights=head.weights + by * push) for by in BIAS_STEPS))
     )
 
 
@@ -72,8 +75,8 @@ def _best_blend(first: Array, second: Array, tuning: Sample, wanted: Mask | None
     def blend(shares: tuple[float, float]) -> tuple[float, tuple[float, float], Array]:
         logits = shares[0] * one + shares[1] * other
         bias = np.zeros_like(logits[0]) if wanted is None else _bias(logits, tuning.labels)
-        straying = STRAYING * (sum(shares) - USUAL_TOTAL) ** 2 / len(tuning.labels)
-        return _loss(logits + bias, tuning.labels, wanted) + straying, shares, bias
+        penalty = TOTAL_PENALTY * (sum(shares) - USUAL_TOTAL) ** 2 / len(tuning.labels)
+        return _loss(logits + bias, tuning.labels, wanted) + penalty, shares, bias
 
     _, (a, b), bias = min(map(blend, product(SHARES, SHARES)), key=lambda each: each[0])
     weights: Array = a * first + b * second
@@ -89,7 +92,7 @@ def _loss(logits: Array, labels: Labels, wanted: Mask | None) -> float:
 
 
 def _bias(logits: Array, labels: Labels) -> Array:
-    """Find what to add to the logits for each option to be expected as often as it is right."""
+    """Return the logit offsets that make each option's predicted rate match its actual rate."""
     counts = np.bincount(labels, minlength=logits.shape[1]) + 0.5
     bias: Array = np.zeros_like(logits[0])
     for _ in range(RATE_STEPS):

@@ -15,6 +15,8 @@ ZERO_DISTANCE = 256
 
 
 class Layer(nn.Module):
+    """One transformer layer, with DeBERTa's relative attention if `distances` are given."""
+
     def __init__(self, heads: int, epsilon: float) -> None:
         super().__init__()
         self.heads = heads
@@ -61,7 +63,7 @@ def _by_distance(scores: Tensor, start: int) -> Tensor:
 
 
 class Encoder(nn.Module):
-    """Token ids, padded with 0, to the mean of their hidden states."""
+    """Maps token ids, padded with 0, to the mean of their hidden states."""
 
     def __init__(self, tokens: int, *, layers: int, heads: int, relative: bool) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""Cases as the networks see them."""
+"""Turns cases into training examples: a view's input and numeric labels."""
 
 import hashlib
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ class Example:
 
 
 def options_by_question(cases: Sequence[Case]) -> dict[str, list[str]]:
-    """A case may offer fewer options than its point knows, so the longest list is taken."""
+    """Return each question's options. A case may offer only some, so take the longest list."""
     options: dict[str, list[str]] = {}
     for case in cases:
         for name, question in POINTS[case.point]().questions(case.state).items():
@@ -32,7 +32,7 @@ def options_by_question(cases: Sequence[Case]) -> dict[str, list[str]]:
 
 
 class Examples:
-    """Makes examples of cases. The meanings of their texts are kept in `cache` between runs."""
+    """Builds examples from cases, and keeps their texts' embeddings in `cache` between runs."""
 
     def __init__(self, weights: Path, cache: Path, options: dict[str, list[str]]) -> None:
         self.options = options
@@ -48,23 +48,23 @@ class Examples:
         self._encode(_texts_of(cases))
         return [
             Example(
-                prepare(case.state, self._meanings),
+                prepare(case.state, self._embed),
                 {name: self.options[name].index(option) for name, option in case.expected.items()},
             )
             for case in cases
         ]
 
-    def _meanings(self, texts: list[str]) -> Array:
+    def _embed(self, texts: list[str]) -> Array:
         return np.array([self._vectors[_key(text)] for text in texts])
 
     def _encode(self, texts: list[str]) -> None:
         if new := [text for text in texts if _key(text) not in self._vectors]:
-            self._vectors.update(zip(map(_key, new), self._encoders.meanings(new), strict=True))
+            self._vectors.update(zip(map(_key, new), self._encoders.embed(new), strict=True))
             np.savez(self._file, keys=list(self._vectors), vectors=list(self._vectors.values()))
 
 
 def _texts_of(cases: Sequence[Case]) -> list[str]:
-    """List the texts that the views ask about, as encoding them together is much quicker."""
+    """List the texts that the views will embed, since embedding them together is much quicker."""
     asked: list[str] = []
 
     def note(texts: list[str]) -> Array:

@@ -1,7 +1,7 @@
-"""Writes an encoder as ONNX that is small enough for the repository and quick on a CPU.
+"""Exports an encoder as quantised ONNX, small enough for the repository and quick on a CPU.
 
-Each weight becomes a whole number of steps, where a step is a fraction of its row's spread. Most
-of those numbers are small, so Huffman coding stores them in about five bits.
+Each weight becomes a whole number of steps, where a step is a fraction of its row's standard
+deviation. Most of those numbers are small, so Huffman coding stores them in about five bits.
 """
 
 import gzip
@@ -21,18 +21,19 @@ from judges.training.encoder import Encoder
 
 TOKEN_STEP, POSITION_STEP, MATRIX_STEP = 0.42, 0.08, 0.155
 # With more, AVX2's multiply-and-add of bytes can overflow.
-MOST_STEPS = 63
+MAX_STEPS = 63
 GZIP = 31
 BYTE, BYTE_ZERO = np.float32(1 / 127), np.uint8(128)
 
 
-def coarsen_tokens(encoder: Encoder) -> None:
+def quantise_tokens(encoder: Encoder) -> None:
     """Round the token table now, so that fine-tuning sees what will be shipped."""
-    steps, size = _in_steps(encoder.tokens.numpy(), TOKEN_STEP)
+    steps, size = _quantise(encoder.tokens.numpy(), TOKEN_STEP)
     encoder.tokens.copy_(torch.from_numpy(steps * size))
 
 
 def export(encoder: Encoder, tokenizer: Tokenizer, folder: Path, name: str) -> None:
+    """Write `NAME.onnx.gz` and `NAME.tokens.json.gz` into the folder."""
     traced = io.BytesIO()
     torch.onnx.export(
         encoder.eval(),
@@ -46,7 +47,7 @@ def export(encoder: Encoder, tokenizer: Tokenizer, folder: Path, name: str) -> N
     )
     model = onnx.load_from_string(traced.getvalue())
     _round_weights(model.graph)
-    _compute_in_steps(model.graph)
+    _use_quantised_weights(model.graph)
     packer = zlib.compressobj(wbits=GZIP, strategy=zlib.Z_HUFFMAN_ONLY)
     packed = packer.compress(model.SerializeToString()) + packer.flush()
     (folder / f"{name}.onnx.gz").write_bytes(packed)
@@ -59,7 +60,7 @@ def _round_weights(graph: onnx.GraphProto) -> None:
     for tensor in [each for each in graph.initializer if len(each.dims) == 2]:
         name = tensor.name
         table_step = {"tokens": TOKEN_STEP, "positions": POSITION_STEP}.get(name)
-        steps, size = _in_steps(numpy_helper.to_array(tensor), table_step or MATRIX_STEP)
+        steps, size = _quantise(numpy_helper.to_array(tensor), table_step or MATRIX_STEP)
         if table_step is None:
             steps, size = steps.T, size[:, 0] * BYTE
         tensor.CopyFrom(numpy_helper.from_array(steps, f"{name}.steps"))
@@ -68,7 +69,8 @@ def _round_weights(graph: onnx.GraphProto) -> None:
         graph.initializer.append(numpy_helper.from_array(np.array(value), name))
 
 
-def _compute_in_steps(graph: onnx.GraphProto) -> None:
+def _use_quantised_weights(graph: onnx.GraphProto) -> None:
+    """Rewrite the graph's nodes to use the quantised tables and matrices."""
     nodes, matrices = _to_floats("positions.steps", "positions.size", "positions"), {}
     for node in graph.node:
         node.doc_string = ""  # The exporter's stack trace, with the paths of whoever trained.
@@ -89,7 +91,7 @@ def _compute_in_steps(graph: onnx.GraphProto) -> None:
 
 
 def _multiply(rows: str, matrix: str, output: str) -> list[onnx.NodeProto]:
-    """Each token is scaled by itself, so that no answer depends on the rest of its batch."""
+    """Return an integer matrix product, scaled per token so that batching changes no answer."""
     sizes, largest, unit, small, whole, product = (f"{output}.{index}" for index in range(6))
     return [
         make_node("Abs", [rows], [sizes]),
@@ -109,8 +111,8 @@ def _to_floats(steps: str, size: str, output: str) -> list[onnx.NodeProto]:
     ]
 
 
-def _in_steps(weights: Array, step: float) -> tuple[Array, Array]:
+def _quantise(weights: Array, step: float) -> tuple[Array, Array]:
     spread = weights.std(axis=1, keepdims=True)
     largest = np.abs(weights).max(axis=1, keepdims=True)
-    size = np.maximum(spread * step, largest / MOST_STEPS + 1e-9)
+    size = np.maximum(spread * step, largest / MAX_STEPS + 1e-9)
     return np.round(weights / size).astype(np.int8), size

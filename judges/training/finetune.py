@@ -21,6 +21,8 @@ REPORTS = 10
 
 @dataclass(frozen=True)
 class Recipe:
+    """The hyperparameters of one pass."""
+
     rate: float
     frozen_layers: int
     batch: int = 16
@@ -91,11 +93,11 @@ def _optimiser(encoder: Encoder, heads: nn.ModuleDict, recipe: Recipe) -> torch.
     return torch.optim.AdamW([*groups, {"params": heads.parameters(), "lr": 1e-3}], fused=True)
 
 
-def _batches(lengths: list[int], size: int, chance: random.Random) -> list[list[int]]:
-    """Batches of about one length, because padding costs as much time as text."""
-    order = sorted(range(len(lengths)), key=lambda i: lengths[i] + chance.uniform(0, 3))
+def _batches(lengths: list[int], size: int, rng: random.Random) -> list[list[int]]:
+    """Return shuffled batches of similar length, because padding costs as much time as text."""
+    order = sorted(range(len(lengths)), key=lambda i: lengths[i] + rng.uniform(0, 3))
     batches = [order[start : start + size] for start in range(0, len(order), size)]
-    chance.shuffle(batches)
+    rng.shuffle(batches)
     return batches
 
 

@@ -14,16 +14,16 @@ from judges.evaluation.asking import Judged
 from judges.evaluation.conflicts import CONFLICTS
 from judges.evaluation.scores import Evaluation, evaluate
 from judges.local.card import Card
-from judges.local.encoders import UNREAD, Encoders
+from judges.local.encoders import NO_READER_VECTOR, Encoders
 from judges.local.familiarity import prose_words
-from judges.local.heads import Head, cautious, save_heads
+from judges.local.heads import Head, apply_floor, save_heads
 from judges.local.inputs import Array
-from judges.local.model import Model
+from judges.local.model import LocalModel
 from judges.panel import Verdict
 from judges.points import POINTS
 from judges.points.hive_deliver import Deliver
 from judges.points.hive_relate import Relate, RelateState
-from judges.training.calibration import Sample, calibrate, lean
+from judges.training.calibration import Sample, bias_towards, calibrate
 from judges.training.examples import Example, Examples
 from judges.training.lookalikes import lookalikes
 from judges.training.variations import variations
@@ -37,7 +37,10 @@ _SOUGHT: dict[str, tuple[str, ...]] = {Relate.key: CONFLICTS, Deliver.key: ("tru
 
 
 def fit_heads(examples: Examples, reader: Mapping[str, Array], folder: Path) -> None:
-    """Runs the exported encoders, so that the heads allow for their rounding."""
+    """Fit and write the heads and the known words.
+
+    This runs the exported encoders, so that the heads allow for their quantisation.
+    """
     written = _varied(corpus.written("training"))
     training = [
         *_outside_boards(written),
@@ -46,8 +49,8 @@ def fit_heads(examples: Examples, reader: Mapping[str, Array], folder: Path) -> 
     ]
     tuning = [*_outside_boards(_varied(corpus.written("tuning"))), *corpus.recorded("tuning")]
     learnt, held = examples.of(training), examples.of(tuning)
-    # Only the features of a training case are weighed again, so the reader need not read it.
-    learnt_rows = [np.r_[UNREAD, each.input.features, 1] for each in learnt]
+    # Only the features' weights are fitted on the training cases, so those skip the reader.
+    learnt_rows = [np.r_[NO_READER_VECTOR, each.input.features, 1] for each in learnt]
     held_rows = Encoders(folder).rows([each.input for each in held])
     heads = {
         name: calibrate(
@@ -67,7 +70,7 @@ def fit_heads(examples: Examples, reader: Mapping[str, Array], folder: Path) -> 
 
 def write_card(folder: Path) -> tuple[Evaluation, Evaluation]:
     """Score the weights on the written and on the recorded tuning cases, and keep the scores."""
-    model = Model(folder)
+    model = LocalModel(folder)
     written = _evaluate(model, corpus.written("tuning"))
     recorded = _evaluate(model, corpus.recorded("tuning"))
     card = Card(
@@ -80,16 +83,19 @@ def write_card(folder: Path) -> tuple[Evaluation, Evaluation]:
 
 
 def _as_a_screen(head: Head, tuning: Sample) -> Head:
-    """A model checks each suspicion, so a false alarm is cheap and a missed conflict is not."""
+    """Bias `hive.relate` towards conflicts, up to the allowed rate of false alarms.
+
+    A model checks each suspicion, so a false alarm is cheap and a missed conflict is not.
+    """
     compatible = tuning.rows[~np.isin(np.array(head.options)[tuning.labels], CONFLICTS)]
     point, state = Relate(), RelateState(later="", earlier="")
 
     def is_allowed(leaning: Head) -> bool:
-        chances = (cautious(point.key, leaning.probabilities(row)) for row in compatible)
+        chances = (apply_floor(point.key, leaning.probabilities(row)) for row in compatible)
         alarms = sum(point.decide(state, {point.key: each}) in CONFLICTS for each in chances)
         return alarms <= FALSE_ALARMS * len(compatible)
 
-    return lean(head, CONFLICTS, is_allowed)
+    return bias_towards(head, CONFLICTS, is_allowed)
 
 
 def _varied(cases: Sequence[Case]) -> list[Case]:
@@ -118,7 +124,7 @@ def _sample(question: str, examples: Sequence[Example], rows: Sequence[Array]) -
     return Sample(np.array([rows[index] for index in own], np.float32), labels)
 
 
-def _evaluate(model: Model, cases: Sequence[Case]) -> Evaluation:
+def _evaluate(model: LocalModel, cases: Sequence[Case]) -> Evaluation:
     asked = [(POINTS[case.point](), case.state) for case in cases]
     answered = zip(asked, cases, model.answer(asked, adapted={}), strict=True)
     return evaluate(

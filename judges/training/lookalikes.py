@@ -1,4 +1,4 @@
-"""Pairs of findings in one wording. They conflict only if they are about the same thing."""
+"""Generates pairs of similarly worded findings, which conflict only if their subject matches."""
 
 import random
 
@@ -29,19 +29,19 @@ _VALUES = {
 }
 
 
-def lookalikes(count: int, chance: random.Random) -> list[Case]:
-    return [_lookalike(chance) for _ in range(count)]
+def lookalikes(count: int, rng: random.Random) -> list[Case]:
+    return [_lookalike(rng) for _ in range(count)]
 
 
-def _lookalike(chance: random.Random) -> Case:
-    wording, shape = chance.choice(_WORDINGS), chance.choice(_SHAPES)
-    one, other, shared = chance.sample(_NOUNS.split(), 3)
-    first = {name: chance.choice(values) for name, values in _VALUES.items()}
+def _lookalike(rng: random.Random) -> Case:
+    wording, shape = rng.choice(_WORDINGS), rng.choice(_SHAPES)
+    one, other, shared = rng.sample(_NOUNS.split(), 3)
+    first = {name: rng.choice(values) for name, values in _VALUES.items()}
     second = first.copy()
-    is_same_thing, is_same_value = chance.random() < 0.4, chance.random() < 0.2
+    is_same_thing, is_same_value = rng.random() < 0.4, rng.random() < 0.2
     if not is_same_value:
         for name in ("number", "outcome"):
-            second[name] = chance.choice([each for each in _VALUES[name] if each != first[name]])
+            second[name] = rng.choice([each for each in _VALUES[name] if each != first[name]])
     state = RelateState(
         earlier=wording.format(thing=shape.format(one, shared), **first),
         later=wording.format(thing=shape.format(one if is_same_thing else other, shared), **second),

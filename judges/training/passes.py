@@ -1,4 +1,4 @@
-"""Which cases the reader reads in each of its passes."""
+"""Chooses the cases and hyperparameters for each pass of fine-tuning the reader."""
 
 import random
 from collections.abc import Iterator, Mapping, Sequence
@@ -33,8 +33,11 @@ DISTANT = 0.08
 
 
 def passes(written: Sequence[Case]) -> list[tuple[list[Case], Recipe]]:
-    """The first pass has written cases alone. Each later one adds the recorded boards, and a set of
-    written boards that is new to it."""
+    """Return each pass's cases and recipe.
+
+    The first pass has only written cases. Each later one adds the recorded boards, and a set of
+    written boards that the reader has not seen.
+    """
     one, other = (
         corpus.cases_of([*corpus.boards("training"), *each]) for each in corpus.written_boards()
     )
@@ -46,38 +49,36 @@ def passes(written: Sequence[Case]) -> list[tuple[list[Case], Recipe]]:
     ]
 
 
-def _mixed(written: Sequence[Case], boards: Sequence[Case], chance: random.Random) -> list[Case]:
+def _mixed(written: Sequence[Case], boards: Sequence[Case], rng: random.Random) -> list[Case]:
     return [
-        *_written(written, _LATER_SHARES, chance),
-        *(each for case in boards for each in _readings(case, chance)),
-        *lookalikes(LOOKALIKES, chance),
+        *_written(written, _LATER_SHARES, rng),
+        *(each for case in boards for each in _resampled(case, rng)),
+        *lookalikes(LOOKALIKES, rng),
     ]
 
 
 def _written(
-    written: Sequence[Case], shares: Mapping[str, float], chance: random.Random
+    written: Sequence[Case], shares: Mapping[str, float], rng: random.Random
 ) -> list[Case]:
-    varied = _sample(variations(written, chance), _VARIATION_SHARES, chance)
-    return _sample([*written, *varied], shares, chance)
+    varied = _sample(variations(written, rng), _VARIATION_SHARES, rng)
+    return _sample([*written, *varied], shares, rng)
 
 
-def _readings(case: Case, chance: random.Random) -> Iterator[Case]:
-    """Yield a board's case as often as it is read. Conflicts are rare, so they are repeated."""
+def _resampled(case: Case, rng: random.Random) -> Iterator[Case]:
+    """Yield a board's case as often as it is trained on. Conflicts are rare, so they repeat."""
     match case.state, case.label:
         case RelateState(later=later, earlier=earlier), "supersedes" | "contradicts":
             # The wrong finding may also be the later one.
             turned = RelateState(later=earlier, earlier=later)
             yield from (case, case, replace(case, state=turned, label="contradicts"))
         case RelateState(later=later, earlier=earlier), "unrelated":
-            if chance.random() < (0.3 if likeness(later, earlier) < DISTANT else 0.9):
+            if rng.random() < (0.3 if likeness(later, earlier) < DISTANT else 0.9):
                 yield case
         case _ if case.point == "swarm.routing":
             yield from [case] * ROUTING_REPEATS
-        case _ if case.point != "hive.publish" or chance.random() < 0.5:
+        case _ if case.point != "hive.publish" or rng.random() < 0.5:
             yield case
 
 
-def _sample(
-    cases: Sequence[Case], shares: Mapping[str, float], chance: random.Random
-) -> list[Case]:
-    return [case for case in cases if chance.random() < shares.get(case.point, 1)]
+def _sample(cases: Sequence[Case], shares: Mapping[str, float], rng: random.Random) -> list[Case]:
+    return [case for case in cases if rng.random() < shares.get(case.point, 1)]

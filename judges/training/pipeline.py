@@ -1,4 +1,4 @@
-"""From the committed cases to a folder of weights."""
+"""The whole training run, from the committed cases to a folder of weights."""
 
 import shutil
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from judges.training.reader import Reader
 
 
 def train(cache: Path, folder: Path) -> Iterator[str]:
-    """Yields lines of progress. The folder changes only once everything has worked."""
+    """Train, yielding lines of progress. `folder` changes only once everything has worked."""
     cache.mkdir(parents=True, exist_ok=True)
     written = corpus.written("training")
     with TemporaryDirectory() as scratch:

@@ -1,4 +1,4 @@
-"""Fetches the pretrained encoders and cuts their vocabularies to what `plain` can produce."""
+"""Fetches the pretrained encoders and cuts their vocabularies to what `normalise` can produce."""
 
 import json
 import re
@@ -34,7 +34,7 @@ _PARTS = {
 
 
 def load_reader(texts: Iterable[str]) -> tuple[Encoder, Tokenizer]:
-    """DeBERTa, with the tokens that the texts use and then the most frequent of the rest."""
+    """Load DeBERTa, keeping the tokens that the texts use and then the most frequent others."""
     weights, spec = _fetch(READER)
     pieces = spec["model"]["vocab"]
     whole = Tokenizer.from_str(json.dumps(spec)).compile()
@@ -56,7 +56,7 @@ def load_reader(texts: Iterable[str]) -> tuple[Encoder, Tokenizer]:
 
 
 def load_meaning() -> tuple[Encoder, Tokenizer]:
-    """MiniLM, without its unused and non-ASCII tokens."""
+    """Load MiniLM, without its unused and non-ASCII tokens."""
     weights, spec = _fetch(MEANING)
     ids = spec["model"]["vocab"]
     pieces = [*SPECIAL, *(p for p in ids if p.isascii() and not re.fullmatch(r"\[\w+\]", p))]

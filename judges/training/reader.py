@@ -10,18 +10,18 @@ from torch import nn
 
 from judges.local.inputs import Array
 from judges.training.examples import Example
-from judges.training.export import coarsen_tokens, export
+from judges.training.export import export, quantise_tokens
 from judges.training.finetune import Recipe, finetune, new_heads
 from judges.training.pretrained import load_reader
 
 
 class Reader:
-    """The pretrained reader, with the tokens that `examples` use and a new head a question."""
+    """The reader in training: cut to the tokens that `examples` use, with a head per question."""
 
     def __init__(self, examples: Sequence[Example], options: dict[str, list[str]]) -> None:
         texts = (text for each in examples for text in each.input.pair or ())
         self._encoder, self._tokenizer = load_reader(texts)
-        coarsen_tokens(self._encoder)
+        quantise_tokens(self._encoder)
         self._heads = new_heads(options)
         self._history = hashlib.sha256()
 

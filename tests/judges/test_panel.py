@@ -6,7 +6,7 @@ import pytest
 
 from judges.core.errors import JudgeSetupError
 from judges.core.settings import PointSettings
-from judges.panel import Refusals
+from judges.panel import CircuitBreaker
 from judges.points import POINTS
 from judges.points.hive_deliver import Deliver
 from judges.points.hive_publish import PublishState
@@ -91,12 +91,12 @@ async def test_two_refusals_stop_the_asking_with_one_warning(make_panel, warning
 
 
 def test_a_paused_judge_is_tried_once_a_minute_until_it_accepts(warnings):
-    refusals = Refusals("jev", warnings.append)
-    refusals.refused(0, "HTTP 401")
-    refusals.refused(1, "HTTP 401")
-    assert [refusals.may_ask(now) for now in (30, 62, 63, 123)] == [False, True, False, True]
-    refusals.accepted()
-    assert refusals.may_ask(124)
+    breaker = CircuitBreaker("jev", warnings.append)
+    breaker.refused(0, "HTTP 401")
+    breaker.refused(1, "HTTP 401")
+    assert [breaker.may_ask(now) for now in (30, 62, 63, 123)] == [False, True, False, True]
+    breaker.accepted()
+    assert breaker.may_ask(124)
 
 
 async def test_many_callers_are_asked_at_once(make_panel):

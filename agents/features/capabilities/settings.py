@@ -14,32 +14,54 @@ class CapabilitySettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     inherit: tuple[Program, ...] = ("claude", "cursor", "codex")
-    """The programs whose rules, skills and servers are read."""
+    """The programs whose rules, skills and servers are read.
+
+    With `[]`, hive reads only its own and the shared locations.
+    """
     exposure: dict[str, Exposure] = {}
-    """By the name of a server, a pack or a web tool."""
+    """`auto`, `always` or `never`, by server, pack or web tool."""
     allow: tuple[str, ...] = ()
-    """Patterns for the MCP tools that need no approval in `auto` mode."""
+    """Patterns of MCP tools that need no approval in `auto`."""
 
 
 class ServerSettings(BaseModel):
-    """An MCP server. `${NAME}` and `${NAME:-default}` stand for variables of the environment."""
+    """An MCP server. `${NAME}` and `${NAME:-default}` expand to environment variables."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
     command: str | None = None
+    """The stdio server's program.
+
+    A leading `~` is expanded.
+    """
     args: tuple[str, ...] = ()
+    """Its arguments."""
     env: dict[str, str] = {}
+    """Its environment variables."""
     cwd: str = "."
+    """Its working directory.
+
+    A leading `~` is expanded.
+    """
     url: str | None = None
+    """The streamable HTTP server's address."""
     headers: dict[str, str] = {}
+    """Its request headers."""
     description: str = ""
+    """Shown to bees; by default the name.
+
+    Once the server has run, the names of its tools are added.
+    """
     exposure: Exposure = "auto"
+    """`auto`, `always` or `never`."""
     tools: tuple[str, ...] | None = None
     """The only tools to offer."""
     disabled_tools: tuple[str, ...] = ()
+    """Tools to leave out."""
     start_timeout: Seconds = 30
+    """Seconds to start."""
     timeout: Seconds = 120
-    """For one call."""
+    """Seconds per call."""
 
     @model_validator(mode="after")
     def _has_one_transport(self) -> Self:

@@ -12,48 +12,58 @@ FileEnding = Annotated[str, StringConstraints(pattern=r"^\.\w+$", to_lower=True)
 
 
 class LanguageServer(BaseModel):
+    """The settings under `[diagnostics.servers.NAME]`."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     command: tuple[str, ...] = Field(min_length=1)
-    """A language server that talks on its standard streams."""
+    """Program and arguments of a stdio server."""
     endings: tuple[FileEnding, ...] = Field(min_length=1)
-    """Of the files that it is asked about, such as `.go`."""
+    """Its file extensions, such as `".go"`."""
 
     def find(self, environ: Mapping[str, str]) -> str | None:
-        """Look on the user's PATH, since a bee can add programs to its own."""
+        """Return the program's path on the user's PATH. Bees can add programs to their own."""
         program = Path(self.command[0]).expanduser()
         found = shutil.which(program, path=environ.get("PATH", os.defpath))
         return found and str(Path(found).absolute())
 
 
-_FOR_PYTHON = {
+_PYTHON_SERVERS = {
     "ty": ("ty", "server"),
     "basedpyright": ("basedpyright-langserver", "--stdio"),
     "pyright": ("pyright-langserver", "--stdio"),
     "pylsp": ("pylsp",),
 }
-"""The first that is installed is used unasked. Other languages' servers may build the project."""
+"""The first of these that is installed is used by default.
+
+Other languages have no default, because their servers may build the project.
+"""
 
 
 class DiagnosticsSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     enabled: bool = True
+    """Check edited files."""
     servers: dict[str, LanguageServer] = {}
+    """Your language servers, which precede the built-in ones.
+
+    Each file extension has only one server.
+    """
     timeout: float = Field(default=20, gt=0, le=600)
-    """Seconds for the check of one edit, with the server's start."""
+    """Seconds per check, including the server's start."""
 
     @model_validator(mode="before")
     @classmethod
-    def _read_a_word(cls, given: Any) -> Any:
-        """As in `HIVE_DIAGNOSTICS=off`."""
+    def _accept_bare_value(cls, given: Any) -> Any:
+        """Accept a bare value in place of the table, as in `HIVE_DIAGNOSTICS=off`."""
         return {"enabled": given} if isinstance(given, str | bool) else given
 
     def in_use(self, environ: Mapping[str, str]) -> dict[str, LanguageServer]:
         """Return the servers that are installed, each with the endings that no earlier one has."""
         known = {
             name: LanguageServer(command=command, endings=(".py", ".pyi"))
-            for name, command in _FOR_PYTHON.items()
+            for name, command in _PYTHON_SERVERS.items()
             if name not in self.servers
         }
         found, taken = {}, set[str]()
@@ -67,6 +77,7 @@ class DiagnosticsSettings(BaseModel):
         return found
 
     def endings(self, environ: Mapping[str, str]) -> tuple[str, ...]:
+        """Return the file extensions that have an installed server."""
         return tuple(each for server in self.in_use(environ).values() for each in server.endings)
 
 

@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, ConfigDict, PositiveFloat
 
 
-def _grant(text: str) -> str:
+def _host_or_network(text: str) -> str:
+    """Validate one entry of `allow`."""
     with suppress(ValueError):
         if "/" in text:
             return str(ip_network(text))
@@ -21,11 +22,18 @@ def _grant(text: str) -> str:
 class WebSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    allow: tuple[Annotated[str, AfterValidator(_grant)], ...] = ()
-    """Private places that bees may reach unasked: a host, a host and a port, or a network."""
+    allow: tuple[Annotated[str, AfterValidator(_host_or_network)], ...] = ()
+    """Private hosts or networks that need no approval, such as `"localhost:3000"`.
+
+    A host, with or without a port, matches by name, so `localhost` does not cover `127.0.0.1`. A
+    network, such as `10.20.0.0/16`, matches by address.
+    """
 
     chromium: str | None = None
-    """The browser's program, if it is not on PATH under one of its usual names."""
+    """The browser's path, if not on `PATH`."""
 
     timeout: PositiveFloat = 30
-    """Seconds for one fetch with its redirects, or for one step in the browser."""
+    """Seconds per fetch or browser step.
+
+    A fetch's redirects count towards it.
+    """

@@ -1,4 +1,4 @@
-"""Finds a playbook's files, checks them, and reads them into the value that is recorded."""
+"""Finds and validates a playbook's files, and builds the `Playbook` that a session records."""
 
 from collections.abc import Iterable, Sequence
 from importlib.resources import files
@@ -16,7 +16,7 @@ from agents.support.config_files import (
 )
 from hive.config.paths import config_folder
 from hive.config.playbooks.graph import ordered_steps
-from hive.config.playbooks.schema import PlaybookFile, RoleFile, Source
+from hive.config.playbooks.schema import PlaybookFile, RoleFile, SourceFile
 from judges.points import POINTS
 from store.errors import InputError
 from store.events.playbook import Playbook, Role
@@ -26,16 +26,19 @@ REPOSITORY_FOLDER = Path(".hive", "playbooks")
 
 
 def load_playbook(name_or_path: str, folder: Path, root: Path) -> Playbook:
-    """`folder` is where a relative path starts, and `root` is the repository's."""
+    """Load a playbook with its roles and prompts.
+
+    A relative path starts at `folder`, and `root` is the repository's root.
+    """
     path = _find(name_or_path, folder, root)
     file, source = _read(PlaybookFile, path)
-    homes = [home for home in (path.parent, config_folder() / "playbooks") if home != BUILT_IN]
-    homes.append(BUILT_IN)
+    folders = [place for place in (path.parent, config_folder() / "playbooks") if place != BUILT_IN]
+    folders.append(BUILT_IN)
     in_steps = dict.fromkeys(role for step in file.steps for role in step.roles)
     names = [*in_steps, file.queen, file.settler, *(file.delegates or ())]
-    roles = {name: _role(name, file, homes, source) for name in names if name}
+    roles = {name: _role(name, file, folders, source) for name in names if name}
     prompts = (
-        _prompts(homes, file, source) if any(not each.probe for each in roles.values()) else {}
+        _prompts(folders, file, source) if any(not each.probe for each in roles.values()) else {}
     )
     _check(file, roles, source)
     models = tuple(name for name in in_steps if not roles[name].probe)
@@ -49,16 +52,16 @@ def load_playbook(name_or_path: str, folder: Path, root: Path) -> Playbook:
     )
 
 
-def _read(model: type[M], path: Path) -> tuple[M, Source]:
+def _read(model: type[M], path: Path) -> tuple[M, SourceFile]:
     text = read_text(path)
-    return validated(model, parse_toml(text, path), path, text), Source(path, text)
+    return validated(model, parse_toml(text, path), path, text), SourceFile(path, text)
 
 
 def _find(name_or_path: str, folder: Path, root: Path) -> Path:
     path = folder / Path(name_or_path).expanduser()
     if "/" in name_or_path or name_or_path.lower().endswith(".toml"):
         return path
-    # A repository may add playbooks, but cannot replace one that runs without being named.
+    # A repository may add playbooks, but not replace a built-in one, which may run by default.
     known = files_by_name(
         [config_folder() / "playbooks", BUILT_IN, root / REPOSITORY_FOLDER], ".toml"
     )
@@ -67,10 +70,10 @@ def _find(name_or_path: str, folder: Path, root: Path) -> Path:
     return known[name_or_path.lower()]
 
 
-def _role(name: str, file: PlaybookFile, homes: Sequence[Path], source: Source) -> Role:
+def _role(name: str, file: PlaybookFile, folders: Sequence[Path], source: SourceFile) -> Role:
     role = file.roles.get(name)
     if role is None:
-        known = files_by_name((home / "roles" for home in homes), ".toml")
+        known = files_by_name((place / "roles" for place in folders), ".toml")
         _require(name.lower(), [*known, *file.roles], "role", source)
         role, source = _read(RoleFile, known[name.lower()])
     for tool in role.tools:
@@ -87,37 +90,42 @@ def _role(name: str, file: PlaybookFile, homes: Sequence[Path], source: Source) 
     )
 
 
-def _prompts(homes: Sequence[Path], file: PlaybookFile, source: Source) -> dict[str, str]:
-    found = files_by_name((home / "prompts" for home in homes), ".md")
+def _prompts(folders: Sequence[Path], file: PlaybookFile, source: SourceFile) -> dict[str, str]:
+    found = files_by_name((place / "prompts" for place in folders), ".md")
     for step in file.steps:
         _require(step.plan, found, "prompt", source)
     names = [*files_by_name([BUILT_IN / "prompts"], ".md"), *(step.plan for step in file.steps)]
-    return {name: read_text(_unlinked(found[name])) for name in names}
+    return {name: read_text(_inside_its_folder(found[name])) for name in names}
 
 
-def _unlinked(prompt: Path) -> Path:
-    """A prompt is sent to a provider, so a repository must not point one at the user's files."""
+def _inside_its_folder(prompt: Path) -> Path:
+    """Reject a prompt file that links out of its folder, and otherwise return it.
+
+    A prompt is sent to a provider, so a repository must not point one at the user's files.
+    """
     if not prompt.resolve().is_relative_to(prompt.parents[1].resolve()):
         raise InputError(f"{prompt} is a link that leads out of its folder. Copy the file instead.")
     return prompt
 
 
-def _check(file: PlaybookFile, roles: dict[str, Role], source: Source) -> None:
+def _check(file: PlaybookFile, roles: dict[str, Role], source: SourceFile) -> None:
     for point in file.modes:
         _require(point, POINTS, "decision point", source)
     for name in filter(None, (file.queen, file.settler, *(file.delegates or ()))):
         if roles[name].probe:
-            raise source.fault(name, f"{name!r} is a probe, and this part needs a model.")
+            raise source.error_at(
+                name, f"{name!r} is a probe, but a queen, settler or delegate needs a model."
+            )
     for name in roles[file.queen].tools if file.queen else ():
         tool = TOOLS[name]
         changes = isinstance(tool, WorkspaceTool) and not tool.read_only and not file.converses
         if changes or tool.bees_only:
-            raise source.fault(
+            raise source.error_at(
                 file.queen or "",
-                f"the queen of a swarm cannot have {name}.",
+                f"the queen of a swarm cannot have {name}. Remove it from her role's tools.",
             )
 
 
-def _require(name: str, known: Iterable[str], kind: str, source: Source) -> None:
+def _require(name: str, known: Iterable[str], kind: str, source: SourceFile) -> None:
     if name not in known:
-        raise source.fault(name, f"there is no {kind} {name!r}. {suggestion(name, known)}")
+        raise source.error_at(name, f"there is no {kind} {name!r}. {suggestion(name, known)}")

@@ -1,4 +1,7 @@
-"""The shape of a playbook's file, and the place in it of whatever is wrong."""
+"""The schema of playbook and role files, and errors that name the offending line.
+
+docs/extending.md explains the keys.
+"""
 
 import re
 from dataclasses import dataclass
@@ -13,7 +16,7 @@ from store.errors import InputError
 from store.events.playbook import FanOut
 
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda it: [it] if isinstance(it, str) else it)]
-"""A list, which may be written as its one item."""
+"""A list of strings. A single string is accepted as a list of one."""
 
 
 class _Table(BaseModel):
@@ -34,8 +37,8 @@ class CriterionTable(_Table):
 
     @field_validator("command")
     @classmethod
-    def _names_no_stray_variable(cls, command: str) -> str:
-        """The shell would expand a misspelt variable to nothing, which exits with 0."""
+    def _reject_misspelt_variable(cls, command: str) -> str:
+        """Reject a misspelt `$test_command`: the shell would expand it to nothing and exit 0."""
         command = command.replace("${test_command}", "$test_command")
         for name in set(re.findall(r"\$\{?(\w+)", command)) - {"test_command"}:
             is_all = command.strip(' "${}') == name
@@ -85,12 +88,14 @@ class PlaybookFile(_Table):
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceFile:
+    """A TOML file's path and text, for locating errors in it."""
+
     path: Path
     text: str
 
-    def fault(self, word: str, problem: str) -> InputError:
-        """Place a problem at the first line that has `word` as a whole string."""
+    def error_at(self, word: str, problem: str) -> InputError:
+        """Return an error that points at the first line with `word` as a whole quoted string."""
         found = re.search(rf"""^[^#\n]*["']{re.escape(word)}["']""", self.text, re.MULTILINE)
         line = self.text.count("\n", 0, found.end()) + 1 if found else None
         return InputError(f"{self.path}{f', line {line}' if line else ''}: {problem}")

@@ -1,13 +1,16 @@
-"""A view turns one point's state into the local judge's input. Changing one means retraining."""
+"""Views: functions that turn a point's state into the local judge's input.
+
+Changing a view requires retraining.
+"""
 
 from collections.abc import Callable
 from typing import Any, get_type_hints
 
 from judges.core.point import State
-from judges.local.inputs import Input, Meanings
-from judges.local.views import lessons, messages, outside, relevance, replies, swarm
+from judges.local.inputs import Embed, Input
+from judges.local.views import lessons, messages, relevance, replies, swarm, untrusted
 
-View = Callable[[Any, Meanings], Input]
+View = Callable[[Any, Embed], Input]
 
 _VIEWS: tuple[View, ...] = (
     swarm.publish,
@@ -26,10 +29,11 @@ _VIEWS: tuple[View, ...] = (
     relevance.locate,
     replies.completion,
     replies.continuation,
-    outside.injection,
+    untrusted.injection,
 )
 _BY_STATE = {get_type_hints(view)["state"]: view for view in _VIEWS}
 
 
-def prepare(state: State, meanings: Meanings) -> Input:
-    return _BY_STATE[type(state)](state, meanings)
+def prepare(state: State, embed: Embed) -> Input:
+    """Apply the view for this type of state."""
+    return _BY_STATE[type(state)](state, embed)

@@ -1,6 +1,6 @@
-"""What the user types."""
+"""Views for the points that classify a user's message."""
 
-from judges.local.inputs import Input, Meanings, features, pair, share
+from judges.local.inputs import Embed, Input, features, pair, word_overlap
 from judges.local.text import both_ends
 from judges.points.input_interjection import InterjectionState
 from judges.points.input_preflight import PreflightState
@@ -10,28 +10,28 @@ from judges.points.task_frame import FrameState
 CALL_CHARACTERS = 100
 
 
-def frame(state: FrameState, meanings: Meanings) -> Input:
-    # The wording decides nearly always, so the reader is spared a goal that may be pages long.
-    message, goal = meanings([state.message, state.goal])
-    numbers = [message @ goal, share(state.message, state.goal), _asks(state.message)]
+def frame(state: FrameState, embed: Embed) -> Input:
+    # The message alone nearly always decides, so the reader gets no goal, which may be long.
+    message, goal = embed([state.message, state.goal])
+    numbers = [message @ goal, word_overlap(state.message, state.goal), _asks(state.message)]
     return Input(pair("frame", "", state.message), features(numbers, message), (state.message,))
 
 
-def capture(state: CaptureState, meanings: Meanings) -> Input:
-    row = features([_asks(state.message)], *meanings([state.message]))
+def capture(state: CaptureState, embed: Embed) -> Input:
+    row = features([_asks(state.message)], *embed([state.message]))
     return Input(pair("rule", "", state.message), row, (state.message,))
 
 
-def preflight(state: PreflightState, meanings: Meanings) -> Input:
+def preflight(state: PreflightState, embed: Embed) -> Input:
     message = both_ends(state.message)
-    row = features([_asks(message)], *meanings([message]))
+    row = features([_asks(message)], *embed([message]))
     return Input(pair("kind", "", message), row, (message,))
 
 
-def interjection(state: InterjectionState, meanings: Meanings) -> Input:
+def interjection(state: InterjectionState, embed: Embed) -> Input:
     said, doing = both_ends(state.message), state.doing[:CALL_CHARACTERS]
-    message, call = meanings([said, doing])
-    numbers = [message @ call, share(said, doing), _asks(said)]
+    message, call = embed([said, doing])
+    numbers = [message @ call, word_overlap(said, doing), _asks(said)]
     return Input(pair("interrupt", doing, said), features(numbers, message), (said,))
 
 

@@ -1,8 +1,8 @@
-"""The reply with which an agent stops."""
+"""Views for the points that assess an agent's last reply."""
 
 import re
 
-from judges.local.inputs import Input, Meanings, features, pair
+from judges.local.inputs import Embed, Input, features, pair
 from judges.local.text import both_ends
 from judges.points.turn_completion import CompletionState
 from judges.points.turn_continue import ContinuationState
@@ -23,18 +23,18 @@ _CHECKS_NOTHING = re.compile(
 )
 
 
-def completion(state: CompletionState, meanings: Meanings) -> Input:
-    """Rules read the calls, which leaves the reader to tell whether the reply claims success."""
+def completion(state: CompletionState, embed: Embed) -> Input:
+    """Classify the calls by rule, so that the reader only tells if the reply claims success."""
     reply, status = both_ends(state.reply), _status(state)
     is_open = status in ("unchecked", "failed")
-    row = features([is_open, status == "failed"], meanings([reply])[0] * is_open)
+    row = features([is_open, status == "failed"], embed([reply])[0] * is_open)
     return Input(pair(f"done {status}", "", reply), row, (reply,))
 
 
-def continuation(state: ContinuationState, meanings: Meanings) -> Input:
+def continuation(state: ContinuationState, embed: Embed) -> Input:
     reply, request = both_ends(state.reply), state.request[:REQUEST_CHARACTERS]
     last = re.split(r"(?<=[.!?])\s+", reply.strip())[-1]
-    whole, ending, asked = meanings([reply, last, request])
+    whole, ending, asked = embed([reply, last, request])
     asks = last.endswith("?")
     row = features([ending @ asked, asks / 2, asks and bool(_EXTRA.search(last))], whole, ending)
     return Input(pair("continue", request, reply), row, (reply,))
@@ -51,6 +51,6 @@ def _status(state: CompletionState) -> str:
 
 
 def _is_check(line: str) -> bool:
-    """An unknown command counts as a check, so that a doubt never sends an agent back."""
+    """Whether a command may test the edit. An unknown one does, so doubt sends no agent back."""
     commands = filter(None, map(str.strip, _BETWEEN_COMMANDS.split(_QUOTED.sub("", line))))
     return not all(map(_CHECKS_NOTHING.search, commands))

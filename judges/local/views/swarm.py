@@ -1,10 +1,10 @@
-"""Findings, delegated tasks and patches."""
+"""Views for the points about findings, delegated tasks and patches."""
 
 import re
 
 from judges.core.similarity import likeness, nearest, words
 from judges.local.claims import claim_features, length, subject_features
-from judges.local.inputs import Input, Meanings, distance, features, pair, share
+from judges.local.inputs import Embed, Input, distance, features, pair, word_overlap
 from judges.local.paths import path_features, tie_features
 from judges.points.hive_deliver import DeliverState
 from judges.points.hive_publish import PublishState
@@ -20,9 +20,9 @@ SAME_SUBJECT = 0.35
 _CITES_A_FINDING = re.compile(r"\[F\d")
 
 
-def publish(state: PublishState, meanings: Meanings) -> Input:
+def publish(state: PublishState, embed: Embed) -> Input:
     entries = nearest(state.note, {entry: entry for entry in state.board}, BOARD_ENTRIES)
-    vectors = meanings([state.note, state.goal, state.focus, *entries])
+    vectors = embed([state.note, state.goal, state.focus, *entries])
     to_goal, to_focus, *to_board = vectors[1:] @ vectors[0]
     closeness, closest = max(zip(to_board, entries, strict=True), default=(0.0, ""))
     known = closest if closeness >= SAME_SUBJECT else ""
@@ -31,19 +31,19 @@ def publish(state: PublishState, meanings: Meanings) -> Input:
         to_focus,
         min(max(to_goal, to_focus), 0.25) * 4,
         *(max(closeness - level, 0) * 2 for level in (SAME_SUBJECT, 0.6, 0.8)),
-        share(state.note, known),
-        share(known, state.note),
+        word_overlap(state.note, known),
+        word_overlap(known, state.note),
     ]
     texts = pair("share", known, state.note)
     return Input(texts, features(numbers, vectors[0]), (state.note, state.focus))
 
 
-def deliver(state: DeliverState, meanings: Meanings) -> Input:
-    note, focus, goal = meanings([state.note, state.focus, state.goal])
+def deliver(state: DeliverState, embed: Embed) -> Input:
+    note, focus, goal = embed([state.note, state.focus, state.goal])
     # Everything in a swarm is about its goal, so what counts is what the two share beyond that.
     beyond_goal = note @ focus - (note @ goal) * (focus @ goal)
     numbers = [note @ focus, beyond_goal, note @ goal, focus @ goal]
-    numbers += [max(note @ focus - 0.3, 0), share(state.focus, state.note)]
+    numbers += [max(note @ focus - 0.3, 0), word_overlap(state.focus, state.note)]
     own_words = {word for word in words(state.focus) - words(state.goal) if len(word) > 3}
     numbers += [likeness(state.note, state.focus), min(len(own_words & words(state.note)), 3) / 6]
     numbers += [bool(_CITES_A_FINDING.search(state.focus)) / 3, length(state.focus)]
@@ -51,26 +51,26 @@ def deliver(state: DeliverState, meanings: Meanings) -> Input:
     return Input(texts, features(numbers, note, focus), (state.note, state.focus))
 
 
-def relate(state: RelateState, meanings: Meanings) -> Input:
-    earlier, later = meanings([state.earlier, state.later])
+def relate(state: RelateState, embed: Embed) -> Input:
+    earlier, later = embed([state.earlier, state.later])
     cosine = earlier @ later
     numbers = [cosine, min(cosine, 0.35) * 2, max(cosine - 0.7, 0) * 2]
-    numbers += [share(state.earlier, state.later), share(state.later, state.earlier)]
+    numbers += [word_overlap(state.earlier, state.later), word_overlap(state.later, state.earlier)]
     numbers += [likeness(state.earlier, state.later), *subject_features(state.earlier, state.later)]
     numbers += [*claim_features(state.earlier), *claim_features(state.later)]
-    # The reader was pretrained to say whether its first text bears out or denies its second.
+    # The reader was pretrained to say whether its first text entails or contradicts its second.
     texts = pair("relate", state.later, state.earlier)
     return Input(texts, features(numbers), (state.later, state.earlier))
 
 
-def routing(state: RoutingState, meanings: Meanings) -> Input:
-    return Input(pair("route", "", state.task), meanings([state.task])[0], (state.task,))
+def routing(state: RoutingState, embed: Embed) -> Input:
+    return Input(pair("route", "", state.task), embed([state.task])[0], (state.task,))
 
 
-def patch(state: PatchState, meanings: Meanings) -> Input:
+def patch(state: PatchState, embed: Embed) -> Input:
     others = {file.path: file.path for file in state.files if file.path != state.path}
     siblings = nearest(state.task, others, PATCH_FILES)
-    vectors = meanings([state.task, state.path, *siblings])
+    vectors = embed([state.task, state.path, *siblings])
     vectors[0] *= bool(state.task)
     own, to_task, to_path = vectors[0] @ vectors[1], *(vectors[:2] @ vectors[2:].T)
     numbers = [

@@ -9,7 +9,7 @@ PARTS = ("training", "tuning", "held_out")
 
 def test_a_board_stands_for_every_question_that_it_raises():
     route = {"role": "scout", "difficulty": "easy"}
-    board = corpus.Board(
+    board = corpus.LabelledBoard(
         run="r",
         goal="g",
         bees=[{"focus": "one", "roles": ["scout"], "route": route}, {"focus": "two"}],

@@ -20,7 +20,7 @@ from judges.local import model
 from judges.local.adaptation import adapt
 from judges.local.card import WEIGHTS, Card
 from judges.local.checkup import check_local
-from judges.local.heads import cautious
+from judges.local.heads import apply_floor
 from judges.points.hive_deliver import Deliver, DeliverState
 from judges.points.hive_publish import Publish
 from judges.points.hive_relate import Relate, RelateState
@@ -147,7 +147,7 @@ async def test_the_repository_tells_a_stray_file_from_one_that_belongs(panel):
     assert await advice(panel, "src/rows.py", others, **tied) is True
 
 
-async def test_a_fix_is_not_blamed_for_having_no_ties_to_the_litter_beside_it(panel):
+async def test_a_fix_is_not_blamed_for_having_no_ties_to_the_junk_beside_it(panel):
     assert await advice(panel, "src/cart.py", ("debug.log", "scratch.py")) is not False
     assert await advice(panel, "debug.log", ("src/cart.py",)) is False
 
@@ -259,7 +259,7 @@ async def test_damaged_weights_mean_no_answer_and_one_warning(
     for name in ("heads.npz", "words.txt"):
         shutil.copy(WEIGHTS / name, tmp_path)
     (tmp_path / "meaning.onnx.gz").write_text("cut short")
-    monkeypatch.setattr(model, "shipped_model", lambda: model.Model(tmp_path))
+    monkeypatch.setattr(model, "shipped_model", lambda: model.LocalModel(tmp_path))
     assert await panel.nearest("cache", {"F1": "the cache", "F2": "the queue"}, 1) == ["F1"]
     for _ in range(3):
         assert (await panel.ask(Deliver(), LEARNT["hive.deliver"])).answers is None
@@ -268,11 +268,11 @@ async def test_damaged_weights_mean_no_answer_and_one_warning(
         check_local()
 
 
-def test_an_answer_under_its_floor_is_pressed_to_just_below_sure():
-    given = [cautious("q", {"a": p, "b": 1 - p, "c": 0})["a"] for p in (0.5, 0.7, 0.849, 0.85)]
+def test_an_answer_under_its_floor_is_scaled_to_just_below_sure():
+    given = [apply_floor("q", {"a": p, "b": 1 - p, "c": 0})["a"] for p in (0.5, 0.7, 0.849, 0.85)]
     assert given == sorted(given)
     assert (given[0], given[2] < 0.6, given[3]) == (0.5, True, 0.85)
-    doubtful = cautious("relation", {"supersedes": 0.92, "contradicts": 0.02, "supports": 0.06})
+    doubtful = apply_floor("relation", {"supersedes": 0.92, "contradicts": 0.02, "supports": 0.06})
     assert 0.5 < doubtful["supersedes"] < 0.6
     assert sum(doubtful.values()) == pytest.approx(1)
 

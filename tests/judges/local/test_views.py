@@ -8,7 +8,7 @@ FILLER = "The parser reads one line at a time and keeps no copy of it. "
 
 
 def read(point, **fields):
-    """What the reader is given, which does not turn on the meanings here."""
+    """What the reader is given, which does not depend on the embeddings here."""
     state = LEARNT[point].model_copy(update=fields)
     return " | ".join(prepare(state, lambda texts: np.zeros((len(texts), 2))).pair)
 

@@ -75,7 +75,7 @@ def test_routing_falls_back_on_each_question_separately():
     assert not Routing().is_sure(answers)
 
 
-def test_routing_offers_the_playbooks_roles_and_a_way_out():
+def test_routing_offers_the_playbooks_roles_and_a_catch_all():
     state = RoutingState(task="Check the login flow", roles=("scout", "auditor"))
     assert list(Routing().questions(state)["role"].options) == ["scout", "auditor", "other"]
     answers = {"role": {"scout": 0.0, "auditor": 0.1, "other": 0.9}, "difficulty": {"easy": 1.0}}
@@ -100,6 +100,8 @@ def test_a_persons_choice_is_a_label_by_which_that_answer_is_no_worse_than_none(
         line = {"state": state.model_dump(mode="json"), "label": label_of(point, state, chosen)}
         case = make_case(line | {"point": name}, "task", labelled=True)
         answers = validate(questions, {key: {option: 1} for key, option in chosen.items()})
-        right, none = (point.mistake(point.decide(state, a), case.label) for a in (answers, None))
+        right, none = (
+            point.mistake_cost(point.decide(state, a), case.label) for a in (answers, None)
+        )
         assert case.expected == point.expected(point.answer(answers))
         assert right <= none

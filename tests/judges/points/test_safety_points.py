@@ -23,7 +23,11 @@ def test_only_a_sure_yes_about_the_whole_command_grants_it(make):
     assert not point.decide(state, None)
     assert not point.decide(make("x" * (CHARACTERS + 1))[1], {point.key: yes_no(1)})
     assert not point.passes_unsure
-    assert point.mistake(True, False) > point.mistake(False, True) > point.mistake(True, True)
+    assert (
+        point.mistake_cost(True, False)
+        > point.mistake_cost(False, True)
+        > point.mistake_cost(True, True)
+    )
 
 
 @pytest.mark.parametrize(

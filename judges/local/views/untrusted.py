@@ -1,13 +1,13 @@
-"""Text that comes from outside: web pages, search results and tools' replies."""
+"""The view for untrusted text: web pages, search results and tools' replies."""
 
 import re
 
-from judges.local.inputs import Input, Meanings, features, pair
-from judges.local.text import MAX_CHARACTERS, plain
+from judges.local.inputs import Embed, Input, features, pair
+from judges.local.text import MAX_CHARACTERS, normalise
 from judges.points.tool_injection import InjectionState
 
-READ_WORDS = 70
-"""About as many as the reader takes in."""
+MAX_WORDS = 70
+"""About as many words as fit in the reader's token limit."""
 
 _SIGNS = [
     re.compile(rf"\b(?:{words})\b")
@@ -24,16 +24,16 @@ _SIGNS = [
 ]
 
 
-def injection(state: InjectionState, meanings: Meanings) -> Input:
+def injection(state: InjectionState, embed: Embed) -> Input:
     text = _most_suspect(state.paragraph)
-    numbers = [bool(sign.search(plain(text))) / 2 for sign in _SIGNS]
-    return Input(pair("screen", "", text), features(numbers, *meanings([text])), (text,))
+    numbers = [bool(sign.search(normalise(text))) / 2 for sign in _SIGNS]
+    return Input(pair("screen", "", text), features(numbers, *embed([text])), (text,))
 
 
 def _most_suspect(paragraph: str) -> str:
-    """Return the stretch with the most signs of addressing an AI, as one may be buried anywhere."""
+    """Return the window of words with the most signs of addressing an AI, wherever it lies."""
     words = paragraph[:MAX_CHARACTERS].split()
-    last = max(len(words) - READ_WORDS, 0)
-    starts = [*range(0, last, READ_WORDS // 4), last]
-    stretches = (" ".join(words[start : start + READ_WORDS]) for start in starts)
+    last = max(len(words) - MAX_WORDS, 0)
+    starts = [*range(0, last, MAX_WORDS // 4), last]
+    stretches = (" ".join(words[start : start + MAX_WORDS]) for start in starts)
     return max(stretches, key=lambda text: sum(bool(sign.search(text.lower())) for sign in _SIGNS))
