@@ -15,16 +15,17 @@ class WorkspaceSettings(BaseModel):
     )
 
     copied: tuple[str, ...] = Field(default=(), alias="copy")
-    """Globs of ignored files to copy into each workspace.
+    """Globs of ignored files to copy into each workspace. `**/.env` matches at any depth.
 
-    They start at the checkout's root, and `**/.env` matches at any depth. Values in these files
-    with names such as `DB_PASSWORD` are masked wherever they appear.
+    They start at the checkout's root. Values in these files with names such as `DB_PASSWORD` are
+    masked wherever they appear.
     """
     setup: str | None = None
-    """A command run in each new workspace, for up to an hour.
+    """A command that must succeed in each new workspace, within an hour. What it generates stays
+    out of patches.
 
-    If it fails, the workspace is not used. What it generates or changes stays out of patches,
-    except a tracked file that the bee then changes too.
+    The exception is a tracked file that the bee then changes too. If the command fails, the
+    workspace is not used.
     """
     test_runs: int = Field(default=min(os.cpu_count() or 1, 4), ge=1)
     """Parallel test runs; by default one per core, at most 4.
@@ -40,7 +41,7 @@ class WorkspaceSettings(BaseModel):
     That includes this machine's own servers.
     """
     writable: tuple[str, ...] = ()
-    """Extra folders that sandboxed commands may write to.
+    """Existing folders, outside the checkout, that sandboxed commands may write to.
 
     A folder is skipped if it does not exist, lies in the checkout, or is one that the sandbox
     hides.

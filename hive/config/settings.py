@@ -1,6 +1,6 @@
 """The settings model, and loading it from flags, environment variables and TOML files.
 
-docs/settings.md is generated from the first line of each setting's docstring, here and in the
+docs/settings.md is generated from the first paragraph of each setting's docstring, here and in the
 tables' own modules.
 """
 

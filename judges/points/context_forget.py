@@ -22,7 +22,7 @@ class Forget(YesNoPoint[ForgetState, bool]):
     After a sure yes, later requests hold one line in its place. A file read that a later read
     repeats is always stale.
 
-    With no answer: Only repeated reads are.
+    With no answer: Only repeated reads are forgotten.
     """
 
     name = "context.forget"

@@ -23,7 +23,7 @@ class Publish(YesNoPoint[PublishState, bool]):
     A note is published unless the answer is a sure no and the note has no check. A remark between
     tool calls needs a sure yes.
 
-    With no answer: Notes are, passing remarks not.
+    With no answer: Notes are shared, remarks are not.
     """
 
     name = "hive.publish"

@@ -21,7 +21,7 @@ class TaskFrame(ChoicePoint[FrameState, FrameChangeKind | None]):
 
     A sure new task, constraint, correction or subgoal updates the frame.
 
-    With no answer: Not at all. The first message is still the goal, and `--constraint` still holds.
+    With no answer: No change. The first message is still the goal, and `--constraint` still holds.
     """
 
     name = "task.frame"

@@ -23,10 +23,10 @@ class WebSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     allow: tuple[Annotated[str, AfterValidator(_host_or_network)], ...] = ()
-    """Private hosts or networks that need no approval, such as `"localhost:3000"`.
+    """Private hosts or networks that need no approval, such as `"localhost:3000"` or
+    `"10.20.0.0/16"`. Hosts match by name.
 
-    A host, with or without a port, matches by name, so `localhost` does not cover `127.0.0.1`. A
-    network, such as `10.20.0.0/16`, matches by address.
+    So `localhost` does not cover `127.0.0.1`. A network matches by address.
     """
 
     chromium: str | None = None
