@@ -5,7 +5,7 @@ INSTALL = $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PEERS = .venv-peers
 RUNNERS = $(VENV)/runners
 
-.PHONY: demo test lint soak bench test-live train constraints
+.PHONY: demo test test-quick docs recordings lint soak bench test-live train constraints
 
 demo: $(VENV)/.hive
 	@$(BIN)/hive demo
@@ -14,6 +14,21 @@ demo: $(VENV)/.hive
 test: $(VENV)/.dev
 	$(BIN)/python -m compileall -q agents hive judges migrations store
 	$(BIN)/pytest -q -n auto --dist worksteal
+
+# Leaves out the tests that tests/conftest.py marks as slow.
+test-quick: $(VENV)/.dev
+	$(BIN)/python -m compileall -q agents hive judges migrations store
+	$(BIN)/pytest -q -n auto --dist worksteal -m 'not live and not slow'
+
+docs: $(VENV)/.dev
+	$(BIN)/python -m tests.docs.commands_page
+	$(BIN)/python -m tests.docs.settings_page
+
+# The sessions that the tests leave behind become the new recordings.
+recordings: $(VENV)/.dev
+	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && \
+	$(BIN)/pytest -q -n auto --dist worksteal --basetemp "$$folder" --ignore tests/replay/test_recordings.py && \
+	$(BIN)/python -m tests.replay.recordings "$$folder"
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -23,6 +23,26 @@ SERVICES = (
 )  # fmt: skip
 
 
+SLOW = (
+    "tests/agents/features/supervision/",
+    "tests/agents/features/triage/test_runners.py",
+    "tests/end_to_end/",
+    "tests/hive/inspector/test_page.py",
+    "tests/judges/local/test_local.py",
+    "tests/simulation/",
+    "tests/store/log/test_partial.py",
+    "tests/store/test_release_0_1_0.py",
+)
+"""These run many whole sessions, a browser or the local judge's training."""
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.startswith(SLOW):
+            item.add_marker("slow")
+
+
 # The model SDKs leave a large heap, which the collector would walk again and again.
 gc.set_threshold(50_000)
 

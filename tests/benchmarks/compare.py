@@ -1,6 +1,10 @@
-"""Run hive and its peers side by side, and print the tables of docs/performance.md.
+"""Run hive and its peers side by side, and print the tables of docs/architecture.md.
 
-python -m tests.benchmarks.compare PEERS_PYTHON [--repeats 3]
+    python -m tests.benchmarks.compare PEERS_PYTHON [--repeats 3]
+
+The frameworks take turns, each in a process of its own, and each must reload its whole history at
+the end. Time leaves out imports, the creation of schemas and shutdown. Memory includes them. The
+disk figure leaves out hive's search index, which the peers do not have.
 """
 
 import argparse

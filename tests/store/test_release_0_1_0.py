@@ -235,3 +235,26 @@ def test_a_fork_after_the_last_tool_result_runs_to_its_end(released, serve, kind
     assert released.events(parent) == before
     assert not server.refusals
     assert released.json("verify", fork["session"])["ok"]
+
+
+@pytest.mark.parametrize("kind", SESSIONS)
+def test_replay_finds_the_record_intact_and_explains_any_divergence(released, kind):
+    session = SESSIONS[kind]
+    result = released.json("replay", session, code=None)
+    printed = released("replay", session, code=0 if result["identical"] else 1).out
+
+    turns = released.events(session, "--type", "turn.started")
+    assert (result["intact"], result["recorded_by"]) == (True, "0.1.0")
+    assert result["checked"] == len(released.events(session))
+    assert result["requests"] == sum(bool(each["data"]["model"]) for each in turns)
+    assert "The record is intact" in printed
+    if not result["identical"]:
+        assert "was recorded by hive 0.1.0" in printed
+        assert result["divergence"]["reason"] in printed
+        assert "{" not in printed
+
+
+def test_replay_names_the_tools_that_a_bee_has_gained_since(released):
+    reason = released.json("replay", SESSIONS["fix"], code=1)["divergence"]["reason"]
+
+    assert 'today its tools would gain "board", "settle"' in reason

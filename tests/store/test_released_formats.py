@@ -40,6 +40,14 @@ def test_a_session_of_the_first_format_opens_whole(old):
         assert old.json("show", f"{SESSION}:{turn['seq']}", "--request")["messages"]
 
 
+def test_a_session_of_the_first_format_is_intact_in_a_replay(old):
+    printed = old("replay", SESSION, code=1).out
+
+    assert "The record is intact: 89 events checked, and 11 model requests rebuilt." in printed
+    assert "was recorded by hive 0.1.0" in printed
+    assert "today the queen would first record message.heard" in printed
+
+
 def test_a_session_of_the_first_format_can_still_be_changed_and_searched(old):
     old("restore", f"{SESSION}:F1")
     old("rebuild")
