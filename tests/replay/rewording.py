@@ -2,11 +2,9 @@
 
 import ast
 import re
-import shutil
-from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
-PACKAGES = ("agents", "hive", "judges", "store")
+from tests.support.source import copy_source
+
 REWORDED = ("agents", "hive/swarm", "judges/points", "store/projections")
 # Triage's sentences are its findings, which are decisions. The others hold word lists for rules.
 LEFT_ALONE = ("agents/features/triage", "agents/shell_rules", "agents/builtin/phrasing.py")
@@ -22,9 +20,7 @@ class Reword(ast.NodeTransformer):
 
 
 def copy_reworded(folder):
-    skipped = shutil.ignore_patterns("__pycache__", "weights", "*.jsonl", "static")
-    for package in PACKAGES:
-        shutil.copytree(ROOT / package, folder / package, ignore=skipped)
+    copy_source(folder)
     for file in (file for each in REWORDED for file in (folder / each).rglob("*.py")):
         if not file.relative_to(folder).as_posix().startswith(LEFT_ALONE):
             file.write_text(ast.unparse(Reword().visit(ast.parse(file.read_text()))))
