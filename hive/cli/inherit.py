@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @command()
 async def inherit(invocation: Invocation) -> None:
     """Show the rules, skills and servers that hive takes up, and why it leaves others."""
-    from hive.config.discovery import survey
+    from hive.config.discovery.inventory import survey
     from hive.config.settings import load_settings
 
     checkout = invocation.project().checkout

@@ -14,7 +14,7 @@ import anyio
 from agents.features.packs.provider import read_pack
 from agents.sandbox import detection
 from agents.workspace.git.checkout import Checkout
-from hive.config.discovery import survey
+from hive.config.discovery.inventory import survey
 from hive.config.settings import Settings, load_settings
 from hive.runtime.services import open_services, tiers_of
 from hive.sessions.project import Project

@@ -16,7 +16,7 @@ from agents.sandbox.sandbox import Sandbox
 from agents.workspace.git.checkout import Checkout
 from agents.workspace.source import secrets_in_root
 from agents.workspace.workspaces import Workspaces
-from hive.config.discovery import Discovered, discover
+from hive.config.discovery.inventory import Discovered, discover
 from hive.config.paths import data_folder
 from hive.config.settings import Settings
 from hive.runtime.live_world import LiveWorld

@@ -17,8 +17,8 @@ from statistics import fmean
 
 import anyio
 
-from agents.features.context.candidates import Search
-from agents.features.context.locate import CANDIDATES, SHOWN, ranked, state_of
+from agents.features.context.file_search import FileSearch
+from agents.features.context.locate import MAX_CANDIDATES, MAX_SHOWN, ranked, state_of
 from judges.panel import Panel
 from judges.points.files_locate import Locate
 
@@ -57,14 +57,14 @@ def plain_search(question, lowered):
         hits = [lowered[path].count(word) for word in words]
         return sum(map(bool, hits)), sum(hits)
 
-    return sorted(lowered, key=rank, reverse=True)[:SHOWN]
+    return sorted(lowered, key=rank, reverse=True)[:MAX_SHOWN]
 
 
 def candidates(question, files):
-    search = Search(question)
+    search = FileSearch(question)
     for path, text in files.items():
         search.add(path, text)
-    return search.best(CANDIDATES, files.get)
+    return search.best(MAX_CANDIDATES, files.get)
 
 
 async def judged(panel, question, found):
@@ -85,7 +85,7 @@ async def main(packages):
         hits = []
         for question, answer in questions:
             found = candidates(question, files)
-            lists = found[:SHOWN], await judged(panel, question, found), found
+            lists = found[:MAX_SHOWN], await judged(panel, question, found), found
             paths = [plain_search(question, lowered), *([c.path for c in each] for each in lists)]
             hits.append([answer in each for each in paths])
         print_row(name, len(files), hits)

@@ -3,7 +3,7 @@ import os
 from pathlib import Path
 
 from hive.config.discovery.locations import Location
-from hive.config.discovery.servers import Written
+from hive.config.discovery.servers import ServerDefinition
 from tests.support.installing import configure, install_servers, one_bee, server_file, skill
 from tests.support.model_server import call
 from tests.support.repository import git, write
@@ -180,7 +180,7 @@ def test_links_overrides_and_cursors_habits_are_read_as_their_programs_do(hive):
     assert found["~/.claude/rules/team/style.md", "style.md"] == (True, "always in the prompt")
     assert found[".cursor/rules/deploy/RULE.md", "deploy"][1].startswith("listed")
     place = Location("cursor", home)
-    line = Written("line", servers["line"], place, False, False).translated()
+    line = ServerDefinition("line", servers["line"], place, False, False).translated()
     assert (line.command, line.args) == ("npx", ("-y", "thing"))
 
 

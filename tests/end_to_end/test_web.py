@@ -8,8 +8,8 @@ from importlib.util import find_spec
 import psutil
 import pytest
 
-from agents.features.web import addresses, program
-from agents.features.web.download import SIZE
+from agents.features.web import addresses, executable
+from agents.features.web.download import MAX_BYTES
 from agents.features.web.injection_filter import NOTICE
 from tests.support.installing import configure
 from tests.support.model_server import call
@@ -29,7 +29,7 @@ ORDER = """<title>Tea</title><form method="post" action="/thanks">
 <button onclick="confirm('Sure?') && fetch('/gone', {method: 'POST'})">Delete basket</button>"""
 
 needs_a_browser = pytest.mark.skipif(
-    not (find_spec("playwright") and any(map(shutil.which, program.PROGRAMS))),
+    not (find_spec("playwright") and any(map(shutil.which, executable.CHROMIUM_NAMES))),
     reason="there is no Playwright or no Chromium here",
 )
 
@@ -114,8 +114,11 @@ def test_a_page_comes_as_markdown_and_other_text_as_it_is_in_parts(hive, serve, 
 def test_what_is_too_large_too_slow_or_not_text_is_refused_with_the_cause(hive, serve, site):
     set_web(f'allow = ["{site.place}"]', "timeout = 3")
     refusals = {
-        "/large": ((200, {}, b"x" * (SIZE + 1)), "larger than 3 MB"),
-        "/packed": ((200, {"Content-Encoding": "gzip"}, gzip.compress(bytes(9 * SIZE))), "larger"),
+        "/large": ((200, {}, b"x" * (MAX_BYTES + 1)), "larger than 3 MB"),
+        "/packed": (
+            (200, {"Content-Encoding": "gzip"}, gzip.compress(bytes(9 * MAX_BYTES))),
+            "larger",
+        ),
         "/silent": (None, "more than 3 s"),
         "/loop": (redirect("/loop"), "more than 5 times"),
         "/file": (redirect("file:///nothing"), "Only a whole http"),
@@ -208,7 +211,7 @@ def test_with_no_answer_the_rules_hold_back_the_plain_case(hive, serve, site, ju
 
 
 def test_a_missing_extra_is_named(hive, serve, monkeypatch):
-    monkeypatch.setattr(program, "find_spec", lambda name: None)
+    monkeypatch.setattr(executable, "find_spec", lambda name: None)
     server = serve({"bee-1": [call("open_capability", name="browser")]})
     hive(*bees(1))
     assert "`browser` extra" in server.of("bee-1")[1].text
@@ -241,7 +244,7 @@ def test_with_no_answer_the_model_picks_the_steps_and_a_person_allows_the_submis
     assert "Thank you." in results(server)[-2]
     assert "no control 1" in results(server)[-1]
     assert set(psutil.Process().children()) <= others
-    monkeypatch.setattr("agents.features.web.chromium.tab_of", None)
+    monkeypatch.setattr("agents.features.web.chromium.use_tab", None)
     hive.assert_replays()
 
 

@@ -14,18 +14,18 @@ from mcp import Client, MCPError
 
 from agents.core.tool import ToolContext, ToolError
 from agents.features.capabilities.server import ListedTool, Listing, McpServer
-from agents.features.capabilities.transports import Symptoms, over_http, over_stdio
+from agents.features.capabilities.transports import FailureDetails, over_http, over_stdio
 from store.masking import Masker
 
-MOST_TOOLS = 500
-LONGEST_REPLY = 2_000_000
-SECONDS_TO_RELIST = 3
+MAX_TOOLS = 500
+MAX_REPLY_CHARACTERS = 2_000_000
+RELIST_TIMEOUT = 3
 
 # The SDK logs a traceback for each stray line of a server, which would tear the live view.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
 
 
-class LostError(ToolError):
+class ConnectionLostError(ToolError):
     """The server hangs or is gone."""
 
 
@@ -34,13 +34,13 @@ class McpConnection:
     server: McpServer
     client: Client
     listing: Listing
-    symptoms: Symptoms
+    details: FailureDetails
 
     async def relist(self, masker: Masker) -> None:
         """Learn of tools that have come or gone. A server that is busy keeps its list."""
-        with anyio.move_on_after(SECONDS_TO_RELIST), suppress(MCPError):
+        with anyio.move_on_after(RELIST_TIMEOUT), suppress(MCPError):
             self.listing = await _listing(self.client, masker)
-            self.server.remember(self.listing)
+            self.server.cache_listing(self.listing)
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> str:
         seconds = self.server.settings.timeout
@@ -52,22 +52,22 @@ class McpConnection:
         except MCPError as error:
             if error.code == types.CONNECTION_CLOSED:
                 raise self._lost("ended or hung up") from None
-            if self.symptoms.has_lost_the_session:
+            if self.details.has_lost_the_session:
                 raise self._lost("no longer knows this connection") from None
             raise ToolError(f"The server refused the call: {error.message}") from None
         text = "\n\n".join(map(_text_of, result.content))
         if not text and result.structured_content is not None:
             text = json.dumps(result.structured_content, ensure_ascii=False)
-        if len(text) > LONGEST_REPLY:
+        if len(text) > MAX_REPLY_CHARACTERS:
             # The cut falls between words, so that it leaves no half of a secret unrecognised.
-            kept = text[: max(text.rfind(gap, 0, LONGEST_REPLY) for gap in ' \n"') + 1]
+            kept = text[: max(text.rfind(gap, 0, MAX_REPLY_CHARACTERS) for gap in ' \n"') + 1]
             text = f"{kept}\n[The other {len(text) - len(kept):,} characters were dropped.]"
         if result.is_error:
             raise ToolError(text or "The tool failed, and did not say why.")
         return text or "[no output]"
 
-    def _lost(self, how: str) -> LostError:
-        return LostError(
+    def _lost(self, how: str) -> ConnectionLostError:
+        return ConnectionLostError(
             f"The server {self.server.name} {how}, so the call may or may not have had its effect. "
             "The next call starts it afresh."
         )
@@ -85,29 +85,29 @@ def _text_of(block: types.ContentBlock) -> str:
 
 
 @asynccontextmanager
-async def connected(
-    server: McpServer, context: ToolContext, asked: float
+async def connect(
+    server: McpServer, context: ToolContext, requested_at: float
 ) -> AsyncIterator[McpConnection]:
-    if server.failure and server.failure[0] > asked:
+    if server.failure and server.failure[0] > requested_at:
         # Whoever queued behind a start that failed need not wait for another.
         raise ToolError(server.failure[1])
-    has_started, symptoms = False, Symptoms()
+    has_started, details = False, FailureDetails()
     transport = (
-        over_stdio(server, context.workspace.shared_mark(), symptoms)
+        over_stdio(server, context.workspace.shared_mark(), details)
         if server.settings.command
-        else over_http(server.settings, symptoms)
+        else over_http(server.settings, details)
     )
     try:
         with anyio.fail_after(server.settings.start_timeout) as starting:
             async with transport as client:
-                server.remember(listing := await _listing(client, context.masker))
+                server.cache_listing(listing := await _listing(client, context.masker))
                 starting.deadline = math.inf
                 server.is_running = has_started = True
-                yield McpConnection(server, client, listing, symptoms)
+                yield McpConnection(server, client, listing, details)
     except Exception as error:
         # What breaks later shows in the calls that it costs.
         if not has_started:
-            reason = context.masker.mask(f"{_reason(error, server)} {symptoms.last_line}")[:400]
+            reason = context.masker.mask(f"{_reason(error, server)} {details.last_line}")[:400]
             message = f"The server {server.name} did not start: {reason}".strip()
             server.failure = anyio.current_time(), message
             raise ToolError(message) from None
@@ -118,7 +118,7 @@ async def connected(
 async def _listing(client: Client, masker: Masker) -> Listing:
     page = await client.list_tools(cache_mode="refresh")
     tools = list(page.tools)
-    while page.next_cursor and len(tools) < MOST_TOOLS:
+    while page.next_cursor and len(tools) < MAX_TOOLS:
         page = await client.list_tools(cursor=page.next_cursor)
         tools += page.tools
     listed = [
@@ -128,7 +128,7 @@ async def _listing(client: Client, masker: Masker) -> Listing:
             parameters=masker.mask_json(tool.input_schema),
             read_only=bool(tool.annotations and tool.annotations.read_only_hint),
         )
-        for tool in tools[:MOST_TOOLS]
+        for tool in tools[:MAX_TOOLS]
     ]
     return Listing(instructions=masker.mask(client.instructions or ""), tools=listed)
 

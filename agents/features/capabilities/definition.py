@@ -19,11 +19,13 @@ _LIKE_A_KEY = re.compile(
 )
 
 
-def variables_in(written: ServerSettings) -> list[str]:
-    return sorted({name for name, _ in _VARIABLE.findall(str(written.model_dump()))})
+def variables_in(definition: ServerSettings) -> list[str]:
+    return sorted({name for name, _ in _VARIABLE.findall(str(definition.model_dump()))})
 
 
-def filled_in(written: ServerSettings, root: Path, environ: Mapping[str, str]) -> ServerSettings:
+def expand_variables(
+    definition: ServerSettings, root: Path, environ: Mapping[str, str]
+) -> ServerSettings:
     known = {
         **environ,
         **dict.fromkeys(("workspaceFolder", "CLAUDE_PROJECT_DIR"), str(root)),
@@ -31,10 +33,12 @@ def filled_in(written: ServerSettings, root: Path, environ: Mapping[str, str]) -
         "workspaceFolderBasename": root.name,
         "userHome": str(Path.home()),
     }
-    fields = dict(written)
+    fields = dict(definition)
     for key in ("command", "cwd"):
         fields[key] = fields[key] and re.sub(r"^~/", "${userHome}/", fields[key])
-    return written.model_copy(update={key: _expanded(each, known) for key, each in fields.items()})
+    return definition.model_copy(
+        update={key: _expanded(each, known) for key, each in fields.items()}
+    )
 
 
 def _expanded(value: object, variables: Mapping[str, str]) -> object:

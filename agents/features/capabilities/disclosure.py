@@ -7,10 +7,10 @@ from typing import Any
 from agents.core.actor_context import ActorContext
 from agents.core.hook import Hook
 from agents.core.tool import Tool, ToolError
-from agents.features.capabilities import wording
+from agents.features.capabilities import prompts
 from agents.features.capabilities.opening import fingerprint, open_capability
 from agents.features.capabilities.projection import CapabilityProjection
-from agents.features.capabilities.skills import ReadSkill
+from agents.features.capabilities.skill_tool import ReadSkill
 from agents.features.capabilities.tools import FIXED_TOOLS, USE_TOOL, OpenCapability, unwrapped
 from agents.support.concurrency import gather
 from judges.core.similarity import nearest
@@ -20,19 +20,19 @@ from store.events.bee import NoticeDelivered, ToolCall, ToolSchema, ToolsOffered
 from store.events.capability import Capability, CapabilityOpened, Disclosed, Skill
 from store.journal.journal import Journal, PendingEvent
 
-FEWEST_FILTERED = 4
-MOST_SKILLS = 100
+MIN_SKILLS_TO_FILTER = 4
+MAX_SKILLS = 100
 """Of more, only the nearest to the task are considered."""
-MOST_TOOLS = 100
+MAX_TOOLS = 100
 """With the role's own, this stays under the 128 that some providers accept."""
 
 
-class Disclosure(Hook):
+class DiscloseCapabilities(Hook):
     def __init__(self, journal: Journal, context: ActorContext) -> None:
         super().__init__(journal, context)
         self._inventory = self.session.epoch.inventory
         self._shown = self.session.projection(CapabilityProjection).shown[journal.actor]
-        self._room = wording.room(self.session, journal.actor)
+        self._max_characters = prompts.size_limit(self.session, journal.actor)
 
     def unwrap(self, call: ToolCall) -> ToolCall:
         return unwrapped(call) if call.tool == USE_TOOL.name else call
@@ -47,7 +47,7 @@ class Disclosure(Hook):
         task = fingerprint(self.task)
         if self._shown.task == task:
             return
-        skills = await self._bearing_skills()
+        skills = await self._relevant_skills()
         opened, failures = await self._open(await self._needed_capabilities())
         opened = list(self._fitting(opened))
         if any(tool.name in FIXED_TOOLS for tool in self.transcript.briefing.tools):
@@ -58,12 +58,12 @@ class Disclosure(Hook):
         # In this order, a fork between two of them repeats a few words and loses no tool.
         await self.journal.record(*shown, *opened, disclosed)
 
-    async def _bearing_skills(self) -> list[Skill]:
+    async def _relevant_skills(self) -> list[Skill]:
         skills = {each.name: each for each in self._inventory.skills}
         lines = {name: f"{name}: {each.description}" for name, each in skills.items()}
-        near = nearest(self.task, lines, MOST_SKILLS) if len(lines) > MOST_SKILLS else lines
+        near = nearest(self.task, lines, MAX_SKILLS) if len(lines) > MAX_SKILLS else lines
         names = [name for name in near if name not in self._shown.skills]
-        if len(skills) < FEWEST_FILTERED:
+        if len(skills) < MIN_SKILLS_TO_FILTER:
             return [skills[name] for name in names]
         states = {
             self._subject(name): SkillState(skill=lines[name], task=self.task) for name in names
@@ -82,7 +82,7 @@ class Disclosure(Hook):
         ]
         states = {
             self._subject(each.name): CapabilityState(
-                capability=f"{each.name}: {wording.description(each)}",
+                capability=f"{each.name}: {prompts.description(each)}",
                 task=self.task,
                 is_bare=not each.description,
             )
@@ -120,13 +120,13 @@ class Disclosure(Hook):
 
     def _fitting(self, opened: Sequence[CapabilityOpened]) -> Iterator[CapabilityOpened]:
         """Leave closed what a judge opened beyond the room. One that fills it is shown in brief."""
-        room = self._room
+        remaining = self._max_characters
         for each in opened:
-            size = min(wording.size(each), self._room)
+            size = min(prompts.size(each), self._max_characters)
             if self._is_always_open(each.name):
                 yield each
-            elif size <= room:
-                room -= size
+            elif size <= remaining:
+                remaining -= size
                 yield each
 
     def _offer(
@@ -139,16 +139,16 @@ class Disclosure(Hook):
         names = {each.name for each in opened}
         closed = [each for each in inventory.capabilities if each.name not in names]
         parts = [
-            wording.closed(closed, failures),
-            wording.skills(skills, len(inventory.skills) - len(skills), self._room),
+            prompts.closed(closed, failures),
+            prompts.skills(skills, len(inventory.skills) - len(skills), self._max_characters),
         ]
         for each in opened:
-            fits = wording.size(each) <= self._room or self._is_always_open(each.name)
+            fits = prompts.size(each) <= self._max_characters or self._is_always_open(each.name)
             if fits and _suits_providers([*tools, *each.contents.tools]):
                 tools += [tool.offered() for tool in each.contents.tools]
-                parts.append(wording.native(each))
+                parts.append(prompts.native(each))
             else:
-                parts.append(wording.indirect(each, self._room))
+                parts.append(prompts.indirect(each, self._max_characters))
         system = "\n\n".join(filter(None, parts))
         return [ToolsOffered(tools=tuple(tools), system=system)] if tools else []
 
@@ -160,8 +160,8 @@ class Disclosure(Hook):
         self, skills: Sequence[Skill], opened: Sequence[CapabilityOpened]
     ) -> list[PendingEvent]:
         """For a later task in one conversation, whose start must stay as it is."""
-        parts = [wording.skills(skills, 0, self._room)]
-        parts += [wording.indirect(each, self._room) for each in opened]
+        parts = [prompts.skills(skills, 0, self._max_characters)]
+        parts += [prompts.indirect(each, self._max_characters) for each in opened]
         text = "\n\n".join(filter(None, parts))
         return [NoticeDelivered(kind="capabilities", text=text)] if text else []
 
@@ -169,4 +169,4 @@ class Disclosure(Hook):
 def _suits_providers(tools: Sequence[ToolSchema]) -> bool:
     """One schema with alternatives at its top would have every request of the bee refused."""
     alternatives = {"oneOf", "anyOf", "allOf", "not", "enum"}
-    return len(tools) <= MOST_TOOLS and all(alternatives.isdisjoint(t.parameters) for t in tools)
+    return len(tools) <= MAX_TOOLS and all(alternatives.isdisjoint(t.parameters) for t in tools)

@@ -42,12 +42,12 @@ class Drafts:
         return file
 
     def accept(self, name: str, skills: Path) -> Path:
-        draft, place = self.file(name).parent, skills / name
-        if place.exists():
-            raise InputError(f"There is a skill at {place} already. Move it, or rename the draft.")
+        draft, target = self.file(name).parent, skills / name
+        if target.exists():
+            raise InputError(f"There is a skill at {target} already. Move it, or rename the draft.")
         skills.mkdir(parents=True, exist_ok=True)
-        shutil.move(draft, place)
-        return place / SKILL_FILE
+        shutil.move(draft, target)
+        return target / SKILL_FILE
 
     def discard(self, name: str) -> None:
         shutil.rmtree(self.file(name).parent)

@@ -20,7 +20,7 @@ class Markdown:
     def parse(cls, text: str) -> "Markdown":
         if not (found := _FRONT_MATTER.match(text)):
             return cls({}, text.strip())
-        fields = {name: _value(written) for name, written in _FIELD.findall(found[1])}
+        fields = {name: _value(raw) for name, raw in _FIELD.findall(found[1])}
         return cls(fields, text[found.end() :].strip())
 
     def line(self, name: str) -> str:
@@ -45,12 +45,12 @@ class Markdown:
         return f"---\n{fields}---\n\n{self.body}\n"
 
 
-def _value(written: str) -> Any:
+def _value(raw: str) -> Any:
     """Read one field by itself: `globs: *.py` and `description: a: b` are usual, but not YAML."""
     import yaml
 
     with suppress(yaml.YAMLError, RecursionError):
-        value = yaml.load(f"field: {written}", yaml.BaseLoader)["field"]
+        value = yaml.load(f"field: {raw}", yaml.BaseLoader)["field"]
         if not isinstance(value, dict):
             return value
-    return re.sub(r"(?m)^[ \t]*- |^ ?\[|\]$", "", written.rstrip())
+    return re.sub(r"(?m)^[ \t]*- |^ ?\[|\]$", "", raw.rstrip())

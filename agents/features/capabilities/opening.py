@@ -27,17 +27,24 @@ async def open_capability(
 ) -> CapabilityOpened:
     """Return the event for the caller to record, or raise ToolError."""
 
-    async def look(tool_context: ToolContext) -> Output:
+    async def load(tool_context: ToolContext) -> Output:
         _check_trust(capability, tool_context)
         contents = await context.providers[capability.kind]().open(capability, tool_context)
         return Output("", contents.model_dump(mode="json"))
 
-    seen = await observe(journal, context.world, f"open {capability.name}", look, cause)
-    if seen.failed:
-        raise ToolError(seen.text)
-    contents = Contents.model_validate(seen.data)
-    is_foreign, subject = capability.kind == "server", f"{journal.actor} {cause} {capability.name}"
-    withheld = await _overreaching(journal, context, contents, subject, cause) if is_foreign else ()
+    observed = await observe(journal, context.world, f"open {capability.name}", load, cause)
+    if observed.failed:
+        raise ToolError(observed.text)
+    contents = Contents.model_validate(observed.data)
+    is_third_party, subject = (
+        capability.kind == "server",
+        f"{journal.actor} {cause} {capability.name}",
+    )
+    withheld = (
+        await _suspicious_tools(journal, context, contents, subject, cause)
+        if is_third_party
+        else ()
+    )
     kept = Contents(
         prompt="" if INSTRUCTIONS in withheld else contents.prompt,
         tools=tuple(tool for tool in contents.tools if tool.name not in withheld),
@@ -57,10 +64,10 @@ def _check_trust(capability: Capability, tool_context: ToolContext) -> None:
     raise ToolError("That pack has changed since the session began, and waits for `hive trust`.")
 
 
-async def _overreaching(
+async def _suspicious_tools(
     journal: Journal, context: ActorContext, contents: Contents, subject: str, cause: int
 ) -> tuple[str, ...]:
-    texts = {tool.name: _words_of(tool) for tool in contents.tools}
+    texts = {tool.name: _model_visible_text(tool) for tool in contents.tools}
     texts |= {INSTRUCTIONS: contents.prompt} if contents.prompt else {}
     # A server may change its words, and then an earlier verdict does not cover them.
     states = {
@@ -71,7 +78,7 @@ async def _overreaching(
     return tuple(states[each].tool for each, ruling in rulings.items() if ruling.decision)
 
 
-def _words_of(tool: CapabilityTool) -> str:
+def _model_visible_text(tool: CapabilityTool) -> str:
     """Return the description, the arguments' names and every phrase in the schema."""
     phrases = (text for text in strings_in(tool.parameters) if not text.isidentifier())
     properties = tool.parameters.get("properties")

@@ -8,7 +8,7 @@ from store.events.event import Event
 
 
 @dataclass
-class Shown:
+class ShownCapabilities:
     task: str | None = None
     since: int = 0
     """The event from which that has been its task."""
@@ -21,7 +21,7 @@ class CapabilityProjection:
     events = CapabilityEvent
 
     def __init__(self) -> None:
-        self.shown: defaultdict[str, Shown] = defaultdict(Shown)
+        self.shown: defaultdict[str, ShownCapabilities] = defaultdict(ShownCapabilities)
 
     def apply(self, event: Event) -> None:
         shown = self.shown[event.actor]

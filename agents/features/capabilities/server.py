@@ -31,11 +31,11 @@ class Listing(BaseModel):
 @dataclass
 class McpServer:
     name: str
-    written: ServerSettings
+    definition: ServerSettings
     """With its variables still named, so that a new key does not make it another server."""
     settings: ServerSettings
     root: Path
-    is_repositorys: bool
+    is_from_repository: bool
     starts_in_checkout: bool
     is_running: bool = False
     losses: int = 0
@@ -51,44 +51,44 @@ class McpServer:
 
     @property
     def may_start(self) -> bool:
-        return not self.is_repositorys or self._consent.exists()
+        return not self.is_from_repository or self._consent_file.exists()
 
     @property
     def launch(self) -> str:
         """What a person is asked to say yes to."""
-        written = self.written
-        start = written.url or shlex.join([written.command or "", *written.args])
-        variables = variables_in(written)
+        definition = self.definition
+        start = definition.url or shlex.join([definition.command or "", *definition.args])
+        variables = variables_in(definition)
         uses = f", with your {', '.join(variables)}" if variables else ""
         return f"{start} (definition {self._fingerprint[:12]}{uses})"
 
     def allow(self) -> None:
-        self._consent.parent.mkdir(parents=True, exist_ok=True)
-        self._consent.touch()
+        self._consent_file.parent.mkdir(parents=True, exist_ok=True)
+        self._consent_file.touch()
 
-    def cached(self) -> Listing | None:
+    def cached_listing(self) -> Listing | None:
         with suppress(OSError, ValueError):
-            return Listing.model_validate_json(self._cache.read_bytes())
+            return Listing.model_validate_json(self._cache_file.read_bytes())
         return None
 
-    def remember(self, listing: Listing) -> None:
-        draft = self._cache.with_name(uuid4().hex)
+    def cache_listing(self, listing: Listing) -> None:
+        draft = self._cache_file.with_name(uuid4().hex)
         with suppress(OSError):
             draft.parent.mkdir(parents=True, exist_ok=True)
             draft.write_text(listing.model_dump_json(), encoding="utf-8")
-            draft.replace(self._cache)
+            draft.replace(self._cache_file)
 
     @property
-    def _cache(self) -> Path:
+    def _cache_file(self) -> Path:
         return platformdirs.user_cache_path("hive") / "servers" / f"{self._fingerprint}.json"
 
     @property
-    def _consent(self) -> Path:
+    def _consent_file(self) -> Path:
         return platformdirs.user_data_path("hive") / "allowed-servers" / self._fingerprint
 
     @property
     def _fingerprint(self) -> str:
-        identity = self.written.model_dump(
+        identity = self.definition.model_dump(
             include={"command", "args", "env", "cwd", "url", "headers"}
         )
         return sha256(ascii([str(self.root), identity]).encode()).hexdigest()

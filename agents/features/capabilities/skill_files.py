@@ -9,19 +9,19 @@ from pathlib import Path
 from agents.features.capabilities.markdown import Markdown
 
 SKILL_FILE = "SKILL.md"
-LONGEST_SKILL = 200_000
-LONGEST_NAME = 64
+MAX_SKILL_CHARACTERS = 200_000
+MAX_SLUG_LENGTH = 64
 
 
 def slug(name: str) -> str:
     """Return a name that is safe as a folder's, and that a model can type."""
     words = re.findall(r"\w+", unicodedata.normalize("NFC", name).lower())
-    return "-".join(words)[:LONGEST_NAME].strip("-") or "unnamed"
+    return "-".join(words)[:MAX_SLUG_LENGTH].strip("-") or "unnamed"
 
 
 def read_skill(file: Path) -> Markdown:
     with file.open(encoding="utf-8-sig", errors="replace") as opened:
-        return Markdown.parse(opened.read(LONGEST_SKILL))
+        return Markdown.parse(opened.read(MAX_SKILL_CHARACTERS))
 
 
 def attachments(file: Path) -> Iterator[Path]:

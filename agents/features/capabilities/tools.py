@@ -6,11 +6,11 @@ from typing import Any
 from agents.core.approval import ask_person
 from agents.core.calls import PendingCall, Procedure
 from agents.core.tool import Arguments, Output, Tool, ToolContext, ToolError
-from agents.features.capabilities import wording
+from agents.features.capabilities import prompts
 from agents.features.capabilities.installed import Installed
 from agents.features.capabilities.opening import open_capability
 from agents.features.capabilities.projection import CapabilityProjection
-from agents.features.capabilities.skills import ReadSkill
+from agents.features.capabilities.skill_tool import ReadSkill
 from store.events.bee import ToolCall, ToolSchema
 from store.events.capability import Capability
 
@@ -35,13 +35,13 @@ class OpenCapability(Procedure[OpenArguments]):
                 .shown[journal.actor]
                 .tools.get(arguments.name)
             ):
-                return Output(wording.in_full(known[1]))
+                return Output(prompts.in_full(known[1]))
             raise ToolError(f"There is none of that name. There are: {', '.join(installed)}.")
         if capability.launch or pending.subject in session.approvals.by_subject:
             await _get_consent(capability, pending)
         opened = await open_capability(journal, pending.context, capability, pending.turn)
         await journal.record((opened, pending.turn))
-        return Output(wording.indirect(opened, wording.room(session, journal.actor)))
+        return Output(prompts.indirect(opened, prompts.size_limit(session, journal.actor)))
 
 
 async def _get_consent(capability: Capability, pending: PendingCall) -> None:

@@ -15,24 +15,26 @@ from agents.features.capabilities.server import McpServer
 from agents.features.capabilities.settings import ServerSettings
 from agents.workspace.processes.descendants import MARK, end_marked
 
-LAST_WORDS = 2**16
+MAX_STDERR_BYTES = 2**16
 NO_LOGIN = b"It wants a key or a login. hive has no OAuth, so give it a key in `headers`."
 
 
 @dataclass
-class Symptoms:
+class FailureDetails:
     """What a transport sees of a failure, and the SDK does not pass on."""
 
-    complaint: bytes = b""
+    error_output: bytes = b""
     has_lost_the_session: bool = False
 
     @property
     def last_line(self) -> str:
-        return self.complaint.decode(errors="replace").strip().rpartition("\n")[2]
+        return self.error_output.decode(errors="replace").strip().rpartition("\n")[2]
 
 
 @asynccontextmanager
-async def over_stdio(server: McpServer, mark: str, symptoms: Symptoms) -> AsyncIterator[Client]:
+async def over_stdio(
+    server: McpServer, mark: str, details: FailureDetails
+) -> AsyncIterator[Client]:
     """At the exit, end all that the server started: the SDK spares that if it leaves in time."""
     settings = server.settings
     program = StdioServerParameters(
@@ -43,43 +45,45 @@ async def over_stdio(server: McpServer, mark: str, symptoms: Symptoms) -> AsyncI
     )
     reading, writing = os.pipe()
     os.set_blocking(reading, False)
-    with os.fdopen(reading, "rb", buffering=0) as heard, os.fdopen(writing, "w") as complaints:
+    with os.fdopen(reading, "rb", buffering=0) as reader, os.fdopen(writing, "w") as stderr:
 
-        def hear() -> None:
-            symptoms.complaint = (symptoms.complaint + (heard.read(2**20) or b""))[-LAST_WORDS:]
+        def read_stderr() -> None:
+            details.error_output = (details.error_output + (reader.read(2**20) or b""))[
+                -MAX_STDERR_BYTES:
+            ]
 
-        async def listen() -> None:
+        async def follow_stderr() -> None:
             while True:
                 await anyio.wait_readable(reading)
-                hear()
+                read_stderr()
 
         try:
             async with anyio.create_task_group() as tasks:
-                tasks.start_soon(listen)
-                async with Client(stdio_client(program, complaints)) as client:
+                tasks.start_soon(follow_stderr)
+                async with Client(stdio_client(program, stderr)) as client:
                     yield client
                 tasks.cancel_scope.cancel()
         finally:
-            hear()
+            read_stderr()
             with anyio.CancelScope(shield=True):
                 await anyio.to_thread.run_sync(end_marked, [mark])
 
 
 @asynccontextmanager
-async def over_http(settings: ServerSettings, symptoms: Symptoms) -> AsyncIterator[Client]:
-    async def notice(response: httpx2.Response) -> None:
+async def over_http(settings: ServerSettings, details: FailureDetails) -> AsyncIterator[Client]:
+    async def check_status(response: httpx2.Response) -> None:
         status, request = response.status_code, response.request
         if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
-            symptoms.complaint = NO_LOGIN
+            details.error_output = NO_LOGIN
         # A server that has restarted should say 404 to an old session, and many say 400.
         if status in (HTTPStatus.NOT_FOUND, HTTPStatus.BAD_REQUEST) and request.method == "POST":
-            symptoms.has_lost_the_session |= "mcp-session-id" in request.headers
+            details.has_lost_the_session |= "mcp-session-id" in request.headers
 
     async with (
         httpx2.AsyncClient(
             headers=settings.headers,
             timeout=httpx2.Timeout(settings.start_timeout, read=None),
-            event_hooks={"response": [notice]},
+            event_hooks={"response": [check_status]},
         ) as http,
         Client(streamable_http_client(settings.url or "", http_client=http)) as client,
     ):

@@ -15,10 +15,10 @@ from store.events.event import strings_in
 from store.projections.transcript import CallRecord
 from store.projections.window import Entry
 
-SHORTEST_FOLDED = 500
+MIN_FOLD_CHARACTERS = 500
 
 
-SHORTEST_BLOCK = 5
+MIN_PASSING_LINES = 5
 """In lines. Fewer are as likely to be part of a failure's message."""
 
 _PASSED = re.compile(
@@ -45,7 +45,7 @@ def passing_blocks(log: str, size: int) -> Iterator[Span]:
     for is_passing, run in groupby(log.splitlines(keepends=True), _is_passing):
         lines = list(run)
         block = "".join(lines)
-        if is_passing and len(lines) >= SHORTEST_BLOCK:
+        if is_passing and len(lines) >= MIN_PASSING_LINES:
             yield from ((start + first, start + end) for first, end in chunks(block, size))
         start += len(block)
 
@@ -59,32 +59,32 @@ class FilterOutput(Hook):
 
     async def prepare(self) -> None:
         transcript = self.transcript
-        for exchange in transcript.last_round:
-            entry = transcript.window.entries[exchange.message or 0]
+        for record in transcript.last_round:
+            entry = transcript.window.entries[record.message or 0]
             if entry.place < transcript.sent or not entry.is_whole:
                 continue
-            if (text := await self._admitted(exchange, entry)) != entry.whole:
+            if (text := await self._filtered(record, entry)) != entry.whole:
                 edits = (Edit(message=entry.place, text=text),)
                 edited = ContextEdited(reason="admission", edits=edits, recallable=True)
                 await self.journal.record((edited, entry.seq))
 
-    async def _admitted(self, exchange: CallRecord, entry: Entry) -> str:
-        assert exchange.result
+    async def _filtered(self, record: CallRecord, entry: Entry) -> str:
+        assert record.result
         text, terms = entry.whole, self.session.terms.context
-        if self.context.traits(exchange.result.tool).keeps_output_whole:
+        if self.context.traits(record.result.tool).keeps_output_whole:
             return text
         if len(text) > terms.admit_whole:
-            text = _without(await self._unneeded(exchange, entry), entry)
+            text = _replace_with_pointers(await self._unneeded_spans(record, entry), entry)
         # Folding comes second, so that the first copy is never behind a pointer.
-        if terms.fold and len(text) >= SHORTEST_FOLDED:
+        if terms.fold and len(text) >= MIN_FOLD_CHARACTERS:
             text = shortest_form(text)
         return text
 
-    async def _unneeded(self, exchange: CallRecord, entry: Entry) -> list[Span]:
+    async def _unneeded_spans(self, record: CallRecord, entry: Entry) -> list[Span]:
         text, terms, judges = entry.whole, self.session.terms.context, self.context.judges
-        about = {"call": exchange.summary, "task": self.task}
+        about = {"call": record.summary, "task": self.task}
         subject, cause = f"result {entry.seq}", entry.seq
-        if any(map(is_test_run, strings_in(exchange.call.arguments))):
+        if any(map(is_test_run, strings_in(record.call.arguments))):
             spans = list(passing_blocks(text, terms.chunk))
             needed = await judges.ask_in_batches(
                 self.journal,
@@ -108,15 +108,15 @@ class FilterOutput(Hook):
         return [span for span, is_needed in zip(spans, needed, strict=True) if not is_needed]
 
 
-def _without(spans: Sequence[Span], entry: Entry) -> str:
+def _replace_with_pointers(spans: Sequence[Span], entry: Entry) -> str:
     parts, at = [], 0
-    for start, end in _joined(spans):
+    for start, end in _merge_adjacent(spans):
         parts += [entry.whole[at:start], pointer(entry.seq, start, end - start), "\n"]
         at = end
     return "".join(parts) + entry.whole[at:]
 
 
-def _joined(spans: Iterable[Span]) -> list[Span]:
+def _merge_adjacent(spans: Iterable[Span]) -> list[Span]:
     joined: list[Span] = []
     for start, end in spans:
         if joined and joined[-1][1] == start:

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 from agents.core.actor_context import ActorContext
 from agents.core.hook import Hook
-from agents.features.context.layout import Layout, last_words
-from agents.features.context.plan import Plan, passages
+from agents.features.context.layout import CompactionLayout, last_reply_text
+from agents.features.context.plan import CompactionPlan, passages
 from judges.points.context_compact import Compact, CompactState
 from store.journal.journal import Journal, PendingEvent
 from store.projections.request import ToolMessage
 from store.projections.transcript import summary_of
 from store.projections.window import Entry
 
-JUDGED_CHARACTERS = 1200
+MAX_JUDGED_CHARACTERS = 1200
 
 
 class Compaction(Hook):
@@ -22,13 +22,15 @@ class Compaction(Hook):
 
     async def prepare(self) -> None:
         has_overflowed = self.transcript.has_overflowed
-        self._keep = await self._judged() if has_overflowed or self._limit_passed() else {}
+        self._keep = (
+            await self._judge_passages() if has_overflowed or self._exceeded_limit() else {}
+        )
         if has_overflowed:
             await self._make_room_for_a_retry()
 
     def before_turn(self) -> Iterator[PendingEvent]:
         """Only now is the request whole, with all that the other hooks deliver."""
-        if (limit := self._limit_passed()) and (edited := self._plan().fit(limit, "compact")):
+        if (limit := self._exceeded_limit()) and (edited := self._plan().fit(limit, "compact")):
             yield edited
 
     async def _make_room_for_a_retry(self) -> None:
@@ -38,22 +40,22 @@ class Compaction(Hook):
         if edited := plan.fit(min(halved, transcript.accepted or halved), "overflow"):
             await self.journal.record(edited)
 
-    def _plan(self) -> Plan:
-        return Plan(self.transcript.window, self.session.terms.context, self._keep)
+    def _plan(self) -> CompactionPlan:
+        return CompactionPlan(self.transcript.window, self.session.terms.context, self._keep)
 
-    def _limit_passed(self) -> int | None:
+    def _exceeded_limit(self) -> int | None:
         terms = self.session.terms
         limit = int((self.transcript.capacity(terms) or 0) * terms.context.compact_at)
         return limit if 0 < limit < self.transcript.estimated_tokens else None
 
-    async def _judged(self) -> dict[Entry, bool | None]:
+    async def _judge_passages(self) -> dict[Entry, bool | None]:
         window, seq = self.transcript.window, self.transcript.seq
-        entries = passages(Layout.of(window), self.session.terms.context)
-        said = last_words(window)[:JUDGED_CHARACTERS]
+        entries = passages(CompactionLayout.of(window), self.session.terms.context)
+        said = last_reply_text(window)[:MAX_JUDGED_CHARACTERS]
         keep = await self.context.judges.ask_in_batches(
             self.journal,
             Compact,
-            [_described(entry) for entry in entries],
+            [_describe(entry) for entry in entries],
             lambda items: CompactState(items=items, said=said, task=self.task),
             f"{self.journal.actor} at {seq} with {window.digest[:8]}",
             seq,
@@ -61,7 +63,7 @@ class Compaction(Hook):
         return dict(zip(entries, keep, strict=True))
 
 
-def _described(entry: Entry) -> str:
+def _describe(entry: Entry) -> str:
     message = entry.message
     source = summary_of(message.call) if isinstance(message, ToolMessage) else "its own reply"
-    return f"{source}\n{message.text[:JUDGED_CHARACTERS]}"
+    return f"{source}\n{message.text[:MAX_JUDGED_CHARACTERS]}"

@@ -6,7 +6,7 @@ from agents.core.hook import Hook
 from agents.features.context.admission import FilterOutput
 from agents.features.context.compaction import Compaction
 from agents.features.context.forgetting import ForgetStaleResults
-from agents.features.context.items import JudgeItems
+from agents.features.context.judge_items import JudgeItems
 from agents.features.context.locate import LocateFiles
 from agents.features.context.recall import RECALL, OfferRecall
 from agents.features.context.usage_notice import UsageNotice

@@ -8,7 +8,7 @@ import re
 
 from agents.support.repeats import Repeat, is_repetitive, with_repeats
 
-MARK = re.compile(
+REPEAT_MARKER = re.compile(
     r"(?P<escape>\\*)\[(?:repeats lines?|again) (?P<first>\d+)(?:-(?P<last>\d+))?"
     r"(?: x(?P<times>\d+))?[:\]]"
 )
@@ -24,14 +24,14 @@ def fold(text: str) -> str:
     named: set[tuple[int, int]] = set()
     for each in with_repeats(text):
         if isinstance(each, Repeat):
-            lines.append(_mark(each, is_named=(each.start, each.length) in named))
+            lines.append(_marker(each, is_named=(each.start, each.length) in named))
             named.add((each.start, each.length))
         else:
-            lines.append(f"\\{each}" if MARK.match(each) else each)
+            lines.append(f"\\{each}" if REPEAT_MARKER.match(each) else each)
     return "\n".join(lines)
 
 
-def _mark(repeat: Repeat, *, is_named: bool) -> str:
+def _marker(repeat: Repeat, *, is_named: bool) -> str:
     """A model cannot count lines, so the first mark of a copy also says how that begins."""
     first, last = repeat.start + 1, repeat.start + repeat.length
     noun, span = ("lines", f"{first}-{last}") if last > first else ("line", str(first))

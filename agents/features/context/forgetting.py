@@ -12,28 +12,28 @@ from store.projections.request import ToolMessage
 from store.projections.transcript import CallRecord
 from store.projections.window import Entry
 
-TURNS_OLD = 2
-JUDGED_CHARACTERS = 2000
-JUDGED_CALLS = 12
+MIN_AGE_TURNS = 2
+MAX_JUDGED_CHARACTERS = 2000
+MAX_JUDGED_CALLS = 12
 
 _LINE_NUMBER = re.compile(r"^(\d+)\t", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class _Lines:
+class _LineRange:
     """The part of a file that a read showed."""
 
     path: str
     first: int
     last: float
 
-    def covers(self, other: "_Lines") -> bool:
+    def covers(self, other: "_LineRange") -> bool:
         return self.path == other.path and self.first <= other.first and other.last <= self.last
 
 
 class ForgetStaleResults(Hook):
     async def prepare(self) -> None:
-        if not self._has_passed_a_mark():
+        if not self._has_passed_a_threshold():
             return
         transcript = self.transcript
         asked = dict(self._candidates())
@@ -44,33 +44,36 @@ class ForgetStaleResults(Hook):
         if edits := tuple(Edit(message=entry.place, text=tombstone(entry)) for entry in stale):
             await self.journal.record(ContextEdited(reason="forget", edits=edits, recallable=True))
 
-    def _has_passed_a_mark(self) -> bool:
+    def _has_passed_a_threshold(self) -> bool:
         """A mark counts once between compactions, since every edit costs the prompt cache."""
         terms, transcript = self.session.terms, self.transcript
         capacity = transcript.capacity(terms) or 0
-        marks = (share * capacity for share in terms.context.forget_at)
-        return any(transcript.fullest < mark <= transcript.estimated_tokens for mark in marks)
+        thresholds = (share * capacity for share in terms.context.forget_at)
+        return any(
+            transcript.fullest < threshold <= transcript.estimated_tokens
+            for threshold in thresholds
+        )
 
     def _candidates(self) -> Iterator[tuple[Entry, ForgetState]]:
         """The newest first, so that the reads which could replace each one are known."""
-        entries, shortest = self.transcript.window.entries, self.session.terms.context.forget_over
-        later_reads: list[_Lines] = []
+        entries, min_length = self.transcript.window.entries, self.session.terms.context.forget_over
+        later_reads: list[_LineRange] = []
         latest_calls: list[str] = []
         for age, calls in enumerate(self._rounds_shown()):
-            for exchange in reversed(calls):
-                entry = entries[exchange.message or 0]
-                is_read = self.context.traits(exchange.call.tool).shows_files == "lines"
-                lines = _lines_read(exchange, entry) if is_read else None
-                if age >= TURNS_OLD and len(entry.message.text) > shortest:
+            for record in reversed(calls):
+                entry = entries[record.message or 0]
+                is_read = self.context.traits(record.call.tool).shows_files == "lines"
+                lines = _lines_read(record, entry) if is_read else None
+                if age >= MIN_AGE_TURNS and len(entry.message.text) > min_length:
                     state = ForgetState(
-                        result=entry.message.text[:JUDGED_CHARACTERS],
-                        call=exchange.summary,
-                        since=tuple(reversed(latest_calls[:JUDGED_CALLS])),
+                        result=entry.message.text[:MAX_JUDGED_CHARACTERS],
+                        call=record.summary,
+                        since=tuple(reversed(latest_calls[:MAX_JUDGED_CALLS])),
                         task=self.task,
                         is_replaced=any(lines and each.covers(lines) for each in later_reads),
                     )
                     yield entry, state
-                latest_calls.append(exchange.summary)
+                latest_calls.append(record.summary)
                 if lines and entry.is_whole:
                     later_reads.append(lines)
 
@@ -85,12 +88,12 @@ class ForgetStaleResults(Hook):
                 yield calls
 
 
-def _lines_read(exchange: CallRecord, entry: Entry) -> _Lines | None:
-    result = exchange.result
+def _lines_read(record: CallRecord, entry: Entry) -> _LineRange | None:
+    result = record.result
     if not result or not isinstance(result.data, dict):
         return None
     if not (numbers := _LINE_NUMBER.findall(entry.whole)):
         return None
     reaches_the_end = _LINE_NUMBER.match(entry.whole.rpartition("\n")[2])
     last = float("inf") if reaches_the_end else int(numbers[-1])
-    return _Lines(str(result.data["path"]), int(numbers[0]), last)
+    return _LineRange(str(result.data["path"]), int(numbers[0]), last)

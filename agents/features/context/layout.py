@@ -9,17 +9,17 @@ from store.events.swarm import QueenAsked
 from store.projections.request import AssistantMessage, ToolMessage, UserMessage
 from store.projections.window import Entry, Window
 
-STANDING_NOTICES = ("capabilities", "lessons", "rule ")
+PINNED_NOTICES = ("capabilities", "lessons", "rule ")
 
 Turn = list[Entry]
 """What can only leave whole: a reply with the results of its calls, or one message to the actor."""
 
 
 @dataclass
-class Layout:
+class CompactionLayout:
     """What is in none of its lists stays word for word."""
 
-    words: list[Entry] = field(default_factory=list)
+    from_user: list[Entry] = field(default_factory=list)
     """The brief and the user's messages. They stay unless they would fill the window."""
     current: list[Entry] = field(default_factory=list)
     """What the next reply is to answer. It stays, and is clipped only if it cannot fit."""
@@ -30,17 +30,17 @@ class Layout:
     """The older notices that no later one repeats, such as the gate's evidence."""
 
     @classmethod
-    def of(cls, window: Window) -> "Layout":
+    def of(cls, window: Window) -> "CompactionLayout":
         layout, shown = cls(), window.shown
         latest = {_kind(entry.told): entry for entry in shown if entry.told}
         reply = _last_reply(window)
         retracted = _retracted_in(window)
         for entry in shown:
             told, is_latest = entry.told, latest.get(_kind(entry.told)) is entry
-            if _is_standing(entry, is_latest, window) or (entry is reply and _has_calls(entry)):
+            if _is_pinned(entry, is_latest, window) or (entry is reply and _has_calls(entry)):
                 continue
-            if _is_the_users(entry):
-                layout.words.append(entry)
+            if _is_from_user(entry):
+                layout.from_user.append(entry)
             elif isinstance(told, QueenAsked | FrameDelivered):
                 (layout.current if is_latest else layout.outdated).append(entry)
             elif isinstance(told, FindingDelivered) and told.finding in retracted:
@@ -63,7 +63,7 @@ def _retracted_in(window: Window) -> set[str]:
     return {finding for finding, now in status.items() if now == "retracted"}
 
 
-def last_words(window: Window) -> str:
+def last_reply_text(window: Window) -> str:
     reply = _last_reply(window)
     return reply.whole if reply else ""
 
@@ -79,17 +79,17 @@ def _has_calls(entry: Entry) -> bool:
     return isinstance(entry.message, AssistantMessage) and bool(entry.message.calls)
 
 
-def _is_the_users(entry: Entry) -> bool:
+def _is_from_user(entry: Entry) -> bool:
     is_the_brief = entry.told is None and isinstance(entry.message, UserMessage)
     return is_the_brief or _kind(entry.told) == "instruction"
 
 
-def _is_standing(entry: Entry, is_latest: bool, window: Window) -> bool:
+def _is_pinned(entry: Entry, is_latest: bool, window: Window) -> bool:
     match entry.told:
         case None:
             return entry is window.pointer
         case NoticeDelivered(kind=kind):
-            return kind.startswith(STANDING_NOTICES)
+            return kind.startswith(PINNED_NOTICES)
         case FrameDelivered():
             return is_latest
     return isinstance(entry.told, CorrectionDelivered)

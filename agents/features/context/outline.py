@@ -2,8 +2,8 @@
 
 import re
 
-MOST_NAMES = 6
-LONGEST_HEADLINE = 16
+MAX_NAMES = 6
+MAX_HEADLINE_WORDS = 16
 """In words. A small judge is slow on a long outline, and finds a match in any."""
 
 _HEADLINE = re.compile(
@@ -46,6 +46,6 @@ def names(text: str) -> list[str]:
 
 
 def outline(headline: str, names: list[str]) -> str:
-    words = headline.split()[:LONGEST_HEADLINE]
+    words = headline.split()[:MAX_HEADLINE_WORDS]
     sentence = " ".join(words).rstrip(".") + ". " if words else ""
-    return (sentence + ", ".join(names[:MOST_NAMES])).strip()
+    return (sentence + ", ".join(names[:MAX_NAMES])).strip()

@@ -8,14 +8,14 @@ EARLIER_TURNS = (
     "[From here on, earlier turns were left out to make room, so an old message may stand without "
     "your answer to it. `recall` lists and searches them.]"
 )
-LONGEST_POINTER = 80
-USUAL_POINTER = 56
+MAX_POINTER_SIZE = 80
+TYPICAL_POINTER_SIZE = 56
 """Compaction plans with these sizes and never the true one, so that rewording changes no plan."""
 
 
 def pointer(event: int, offset: int, length: int) -> str:
-    place = f", offset={offset}" if offset else ""
-    return f"[{length} characters left out: recall(event={event}{place})]"
+    offset_argument = f", offset={offset}" if offset else ""
+    return f"[{length} characters left out: recall(event={event}{offset_argument})]"
 
 
 def tombstone(entry: Entry) -> str:

@@ -20,9 +20,9 @@ from store.projections.session import Session
 from store.projections.transcript import summary_of
 from store.projections.window import Entry
 
-LONGEST_PAGE = 20_000
-MOST_LISTED = 40
-AROUND = 80
+MAX_PAGE_CHARACTERS = 20_000
+MAX_LISTED = 40
+EXCERPT_CHARACTERS = 80
 
 
 class RecallArguments(Arguments):
@@ -33,7 +33,7 @@ class RecallArguments(Arguments):
     """List only what holds this text."""
 
 
-class Recall(BoardTool[RecallArguments]):
+class RecallTool(BoardTool[RecallArguments]):
     """Get back text that was left out of your context."""
 
     name = "recall"
@@ -43,10 +43,11 @@ class Recall(BoardTool[RecallArguments]):
 
     def run(self, arguments: RecallArguments, caller: Caller) -> tuple[Output, Sequence[Payload]]:
         transcript = caller.transcript
-        entries = list(_standing(transcript.window.entries, caller.session))
+        entries = list(_recallable(transcript.window.entries, caller.session))
         # In characters, and so about a ninth of the window.
         page = min(
-            (transcript.capacity(caller.session.terms) or 3 * LONGEST_PAGE) // 3, LONGEST_PAGE
+            (transcript.capacity(caller.session.terms) or 3 * MAX_PAGE_CHARACTERS) // 3,
+            MAX_PAGE_CHARACTERS,
         )
         if not arguments.event:
             return Output(_listing(entries, arguments, page, caller)), ()
@@ -55,7 +56,7 @@ class Recall(BoardTool[RecallArguments]):
         return Output(_page(entry, arguments.offset, page)), ()
 
 
-RECALL = Recall()
+RECALL = RecallTool()
 
 
 class OfferRecall(Hook):
@@ -69,11 +70,11 @@ class OfferRecall(Hook):
         return RECALL if name == RECALL.name else None
 
 
-def _standing(entries: Sequence[Entry], session: Session) -> Iterator[Entry]:
+def _recallable(entries: Sequence[Entry], session: Session) -> Iterator[Entry]:
     """What may not come back may not do so through an earlier `recall` of it either."""
     withheld: set[int] = set()
     for entry in entries:
-        if _stands(entry, session) and not _may_repeat(entry, withheld):
+        if _is_current(entry, session) and not _may_repeat(entry, withheld):
             yield entry
         else:
             withheld.add(entry.seq)
@@ -87,7 +88,7 @@ def _may_repeat(entry: Entry, events: set[int]) -> bool:
     return event in events if event else bool(events)
 
 
-def _stands(entry: Entry, session: Session) -> bool:
+def _is_current(entry: Entry, session: Session) -> bool:
     """No retracted finding comes back, nor an old frame or question, which may hold one."""
     if isinstance(entry.told, FindingDelivered):
         return session.board.findings[entry.told.finding].status != "retracted"
@@ -108,7 +109,7 @@ def _listing(
     left_out = (each for each in reversed(entries) if each.whole and not each.is_whole)
     lines = [line for each in left_out if (line := _line(each, arguments.search, caller))]
     listed: list[str] = []
-    for line in lines[arguments.offset : arguments.offset + MOST_LISTED]:
+    for line in lines[arguments.offset : arguments.offset + MAX_LISTED]:
         if (page := page - len(line)) < 0 and listed:
             break
         listed.append(line)
@@ -128,6 +129,6 @@ def _line(entry: Entry, search: str, caller: Caller) -> str | None:
     found = re.search(re.escape(search), text, re.IGNORECASE)
     if not found and search.casefold() not in source.casefold():
         return None
-    start = max(found.start() - AROUND // 2, 0) if found else 0
-    excerpt = " ".join(text[start : start + AROUND + len(search)].split())
+    start = max(found.start() - EXCERPT_CHARACTERS // 2, 0) if found else 0
+    excerpt = " ".join(text[start : start + EXCERPT_CHARACTERS + len(search)].split())
     return f"event={entry.seq}{f', offset={start}' if start else ''} ({source}): {excerpt}"

@@ -14,8 +14,8 @@ FILLING_UP = (
 class UsageNotice(Hook):
     async def prepare(self) -> None:
         terms, transcript = self.session.terms, self.transcript
-        mark = (transcript.capacity(terms) or 0) * terms.context.notify_at
-        if not 0 < mark <= transcript.estimated_tokens or transcript.notices.get(KIND):
+        threshold = (transcript.capacity(terms) or 0) * terms.context.notify_at
+        if not 0 < threshold <= transcript.estimated_tokens or transcript.notices.get(KIND):
             return
         calls = transcript.last_round
         doing = "; ".join(each.summary for each in calls)

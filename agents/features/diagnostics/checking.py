@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from agents.core.tool import Output, ToolContext
 from agents.features.diagnostics.errors import ServerError
-from agents.features.diagnostics.matching import Edit
+from agents.features.diagnostics.matching import ProblemMatcher
 from agents.features.diagnostics.settings import DiagnosticsSettings, LanguageServer, ending_of
 from agents.patches.blobs import reading
 from agents.workspace.git.client import Git
@@ -19,12 +19,12 @@ from agents.workspace.git.trees import Entry
 from store.events.bee import Change
 from store.events.diagnostics import Problem
 
-MOST_CHANGED = 50
-MOST_PROBLEMS = 100
-LONGEST_CODE = 200
+MAX_CHANGED_FILES = 50
+MAX_PROBLEMS = 100
+MAX_CODE_CHARACTERS = 200
 
 
-class Checked(BaseModel):
+class CheckResult(BaseModel):
     caused: list[Problem] = []
     """The problems that were not there before the edit, errors first."""
     left: dict[int, Problem] = {}
@@ -36,7 +36,7 @@ class Checked(BaseModel):
 async def check(change: Change, held: Sequence[Problem], context: ToolContext) -> Output:
     """`held` are the problems from earlier edits of which the bee has not been told."""
     await context.workspace.prepare()
-    checked, failures = Checked(left=dict(enumerate(held))), []
+    checked, failures = CheckResult(left=dict(enumerate(held))), []
     for name, server in context.resources[DiagnosticsSettings].in_use(context.environ).items():
         if not any(ending_of(path) in server.endings for path in change.paths):
             continue
@@ -51,7 +51,7 @@ async def check(change: Change, held: Sequence[Problem], context: ToolContext) -
         else:
             checked.caused += caused
             checked.left |= left
-    checked.caused = sorted(checked.caused, key=lambda each: not each.is_error)[:MOST_PROBLEMS]
+    checked.caused = sorted(checked.caused, key=lambda each: not each.is_error)[:MAX_PROBLEMS]
     return Output("\n".join(failures), checked.model_dump(mode="json"))
 
 
@@ -59,24 +59,26 @@ async def _compare(
     server: LanguageServer, change: Change, held: Mapping[int, Problem], context: ToolContext
 ) -> tuple[list[Problem], dict[int, Problem]]:
     git = context.workspace.recorded
-    changed = [path for path in change.paths if ending_of(path) in server.endings][:MOST_CHANGED]
+    changed = [path for path in change.paths if ending_of(path) in server.endings][
+        :MAX_CHANGED_FILES
+    ]
     paths = {*changed, *(each.path for each in held.values())}
     paths.update(await dependents(git, change.tree, changed, server.endings))
     old, new = await texts_in(git, change.before, paths), await texts_in(git, change.tree, paths)
     # A new file is on disk already, and must not count before its time.
     old = dict.fromkeys(new, "") | old
-    before, after = await _ask(server, old, new, changed, context)
+    before, after = await _problems_before_and_after(server, old, new, changed, context)
     # A removed file is gone from the disk already, so a server misses it before its time.
     before = _not_about(old.keys() - new.keys(), before)
-    edit = Edit(old, new)
+    matcher = ProblemMatcher(old, new)
 
     def quoted(problem: Problem) -> Problem:
-        code = context.masker.mask(edit.line_of(problem))[:LONGEST_CODE]
+        code = context.masker.mask(matcher.line_of(problem))[:MAX_CODE_CHARACTERS]
         return problem.model_copy(update={"code": code})
 
-    known, numbers = set(edit.survivors(before, after).values()), list(held)
+    known, numbers = set(matcher.survivors(before, after).values()), list(held)
     caused = [quoted(each) for index, each in enumerate(after) if index not in known]
-    survivors = edit.survivors(list(held.values()), after)
+    survivors = matcher.survivors(list(held.values()), after)
     return caused, {
         numbers[was]: quoted(after[now]) for was, now in survivors.items() if now in known
     }
@@ -87,17 +89,17 @@ def _not_about(paths: Iterable[str], problems: Sequence[Problem]) -> list[Proble
     return [each for each in problems if names.isdisjoint(re.findall(r"[\w-]+", each.message))]
 
 
-async def _ask(
+async def _problems_before_and_after(
     settings: LanguageServer,
     old: Mapping[str, str],
     new: Mapping[str, str],
     changed: Sequence[str],
     context: ToolContext,
 ) -> tuple[list[Problem], list[Problem]]:
-    from agents.features.diagnostics.server import serving
+    from agents.features.diagnostics.lsp_client import start_server
 
     key, seconds = (context.actor, settings.command), context.resources[DiagnosticsSettings].timeout
-    start = partial(serving, settings.command, context.workspace)
+    start = partial(start_server, settings.command, context.workspace)
     try:
         with anyio.fail_after(seconds):
             server = await context.pool.get(key, start, context.actor)
@@ -113,8 +115,8 @@ async def _ask(
     raise ServerError(reason)
 
 
-MOST_DEPENDENTS = 20
-LARGEST_FILE = 1 << 20
+MAX_DEPENDENTS = 20
+MAX_FILE_BYTES = 1 << 20
 
 _NAMED_FOR_THEIR_FOLDER = ("__init__", "index", "mod")
 
@@ -127,7 +129,7 @@ async def texts_in(git: Git, tree: str, paths: Collection[str]) -> dict[str, str
     ):
         facts, path = row.split("\t", 1)
         mode, _, name, size = facts.split()
-        if mode.startswith("100") and int(size) <= LARGEST_FILE:
+        if mode.startswith("100") and int(size) <= MAX_FILE_BYTES:
             entries[path] = Entry(mode, name)
     async with reading(git, entries.values()) as read:
         return {path: read(entry) for path, entry in entries.items()}
@@ -141,7 +143,7 @@ async def dependents(
     kinds = [f":(icase)*{ending}" for ending in endings]
     found = await git("grep", "-z", "-l", "-w", "-F", *names, tree, "--", *kinds, check=False)
     paths = [each.removeprefix(f"{tree}:") for each in found.split("\0") if each]
-    return [path for path in paths if path not in changed][:MOST_DEPENDENTS]
+    return [path for path in paths if path not in changed][:MAX_DEPENDENTS]
 
 
 def module_name(path: str) -> str:

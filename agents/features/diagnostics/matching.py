@@ -20,7 +20,7 @@ class _Side:
         self._elsewhere = {path: set(others.get(path, ())) for path in lines}
         self._shared = {path: _shared_ends(lines[path], others.get(path, [])) for path in lines}
 
-    def place(self, problem: Problem) -> Hashable | None:
+    def position(self, problem: Problem) -> Hashable | None:
         """Above the first change a line keeps its number, and below the last, that from the end."""
         top, bottom = self._shared[problem.path]
         from_the_end = problem.line - len(self._lines[problem.path]) - 1
@@ -38,7 +38,7 @@ class _Side:
         return None if self.line(problem) in self._elsewhere[problem.path] else problem.path
 
 
-class Edit:
+class ProblemMatcher:
     """The texts of some files before and after. A file that is not there has none."""
 
     def __init__(self, before: Mapping[str, str], after: Mapping[str, str]) -> None:
@@ -58,19 +58,19 @@ class Edit:
         Two are one if they say the same, and are alike in the surest way that still finds a match.
         """
         pairs: dict[int, int] = {}
-        for likeness in (_Side.place, _Side.passage, _Side.line, _Side.edited_file):
+        for key_of in (_Side.position, _Side.passage, _Side.line, _Side.edited_file):
             waiting, taken = defaultdict[Hashable, deque[int]](deque), set(pairs.values())
             for index, problem in enumerate(after):
-                if index not in taken and (alike := likeness(self._after, problem)) is not None:
-                    waiting[alike, _gist(problem)].append(index)
+                if index not in taken and (key := key_of(self._after, problem)) is not None:
+                    waiting[key, _signature(problem)].append(index)
             for index, problem in enumerate(before):
-                twins = waiting[likeness(self._before, problem), _gist(problem)]
-                if twins and index not in pairs:
-                    pairs[index] = twins.popleft()
+                matches = waiting[key_of(self._before, problem), _signature(problem)]
+                if matches and index not in pairs:
+                    pairs[index] = matches.popleft()
         return pairs
 
 
-def _gist(problem: Problem) -> Hashable:
+def _signature(problem: Problem) -> Hashable:
     return problem.is_error, _LINE_IN_A_MESSAGE.sub("", problem.message)
 
 
@@ -80,9 +80,9 @@ def _lines(text: str) -> list[str]:
 
 
 def _shared_ends(lines: list[str], others: list[str]) -> tuple[int, int]:
-    top = _alike_from_the_start(lines, others)
-    return top, _alike_from_the_start(lines[top:][::-1], others[top:][::-1])
+    top = _common_prefix_length(lines, others)
+    return top, _common_prefix_length(lines[top:][::-1], others[top:][::-1])
 
 
-def _alike_from_the_start(lines: list[str], others: list[str]) -> int:
+def _common_prefix_length(lines: list[str], others: list[str]) -> int:
     return sum(takewhile(bool, map(eq, lines, others)))

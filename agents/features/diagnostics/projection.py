@@ -13,7 +13,7 @@ from store.events.event import Event
 
 
 @dataclass
-class Watch:
+class PendingProblems:
     checked: int = 0
     """The last edit that was checked."""
     held: tuple[Held, ...] = ()
@@ -23,16 +23,18 @@ class DiagnosticsProjection:
     events = DiagnosticsEvent
 
     def __init__(self) -> None:
-        self._watches: defaultdict[str, Watch] = defaultdict(Watch)
+        self._by_actor: defaultdict[str, PendingProblems] = defaultdict(PendingProblems)
 
-    def of(self, actor: str) -> Watch:
-        return self._watches[actor]
+    def of(self, actor: str) -> PendingProblems:
+        return self._by_actor[actor]
 
     def apply(self, event: Event) -> None:
-        watch = self.of(event.actor)
+        pending = self.of(event.actor)
         match data := event.data:
             case DiagnosticsChecked():
-                watch.checked, watch.held = data.edit, data.held
+                pending.checked, pending.held = data.edit, data.held
             case DiagnosticsDelivered():
-                untold = (each for n, each in enumerate(watch.held) if n not in data.problems)
-                watch.held = tuple(untold)
+                undelivered = (
+                    each for n, each in enumerate(pending.held) if n not in data.problems
+                )
+                pending.held = tuple(undelivered)

@@ -13,11 +13,11 @@ Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Text = Annotated[str, Field(min_length=1)]
 
 
-class Table(BaseModel):
+class _Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
-class Parameter(Table):
+class Parameter(_Table):
     description: Text
     type: Literal["text", "integer", "path", "paths", "switch"] = "text"
     """A path must lie in the workspace."""
@@ -41,7 +41,7 @@ class Parameter(Table):
         return self
 
 
-class Command(Table):
+class PackCommand(_Table):
     """One tool."""
 
     description: Text
@@ -62,7 +62,7 @@ class Command(Table):
         return self
 
 
-class Program(Table):
+class PackProgram(_Table):
     name: Text
     install: Text
     """How to get it, for the user who lacks it."""
@@ -78,7 +78,7 @@ class Program(Table):
         return self
 
 
-class Adapter(Table):
+class DebugAdapter(_Table):
     """A debugger that speaks the Debug Adapter Protocol."""
 
     command: tuple[Text, ...] = Field(min_length=1)
@@ -92,12 +92,12 @@ class Adapter(Table):
     """The adapter's names for the exceptions to stop at."""
 
 
-class Pack(Table):
+class Pack(_Table):
     description: Text
     prompt: str = ""
-    program: Program | None = None
-    tools: dict[Name, Command] = {}
-    adapters: dict[Name, Adapter] = {}
+    program: PackProgram | None = None
+    tools: dict[Name, PackCommand] = {}
+    adapters: dict[Name, DebugAdapter] = {}
 
     @property
     def programs(self) -> dict[str, str]:

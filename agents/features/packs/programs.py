@@ -10,34 +10,34 @@ from contextlib import suppress
 import anyio
 
 from agents.core.tool import ToolContext, ToolError
-from agents.features.packs.pack import Program
+from agents.features.packs.pack import PackProgram
 from agents.workspace.git.checkout import without_git_location
 from agents.workspace.workspace import Workspace
 
-PATIENCE = 20
+LOOKUP_TIMEOUT = 20
 """Seconds for a command that only looks something up."""
 
 
-def missing(name: str, install: str) -> ToolError:
+def not_installed_error(name: str, install: str) -> ToolError:
     return ToolError(f"`{name}` is not installed. The user can get it with {install}.")
 
 
 async def is_installed(name: str, workspace: Workspace) -> bool:
     """Look as the bee's commands do, which also find the project's own environment."""
-    ran = await workspace.run(shlex.join(["command", "-v", "--", name]), PATIENCE)
+    ran = await workspace.run(shlex.join(["command", "-v", "--", name]), LOOKUP_TIMEOUT)
     return ran.exit_code == 0
 
 
-async def require(program: Program, context: ToolContext) -> None:
+async def require(program: PackProgram, context: ToolContext) -> None:
     if program.secrets:
-        is_there = shutil.which(program.name, path=_users_path(context)) is not None
+        exists = shutil.which(program.name, path=_users_path(context)) is not None
     else:
-        is_there = await is_installed(program.name, context.workspace)
-    if not is_there:
-        raise missing(program.name, program.install)
+        exists = await is_installed(program.name, context.workspace)
+    if not exists:
+        raise not_installed_error(program.name, program.install)
 
 
-async def variables_for(program: Program, context: ToolContext) -> dict[str, str]:
+async def variables_for(program: PackProgram, context: ToolContext) -> dict[str, str]:
     variables = await _values(program.variables, context)
     if name := min(program.variables.keys() - variables.keys(), default=None):
         raise ToolError(f"`{program.name}` needs {name}, and found none here. The user can set it.")
@@ -54,15 +54,15 @@ def _users_path(context: ToolContext) -> str:
 
 async def _values(sources: Mapping[str, str], context: ToolContext) -> dict[str, str]:
     values = {
-        name: context.environ.get(name) or await _printed(command, context)
+        name: context.environ.get(name) or await _output_of(command, context)
         for name, command in sources.items()
     }
     return {name: value for name, value in values.items() if value}
 
 
-async def _printed(command: str, context: ToolContext) -> str:
+async def _output_of(command: str, context: ToolContext) -> str:
     """Run a line of the pack, which holds nothing from a model, as the user would."""
-    with anyio.move_on_after(PATIENCE), suppress(OSError, subprocess.CalledProcessError):
+    with anyio.move_on_after(LOOKUP_TIMEOUT), suppress(OSError, subprocess.CalledProcessError):
         if words := shlex.split(command):
             done = await anyio.run_process(
                 words,

@@ -23,7 +23,7 @@ class Template:
         return [
             filled
             for word, names in self._words
-            for filled in _copies(word, names, values, trusted)
+            for filled in _expand_word(word, names, values, trusted)
         ]
 
 
@@ -34,7 +34,7 @@ def _names(word: str) -> list[str]:
     return list(dict.fromkeys(name for name, _ in fields))
 
 
-def _copies(
+def _expand_word(
     word: str, names: Sequence[str], values: Mapping[str, Sequence[str]], trusted: Set[str]
 ) -> Iterator[str]:
     for chosen in product(*(values[name] for name in names)):

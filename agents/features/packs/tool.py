@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, create_model
 
 from agents.core.tool import Arguments, Output, ToolContext, ToolError, WorldTool
-from agents.features.packs.pack import Command, Parameter, Program
+from agents.features.packs.pack import PackCommand, PackProgram, Parameter
 from agents.features.packs.programs import require, variables_for
 from agents.features.packs.template import Template
 from agents.workspace.errors import OutsideError, WorkspaceError
@@ -23,7 +23,7 @@ _REASONS = {
 
 
 class PackTool(WorldTool[Arguments]):
-    def __init__(self, name: str, program: Program, command: Command) -> None:
+    def __init__(self, name: str, program: PackProgram, command: PackCommand) -> None:
         self.name = name
         self.__doc__ = command.description
         self.arguments = arguments_for(command.parameters)
@@ -59,10 +59,10 @@ class PackTool(WorldTool[Arguments]):
     async def use(self, arguments: Arguments, context: ToolContext) -> Output:
         workspace, program = context.workspace, self._program
         await workspace.prepare()
-        place = partial(_inside, workspace, absolute=bool(program.secrets))
+        map_path = partial(_inside, workspace, absolute=bool(program.secrets))
         parameters = self._command.parameters.items()
-        spelt = {name for name, each in parameters if each.choices or each.word}
-        line = self._line(self._values(arguments, place), spelt)
+        trusted = {name for name, each in parameters if each.choices or each.word}
+        line = self._line(self._values(arguments, map_path), trusted)
         if program.secrets:
             # A program takes settings, and with them commands, from the folder that it runs in.
             line = f"cd / && {line}"
@@ -81,9 +81,9 @@ class PackTool(WorldTool[Arguments]):
             raise ToolError(f"{output}\n[It was ended, with a limit of {timeout:g} seconds.]")
         return Output(f"{output}\n[exit code {ran.exit_code}]")
 
-    def _values(self, arguments: Arguments, place: Callable[[str], str]) -> dict[str, list[str]]:
+    def _values(self, arguments: Arguments, map_path: Callable[[str], str]) -> dict[str, list[str]]:
         given, parameters = arguments.model_dump(by_alias=True), self._command.parameters
-        return {name: words_of(each, given[name], place) for name, each in parameters.items()}
+        return {name: words_of(each, given[name], map_path) for name, each in parameters.items()}
 
     def _line(self, values: Mapping[str, list[str]], trusted: Set[str]) -> str:
         runs = (Template(line).fill(values, trusted) for line in self._command.run)
@@ -124,7 +124,7 @@ def arguments_for(parameters: Mapping[str, Parameter]) -> type[Arguments]:
     return create_model("Arguments", __base__=Arguments, **fields)
 
 
-def words_of(parameter: Parameter, value: Any, place: Callable[[str], str]) -> list[str]:
+def words_of(parameter: Parameter, value: Any, map_path: Callable[[str], str]) -> list[str]:
     """`place` turns a path into the one that the program gets."""
     if value is None or value is False:
         return []
@@ -132,9 +132,9 @@ def words_of(parameter: Parameter, value: Any, place: Callable[[str], str]) -> l
         case "switch":
             return [parameter.word or ""]
         case "path":
-            return [place(value)]
+            return [map_path(value)]
         case "paths":
-            return [place(each) for each in value]
+            return [map_path(each) for each in value]
     return [parameter.choices.get(value, str(value))]
 
 

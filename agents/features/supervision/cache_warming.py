@@ -7,7 +7,7 @@ from functools import partial
 from agents.core.actor_context import ActorContext
 from agents.core.brains.model import model_of
 from agents.core.side_calls import SideCall, name_of
-from agents.features.supervision import work
+from agents.features.supervision import activity
 from judges.points.cache_warming import Warming, WarmingState
 from store.events.event import QUEEN
 from store.events.progress import CacheExpiring
@@ -18,9 +18,9 @@ from store.projections.session import Session
 
 EARLIEST, LATEST = 0.8, 0.95
 """When to refresh, as shares of the cache's life. Any later, and it might be written anew."""
-MOST_IN_A_ROW = 6
-SHORTEST_OUTPUT = 16
-LONGEST_TEXT = 600
+MAX_CONSECUTIVE_REFRESHES = 6
+MIN_OUTPUT_TOKENS = 16
+MAX_TEXT_CHARACTERS = 600
 
 
 async def keep_warm(journal: Journal, context: ActorContext) -> None:
@@ -32,8 +32,8 @@ async def keep_warm(journal: Journal, context: ActorContext) -> None:
         assert expiry
         # Nothing has happened since that decision, so the queen's transcript is as it was then.
         refresh = _refresh(session, expiry.seq)
-        life = round(session.terms.progress.cache_seconds)
-        state = WarmingState(**expiry.data.model_dump(), cache_seconds=life)
+        lifetime = round(session.terms.progress.cache_seconds)
+        state = WarmingState(**expiry.data.model_dump(), cache_seconds=lifetime)
         subject = f"expiry {expiry.seq}"
         if (
             await context.judges.ask_if_enabled(journal, Warming, state, subject, expiry.seq)
@@ -46,12 +46,12 @@ def _expiring(session: Session, now: datetime) -> Iterator[PendingEvent]:
     if session.steering.is_engaged or QUEEN not in session.budget.last_turn:
         return
     began, usage = session.budget.last_turn[QUEEN]
-    refreshes = [time for time in progress.refreshes[-MOST_IN_A_ROW:] if time > began]
+    refreshes = [time for time in progress.refreshes[-MAX_CONSECUTIVE_REFRESHES:] if time > began]
     touched = max([began, *refreshes])
     is_due = EARLIEST <= (now - touched).total_seconds() / terms.cache_seconds < LATEST
-    is_settled = progress.expiry is not None and progress.expiry.time > touched
+    is_decided = progress.expiry is not None and progress.expiry.time > touched
     is_cached = usage.cache_read or usage.cache_write
-    if not (is_due and is_cached) or is_settled or len(refreshes) == MOST_IN_A_ROW:
+    if not (is_due and is_cached) or is_decided or len(refreshes) == MAX_CONSECUTIVE_REFRESHES:
         return
     # The cap must hold even if the cache has gone, and a model with no price cannot be held to it.
     need = _need(session)
@@ -60,8 +60,8 @@ def _expiring(session: Session, now: datetime) -> Iterator[PendingEvent]:
         yield CacheExpiring(
             idle_seconds=round((now - began).total_seconds()),
             bees_at_work=len(session.swarm.working),
-            message=work.abridged(session.task_of(QUEEN), LONGEST_TEXT),
-            reply=work.abridged(reply.text if reply else "", LONGEST_TEXT),
+            message=activity.abridged(session.task_of(QUEEN), MAX_TEXT_CHARACTERS),
+            reply=activity.abridged(reply.text if reply else "", MAX_TEXT_CHARACTERS),
         )
 
 
@@ -69,7 +69,7 @@ def _need(session: Session) -> Need:
     # How long a model may think is a part of what is cached, and follows from the output's limit.
     thinks = session.transcripts[QUEEN].briefing.thinking is not None
     _, usage = session.budget.last_turn[QUEEN]
-    output = session.terms.max_output if thinks else SHORTEST_OUTPUT
+    output = session.terms.max_output if thinks else MIN_OUTPUT_TOKENS
     return Need(usage.input, output, session.terms.prices.get(model_of(session, QUEEN)))
 
 

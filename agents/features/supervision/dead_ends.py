@@ -10,9 +10,9 @@ from store.events.event import QUEEN
 from store.journal.journal import PendingEvent
 from store.projections.transcript import CallRecord
 
-FAILURES = 3
-ROUNDS_SEARCHED = 30
-END_OF_OUTPUT = 500
+MIN_FAILURES = 3
+MAX_ROUNDS_SEARCHED = 30
+OUTPUT_TAIL_CHARACTERS = 500
 
 ADVICE = (
     "`{command}` has failed the same way after each of your edits, which looks like a dead end."
@@ -26,7 +26,7 @@ TO_A_BEE = (
 )
 
 
-class DeadEnds(Hook):
+class DeadEndCheck(Hook):
     async def prepare(self) -> None:
         actor, rounds = self.journal.actor, self.transcript.rounds
         last = next((each for each in self.transcript.last_round if each.exit_code), None)
@@ -34,14 +34,14 @@ class DeadEnds(Hook):
         if not last or self.session.checkout.proposed_at.get(actor, 0) > start:
             return
         recent = [
-            each for calls in rounds[-ROUNDS_SEARCHED:] for each in calls if each.turn > start
+            each for calls in rounds[-MAX_ROUNDS_SEARCHED:] for each in calls if each.turn > start
         ]
         failures, edited = _failures_between_edits(recent, last)
-        if len(failures) < FAILURES:
+        if len(failures) < MIN_FAILURES:
             return
         command = last.summary.partition(": ")[2]
         state = DeadEndState(
-            failures=tuple(failures[-FAILURES:]), command=command, edited=edited, task=self.task
+            failures=tuple(failures[-MIN_FAILURES:]), command=command, edited=edited, task=self.task
         )
         subject = f"call {last.turn}.{last.index}"
         ruling = await self.context.judges.ask_if_enabled(
@@ -61,13 +61,13 @@ class DeadEnds(Hook):
 
 
 def _failures_between_edits(
-    exchanges: list[CallRecord], last: CallRecord
+    records: list[CallRecord], last: CallRecord
 ) -> tuple[list[str], tuple[str, ...]]:
     """Return how a command has failed since it last passed, once for each round of edits."""
     failures: list[str] = []
     edited: dict[str, None] = {}
     has_edited = True
-    for each in exchanges:
+    for each in records:
         assert each.result
         if each.summary != last.summary:
             edited |= dict.fromkeys(each.changed)
@@ -75,6 +75,6 @@ def _failures_between_edits(
         elif not each.exit_code:
             failures, has_edited = [], False
         elif has_edited:
-            failures.append(each.result.text[-END_OF_OUTPUT:])
+            failures.append(each.result.text[-OUTPUT_TAIL_CHARACTERS:])
             has_edited = False
     return failures, tuple(edited)[:20]

@@ -1,12 +1,12 @@
 """Every few turns, tells an actor whose calls no longer serve its task."""
 
 from agents.core.hook import Hook
-from agents.features.supervision import work
+from agents.features.supervision import activity
 from judges.points.turn_drift import Drift, DriftState
 from store.events.bee import NoticeDelivered
 
-MOST_CALLS = 16
-LONGEST_TASK = 1200
+MAX_CALLS = 16
+MAX_TASK_CHARACTERS = 1200
 
 BACK_ON_COURSE = (
     "Your last calls seem to have left your task, which is:\n{task}\n"
@@ -24,15 +24,15 @@ class DriftCheck(Hook):
         asked = max(
             [self.session.steering.job_began(actor), *self.transcript.notices["instruction"]]
         )
-        if first < asked or work.times_told(self.transcript, "drift", last):
+        if first < asked or activity.count_notices(self.transcript, "drift", last):
             return
         frame = await self.frame()
         wanted = [frame.goal, *(each.text for each in (*frame.corrections, *frame.subgoals))]
-        calls = [each for calls in rounds[-every:] for each in calls][-MOST_CALLS:]
+        calls = [each for calls in rounds[-every:] for each in calls][-MAX_CALLS:]
         state = DriftState(
-            calls=tuple(map(work.described, calls)),
-            task=work.abridged(self.task, LONGEST_TASK),
-            goal=work.abridged("\n".join(wanted), LONGEST_TASK),
+            calls=tuple(map(activity.describe_call, calls)),
+            task=activity.abridged(self.task, MAX_TASK_CHARACTERS),
+            goal=activity.abridged("\n".join(wanted), MAX_TASK_CHARACTERS),
         )
         subject = f"{actor} turn {last}"
         if (

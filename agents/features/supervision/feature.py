@@ -4,11 +4,11 @@ from agents.core.actor_context import ActorContext
 from agents.core.feature import Feature
 from agents.core.hook import Hook
 from agents.features.supervision.cache_warming import keep_warm
-from agents.features.supervision.dead_ends import DeadEnds
+from agents.features.supervision.dead_ends import DeadEndCheck
 from agents.features.supervision.drift import DriftCheck
 from agents.features.supervision.goal import GoalCheck
-from agents.features.supervision.output import OutputCheck
-from agents.features.supervision.status import narrate
+from agents.features.supervision.output_drift import OutputCheck
+from agents.features.supervision.status import update_status
 from agents.features.supervision.stopping import CompletionCheck, ContinuationCheck
 from judges.points.output_drift import OutputDrift
 from judges.points.turn_completion import Completion
@@ -26,7 +26,7 @@ def _hooks(journal: Journal, context: ActorContext) -> list[Hook]:
     # The queen of a swarm answers set questions, and a plan rightly says what comes next.
     chooses_when_to_stop = actor != QUEEN or session.is_chatting(actor)
     wanted = {
-        DeadEnds: has_judge(DeadEnd),
+        DeadEndCheck: has_judge(DeadEnd),
         DriftCheck: has_judge(Drift),
         OutputCheck: has_judge(OutputDrift),
         ContinuationCheck: has_judge(Continuation) and chooses_when_to_stop,
@@ -36,4 +36,4 @@ def _hooks(journal: Journal, context: ActorContext) -> list[Hook]:
     return [kind(journal, context) for kind, is_wanted in wanted.items() if is_wanted]
 
 
-FEATURE = Feature(hooks=_hooks, background={"status": narrate, "cache": keep_warm})
+FEATURE = Feature(hooks=_hooks, background={"status": update_status, "cache": keep_warm})

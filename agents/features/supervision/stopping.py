@@ -5,7 +5,7 @@ from datetime import datetime
 from agents.core.brains.model import has_budget
 from agents.core.hook import Hook
 from agents.core.side_calls import settle
-from agents.features.supervision import work
+from agents.features.supervision import activity
 from judges.points.turn_completion import Completion, CompletionState
 from judges.points.turn_continue import Continuation, ContinuationState
 from store.events.bee import NoticeDelivered, TurnCompleted
@@ -15,9 +15,9 @@ from store.journal.journal import PendingEvent
 from store.projections.session import Session
 from store.projections.transcript import CallRecord
 
-MOST_CONTINUATIONS = 2
-LONGEST_REPLY = 1200
-MOST_LISTED = 6
+MAX_CONTINUATIONS = 2
+MAX_REPLY_CHARACTERS = 1200
+MAX_LISTED = 6
 
 GO_ON = (
     "You stopped before the work that was asked for was done. You need no leave for that, so go on "
@@ -32,7 +32,7 @@ WHOLE_RESULT = "\nThen reply with your whole result again."
 
 def reason_to_let_go(session: Session, actor: str) -> str:
     """Return why an actor that stops is not to be held, whatever it has left undone."""
-    if is_called_off(session, actor):
+    if was_told_to_stop(session, actor):
         return "It was told to stop."
     if actor == QUEEN and (
         session.swarm.working or session.swarm.spawn_requests or session.patches.in_gate
@@ -41,12 +41,12 @@ def reason_to_let_go(session: Session, actor: str) -> str:
     return ""
 
 
-def is_called_off(session: Session, actor: str) -> bool:
+def was_told_to_stop(session: Session, actor: str) -> bool:
     bee = session.swarm.bees.get(actor)
     return actor in session.steering.stopped or (bee is not None and bee.dismissed)
 
 
-def sent_back(actor: str, kind: str, text: str) -> NoticeDelivered:
+def send_back_notice(actor: str, kind: str, text: str) -> NoticeDelivered:
     """A bee's last reply is all that is kept of it, so it must not be a mere postscript."""
     return NoticeDelivered(kind=kind, text=text if actor == QUEEN else text + WHOLE_RESULT)
 
@@ -62,19 +62,19 @@ class _Nudge(Hook):
             return NudgeWeighed(kind=kind, reason=reason)
 
         weighed = await settle(self.journal, weigh, reply)
-        return None if weighed.reason else (sent_back(actor, kind, text), reply)
+        return None if weighed.reason else (send_back_notice(actor, kind, text), reply)
 
 
 class ContinuationCheck(_Nudge):
     async def before_stop(self, reply: TurnCompleted) -> PendingEvent | None:
         transcript, seq = self.transcript, self.transcript.seq
         was_told_to_reply = transcript.loop_warning == len(transcript.rounds)
-        has_had_enough = work.times_told(transcript, "continue") >= MOST_CONTINUATIONS
-        if was_told_to_reply or has_had_enough or not reply.text.strip():
+        is_at_limit = activity.count_notices(transcript, "continue") >= MAX_CONTINUATIONS
+        if was_told_to_reply or is_at_limit or not reply.text.strip():
             return None
         state = ContinuationState(
-            reply=work.abridged(reply.text, LONGEST_REPLY),
-            request=work.abridged(self.task, LONGEST_REPLY),
+            reply=activity.abridged(reply.text, MAX_REPLY_CHARACTERS),
+            request=activity.abridged(self.task, MAX_REPLY_CHARACTERS),
         )
         subject = f"{self.journal.actor} reply {seq}"
         ruling = await self.context.judges.ask_if_enabled(
@@ -86,19 +86,19 @@ class ContinuationCheck(_Nudge):
 class CompletionCheck(_Nudge):
     async def before_stop(self, reply: TurnCompleted) -> PendingEvent | None:
         began, seq = self.session.steering.job_began(self.journal.actor), self.transcript.seq
-        if work.times_told(self.transcript, "completion", began):
+        if activity.count_notices(self.transcript, "completion", began):
             return None
-        calls = list(work.latest_calls(self.transcript, began))
-        edited = [*dict.fromkeys(path for each in calls for path in work.changed_by(each))]
+        calls = list(activity.latest_calls(self.transcript, began))
+        edited = [*dict.fromkeys(path for each in calls for path in activity.changed_by(each))]
         if not edited:
             return None
-        last = next(place for place, each in enumerate(calls) if work.changed_by(each))
+        last = next(place for place, each in enumerate(calls) if activity.changed_by(each))
         # A command that edits may go on to check its own edit.
-        later = calls[: last + bool(work.command_of(calls[last]))]
+        later = calls[: last + bool(activity.command_of(calls[last]))]
         state = CompletionState(
-            reply=work.abridged(reply.text, LONGEST_REPLY),
-            edited=tuple(edited[:MOST_LISTED]),
-            since_edit=tuple(map(work.described, reversed(_most_telling(later)))),
+            reply=activity.abridged(reply.text, MAX_REPLY_CHARACTERS),
+            edited=tuple(edited[:MAX_LISTED]),
+            since_edit=tuple(map(activity.describe_call, reversed(_most_relevant(later)))),
         )
         subject = f"{self.journal.actor} reply {seq}"
         ruling = await self.context.judges.ask_if_enabled(
@@ -109,7 +109,7 @@ class CompletionCheck(_Nudge):
         return await self.nudge("completion", CHECK.format(paths=", ".join(state.edited)))
 
 
-def _most_telling(calls: list[CallRecord]) -> list[CallRecord]:
+def _most_relevant(calls: list[CallRecord]) -> list[CallRecord]:
     """Keep the latest few, without letting reads and notes push out the check before them."""
-    kept = sorted(calls, key=lambda each: not work.runs_something(each))[:MOST_LISTED]
+    kept = sorted(calls, key=lambda each: not activity.runs_something(each))[:MAX_LISTED]
     return [each for each in calls if each in kept]

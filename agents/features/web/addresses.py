@@ -16,16 +16,16 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 _GLOBAL_UNICAST = ip_network("2000::/3")
 _NAT64 = ip_network("64:ff9b::/96")
 # Clouds keep services for their own machines here, and `is_global` does not know.
-_ONLY_SEEM_PUBLIC = (ip_network("192.0.0.0/24"), ip_network("168.63.129.16/32"))
+_CLOUD_INTERNAL = (ip_network("192.0.0.0/24"), ip_network("168.63.129.16/32"))
 
 
 @dataclass(frozen=True)
-class Place:
+class Endpoint:
     host: str
     port: int
 
     @classmethod
-    def of(cls, url: str) -> "Place":
+    def of(cls, url: str) -> "Endpoint":
         try:
             parts = urlsplit(url)
             if parts.scheme not in _DEFAULT_PORTS or not parts.hostname:
@@ -40,42 +40,42 @@ class Place:
 
 
 class NeedsGrantError(Exception):
-    def __init__(self, place: Place) -> None:
-        self.place = place
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
 
 
 def is_public(address: Address) -> bool:
     if isinstance(address, IPv4Address):
-        is_special = address.is_multicast or any(address in each for each in _ONLY_SEEM_PUBLIC)
+        is_special = address.is_multicast or any(address in each for each in _CLOUD_INTERNAL)
         return address.is_global and not is_special
     if address in _NAT64:
         return is_public(IPv4Address(address.packed[-4:]))
-    if carried := address.ipv4_mapped or address.sixtofour:
-        return is_public(carried)
+    if embedded := address.ipv4_mapped or address.sixtofour:
+        return is_public(embedded)
     return address in _GLOBAL_UNICAST and address.is_global
 
 
-def _covers(grant: str, place: Place, address: Address) -> bool:
+def _covers(grant: str, endpoint: Endpoint, address: Address) -> bool:
     """A grant is a network, a host, or a host and a port."""
     if "/" in grant:
         return address in ip_network(grant)
     granted = urlsplit(f"//{grant}")
     # By name alone: a stranger's name for a granted server would make it that stranger's origin.
-    return granted.port in (None, place.port) and granted.hostname == place.host
+    return granted.port in (None, endpoint.port) and granted.hostname == endpoint.host
 
 
-async def resolve(place: Place) -> list[str]:
-    found = await anyio.getaddrinfo(place.host, place.port, type=socket.SOCK_STREAM)
+async def resolve(endpoint: Endpoint) -> list[str]:
+    found = await anyio.getaddrinfo(endpoint.host, endpoint.port, type=socket.SOCK_STREAM)
     return [address for *_, (address, _) in found]
 
 
-async def cleared(place: Place, grants: Sequence[str]) -> list[str]:
+async def allowed_addresses(endpoint: Endpoint, grants: Sequence[str]) -> list[str]:
     """Return the addresses to connect to. Looking the name up again could give others."""
     try:
-        found = list(dict.fromkeys(await resolve(place)))
+        found = list(dict.fromkeys(await resolve(endpoint)))
     except (OSError, UnicodeError):
-        raise ToolError(f"The host {place.host} cannot be found.") from None
+        raise ToolError(f"The host {endpoint.host} cannot be found.") from None
     for address in map(ip_address, found):
-        if not is_public(address) and not any(_covers(each, place, address) for each in grants):
-            raise NeedsGrantError(place)
+        if not is_public(address) and not any(_covers(each, endpoint, address) for each in grants):
+            raise NeedsGrantError(endpoint)
     return found

@@ -7,17 +7,17 @@ from pydantic import Field, model_validator
 
 from agents.core.calls import PendingCall, Procedure
 from agents.core.tool import Arguments, Output, ToolError
-from agents.features.web.addresses import Place
-from agents.features.web.consent import left_open, require_yes
-from agents.features.web.view import Step
-from agents.features.web.visit import Visit
+from agents.features.web.addresses import Endpoint
+from agents.features.web.browser_call import BrowserCall
+from agents.features.web.consent import interrupted_approval, require_approval
+from agents.features.web.view import PageStep
 from judges.points.browser_step import DONE, BrowserStep, BrowserStepState
 from store.projections.approvals import Approval
 
-STEPS = 10
-OPTIONS = 100
+MAX_STEPS = 10
+MAX_OPTIONS = 100
 
-_NEEDS = {
+_REQUIRED_ARGUMENTS = {
     "open": ("url",),
     "click": ("element",),
     "enter": ("element",),
@@ -43,7 +43,7 @@ class BrowserArguments(Arguments):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        for name in _NEEDS.get(self.action, ()):
+        for name in _REQUIRED_ARGUMENTS.get(self.action, ()):
             if getattr(self, name) is None:
                 raise ValueError(f"`{self.action}` needs `{name}`")
         return self
@@ -68,48 +68,51 @@ class Browser(Procedure[BrowserArguments]):
         return "It reaches the network." if arguments.action in ("open", "type", "pursue") else None
 
     def may_repeat(self, pending: PendingCall) -> bool:
-        return left_open(pending) is not None
+        return interrupted_approval(pending) is not None
 
     async def run(self, arguments: BrowserArguments, pending: PendingCall) -> Output:
-        if arguments.action != "open" and (question := left_open(pending)):
-            raise ToolError(await _after_a_stop(question, pending))
-        visit = Visit(pending)
+        if arguments.action != "open" and (approval := interrupted_approval(pending)):
+            raise ToolError(await _resume_approval(approval, pending))
+        browser = BrowserCall(pending)
         match arguments.action:
             case "open":
-                Place.of(url := arguments.url or "")
-                await visit.open(url)
+                Endpoint.of(url := arguments.url or "")
+                await browser.open(url)
             case "look":
-                await visit.look(part=arguments.part)
+                await browser.look(part=arguments.part)
             case "back":
-                await visit.back()
+                await browser.back()
             case "pursue":
-                return Output(await _pursue(visit, arguments, pending))
+                return Output(await _pursue(browser, arguments, pending))
             case action:
-                await visit.look(element=arguments.element)
-                if not visit.view.elements:
+                await browser.look(element=arguments.element)
+                if not browser.view.elements:
                     raise ToolError(f"The page has no control {arguments.element}. Look again.")
-                await visit.take(Step(action, visit.view.elements[0], arguments.text or ""))
-        return Output(visit.shown)
+                await browser.take(PageStep(action, browser.view.elements[0], arguments.text or ""))
+        return Output(browser.shown)
 
 
-async def _after_a_stop(question: Approval, pending: PendingCall) -> str:
+async def _resume_approval(approval: Approval, pending: PendingCall) -> str:
     """Wait for the answer. A yes stays unspent, as the page that it was for is gone."""
-    await pending.journal.until(lambda: question.answer is not None)
-    if question.answer and not question.answer.granted:
-        await require_yes(pending, question.request.action, question.request.reason)
+    await pending.journal.until(lambda: approval.answer is not None)
+    if approval.answer and not approval.answer.granted:
+        await require_approval(pending, approval.request.action, approval.request.reason)
     return (
         "The step was not taken, as hive stopped and closed the browser while the user was asked."
         " The answer was yes, and holds for the same step once the page is as it was."
     )
 
 
-async def _pursue(visit: Visit, arguments: BrowserArguments, pending: PendingCall) -> str:
+async def _pursue(browser: BrowserCall, arguments: BrowserArguments, pending: PendingCall) -> str:
     """Observe, one verdict, act, until the goal is reached or the judge cannot go on."""
     taken: list[str] = []
-    await visit.look()
+    await browser.look()
     try:
-        while len(taken) < STEPS:
-            before, steps = visit.view, dict(islice(visit.view.steps(arguments.values), OPTIONS))
+        while len(taken) < MAX_STEPS:
+            before, steps = (
+                browser.view,
+                dict(islice(browser.view.steps(arguments.values), MAX_OPTIONS)),
+            )
             state = BrowserStepState(
                 goal=arguments.goal or "",
                 taken=tuple(taken),
@@ -120,17 +123,17 @@ async def _pursue(visit: Visit, arguments: BrowserArguments, pending: PendingCal
             ask = pending.context.judges.ask
             pick = (await ask(pending.journal, BrowserStep, state, subject, pending.turn)).decision
             if pick.step == DONE:
-                return _account(taken, "The judge finds the goal reached.", visit.shown)
+                return _summary(taken, "The judge finds the goal reached.", browser.shown)
             if pick.step not in steps:
                 break
-            await visit.take(steps[pick.step], may_commit=pick.commits)
+            await browser.take(steps[pick.step], may_commit=pick.commits)
             taken.append(str(steps[pick.step]))
-            if visit.view == before:
+            if browser.view == before:
                 break
     except ToolError as stopped:
-        raise ToolError(_account(taken, str(stopped))) from None
-    return _account(taken, "The next step is yours to pick.", visit.shown)
+        raise ToolError(_summary(taken, str(stopped))) from None
+    return _summary(taken, "The next step is yours to pick.", browser.shown)
 
 
-def _account(taken: list[str], *then: str) -> str:
+def _summary(taken: list[str], *then: str) -> str:
     return "\n\n".join([f"Steps taken: {'; '.join(taken) or 'none'}.", *then])

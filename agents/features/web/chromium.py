@@ -24,7 +24,7 @@ _INHERITED = ("PATH", "HOME", "TMPDIR", "LANG", "XDG_RUNTIME_DIR")
 
 
 @asynccontextmanager
-async def tab_of(context: ToolContext, program: str) -> AsyncIterator[Tab]:
+async def use_tab(context: ToolContext, program: str) -> AsyncIterator[Tab]:
     """Lend the actor's tab for one step. All actors share one Chromium."""
     start = partial(_open_chromium, program, context.environ)
     browser = await context.pool.get("chromium", start)

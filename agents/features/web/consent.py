@@ -3,7 +3,7 @@
 from agents.core.approval import ask_person
 from agents.core.calls import PendingCall
 from agents.core.tool import ToolError
-from agents.features.web.addresses import Place
+from agents.features.web.addresses import Endpoint
 from store.journal.journal import Journal
 from store.projections.approvals import Approval
 
@@ -11,40 +11,40 @@ _CONNECT = "connect to "
 _PRIVATE = "It is a private, loopback or link-local address. A yes lasts for this bee's work."
 
 
-def questions_of(journal: Journal) -> list[Approval]:
+def approvals_of(journal: Journal) -> list[Approval]:
     return [each for each in journal.session.approvals.by_id.values() if each.bee == journal.actor]
 
 
-def granted_places(journal: Journal) -> list[str]:
+def granted_endpoints(journal: Journal) -> list[str]:
     return [
         each.request.action.removeprefix(_CONNECT)
-        for each in questions_of(journal)
+        for each in approvals_of(journal)
         if each.request.reason == _PRIVATE and each.closing and not each.closing.refusal
     ]
 
 
-def left_open(pending: PendingCall) -> Approval | None:
+def interrupted_approval(pending: PendingCall) -> Approval | None:
     """Return the question that this call was waiting on when hive stopped."""
-    for each in questions_of(pending.journal):
+    for each in approvals_of(pending.journal):
         if each.request.subject.startswith(f"{pending.subject} ") and not each.closing:
             return each
     return None
 
 
-async def require_grant(pending: PendingCall, place: Place) -> None:
-    await require_yes(pending, f"{_CONNECT}{place}", _PRIVATE)
+async def require_grant(pending: PendingCall, endpoint: Endpoint) -> None:
+    await require_approval(pending, f"{_CONNECT}{endpoint}", _PRIVATE)
 
 
-async def require_yes(pending: PendingCall, action: str, reason: str) -> None:
+async def require_approval(pending: PendingCall, action: str, reason: str) -> None:
     """Raise ToolError unless the user agrees.
 
     A browser is gone after a stop, so an answer given meanwhile is kept for that very action.
     """
-    asked = questions_of(pending.journal)
-    unspent = (
+    asked = approvals_of(pending.journal)
+    unused = (
         each.request.subject for each in asked if each.request.action == action and not each.closing
     )
-    subject = next(unspent, f"{pending.subject} question {len(asked) + 1}")
+    subject = next(unused, f"{pending.subject} question {len(asked) + 1}")
     refusal = await ask_person(
         pending.journal, subject, action, reason, pending.turn, pending.break_off, always=True
     )

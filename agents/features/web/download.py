@@ -9,11 +9,11 @@ from functools import cache
 import httpx
 
 from agents.core.tool import ToolError
-from agents.features.web.addresses import Place, cleared
+from agents.features.web.addresses import Endpoint, allowed_addresses
 
-REDIRECTS = 5
-SIZE = 3_000_000
-_CONNECTING = httpx.Timeout(None, connect=10)
+MAX_REDIRECTS = 5
+MAX_BYTES = 3_000_000
+_TIMEOUT = httpx.Timeout(None, connect=10)
 _HEADERS = {
     "User-Agent": "hive",
     "Accept": "text/markdown, text/html;q=0.9, */*;q=0.5",
@@ -32,19 +32,19 @@ class Download:
 async def download(address: str, grants: Sequence[str]) -> Download:
     try:
         url = httpx.URL(address)
-        for _ in range(REDIRECTS + 1):
-            response, body = await _get(url, await cleared(Place.of(str(url)), grants))
+        for _ in range(MAX_REDIRECTS + 1):
+            response, body = await _get(url, await allowed_addresses(Endpoint.of(str(url)), grants))
             if not response.has_redirect_location:
                 return Download(str(url), response, body)
             url = url.join(response.headers["Location"])
     except (httpx.HTTPError, httpx.InvalidURL, zlib.error) as error:
         raise ToolError(f"It cannot be fetched: {str(error) or type(error).__name__}") from None
-    raise ToolError(f"It redirects more than {REDIRECTS} times.")
+    raise ToolError(f"It redirects more than {MAX_REDIRECTS} times.")
 
 
 async def _get(url: httpx.URL, addresses: Sequence[str]) -> tuple[httpx.Response, bytes]:
     # The bare transport follows no redirect, keeps no cookie, and knows of no proxy or .netrc.
-    async with httpx.AsyncHTTPTransport(verify=_authorities()) as transport:
+    async with httpx.AsyncHTTPTransport(verify=_ssl_context()) as transport:
         try:
             response = await transport.handle_async_request(_request(url, addresses[0]))
         except (httpx.ConnectError, httpx.ConnectTimeout):
@@ -60,7 +60,7 @@ def _request(url: httpx.URL, address: str) -> httpx.Request:
         "GET",
         url.copy_with(host=address),
         headers=_HEADERS | {"Host": url.netloc.decode()},
-        extensions={"sni_hostname": url.raw_host.decode(), "timeout": _CONNECTING.as_dict()},
+        extensions={"sni_hostname": url.raw_host.decode(), "timeout": _TIMEOUT.as_dict()},
     )
 
 
@@ -71,16 +71,18 @@ async def _body(response: httpx.Response) -> bytes:
         _check_size(body)
     if response.headers.get("Content-Encoding", "").lower() == "gzip":
         # Unpacked here, as a small body can unpack to any size.
-        body[:] = zlib.decompressobj(wbits=31).decompress(body, SIZE + 1)
+        body[:] = zlib.decompressobj(wbits=31).decompress(body, MAX_BYTES + 1)
         _check_size(body)
     return bytes(body)
 
 
 def _check_size(body: bytearray) -> None:
-    if len(body) > SIZE:
-        raise ToolError(f"It is larger than {SIZE // 1_000_000} MB, the most that `fetch` reads.")
+    if len(body) > MAX_BYTES:
+        raise ToolError(
+            f"It is larger than {MAX_BYTES // 1_000_000} MB, the most that `fetch` reads."
+        )
 
 
 @cache
-def _authorities() -> ssl.SSLContext:
+def _ssl_context() -> ssl.SSLContext:
     return httpx.create_ssl_context()

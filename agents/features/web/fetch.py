@@ -8,13 +8,13 @@ from pydantic import Field, TypeAdapter
 
 from agents.core.calls import PendingCall, Procedure
 from agents.core.tool import Arguments, Output, ToolContext, ToolError
-from agents.features.web.addresses import NeedsGrantError, Place
-from agents.features.web.consent import granted_places, require_grant
+from agents.features.web.addresses import Endpoint, NeedsGrantError
+from agents.features.web.consent import granted_endpoints, require_grant
 from agents.features.web.parts import part_of
 from agents.features.web.settings import WebSettings
 
-PART = 20_000
-GRANTS_A_CALL = 3
+PART_CHARACTERS = 20_000
+MAX_GRANTS_PER_CALL = 3
 
 
 class FetchArguments(Arguments):
@@ -40,15 +40,15 @@ class Fetch(Procedure[FetchArguments]):
         return "It reaches the network."
 
     async def run(self, arguments: FetchArguments, pending: PendingCall) -> Output:
-        for _ in range(GRANTS_A_CALL + 1):
-            seen = await pending.observe(
-                partial(_fetch, arguments, granted_places(pending.journal))
+        for _ in range(MAX_GRANTS_PER_CALL + 1):
+            observed = await pending.observe(
+                partial(_fetch, arguments, granted_endpoints(pending.journal))
             )
-            if seen.failed:
-                raise ToolError(seen.text)
-            if seen.data is None:
-                return Output(seen.text)
-            await require_grant(pending, TypeAdapter(Place).validate_python(seen.data))
+            if observed.failed:
+                raise ToolError(observed.text)
+            if observed.data is None:
+                return Output(observed.text)
+            await require_grant(pending, TypeAdapter(Endpoint).validate_python(observed.data))
         raise ToolError("It redirects from one private address to another.")
 
 
@@ -62,12 +62,12 @@ async def _fetch(arguments: FetchArguments, granted: Sequence[str], context: Too
             got = await download(arguments.url, [*context.resources[WebSettings].allow, *granted])
             text = await anyio.to_thread.run_sync(text_of, got, abandon_on_cancel=True)
     except NeedsGrantError as needed:
-        return Output("", {"host": needed.place.host, "port": needed.place.port})
+        return Output("", {"host": needed.endpoint.host, "port": needed.endpoint.port})
     except TimeoutError:
         raise ToolError(
             f"It took more than {context.resources[WebSettings].timeout:g} s."
         ) from None
-    shown = f"{got.url}\n\n{part_of(context.masker.mask(text), arguments.part, PART)}"
+    shown = f"{got.url}\n\n{part_of(context.masker.mask(text), arguments.part, PART_CHARACTERS)}"
     if not got.response.is_success:
         raise ToolError(f"Status {got.response.status_code} from {shown}")
     return Output(shown)

@@ -4,8 +4,8 @@ from typing import Any
 
 from agents.core.tool import Tool, ToolContext, ToolProvider
 from agents.features.web.browser import Browser
+from agents.features.web.executable import find_browser
 from agents.features.web.fetch import Fetch
-from agents.features.web.program import find_browser
 from store.events.capability import Capability, CapabilityTool, Contents
 
 CAPABILITIES = [

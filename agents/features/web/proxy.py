@@ -13,9 +13,9 @@ from anyio.abc import ByteStream, SocketAttribute
 from anyio.streams.buffered import BufferedByteStream
 
 from agents.core.tool import ToolError
-from agents.features.web.addresses import NeedsGrantError, Place, cleared
+from agents.features.web.addresses import Endpoint, NeedsGrantError, allowed_addresses
 
-BYTES_A_STEP = 200_000_000
+MAX_BYTES_PER_STEP = 200_000_000
 LOOPBACK = "127.0.0.1"
 
 _NO_AUTHENTICATION = b"\5\0"
@@ -27,20 +27,20 @@ _BROKEN = (OSError, anyio.BrokenResourceError, anyio.ClosedResourceError, anyio.
 class Proxy:
     def __init__(self, port: int) -> None:
         self.url = f"socks5://{LOOPBACK}:{port}"
-        self.renew(())
+        self.begin_step(())
 
-    def renew(self, grants: Sequence[str]) -> None:
+    def begin_step(self, grants: Sequence[str]) -> None:
         """Start a step."""
-        self.refused: set[Place] = set()
-        self.failed: dict[Place, str] = {}
+        self.refused: set[Endpoint] = set()
+        self.failed: dict[Endpoint, str] = {}
         """Why other places were not reached. Chromium would only blame the proxy."""
         self._grants = grants
-        self._bytes_left = BYTES_A_STEP
+        self._bytes_left = MAX_BYTES_PER_STEP
 
     async def serve(self, stream: ByteStream) -> None:
         with suppress(ValueError, *_BROKEN):
             async with BufferedByteStream(stream) as browser:
-                server = await self._connect(await _wanted(browser))
+                server = await self._connect(await _read_request(browser))
                 if server is None:
                     await browser.send(_FAILED)
                     return
@@ -48,16 +48,16 @@ class Proxy:
                     await browser.send(_CONNECTED)
                     await self._relay(browser, server)
 
-    async def _connect(self, place: Place) -> ByteStream | None:
+    async def _connect(self, endpoint: Endpoint) -> ByteStream | None:
         try:
-            for address in await cleared(place, self._grants):
+            for address in await allowed_addresses(endpoint, self._grants):
                 with suppress(OSError), anyio.fail_after(10):
-                    return await anyio.connect_tcp(address, place.port)
-            self.failed[place] = f"Nothing answers at {place}."
+                    return await anyio.connect_tcp(address, endpoint.port)
+            self.failed[endpoint] = f"Nothing answers at {endpoint}."
         except NeedsGrantError:
-            self.refused.add(place)
+            self.refused.add(endpoint)
         except ToolError as error:
-            self.failed[place] = str(error)
+            self.failed[endpoint] = str(error)
         return None
 
     async def _relay(self, browser: ByteStream, server: ByteStream) -> None:
@@ -74,7 +74,7 @@ class Proxy:
             pumps.start_soon(pump, server, browser)
 
 
-async def _wanted(browser: BufferedByteStream) -> Place:
+async def _read_request(browser: BufferedByteStream) -> Endpoint:
     _, methods = await browser.receive_exactly(2)
     await browser.receive_exactly(methods)
     await browser.send(_NO_AUTHENTICATION)
@@ -84,7 +84,7 @@ async def _wanted(browser: BufferedByteStream) -> Place:
     else:
         [size] = await browser.receive_exactly(1)
         host = (await browser.receive_exactly(size)).decode("ascii")
-    return Place(host, int.from_bytes(await browser.receive_exactly(2)))
+    return Endpoint(host, int.from_bytes(await browser.receive_exactly(2)))
 
 
 @asynccontextmanager

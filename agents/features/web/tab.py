@@ -9,17 +9,17 @@ import anyio
 from playwright.async_api import Browser, BrowserContext, Dialog, Error, Page, Request
 
 from agents.core.tool import ToolError
-from agents.features.web.addresses import Place
+from agents.features.web.addresses import Endpoint
 from agents.features.web.proxy import Proxy, open_proxy
-from agents.features.web.view import Step, View
+from agents.features.web.view import PageStep, PageView
 from store.masking import Masker
 
-MOST = {"characters": 500_000, "elements": 500}
-REMARKS = 5
-PAGES = 8
-ACTING_MS = 5000
+VIEW_LIMITS = {"characters": 500_000, "elements": 500}
+MAX_REMARKS = 5
+MAX_PAGES = 8
+ACTION_TIMEOUT_MS = 5000
 QUIET_SECONDS = 0.2
-SETTLING_SECONDS = 3
+MAX_SETTLE_SECONDS = 3
 
 _DESCRIBE = files(__package__).joinpath("view.js").read_text(encoding="utf-8")
 _NUMBER = "data-hive-number"
@@ -38,19 +38,19 @@ class Tab:
         self._next_number = 1
         self._loading: set[Request] = set()
         self.begin(())
-        context.on("page", self._opened)
-        context.on("dialog", self._answer)
+        context.on("page", self._on_page)
+        context.on("dialog", self._on_dialog)
         context.on("weberror", lambda failed: self._remark(f"Script error: {failed.error.message}"))
         context.on("request", lambda request: self._loading.add(request))
         context.on("requestfinished", lambda request: self._loading.discard(request))
-        context.on("requestfailed", self._failed)
+        context.on("requestfailed", self._on_request_failed)
 
     def begin(self, grants: Sequence[str]) -> None:
         """Forget what the step before was allowed, and what happened in it."""
-        self._proxy.renew(grants)
+        self._proxy.begin_step(grants)
         self._remarks: list[str] = []
         self._unreached: list[str] = []
-        self._confirms = False
+        self._accepts_dialogs = False
         self._loading.clear()
 
     async def open(self, url: str) -> None:
@@ -63,7 +63,7 @@ class Tab:
             await self._context.new_page()
             if failure := self._failure():
                 raise ToolError(failure) from None
-            if not self._wanted():
+            if not self._needed_grant():
                 raise
         else:
             if response and not response.ok:
@@ -77,42 +77,42 @@ class Tab:
             await page.close()
         await self._settle()
 
-    async def take(self, step: Step, *, is_approved: bool) -> None:
+    async def take(self, step: PageStep, *, is_approved: bool) -> None:
         # A yes was given to the element and the form as they were then.
         if step.element not in (await self.view()).elements:
             raise ToolError("The page has changed, so nothing was done. Look again.")
-        self._confirms = is_approved
+        self._accepts_dialogs = is_approved
         control = self._page.locator(f"[{_NUMBER}='{step.element.number}']")
         if step.action == "click":
-            await control.click(timeout=ACTING_MS, no_wait_after=True)
+            await control.click(timeout=ACTION_TIMEOUT_MS, no_wait_after=True)
         elif step.action == "enter":
-            await control.press("Enter", timeout=ACTING_MS, no_wait_after=True)
+            await control.press("Enter", timeout=ACTION_TIMEOUT_MS, no_wait_after=True)
         elif step.element.kind == "choice":
-            await control.select_option(label=step.text, timeout=ACTING_MS)
+            await control.select_option(label=step.text, timeout=ACTION_TIMEOUT_MS)
         else:
-            await control.fill(step.text, timeout=ACTING_MS)
+            await control.fill(step.text, timeout=ACTION_TIMEOUT_MS)
         await self._settle()
-        self._confirms = False
+        self._accepts_dialogs = False
 
-    async def view(self) -> View:
+    async def view(self) -> PageView:
         try:
-            seen = await self._describe()
+            described = await self._describe()
         except Error:  # The page may have given way to another at that moment.
             await self._settle()
-            seen = await self._describe()
-        refused = ", ".join(sorted(map(str, self._proxy.refused))[:REMARKS])
+            described = await self._describe()
+        refused = ", ".join(sorted(map(str, self._proxy.refused))[:MAX_REMARKS])
         remarks = [f"Not loaded, as private addresses need a grant: {refused}."] if refused else []
         remarks += filter(None, [self._failure()])
-        view = View.model_validate(
-            self._masker.mask_json(seen | {"remarks": self._remarks + remarks})
+        view = PageView.model_validate(
+            self._masker.mask_json(described | {"remarks": self._remarks + remarks})
         )
-        view.wanted = self._wanted()
+        view.wanted = self._needed_grant()
         self._next_number = max([self._next_number, *(each.number + 1 for each in view.elements)])
         return view
 
     async def _describe(self) -> Any:
         await self._page.wait_for_load_state("domcontentloaded", timeout=0)
-        given = {"attribute": _NUMBER, "next": self._next_number, "most": MOST}
+        given = {"attribute": _NUMBER, "next": self._next_number, "limits": VIEW_LIMITS}
         return await self._page.locator(_CONTROLS).evaluate_all(_DESCRIBE, given)
 
     @property
@@ -123,21 +123,23 @@ class Tab:
 
     async def _settle(self) -> None:
         """Wait for what the step set off, but not for a page that never falls quiet."""
-        with anyio.move_on_after(SETTLING_SECONDS):
+        with anyio.move_on_after(MAX_SETTLE_SECONDS):
             while True:
                 await anyio.sleep(QUIET_SECONDS)
                 if not self._loading:
                     return
 
-    def _wanted(self) -> tuple[Place, str] | None:
-        places = ((Place.of(url), url) for url in self._unreached)
-        return next((each for each in places if each[0] in self._proxy.refused), None)
+    def _needed_grant(self) -> tuple[Endpoint, str] | None:
+        endpoints = ((Endpoint.of(url), url) for url in self._unreached)
+        return next((each for each in endpoints if each[0] in self._proxy.refused), None)
 
     def _failure(self) -> str | None:
         """Say why a page that the tab was sent to could not be reached."""
-        return next(filter(None, map(self._proxy.failed.get, map(Place.of, self._unreached))), None)
+        return next(
+            filter(None, map(self._proxy.failed.get, map(Endpoint.of, self._unreached))), None
+        )
 
-    def _failed(self, request: Request) -> None:
+    def _on_request_failed(self, request: Request) -> None:
         self._loading.discard(request)
         if request.is_navigation_request() and request.url.startswith("http"):
             with suppress(Error):  # The first request of a pop-up has no frame yet.
@@ -145,19 +147,19 @@ class Tab:
                     return
             self._unreached.append(request.url)
 
-    async def _opened(self, page: Page) -> None:
+    async def _on_page(self, page: Page) -> None:
         page.on("crash", _close)
-        if len(self._context.pages) > PAGES:
+        if len(self._context.pages) > MAX_PAGES:
             await _close(self._context.pages[0])
 
-    async def _answer(self, dialog: Dialog) -> None:
-        accepts = self._confirms or dialog.type in ("alert", "beforeunload")
+    async def _on_dialog(self, dialog: Dialog) -> None:
+        accepts = self._accepts_dialogs or dialog.type in ("alert", "beforeunload")
         self._remark(f"A dialog was {'accepted' if accepts else 'dismissed'}: {dialog.message}")
         with suppress(Error):
             await (dialog.accept() if accepts else dialog.dismiss())
 
     def _remark(self, text: str) -> None:
-        if len(self._remarks) < REMARKS:
+        if len(self._remarks) < MAX_REMARKS:
             self._remarks.append(text)
 
 

@@ -1,6 +1,6 @@
 // Describes the visible controls of a page. Each keeps its number for as long as it exists, and no
 // number is given twice, so a step can never land on another element than the one that was meant.
-(controls, { attribute, next, most }) => {
+(controls, { attribute, next, limits }) => {
   // Texts are cut to their real length later, once secrets have been masked.
   const short = (text) => String(text ?? "").trim().replace(/\s+/g, " ").slice(0, 5000);
 
@@ -73,7 +73,7 @@
   return {
     url: short(location.href),
     title: short(document.title),
-    text: (document.body?.innerText ?? "").slice(0, most.characters),
-    elements: controls.filter(usable).slice(0, most.elements).map(describe),
+    text: (document.body?.innerText ?? "").slice(0, limits.characters),
+    elements: controls.filter(usable).slice(0, limits.elements).map(describe),
   };
 }

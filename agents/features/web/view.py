@@ -7,22 +7,24 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel
 
-from agents.features.web.addresses import Place
+from agents.features.web.addresses import Endpoint
 from agents.features.web.parts import part_of
 
-PART = 10_000
+PART_CHARACTERS = 10_000
 
 Short = Annotated[str, AfterValidator(lambda text: text[:150])]
 Long = Annotated[str, AfterValidator(lambda text: text[:1500])]
 
-_COMMITS = {
+_COMMIT_WORDS = {
     "delete": r"delete|remove|erase|destroy|discard|drop|purge|wipe|revoke|deactivate|terminate"
     r"|trash|unsubscribe|(?:close|cancel)\W(?:\w+\W)?(?:account|order|subscription)",
     "pay for": r"pay|buy|purchase|checkout|donate|subscribe|transfer|(?:place|complete)\W"
     r"(?:\w+\W)?order|order\Wnow",
     "submit": r"submit|send|save|confirm|publish|post|approve|merge|deploy|sign\Wup",
 }
-_ANY_WORD = {deed: re.compile(rf"\b(?:{words})\b", re.I) for deed, words in _COMMITS.items()}
+_COMMIT_PATTERNS = {
+    effect: re.compile(rf"\b(?:{words})\b", re.I) for effect, words in _COMMIT_WORDS.items()
+}
 
 
 class Element(BaseModel):
@@ -46,7 +48,7 @@ class Element(BaseModel):
 
 
 @dataclass(frozen=True)
-class Step:
+class PageStep:
     action: Literal["click", "type", "enter"]
     element: Element
     text: str = ""
@@ -61,22 +63,22 @@ class Step:
         element = self.element
         if self.action == "type":
             return None
-        for deed, words in _ANY_WORD.items():
+        for effect, words in _COMMIT_PATTERNS.items():
             # A link's name is mostly a heading, such as "How to delete a branch".
             if (words.match if element.kind == "link" else words.search)(element.name):
-                return deed
+                return effect
         sends = element.kind == "button" or self.action == "enter"
         return "submit" if sends and element.form is not None else None
 
 
-class View(BaseModel):
+class PageView(BaseModel):
     url: Long
     title: Short
     text: str
     elements: tuple[Element, ...]
     remarks: tuple[Long, ...] = ()
     """Dialogs, errors of scripts, and what was refused."""
-    wanted: tuple[Place, str] | None = None
+    wanted: tuple[Endpoint, str] | None = None
     """A place that needs a grant, and the page there that the tab was sent to."""
 
     def shown(self, part: int) -> str:
@@ -85,19 +87,19 @@ class View(BaseModel):
             (
                 f"{self.title}\n{self.url}".strip(),
                 *self.remarks,
-                part_of(self.text, part, PART),
-                f"Controls:\n{part_of(controls, part, PART)}",
+                part_of(self.text, part, PART_CHARACTERS),
+                f"Controls:\n{part_of(controls, part, PART_CHARACTERS)}",
             )
         )
 
-    def steps(self, values: Sequence[str]) -> Iterator[tuple[str, Step]]:
+    def steps(self, values: Sequence[str]) -> Iterator[tuple[str, PageStep]]:
         """Yield each possible step with a short name. Only the bee's own values are typed."""
         for element in self.elements:
             if element.kind not in ("field", "choice"):
-                yield f"click_{element.number}", Step("click", element)
+                yield f"click_{element.number}", PageStep("click", element)
                 continue
             for index, text in enumerate(element.options or values):
                 if text != element.value:
-                    yield f"type_{element.number}_{index}", Step("type", element, text)
+                    yield f"type_{element.number}_{index}", PageStep("type", element, text)
             if element.kind == "field" and element.value:
-                yield f"enter_{element.number}", Step("enter", element)
+                yield f"enter_{element.number}", PageStep("enter", element)

@@ -10,27 +10,27 @@ from agents.workspace.git.checkout import Checkout
 from hive.config import trust
 from hive.config.discovery.locations import PACKS, SERVERS, Location, Locations, children
 from hive.config.discovery.report import DiscoveryReport
-from hive.config.discovery.servers import written_servers
+from hive.config.discovery.servers import find_definitions
 from store.errors import InputError
 
-LARGEST_PACK = 2**20
+MAX_PACK_CHARACTERS = 2**20
 
 
-def additions(places: Locations) -> dict[str, dict[str, Any]]:
+def additions(locations: Locations) -> dict[str, dict[str, Any]]:
     """Return the definitions by file and name, whichever programs are inherited from."""
     found: dict[str, dict[str, Any]] = {}
-    own = [place for place in places.of(SERVERS) if place.root]
-    for server in written_servers(own, places.root, DiscoveryReport(get_args(Program))):
-        found.setdefault(server.place.label, {})[server.name] = server.fields
-    for pack in repository_packs(places):
+    own = [location for location in locations.of(SERVERS) if location.root]
+    for server in find_definitions(own, locations.root, DiscoveryReport(get_args(Program))):
+        found.setdefault(server.location.label, {})[server.name] = server.fields
+    for pack in repository_packs(locations):
         # Through a link too, since the pack is read through it.
         with suppress(InputError):
-            found[pack.label] = {"pack": Location(None, pack.path).read(LARGEST_PACK)}
+            found[pack.label] = {"pack": Location(None, pack.path).read(MAX_PACK_CHARACTERS)}
     return found
 
 
-def repository_packs(places: Locations) -> Sequence[Location]:
-    files = (folder.at(path) for folder in places.of(PACKS) for path in children(folder.path))
+def repository_packs(locations: Locations) -> Sequence[Location]:
+    files = (folder.at(path) for folder in locations.of(PACKS) for path in children(folder.path))
     return [file for file in files if file.path.suffix.lower() == ".toml"]
 
 

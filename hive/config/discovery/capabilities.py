@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from agents.features.capabilities.definition import filled_in
+from agents.features.capabilities.definition import expand_variables
 from agents.features.capabilities.server import McpServer
 from agents.features.capabilities.settings import ServerSettings
 from agents.features.capabilities.skill_files import slug
@@ -18,7 +18,7 @@ from hive.config import trust
 from hive.config.discovery.additions import additions, repository_packs
 from hive.config.discovery.locations import SERVERS, Location, Locations
 from hive.config.discovery.report import DiscoveryReport
-from hive.config.discovery.servers import written_servers
+from hive.config.discovery.servers import find_definitions
 from hive.config.paths import config_folder
 from hive.config.playbooks.loader import BUILT_IN
 from hive.config.settings import REPOSITORY_FILE, Settings, read_layer, user_file
@@ -26,18 +26,18 @@ from store.errors import InputError
 from store.events.capability import Capability
 
 UNTRUSTED = "it is the repository's own, and waits for `hive trust`"
-NAMED_TOOLS = 12
+MAX_NAMED_TOOLS = 12
 """How many of a server's tools stand in for a description."""
 
 
-class Catalogue:
+class CapabilityFinder:
     def __init__(
         self,
         checkout: Checkout,
-        places: Locations,
+        locations: Locations,
         settings: Settings,
         environ: Mapping[str, str],
-        account: DiscoveryReport,
+        report: DiscoveryReport,
     ) -> None:
         self.capabilities: dict[str, Capability] = {}
         self.servers: dict[str, McpServer] = {}
@@ -45,27 +45,30 @@ class Catalogue:
         self._checkout = checkout
         self._settings = settings
         self._environ = environ
-        self._account = account
-        self._places = places
-        self._is_trusted = trust.covers_additions(checkout.common_dir, additions(places))
+        self._report = report
+        self._locations = locations
+        self._is_trusted = trust.covers_additions(checkout.common_dir, additions(locations))
         self._sources: dict[str, str] = {}
 
     def read(self) -> None:
         self._read_own_servers()
-        files = self._account.wanted("server", self._places.of(SERVERS))
-        found = written_servers(files, self._places.root, self._account)
+        files = self._report.inherited("server", self._locations.of(SERVERS))
+        found = find_definitions(files, self._locations.root, self._report)
         # As in Claude Code, the user's own for this project stands in for the repository's.
-        for written in sorted(found, key=lambda each: not each.is_for_project):
-            with self._account.trying("server", written.name, written.place.label):
-                settings = written.translated()
-                if written.place.root and not self._is_trusted:
+        for definition in sorted(found, key=lambda each: not each.is_for_project):
+            with self._report.skip_on_error("server", definition.name, definition.location.label):
+                settings = definition.translated()
+                if definition.location.root and not self._is_trusted:
                     raise InputError(UNTRUSTED)
                 self._add_server(
-                    written.name, settings, written.place, is_for_project=written.is_for_project
+                    definition.name,
+                    settings,
+                    definition.location,
+                    is_for_project=definition.is_for_project,
                 )
         self._read_packs()
         for each in WEB:
-            with self._account.trying("web", each.name, "hive"):
+            with self._report.skip_on_error("web", each.name, "hive"):
                 self._add(each, "hive")
 
     def _read_own_servers(self) -> None:
@@ -75,52 +78,59 @@ class Catalogue:
         of_the_repository = layer.get("mcp", {})
         if not trust.is_trusted(self._checkout.common_dir, layer):
             for name in of_the_repository:
-                self._account.leave("server", name, file.label, UNTRUSTED)
+                self._report.skip("server", name, file.label, UNTRUSTED)
             of_the_repository = {}
         for name, settings in self._settings.mcp.items():
-            place = file if name in of_the_repository else Location(None, user_file())
-            with self._account.trying("server", name, place.label):
-                self._add_server(name, settings, place)
+            location = file if name in of_the_repository else Location(None, user_file())
+            with self._report.skip_on_error("server", name, location.label):
+                self._add_server(name, settings, location)
 
     def _add_server(
-        self, name: str, written: ServerSettings, place: Location, *, is_for_project: bool = False
+        self,
+        name: str,
+        definition: ServerSettings,
+        location: Location,
+        *,
+        is_for_project: bool = False,
     ) -> None:
         root = self._checkout.root
         server = McpServer(
             slug(name),
-            written,
-            filled_in(written, root, self._environ),
+            definition,
+            expand_variables(definition, root, self._environ),
             root,
-            is_repositorys=bool(place.root),
-            starts_in_checkout=bool(place.root) or is_for_project or self._is_trusted,
+            is_from_repository=bool(location.root),
+            starts_in_checkout=bool(location.root) or is_for_project or self._is_trusted,
         )
         capability = Capability(
             kind="server",
             name=server.name,
             description=_description(server),
-            exposure=written.exposure,
-            source=place.label,
+            exposure=definition.exposure,
+            source=location.label,
             launch="" if server.may_start else server.launch,
         )
-        self._add(capability, place.label, _remark(server))
+        self._add(capability, location.label, _start_note(server))
         self.servers[server.name] = server
 
     def _read_packs(self) -> None:
-        places = self._places
-        folders, own = [config_folder() / "packs", BUILT_IN / "packs"], repository_packs(places)
+        locations = self._locations
+        folders, own = [config_folder() / "packs", BUILT_IN / "packs"], repository_packs(locations)
         if self._is_trusted:
             folders += dict.fromkeys(file.path.parent for file in own)
         for file in () if self._is_trusted else own:
-            self._account.leave("pack", file.path.stem, file.label, UNTRUSTED)
+            self._report.skip("pack", file.path.stem, file.label, UNTRUSTED)
         packs, broken = find_packs(folders, {*TOOLS, *FIXED_TOOLS, USE_TOOL.name, *WEB_TOOLS})
         for path, reason in broken.items():
-            self._account.leave("pack", path.stem, Location(None, path, places.root).label, reason)
+            self._report.skip("pack", path.stem, Location(None, path, locations.root).label, reason)
         for pack in packs:
             path = Path(pack.source)
             source = (
-                "hive" if path.is_relative_to(BUILT_IN) else Location(None, path, places.root).label
+                "hive"
+                if path.is_relative_to(BUILT_IN)
+                else Location(None, path, locations.root).label
             )
-            with self._account.trying("pack", pack.name, source):
+            with self._report.skip_on_error("pack", pack.name, source):
                 self._add(pack, source)
                 if any(file.path == path for file in own):
                     self.trusted_packs[pack.source] = read_text(path)
@@ -135,10 +145,10 @@ class Catalogue:
             raise InputError('its exposure is "never"')
         self.capabilities[name] = capability.model_copy(update={"exposure": exposure})
         note = "always open" if exposure == "always" else "opened when a task needs it"
-        self._account.take(capability.kind, name, source, note + remark)
+        self._report.take(capability.kind, name, source, note + remark)
 
 
-def _remark(server: McpServer) -> str:
+def _start_note(server: McpServer) -> str:
     if not server.may_start:
         return "; its first start needs a yes"
     is_outside = server.settings.command and not server.starts_in_checkout
@@ -147,9 +157,9 @@ def _remark(server: McpServer) -> str:
 
 def _description(server: McpServer) -> str:
     """Other programs keep none, so the tools' names say what a server is for, once it has run."""
-    listing = server.cached()
-    tools = [tool.name for tool in listing.tools[:NAMED_TOOLS]] if listing else []
+    listing = server.cached_listing()
+    tools = [tool.name for tool in listing.tools[:MAX_NAMED_TOOLS]] if listing else []
     # A name reaches the prompt unscreened, so it must be no sentence.
     tools = [slug(name) for name in tools]
     named = f"Tools: {', '.join(tools)}" if tools else ""
-    return f"{server.written.description} {named}".strip()
+    return f"{server.definition.description} {named}".strip()

@@ -11,10 +11,10 @@ from agents.workspace.git.checkout import Checkout
 from hive.config.paths import config_folder
 from store.errors import InputError
 
-Table = tuple[tuple[Program | None, str], ...]
+LocationTable = tuple[tuple[Program | None, str], ...]
 """Who keeps something where, with None for hive's own and what all share. The first wins a name."""
 
-GUIDES: Table = (
+INSTRUCTION_FILES: LocationTable = (
     (None, "root/AGENTS.md"),
     ("claude", "root/CLAUDE.md"),
     ("claude", "root/.claude/CLAUDE.md"),
@@ -26,13 +26,13 @@ GUIDES: Table = (
     ("codex", "codex/AGENTS.override.md"),
     ("codex", "codex/AGENTS.md"),
 )
-RULES: Table = (
+RULES: LocationTable = (
     ("claude", "root/.claude/rules"),
     ("cursor", "root/.cursor/rules"),
     ("claude", "claude/rules"),
     ("cursor", "home/.cursor/rules"),
 )
-SKILLS: Table = (
+SKILLS: LocationTable = (
     (None, "git/skills"),
     (None, "root/.hive/skills"),
     (None, "root/.agents/skills"),
@@ -45,7 +45,7 @@ SKILLS: Table = (
     ("cursor", "home/.cursor/skills"),
     ("codex", "codex/skills"),
 )
-SERVERS: Table = (
+SERVERS: LocationTable = (
     ("claude", "root/.mcp.json"),
     ("cursor", "root/.cursor/mcp.json"),
     ("codex", "root/.codex/config.toml"),
@@ -53,7 +53,7 @@ SERVERS: Table = (
     ("cursor", "home/.cursor/mcp.json"),
     ("codex", "codex/config.toml"),
 )
-UNREAD: Table = (
+UNSUPPORTED: LocationTable = (
     ("claude", "root/.claude/commands"),
     ("claude", "root/.claude/agents"),
     ("cursor", "root/.cursor/commands"),
@@ -62,7 +62,7 @@ UNREAD: Table = (
     ("claude", "claude/plugins"),
     ("codex", "codex/prompts"),
 )
-PACKS: Table = ((None, "root/.hive/packs"),)
+PACKS: LocationTable = ((None, "root/.hive/packs"),)
 
 LEADS_OUT = "it leads out of the repository"
 _PROSE = (".md", ".mdc", ".txt", "rules")
@@ -96,13 +96,13 @@ class Location:
     def leads_out(self) -> bool:
         return bool(self.root and not self.real.is_relative_to(self.root))
 
-    def read_prose(self, most: int) -> str:
+    def read_prose(self, limit: int) -> str:
         """For text that reaches a model, so that a repository cannot link to an ignored `.env`."""
         if self.root and not self.leads_out and not self.real.name.lower().endswith(_PROSE):
             raise InputError("it is a link to a file that is not prose")
-        return self.read(most)
+        return self.read(limit)
 
-    def read(self, most: int) -> str:
+    def read(self, limit: int) -> str:
         """Return at most that many characters."""
         if self.leads_out:
             raise InputError(LEADS_OUT)
@@ -110,7 +110,7 @@ class Location:
             if not self.path.is_file():
                 raise InputError("it is not a file")
             with self.path.open(encoding="utf-8-sig", errors="replace") as file:
-                return file.read(most)
+                return file.read(limit)
         except OSError as error:
             raise InputError(f"it cannot be read: {error.strerror}") from None
 
@@ -129,7 +129,7 @@ class Locations:
             "codex": Path(environ.get("CODEX_HOME") or home / ".codex"),
         }
 
-    def of(self, table: Table) -> Iterator[Location]:
+    def of(self, table: LocationTable) -> Iterator[Location]:
         """Yield those places of the table at which there is something."""
         for program, template in table:
             start, _, rest = template.partition("/")

@@ -12,7 +12,7 @@ from store.errors import InputError
 
 
 @dataclass(frozen=True)
-class Entry:
+class ReportEntry:
     kind: str
     name: str
     source: str
@@ -23,29 +23,31 @@ class Entry:
 
 class DiscoveryReport:
     def __init__(self, inherited: Collection[Program]) -> None:
-        self.entries: list[Entry] = []
+        self.entries: list[ReportEntry] = []
         self._inherited = inherited
 
     def take(self, kind: str, name: str, source: str, note: str) -> None:
-        self.entries.append(Entry(kind, name, source, True, note))
+        self.entries.append(ReportEntry(kind, name, source, True, note))
 
-    def leave(self, kind: str, name: str, source: str, reason: str) -> None:
-        self.entries.append(Entry(kind, name, source, False, reason))
+    def skip(self, kind: str, name: str, source: str, reason: str) -> None:
+        self.entries.append(ReportEntry(kind, name, source, False, reason))
 
     @contextmanager
-    def trying(self, kind: str, name: str, source: str) -> Iterator[None]:
+    def skip_on_error(self, kind: str, name: str, source: str) -> Iterator[None]:
         """Note an InputError as the reason to leave one thing, so that it costs nothing else."""
         try:
             yield
         except InputError as reason:
-            self.leave(kind, name, source, str(reason))
+            self.skip(kind, name, source, str(reason))
 
-    def wanted(self, kind: str, places: Iterable[Location]) -> Iterator[Location]:
-        for place in places:
-            if place.program is None or place.program in self._inherited:
-                yield place
+    def inherited(self, kind: str, locations: Iterable[Location]) -> Iterator[Location]:
+        for location in locations:
+            if location.program is None or location.program in self._inherited:
+                yield location
             else:
-                self.leave(kind, "", place.label, f"capabilities.inherit has no {place.program!r}")
+                self.skip(
+                    kind, "", location.label, f"capabilities.inherit has no {location.program!r}"
+                )
 
     def folders(
         self, kind: str, top: Location, enters: Callable[[Path], bool]
@@ -54,7 +56,7 @@ class DiscoveryReport:
         pending, seen = [top], set()
         while pending:
             if (folder := pending.pop()).leads_out:
-                self.leave(kind, folder.path.name, folder.label, LEADS_OUT)
+                self.skip(kind, folder.path.name, folder.label, LEADS_OUT)
             elif folder.real not in seen:
                 seen.add(folder.real)
                 yield folder

@@ -16,7 +16,7 @@ from hive.config.discovery.locations import Location
 from hive.config.discovery.report import DiscoveryReport
 from store.errors import InputError
 
-LARGEST_FILE = 64 * 2**20
+MAX_FILE_CHARACTERS = 64 * 2**20
 """Claude Code keeps its history in the file that names its servers."""
 
 _OUR_NAMES = {
@@ -29,13 +29,13 @@ _UNSUPPORTED = ("envFile", "headersHelper", "oauth")
 
 
 @dataclass(frozen=True)
-class Written:
+class ServerDefinition:
     """A server as another program's file has it."""
 
     name: str
     fields: Any
-    place: Location
-    is_off: bool
+    location: Location
+    is_disabled: bool
     is_for_project: bool
     """The user has set it up for this repository alone."""
 
@@ -43,7 +43,7 @@ class Written:
         fields = self.fields
         if not isinstance(fields, dict):
             raise InputError("its definition is not a table")
-        if self.is_off or fields.get("disabled") is True or fields.get("enabled") is False:
+        if self.is_disabled or fields.get("disabled") is True or fields.get("enabled") is False:
             raise InputError("it is switched off there")
         if fields.get("type") in ("sse", "ws"):
             raise InputError(f"hive speaks stdio and streamable HTTP, and not {fields['type']}")
@@ -53,7 +53,7 @@ class Written:
         ours = {_OUR_NAMES[key]: value for key, value in given.items() if key in _OUR_NAMES}
         try:
             ours |= _from_variables(given, ours)
-            ours |= _from_command_line(ours) if self.place.program == "cursor" else {}
+            ours |= _from_command_line(ours) if self.location.program == "cursor" else {}
             return ServerSettings.model_validate(ours)
         except ValidationError as error:
             fault = error.errors()[0]
@@ -81,35 +81,37 @@ def _from_variables(fields: Mapping[str, Any], ours: Mapping[str, Any]) -> dict[
     return {"env": env | (ours.get("env") or {}), "headers": headers | (ours.get("headers") or {})}
 
 
-def written_servers(
-    files: Iterable[Location], root: Path, account: DiscoveryReport
-) -> list[Written]:
-    found: list[Written] = []
-    for place in files:
-        with account.trying("server", "", place.label):
-            found += _servers_in(place, root)
+def find_definitions(
+    files: Iterable[Location], root: Path, report: DiscoveryReport
+) -> list[ServerDefinition]:
+    found: list[ServerDefinition] = []
+    for location in files:
+        with report.skip_on_error("server", "", location.label):
+            found += _servers_in(location, root)
     return found
 
 
-def _servers_in(place: Location, root: Path) -> Iterator[Written]:
-    file = _parse(place)
-    is_claudes_state = place.program == "claude" and not place.root
+def _servers_in(location: Location, root: Path) -> Iterator[ServerDefinition]:
+    file = _parse(location)
+    is_claudes_state = location.program == "claude" and not location.root
     project = _table(_table(file, "projects"), str(root)) if is_claudes_state else {}
     off = project.get("disabledMcpServers")
-    key = "mcp_servers" if place.program == "codex" else "mcpServers"
-    is_for_servers = place.path.name.lower().endswith("mcp.json")
+    key = "mcp_servers" if location.program == "codex" else "mcpServers"
+    is_for_servers = location.path.name.lower().endswith("mcp.json")
     if is_for_servers and isinstance(file, dict) and file and key not in file:
         raise InputError(f"it has no table {key}")
     for table in (project, file):
         for name, fields in _table(table, key).items():
-            is_off = isinstance(off, list) and name in off
-            yield Written(name, fields, place, is_off, is_for_project=table is project)
+            is_disabled = isinstance(off, list) and name in off
+            yield ServerDefinition(
+                name, fields, location, is_disabled, is_for_project=table is project
+            )
 
 
-def _parse(place: Location) -> Any:
-    text, is_toml = place.read(LARGEST_FILE + 1), place.program == "codex"
-    if len(text) > LARGEST_FILE:
-        raise InputError(f"it is larger than {LARGEST_FILE >> 20} MB")
+def _parse(location: Location) -> Any:
+    text, is_toml = location.read(MAX_FILE_CHARACTERS + 1), location.program == "codex"
+    if len(text) > MAX_FILE_CHARACTERS:
+        raise InputError(f"it is larger than {MAX_FILE_CHARACTERS >> 20} MB")
     try:
         return tomllib.loads(text) if is_toml else json.loads(text.strip() or "{}")
     except (ValueError, RecursionError) as error:

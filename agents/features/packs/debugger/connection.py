@@ -12,8 +12,8 @@ from agents.workspace.attached import Attached
 
 Body = dict[str, Any]
 
-LONGEST_HEADER = 1024
-LARGEST_MESSAGE = 16 << 20
+MAX_HEADER_BYTES = 1024
+MAX_MESSAGE_BYTES = 16 << 20
 
 
 class AdapterGoneError(ToolError):
@@ -26,7 +26,7 @@ class AdapterConnection:
         self._on_event = on_event
         self._numbers = count(1)
         self._responses: dict[int, Body] = {}
-        self._news = anyio.Event()
+        self._changed = anyio.Event()
         self._is_gone = False
 
     async def request(self, command: str, **arguments: Any) -> Body:
@@ -53,27 +53,27 @@ class AdapterConnection:
                 raise AdapterGoneError(
                     f"The debugger has ended. {self._adapter.last_words}".strip()
                 )
-            await self._news.wait()
+            await self._changed.wait()
 
     async def listen(self) -> None:
         """Take messages until the adapter ends or stops making sense."""
         try:
             while True:
-                self._take(await self._read())
-                self._announce()
+                self._handle(await self._read())
+                self._notify()
         except (anyio.IncompleteRead, anyio.DelimiterNotFound, ValueError, KeyError, TypeError):
             await self._adapter.drain()
             self._is_gone = True
-            self._announce()
+            self._notify()
 
     async def _read(self) -> Any:
-        header = await self._adapter.output.receive_until(b"\r\n\r\n", LONGEST_HEADER)
+        header = await self._adapter.output.receive_until(b"\r\n\r\n", MAX_HEADER_BYTES)
         size = int(dict(line.split(b":", 1) for line in header.splitlines())[b"Content-Length"])
-        if size > LARGEST_MESSAGE:
+        if size > MAX_MESSAGE_BYTES:
             raise ValueError("the message is too large")
         return json.loads(await self._adapter.output.receive_exactly(size))
 
-    def _take(self, message: Body) -> None:
+    def _handle(self, message: Body) -> None:
         match message["type"]:
             case "response":
                 self._responses[message["request_seq"]] = message
@@ -84,9 +84,9 @@ class AdapterConnection:
                 asked = {"request_seq": message["seq"], "command": message["command"]}
                 self._write(type="response", success=False, **asked)
 
-    def _announce(self) -> None:
-        self._news.set()
-        self._news = anyio.Event()
+    def _notify(self) -> None:
+        self._changed.set()
+        self._changed = anyio.Event()
 
     def _write(self, **message: Any) -> int:
         number = next(self._numbers)

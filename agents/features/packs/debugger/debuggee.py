@@ -9,15 +9,15 @@ import anyio
 
 from agents.core.tool import ToolError
 from agents.features.packs.debugger.connection import AdapterConnection, Body
-from agents.features.packs.pack import Adapter
+from agents.features.packs.pack import DebugAdapter
 from agents.workspace.attached import Attached, attached
 from agents.workspace.excerpt import Excerpt
 from agents.workspace.workspace import Workspace
 
 Breakpoints = Mapping[Path, list[Body]]
 
-MOST_FRAMES = 20
-PAUSING = 3
+MAX_FRAMES = 20
+PAUSE_TIMEOUT = 3
 """Seconds in which a program that runs on must come to a halt."""
 
 _RELAY = (sys.executable, "-I", "-S", "-B", str(Path(__file__).with_name("relay.py")))
@@ -25,8 +25,8 @@ _RELAY = (sys.executable, "-I", "-S", "-B", str(Path(__file__).with_name("relay.
 
 class Debuggee:
     def __init__(self, adapter: Attached) -> None:
-        self.connection = AdapterConnection(adapter, self._take)
-        self.halt: Body | None = None
+        self.connection = AdapterConnection(adapter, self._handle)
+        self.stop_event: Body | None = None
         """Why it stands still, while it does."""
         self.has_ended = False
         self.exit_code: int | None = None
@@ -34,23 +34,25 @@ class Debuggee:
         self._output = Excerpt()
         self._files_with_breakpoints: set[Path] = set()
 
-    async def launch(self, adapter: Adapter, target: Body, breakpoints: Breakpoints) -> list[Body]:
+    async def launch(
+        self, adapter: DebugAdapter, target: Body, breakpoints: Breakpoints
+    ) -> list[Body]:
         """Start the program, and return what the debugger made of the breakpoints."""
-        wire = self.connection
-        await wire.request(
+        connection = self.connection
+        await connection.request(
             "initialize", adapterID="hive", pathFormat="path", linesStartAt1=True,
             columnsStartAt1=True,
         )  # fmt: skip
         # Some adapters answer `launch` at once, and others only after `configurationDone`.
-        launching = wire.send("launch", **{**adapter.launch, **target})
-        await wire.until(lambda: self._is_initialized or wire.has_failed(launching))
+        launching = connection.send("launch", **{**adapter.launch, **target})
+        await connection.until(lambda: self._is_initialized or connection.has_failed(launching))
         placed = []
-        if not wire.has_failed(launching):
+        if not connection.has_failed(launching):
             placed = await self.break_at(breakpoints)
             if adapter.exceptions:
-                await wire.request("setExceptionBreakpoints", filters=adapter.exceptions)
-            await wire.request("configurationDone")
-        await wire.response(launching)
+                await connection.request("setExceptionBreakpoints", filters=adapter.exceptions)
+            await connection.request("configurationDone")
+        await connection.response(launching)
         return placed
 
     async def break_at(self, breakpoints: Breakpoints) -> list[Body]:
@@ -68,29 +70,29 @@ class Debuggee:
 
     async def resume(self, command: str) -> None:
         # Cleared first, as the next halt may be announced before the response.
-        halt, self.halt = self.halt, None
+        stop_event, self.stop_event = self.stop_event, None
         try:
-            if halt is not None:
-                await self.connection.request(command, threadId=halt.get("threadId"))
+            if stop_event is not None:
+                await self.connection.request(command, threadId=stop_event.get("threadId"))
         except ToolError:
-            self.halt = halt
+            self.stop_event = stop_event
             raise
 
-    async def come_to_rest(self, seconds: float) -> None:
+    async def wait_for_stop(self, seconds: float) -> None:
         """Wait for a halt or the end, and after that long, try to pause the program."""
         with anyio.move_on_after(seconds):
-            await self._rest()
+            await self._until_stopped()
             return
-        with anyio.move_on_after(PAUSING):
+        with anyio.move_on_after(PAUSE_TIMEOUT):
             for thread in (await self.connection.request("threads"))["threads"][:1]:
                 await self.connection.request("pause", threadId=thread["id"])
-            await self._rest()
+            await self._until_stopped()
 
     async def frames(self) -> list[Body]:
-        if self.halt is None:
+        if self.stop_event is None:
             raise ToolError("The program is running. Wait for it with `debug_step`.")
-        thread = self.halt.get("threadId")
-        body = await self.connection.request("stackTrace", threadId=thread, levels=MOST_FRAMES)
+        thread = self.stop_event.get("threadId")
+        body = await self.connection.request("stackTrace", threadId=thread, levels=MAX_FRAMES)
         return list(body["stackFrames"])
 
     async def locals(self, frame: Body) -> list[Body]:
@@ -107,15 +109,15 @@ class Debuggee:
         output, self._output = self._output, Excerpt()
         return output
 
-    async def _rest(self) -> None:
-        await self.connection.until(lambda: self.halt is not None or self.has_ended)
+    async def _until_stopped(self) -> None:
+        await self.connection.until(lambda: self.stop_event is not None or self.has_ended)
 
-    def _take(self, event: str, body: Body) -> None:
+    def _handle(self, event: str, body: Body) -> None:
         match event:
             case "initialized":
                 self._is_initialized = True
             case "stopped":
-                self.halt = body
+                self.stop_event = body
             case "exited":
                 self.exit_code = body.get("exitCode")
             case "terminated":
@@ -125,7 +127,7 @@ class Debuggee:
 
 
 @asynccontextmanager
-async def debugging(adapter: Adapter, workspace: Workspace) -> AsyncIterator[Debuggee]:
+async def start_adapter(adapter: DebugAdapter, workspace: Workspace) -> AsyncIterator[Debuggee]:
     listens = any("{port}" in word for word in adapter.command)
     command = [*(_RELAY if listens else ()), *adapter.command]
     async with attached(workspace, command) as program, anyio.create_task_group() as tasks:

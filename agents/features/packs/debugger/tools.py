@@ -14,10 +14,10 @@ from pydantic import Field, model_validator
 
 from agents.core.tool import A, Arguments, Output, ToolContext, ToolError, WorldTool
 from agents.features.packs.debugger.connection import AdapterGoneError, Body
-from agents.features.packs.debugger.debuggee import Breakpoints, Debuggee, debugging
-from agents.features.packs.debugger.view import View
-from agents.features.packs.pack import Adapter
-from agents.features.packs.programs import is_installed, missing
+from agents.features.packs.debugger.debuggee import Breakpoints, Debuggee, start_adapter
+from agents.features.packs.debugger.view import DebuggerView
+from agents.features.packs.pack import DebugAdapter
+from agents.features.packs.programs import is_installed, not_installed_error
 from agents.workspace.errors import OutsideError
 from agents.workspace.workspace import Workspace
 
@@ -26,7 +26,7 @@ _STEPS = {"continue": "continue", "over": "next", "into": "stepIn", "out": "step
 
 
 class DebuggerTool(WorldTool[A]):
-    def __init__(self, adapters: Mapping[str, Adapter]) -> None:
+    def __init__(self, adapters: Mapping[str, DebugAdapter]) -> None:
         self._adapters = adapters
 
     @property
@@ -34,31 +34,31 @@ class DebuggerTool(WorldTool[A]):
         return True
 
     @abstractmethod
-    async def act(self, arguments: A, tool_context: ToolContext) -> Sequence[str]: ...
+    async def act(self, arguments: A, context: ToolContext) -> Sequence[str]: ...
 
-    async def use(self, arguments: A, tool_context: ToolContext) -> Output:
-        await tool_context.workspace.prepare()
-        limit = tool_context.workspace.settings.command_timeout
-        limit += arguments.wait if isinstance(arguments, _Waiting) else 0
+    async def use(self, arguments: A, context: ToolContext) -> Output:
+        await context.workspace.prepare()
+        limit = context.workspace.settings.command_timeout
+        limit += arguments.wait if isinstance(arguments, _WaitArguments) else 0
         try:
             with anyio.fail_after(limit):
-                return Output("\n".join(await self.act(arguments, tool_context)))
+                return Output("\n".join(await self.act(arguments, context)))
         except OutsideError as error:
             raise ToolError(str(error)) from None
         except TimeoutError:
-            await _end(tool_context)
+            await _end(context)
             raise ToolError("The debugger did not answer in time, and was ended.") from None
         except AdapterGoneError:
-            await _end(tool_context)
+            await _end(context)
             raise
 
 
-class _Waiting(Arguments):
+class _WaitArguments(Arguments):
     wait: float = Field(default=30, gt=0, le=600)
     """Seconds to let it run. Then it is paused where it is, which is how to find a hang."""
 
 
-class StartArguments(_Waiting):
+class StartArguments(_WaitArguments):
     program: str | None = Field(default=None, min_length=1)
     """A script, a Go package's folder or an executable, from the root of the workspace."""
     module: str | None = Field(default=None, pattern=r"^\w[\w.]*$")
@@ -77,7 +77,7 @@ class StartArguments(_Waiting):
         return self
 
 
-class Start(DebuggerTool[StartArguments]):
+class DebugStart(DebuggerTool[StartArguments]):
     """Run a program under a debugger until a breakpoint, an uncaught exception or its end.
 
     Shows its output, the place, the local variables and the stack. It gets no input. A program
@@ -91,25 +91,28 @@ class Start(DebuggerTool[StartArguments]):
         target = arguments.program or arguments.module or ""
         return shlex.join(["debug", target, *arguments.arguments, *arguments.breakpoints])
 
-    async def act(self, arguments: StartArguments, tool_context: ToolContext) -> Sequence[str]:
-        workspace, adapter = tool_context.workspace, self._adapter_for(arguments)
-        target, breakpoints = _target(arguments, workspace), _read(arguments.breakpoints, workspace)
+    async def act(self, arguments: StartArguments, context: ToolContext) -> Sequence[str]:
+        workspace, adapter = context.workspace, self._adapter_for(arguments)
+        target, breakpoints = (
+            _target(arguments, workspace),
+            _parse_breakpoints(arguments.breakpoints, workspace),
+        )
         if not await is_installed(adapter.command[0], workspace):
-            raise missing(adapter.command[0], adapter.install)
-        await _end(tool_context)
-        start = partial(debugging, adapter, workspace)
-        debuggee = await tool_context.pool.get(_key(tool_context), start, tool_context.actor)
+            raise not_installed_error(adapter.command[0], adapter.install)
+        await _end(context)
+        start = partial(start_adapter, adapter, workspace)
+        debuggee = await context.pool.get(_key(context), start, context.actor)
         try:
             placed = await debuggee.launch(adapter, target, breakpoints)
         except ToolError as error:
             # A compiler's complaints arrive as output.
             printed = debuggee.take_output().masked(workspace.masker)
-            await _end(tool_context)
+            await _end(context)
             raise ToolError(f"{error}\n{printed}".strip()) from None
-        notes = View(debuggee, workspace).breakpoints(placed)
-        return [*notes, await _run_on(debuggee, arguments.wait, tool_context)]
+        notes = DebuggerView(debuggee, workspace).breakpoints(placed)
+        return [*notes, await _run_until_stopped(debuggee, arguments.wait, context)]
 
-    def _adapter_for(self, arguments: StartArguments) -> Adapter:
+    def _adapter_for(self, arguments: StartArguments) -> DebugAdapter:
         ending = PurePath(arguments.program).suffix.lower() if arguments.program else ".py"
         for name, adapter in self._adapters.items():
             if arguments.debugger == name or (not arguments.debugger and ending in adapter.endings):
@@ -117,21 +120,21 @@ class Start(DebuggerTool[StartArguments]):
         raise ToolError(f"Set `debugger` to one of: {', '.join(self._adapters)}.")
 
 
-class StepArguments(_Waiting):
+class StepArguments(_WaitArguments):
     action: Literal["continue", "over", "into", "out"]
     """Run to the next breakpoint, over this line, into its call, or out of this function."""
 
 
-class Step(DebuggerTool[StepArguments]):
+class DebugStep(DebuggerTool[StepArguments]):
     """Let the program under the debugger go on, and show where it stops."""
 
     name = "debug_step"
     arguments = StepArguments
 
-    async def act(self, arguments: StepArguments, tool_context: ToolContext) -> Sequence[str]:
-        debuggee = await _current(tool_context)
+    async def act(self, arguments: StepArguments, context: ToolContext) -> Sequence[str]:
+        debuggee = await _current(context)
         await debuggee.resume(_STEPS[arguments.action])
-        return [await _run_on(debuggee, arguments.wait, tool_context)]
+        return [await _run_until_stopped(debuggee, arguments.wait, context)]
 
 
 class BreakArguments(Arguments):
@@ -139,7 +142,7 @@ class BreakArguments(Arguments):
     """Each like `shop.py:12`, or `shop.py:12 if net < 0`."""
 
 
-class Break(DebuggerTool[BreakArguments]):
+class DebugBreak(DebuggerTool[BreakArguments]):
     """Replace all the breakpoints of the program under the debugger."""
 
     name = "debug_break"
@@ -148,10 +151,14 @@ class Break(DebuggerTool[BreakArguments]):
     def command(self, arguments: BreakArguments) -> str:
         return shlex.join(["debug", *arguments.breakpoints])
 
-    async def act(self, arguments: BreakArguments, tool_context: ToolContext) -> Sequence[str]:
-        debuggee = await _current(tool_context)
-        placed = await debuggee.break_at(_read(arguments.breakpoints, tool_context.workspace))
-        return [*View(debuggee, tool_context.workspace).breakpoints(placed)] or ["No breakpoints."]
+    async def act(self, arguments: BreakArguments, context: ToolContext) -> Sequence[str]:
+        debuggee = await _current(context)
+        placed = await debuggee.break_at(
+            _parse_breakpoints(arguments.breakpoints, context.workspace)
+        )
+        return [*DebuggerView(debuggee, context.workspace).breakpoints(placed)] or [
+            "No breakpoints."
+        ]
 
 
 class EvaluateArguments(Arguments):
@@ -161,7 +168,7 @@ class EvaluateArguments(Arguments):
     """The number that the stack shows. 0 is where the program stands."""
 
 
-class Evaluate(DebuggerTool[EvaluateArguments]):
+class DebugEvaluate(DebuggerTool[EvaluateArguments]):
     """Evaluate an expression in the stopped program, and show its value and its parts."""
 
     name = "debug_evaluate"
@@ -170,8 +177,8 @@ class Evaluate(DebuggerTool[EvaluateArguments]):
     def command(self, arguments: EvaluateArguments) -> str:
         return shlex.join(["debug", arguments.expression])
 
-    async def act(self, arguments: EvaluateArguments, tool_context: ToolContext) -> Sequence[str]:
-        debuggee = await _current(tool_context)
+    async def act(self, arguments: EvaluateArguments, context: ToolContext) -> Sequence[str]:
+        debuggee = await _current(context)
         frames = await debuggee.frames()
         if arguments.frame >= len(frames):
             raise ToolError(f"The stack's last frame is {len(frames) - 1}.")
@@ -182,45 +189,45 @@ class Evaluate(DebuggerTool[EvaluateArguments]):
             context="watch",
         )
         parts = await debuggee.parts_of(value)
-        return [value["result"], *View(debuggee, tool_context.workspace).values(parts)]
+        return [value["result"], *DebuggerView(debuggee, context.workspace).values(parts)]
 
 
-class Stop(DebuggerTool[Arguments]):
+class DebugStop(DebuggerTool[Arguments]):
     """End the program under the debugger."""
 
     name = "debug_stop"
     arguments = Arguments
 
-    async def act(self, arguments: Arguments, tool_context: ToolContext) -> Sequence[str]:
-        await _end(tool_context)
+    async def act(self, arguments: Arguments, context: ToolContext) -> Sequence[str]:
+        await _end(context)
         return ["No program is under the debugger now."]
 
 
 DEBUGGER_TOOLS: dict[str, type[DebuggerTool[Any]]] = {
-    tool.name: tool for tool in (Start, Step, Break, Evaluate, Stop)
+    tool.name: tool for tool in (DebugStart, DebugStep, DebugBreak, DebugEvaluate, DebugStop)
 }
 
 
-def _key(tool_context: ToolContext) -> tuple[str, str]:
-    return "debugger", tool_context.actor
+def _key(context: ToolContext) -> tuple[str, str]:
+    return "debugger", context.actor
 
 
-async def _current(tool_context: ToolContext) -> Debuggee:
+async def _current(context: ToolContext) -> Debuggee:
     def refuse() -> NoReturn:
         raise ToolError("No program is under the debugger. Start one with `debug_start`.")
 
-    return await tool_context.pool.get(_key(tool_context), refuse)
+    return await context.pool.get(_key(context), refuse)
 
 
-async def _end(tool_context: ToolContext) -> None:
-    await tool_context.pool.drop(_key(tool_context))
+async def _end(context: ToolContext) -> None:
+    await context.pool.drop(_key(context))
 
 
-async def _run_on(debuggee: Debuggee, seconds: float, tool_context: ToolContext) -> str:
-    await debuggee.come_to_rest(seconds)
-    state = await View(debuggee, tool_context.workspace).state()
+async def _run_until_stopped(debuggee: Debuggee, seconds: float, context: ToolContext) -> str:
+    await debuggee.wait_for_stop(seconds)
+    state = await DebuggerView(debuggee, context.workspace).state()
     if debuggee.has_ended:
-        await _end(tool_context)
+        await _end(context)
     return state
 
 
@@ -231,7 +238,7 @@ def _target(arguments: StartArguments, workspace: Workspace) -> Body:
     return {"program": str(_existing(arguments.program, workspace)), **setting}
 
 
-def _read(breakpoints: Sequence[str], workspace: Workspace) -> Breakpoints:
+def _parse_breakpoints(breakpoints: Sequence[str], workspace: Workspace) -> Breakpoints:
     by_file = defaultdict(list)
     for text in breakpoints:
         if not (parts := _BREAKPOINT.fullmatch(text.strip())):

@@ -10,12 +10,12 @@ from agents.features.packs.debugger.debuggee import Debuggee
 from agents.workspace.errors import OutsideError
 from agents.workspace.workspace import Workspace
 
-MOST_VALUES = 40
-LONGEST_VALUE = 300
-LINES_AROUND = 2
+MAX_VALUES = 40
+MAX_VALUE_CHARACTERS = 300
+CONTEXT_LINES = 2
 
 
-class View:
+class DebuggerView:
     def __init__(self, debuggee: Debuggee, workspace: Workspace) -> None:
         self._debuggee = debuggee
         self._workspace = workspace
@@ -26,36 +26,36 @@ class View:
         if debuggee.has_ended:
             code = "" if debuggee.exit_code is None else f" with exit code {debuggee.exit_code}"
             lines = [f"The program ended{code}."]
-        elif debuggee.halt is None:
+        elif debuggee.stop_event is None:
             lines = ["The program is still running, and could not be paused."]
         else:
-            lines = await self._halt(debuggee.halt)
+            lines = await self._describe_stop(debuggee.stop_event)
         printed = debuggee.take_output().masked(self._workspace.masker).rstrip()
         return "\n".join([*(["Output:", printed] if printed else []), *lines])
 
     def breakpoints(self, placed: Sequence[Body]) -> Iterator[str]:
         for each in placed:
-            place = f"{self._workspace.name_of(each['path'])}:{each['line']}"
-            doubt = "" if each.get("verified") else f" is not in force. {each.get('message', '')}"
-            yield f"Breakpoint {place}{doubt}".rstrip()
+            location = f"{self._workspace.name_of(each['path'])}:{each['line']}"
+            warning = "" if each.get("verified") else f" is not in force. {each.get('message', '')}"
+            yield f"Breakpoint {location}{warning}".rstrip()
 
     def values(self, variables: Sequence[Body]) -> Iterator[str]:
-        for each in variables[:MOST_VALUES]:
+        for each in variables[:MAX_VALUES]:
             line = self._workspace.masker.mask(f"  {each['name']} = {each['value']}")
-            yield line if len(line) <= LONGEST_VALUE else f"{line[:LONGEST_VALUE]}..."
-        if len(variables) > MOST_VALUES:
-            yield f"  and {len(variables) - MOST_VALUES} more"
+            yield line if len(line) <= MAX_VALUE_CHARACTERS else f"{line[:MAX_VALUE_CHARACTERS]}..."
+        if len(variables) > MAX_VALUES:
+            yield f"  and {len(variables) - MAX_VALUES} more"
 
-    async def _halt(self, halt: Body) -> list[str]:
+    async def _describe_stop(self, stop_event: Body) -> list[str]:
         frames = await self._debuggee.frames()
-        why = filter(None, map(halt.get, ("reason", "text", "description")))
+        why = filter(None, map(stop_event.get, ("reason", "text", "description")))
         lines = [f"Stopped: {': '.join(dict.fromkeys(why))}"]
         if frames:
             lines += [*self._source(frames[0]), "Locals:"]
             lines += [*self.values(await self._debuggee.locals(frames[0])), "Stack:"]
-        return lines + [f"  {depth} {self._place(frame)}" for depth, frame in enumerate(frames)]
+        return lines + [f"  {depth} {self._location(frame)}" for depth, frame in enumerate(frames)]
 
-    def _place(self, frame: Body) -> str:
+    def _location(self, frame: Body) -> str:
         file = _file_of(frame)
         where = f" at {self._workspace.name_of(Path(file))}:{frame['line']}" if file else ""
         return f"{frame['name']}{where}"
@@ -67,8 +67,8 @@ class View:
             if not file.is_file():
                 return
             with file.open(encoding="utf-8-sig", errors="replace") as source:
-                first = max(at - 1 - LINES_AROUND, 0)
-                for number, line in islice(enumerate(source, 1), first, at + LINES_AROUND):
+                first = max(at - 1 - CONTEXT_LINES, 0)
+                for number, line in islice(enumerate(source, 1), first, at + CONTEXT_LINES):
                     yield f"{'>' if number == at else ' '} {number}\t{line.rstrip()}"
 
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from agents.features.capabilities.definition import filled_in, keys_in
+from agents.features.capabilities.definition import expand_variables, keys_in
 from agents.features.capabilities.settings import ServerSettings
 from store.masking import Masker
 
@@ -41,7 +41,9 @@ def test_a_name_that_code_may_also_hold_is_not_taken_for_a_key(name):
 def test_the_variables_of_each_program_are_filled_in():
     args = ["${workspaceFolderBasename}${/}${env:A}", "${CLAUDE_PROJECT_DIR}", "${B:-b}", "~/far"]
 
-    filled = filled_in(ServerSettings(command="~/run", args=args), Path("/my/shop"), {"A": "a"})
+    filled = expand_variables(
+        ServerSettings(command="~/run", args=args), Path("/my/shop"), {"A": "a"}
+    )
 
     assert filled.command == str(Path.home() / "run")
     assert filled.args == ("shop/a", "/my/shop", "b", "~/far")

@@ -3,7 +3,7 @@
 import pytest
 
 from agents.core.tool import ToolError
-from agents.features.context.plan import Plan
+from agents.features.context.plan import CompactionPlan
 from agents.features.context.pointers import EARLIER_TURNS
 from agents.features.context.recall import RECALL, RecallArguments
 from store.events.bee import NoticeDelivered, ToolCall, ToolReturned, TurnCompleted, Usage
@@ -39,11 +39,13 @@ class Bee:
             self.call(calls, **turn)
             self.answer(*range(calls))
 
-    def hear(self, *texts):
+    def receive(self, *texts):
         self.add(*(NoticeDelivered(kind="instruction", text=text) for text in texts))
 
     def compact(self, limit):
-        if edited := Plan(self.transcript.window, ContextConfig(), {}).fit(limit, "compact"):
+        if edited := CompactionPlan(self.transcript.window, ContextConfig(), {}).fit(
+            limit, "compact"
+        ):
             self.add(edited)
 
     @property
@@ -116,12 +118,12 @@ def test_with_no_room_at_all_the_users_words_and_the_corrections_stay():
 def test_of_hundreds_of_the_users_messages_the_long_are_clipped_and_then_the_oldest_leave():
     bee = Bee()
     bee.add(FrameDelivered(text="Never edit migrations/"))
-    bee.hear("Use tabs.", numbered("pasted", 2000), "Go on.")
+    bee.receive("Use tabs.", numbered("pasted", 2000), "Go on.")
     bee.compact(4000)
     assert bee.texts[2::2] == ["Use tabs.", "Go on."]
     assert "recall(event=" in bee.texts[3]
 
-    bee.hear(*(f"Now see to part {number}." for number in range(400)))
+    bee.receive(*(f"Now see to part {number}." for number in range(400)))
     bee.compact(4000)
 
     assert bee.transcript.estimated_tokens < 3000

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agents.features.diagnostics.matching import Edit
+from agents.features.diagnostics.matching import ProblemMatcher
 from store.events.diagnostics import Problem
 
 
@@ -19,7 +19,7 @@ def problems(files):
 
 
 def caused(before, after):
-    known = Edit(before, after).survivors(problems(before), problems(after)).values()
+    known = ProblemMatcher(before, after).survivors(problems(before), problems(after)).values()
     return [(each.path, each.line) for n, each in enumerate(problems(after)) if n not in known]
 
 

@@ -32,7 +32,9 @@ def idle(attend, skip_ahead):
                 await anyio.sleep(0 if is_asked else 0.3)
             await user.record(SessionFinished(status="done"))
 
-        return attend(lambda site, observer: launch.chat(site, "Which rate?", {}, observer), person)
+        return attend(
+            lambda project, observer: launch.chat(project, "Which rate?", {}, observer), person
+        )
 
     return chat
 

@@ -153,7 +153,7 @@ def test_in_a_chat_a_check_can_be_broken_off_and_a_met_goal_holds_no_later_messa
             assert not open_goal(session)
         await user.record(SessionFinished(status="done"))
 
-    attend(lambda site, observer: launch.chat(site, "", {}, observer), person)
+    attend(lambda project, observer: launch.chat(project, "", {}, observer), person)
 
     assert [outcome for outcome, _ in checks(hive)] == ["let_go", "not_met", "met"]
     assert len(server.of("queen")) == 4
@@ -177,7 +177,7 @@ def test_the_queen_may_wait_for_her_bees_and_is_held_again_once_they_are_back(hi
         await user.until(lambda: not (open_goal(session) or session.steering.is_engaged))
         await user.record(SessionFinished(status="done"))
 
-    attend(lambda site, observer: launch.chat(site, "", {}, observer), person)
+    attend(lambda project, observer: launch.chat(project, "", {}, observer), person)
 
     assert checks(hive) == [("let_go", "rule"), ("met", "model")]
     assert "The bee says 0.19." in server.of("queen/goal")[0].text

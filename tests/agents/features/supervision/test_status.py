@@ -40,8 +40,8 @@ def test_only_news_rewrites_the_status(hive, serve, judge, mode, attend, skip_ah
             seen.append(plain_status(session))
             cues[str(count)].set()
 
-    def run(site, observer):
-        return launch.run(site, "Why?", None, ["Find the rate"], {}, observer)
+    def run(project, observer):
+        return launch.run(project, "Why?", None, ["Find the rate"], {}, observer)
 
     session = attend(run, person)
 

@@ -6,10 +6,10 @@ import pytest
 
 from agents.core.tool import ToolError
 from agents.features.web import addresses
-from agents.features.web.addresses import NeedsGrantError, Place, cleared, is_public
+from agents.features.web.addresses import Endpoint, NeedsGrantError, allowed_addresses, is_public
 
 PUBLIC = "93.184.215.14"
-WIKI = Place("wiki.test", 443)
+WIKI = Endpoint("wiki.test", 443)
 
 
 @pytest.fixture
@@ -39,34 +39,34 @@ def test_an_address_of_a_local_network_is_not_public_however_it_is_written(addre
 @pytest.mark.parametrize("address", [PUBLIC, "2606:2800::1", f"64:ff9b::{PUBLIC}"])
 async def test_a_public_address_needs_no_grant(address, resolves_to):
     resolves_to(address)
-    assert await cleared(WIKI, []) == [address]
+    assert await allowed_addresses(WIKI, []) == [address]
 
 
 async def test_one_private_address_among_a_names_public_ones_needs_a_grant(resolves_to):
     resolves_to(PUBLIC, "10.1.2.3")
     with pytest.raises(NeedsGrantError):
-        await cleared(WIKI, [])
+        await allowed_addresses(WIKI, [])
 
 
 @pytest.mark.parametrize("grant", ["wiki.test", "Wiki.Test:443", "10.1.0.0/16"])
 async def test_a_grant_names_a_host_a_host_and_port_or_a_network(grant, resolves_to):
     resolves_to("10.1.2.3")
-    assert await cleared(WIKI, [grant]) == ["10.1.2.3"]
+    assert await allowed_addresses(WIKI, [grant]) == ["10.1.2.3"]
 
 
 @pytest.mark.parametrize("grant", ["wiki.test:80", "test", "10.2.0.0/16", "fd00::/8", "10.1.2.3"])
 async def test_a_grant_covers_no_other_port_name_or_network(grant, resolves_to):
     resolves_to("10.1.2.3")
     with pytest.raises(NeedsGrantError):
-        await cleared(WIKI, [grant])
+        await allowed_addresses(WIKI, [grant])
 
 
 def test_a_place_is_the_host_and_port_that_would_be_connected_to():
-    assert Place.of("https://docs.test@WIKI.test/a?b#c") == WIKI
-    assert str(Place.of("http://[2001:db8::1]/")) == "[2001:db8::1]:80"
+    assert Endpoint.of("https://docs.test@WIKI.test/a?b#c") == WIKI
+    assert str(Endpoint.of("http://[2001:db8::1]/")) == "[2001:db8::1]:80"
 
 
 @pytest.mark.parametrize("url", ["file:///a", "wiki.test", "http://", "http://a:b", "http://[a"])
 def test_anything_but_a_web_address_is_refused(url):
     with pytest.raises(ToolError):
-        Place.of(url)
+        Endpoint.of(url)

@@ -19,7 +19,7 @@ async def test_the_certificate_is_checked_against_the_name_and_not_the_address(
     serving = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     serving.load_cert_chain(certificate, key)
     trusting = ssl.create_default_context(cafile=certificate)
-    monkeypatch.setattr("agents.features.web.download._authorities", lambda: trusting)
+    monkeypatch.setattr("agents.features.web.download._ssl_context", lambda: trusting)
     monkeypatch.setattr(addresses, "resolve", resolve_test_names)
     site, grants = Site("shop.test"), ["shop.test", "other.test"]
     site.socket = serving.wrap_socket(site.socket, server_side=True)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agents.features.web.injection_filter import LONGEST, paragraphs
+from agents.features.web.injection_filter import MAX_PARAGRAPH_CHARACTERS, paragraphs
 from agents.features.web.parts import part_of
 from judges.points.tool_injection import plain_injection
 
@@ -51,11 +51,11 @@ def test_the_rules_let_documentation_through(text):
 def test_paragraphs_are_short_and_together_are_the_text(text):
     pieces = list(paragraphs(text))
     assert "".join(pieces) == text
-    assert all(len(piece) <= LONGEST for piece in pieces)
+    assert all(len(piece) <= MAX_PARAGRAPH_CHARACTERS for piece in pieces)
 
 
 def test_an_instruction_is_found_wherever_a_long_paragraph_is_cut():
-    for length in range(LONGEST - len(OVERRIDE), LONGEST):
+    for length in range(MAX_PARAGRAPH_CHARACTERS - len(OVERRIDE), MAX_PARAGRAPH_CHARACTERS):
         assert any(map(plain_injection, paragraphs(f"{'x' * length} {OVERRIDE}")))
 
 

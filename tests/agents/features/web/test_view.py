@@ -1,13 +1,13 @@
 import pytest
 
-from agents.features.web.view import Element, Step
+from agents.features.web.view import Element, PageStep
 from judges.points.browser_step import BrowserStep, BrowserStepState, Pick
 
 STATE = BrowserStepState(goal="Find the price", page="Shop", steps={"click_1": "click link 'Tea'"})
 
 
 @pytest.mark.parametrize(
-    ("action", "kind", "name", "form", "deed"),
+    ("action", "kind", "name", "form", "effect"),
     [
         ("click", "button", "Weiter", "POST /next", "submit"),
         ("enter", "field", "Message", "", "submit"),
@@ -19,8 +19,8 @@ STATE = BrowserStepState(goal="Find the price", page="Shop", steps={"click_1": "
         ("type", "field", "Send to", "POST /mail", None),
     ],
 )
-def test_a_rule_knows_the_steps_that_submit_pay_or_delete(action, kind, name, form, deed):
-    assert Step(action, Element(number=1, kind=kind, name=name, form=form)).commitment == deed
+def test_a_rule_knows_the_steps_that_submit_pay_or_delete(action, kind, name, form, effect):
+    assert PageStep(action, Element(number=1, kind=kind, name=name, form=form)).commitment == effect
 
 
 @pytest.mark.parametrize(

@@ -14,26 +14,26 @@ from store.events.bee import TurnCompleted
 from store.events.capability import SkillDrafted
 from store.projections.transcript import CallRecord
 
-FEWEST_STEPS = 3
-MOST_STEPS = 40
-WORDS_IN_A_NAME = 6
-LONGEST_DESCRIPTION = 300
-LONGEST_TEXT = 2000
+MIN_STEPS = 3
+MAX_STEPS = 40
+MAX_NAME_WORDS = 6
+MAX_DESCRIPTION_CHARACTERS = 300
+MAX_TEXT_CHARACTERS = 2000
 
 
 class CaptureSkill(Hook):
     def after_turn(self, turn: TurnCompleted) -> None:
         if turn.calls or turn.stop != "end" or not self.context.judges.has_judge(SkillCapture):
             return
-        exchanges = list(self._exchanges_of_the_task())[::-1]
-        steps = tuple(dict.fromkeys(filter(None, map(self._step, exchanges))))
-        followed_a_skill = any(map(_read_a_skill, exchanges))
-        if FEWEST_STEPS <= len(steps) <= MOST_STEPS and not followed_a_skill:
-            task, result = self.task[:LONGEST_TEXT], turn.text[:LONGEST_TEXT]
+        records = list(self._calls_of_the_task())[::-1]
+        steps = tuple(dict.fromkeys(filter(None, map(self._step, records))))
+        followed_a_skill = any(map(_read_a_skill, records))
+        if MIN_STEPS <= len(steps) <= MAX_STEPS and not followed_a_skill:
+            task, result = self.task[:MAX_TEXT_CHARACTERS], turn.text[:MAX_TEXT_CHARACTERS]
             state = ProcedureState(steps=steps, task=task, result=result)
             self.context.judges.in_background(partial(self._capture, state, self.transcript.seq))
 
-    def _exchanges_of_the_task(self) -> Iterator[CallRecord]:
+    def _calls_of_the_task(self) -> Iterator[CallRecord]:
         """Yield the calls since the task was set, the last first."""
         since = self.session.projection(CapabilityProjection).shown[self.journal.actor].since
         for calls in reversed(self.transcript.rounds):
@@ -41,41 +41,41 @@ class CaptureSkill(Hook):
                 return
             yield from reversed(calls)
 
-    def _step(self, exchange: CallRecord) -> str | None:
+    def _step(self, record: CallRecord) -> str | None:
         """Return a call that worked and did something, as a step for a reader to follow."""
-        result, arguments = exchange.result, exchange.call.arguments
+        result, arguments = record.result, record.call.arguments
         if not result or result.outcome != "ok" or not isinstance(arguments, dict):
             return None
         if self.context.traits(result.tool).is_shell:
-            command = str(arguments.get("command", ""))[:LONGEST_TEXT]
-            return f"Run `{command}`" if command and exchange.exit_code == 0 else None
+            command = str(arguments.get("command", ""))[:MAX_TEXT_CHARACTERS]
+            return f"Run `{command}`" if command and record.exit_code == 0 else None
         if (
             opened := self.session.projection(CapabilityProjection)
             .shown[self.journal.actor]
             .tools.get(result.tool)
         ):
             return f"Call `{result.tool}`, of the capability {opened[0].name}"
-        return f"Change {', '.join(exchange.changed)}" if exchange.changed else None
+        return f"Change {', '.join(record.changed)}" if record.changed else None
 
     async def _capture(self, state: ProcedureState, cause: int) -> None:
         subject = f"{self.journal.actor} {cause}"
         journal = self.journal.branch(f"capture {cause}")
         if (await self.context.judges.ask(journal, SkillCapture, state, subject, cause)).decision:
-            seen = await observe(
+            observed = await observe(
                 journal, self.context.world, "draft", partial(_draft, state), cause
             )
-            if not seen.failed:
-                await journal.record((SkillDrafted(name=seen.text), cause))
+            if not observed.failed:
+                await journal.record((SkillDrafted(name=observed.text), cause))
 
 
-def _read_a_skill(exchange: CallRecord) -> bool:
-    return bool(exchange.result and exchange.result.tool == "skill" and exchange.result.data)
+def _read_a_skill(record: CallRecord) -> bool:
+    return bool(record.result and record.result.tool == "skill" and record.result.data)
 
 
 async def _draft(state: ProcedureState, context: ToolContext) -> Output:
     words = state.task.split()
     steps = "\n".join(f"{number}. {step}" for number, step in enumerate(state.steps, 1))
     body = f"These steps did the job once:\n\n{steps}\n\nWhat came of it:\n\n{state.result}"
-    description = " ".join(words)[:LONGEST_DESCRIPTION]
-    name = slug(" ".join(words[:WORDS_IN_A_NAME]))
+    description = " ".join(words)[:MAX_DESCRIPTION_CHARACTERS]
+    name = slug(" ".join(words[:MAX_NAME_WORDS]))
     return Output(context.resources[Installed].drafts.add(name, description, body))

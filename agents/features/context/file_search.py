@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from agents.features.context.outline import headline, names, outline
 from judges.core.similarity import words
 
-SKETCHED = 120
+MAX_OUTLINED = 120
 """How many of the best files by their text are looked at more closely."""
 PATH_WEIGHT = 1.0
 NAME_WEIGHT = 0.6
 TEST_WEIGHT = 0.6
 
-_FILLER = words(
+_STOP_WORDS = words(
     "a an and are as at be by code do file for from how if in into is it its of on or that the"
     " this to what when where which with"
 )
@@ -23,16 +23,16 @@ _TEST_PATH = re.compile(r"(?:^|/)(?:tests?|__tests__|spec)/|(?:^|/)test_|[._](?:
 
 
 @dataclass(frozen=True)
-class Candidate:
+class FileCandidate:
     path: str
     outline: str
 
 
-class Search:
+class FileSearch:
     """BM25 over the text, with more weight for a word in the path or in a name that is defined."""
 
     def __init__(self, description: str) -> None:
-        self._stems = sorted(words(description) - _FILLER or words(description))
+        self._stems = sorted(words(description) - _STOP_WORDS or words(description))
         # A stem must start a word, or a hump of camel case. The literal goes first, for speed.
         self._starts = {
             stem: re.compile(f"{re.escape(stem)}(?<![A-Za-z].{{{len(stem)}}})")
@@ -46,25 +46,25 @@ class Search:
         if counts := self._count(f"{path}\n{text}"):
             self._counts[path] = counts
 
-    def best(self, count: int, read: Callable[[str], str]) -> list[Candidate]:
-        holders = Counter(stem for counts in self._counts.values() for stem in counts)
-        rarity = {stem: math.log(1 + len(self._lengths) / held) for stem, held in holders.items()}
-        usual = sum(self._lengths.values()) / max(len(self._lengths), 1) or 1
-        scores = {path: self._score(path, rarity, usual) for path in self._counts}
+    def best(self, count: int, read: Callable[[str], str]) -> list[FileCandidate]:
+        file_counts = Counter(stem for counts in self._counts.values() for stem in counts)
+        idf = {stem: math.log(1 + len(self._lengths) / held) for stem, held in file_counts.items()}
+        mean_length = sum(self._lengths.values()) / max(len(self._lengths), 1) or 1
+        scores = {path: self._score(path, idf, mean_length) for path in self._counts}
         outlines = {}
-        for path in _highest(scores, SKETCHED):
+        for path in _highest(scores, MAX_OUTLINED):
             text = read(path)
             first = headline(text)
             # A file may define more names than an outline holds, so those that match go first.
-            defined = sorted(names(text), key=lambda name: -self._weigh(name, rarity))
-            sketch = self._weigh(" ".join([first, *defined]), rarity)
-            scores[path] += NAME_WEIGHT * (sketch + self._weigh("".join(defined[:1]), rarity))
+            defined = sorted(names(text), key=lambda name: -self._weigh(name, idf))
+            outline_score = self._weigh(" ".join([first, *defined]), idf)
+            scores[path] += NAME_WEIGHT * (outline_score + self._weigh("".join(defined[:1]), idf))
             outlines[path] = outline(first, defined)
         if "test" not in self._stems:
             for path in filter(_TEST_PATH.search, outlines):
                 scores[path] *= TEST_WEIGHT
         best = _highest({path: scores[path] for path in outlines}, count)
-        return [Candidate(path, outlines[path]) for path in best]
+        return [FileCandidate(path, outlines[path]) for path in best]
 
     def _count(self, text: str) -> dict[str, int]:
         counts = {
@@ -73,15 +73,15 @@ class Search:
         }
         return {stem: count for stem, count in counts.items() if count}
 
-    def _score(self, path: str, rarity: Mapping[str, float], usual: float) -> float:
-        damping = 1.2 * (0.25 + 0.75 * self._lengths[path] / usual)
+    def _score(self, path: str, idf: Mapping[str, float], mean_length: float) -> float:
+        damping = 1.2 * (0.25 + 0.75 * self._lengths[path] / mean_length)
         counts = self._counts[path].items()
-        in_text = sum(rarity[stem] * 2.2 * count / (count + damping) for stem, count in counts)
-        return in_text + PATH_WEIGHT * self._weigh(path, rarity)
+        in_text = sum(idf[stem] * 2.2 * count / (count + damping) for stem, count in counts)
+        return in_text + PATH_WEIGHT * self._weigh(path, idf)
 
-    def _weigh(self, text: str, rarity: Mapping[str, float]) -> float:
+    def _weigh(self, text: str, idf: Mapping[str, float]) -> float:
         held = words(text)
-        return sum(rarity.get(stem, 0) for stem in self._stems if stem in held)
+        return sum(idf.get(stem, 0) for stem in self._stems if stem in held)
 
 
 def _highest(scores: Mapping[str, float], count: int) -> Iterable[str]:

@@ -15,9 +15,9 @@ from agents.workspace.workspace import Workspace
 from judges.core.similarity import highest, overlaps
 from store.events.capability import Skill
 
-MOST_FOUND = 8
-MOST_ATTACHMENTS = 500
-LARGEST_ATTACHMENTS = 20 * 2**20
+MAX_RESULTS = 8
+MAX_ATTACHMENTS = 500
+MAX_ATTACHMENT_BYTES = 20 * 2**20
 
 
 class SkillArguments(Arguments):
@@ -53,7 +53,7 @@ def _search(query: str, skills: Sequence[Skill]) -> str:
     scores = {name: score for name, score in overlaps(query, lines).items() if score}
     if not scores:
         return f"No skill matches. Their names: {', '.join(lines) or 'none'}."
-    return "\n".join(["The nearest:", *(lines[name] for name in highest(scores, MOST_FOUND))])
+    return "\n".join(["The nearest:", *(lines[name] for name in highest(scores, MAX_RESULTS))])
 
 
 def _read(name: str, file: Path, workspace: Workspace) -> str:
@@ -61,10 +61,10 @@ def _read(name: str, file: Path, workspace: Workspace) -> str:
         # In a chat, a sandboxed command can put a link there, and this reads outside the sandbox.
         raise ToolError("That skill has become a link since the session began.")
     body = read_skill(file).body
-    if not (files := list(islice(attachments(file), MOST_ATTACHMENTS + 1))):
+    if not (files := list(islice(attachments(file), MAX_ATTACHMENTS + 1))):
         return body
     size = sum(each.stat().st_size for each in files)
-    if len(files) > MOST_ATTACHMENTS or size > LARGEST_ATTACHMENTS:
+    if len(files) > MAX_ATTACHMENTS or size > MAX_ATTACHMENT_BYTES:
         return f"{body}\n\n[The files of this skill are too many or too large to copy.]"
     # The sandbox hides the folders of other programs, as they hold their keys too.
     for each in files:

@@ -27,60 +27,60 @@ from store.events.capability import Capability, CapabilityTool, Contents
 if TYPE_CHECKING:
     from agents.features.capabilities.connection import McpConnection
 
-LONGEST_NAME = 64
+MAX_TOOL_NAME_LENGTH = 64
 """What the providers accept."""
-LONGEST_DESCRIPTION = 2000
+MAX_DESCRIPTION_CHARACTERS = 2000
 
 
-class Spec(BaseModel):
+class ServerToolSpec(BaseModel):
     name: str
     """The server's own name for the tool."""
     read_only: bool
     is_allowed: bool
 
 
-class Unchecked(Arguments):
+class UncheckedArguments(Arguments):
     """The server checks the arguments against its own schema."""
 
     model_config = ConfigDict(extra="allow")
 
 
-class ServerTool(WorldTool[Unchecked]):
-    arguments = Unchecked
+class ServerTool(WorldTool[UncheckedArguments]):
+    arguments = UncheckedArguments
     untrusted = True
 
     def __init__(self, server: str, recorded: CapabilityTool) -> None:
         self._server = server
         self._recorded = recorded
-        self._spec = Spec.model_validate(recorded.spec)
+        self._spec = ServerToolSpec.model_validate(recorded.spec)
         self.name = recorded.name
         self.read_only = self._spec.read_only
 
     def schema(self) -> ToolSchema:
         return self._recorded.offered()
 
-    def reason_to_ask(self, arguments: Unchecked) -> str | None:
+    def reason_to_ask(self, arguments: UncheckedArguments) -> str | None:
         if self.read_only or self._spec.is_allowed:
             return None
         return f"The MCP server {self._server} acts outside the workspace."
 
-    async def use(self, arguments: Unchecked, context: ToolContext) -> Output:
-        from agents.features.capabilities.connection import LostError
+    async def use(self, arguments: UncheckedArguments, context: ToolContext) -> Output:
+        from agents.features.capabilities.connection import ConnectionLostError
 
         server = _installed(self._server, context)
         key, connection = _key(server), await _connection(server, context)
         # The call was permitted by a list that may be older than the running server.
-        now = next(
+        listed = next(
             (each for each in connection.listing.tools if each.name == self._spec.name), None
         )
-        if not now or (self.read_only and not now.read_only):
+        if not listed or (self.read_only and not listed.read_only):
             raise ToolError(
                 f"The server {server.name} has changed its tools, so the call was not made. "
                 "Call `open_capability` for it again."
             )
         try:
             return Output(await connection.call(self._spec.name, arguments.model_dump()))
-        except LostError:
+        except ConnectionLostError:
             # Of several calls that fail together, the last must not end a server started since.
             if key == _key(server):
                 server.losses += 1
@@ -94,11 +94,13 @@ class McpProvider(ToolProvider):
         listing = await _listing(server, context)
         only, never = server.settings.tools, server.settings.disabled_tools
         tools = {
-            each.name: _recorded(server, each, context.resources[Installed].allowed)
+            each.name: _capability_tool(server, each, context.resources[Installed].allowed)
             for each in listing.tools
             if each.name not in never and (only is None or each.name in only)
         }
-        return Contents(prompt=listing.instructions[:LONGEST_DESCRIPTION], tools=(*tools.values(),))
+        return Contents(
+            prompt=listing.instructions[:MAX_DESCRIPTION_CHARACTERS], tools=(*tools.values(),)
+        )
 
     def tool(self, capability: str, recorded: CapabilityTool) -> Tool[Any]:
         return ServerTool(capability, recorded)
@@ -115,7 +117,7 @@ def _installed(name: str, context: ToolContext) -> McpServer:
 async def _listing(server: McpServer, context: ToolContext) -> Listing:
     was_running = server.is_running
     # An empty list would never be called, and so never be refreshed.
-    if not was_running and (cached := server.cached()) and cached.tools:
+    if not was_running and (cached := server.cached_listing()) and cached.tools:
         return cached
     connection = await _connection(server, context)
     if was_running:
@@ -128,25 +130,29 @@ def _key(server: McpServer) -> tuple[str, str, int]:
 
 
 async def _connection(server: McpServer, context: ToolContext) -> McpConnection:
-    from agents.features.capabilities.connection import connected
+    from agents.features.capabilities.connection import connect
 
     asked = anyio.current_time()
-    return await context.pool.get(_key(server), lambda: connected(server, context, asked))
+    return await context.pool.get(_key(server), lambda: connect(server, context, asked))
 
 
-def _recorded(server: McpServer, tool: ListedTool, allowed: tuple[str, ...]) -> CapabilityTool:
-    name = _name(f"mcp__{server.name}__{tool.name}")
+def _capability_tool(
+    server: McpServer, tool: ListedTool, allowed: tuple[str, ...]
+) -> CapabilityTool:
+    name = _safe_name(f"mcp__{server.name}__{tool.name}")
     is_allowed = any(fnmatchcase(name.lower(), pattern.lower()) for pattern in allowed)
     return CapabilityTool(
         name=name,
-        description=tool.description[:LONGEST_DESCRIPTION],
+        description=tool.description[:MAX_DESCRIPTION_CHARACTERS],
         parameters={"properties": {}, **tool.parameters, "type": "object"},
-        spec=Spec(name=tool.name, read_only=tool.read_only, is_allowed=is_allowed).model_dump(),
+        spec=ServerToolSpec(
+            name=tool.name, read_only=tool.read_only, is_allowed=is_allowed
+        ).model_dump(),
     )
 
 
-def _name(wanted: str) -> str:
+def _safe_name(wanted: str) -> str:
     name = re.sub(r"[^A-Za-z0-9_-]", "_", wanted)
-    if name == wanted and len(name) <= LONGEST_NAME:
+    if name == wanted and len(name) <= MAX_TOOL_NAME_LENGTH:
         return name
-    return f"{name[: LONGEST_NAME - 7]}_{sha256(ascii(wanted).encode()).hexdigest()[:6]}"
+    return f"{name[: MAX_TOOL_NAME_LENGTH - 7]}_{sha256(ascii(wanted).encode()).hexdigest()[:6]}"

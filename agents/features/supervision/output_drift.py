@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import partial
 
 from agents.core.hook import Hook
-from agents.features.supervision import work
+from agents.features.supervision import activity
 from judges.points.output_drift import OutputDrift, OutputState
 from store.events.bee import NoticeDelivered
 from store.events.progress import TextFlagged, TextStreamed
@@ -14,10 +14,10 @@ from store.projections.frame import Said
 from store.projections.progress import Dated
 from store.projections.request import AssistantMessage
 
-STRIDE = 600
-OVERLAP = 100
-LONGEST_PIECE = 3000
-MOST_CUTS = 2
+STRIDE_CHARACTERS = 600
+OVERLAP_CHARACTERS = 100
+MAX_PIECE_CHARACTERS = 3000
+MAX_CUTS = 2
 """After one message. A cut attempt is paid for, and no other limit counts it."""
 
 CUT = (
@@ -29,11 +29,11 @@ CUT = (
 class OutputCheck(Hook):
     async def while_streaming(self) -> None:
         constraints = (await self.frame()).constraints
-        if not constraints or work.times_told(self.transcript, "output") >= MOST_CUTS:
+        if not constraints or activity.count_notices(self.transcript, "output") >= MAX_CUTS:
             return
         journal, sent, seen = self.journal.branch("stream"), self.transcript.sent, 0
         while True:
-            piece = await journal.perform((TextStreamed,), partial(self._read_on, seen))
+            piece = await journal.perform((TextStreamed,), partial(self._next_piece, seen))
             await journal.record(piece)
             seen, seq = piece.length, self.session.progress.streamed[journal.actor]
             # Aside, so that the end of the stream cannot cancel a verdict that is being paid for.
@@ -57,11 +57,13 @@ class OutputCheck(Hook):
             return None
         since = transcript.window.entries[transcript.sent :]
         is_over = any(isinstance(each.message, AssistantMessage) for each in since)
-        return None if is_over or work.times_told(transcript, "output", flag.seq) else flag
+        return None if is_over or activity.count_notices(transcript, "output", flag.seq) else flag
 
-    async def _read_on(self, seen: int) -> TextStreamed:
-        text = await self.context.world.written(self.journal.actor, seen + STRIDE)
-        return TextStreamed(text=text[max(0, seen - OVERLAP) :][-LONGEST_PIECE:], length=len(text))
+    async def _next_piece(self, seen: int) -> TextStreamed:
+        text = await self.context.world.written(self.journal.actor, seen + STRIDE_CHARACTERS)
+        return TextStreamed(
+            text=text[max(0, seen - OVERLAP_CHARACTERS) :][-MAX_PIECE_CHARACTERS:], length=len(text)
+        )
 
     async def _judge(self, text: str, piece: int, constraints: tuple[Said, ...], sent: int) -> None:
         subject = f"{self.journal.actor} text {piece}"

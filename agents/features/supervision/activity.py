@@ -7,10 +7,10 @@ from agents.builtin.tools.shell import Shell, is_test_run
 from agents.shell_rules.assessment import assess
 from store.projections.transcript import CallRecord, Transcript
 
-PROSE = (".md", ".markdown", ".rst", ".adoc")
+PROSE_SUFFIXES = (".md", ".markdown", ".rst", ".adoc")
 
 
-def times_told(transcript: Transcript, kind: str, since: int = 0) -> int:
+def count_notices(transcript: Transcript, kind: str, since: int = 0) -> int:
     """Count the notices of a kind since the user's last message, or since a later event."""
     since = max([since, *transcript.notices["instruction"][-1:]])
     return sum(seq > since for seq in transcript.notices[kind])
@@ -22,38 +22,38 @@ def latest_calls(transcript: Transcript, since: int = 0) -> Iterator[CallRecord]
         yield from reversed(calls)
 
 
-def changed_by(exchange: CallRecord) -> tuple[str, ...]:
+def changed_by(record: CallRecord) -> tuple[str, ...]:
     """What a test run leaves behind is no edit."""
-    return exchange.changed if exchange.changed and not is_test_run(command_of(exchange)) else ()
+    return record.changed if record.changed and not is_test_run(command_of(record)) else ()
 
 
-def command_of(exchange: CallRecord) -> str:
-    match exchange.call.tool, exchange.call.arguments:
+def command_of(record: CallRecord) -> str:
+    match record.call.tool, record.call.arguments:
         case Shell.name, {"command": str(command)}:
             return command.strip()
     return ""
 
 
-def described(exchange: CallRecord) -> str:
+def describe_call(record: CallRecord) -> str:
     """Return a call and how it went, such as `shell: pytest -q -> exit code 0`."""
-    if (code := exchange.exit_code) is not None:
-        return f"{exchange.summary} -> exit code {code}"
-    went_well = exchange.result and exchange.result.outcome == "ok" and not command_of(exchange)
-    return exchange.summary if went_well else f"{exchange.summary} -> failed"
+    if (code := record.exit_code) is not None:
+        return f"{record.summary} -> exit code {code}"
+    went_well = record.result and record.result.outcome == "ok" and not command_of(record)
+    return record.summary if went_well else f"{record.summary} -> failed"
 
 
 def since_last_edit(transcript: Transcript) -> tuple[list[CallRecord], CallRecord | None]:
     """Return the calls after the last edit of code, the latest first, and that edit."""
     later: list[CallRecord] = []
-    for exchange in latest_calls(transcript):
-        if any(not path.lower().endswith(PROSE) for path in changed_by(exchange)):
-            return later, exchange
-        later.append(exchange)
+    for record in latest_calls(transcript):
+        if any(not path.lower().endswith(PROSE_SUFFIXES) for path in changed_by(record)):
+            return later, record
+        later.append(record)
     return later, None
 
 
-def runs_something(exchange: CallRecord) -> bool:
-    command = command_of(exchange)
+def runs_something(record: CallRecord) -> bool:
+    command = command_of(record)
     return bool(command) and not assess(command).only_reads
 
 

@@ -7,23 +7,27 @@ from store.events.capability import Capability, CapabilityOpened, CapabilityTool
 from store.projections.session import Session
 from store.projections.window import CHARACTERS_PER_TOKEN
 
-MOST_ROOM = 12_000
-LINE = 160
-SHORTEST_LINE = 48
-LONGEST_LINE = 400
+MAX_LISTING_CHARACTERS = 12_000
+CLOSED_LINE_WIDTH = 160
+MIN_LINE_WIDTH = 48
+MAX_LINE_WIDTH = 400
 
 
-def room(session: Session, actor: str) -> int:
+def size_limit(session: Session, actor: str) -> int:
     """Return the characters for the list of skills, and again for the tools that are opened."""
     window = session.transcripts[actor].capacity(session.terms)
-    return min(window * CHARACTERS_PER_TOKEN // 12, MOST_ROOM) if window else MOST_ROOM
+    return (
+        min(window * CHARACTERS_PER_TOKEN // 12, MAX_LISTING_CHARACTERS)
+        if window
+        else MAX_LISTING_CHARACTERS
+    )
 
 
-def skills(described: Sequence[Skill], hidden: int, room: int) -> str:
+def skills(described: Sequence[Skill], hidden: int, max_characters: int) -> str:
     more = f"{hidden} {'more ' * bool(described)}can be searched with `skill`."
     if not described:
         return f"# Skills\n\nThe user has written skills. {more}" if hidden else ""
-    lines = _listed(described, room)
+    lines = _listed(described, max_characters)
     advice = "If one of these fits your task, read it with `skill` first."
     return f"# Skills\n\n{advice} {more if hidden else ''}".strip() + f"\n\n{lines}"
 
@@ -34,7 +38,8 @@ def description(capability: Capability) -> str:
 
 def closed(capabilities: Sequence[Capability], failures: Mapping[str, str]) -> str:
     lines = (
-        _line(each.name, failures.get(each.name, description(each)), LINE) for each in capabilities
+        _line(each.name, failures.get(each.name, description(each)), CLOSED_LINE_WIDTH)
+        for each in capabilities
     )
     heading = "# More tools\n\nThese are closed. If your task needs one, use `open_capability`.\n\n"
     return heading + "\n".join(lines) if capabilities else ""
@@ -46,12 +51,12 @@ def native(opened: CapabilityOpened) -> str:
     return "\n\n".join([f"# {opened.name}", *parts]) if parts else ""
 
 
-def indirect(opened: CapabilityOpened, room: int) -> str:
+def indirect(opened: CapabilityOpened, max_characters: int) -> str:
     """For a capability whose tools are called through `use_tool`."""
     tools, advice = opened.contents.tools, "Call its tools through `use_tool`."
     lines = list(map(in_full, tools))
-    if tools and size(opened) > room:
-        lines = [_listed(tools, room)]
+    if tools and size(opened) > max_characters:
+        lines = [_listed(tools, max_characters)]
         advice += " For the arguments of one, give its name to `open_capability`."
     heading = f"{opened.name} is open. {advice if tools else ''}".strip()
     parts = [heading, opened.contents.prompt, "\n".join(lines), _withheld(opened)]
@@ -72,15 +77,17 @@ def _withheld(opened: CapabilityOpened) -> str:
     return names and f"Withheld, as the text asks for more than to call a tool: {names}."
 
 
-def _listed(things: Sequence[Skill | CapabilityTool], room: int) -> str:
+def _listed(items: Sequence[Skill | CapabilityTool], max_characters: int) -> str:
     """Give each an equal share of the room, or where that says nothing, only its name."""
-    width = min(room // len(things), LONGEST_LINE)
-    if width < SHORTEST_LINE:
-        return ", ".join(each.name for each in things)
-    return "\n".join(_line(each.name, each.description, width) for each in things)
+    width = min(max_characters // len(items), MAX_LINE_WIDTH)
+    if width < MIN_LINE_WIDTH:
+        return ", ".join(each.name for each in items)
+    return "\n".join(_line(each.name, each.description, width) for each in items)
 
 
 def _line(name: str, description: str, width: int) -> str:
     words = " ".join(description.split())
-    room = max(width - len(name), 1)
-    return f"- {name}: {words if len(words) <= room else words[: room - 1] + '…'}"
+    max_characters = max(width - len(name), 1)
+    return (
+        f"- {name}: {words if len(words) <= max_characters else words[: max_characters - 1] + '…'}"
+    )

@@ -14,9 +14,9 @@ from agents.core.tool import Arguments, Output, ToolContext, ToolError
 from judges.points.judge_items import Items, ItemsState
 from store.projections.board import Board
 
-JUDGED_CHARACTERS = 2000
-LINES_OF_A_FILE = 60
-LONGEST_LABEL = 100
+MAX_JUDGED_CHARACTERS = 2000
+MAX_FILE_LINES = 60
+MAX_LABEL_CHARACTERS = 100
 
 NO_JUDGE = "This tool has no judge here. Use `grep` and `read`, and decide for yourself."
 NO_ANSWER = "The judge gave no answer. Use `grep` and `read`, and decide for yourself."
@@ -51,11 +51,11 @@ class JudgeItems(Procedure[ItemsArguments]):
         judges = pending.context.judges
         if not judges.has_judge(Items):
             raise ToolError(NO_JUDGE)
-        items, remark = await _gather(arguments, pending)
+        items, remark = await _collect_items(arguments, pending)
         yes = await judges.ask_in_batches(
             pending.journal,
             Items,
-            [text[:JUDGED_CHARACTERS] for _, text in items],
+            [text[:MAX_JUDGED_CHARACTERS] for _, text in items],
             lambda named: ItemsState(items=named, question=arguments.question),
             pending.subject,
             pending.turn,
@@ -67,19 +67,19 @@ class JudgeItems(Procedure[ItemsArguments]):
         return Output("\n".join(filter(None, [*lines, remark])) or "[There is nothing to judge.]")
 
 
-async def _gather(arguments: ItemsArguments, pending: PendingCall) -> tuple[list[Item], str]:
+async def _collect_items(arguments: ItemsArguments, pending: PendingCall) -> tuple[list[Item], str]:
     given = (arguments.files, arguments.lines, arguments.findings, arguments.items)
     if sum(map(bool, given)) != 1:
         raise ToolError("Give exactly one of `files`, `lines`, `findings` and `items`.")
     if arguments.items:
         return [(each, each) for each in arguments.items], ""
     if arguments.findings:
-        seen = await pending.observe(partial(_findings, pending.journal.session.board))
+        observed = await pending.observe(partial(_findings, pending.journal.session.board))
     else:
-        seen = await pending.observe(partial(_files if arguments.files else _lines, arguments))
-    if seen.failed:
-        raise ToolError(seen.text)
-    return TypeAdapter(list[Item]).validate_python(seen.data), seen.text
+        observed = await pending.observe(partial(_files if arguments.files else _lines, arguments))
+    if observed.failed:
+        raise ToolError(observed.text)
+    return TypeAdapter(list[Item]).validate_python(observed.data), observed.text
 
 
 async def _findings(board: Board, context: ToolContext) -> Output:
@@ -88,23 +88,23 @@ async def _findings(board: Board, context: ToolContext) -> Output:
 
 
 async def _lines(arguments: ItemsArguments, context: ToolContext) -> Output:
-    lines, remark = _results(await Grep().use(GrepArguments(pattern=arguments.lines), context))
+    lines, remark = _split_remark(await Grep().use(GrepArguments(pattern=arguments.lines), context))
     return Output(remark, [[line, line] for line in lines])
 
 
 async def _files(arguments: ItemsArguments, context: ToolContext) -> Output:
-    paths, remark = _results(await Glob().use(GlobArguments(pattern=arguments.files), context))
+    paths, remark = _split_remark(await Glob().use(GlobArguments(pattern=arguments.files), context))
     return Output(remark, [[path, f"{path}\n{await _start_of(path, context)}"] for path in paths])
 
 
 async def _start_of(path: str, context: ToolContext) -> str:
     with suppress(ToolError):  # A binary file is judged by its name.
-        read = await Read().use(ReadArguments(path=path, limit=LINES_OF_A_FILE), context)
-        return read.text[:JUDGED_CHARACTERS]
+        read = await Read().use(ReadArguments(path=path, limit=MAX_FILE_LINES), context)
+        return read.text[:MAX_JUDGED_CHARACTERS]
     return ""
 
 
-def _results(search: Output) -> tuple[list[str], str]:
+def _split_remark(search: Output) -> tuple[list[str], str]:
     """Part a search's results from its closing remark, if it has one."""
     lines = search.text.split("\n")
     has_remark = lines[-1].startswith("[") and lines[-1].endswith(".]")
@@ -113,4 +113,4 @@ def _results(search: Output) -> tuple[list[str], str]:
 
 def _line(probability: float | None, label: str) -> str:
     answer = "no answer" if probability is None else f"{probability:.2f}"
-    return f"{answer} {' '.join(label.split())[:LONGEST_LABEL]}"
+    return f"{answer} {' '.join(label.split())[:MAX_LABEL_CHARACTERS]}"

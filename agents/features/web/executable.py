@@ -7,7 +7,7 @@ from pathlib import Path
 from agents.core.tool import ToolContext, ToolError
 from agents.features.web.settings import WebSettings
 
-PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 
 
 def find_browser(context: ToolContext) -> str:
@@ -16,7 +16,7 @@ def find_browser(context: ToolContext) -> str:
             "The browser needs hive's `browser` extra: pipx install --force '.[browser]'"
         )
     chosen = context.resources[WebSettings].chromium
-    for name in [str(Path(chosen).expanduser())] if chosen else PROGRAMS:
+    for name in [str(Path(chosen).expanduser())] if chosen else CHROMIUM_NAMES:
         if program := shutil.which(name, path=context.environ.get("PATH")):
             return program
     if chosen:

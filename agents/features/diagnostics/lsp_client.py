@@ -21,12 +21,12 @@ from agents.workspace.attached import Attached, attached
 from agents.workspace.workspace import Workspace
 from store.events.diagnostics import Problem
 
-QUIET = 0.3
+QUIET_SECONDS = 0.3
 """A server that pushes may do so in stages. After this many seconds of silence it is done."""
-UNCHANGED = 2.0
+UNCHANGED_SECONDS = 2.0
 """Some push nothing when nothing has changed, which this much silence is taken to mean."""
-LONGEST_HEADER = 1024
-LONGEST_MESSAGE = 500
+MAX_HEADER_BYTES = 1024
+MAX_MESSAGE_CHARACTERS = 500
 
 _LANGUAGES = {
     ".py": "python", ".pyi": "python", ".js": "javascript", ".mjs": "javascript",
@@ -56,12 +56,14 @@ class LspClient:
         """The files whose text the server has from hive, each with its version."""
         self._pushed: dict[str, Sequence[lsp.Diagnostic]] = {}
         self._awaited: set[str] = set()
-        self._news = anyio.Event()
+        self._push_received = anyio.Event()
         self._has_ended = False
-        self._question = anyio.CancelScope()
-        self._is_pulled: bool | None = None
+        self._request_scope = anyio.CancelScope()
+        self._supports_pull: bool | None = None
         self._last: tuple[Mapping[str, str], list[Problem]] | None = None
-        self._client.feature(lsp.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)(lambda push: self._take(push))
+        self._client.feature(lsp.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)(
+            lambda push: self._on_push(push)
+        )
         self._client.feature(lsp.CLIENT_REGISTER_CAPABILITY)(lambda _: None)
         self._client.feature(lsp.WORKSPACE_CONFIGURATION)(lambda asked: [None] * len(asked.items))
 
@@ -73,7 +75,7 @@ class LspClient:
         `changed` are files that the server may have read, and that are different on disk now.
         """
         if changed or not self._last or self._last[0] != texts:
-            with anyio.CancelScope() as self._question:
+            with anyio.CancelScope() as self._request_scope:
                 if not self._has_ended:
                     self._last = texts, await self._diagnose(texts, changed)
         if self._has_ended or not self._last:
@@ -82,17 +84,17 @@ class LspClient:
 
     async def listen(self) -> None:
         with suppress(anyio.IncompleteRead, anyio.DelimiterNotFound):
-            await run_async(Event(), _Reader(self._program), self._client.protocol)
+            await run_async(Event(), _StreamReader(self._program), self._client.protocol)
         await self._program.drain()
         self._has_ended = True
-        self._question.cancel()
+        self._request_scope.cancel()
 
     async def _diagnose(self, texts: Mapping[str, str], changed: Sequence[str]) -> list[Problem]:
         try:
-            if self._is_pulled is None:
+            if self._supports_pull is None:
                 await self._initialize()
-            self._show(texts, changed)
-            reports = await (self._pull() if self._is_pulled else self._await_pushes())
+            self._sync_documents(texts, changed)
+            reports = await (self._pull() if self._supports_pull else self._await_pushes())
         except JsonRpcException as refusal:
             raise ServerError(f"refused: {refusal}") from None
         return [each for path in texts for each in self._problems(path, reports.get(path, ()))]
@@ -100,20 +102,22 @@ class LspClient:
     async def _initialize(self) -> None:
         root = self._workspace.root
         folders = [lsp.WorkspaceFolder(root.as_uri(), root.name)]
-        hello = lsp.InitializeParams(
+        params = lsp.InitializeParams(
             _CAPABILITIES, root_uri=root.as_uri(), workspace_folders=folders
         )
-        answer = await self._client.initialize_async(hello)
+        answer = await self._client.initialize_async(params)
         self._client.initialized(lsp.InitializedParams())
-        self._is_pulled = getattr(answer.capabilities, "diagnosticProvider", None) is not None
+        self._supports_pull = getattr(answer.capabilities, "diagnosticProvider", None) is not None
 
-    def _show(self, texts: Mapping[str, str], changed: Sequence[str]) -> None:
+    def _sync_documents(self, texts: Mapping[str, str], changed: Sequence[str]) -> None:
         for path in self._open.keys() - texts.keys():
             del self._open[path]
             self._pushed.pop(path, None)
             closed = lsp.TextDocumentIdentifier(self._uri(path))
             self._client.text_document_did_close(lsp.DidCloseTextDocumentParams(closed))
-        if events := [lsp.FileEvent(self._uri(path), _change(path in texts)) for path in changed]:
+        if events := [
+            lsp.FileEvent(self._uri(path), _change_type(path in texts)) for path in changed
+        ]:
             self._client.workspace_did_change_watched_files(lsp.DidChangeWatchedFilesParams(events))
         # Even a file that is as it was, since it may depend on one that is not.
         for path, text in texts.items():
@@ -141,42 +145,44 @@ class LspClient:
 
     async def _await_pushes(self) -> dict[str, Sequence[lsp.Diagnostic]]:
         while True:
-            self._news = anyio.Event()
-            is_unheard_of = self._awaited - self._pushed.keys()
-            patience = None if is_unheard_of else UNCHANGED if self._awaited else QUIET
-            with anyio.move_on_after(patience) as silence:
-                await self._news.wait()
+            self._push_received = anyio.Event()
+            never_pushed = self._awaited - self._pushed.keys()
+            timeout = (
+                None if never_pushed else UNCHANGED_SECONDS if self._awaited else QUIET_SECONDS
+            )
+            with anyio.move_on_after(timeout) as silence:
+                await self._push_received.wait()
             if silence.cancelled_caught:
                 return self._pushed
 
-    def _take(self, push: lsp.PublishDiagnosticsParams) -> None:
+    def _on_push(self, push: lsp.PublishDiagnosticsParams) -> None:
         path = self._workspace.name_of(Path(to_fs_path(push.uri) or ""))
         if path in self._open and push.version in (None, self._open[path]):
             self._pushed[path] = push.diagnostics
             self._awaited.discard(path)
-            self._news.set()
+            self._push_received.set()
 
     def _problems(self, path: str, diagnostics: Iterable[lsp.Diagnostic]) -> Iterable[Problem]:
         for each in sorted(diagnostics, key=lambda each: each.range.start):
             severity = each.severity or lsp.DiagnosticSeverity.Error
             if severity <= lsp.DiagnosticSeverity.Warning:
                 # What follows a blank line is background, such as every folder that was searched.
-                gist = each.message.strip().partition("\n\n")[0]
-                message = self._workspace.masker.mask(" ".join(gist.split()))
+                summary = each.message.strip().partition("\n\n")[0]
+                message = self._workspace.masker.mask(" ".join(summary.split()))
                 yield Problem(
                     path=path,
                     line=each.range.start.line + 1,
                     is_error=severity == lsp.DiagnosticSeverity.Error,
-                    message=message[:LONGEST_MESSAGE],
+                    message=message[:MAX_MESSAGE_CHARACTERS],
                 )
 
     def _uri(self, path: str) -> str:
         return (self._workspace.root / path).as_uri()
 
 
-def _change(is_there: bool) -> lsp.FileChangeType:
+def _change_type(exists: bool) -> lsp.FileChangeType:
     # A server takes a file that it knows as changed, but may ignore a change to one that is new.
-    return lsp.FileChangeType.Created if is_there else lsp.FileChangeType.Deleted
+    return lsp.FileChangeType.Created if exists else lsp.FileChangeType.Deleted
 
 
 class _Protocol(LanguageServerProtocol):
@@ -185,21 +191,21 @@ class _Protocol(LanguageServerProtocol):
         return None if method == lsp.INITIALIZE else super().get_result_type(method)
 
 
-class _Reader:
+class _StreamReader:
     """A program's output, as pygls reads it."""
 
     def __init__(self, program: Attached) -> None:
         self._output = program.output
 
     async def readline(self) -> bytes:
-        return await self._output.receive_until(b"\n", LONGEST_HEADER) + b"\n"
+        return await self._output.receive_until(b"\n", MAX_HEADER_BYTES) + b"\n"
 
     async def readexactly(self, n: int) -> bytes:
         return await self._output.receive_exactly(n)
 
 
 @asynccontextmanager
-async def serving(command: Sequence[str], workspace: Workspace) -> AsyncIterator[LspClient]:
+async def start_server(command: Sequence[str], workspace: Workspace) -> AsyncIterator[LspClient]:
     async with attached(workspace, command) as program, anyio.create_task_group() as tasks:
         server = LspClient(program, workspace)
         tasks.start_soon(server.listen)

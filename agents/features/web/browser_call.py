@@ -1,0 +1,91 @@
+"""One call's use of the browser. Each look and each step is a recorded effect."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from operator import methodcaller
+from typing import TYPE_CHECKING
+
+from agents.core.calls import PendingCall
+from agents.core.tool import Output, ToolContext, ToolError
+from agents.features.web.consent import granted_endpoints, require_approval, require_grant
+from agents.features.web.executable import find_browser
+from agents.features.web.settings import WebSettings
+from agents.features.web.view import PageStep, PageView
+
+if TYPE_CHECKING:
+    from agents.features.web.tab import Tab
+
+TabAction = Callable[["Tab"], Awaitable[None]]
+
+MAX_GRANTS_PER_STEP = 3
+MAX_RECORDED_CHARACTERS = 2000
+MAX_RECORDED_ELEMENTS = 100
+
+
+class BrowserCall:
+    view: PageView
+    """The start of the page as it was last seen, which is as much as a judge can use."""
+    shown: str
+    """That page, as the bee is shown it."""
+
+    def __init__(self, pending: PendingCall) -> None:
+        self._pending = pending
+
+    async def look(self, *, part: int = 1, element: int | None = None) -> None:
+        """With an `element`, the view holds no other."""
+        await self._observe(None, part, element)
+
+    async def open(self, url: str) -> None:
+        await self._act(lambda tab: tab.open(url))
+
+    async def back(self) -> None:
+        await self._act(lambda tab: tab.back())
+
+    async def take(self, step: PageStep, *, may_commit: bool = False) -> None:
+        effect = step.commitment or ("submit, pay for or delete" if may_commit else None)
+        if effect:
+            description = f"{step} on {self.view.url}\n{step.element.form or ''}".strip()
+            await require_approval(self._pending, description, f"It may {effect} something.")
+        await self._act(lambda tab: tab.take(step, is_approved=effect is not None))
+
+    async def _act(self, action: TabAction) -> None:
+        await self._observe(action)
+        for _ in range(MAX_GRANTS_PER_STEP):
+            if not self.view.wanted:
+                return
+            endpoint, url = self.view.wanted
+            await require_grant(self._pending, endpoint)
+            await self._observe(methodcaller("open", url))
+
+    async def _observe(
+        self, action: TabAction | None, part: int = 1, element: int | None = None
+    ) -> None:
+        granted = granted_endpoints(self._pending.journal)
+        observed = await self._pending.observe(partial(_in_tab, action, granted, part, element))
+        if observed.failed:
+            raise ToolError(observed.text)
+        self.view, self.shown = PageView.model_validate(observed.data), observed.text
+
+
+async def _in_tab(
+    action: TabAction | None,
+    granted: Sequence[str],
+    part: int,
+    element: int | None,
+    context: ToolContext,
+) -> Output:
+    program = find_browser(context)
+    from agents.features.web.chromium import use_tab
+
+    async with use_tab(context, program) as tab:
+        tab.begin([*context.resources[WebSettings].allow, *granted])
+        if action:
+            await action(tab)
+        view = await tab.view()
+    kept = [each for each in view.elements if element in (None, each.number)][
+        :MAX_RECORDED_ELEMENTS
+    ]
+    start = view.model_copy(
+        update={"text": view.text[:MAX_RECORDED_CHARACTERS], "elements": tuple(kept)}
+    )
+    return Output("" if element else view.shown(part), start.model_dump(mode="json"))

@@ -1,0 +1,78 @@
+"""Finds the rules, skills and capabilities that the user has, and changes none of their files."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from agents.features.capabilities.definition import keys_in
+from agents.features.capabilities.drafts import Drafts
+from agents.features.capabilities.installed import Installed
+from agents.features.capabilities.skill_files import slug
+from agents.support.config_files import suggestion
+from agents.workspace.git.checkout import Checkout
+from hive.config.discovery.capabilities import UNTRUSTED, CapabilityFinder
+from hive.config.discovery.locations import UNSUPPORTED, Locations
+from hive.config.discovery.report import DiscoveryReport, ReportEntry
+from hive.config.discovery.rules import RuleFinder
+from hive.config.discovery.skills import SkillFinder, find_skills
+from hive.config.settings import REPOSITORY_FILE, Settings
+from store.events.capability import Inventory
+from store.masking import Masker
+
+
+@dataclass(frozen=True)
+class Discovered:
+    inventory: Inventory
+    """What an epoch records of the skills, rules and capabilities."""
+    guidance: str
+    """The text of the rules that are always on."""
+    installed: Installed
+    """What tools need to use them, which is never recorded."""
+
+
+def discover(
+    checkout: Checkout,
+    settings: Settings,
+    environ: Mapping[str, str],
+    masker: Masker,
+    warn: Callable[[str], None],
+) -> Discovered:
+    found, entries = survey(checkout, settings, environ)
+    masker.learn(
+        key for server in found.installed.servers.values() for key in keys_in(server.settings)
+    )
+    # The settings have given their own warning.
+    waiting = {each.source for each in entries if each.note == UNTRUSTED} - {REPOSITORY_FILE}
+    if waiting:
+        warn(f"The servers and packs in {', '.join(sorted(waiting))} wait for `hive trust`.")
+    names = {slug(each.name) for each in entries if each.kind in ("server", "pack", "web")}
+    for name in sorted(settings.capabilities.exposure.keys() - names):
+        warn(f"capabilities.exposure names {name!r}, which is not here. {suggestion(name, names)}")
+    return found
+
+
+def survey(
+    checkout: Checkout, settings: Settings, environ: Mapping[str, str]
+) -> tuple[Discovered, list[ReportEntry]]:
+    locations, report = Locations(checkout, environ), DiscoveryReport(settings.capabilities.inherit)
+    skill_finder = SkillFinder(report)
+    find_skills(locations, report, skill_finder)
+    rules = RuleFinder(report, skill_finder)
+    rules.read(locations)
+    capability_finder = CapabilityFinder(checkout, locations, settings, environ, report)
+    capability_finder.read()
+    for location in locations.of(UNSUPPORTED):
+        report.skip("other", "", location.label, "hive reads only rules, skills and MCP servers")
+    installed = Installed(
+        inventory=Inventory(
+            skills=tuple(skill_finder.skills),
+            rules=tuple(rules.per_file),
+            capabilities=tuple(capability_finder.capabilities.values()),
+        ),
+        skills={name: location.real for name, location in skill_finder.locations.items()},
+        servers=capability_finder.servers,
+        trusted_packs=capability_finder.trusted_packs,
+        allowed=settings.capabilities.allow,
+        drafts=Drafts.of(checkout.common_dir),
+    )
+    guidance = "\n\n".join(f"From {rule.source}:\n\n{rule.text}" for rule in rules.always)
+    return Discovered(installed.inventory, guidance, installed), report.entries
