@@ -1,4 +1,10 @@
-"""Speaks to one MCP server, through the official SDK. Importing this takes about a second."""
+"""A connection to one MCP server, using the official SDK.
+
+Importing this module takes about a second, so it is imported on first use.
+
+The SDK holds a whole reply in memory, so only the server's `timeout` bounds an endless one. A
+change in a server's tools is not noticed until a bee opens the server again.
+"""
 
 import json
 import logging
@@ -21,12 +27,12 @@ MAX_TOOLS = 500
 MAX_REPLY_CHARACTERS = 2_000_000
 RELIST_TIMEOUT = 3
 
-# The SDK logs a traceback for each stray line of a server, which would tear the live view.
+# The SDK logs a traceback for each stray line from a server, which would garble the live view.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
 
 
 class ConnectionLostError(ToolError):
-    """The server hangs or is gone."""
+    """The server timed out, exited or dropped the session."""
 
 
 @dataclass
@@ -37,12 +43,13 @@ class McpConnection:
     details: FailureDetails
 
     async def relist(self, masker: Masker) -> None:
-        """Learn of tools that have come or gone. A server that is busy keeps its list."""
+        """Refresh the list of tools. If the server does not answer quickly, keep the old list."""
         with anyio.move_on_after(RELIST_TIMEOUT), suppress(MCPError):
             self.listing = await _listing(self.client, masker)
             self.server.cache_listing(self.listing)
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> str:
+        """Call a tool and return its reply as text. Raise ToolError if the call fails."""
         seconds = self.server.settings.timeout
         try:
             with anyio.fail_after(seconds):
@@ -59,7 +66,7 @@ class McpConnection:
         if not text and result.structured_content is not None:
             text = json.dumps(result.structured_content, ensure_ascii=False)
         if len(text) > MAX_REPLY_CHARACTERS:
-            # The cut falls between words, so that it leaves no half of a secret unrecognised.
+            # Cut between words, because the masker would not recognise half of a secret.
             kept = text[: max(text.rfind(gap, 0, MAX_REPLY_CHARACTERS) for gap in ' \n"') + 1]
             text = f"{kept}\n[The other {len(text) - len(kept):,} characters were dropped.]"
         if result.is_error:
@@ -88,8 +95,12 @@ def _text_of(block: types.ContentBlock) -> str:
 async def connect(
     server: McpServer, context: ToolContext, requested_at: float
 ) -> AsyncIterator[McpConnection]:
+    """Start or connect to a server and list its tools. Raise ToolError if that fails.
+
+    `requested_at` is when the caller began to wait, by `anyio.current_time`.
+    """
     if server.failure and server.failure[0] > requested_at:
-        # Whoever queued behind a start that failed need not wait for another.
+        # A start failed while this caller waited, so fail now instead of trying again.
         raise ToolError(server.failure[1])
     has_started, details = False, FailureDetails()
     transport = (
@@ -105,7 +116,7 @@ async def connect(
                 server.is_running = has_started = True
                 yield McpConnection(server, client, listing, details)
     except Exception as error:
-        # What breaks later shows in the calls that it costs.
+        # A failure after the start is reported by the calls that it breaks.
         if not has_started:
             reason = context.masker.mask(f"{_reason(error, server)} {details.last_line}")[:400]
             message = f"The server {server.name} did not start: {reason}".strip()
@@ -116,6 +127,7 @@ async def connect(
 
 
 async def _listing(client: Client, masker: Masker) -> Listing:
+    """Fetch the server's instructions and tools, with secrets masked."""
     page = await client.list_tools(cache_mode="refresh")
     tools = list(page.tools)
     while page.next_cursor and len(tools) < MAX_TOOLS:
@@ -134,6 +146,7 @@ async def _listing(client: Client, masker: Masker) -> Listing:
 
 
 def _reason(error: BaseException, server: McpServer) -> str:
+    """Say in one sentence why a server did not start."""
     match error:
         case BaseExceptionGroup():
             return _reason(error.exceptions[0], server)

@@ -1,4 +1,4 @@
-"""The variables and the keys in a server's definition."""
+"""Expands the variables in an MCP server's definition, and finds the secrets in it."""
 
 import os
 import re
@@ -13,19 +13,26 @@ from store.masking import secrets_in
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+|/)(?::-([^}]*))?\}")
 _ASSIGNMENT = re.compile(r"([\w-]+)[=:] ?(.+)")
-# The unbroken run tells a key from the name of a model or a database, which code also holds.
+# Requires 12 letters and digits in a row. That tells a key from the name of a model or a database,
+# which may also appear in code and must not be masked.
 _LIKE_A_KEY = re.compile(
     r"(?=.*(?<![^\W_])(?=[^\W_]*\d)(?=\d*[A-Za-z])[^\W_]{12})[\w+=-][\w+/=.-]{15,}"
 )
 
 
 def variables_in(definition: ServerSettings) -> list[str]:
+    """Return the names of the `${VARIABLES}` that a definition uses."""
     return sorted({name for name, _ in _VARIABLE.findall(str(definition.model_dump()))})
 
 
 def expand_variables(
     definition: ServerSettings, root: Path, environ: Mapping[str, str]
 ) -> ServerSettings:
+    """Return a definition with its variables expanded. Raise InputError if one is not set.
+
+    The names that Cursor and Claude Code predefine work too, as does a leading `~/` in `command`
+    and `cwd`.
+    """
     known = {
         **environ,
         **dict.fromkeys(("workspaceFolder", "CLAUDE_PROJECT_DIR"), str(root)),
@@ -58,7 +65,7 @@ def _expanded(value: object, variables: Mapping[str, str]) -> object:
 
 
 def keys_in(settings: ServerSettings) -> Iterator[str]:
-    """Yield each value that has the name or the shape of a key."""
+    """Yield each value whose name or shape suggests an API key, so that it can be masked."""
     named = [*settings.env.items(), *settings.headers.items()]
     yield from (value for _, value in named if _LIKE_A_KEY.fullmatch(value))
     named += [pair for pair in pairwise(settings.args) if pair[0].startswith("--")]

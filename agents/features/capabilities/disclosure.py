@@ -1,4 +1,4 @@
-"""Shows an actor the skills and capabilities that bear on its task, and little of the rest."""
+"""Selects the skills and capabilities that are relevant to an actor's task, and shows them."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -21,13 +21,19 @@ from store.events.capability import Capability, CapabilityOpened, Disclosed, Ski
 from store.journal.journal import Journal, PendingEvent
 
 MIN_SKILLS_TO_FILTER = 4
+"""With fewer skills than this, all are shown and no judge is asked."""
 MAX_SKILLS = 100
-"""Of more, only the nearest to the task are considered."""
+"""With more skills than this, only those most similar to the task are judged."""
 MAX_TOOLS = 100
-"""With the role's own, this stays under the 128 that some providers accept."""
+"""Together with the role's own tools, this stays under some providers' limit of 128."""
 
 
 class DiscloseCapabilities(Hook):
+    """Once per task, describes the relevant skills and opens the capabilities that it needs.
+
+    It also resolves calls of `use_tool` and of the opened tools.
+    """
+
     def __init__(self, journal: Journal, context: ActorContext) -> None:
         super().__init__(journal, context)
         self._inventory = self.session.epoch.inventory
@@ -55,7 +61,7 @@ class DiscloseCapabilities(Hook):
         else:
             shown = self._offer(skills, opened, failures)
         disclosed = Disclosed(task=task, skills=tuple(skill.name for skill in skills))
-        # In this order, a fork between two of them repeats a few words and loses no tool.
+        # With this order, a fork between two of the events repeats some text but loses no tool.
         await self.journal.record(*shown, *opened, disclosed)
 
     async def _relevant_skills(self) -> list[Skill]:
@@ -74,7 +80,7 @@ class DiscloseCapabilities(Hook):
         return [skills[name] for name in names if rulings[self._subject(name)].decision]
 
     async def _needed_capabilities(self) -> list[Capability]:
-        # One that waits for a person's yes is left for the bee to ask for.
+        # A server that needs the user's approval is opened only when the bee asks for it.
         closed = [
             each
             for each in self._inventory.capabilities
@@ -104,7 +110,7 @@ class DiscloseCapabilities(Hook):
     async def _open(
         self, capabilities: Sequence[Capability]
     ) -> tuple[list[CapabilityOpened], dict[str, str]]:
-        """Return those that opened, and by name why the others did not."""
+        """Open capabilities concurrently. Return the opened ones, and the errors by name."""
         failures: dict[str, str] = {}
 
         async def attempt(capability: Capability) -> CapabilityOpened | None:
@@ -119,7 +125,11 @@ class DiscloseCapabilities(Hook):
         return list(filter(None, opened.values())), failures
 
     def _fitting(self, opened: Sequence[CapabilityOpened]) -> Iterator[CapabilityOpened]:
-        """Leave closed what a judge opened beyond the room. One that fills it is shown in brief."""
+        """Yield the opened capabilities that fit the size limit. The others stay closed.
+
+        One that is always open does not count. One that exceeds the limit by itself counts as
+        exactly the limit, and is later shown abbreviated.
+        """
         remaining = self._max_characters
         for each in opened:
             size = min(prompts.size(each), self._max_characters)
@@ -132,7 +142,7 @@ class DiscloseCapabilities(Hook):
     def _offer(
         self, skills: Sequence[Skill], opened: Sequence[CapabilityOpened], failures: dict[str, str]
     ) -> list[PendingEvent]:
-        """Before the first turn the tool list is still free to change."""
+        """Add to the tool list and system prompt, which may change only before the first turn."""
         inventory = self._inventory
         tools: list[ToolSchema] = [ReadSkill().schema()] if inventory.skills else []
         tools += [OpenCapability().schema(), USE_TOOL] if inventory.capabilities else []
@@ -159,7 +169,7 @@ class DiscloseCapabilities(Hook):
     def _notice(
         self, skills: Sequence[Skill], opened: Sequence[CapabilityOpened]
     ) -> list[PendingEvent]:
-        """For a later task in one conversation, whose start must stay as it is."""
+        """Describe them in a message, for a later task, so the prompt's prefix stays the same."""
         parts = [prompts.skills(skills, 0, self._max_characters)]
         parts += [prompts.indirect(each, self._max_characters) for each in opened]
         text = "\n\n".join(filter(None, parts))
@@ -167,6 +177,9 @@ class DiscloseCapabilities(Hook):
 
 
 def _suits_providers(tools: Sequence[ToolSchema]) -> bool:
-    """One schema with alternatives at its top would have every request of the bee refused."""
+    """Whether providers accept these tools in a request's tool list.
+
+    A single schema with `oneOf` or the like at its top level would make every request fail.
+    """
     alternatives = {"oneOf", "anyOf", "allOf", "not", "enum"}
     return len(tools) <= MAX_TOOLS and all(alternatives.isdisjoint(t.parameters) for t in tools)

@@ -1,4 +1,4 @@
-"""The skills that bees have drafted, which no bee sees until the user accepts them."""
+"""Stores the skills that bees have drafted. No bee sees one until the user accepts it."""
 
 import shutil
 from dataclasses import dataclass
@@ -12,10 +12,13 @@ from store.errors import InputError
 
 @dataclass(frozen=True)
 class Drafts:
+    """A folder of drafts, each in `NAME/SKILL.md`."""
+
     folder: Path
 
     @classmethod
     def of(cls, common_dir: Path) -> "Drafts":
+        """Return the drafts of the repository with this git directory."""
         return cls(common_dir / "hive" / "skill-drafts")
 
     def files(self) -> dict[str, Path]:
@@ -28,7 +31,10 @@ class Drafts:
         ]
 
     def add(self, name: str, description: str, body: str) -> str:
-        """Return the draft's name. An earlier one may have the user's edits, so it stays."""
+        """Write a draft and return its name.
+
+        A name that is taken gets a number, since the user may have edited the earlier draft.
+        """
         names, taken = chain([name], (f"{name}-{number}" for number in count(2))), self.files()
         free = next(each for each in names if each not in taken)
         text = str(Markdown({"name": free, "description": description}, body))
@@ -42,6 +48,7 @@ class Drafts:
         return file
 
     def accept(self, name: str, skills: Path) -> Path:
+        """Move a draft into the folder `skills`, and return its new `SKILL.md`."""
         draft, target = self.file(name).parent, skills / name
         if target.exists():
             raise InputError(f"There is a skill at {target} already. Move it, or rename the draft.")

@@ -1,4 +1,4 @@
-"""What the user has installed, with the parts that never enter the log."""
+"""The resource through which tools find the installed skills, servers and packs."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,11 +11,14 @@ from store.events.capability import Inventory
 
 @dataclass(frozen=True)
 class Installed:
+    """What is installed. Only `inventory` is recorded in the log."""
+
     inventory: Inventory
     skills: Mapping[str, Path]
+    """The file of each skill, by name."""
     servers: Mapping[str, McpServer]
     trusted_packs: Mapping[str, str]
-    """The text of the repository's own, by source, as it was when the trust was checked."""
+    """The text of each of the repository's packs when its trust was checked, by path."""
     allowed: tuple[str, ...]
     """Patterns for the MCP tools that need no approval."""
     drafts: Drafts

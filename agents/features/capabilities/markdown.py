@@ -1,4 +1,4 @@
-"""Markdown with YAML front matter, as skills and rules are written."""
+"""Parses Markdown with YAML front matter, the format of skills and rules."""
 
 import re
 from contextlib import suppress
@@ -13,6 +13,8 @@ _GLOB = re.compile(r"(?:[^,{\n]|\{[^{}]*\})+")
 
 @dataclass(frozen=True)
 class Markdown:
+    """A document's front-matter fields and its body."""
+
     fields: dict[str, Any]
     body: str
 
@@ -24,15 +26,18 @@ class Markdown:
         return cls(fields, text[found.end() :].strip())
 
     def line(self, name: str) -> str:
+        """Return a field as one line of text, or "" if it is missing or not text."""
         value = self.fields.get(name)
         line = " ".join(value.split()) if isinstance(value, str) else ""
-        # A description written as JSON has an emoji as two escapes, which YAML leaves apart.
+        # JSON escapes an emoji as a surrogate pair, which the YAML parser does not join.
         return line.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
     def is_set(self, name: str) -> bool:
+        """Whether a field is `true`."""
         return self.line(name).lower() == "true"
 
     def globs(self, name: str) -> tuple[str, ...]:
+        """Return the globs in a field, which may be a list or comma-separated text."""
         value = self.fields.get(name)
         items = value if isinstance(value, list) else [value]
         parts = (part for item in items if isinstance(item, str) for part in _GLOB.findall(item))
@@ -46,7 +51,11 @@ class Markdown:
 
 
 def _value(raw: str) -> Any:
-    """Read one field by itself: `globs: *.py` and `description: a: b` are usual, but not YAML."""
+    """Parse one field's value, falling back to plain text.
+
+    Fields are parsed one by one because `globs: *.py` and `description: a: b` are common, but are
+    not valid YAML.
+    """
     import yaml
 
     with suppress(yaml.YAMLError, RecursionError):

@@ -1,4 +1,4 @@
-"""Opens a capability for one actor, and withholds the tools whose words overreach."""
+"""Opens a capability for one actor, and withholds MCP tools with suspicious descriptions."""
 
 from contextlib import suppress
 from hashlib import sha256
@@ -16,16 +16,18 @@ from store.events.event import strings_in
 from store.journal.journal import Journal
 
 INSTRUCTIONS = "the server's instructions"
+"""Stands for a server's instructions among the names of the withheld tools."""
 
 
 def fingerprint(text: str) -> str:
+    """Return a short hash of a text."""
     return sha256(text.encode(errors="replace")).hexdigest()[:12]
 
 
 async def open_capability(
     journal: Journal, context: ActorContext, capability: Capability, cause: int
 ) -> CapabilityOpened:
-    """Return the event for the caller to record, or raise ToolError."""
+    """Load a capability's tools and return the event to record, or raise ToolError."""
 
     async def load(tool_context: ToolContext) -> Output:
         _check_trust(capability, tool_context)
@@ -55,7 +57,10 @@ async def open_capability(
 
 
 def _check_trust(capability: Capability, tool_context: ToolContext) -> None:
-    """A pack is read when it is opened, and a chat or a change of branch may have rewritten it."""
+    """Raise ToolError if a repository's pack has changed since its trust was checked.
+
+    A pack is read when it is opened, and a chat or a branch switch may have rewritten it by then.
+    """
     if (trusted := tool_context.resources[Installed].trusted_packs.get(capability.source)) is None:
         return
     with suppress(InputError):
@@ -67,9 +72,10 @@ def _check_trust(capability: Capability, tool_context: ToolContext) -> None:
 async def _suspicious_tools(
     journal: Journal, context: ActorContext, contents: Contents, subject: str, cause: int
 ) -> tuple[str, ...]:
+    """Return the tools whose text, by a judge's verdict, asks for more than to call the tool."""
     texts = {tool.name: _model_visible_text(tool) for tool in contents.tools}
     texts |= {INSTRUCTIONS: contents.prompt} if contents.prompt else {}
-    # A server may change its words, and then an earlier verdict does not cover them.
+    # The subject includes a hash of the text, so that a changed description is judged again.
     states = {
         f"{subject} {name} {fingerprint(text)}": DescriptionState(description=text, tool=name)
         for name, text in texts.items()

@@ -1,4 +1,4 @@
-"""What each actor has been shown of the skills and capabilities."""
+"""Tracks which skills and capabilities each actor has been shown."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -9,12 +9,16 @@ from store.events.event import Event
 
 @dataclass
 class ShownCapabilities:
+    """What one actor has been shown."""
+
     task: str | None = None
+    """The fingerprint of the task for which they were last selected."""
     since: int = 0
-    """The event from which that has been its task."""
+    """The `seq` of that selection."""
     skills: set[str] = field(default_factory=set)
     opened: set[str] = field(default_factory=set)
     tools: dict[str, tuple[CapabilityOpened, CapabilityTool]] = field(default_factory=dict)
+    """Each opened tool by name, with the event that opened its capability."""
 
 
 class CapabilityProjection:

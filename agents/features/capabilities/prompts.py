@@ -1,4 +1,4 @@
-"""What a bee is told of skills and capabilities, in as few words as will do."""
+"""Builds the text that describes skills and capabilities to a model, within a size limit."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,7 @@ MAX_LINE_WIDTH = 400
 
 
 def size_limit(session: Session, actor: str) -> int:
-    """Return the characters for the list of skills, and again for the tools that are opened."""
+    """Return the characters allowed for the list of skills, and separately for opened tools."""
     window = session.transcripts[actor].capacity(session.terms)
     return (
         min(window * CHARACTERS_PER_TOKEN // 12, MAX_LISTING_CHARACTERS)
@@ -24,6 +24,7 @@ def size_limit(session: Session, actor: str) -> int:
 
 
 def skills(described: Sequence[Skill], hidden: int, max_characters: int) -> str:
+    """Return the section on skills. `hidden` counts those that can only be found by search."""
     more = f"{hidden} {'more ' * bool(described)}can be searched with `skill`."
     if not described:
         return f"# Skills\n\nThe user has written skills. {more}" if hidden else ""
@@ -33,10 +34,12 @@ def skills(described: Sequence[Skill], hidden: int, max_characters: int) -> str:
 
 
 def description(capability: Capability) -> str:
+    """Return a capability's description, or a default made from its name."""
     return capability.description or f"MCP server for {capability.name}."
 
 
 def closed(capabilities: Sequence[Capability], failures: Mapping[str, str]) -> str:
+    """Return the section on unopened capabilities. One that failed to open shows its error."""
     lines = (
         _line(each.name, failures.get(each.name, description(each)), CLOSED_LINE_WIDTH)
         for each in capabilities
@@ -46,13 +49,13 @@ def closed(capabilities: Sequence[Capability], failures: Mapping[str, str]) -> s
 
 
 def native(opened: CapabilityOpened) -> str:
-    """For a capability whose tools are in the bee's own list."""
+    """Return the section for a capability whose tools are in the bee's own tool list."""
     parts = list(filter(None, [opened.contents.prompt, _withheld(opened)]))
     return "\n\n".join([f"# {opened.name}", *parts]) if parts else ""
 
 
 def indirect(opened: CapabilityOpened, max_characters: int) -> str:
-    """For a capability whose tools are called through `use_tool`."""
+    """Return the section for a capability whose tools are called through `use_tool`."""
     tools, advice = opened.contents.tools, "Call its tools through `use_tool`."
     lines = list(map(in_full, tools))
     if tools and size(opened) > max_characters:
@@ -64,10 +67,12 @@ def indirect(opened: CapabilityOpened, max_characters: int) -> str:
 
 
 def size(opened: CapabilityOpened) -> int:
+    """Return the characters needed to describe a capability and its tools in full."""
     return len(opened.contents.prompt) + sum(len(in_full(tool)) for tool in opened.contents.tools)
 
 
 def in_full(tool: CapabilityTool) -> str:
+    """Describe a tool with the JSON schema of its arguments."""
     parameters = json.dumps(tool.parameters, ensure_ascii=False, separators=(",", ":"))
     return f"- {tool.name}: {tool.description}\n  Arguments: {parameters}"
 
@@ -78,7 +83,7 @@ def _withheld(opened: CapabilityOpened) -> str:
 
 
 def _listed(items: Sequence[Skill | CapabilityTool], max_characters: int) -> str:
-    """Give each an equal share of the room, or where that says nothing, only its name."""
+    """List items, each with an equal share of the limit. If that is too small, list only names."""
     width = min(max_characters // len(items), MAX_LINE_WIDTH)
     if width < MIN_LINE_WIDTH:
         return ", ".join(each.name for each in items)

@@ -1,4 +1,4 @@
-"""MCP servers as capabilities. One starts when its tools are first needed, for all bees."""
+"""Offers MCP servers as capabilities. A server starts on first use, and all bees share it."""
 
 from __future__ import annotations
 
@@ -28,24 +28,29 @@ if TYPE_CHECKING:
     from agents.features.capabilities.connection import McpConnection
 
 MAX_TOOL_NAME_LENGTH = 64
-"""What the providers accept."""
+"""The longest tool name that model providers accept."""
 MAX_DESCRIPTION_CHARACTERS = 2000
 
 
 class ServerToolSpec(BaseModel):
+    """What is recorded with a server's tool, so that the tool can be rebuilt."""
+
     name: str
     """The server's own name for the tool."""
     read_only: bool
     is_allowed: bool
+    """It matches `capabilities.allow`, and so needs no approval."""
 
 
 class UncheckedArguments(Arguments):
-    """The server checks the arguments against its own schema."""
+    """Accepts any arguments. The server checks them against its own schema."""
 
     model_config = ConfigDict(extra="allow")
 
 
 class ServerTool(WorldTool[UncheckedArguments]):
+    """One tool of an MCP server."""
+
     arguments = UncheckedArguments
     untrusted = True
 
@@ -69,7 +74,7 @@ class ServerTool(WorldTool[UncheckedArguments]):
 
         server = _installed(self._server, context)
         key, connection = _key(server), await _connection(server, context)
-        # The call was permitted by a list that may be older than the running server.
+        # Permission was based on a listing that may be older than the running server.
         listed = next(
             (each for each in connection.listing.tools if each.name == self._spec.name), None
         )
@@ -81,7 +86,8 @@ class ServerTool(WorldTool[UncheckedArguments]):
         try:
             return Output(await connection.call(self._spec.name, arguments.model_dump()))
         except ConnectionLostError:
-            # Of several calls that fail together, the last must not end a server started since.
+            # When several calls fail together, only the first drops the connection. A later one
+            # must not stop a server that has been restarted since.
             if key == _key(server):
                 server.losses += 1
                 await context.pool.drop(key)
@@ -107,6 +113,7 @@ class McpProvider(ToolProvider):
 
 
 def _installed(name: str, context: ToolContext) -> McpServer:
+    """Return the server of that name, or raise ToolError if it is gone or not approved."""
     if not (server := context.resources[Installed].servers.get(name)):
         raise ToolError(f"The server {name} is no longer installed.")
     if not server.may_start:
@@ -115,8 +122,9 @@ def _installed(name: str, context: ToolContext) -> McpServer:
 
 
 async def _listing(server: McpServer, context: ToolContext) -> Listing:
+    """Return a server's tools, from the cache if that avoids starting the server."""
     was_running = server.is_running
-    # An empty list would never be called, and so never be refreshed.
+    # Ignore an empty cached list: with no tool to call, nothing would ever refresh it.
     if not was_running and (cached := server.cached_listing()) and cached.tools:
         return cached
     connection = await _connection(server, context)
@@ -126,6 +134,7 @@ async def _listing(server: McpServer, context: ToolContext) -> Listing:
 
 
 def _key(server: McpServer) -> tuple[str, str, int]:
+    """Return the connection's key in the pool. It changes after each lost connection."""
     return "server", server.name, server.losses
 
 
@@ -152,6 +161,7 @@ def _capability_tool(
 
 
 def _safe_name(wanted: str) -> str:
+    """Return a tool name that providers accept. An altered name gets a hash, to stay unique."""
     name = re.sub(r"[^A-Za-z0-9_-]", "_", wanted)
     if name == wanted and len(name) <= MAX_TOOL_NAME_LENGTH:
         return name

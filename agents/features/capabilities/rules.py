@@ -1,4 +1,4 @@
-"""Delivers a per-file rule when the actor first touches such a file."""
+"""Delivers a per-file rule when an actor first reads or changes a file that matches it."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -11,6 +11,8 @@ from store.journal.journal import PendingEvent
 
 
 class FileRules(Hook):
+    """Sends each rule once. Printing a file with `shell` or finding it with `grep` sends none."""
+
     def before_turn(self) -> Iterator[PendingEvent]:
         last, notices = self.transcript.last_round, self.transcript.notices
         paths = [path for each in last if each.result for path in _touched(each.result)]
@@ -30,7 +32,10 @@ def _touched(result: ToolReturned) -> Iterator[str]:
 
 @lru_cache(maxsize=1024)
 def matcher(globs: tuple[str, ...]) -> Callable[[str], bool]:
-    """As in .gitignore, a glob with no slash matches in every folder."""
+    """Compile globs into a test of a path. Raise InputError if they cannot be compiled.
+
+    As in .gitignore, a glob with no slash matches in every folder.
+    """
     from wcmatch import glob
 
     flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB

@@ -1,4 +1,4 @@
-"""An MCP server that is installed, and what is remembered of it between sessions."""
+"""An installed MCP server: its definition, its cached tool list and the user's approval."""
 
 import shlex
 from contextlib import suppress
@@ -15,6 +15,8 @@ from agents.features.capabilities.settings import ServerSettings
 
 
 class ListedTool(BaseModel):
+    """A tool as its server describes it."""
+
     name: str
     description: str
     parameters: dict[str, JsonValue]
@@ -22,7 +24,7 @@ class ListedTool(BaseModel):
 
 
 class Listing(BaseModel):
-    """What a server says of itself."""
+    """A server's instructions and tools."""
 
     instructions: str
     tools: list[ListedTool]
@@ -30,32 +32,39 @@ class Listing(BaseModel):
 
 @dataclass
 class McpServer:
+    """One server, and its state in this epoch."""
+
     name: str
     definition: ServerSettings
-    """With its variables still named, so that a new key does not make it another server."""
+    """With variables unexpanded. This identifies the server, so a new key needs no new approval."""
     settings: ServerSettings
+    """The definition with its variables expanded."""
     root: Path
     is_from_repository: bool
     starts_in_checkout: bool
     is_running: bool = False
     losses: int = 0
-    """How often it has hung or died in this epoch."""
+    """How many times it has hung or died in this epoch."""
     failure: tuple[float, str] | None = None
     """When and why it last failed to start."""
 
     def working_folder(self) -> Path:
-        """In a stranger's checkout, `npx` or `python -m` would run the stranger's code."""
+        """Return the folder to start in: the checkout if that is allowed, or else an empty one.
+
+        In an untrusted checkout, `npx` or `python -m` would run the repository's code.
+        """
         empty = platformdirs.user_cache_path("hive") / "servers" / "outside"
         empty.mkdir(parents=True, exist_ok=True)
         return (self.root if self.starts_in_checkout else empty) / self.settings.cwd
 
     @property
     def may_start(self) -> bool:
+        """Whether it is the user's own, or the user has approved this definition."""
         return not self.is_from_repository or self._consent_file.exists()
 
     @property
     def launch(self) -> str:
-        """What a person is asked to say yes to."""
+        """The command or URL, as shown to the user for approval."""
         definition = self.definition
         start = definition.url or shlex.join([definition.command or "", *definition.args])
         variables = variables_in(definition)
@@ -63,15 +72,18 @@ class McpServer:
         return f"{start} (definition {self._fingerprint[:12]}{uses})"
 
     def allow(self) -> None:
+        """Save the user's approval of this definition in this checkout."""
         self._consent_file.parent.mkdir(parents=True, exist_ok=True)
         self._consent_file.touch()
 
     def cached_listing(self) -> Listing | None:
+        """Return the listing from the server's last run, in any session."""
         with suppress(OSError, ValueError):
             return Listing.model_validate_json(self._cache_file.read_bytes())
         return None
 
     def cache_listing(self, listing: Listing) -> None:
+        """Save a listing atomically. A failure to write is ignored."""
         draft = self._cache_file.with_name(uuid4().hex)
         with suppress(OSError):
             draft.parent.mkdir(parents=True, exist_ok=True)

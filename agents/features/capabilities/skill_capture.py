@@ -22,6 +22,8 @@ MAX_TEXT_CHARACTERS = 2000
 
 
 class CaptureSkill(Hook):
+    """When an actor finishes a task, asks a judge in the background whether to draft a skill."""
+
     def after_turn(self, turn: TurnCompleted) -> None:
         if turn.calls or turn.stop != "end" or not self.context.judges.has_judge(SkillCapture):
             return
@@ -34,7 +36,7 @@ class CaptureSkill(Hook):
             self.context.judges.in_background(partial(self._capture, state, self.transcript.seq))
 
     def _calls_of_the_task(self) -> Iterator[CallRecord]:
-        """Yield the calls since the task was set, the last first."""
+        """Yield the calls since the task was set, newest first."""
         since = self.session.projection(CapabilityProjection).shown[self.journal.actor].since
         for calls in reversed(self.transcript.rounds):
             if calls[0].turn < since:
@@ -42,18 +44,15 @@ class CaptureSkill(Hook):
             yield from reversed(calls)
 
     def _step(self, record: CallRecord) -> str | None:
-        """Return a call that worked and did something, as a step for a reader to follow."""
+        """Describe a successful command, capability call or edit as a step. Others give None."""
         result, arguments = record.result, record.call.arguments
         if not result or result.outcome != "ok" or not isinstance(arguments, dict):
             return None
         if self.context.traits(result.tool).is_shell:
             command = str(arguments.get("command", ""))[:MAX_TEXT_CHARACTERS]
             return f"Run `{command}`" if command and record.exit_code == 0 else None
-        if (
-            opened := self.session.projection(CapabilityProjection)
-            .shown[self.journal.actor]
-            .tools.get(result.tool)
-        ):
+        shown = self.session.projection(CapabilityProjection).shown[self.journal.actor]
+        if opened := shown.tools.get(result.tool):
             return f"Call `{result.tool}`, of the capability {opened[0].name}"
         return f"Change {', '.join(record.changed)}" if record.changed else None
 
@@ -73,6 +72,7 @@ def _read_a_skill(record: CallRecord) -> bool:
 
 
 async def _draft(state: ProcedureState, context: ToolContext) -> Output:
+    """Write the draft to disk, and return its name."""
     words = state.task.split()
     steps = "\n".join(f"{number}. {step}" for number, step in enumerate(state.steps, 1))
     body = f"These steps did the job once:\n\n{steps}\n\nWhat came of it:\n\n{state.result}"

@@ -1,4 +1,4 @@
-"""A skill's folder."""
+"""Reads a skill's `SKILL.md`, and lists the other files in its folder."""
 
 import os
 import re
@@ -14,7 +14,7 @@ MAX_SLUG_LENGTH = 64
 
 
 def slug(name: str) -> str:
-    """Return a name that is safe as a folder's, and that a model can type."""
+    """Return a form of a name that is safe as a folder name and easy for a model to type."""
     words = re.findall(r"\w+", unicodedata.normalize("NFC", name).lower())
     return "-".join(words)[:MAX_SLUG_LENGTH].strip("-") or "unnamed"
 
@@ -25,7 +25,10 @@ def read_skill(file: Path) -> Markdown:
 
 
 def attachments(file: Path) -> Iterator[Path]:
-    """Yield the scripts and references beside a skill. Links and hidden files may hold keys."""
+    """Yield the other files in a skill's folder, such as scripts and references.
+
+    Symlinks and hidden files are skipped, because they may hold secrets.
+    """
     if file.name.lower() != SKILL_FILE.lower():
         return
     for folder, folders, names in os.walk(file.parent):

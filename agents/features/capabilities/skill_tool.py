@@ -1,4 +1,4 @@
-"""The tool that searches the skills and reads one."""
+"""The `skill` tool, which searches the skills or reads one."""
 
 import shutil
 from collections.abc import Sequence
@@ -57,8 +57,10 @@ def _search(query: str, skills: Sequence[Skill]) -> str:
 
 
 def _read(name: str, file: Path, workspace: Workspace) -> str:
+    """Return a skill's text, and copy its attachments to where the bee can read them."""
     if file.resolve() != file:
-        # In a chat, a sandboxed command can put a link there, and this reads outside the sandbox.
+        # In a chat, a sandboxed command could replace the file with a symlink, and this code reads
+        # outside the sandbox.
         raise ToolError("That skill has become a link since the session began.")
     body = read_skill(file).body
     if not (files := list(islice(attachments(file), MAX_ATTACHMENTS + 1))):
@@ -66,7 +68,7 @@ def _read(name: str, file: Path, workspace: Workspace) -> str:
     size = sum(each.stat().st_size for each in files)
     if len(files) > MAX_ATTACHMENTS or size > MAX_ATTACHMENT_BYTES:
         return f"{body}\n\n[The files of this skill are too many or too large to copy.]"
-    # The sandbox hides the folders of other programs, as they hold their keys too.
+    # Copy them, since the sandbox hides other programs' folders, which also hold their keys.
     for each in files:
         copy = workspace.output_file(f"skills/{name}/{each.relative_to(file.parent)}")
         copy.parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""The two fixed tools by which a bee opens a capability, and calls what is in it."""
+"""`open_capability`, which opens a capability, and `use_tool`, which calls one of its tools."""
 
 from functools import partial
 from typing import Any
@@ -30,11 +30,8 @@ class OpenCapability(Procedure[OpenArguments]):
         journal, session = pending.journal, pending.journal.session
         installed = {each.name: each for each in session.epoch.inventory.capabilities}
         if not (capability := installed.get(arguments.name.strip().lower())):
-            if (
-                known := session.projection(CapabilityProjection)
-                .shown[journal.actor]
-                .tools.get(arguments.name)
-            ):
+            shown = session.projection(CapabilityProjection).shown[journal.actor]
+            if known := shown.tools.get(arguments.name):
                 return Output(prompts.in_full(known[1]))
             raise ToolError(f"There is none of that name. There are: {', '.join(installed)}.")
         if capability.launch or pending.subject in session.approvals.by_subject:
@@ -45,7 +42,7 @@ class OpenCapability(Procedure[OpenArguments]):
 
 
 async def _get_consent(capability: Capability, pending: PendingCall) -> None:
-    """Have a person say yes to a repository's server, unless one has since the epoch began."""
+    """Ask the user to approve a repository's server, unless it has been approved by now."""
     name, approvals = capability.name, pending.journal.session.approvals.by_subject
     may_start = partial(_may_start, name, granted=False)
     if pending.subject not in approvals and (await pending.observe(may_start)).data:
@@ -68,6 +65,7 @@ async def _get_consent(capability: Capability, pending: PendingCall) -> None:
 
 
 async def _may_start(name: str, context: ToolContext, *, granted: bool) -> Output:
+    """Return whether a server may start, as data. With `granted`, first save the approval."""
     server = context.resources[Installed].servers[name]
     if granted:
         server.allow()
@@ -87,7 +85,10 @@ USE_TOOL = ToolSchema(
         "required": ["tool"],
     },
 )
-"""Never changes, so opening more leaves the provider's cache and signed thinking whole."""
+"""Calls tools that were opened after the first turn.
+
+The tool list then never changes, which keeps the prompt cache and signed thinking valid.
+"""
 
 
 def unwrapped(call: ToolCall) -> ToolCall:

@@ -1,4 +1,4 @@
-"""The two ways to an MCP server: a process on stdio, and streamable HTTP."""
+"""The two MCP transports: a subprocess on stdio, and streamable HTTP."""
 
 import os
 from collections.abc import AsyncIterator
@@ -21,9 +21,10 @@ NO_LOGIN = b"It wants a key or a login. hive has no OAuth, so give it a key in `
 
 @dataclass
 class FailureDetails:
-    """What a transport sees of a failure, and the SDK does not pass on."""
+    """Details of a failure that the transport sees and the SDK does not report."""
 
     error_output: bytes = b""
+    """The end of the server's stderr, or hive's explanation of an HTTP status."""
     has_lost_the_session: bool = False
 
     @property
@@ -35,7 +36,11 @@ class FailureDetails:
 async def over_stdio(
     server: McpServer, mark: str, details: FailureDetails
 ) -> AsyncIterator[Client]:
-    """At the exit, end all that the server started: the SDK spares that if it leaves in time."""
+    """Start a server process and yield its client.
+
+    On exit, every process tagged with `mark` is ended. The SDK alone would leave the server's
+    children running whenever the server itself exits in time.
+    """
     settings = server.settings
     program = StdioServerParameters(
         command=settings.command or "",
@@ -71,11 +76,13 @@ async def over_stdio(
 
 @asynccontextmanager
 async def over_http(settings: ServerSettings, details: FailureDetails) -> AsyncIterator[Client]:
+    """Connect to a server's URL and yield its client."""
+
     async def check_status(response: httpx2.Response) -> None:
         status, request = response.status_code, response.request
         if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
             details.error_output = NO_LOGIN
-        # A server that has restarted should say 404 to an old session, and many say 400.
+        # A restarted server should answer an old session with 404, but many answer with 400.
         if status in (HTTPStatus.NOT_FOUND, HTTPStatus.BAD_REQUEST) and request.method == "POST":
             details.has_lost_the_session |= "mcp-session-id" in request.headers
 

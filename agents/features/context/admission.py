@@ -1,4 +1,4 @@
-"""Keeps the noise in a tool's output from ever reaching the model."""
+"""Removes noise from new tool output before the model first sees it."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,10 +16,8 @@ from store.projections.transcript import CallRecord
 from store.projections.window import Entry
 
 MIN_FOLD_CHARACTERS = 500
-
-
 MIN_PASSING_LINES = 5
-"""In lines. Fewer are as likely to be part of a failure's message."""
+"""The shortest run of passing-test lines to drop. A shorter one may be part of a failure."""
 
 _PASSED = re.compile(
     r"^\s*(?:[✓✔√] |PASS(?:ED)? |--- PASS: |=== RUN |ok\s+\S)"
@@ -28,10 +26,11 @@ _PASSED = re.compile(
 _FAILURE_OR_SUMMARY = re.compile(r"\b(?:FAIL|FAILED|ERROR)\b|^[E>+-]\s|\d (?:pass|fail)")
 
 Span = tuple[int, int]
+"""The start and end offsets of a piece of text."""
 
 
 def chunks(text: str, size: int) -> Iterator[Span]:
-    """Cover the text, cutting at the end of a line where there is one near."""
+    """Split a text into spans of about `size` characters, at a line end if one is near."""
     start = 0
     while start < len(text):
         end = text.find("\n", start + size - 1, start + size * 3 // 2) + 1 or start + size
@@ -55,7 +54,11 @@ def _is_passing(line: str) -> bool:
 
 
 class FilterOutput(Hook):
-    """It acts after every `after_tool`, so that `recall` has only what those let through."""
+    """Replaces unneeded chunks of each new result with pointers, and folds repeated lines.
+
+    This runs in `prepare`, after every `after_tool` hook, so `recall` cannot return text that those
+    hooks withheld.
+    """
 
     async def prepare(self) -> None:
         transcript = self.transcript
@@ -75,12 +78,13 @@ class FilterOutput(Hook):
             return text
         if len(text) > terms.admit_whole:
             text = _replace_with_pointers(await self._unneeded_spans(record, entry), entry)
-        # Folding comes second, so that the first copy is never behind a pointer.
+        # Fold last, so that a repeat marker never refers to lines that were removed.
         if terms.fold and len(text) >= MIN_FOLD_CHARACTERS:
             text = shortest_form(text)
         return text
 
     async def _unneeded_spans(self, record: CallRecord, entry: Entry) -> list[Span]:
+        """Ask a judge which chunks can go. Of a test log, only passing tests are candidates."""
         text, terms, judges = entry.whole, self.session.terms.context, self.context.judges
         about = {"call": record.summary, "task": self.task}
         subject, cause = f"result {entry.seq}", entry.seq
@@ -95,7 +99,7 @@ class FilterOutput(Hook):
                 cause,
             )
         else:
-            # The last chunk stays, as it says how the call ended.
+            # Always keep the last chunk, which says how the call ended.
             spans = list(chunks(text, terms.chunk))[:-1]
             needed = await judges.ask_in_batches(
                 self.journal,

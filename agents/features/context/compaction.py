@@ -1,4 +1,4 @@
-"""Makes a request fit when the window is nearly full, or the model has refused it as too long."""
+"""Shrinks a request when the window is nearly full or the provider rejects it as too long."""
 
 from collections.abc import Iterator
 
@@ -16,6 +16,11 @@ MAX_JUDGED_CHARACTERS = 1200
 
 
 class Compaction(Hook):
+    """Asks a judge which older passages to keep, and applies a `CompactionPlan`.
+
+    Editing a message that was already sent also drops the signed thinking after it.
+    """
+
     def __init__(self, journal: Journal, context: ActorContext) -> None:
         super().__init__(journal, context)
         self._keep: dict[Entry, bool | None] = {}
@@ -29,12 +34,15 @@ class Compaction(Hook):
             await self._make_room_for_a_retry()
 
     def before_turn(self) -> Iterator[PendingEvent]:
-        """Only now is the request whole, with all that the other hooks deliver."""
+        """Compact here, because only now have the other hooks added all their messages."""
         if (limit := self._exceeded_limit()) and (edited := self._plan().fit(limit, "compact")):
             yield edited
 
     async def _make_room_for_a_retry(self) -> None:
-        """There is only one, and the true limit is unknown, so aim at a size that was taken."""
+        """Before the single retry, shrink to a size that the provider has accepted.
+
+        The true limit is unknown, so at least half of what can be removed is removed.
+        """
         plan, transcript = self._plan(), self.transcript
         halved = (plan.floor + transcript.estimated_tokens) // 2
         if edited := plan.fit(min(halved, transcript.accepted or halved), "overflow"):
@@ -44,11 +52,13 @@ class Compaction(Hook):
         return CompactionPlan(self.transcript.window, self.session.terms.context, self._keep)
 
     def _exceeded_limit(self) -> int | None:
+        """Return the compaction threshold in tokens if the request is over it."""
         terms = self.session.terms
         limit = int((self.transcript.capacity(terms) or 0) * terms.context.compact_at)
         return limit if 0 < limit < self.transcript.estimated_tokens else None
 
     async def _judge_passages(self) -> dict[Entry, bool | None]:
+        """Return whether to keep each older passage, or None where the judge did not say."""
         window, seq = self.transcript.window, self.transcript.seq
         entries = passages(CompactionLayout.of(window), self.session.terms.context)
         said = last_reply_text(window)[:MAX_JUDGED_CHARACTERS]

@@ -14,7 +14,7 @@ from store.journal.journal import Journal
 
 
 def _hooks(journal: Journal, context: ActorContext) -> list[Hook]:
-    """From the cheapest way to save room to the dearest."""
+    """Return the hooks, ordered from the cheapest way to save space to the most costly."""
     kinds = (OfferRecall, FilterOutput, UsageNotice, ForgetStaleResults, Compaction)
     return [kind(journal, context) for kind in kinds]
 

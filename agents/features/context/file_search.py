@@ -1,4 +1,4 @@
-"""Finds the files that a description most likely means, by their words alone."""
+"""Ranks files against a description by keywords. This is the first stage of `locate`."""
 
 import math
 import re
@@ -10,10 +10,11 @@ from agents.features.context.outline import headline, names, outline
 from judges.core.similarity import words
 
 MAX_OUTLINED = 120
-"""How many of the best files by their text are looked at more closely."""
+"""How many of the top files by BM25 are outlined and scored again."""
 PATH_WEIGHT = 1.0
 NAME_WEIGHT = 0.6
 TEST_WEIGHT = 0.6
+"""Multiplies the score of a test file, unless the description mentions tests."""
 
 _STOP_WORDS = words(
     "a an and are as at be by code do file for from how if in into is it its of on or that the"
@@ -29,11 +30,12 @@ class FileCandidate:
 
 
 class FileSearch:
-    """BM25 over the text, with more weight for a word in the path or in a name that is defined."""
+    """BM25 over file contents, with extra weight for words in a path or a defined name."""
 
     def __init__(self, description: str) -> None:
         self._stems = sorted(words(description) - _STOP_WORDS or words(description))
-        # A stem must start a word, or a hump of camel case. The literal goes first, for speed.
+        # A stem matches at the start of a word, or of a camel-case part (see `_count`). The literal
+        # comes before the lookbehind because that is faster.
         self._starts = {
             stem: re.compile(f"{re.escape(stem)}(?<![A-Za-z].{{{len(stem)}}})")
             for stem in self._stems
@@ -47,6 +49,7 @@ class FileSearch:
             self._counts[path] = counts
 
     def best(self, count: int, read: Callable[[str], str]) -> list[FileCandidate]:
+        """Return the top `count` files with their outlines. `read` returns a path's text."""
         file_counts = Counter(stem for counts in self._counts.values() for stem in counts)
         idf = {stem: math.log(1 + len(self._lengths) / held) for stem, held in file_counts.items()}
         mean_length = sum(self._lengths.values()) / max(len(self._lengths), 1) or 1
@@ -80,6 +83,7 @@ class FileSearch:
         return in_text + PATH_WEIGHT * self._weigh(path, idf)
 
     def _weigh(self, text: str, idf: Mapping[str, float]) -> float:
+        """Return the summed IDF of the query's stems that occur in a text."""
         held = words(text)
         return sum(idf.get(stem, 0) for stem in self._stems if stem in held)
 

@@ -1,7 +1,7 @@
-"""Folds exact repeats of lines into one line that names the first copy.
+"""Replaces exact repeats of lines with a one-line marker that refers to the first copy.
 
-It knows no test runner. A mark counts lines in the folded text, and names only lines that stand
-there in full.
+It works on any text and knows no test runner's format. A marker's line numbers count lines of the
+folded text, and refer only to lines that appear there in full.
 """
 
 import re
@@ -15,11 +15,12 @@ REPEAT_MARKER = re.compile(
 
 
 def shortest_form(text: str) -> str:
-    """Fold a text if that is worth the time and saves room."""
+    """Return the folded text if the text is repetitive and folding shortens it."""
     return min(text, fold(text), key=len) if is_repetitive(text) else text
 
 
 def fold(text: str) -> str:
+    """Fold all repeats. A line that looks like a marker is escaped with a backslash."""
     lines: list[str] = []
     named: set[tuple[int, int]] = set()
     for each in with_repeats(text):
@@ -32,7 +33,7 @@ def fold(text: str) -> str:
 
 
 def _marker(repeat: Repeat, *, is_named: bool) -> str:
-    """A model cannot count lines, so the first mark of a copy also says how that begins."""
+    """Format a marker. The first for a block quotes its start, as a model cannot count lines."""
     first, last = repeat.start + 1, repeat.start + repeat.length
     noun, span = ("lines", f"{first}-{last}") if last > first else ("line", str(first))
     span += f" x{repeat.times}" if repeat.times > 1 else ""

@@ -1,4 +1,4 @@
-"""Forgets long results that have gone stale, each time the window passes a mark."""
+"""Replaces long, stale tool results with pointers as the context window fills."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -32,6 +32,8 @@ class _LineRange:
 
 
 class ForgetStaleResults(Hook):
+    """At each `context.forget_at` threshold, asks a judge which old results are stale."""
+
     async def prepare(self) -> None:
         if not self._has_passed_a_threshold():
             return
@@ -45,7 +47,11 @@ class ForgetStaleResults(Hook):
             await self.journal.record(ContextEdited(reason="forget", edits=edits, recallable=True))
 
     def _has_passed_a_threshold(self) -> bool:
-        """A mark counts once between compactions, since every edit costs the prompt cache."""
+        """Whether the request has just grown past a `forget_at` threshold.
+
+        Each threshold triggers once between compactions, because every edit invalidates the prompt
+        cache.
+        """
         terms, transcript = self.session.terms, self.transcript
         capacity = transcript.capacity(terms) or 0
         thresholds = (share * capacity for share in terms.context.forget_at)
@@ -55,7 +61,10 @@ class ForgetStaleResults(Hook):
         )
 
     def _candidates(self) -> Iterator[tuple[Entry, ForgetState]]:
-        """The newest first, so that the reads which could replace each one are known."""
+        """Yield each long, old result with the state for its judge.
+
+        The newest comes first, so the later reads that may replace a result are already known.
+        """
         entries, min_length = self.transcript.window.entries, self.session.terms.context.forget_over
         later_reads: list[_LineRange] = []
         latest_calls: list[str] = []
@@ -78,6 +87,7 @@ class ForgetStaleResults(Hook):
                     later_reads.append(lines)
 
     def _rounds_shown(self) -> Iterator[Sequence[CallRecord]]:
+        """Yield each turn's calls that are still in the request, newest first."""
         window = self.transcript.window
         results = (each.place for each in window.shown if isinstance(each.message, ToolMessage))
         oldest = next(results, len(window.entries))
@@ -89,6 +99,7 @@ class ForgetStaleResults(Hook):
 
 
 def _lines_read(record: CallRecord, entry: Entry) -> _LineRange | None:
+    """Return the lines that a read showed. `last` is infinite if it reached the file's end."""
     result = record.result
     if not result or not isinstance(result.data, dict):
         return None

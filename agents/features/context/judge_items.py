@@ -1,4 +1,4 @@
-"""The tool that puts a model's own yes/no question to a judge, about many things at once."""
+"""The `judge_items` tool, which asks a judge a model's yes/no question about many items."""
 
 from contextlib import suppress
 from functools import partial
@@ -22,7 +22,7 @@ NO_JUDGE = "This tool has no judge here. Use `grep` and `read`, and decide for y
 NO_ANSWER = "The judge gave no answer. Use `grep` and `read`, and decide for yourself."
 
 Item = tuple[str, str]
-"""What the model is shown of it, and what the judge is."""
+"""The label that the model is shown, and the text that the judge is shown."""
 
 
 class ItemsArguments(Arguments):
@@ -68,6 +68,7 @@ class JudgeItems(Procedure[ItemsArguments]):
 
 
 async def _collect_items(arguments: ItemsArguments, pending: PendingCall) -> tuple[list[Item], str]:
+    """Return the items that the arguments select, and the search's closing remark, if any."""
     given = (arguments.files, arguments.lines, arguments.findings, arguments.items)
     if sum(map(bool, given)) != 1:
         raise ToolError("Give exactly one of `files`, `lines`, `findings` and `items`.")
@@ -83,7 +84,8 @@ async def _collect_items(arguments: ItemsArguments, pending: PendingCall) -> tup
 
 
 async def _findings(board: Board, context: ToolContext) -> Output:
-    # The model gets only ids: whoever reads a finding must be a holder of it, to be corrected.
+    # Show the model only ids. A bee that read a finding's text here would not be recorded as
+    # holding it, and would miss a later correction.
     return Output("", [[finding.id, finding.note.text] for finding in board.shown()])
 
 
@@ -105,7 +107,7 @@ async def _start_of(path: str, context: ToolContext) -> str:
 
 
 def _split_remark(search: Output) -> tuple[list[str], str]:
-    """Part a search's results from its closing remark, if it has one."""
+    """Split a search's output into its results and its closing remark, if it has one."""
     lines = search.text.split("\n")
     has_remark = lines[-1].startswith("[") and lines[-1].endswith(".]")
     return (lines[:-1], lines[-1]) if has_remark else (lines, "")

@@ -1,4 +1,4 @@
-"""Sorts the messages of a request by what compaction may do to them."""
+"""Groups the messages of a request by what compaction may do to them."""
 
 from dataclasses import dataclass, field
 
@@ -10,24 +10,26 @@ from store.projections.request import AssistantMessage, ToolMessage, UserMessage
 from store.projections.window import Entry, Window
 
 PINNED_NOTICES = ("capabilities", "lessons", "rule ")
+"""Prefixes of the kinds of notice that compaction never changes."""
 
 Turn = list[Entry]
-"""What can only leave whole: a reply with the results of its calls, or one message to the actor."""
+"""Messages that are only removed together: a reply and its tool results, or a single message."""
 
 
 @dataclass
 class CompactionLayout:
-    """What is in none of its lists stays word for word."""
+    """The messages that compaction may change. Any message in none of the lists is kept as is."""
 
     from_user: list[Entry] = field(default_factory=list)
-    """The brief and the user's messages. They stay unless they would fill the window."""
+    """The brief and the user's messages. They are kept unless they would fill the window."""
     current: list[Entry] = field(default_factory=list)
-    """What the next reply is to answer. It stays, and is clipped only if it cannot fit."""
+    """What the next reply must answer. It is kept, and clipped only if it does not fit."""
     older: list[Turn] = field(default_factory=list)
+    """Earlier turns, oldest first. They may be shortened or removed."""
     outdated: list[Entry] = field(default_factory=list)
-    """Replaced frames and questions, and findings that have been retracted since."""
+    """Superseded frames and questions, and retracted findings. They are always removed."""
     last_of_a_kind: set[Entry] = field(default_factory=set)
-    """The older notices that no later one repeats, such as the gate's evidence."""
+    """The latest notice of each kind in `older`, such as the gate's evidence. Removed last."""
 
     @classmethod
     def of(cls, window: Window) -> "CompactionLayout":
@@ -85,6 +87,7 @@ def _is_from_user(entry: Entry) -> bool:
 
 
 def _is_pinned(entry: Entry, is_latest: bool, window: Window) -> bool:
+    """Whether a message is never changed: the pointer, the frame, corrections and some notices."""
     match entry.told:
         case None:
             return entry is window.pointer

@@ -1,4 +1,4 @@
-"""The tool that finds files from a description."""
+"""The `locate` tool: a keyword search finds candidate files, and a judge reranks them."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -22,7 +22,7 @@ MAX_CANDIDATES = 40
 MAX_SHOWN = 12
 MAX_READ_CHARACTERS = 200_000
 MAX_CONFIDENCE = 0.95
-"""A judge sees only an outline, so it is never taken to be surer than this."""
+"""The cap on the judge's probability for or against a file, since it sees only an outline."""
 
 PARTIAL = "[Time ran out before every file was searched. Narrow `path`.]"
 
@@ -59,11 +59,15 @@ class LocateFiles(Procedure[LocateArguments]):
 
 
 def state_of(description: str, candidate: FileCandidate) -> LocateState:
+    """Return what the judge is shown of one candidate."""
     return LocateState(description=description, path=candidate.path, outline=candidate.outline)
 
 
 def ranked(found: Sequence[FileCandidate], likelihoods: Sequence[float]) -> list[FileCandidate]:
-    """Weigh the judge's odds against the search's, which fall with the square of a file's place."""
+    """Return the best candidates, combining the judge's odds with the search's order.
+
+    The search gives prior odds of 1 / rank².
+    """
 
     def log_odds(rank: int) -> float:
         likelihood = min(max(likelihoods[rank], 1 - MAX_CONFIDENCE), MAX_CONFIDENCE)
@@ -94,7 +98,7 @@ def _search(description: str, files: Iterable[Found], masker: Masker) -> Output:
 
 
 def _start_of(file: Path) -> str:
-    """A binary file is known by its name alone."""
+    """Return the start of a file. A binary file gives "", so only its path can match."""
     with suppress(OSError), open_text(file) as opened:
         text = opened.read(MAX_READ_CHARACTERS)
         return "" if "\0" in text else text

@@ -1,10 +1,10 @@
-"""Sketches a source file in any language: its first line of documentation, then its names."""
+"""Outlines a source file in any language: its first line of documentation and its names."""
 
 import re
 
 MAX_NAMES = 6
 MAX_HEADLINE_WORDS = 16
-"""In words. A small judge is slow on a long outline, and finds a match in any."""
+"""Outlines are short because a small judge is slow on long ones, and finds false matches."""
 
 _HEADLINE = re.compile(
     r"""^[ \t]{0,3}(?:r?\"\"\"|r?'''|/\*+|\*|//[/!]?|\#+[ ]|--[ ])\s*([A-Za-z][^\n]*)""",
@@ -46,6 +46,7 @@ def names(text: str) -> list[str]:
 
 
 def outline(headline: str, names: list[str]) -> str:
+    """Join a file's headline and its first few names into one line."""
     words = headline.split()[:MAX_HEADLINE_WORDS]
     sentence = " ".join(words).rstrip(".") + ". " if words else ""
     return (sentence + ", ".join(names[:MAX_NAMES])).strip()

@@ -1,4 +1,8 @@
-"""Works out the one batch of edits that makes a request fit. Nothing is summarised."""
+"""Computes one batch of edits that makes a request fit. Nothing is summarised.
+
+A size is in bytes of the encoded message, as in `Entry.size`. `room` is the size available to the
+messages that compaction may change.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -14,25 +18,28 @@ from store.projections.request import ToolMessage
 from store.projections.window import Entry, Window
 
 CURRENT_SHARE = 0.8
-"""Of the room, the most that new results may take. The rest keeps the turns before them."""
+"""The largest share of the room for new results. The rest is for the turns before them."""
 USER_SHARE = 0.75
-"""Of the room, the most that the user's words may take."""
+"""The largest share of the room for the user's messages."""
 MIN_USER_SIZE = 4000
 SHORT_MESSAGE = 600
+"""An earlier message of the user's is never clipped below this size."""
 MIN_CURRENT_SIZE = 600
 MIN_CLIP_SIZE = 2 * MAX_POINTER_SIZE
 
 
 def passages(layout: CompactionLayout, config: ContextConfig) -> list[Entry]:
-    """Return the older messages that cutting would shorten."""
+    """Return the older replies and results that are long enough to be worth cutting."""
     min_length = config.cut_to + 2 * MAX_POINTER_SIZE
     entries = (entry for turn in layout.older for entry in turn)
     return [each for each in entries if not each.told and len(each.message.text) > min_length]
 
 
 class CompactionPlan:
+    """Decides which messages to clip and which to remove. Use each instance for one `fit`."""
+
     def __init__(self, window: Window, config: ContextConfig, keep: Mapping[Entry, bool | None]):
-        """`keep` is what the judge said of each passage."""
+        """`keep` is the judge's decision on each passage, or None where it gave none."""
         self._window = window
         self._config = config
         self._keep = keep
@@ -43,14 +50,17 @@ class CompactionPlan:
 
     @property
     def floor(self) -> int:
-        """The tokens that no compaction takes away."""
+        """The tokens that remain after the most drastic compaction."""
         layout = self._layout
         movable = (layout.from_user, layout.current, layout.outdated, *layout.older)
         size = self._window.size - sum(entry.size for each in movable for entry in each)
         return self._window.tokens_in(size + 2 * MAX_POINTER_SIZE)
 
     def fit(self, limit: int, reason: str) -> ContextEdited | None:
-        """Go well under the limit, so that many turns pass before the next edit."""
+        """Return the edits that bring the request under `limit` tokens, or None if there are none.
+
+        It aims well under the limit, so that many turns pass before the next compaction.
+        """
         room = max(self._window.size_of(limit - self.floor), 0)
         room = max(room - self._fit_user_messages(room), 0)
         self._clip(self._layout.current, max(int(room * CURRENT_SHARE), MIN_CURRENT_SIZE))
@@ -72,7 +82,10 @@ class CompactionPlan:
         )
 
     def _fit_user_messages(self, room: int) -> int:
-        """Return the size that the user's words keep. The frame still has their constraints."""
+        """Clip the user's messages, then remove the oldest, until they fit. Return their size.
+
+        The constraints in a removed message are still in the frame.
+        """
         from_user, max_size = self._layout.from_user, max(int(room * USER_SHARE), MIN_USER_SIZE)
         if (size := self._size(from_user)) <= max_size:
             return size
@@ -82,13 +95,13 @@ class CompactionPlan:
         if (size := self._size(from_user)) <= max_size:
             return size
         for entry in earlier:
-            if size > target and entry.told:  # The brief never leaves.
+            if size > target and entry.told:  # Never remove the brief.
                 size -= self._size([entry])
                 self._removed.append(entry)
         return size
 
     def _clip(self, entries: Sequence[Entry], room: int, smallest: int = MIN_CLIP_SIZE) -> None:
-        """Share the room evenly. What a short message leaves over goes to the longer ones."""
+        """Clip messages to equal shares of the room. What a short one leaves goes to the rest."""
         waiting = sorted(entries, key=lambda entry: -entry.size)
         while waiting:
             share, entry = max(room // len(waiting), smallest), waiting.pop()
@@ -98,7 +111,10 @@ class CompactionPlan:
             room -= self._size([entry])
 
     def _cut_passages(self, excess: int) -> int:
-        """Cut all that the judge gave up, then the oldest results. Return the excess left."""
+        """Shorten older passages, and return how much of `excess` is left.
+
+        All that the judge found unneeded are cut, then unjudged results, oldest first.
+        """
         candidates = passages(self._layout, self._config)
         unneeded = [each for each in candidates if self._keep.get(each) is False]
         unjudged = [each for each in candidates if self._keep.get(each) is None]
@@ -114,6 +130,7 @@ class CompactionPlan:
         return entry.size - self._size([entry])
 
     def _remove_turns(self, excess: int) -> None:
+        """Remove whole turns, oldest first and favoured ones last, until `excess` is gone."""
         for turn in sorted(self._layout.older, key=self._is_favoured):
             if excess > 0:
                 excess -= self._size(turn)

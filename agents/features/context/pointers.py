@@ -1,4 +1,4 @@
-"""What a model reads in place of text that was left out. Each says how to get it back."""
+"""Pointers: the placeholders for removed text, which tell a model how to `recall` it."""
 
 from store.projections.request import ToolMessage
 from store.projections.transcript import summary_of
@@ -10,22 +10,24 @@ EARLIER_TURNS = (
 )
 MAX_POINTER_SIZE = 80
 TYPICAL_POINTER_SIZE = 56
-"""Compaction plans with these sizes and never the true one, so that rewording changes no plan."""
+"""Compaction uses these two estimates, not true sizes, so that rewording changes no plan."""
 
 
 def pointer(event: int, offset: int, length: int) -> str:
+    """Return the placeholder for `length` characters at `offset` of an event's text."""
     offset_argument = f", offset={offset}" if offset else ""
     return f"[{length} characters left out: recall(event={event}{offset_argument})]"
 
 
 def tombstone(entry: Entry) -> str:
+    """Return the placeholder for a whole result that was forgotten."""
     assert isinstance(entry.message, ToolMessage)
     call = summary_of(entry.message.call)
     return f"[Stale, so forgotten: {call}. recall(event={entry.seq}) has it.]"
 
 
 def clipped(entry: Entry, start: int, end: int = 0) -> str:
-    """Return that many characters from the start and the end of a message, around a pointer."""
+    """Return the first `start` and last `end` characters of a message, with a pointer between."""
     text = entry.message.text
     head, tail = text[:start], text[len(text) - end :]
     offset = len(head) if entry.whole.startswith(head) else 0

@@ -1,4 +1,8 @@
-"""The tool that follows a pointer, and the hook that gives it to every model."""
+"""The `recall` tool, which returns text that was removed from a model's context.
+
+A finding's quote is looked for only in the original tool result. So nothing that `recall` or
+`judge_items` prints can support one, and a quote that spans a repeat marker is not found.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -44,7 +48,7 @@ class RecallTool(BoardTool[RecallArguments]):
     def run(self, arguments: RecallArguments, caller: Caller) -> tuple[Output, Sequence[Payload]]:
         transcript = caller.transcript
         entries = list(_recallable(transcript.window.entries, caller.session))
-        # In characters, and so about a ninth of the window.
+        # Capacity is in tokens and a page in characters, so a page is about 1/9 of the window.
         page = min(
             (transcript.capacity(caller.session.terms) or 3 * MAX_PAGE_CHARACTERS) // 3,
             MAX_PAGE_CHARACTERS,
@@ -60,7 +64,7 @@ RECALL = RecallTool()
 
 
 class OfferRecall(Hook):
-    """Any model can be shown a pointer, so it has the tool whatever its role lists."""
+    """Gives `recall` to every model, whatever its role lists, since any may see a pointer."""
 
     def before_turn(self) -> Iterator[PendingEvent]:
         if all(tool.name != RECALL.name for tool in self.transcript.briefing.tools):
@@ -71,7 +75,10 @@ class OfferRecall(Hook):
 
 
 def _recallable(entries: Sequence[Entry], session: Session) -> Iterator[Entry]:
-    """What may not come back may not do so through an earlier `recall` of it either."""
+    """Yield the messages that may be recalled.
+
+    An earlier `recall` result that may contain a withheld message is withheld too.
+    """
     withheld: set[int] = set()
     for entry in entries:
         if _is_current(entry, session) and not _may_repeat(entry, withheld):
@@ -81,6 +88,7 @@ def _recallable(entries: Sequence[Entry], session: Session) -> Iterator[Entry]:
 
 
 def _may_repeat(entry: Entry, events: set[int]) -> bool:
+    """Whether a message is a `recall` result that may contain one of these events."""
     message = entry.message
     if not isinstance(message, ToolMessage) or message.call.tool != RECALL.name or message.failed:
         return False
@@ -89,7 +97,7 @@ def _may_repeat(entry: Entry, events: set[int]) -> bool:
 
 
 def _is_current(entry: Entry, session: Session) -> bool:
-    """No retracted finding comes back, nor an old frame or question, which may hold one."""
+    """False for a retracted finding, and for a removed frame or question, which may quote one."""
     if isinstance(entry.told, FindingDelivered):
         return session.board.findings[entry.told.finding].status != "retracted"
     return not (entry.is_removed and isinstance(entry.told, FrameDelivered | QueenAsked))
@@ -106,6 +114,7 @@ def _page(entry: Entry, offset: int, size: int) -> str:
 def _listing(
     entries: Sequence[Entry], arguments: RecallArguments, page: int, caller: Caller
 ) -> str:
+    """List the messages that were cut or removed and that match the search, newest first."""
     left_out = (each for each in reversed(entries) if each.whole and not each.is_whole)
     lines = [line for each in left_out if (line := _line(each, arguments.search, caller))]
     listed: list[str] = []
@@ -119,6 +128,7 @@ def _listing(
 
 
 def _line(entry: Entry, search: str, caller: Caller) -> str | None:
+    """Return a message's line in the listing, or None if it is not to be listed."""
     message, text = entry.message, entry.whole
     if not isinstance(message, ToolMessage):
         source = "a message to you" if isinstance(message, UserMessage) else "your reply"

@@ -12,6 +12,8 @@ FILLING_UP = (
 
 
 class UsageNotice(Hook):
+    """Past `context.notify_at`, sends the notice at the time that `NotifyRouting` picks."""
+
     async def prepare(self) -> None:
         terms, transcript = self.session.terms, self.transcript
         threshold = (transcript.capacity(terms) or 0) * terms.context.notify_at

@@ -1,1 +1,1 @@
-"""Diagnostics: what a language server says that an edit has broken."""
+"""Tells a bee of the errors and warnings that a language server finds after its edits."""

@@ -1,4 +1,4 @@
-"""Finds what an edit caused, by asking a language server about the files before and after it."""
+"""Finds the problems that an edit caused, by checking the files before and after it."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -22,19 +22,28 @@ from store.events.diagnostics import Problem
 MAX_CHANGED_FILES = 50
 MAX_PROBLEMS = 100
 MAX_CODE_CHARACTERS = 200
+MAX_DEPENDENTS = 20
+MAX_FILE_BYTES = 1 << 20
+
+_NAMED_FOR_THEIR_FOLDER = ("__init__", "index", "mod")
 
 
 class CheckResult(BaseModel):
+    """The recorded result of checking one edit."""
+
     caused: list[Problem] = []
     """The problems that were not there before the edit, errors first."""
     left: dict[int, Problem] = {}
-    """Those of the held problems that are still there, by their index, each at its new place."""
+    """The held problems that remain, by their index in `held`, with updated positions."""
     unserved: list[str] = []
     """The file endings whose server failed."""
 
 
 async def check(change: Change, held: Sequence[Problem], context: ToolContext) -> Output:
-    """`held` are the problems from earlier edits of which the bee has not been told."""
+    """Check a change with each language server that covers it. The data is a `CheckResult`.
+
+    `held` are the problems from earlier edits that the bee has not been told of yet.
+    """
     await context.workspace.prepare()
     checked, failures = CheckResult(left=dict(enumerate(held))), []
     for name, server in context.resources[DiagnosticsSettings].in_use(context.environ).items():
@@ -46,7 +55,7 @@ async def check(change: Change, held: Sequence[Problem], context: ToolContext) -
             caused, left = await _compare(server, change, own, context)
         except ServerError as error:
             failures.append(f"The language server {name} {error}")
-            structlog.get_logger().warning("diagnostics given up", reason=failures[-1])
+            structlog.get_logger().warning("language server failed", reason=failures[-1])
             checked.unserved += server.endings
         else:
             checked.caused += caused
@@ -58,6 +67,7 @@ async def check(change: Change, held: Sequence[Problem], context: ToolContext) -
 async def _compare(
     server: LanguageServer, change: Change, held: Mapping[int, Problem], context: ToolContext
 ) -> tuple[list[Problem], dict[int, Problem]]:
+    """Return the new problems that one server finds, and those of `held` that remain."""
     git = context.workspace.recorded
     changed = [path for path in change.paths if ending_of(path) in server.endings][
         :MAX_CHANGED_FILES
@@ -65,10 +75,11 @@ async def _compare(
     paths = {*changed, *(each.path for each in held.values())}
     paths.update(await dependents(git, change.tree, changed, server.endings))
     old, new = await texts_in(git, change.before, paths), await texts_in(git, change.tree, paths)
-    # A new file is on disk already, and must not count before its time.
+    # A new file is already on disk, so present it as empty in the version before the edit.
     old = dict.fromkeys(new, "") | old
     before, after = await _problems_before_and_after(server, old, new, changed, context)
-    # A removed file is gone from the disk already, so a server misses it before its time.
+    # A removed file is already gone from disk, so the server also reports it missing in the version
+    # before the edit. Drop those reports, so that they count as new.
     before = _not_about(old.keys() - new.keys(), before)
     matcher = ProblemMatcher(old, new)
 
@@ -85,6 +96,7 @@ async def _compare(
 
 
 def _not_about(paths: Iterable[str], problems: Sequence[Problem]) -> list[Problem]:
+    """Drop the problems whose message names the module of one of these paths."""
     names = set(map(module_name, paths))
     return [each for each in problems if names.isdisjoint(re.findall(r"[\w-]+", each.message))]
 
@@ -96,6 +108,7 @@ async def _problems_before_and_after(
     changed: Sequence[str],
     context: ToolContext,
 ) -> tuple[list[Problem], list[Problem]]:
+    """Ask the actor's server about both versions. On failure, stop it and raise ServerError."""
     from agents.features.diagnostics.lsp_client import start_server
 
     key, seconds = (context.actor, settings.command), context.resources[DiagnosticsSettings].timeout
@@ -115,14 +128,12 @@ async def _problems_before_and_after(
     raise ServerError(reason)
 
 
-MAX_DEPENDENTS = 20
-MAX_FILE_BYTES = 1 << 20
-
-_NAMED_FOR_THEIR_FOLDER = ("__init__", "index", "mod")
-
-
 async def texts_in(git: Git, tree: str, paths: Collection[str]) -> dict[str, str]:
-    """Leave out what is not there, is no plain file, or is too large to have been written."""
+    """Read files from a git tree.
+
+    Missing paths are skipped, as are symlinks and other special files, and files so large that they
+    must be generated.
+    """
     entries = {}
     for row in await git.using(GIT_LITERAL_PATHSPECS="1").paths(
         "ls-tree", "-l", tree, "--", *paths
@@ -138,7 +149,7 @@ async def texts_in(git: Git, tree: str, paths: Collection[str]) -> dict[str, str
 async def dependents(
     git: Git, tree: str, changed: Sequence[str], endings: Sequence[str]
 ) -> list[str]:
-    """Return files that mention a changed one by name, as an import of it does."""
+    """Return files that mention a changed module's name, and so may import it."""
     names = [word for path in changed for word in ("-e", module_name(path))]
     kinds = [f":(icase)*{ending}" for ending in endings]
     found = await git("grep", "-z", "-l", "-w", "-F", *names, tree, "--", *kinds, check=False)
@@ -147,5 +158,6 @@ async def dependents(
 
 
 def module_name(path: str) -> str:
+    """Return the name by which a file is imported."""
     file = PurePosixPath(path)
     return (file.parent.name if file.stem in _NAMED_FOR_THEIR_FOLDER else "") or file.stem

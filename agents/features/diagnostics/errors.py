@@ -1,5 +1,5 @@
-"""Apart from `server.py`, whose LSP library is imported only when a server starts."""
+"""`ServerError`, kept apart from `lsp_client.py` so that the LSP library can load lazily."""
 
 
 class ServerError(Exception):
-    """A language server gave no answer. The message reads on from its name."""
+    """A language server failed. The message completes "The language server NAME ..."."""

@@ -1,4 +1,8 @@
-"""Asks one language server what is wrong with some files."""
+"""A Language Server Protocol client that gets diagnostics, whether pulled or pushed.
+
+The tests use ty and a small server that pushes. basedpyright, pylsp and `ruff server` were each
+tried once.
+"""
 
 import logging
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
@@ -22,9 +26,9 @@ from agents.workspace.workspace import Workspace
 from store.events.diagnostics import Problem
 
 QUIET_SECONDS = 0.3
-"""A server that pushes may do so in stages. After this many seconds of silence it is done."""
+"""A server may push diagnostics in stages. After this much silence it is taken to be done."""
 UNCHANGED_SECONDS = 2.0
-"""Some push nothing when nothing has changed, which this much silence is taken to mean."""
+"""Some servers push nothing if a file's diagnostics are unchanged. This much silence means that."""
 MAX_HEADER_BYTES = 1024
 MAX_MESSAGE_CHARACTERS = 500
 
@@ -33,7 +37,7 @@ _LANGUAGES = {
     ".jsx": "javascriptreact", ".ts": "typescript", ".tsx": "typescriptreact", ".rs": "rust",
     ".rb": "ruby", ".h": "c", ".cc": "cpp", ".hpp": "cpp", ".cs": "csharp", ".sh": "shellscript",
 }  # fmt: skip
-"""The protocol's names for languages, where they are not the file's ending."""
+"""LSP language ids, for the file endings that differ from their id."""
 _CAPABILITIES = lsp.ClientCapabilities(
     text_document=lsp.TextDocumentClientCapabilities(
         diagnostic=lsp.DiagnosticClientCapabilities(dynamic_registration=False),
@@ -41,11 +45,13 @@ _CAPABILITIES = lsp.ClientCapabilities(
     )
 )
 
-# Otherwise its remarks on a server's messages would be printed to the user's terminal.
+# Otherwise pygls would print its warnings about a server's messages to the user's terminal.
 logging.getLogger("pygls").addHandler(logging.NullHandler())
 
 
 class LspClient:
+    """The connection to one running language server. `listen` must run alongside any request."""
+
     def __init__(self, program: Attached, workspace: Workspace) -> None:
         self._program = program
         self._workspace = workspace
@@ -53,7 +59,7 @@ class LspClient:
         self._client.protocol.set_writer(program)
         self._versions = count(1)
         self._open: dict[str, int] = {}
-        """The files whose text the server has from hive, each with its version."""
+        """The version of each document that hive has opened on the server."""
         self._pushed: dict[str, Sequence[lsp.Diagnostic]] = {}
         self._awaited: set[str] = set()
         self._push_received = anyio.Event()
@@ -70,9 +76,9 @@ class LspClient:
     async def problems_in(
         self, texts: Mapping[str, str], changed: Sequence[str] = ()
     ) -> list[Problem]:
-        """Return the errors and warnings that these files have with these texts.
+        """Return the errors and warnings for these file contents, given by path.
 
-        `changed` are files that the server may have read, and that are different on disk now.
+        `changed` are files that have changed on disk since the server may have read them.
         """
         if changed or not self._last or self._last[0] != texts:
             with anyio.CancelScope() as self._request_scope:
@@ -83,6 +89,7 @@ class LspClient:
         return self._last[1]
 
     async def listen(self) -> None:
+        """Read the server's messages until it exits, then cancel any request in progress."""
         with suppress(anyio.IncompleteRead, anyio.DelimiterNotFound):
             await run_async(Event(), _StreamReader(self._program), self._client.protocol)
         await self._program.drain()
@@ -110,6 +117,7 @@ class LspClient:
         self._supports_pull = getattr(answer.capabilities, "diagnosticProvider", None) is not None
 
     def _sync_documents(self, texts: Mapping[str, str], changed: Sequence[str]) -> None:
+        """Make `texts` the server's open documents, and report the files changed on disk."""
         for path in self._open.keys() - texts.keys():
             del self._open[path]
             self._pushed.pop(path, None)
@@ -119,7 +127,7 @@ class LspClient:
             lsp.FileEvent(self._uri(path), _change_type(path in texts)) for path in changed
         ]:
             self._client.workspace_did_change_watched_files(lsp.DidChangeWatchedFilesParams(events))
-        # Even a file that is as it was, since it may depend on one that is not.
+        # Resend unchanged files too, since they may depend on a changed one.
         for path, text in texts.items():
             self._send(path, text, next(self._versions))
         self._awaited = set(texts)
@@ -144,6 +152,7 @@ class LspClient:
         return reports
 
     async def _await_pushes(self) -> dict[str, Sequence[lsp.Diagnostic]]:
+        """Wait until every open file has had a push and the server has gone quiet."""
         while True:
             self._push_received = anyio.Event()
             never_pushed = self._awaited - self._pushed.keys()
@@ -181,18 +190,20 @@ class LspClient:
 
 
 def _change_type(exists: bool) -> lsp.FileChangeType:
-    # A server takes a file that it knows as changed, but may ignore a change to one that is new.
+    # Never send Changed: a server may ignore it for a new file, but treats Created as a change for
+    # a file that it knows.
     return lsp.FileChangeType.Created if exists else lsp.FileChangeType.Deleted
 
 
 class _Protocol(LanguageServerProtocol):
     def get_result_type(self, method: str) -> type[Any] | None:
-        # lsprotocol cannot read what ty, ruff and pylsp say about notebooks, so that stays untyped.
+        # Leave the `initialize` result untyped, since lsprotocol cannot parse the notebook
+        # capabilities of ty, ruff and pylsp.
         return None if method == lsp.INITIALIZE else super().get_result_type(method)
 
 
 class _StreamReader:
-    """A program's output, as pygls reads it."""
+    """Adapts a process's output to the reader interface of pygls."""
 
     def __init__(self, program: Attached) -> None:
         self._output = program.output
@@ -206,6 +217,7 @@ class _StreamReader:
 
 @asynccontextmanager
 async def start_server(command: Sequence[str], workspace: Workspace) -> AsyncIterator[LspClient]:
+    """Run a language server in the workspace, and yield its client."""
     async with attached(workspace, command) as program, anyio.create_task_group() as tasks:
         server = LspClient(program, workspace)
         tasks.start_soon(server.listen)

@@ -1,4 +1,4 @@
-"""Tells which problems after an edit are those from before it, wherever their lines went."""
+"""Matches the problems after an edit with those before it, even where their lines have moved."""
 
 import re
 from collections import defaultdict, deque
@@ -13,7 +13,11 @@ _LINE_IN_A_MESSAGE = re.compile(r"(?<=\bline )\d+")
 
 
 class _Side:
-    """The files before or after an edit, seen against the other side's."""
+    """One version of the files, before or after the edit.
+
+    Each method returns a key for a problem, for comparison with keys from the other version. None
+    matches nothing.
+    """
 
     def __init__(self, lines: Mapping[str, list[str]], others: Mapping[str, list[str]]) -> None:
         self._lines = lines
@@ -21,7 +25,10 @@ class _Side:
         self._shared = {path: _shared_ends(lines[path], others.get(path, [])) for path in lines}
 
     def position(self, problem: Problem) -> Hashable | None:
-        """Above the first change a line keeps its number, and below the last, that from the end."""
+        """Key a problem by its line number, or None if it is in the changed region.
+
+        Lines above the first change count from the top, and those below the last from the end.
+        """
         top, bottom = self._shared[problem.path]
         from_the_end = problem.line - len(self._lines[problem.path]) - 1
         if problem.line <= top:
@@ -29,17 +36,19 @@ class _Side:
         return (problem.path, from_the_end) if -from_the_end <= bottom else None
 
     def passage(self, problem: Problem) -> Hashable:
+        """Key a problem by the text of its line and both neighbours."""
         return tuple(self._lines[problem.path][max(problem.line - 2, 0) : problem.line + 1])
 
     def line(self, problem: Problem) -> str:
         return "".join(self._lines[problem.path][problem.line - 1 : problem.line])
 
     def edited_file(self, problem: Problem) -> Hashable | None:
+        """Key a problem by its file, if its line's text is not in the other version."""
         return None if self.line(problem) in self._elsewhere[problem.path] else problem.path
 
 
 class ProblemMatcher:
-    """The texts of some files before and after. A file that is not there has none."""
+    """Matches problems across an edit, given the texts by path. A missing file counts as empty."""
 
     def __init__(self, before: Mapping[str, str], after: Mapping[str, str]) -> None:
         paths = {*before, *after}
@@ -53,9 +62,10 @@ class ProblemMatcher:
         return self._after.line(problem)
 
     def survivors(self, before: Sequence[Problem], after: Sequence[Problem]) -> dict[int, int]:
-        """Map the index in `before` of each problem that is still there to its index in `after`.
+        """Map the index in `before` of each problem that remains to its index in `after`.
 
-        Two are one if they say the same, and are alike in the surest way that still finds a match.
+        Two problems match if they have the same severity and message, and an equal key. The keys
+        are tried from the most reliable to the least.
         """
         pairs: dict[int, int] = {}
         for key_of in (_Side.position, _Side.passage, _Side.line, _Side.edited_file):
@@ -71,15 +81,17 @@ class ProblemMatcher:
 
 
 def _signature(problem: Problem) -> Hashable:
+    """Return a problem's severity and message, without line numbers."""
     return problem.is_error, _LINE_IN_A_MESSAGE.sub("", problem.message)
 
 
 def _lines(text: str) -> list[str]:
-    # Not `splitlines`, which also breaks at a form feed. A server does not.
+    # `splitlines` would also split at a form feed, which a language server does not.
     return [line.strip() for line in _LINE_END.split(text)]
 
 
 def _shared_ends(lines: list[str], others: list[str]) -> tuple[int, int]:
+    """Return how many lines two versions share at the top, and how many at the bottom."""
     top = _common_prefix_length(lines, others)
     return top, _common_prefix_length(lines[top:][::-1], others[top:][::-1])
 

@@ -1,4 +1,4 @@
-"""The problems that each actor's edits have caused, and of which it has not been told."""
+"""Tracks the problems that each actor's edits caused and that it has not been told of yet."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from store.events.event import Event
 @dataclass
 class PendingProblems:
     checked: int = 0
-    """The last edit that was checked."""
+    """The `seq` of the last edit that was checked."""
     held: tuple[Held, ...] = ()
 
 

@@ -1,1 +1,1 @@
-"""Packs: data files that name a program, its tools and a prompt."""
+"""Packs: TOML files that turn a command-line program or a debugger into tools and a prompt."""

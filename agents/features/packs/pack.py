@@ -1,4 +1,4 @@
-"""What a pack's file holds."""
+"""The schema of a pack's TOML file."""
 
 import shlex
 from typing import Annotated, Literal, Self
@@ -18,15 +18,17 @@ class _Table(BaseModel):
 
 
 class Parameter(_Table):
+    """One argument of a pack's tool."""
+
     description: Text
     type: Literal["text", "integer", "path", "paths", "switch"] = "text"
     """A path must lie in the workspace."""
     optional: bool = False
     default: str | int | None = None
     choices: dict[str, str] = {}
-    """The words that the model may give, each with what the program gets for it."""
+    """Maps each value that the model may give to the argument that the program gets."""
     word: str | None = None
-    """What a switch that is on stands for, such as `--all`."""
+    """The argument that a switch adds when it is on, such as `--all`."""
 
     @model_validator(mode="after")
     def _fit_the_type(self) -> Self:
@@ -42,14 +44,14 @@ class Parameter(_Table):
 
 
 class PackCommand(_Table):
-    """One tool."""
+    """One tool, under `[tools.NAME]`."""
 
     description: Text
     run: tuple[Text, ...] = Field(min_length=1)
-    """The program's arguments. With several lines it runs once for each, until one fails."""
+    """Templates of the program's arguments. It runs once for each, until one run fails."""
     parameters: dict[Name, Parameter] = {}
     effect: Literal["reads", "edits", "fetches", "publishes"] = "edits"
-    """The first two stay in the workspace. The others use the network, and need approval."""
+    """`reads` and `edits` stay in the workspace. The others use the network, and need approval."""
     timeout: float | None = Field(default=None, gt=0, le=LONGEST_TIMEOUT)
 
     @model_validator(mode="after")
@@ -63,13 +65,18 @@ class PackCommand(_Table):
 
 
 class PackProgram(_Table):
+    """The program that all of a pack's tools run, under `[program]`."""
+
     name: Text
     install: Text
-    """How to get it, for the user who lacks it."""
+    """How to install it, shown if it is missing."""
     variables: dict[Variable, str] = {}
-    """Passed on from the user's environment, or else printed by this command in the checkout."""
+    """Required environment variables, each with a command that prints a default.
+
+    The user's own value comes first. The command runs in the checkout.
+    """
     secrets: dict[Variable, str] = {}
-    """The same, but masked and optional. A program with any does not run in the workspace."""
+    """Like `variables`, but optional and masked. A program with any is run from `/`."""
 
     @model_validator(mode="after")
     def _close_their_quotes(self) -> Self:
@@ -79,13 +86,13 @@ class PackProgram(_Table):
 
 
 class DebugAdapter(_Table):
-    """A debugger that speaks the Debug Adapter Protocol."""
+    """A debugger that speaks the Debug Adapter Protocol, under `[adapters.NAME]`."""
 
     command: tuple[Text, ...] = Field(min_length=1)
-    """It talks on its standard streams, or listens on `{port}` if the command has that."""
+    """Starts the adapter. It uses stdio, or listens on `{port}` if the command contains that."""
     install: Text
     endings: tuple[str, ...] = ()
-    """Of the programs that it is chosen for."""
+    """The file endings of the programs that it is chosen for."""
     launch: dict[str, JsonValue] = {}
     """Added to the arguments of the `launch` request."""
     exceptions: tuple[str, ...] = ()
@@ -93,6 +100,8 @@ class DebugAdapter(_Table):
 
 
 class Pack(_Table):
+    """A whole pack file."""
+
     description: Text
     prompt: str = ""
     program: PackProgram | None = None
@@ -101,7 +110,7 @@ class Pack(_Table):
 
     @property
     def programs(self) -> dict[str, str]:
-        """What it can run, each with how to get it."""
+        """Maps each program that the pack can run to its install hint."""
         debuggers = {each.command[0]: each.install for each in self.adapters.values()}
         return ({self.program.name: self.program.install} if self.program else {}) | debuggers
 

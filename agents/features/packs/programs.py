@@ -1,4 +1,4 @@
-"""Finds a pack's program, and the variables that it needs from the user."""
+"""Checks that a pack's program is installed, and collects its environment variables."""
 
 import os
 import shlex
@@ -15,7 +15,7 @@ from agents.workspace.git.checkout import without_git_location
 from agents.workspace.workspace import Workspace
 
 LOOKUP_TIMEOUT = 20
-"""Seconds for a command that only looks something up."""
+"""Seconds allowed for a command that finds a program or prints a variable."""
 
 
 def not_installed_error(name: str, install: str) -> ToolError:
@@ -23,12 +23,13 @@ def not_installed_error(name: str, install: str) -> ToolError:
 
 
 async def is_installed(name: str, workspace: Workspace) -> bool:
-    """Look as the bee's commands do, which also find the project's own environment."""
+    """Whether a program is on the workspace's PATH, which includes the project's environment."""
     ran = await workspace.run(shlex.join(["command", "-v", "--", name]), LOOKUP_TIMEOUT)
     return ran.exit_code == 0
 
 
 async def require(program: PackProgram, context: ToolContext) -> None:
+    """Raise ToolError, with the install hint, unless a pack's program is installed."""
     if program.secrets:
         exists = shutil.which(program.name, path=_users_path(context)) is not None
     else:
@@ -38,12 +39,14 @@ async def require(program: PackProgram, context: ToolContext) -> None:
 
 
 async def variables_for(program: PackProgram, context: ToolContext) -> dict[str, str]:
+    """Return the variables and secrets for a program, and have the secrets masked from now on."""
     variables = await _values(program.variables, context)
     if name := min(program.variables.keys() - variables.keys(), default=None):
         raise ToolError(f"`{program.name}` needs {name}, and found none here. The user can set it.")
     secrets = await _values(program.secrets, context)
     context.masker.learn(secrets.values())
-    # The workspace's PATH starts with folders in which a bee could put a program of that name.
+    # Use the user's PATH. The workspace's starts with folders where a bee could put a program of
+    # the same name, which would then get the secrets.
     path = {"PATH": _users_path(context)} if program.secrets else {}
     return variables | secrets | path
 
@@ -61,7 +64,10 @@ async def _values(sources: Mapping[str, str], context: ToolContext) -> dict[str,
 
 
 async def _output_of(command: str, context: ToolContext) -> str:
-    """Run a line of the pack, which holds nothing from a model, as the user would."""
+    """Run a pack's command in the checkout and return its output, or "" if it fails.
+
+    It runs as the user, outside the sandbox. That is safe because no part of it is from a model.
+    """
     with anyio.move_on_after(LOOKUP_TIMEOUT), suppress(OSError, subprocess.CalledProcessError):
         if words := shlex.split(command):
             done = await anyio.run_process(

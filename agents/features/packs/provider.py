@@ -18,6 +18,7 @@ _NAME = re.compile(r"[a-z0-9_-]+")
 
 
 def read_pack(path: Path) -> Pack:
+    """Parse and validate a pack file, or raise InputError."""
     text = read_text(path)
     return validated(Pack, parse_toml(text, path), path, text)
 
@@ -25,9 +26,9 @@ def read_pack(path: Path) -> Pack:
 def find_packs(
     folders: Sequence[Path], reserved: Collection[str]
 ) -> tuple[list[Capability], dict[Path, str]]:
-    """Return the packs, and what is wrong with each file that is none.
+    """Return the valid packs in these folders, and an error message for each invalid file.
 
-    `reserved` are the names of hive's own tools. Models refuse two tools of one name.
+    `reserved` are the names of hive's own tools. Providers reject two tools with the same name.
     """
     found, broken, owners = [], {}, dict.fromkeys(reserved, "hive")
     for name, path in files_by_name(folders, ".toml").items():
@@ -44,8 +45,9 @@ def find_packs(
 
 
 def _claim_names(name: str, pack: Pack, owners: dict[str, str], path: Path) -> None:
+    """Add a pack's tool names to `owners`. Raise InputError for a bad or duplicate name."""
     if not _NAME.fullmatch(name):
-        raise InputError(f"{path} cannot name a pack. Use letters, digits, - and _.")
+        raise InputError(f"{path} is not a valid pack name. Use letters, digits, - and _.")
     tools = [*pack.tools, *(DEBUGGER_TOOLS if pack.adapters else ())]
     if tool := min(owners.keys() & tools, default=None):
         raise InputError(f"{path}: {owners[tool]} already has a tool {tool}. Choose another name.")
@@ -69,7 +71,7 @@ class PackProvider(ToolProvider):
         return _tool(recorded.name, Pack.model_validate(recorded.spec))
 
     def _recorded(self, pack: Pack) -> Iterator[CapabilityTool]:
-        """Each tool is recorded with the part of its pack that it needs."""
+        """Yield each tool, with the part of its pack that is needed to rebuild it."""
         parts: dict[str, Any] = {name: {"program": True, "tools": {name}} for name in pack.tools}
         parts |= {name: {"adapters": True} for name in DEBUGGER_TOOLS if pack.adapters}
         for name, part in parts.items():
@@ -85,7 +87,7 @@ def _tool(name: str, pack: Pack) -> Tool[Any]:
 
 
 async def _debuggers(pack: Pack, context: ToolContext) -> str:
-    """Name those that are installed."""
+    """Return the names of the pack's installed debuggers, or raise ToolError if there is none."""
     adapters = pack.adapters.items()
     names = [
         name for name, each in adapters if await is_installed(each.command[0], context.workspace)

@@ -1,4 +1,4 @@
-"""A command line with places for a model's arguments, which it cannot break out of."""
+"""Command-line templates that take a model's arguments without allowing injection."""
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence, Set
@@ -9,16 +9,20 @@ from agents.core.tool import ToolError
 
 
 class Template:
-    """The line is split into words before anything is filled in, and never again."""
+    """A command line with `{name}` placeholders.
+
+    It is split into words before any value is filled in, so a value cannot add a word.
+    """
 
     def __init__(self, line: str) -> None:
         self._words = [(word, _names(word)) for word in shlex.split(line)]
         self.names = {name for _, names in self._words for name in names}
 
     def fill(self, values: Mapping[str, Sequence[str]], trusted: Set[str]) -> list[str]:
-        """A word comes once for each value, so that one with no value is left out.
+        """Return the words with their placeholders filled in.
 
-        Only the `trusted` values, which the pack itself spelt, may turn into an option.
+        A word is repeated for each of its values, and omitted if it has none. Only the parameters
+        in `trusted`, whose values the pack itself defines, may turn a word into an option.
         """
         return [
             filled

@@ -1,4 +1,4 @@
-"""A tool that a pack declares."""
+"""Builds a tool, and the model of its arguments, from a pack's `[tools.NAME]` table."""
 
 import shlex
 from collections.abc import Callable, Mapping, Set
@@ -15,6 +15,7 @@ from agents.workspace.errors import OutsideError, WorkspaceError
 from agents.workspace.workspace import Workspace
 
 NOT_FOUND = 127
+"""The shell's exit code for an unknown command."""
 
 _REASONS = {
     "fetches": "It uses the network, as the user.",
@@ -23,6 +24,8 @@ _REASONS = {
 
 
 class PackTool(WorldTool[Arguments]):
+    """Runs the pack's program with a model's arguments."""
+
     def __init__(self, name: str, program: PackProgram, command: PackCommand) -> None:
         self.name = name
         self.__doc__ = command.description
@@ -40,7 +43,8 @@ class PackTool(WorldTool[Arguments]):
         return self.command(arguments)
 
     def command(self, arguments: Arguments) -> str:
-        # Only `use` refuses a value: hooks read this line, and are not ready for an error.
+        # Trust every value here. Hooks read this line and expect no error, so only `use` rejects a
+        # value.
         return self._line(self._values(arguments, _as_operand), self._command.parameters.keys())
 
     def writes(self, arguments: Arguments) -> list[str]:
@@ -64,7 +68,8 @@ class PackTool(WorldTool[Arguments]):
         trusted = {name for name, each in parameters if each.choices or each.word}
         line = self._line(self._values(arguments, map_path), trusted)
         if program.secrets:
-            # A program takes settings, and with them commands, from the folder that it runs in.
+            # In the workspace, a bee could leave a config file that makes the program run other
+            # commands with the secrets.
             line = f"cd / && {line}"
         timeout = self._command.timeout or workspace.settings.command_timeout
         variables = await variables_for(program, context)
@@ -91,11 +96,12 @@ class PackTool(WorldTool[Arguments]):
 
 
 def _inside(workspace: Workspace, path: str, *, absolute: bool) -> str:
+    """Return a path for the program, or raise ToolError if it is outside the workspace."""
     path = workspace.translate(path)
     try:
         real, named = workspace.resolve(path), workspace.root / path
         if named.is_symlink():
-            # It is the link that git should add, not what it leads to.
+            # Pass the link itself, not its target, since that is what git should add.
             real = workspace.resolve(str(named.parent)) / named.name
     except OutsideError as error:
         raise ToolError(str(error)) from None
@@ -103,6 +109,7 @@ def _inside(workspace: Workspace, path: str, *, absolute: bool) -> str:
 
 
 def _as_operand(path: str) -> str:
+    """Prefix a path that starts with a dash, so that it is not read as an option."""
     return f"./{path}" if path.startswith("-") else path
 
 
@@ -117,7 +124,8 @@ _TYPES: dict[str, Any] = {
 
 
 def arguments_for(parameters: Mapping[str, Parameter]) -> type[Arguments]:
-    # Under aliases, since a parameter may well be called `json` or `copy`.
+    """Create the pydantic model that validates a tool's arguments."""
+    # Use aliases, since a name such as `json` or `copy` would clash with pydantic's attributes.
     fields: dict[str, Any] = {
         f"given_{name}": _field(name, parameter) for name, parameter in parameters.items()
     }
@@ -125,7 +133,7 @@ def arguments_for(parameters: Mapping[str, Parameter]) -> type[Arguments]:
 
 
 def words_of(parameter: Parameter, value: Any, map_path: Callable[[str], str]) -> list[str]:
-    """`place` turns a path into the one that the program gets."""
+    """Return the command-line words for one argument. `map_path` is applied to each path."""
     if value is None or value is False:
         return []
     match parameter.type:
@@ -148,6 +156,6 @@ def _field(name: str, parameter: Parameter) -> tuple[Any, Any]:
     elif parameter.optional:
         kind, settings["default"] = kind | None, None
     elif parameter.type == "paths":
-        # To most programs, no path means every path.
+        # Require a path, since most programs take none to mean all files.
         settings["min_length"] = 1
     return kind, Field(**settings)

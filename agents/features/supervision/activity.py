@@ -1,4 +1,4 @@
-"""What an actor has done, read from its own transcript."""
+"""Queries about what an actor has done, answered from its transcript."""
 
 from collections.abc import Iterator
 from itertools import takewhile
@@ -8,6 +8,7 @@ from agents.shell_rules.assessment import assess
 from store.projections.transcript import CallRecord, Transcript
 
 PROSE_SUFFIXES = (".md", ".markdown", ".rst", ".adoc")
+"""Edits to these files do not count as edits of code."""
 
 
 def count_notices(transcript: Transcript, kind: str, since: int = 0) -> int:
@@ -17,17 +18,18 @@ def count_notices(transcript: Transcript, kind: str, since: int = 0) -> int:
 
 
 def latest_calls(transcript: Transcript, since: int = 0) -> Iterator[CallRecord]:
-    """Yield the answered calls after an event, the latest first."""
+    """Yield the answered calls after the event `since`, newest first."""
     for calls in takewhile(lambda calls: calls[0].turn > since, reversed(transcript.rounds)):
         yield from reversed(calls)
 
 
 def changed_by(record: CallRecord) -> tuple[str, ...]:
-    """What a test run leaves behind is no edit."""
+    """Return the files that a call changed. Files written by a test run do not count."""
     return record.changed if record.changed and not is_test_run(command_of(record)) else ()
 
 
 def command_of(record: CallRecord) -> str:
+    """Return the command of a `shell` call, or "" for any other call."""
     match record.call.tool, record.call.arguments:
         case Shell.name, {"command": str(command)}:
             return command.strip()
@@ -43,7 +45,7 @@ def describe_call(record: CallRecord) -> str:
 
 
 def since_last_edit(transcript: Transcript) -> tuple[list[CallRecord], CallRecord | None]:
-    """Return the calls after the last edit of code, the latest first, and that edit."""
+    """Return the calls after the last edit of code, newest first, and that edit."""
     later: list[CallRecord] = []
     for record in latest_calls(transcript):
         if any(not path.lower().endswith(PROSE_SUFFIXES) for path in changed_by(record)):
@@ -53,11 +55,12 @@ def since_last_edit(transcript: Transcript) -> tuple[list[CallRecord], CallRecor
 
 
 def runs_something(record: CallRecord) -> bool:
+    """Whether a call is a shell command that does more than read, and so may be a check."""
     command = command_of(record)
     return bool(command) and not assess(command).only_reads
 
 
 def abridged(text: str, length: int) -> str:
-    """Keep both ends, since a reply or an output says most where it starts and stops."""
+    """Shorten a text by cutting its middle, since its start and end usually say the most."""
     text, half = text.strip(), length // 2
     return text if len(text) <= length else f"{text[:half]} […] {text[-half:]}"

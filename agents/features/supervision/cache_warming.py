@@ -1,4 +1,4 @@
-"""Refreshes the prompt cache of an idle chat, while the user is likely to be back."""
+"""Refreshes the prompt cache of an idle chat, if a judge expects the user to come back."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -17,14 +17,14 @@ from store.projections.request import Request
 from store.projections.session import Session
 
 EARLIEST, LATEST = 0.8, 0.95
-"""When to refresh, as shares of the cache's life. Any later, and it might be written anew."""
+"""When to refresh, as shares of the cache's lifetime. Any later, it may have expired."""
 MAX_CONSECUTIVE_REFRESHES = 6
 MIN_OUTPUT_TOKENS = 16
 MAX_TEXT_CHARACTERS = 600
 
 
 async def keep_warm(journal: Journal, context: ActorContext) -> None:
-    """Run until cancelled. Outside a chat, or with no judge, there is nothing to do."""
+    """Refresh the cache until cancelled. Outside a chat, or with no judge, return at once."""
     session = journal.session
     while session.started.playbook.converses and context.judges.has_judge(Warming):
         await journal.decide(partial(_expiring, session))
@@ -42,6 +42,11 @@ async def keep_warm(journal: Journal, context: ActorContext) -> None:
 
 
 def _expiring(session: Session, now: datetime) -> Iterator[PendingEvent]:
+    """Yield `CacheExpiring` if a refresh is due and affordable.
+
+    The provider must have reported cached tokens, and the last refresh must have found the prompt
+    still cached. The spend so far plus one refresh at the uncached price must fit `warming_cost`.
+    """
     progress, terms = session.progress, session.terms.progress
     if session.steering.is_engaged or QUEEN not in session.budget.last_turn:
         return
@@ -53,7 +58,7 @@ def _expiring(session: Session, now: datetime) -> Iterator[PendingEvent]:
     is_cached = usage.cache_read or usage.cache_write
     if not (is_due and is_cached) or is_decided or len(refreshes) == MAX_CONSECUTIVE_REFRESHES:
         return
-    # The cap must hold even if the cache has gone, and a model with no price cannot be held to it.
+    # Assume a cache miss, so that the cap always holds. Without a price it cannot be enforced.
     need = _need(session)
     if need.price and progress.warming_cost + need.cost <= terms.warming_cost:
         reply = session.transcripts[QUEEN].reply
@@ -66,7 +71,9 @@ def _expiring(session: Session, now: datetime) -> Iterator[PendingEvent]:
 
 
 def _need(session: Session) -> Need:
-    # How long a model may think is a part of what is cached, and follows from the output's limit.
+    """Return the tokens and price to reserve for one refresh."""
+    # The thinking budget is part of the cache key and is derived from the output limit, so a model
+    # that thinks must keep its usual limit.
     thinks = session.transcripts[QUEEN].briefing.thinking is not None
     _, usage = session.budget.last_turn[QUEEN]
     output = session.terms.max_output if thinks else MIN_OUTPUT_TOKENS
@@ -74,7 +81,7 @@ def _need(session: Session) -> Need:
 
 
 def _refresh(session: Session, about: int) -> SideCall:
-    """Repeat the queen's last request exactly, since that is the prefix which is cached."""
+    """Build a call that repeats the queen's last request exactly, as that is the cached prefix."""
     transcript, need = session.transcripts[QUEEN], _need(session)
     request = Request(
         actor=name_of(QUEEN, "cache"),

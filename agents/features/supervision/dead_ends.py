@@ -1,4 +1,4 @@
-"""Proposes going back to before the first edit, when edit after edit leaves the same failure."""
+"""Proposes a rewind to before the first edit when repeated edits leave the same failure."""
 
 from collections.abc import Iterator
 
@@ -27,6 +27,11 @@ TO_A_BEE = (
 
 
 class DeadEndCheck(Hook):
+    """Asks a judge once a command has failed after each of several rounds of edits.
+
+    It proposes at most one rewind per job.
+    """
+
     async def prepare(self) -> None:
         actor, rounds = self.journal.actor, self.transcript.rounds
         last = next((each for each in self.transcript.last_round if each.exit_code), None)
@@ -63,7 +68,10 @@ class DeadEndCheck(Hook):
 def _failures_between_edits(
     records: list[CallRecord], last: CallRecord
 ) -> tuple[list[str], tuple[str, ...]]:
-    """Return how a command has failed since it last passed, once for each round of edits."""
+    """Return the failures of `last`'s command since it last passed, and the files edited.
+
+    A failure is the end of the command's output. Only the first after each round of edits counts.
+    """
     failures: list[str] = []
     edited: dict[str, None] = {}
     has_edited = True

@@ -1,4 +1,4 @@
-"""Every few turns, tells an actor whose calls no longer serve its task."""
+"""Reminds an actor of its task when its recent calls no longer serve it."""
 
 from agents.core.hook import Hook
 from agents.features.supervision import activity
@@ -15,12 +15,14 @@ BACK_ON_COURSE = (
 
 
 class DriftCheck(Hook):
+    """Asks a judge about the latest calls, every `progress.drift_turns` turns."""
+
     async def prepare(self) -> None:
         rounds, every = self.transcript.rounds, self.session.terms.progress.drift_turns
         if not rounds or len(rounds) % every:
             return
         first, last, actor = rounds[-every][0].turn, rounds[-1][0].turn, self.journal.actor
-        # Calls from before the user's last message served another wish.
+        # Calls from before the user's last message served a different request.
         asked = max(
             [self.session.steering.job_began(actor), *self.transcript.notices["instruction"]]
         )

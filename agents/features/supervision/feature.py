@@ -21,9 +21,10 @@ from store.projections.goal import is_held
 
 
 def _hooks(journal: Journal, context: ActorContext) -> list[Hook]:
-    """Return only those that can act, so that a turn pays nothing for the others."""
+    """Return only the hooks that can act for this actor, so that the others cost no time."""
     session, actor, has_judge = journal.session, journal.actor, context.judges.has_judge
-    # The queen of a swarm answers set questions, and a plan rightly says what comes next.
+    # A swarm's queen only answers fixed questions. Her plan describes next steps by design, which
+    # would look like stopping early.
     chooses_when_to_stop = actor != QUEEN or session.is_chatting(actor)
     wanted = {
         DeadEndCheck: has_judge(DeadEnd),

@@ -1,4 +1,9 @@
-"""Goal mode: sends an actor back until the user's condition holds."""
+"""Goal mode: sends an actor back to work until the user's condition holds.
+
+Edits of Markdown, reStructuredText and AsciiDoc need no check. A new condition wakes no finished
+bee. In a race, the gate still keeps the smallest passing patch, which may not be that of the bee
+that met the goal.
+"""
 
 import re
 from collections.abc import Iterator
@@ -27,6 +32,7 @@ from store.projections.transcript import summary_of
 from store.projections.window import Entry
 
 MAX_IDLE_ROUNDS = 2
+"""Give up after sending an actor back this many times with no tool call in between."""
 MAX_EVIDENCE_ITEMS = 12
 MAX_EVIDENCE_CHARACTERS = 1000
 MAX_REPLY_CHARACTERS = 3000
@@ -50,6 +56,8 @@ _OUTCOMES: dict[str, GoalOutcome] = {"MET": "met", "BLOCKED": "given_up"}
 
 
 class GoalCheck(Hook):
+    """Checks the condition when an actor stops: by rule, then by a model, then by a judge."""
+
     async def before_stop(self, reply: TurnCompleted) -> PendingEvent | None:
         actor, seq = self.journal.actor, self.transcript.seq
         if not (until := (await self.frame()).until):
@@ -75,12 +83,13 @@ class GoalCheck(Hook):
             share=self.task if ruled.is_shared else "",
         )
         checked = await self._by_model(until, state) or await self._by_judge(until, state)
-        # A check takes time, in which the user may have changed their mind.
+        # The user may have changed the goal or stopped the actor while the check ran.
         return await settle(self.journal, lambda _: self._let_go(until) or checked, seq)
 
     def _let_go(self, until: Said) -> GoalChecked | None:
+        """Return a `let_go` outcome if the actor may stop whether or not the goal is met."""
         session, actor = self.session, self.journal.actor
-        # One answer to a question is enough, but a patch has to meet the goal by itself.
+        # For a question, any one bee's answer is enough. A patch must meet the goal by itself.
         may_rely_on_others = not (self.role.makes_patches or goal.is_met_by(session, actor, until))
         if session.frame.now.until != until:
             reason = "The user has changed the goal."
@@ -91,15 +100,17 @@ class GoalCheck(Hook):
         return self._checked(until, "let_go", "rule", reason) if reason else None
 
     def _by_rule(self, until: Said, now: datetime) -> GoalChecked | GoalQuestioned:
+        """Return the outcome if a rule decides it, or else the event that defers to a model."""
         if let_go := self._let_go(until):
             return let_go
         is_shared = goal.is_shared(self.session, self.journal.actor)
-        # Workers who share a goal can pass its criteria only together, which the gate tries.
+        # Workers who share a goal can pass its criteria only together, which the gate checks.
         if reason := self._unchecked_edit() or ("" if is_shared else self._open_criterion()):
             return self._checked(until, "not_met", "rule", reason)
         return GoalQuestioned(until=until.source, reply=self.transcript.seq, is_shared=is_shared)
 
     def _unchecked_edit(self) -> str:
+        """Return a reason if the last edit of code has no passing check after it, or else ""."""
         later, edit = activity.since_last_edit(self.transcript)
         check = next(filter(activity.runs_something, later), None)
         if not (edit and self.role.makes_patches) or (check and check.exit_code == 0):
@@ -109,6 +120,7 @@ class GoalCheck(Hook):
         return f"Nothing has been run to check the last edit ({edit.summary})."
 
     def _open_criterion(self) -> str:
+        """Return a reason if an acceptance command has not passed since the last edit, or ""."""
         patch = self.session.patches.by_bee.get(self.journal.actor)
         later, _ = activity.since_last_edit(self.transcript)
         exit_codes = {activity.command_of(each): each.exit_code for each in reversed(later)}
@@ -118,6 +130,7 @@ class GoalCheck(Hook):
         return ""
 
     async def _by_model(self, until: Said, state: GoalState) -> GoalChecked | None:
+        """Ask the checking model. Return None if it gives no answer in the expected form."""
         journal, tier = self.journal, self.session.terms.progress.goal_checker
         call = SideCall.asking(
             journal, "goal", self.transcript.seq, tier, CHECKER_PROMPT, _prompt(state)
@@ -141,6 +154,7 @@ class GoalCheck(Hook):
     def _checked(
         self, until: Said, outcome: GoalOutcome, by: Literal["rule", "model", "judge"], reason: str
     ) -> GoalChecked:
+        """Build the event. At a limit on rounds, `not_met` becomes `given_up`."""
         if outcome == "not_met" and (limit := self._limit_reached()):
             outcome, reason = "given_up", f"{reason} {limit}".strip()
         return GoalChecked(
@@ -158,7 +172,7 @@ class GoalCheck(Hook):
 
 
 def _evidence(entries: list[Entry]) -> Iterator[str]:
-    """Yield what the actor's calls and bees have shown it, as it read that, the latest first."""
+    """Yield the tool results and bees' results that the actor has seen, newest first."""
     for entry in reversed(entries):
         match entry.message, entry.told:
             case ToolMessage(call=call), _:

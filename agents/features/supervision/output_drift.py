@@ -1,4 +1,9 @@
-"""Cuts a reply that breaks a constraint while it is still being written."""
+"""Interrupts a streaming reply that breaks one of the user's constraints.
+
+Only text is judged, not thinking or tool arguments. The stream does not wait for the judge, so a
+reply that ends before its verdict is kept. The provider bills an interrupted reply but reports no
+usage for it, so the budget does not count it.
+"""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -15,10 +20,11 @@ from store.projections.progress import Dated
 from store.projections.request import AssistantMessage
 
 STRIDE_CHARACTERS = 600
+"""How much new text to wait for before asking the judge again."""
 OVERLAP_CHARACTERS = 100
 MAX_PIECE_CHARACTERS = 3000
 MAX_CUTS = 2
-"""After one message. A cut attempt is paid for, and no other limit counts it."""
+"""Interruptions per message from the user. Each costs money, and no other limit counts them."""
 
 CUT = (
     "What you were writing was cut off and thrown away, as it broke what the user said: "
@@ -27,6 +33,8 @@ CUT = (
 
 
 class OutputCheck(Hook):
+    """Judges the reply piece by piece, and restarts the turn with a notice if one is flagged."""
+
     async def while_streaming(self) -> None:
         constraints = (await self.frame()).constraints
         if not constraints or activity.count_notices(self.transcript, "output") >= MAX_CUTS:
@@ -36,7 +44,8 @@ class OutputCheck(Hook):
             piece = await journal.perform((TextStreamed,), partial(self._next_piece, seen))
             await journal.record(piece)
             seen, seq = piece.length, self.session.progress.streamed[journal.actor]
-            # Aside, so that the end of the stream cannot cancel a verdict that is being paid for.
+            # In the background, so that the stream's end does not cancel a verdict already paid
+            # for.
             self.context.judges.in_background(
                 partial(self._judge, piece.text, seq, constraints, sent)
             )
@@ -51,7 +60,7 @@ class OutputCheck(Hook):
             yield NoticeDelivered(kind="output", text=text), flag.seq
 
     def _open_flag(self) -> Dated[TextFlagged] | None:
-        """Return the flag on the turn that is due, unless that turn was quicker than the judge."""
+        """Return the flag on the current turn, unless the turn has ended or the actor was told."""
         flag, transcript = self.session.progress.flags.get(self.journal.actor), self.transcript
         if not flag or flag.data.messages != transcript.sent:
             return None
@@ -60,6 +69,7 @@ class OutputCheck(Hook):
         return None if is_over or activity.count_notices(transcript, "output", flag.seq) else flag
 
     async def _next_piece(self, seen: int) -> TextStreamed:
+        """Wait for more text after the first `seen` characters, and return it with some overlap."""
         text = await self.context.world.written(self.journal.actor, seen + STRIDE_CHARACTERS)
         return TextStreamed(
             text=text[max(0, seen - OVERLAP_CHARACTERS) :][-MAX_PIECE_CHARACTERS:], length=len(text)

@@ -1,4 +1,9 @@
-"""Keeps a plain-language status for whoever is watching. No bee waits for it."""
+"""Keeps a plain-language status for the user, in the background. No bee waits for it.
+
+A small model writes it when a judge finds that there is news. The status derived from events
+replaces it when a question waits for the user, when a finding that it was based on stops being
+active, and when the work ends.
+"""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -31,7 +36,7 @@ NEEDS_YOU = "It may be waiting for you."
 
 
 async def update_status(journal: Journal, context: ActorContext) -> None:
-    """Run until cancelled. With nobody watching, or no judge, there is nothing to do."""
+    """Update the status until cancelled. With no user present, or no judge, return at once."""
     session = journal.session
     while session.terms.attended and context.judges.has_judge(BoardReading):
         shown: list[BoardState] = []
@@ -49,7 +54,10 @@ async def update_status(journal: Journal, context: ActorContext) -> None:
 
 
 def _read(session: Session, shown: list[BoardState], now: datetime) -> Iterator[PendingEvent]:
-    """Yield a reading once enough time has passed and something has happened."""
+    """Yield a `BoardRead` once enough time has passed and something has changed.
+
+    The matching state for the judge is left in `shown`.
+    """
     last = session.progress.reading
     waited = (now - (last.time if last else session.began)).total_seconds()
     if waited < session.terms.progress.status_seconds or not is_at_work(session):
@@ -73,7 +81,10 @@ def _read(session: Session, shown: list[BoardState], now: datetime) -> Iterator[
 
 
 def _recent_activity(session: Session) -> Iterator[str]:
-    """Yield what the actors that moved last have done. Their results may since have fallen."""
+    """Yield the latest calls of the most recently active actors.
+
+    A finished bee's result is left out, because its findings may have been retracted since.
+    """
     transcripts = sorted(session.transcripts.values(), key=lambda each: each.seq)
     for transcript in transcripts[-MAX_ACTORS:]:
         actor, bee = transcript.actor, session.swarm.bees.get(transcript.actor)
@@ -88,6 +99,7 @@ def _recent_activity(session: Session) -> Iterator[str]:
 async def _write(
     journal: Journal, context: ActorContext, state: BoardState, situation: Situation, reading: int
 ) -> str:
+    """Have the small model write the status. Return "" if it gives no answer."""
     parts = {
         "The goal": state.goal,
         "The stage": situation.stage or "",

@@ -1,4 +1,8 @@
-"""Sends back an actor that stops short of its task, or calls unchecked work done."""
+"""Sends an actor back to work if it stops early, or reports unchecked edits as done.
+
+No actor is sent back if the budget has no room for another turn, since it would lose the result
+that it has. Nor is the queen while her bees are at work.
+"""
 
 from datetime import datetime
 
@@ -31,7 +35,7 @@ WHOLE_RESULT = "\nThen reply with your whole result again."
 
 
 def reason_to_let_go(session: Session, actor: str) -> str:
-    """Return why an actor that stops is not to be held, whatever it has left undone."""
+    """Return why an actor may stop even with work left undone, or "" if there is no reason."""
     if was_told_to_stop(session, actor):
         return "It was told to stop."
     if actor == QUEEN and (
@@ -47,16 +51,20 @@ def was_told_to_stop(session: Session, actor: str) -> bool:
 
 
 def send_back_notice(actor: str, kind: str, text: str) -> NoticeDelivered:
-    """A bee's last reply is all that is kept of it, so it must not be a mere postscript."""
+    """Return the notice that sends an actor back to work.
+
+    A bee is also asked to repeat its whole result, because only its last reply is kept.
+    """
     return NoticeDelivered(kind=kind, text=text if actor == QUEEN else text + WHOLE_RESULT)
 
 
 class _Nudge(Hook):
     async def nudge(self, kind: str, text: str) -> PendingEvent | None:
+        """Record whether the actor can be sent back, and return the notice if so."""
         session, actor, reply = self.session, self.journal.actor, self.transcript.seq
 
         def weigh(now: datetime) -> NudgeWeighed:
-            # A nudge that the budget cannot follow up would cost the result that there is.
+            # With no budget for another turn, sending it back would lose its current result.
             is_spent = not has_budget(session, actor, now)
             reason = "The budget ran out." if is_spent else reason_to_let_go(session, actor)
             return NudgeWeighed(kind=kind, reason=reason)
@@ -66,6 +74,8 @@ class _Nudge(Hook):
 
 
 class ContinuationCheck(_Nudge):
+    """Sends back an actor that a judge finds has stopped early, at most twice per message."""
+
     async def before_stop(self, reply: TurnCompleted) -> PendingEvent | None:
         transcript, seq = self.transcript, self.transcript.seq
         was_told_to_reply = transcript.loop_warning == len(transcript.rounds)
@@ -84,6 +94,8 @@ class ContinuationCheck(_Nudge):
 
 
 class CompletionCheck(_Nudge):
+    """Sends back, once, an actor that says it is done without having checked its last edit."""
+
     async def before_stop(self, reply: TurnCompleted) -> PendingEvent | None:
         began, seq = self.session.steering.job_began(self.journal.actor), self.transcript.seq
         if activity.count_notices(self.transcript, "completion", began):
@@ -110,6 +122,6 @@ class CompletionCheck(_Nudge):
 
 
 def _most_relevant(calls: list[CallRecord]) -> list[CallRecord]:
-    """Keep the latest few, without letting reads and notes push out the check before them."""
+    """Keep the newest few calls. Commands come first, so reads cannot displace a check."""
     kept = sorted(calls, key=lambda each: not activity.runs_something(each))[:MAX_LISTED]
     return [each for each in calls if each in kept]

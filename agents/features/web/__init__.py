@@ -1,1 +1,1 @@
-"""The web: the fetch and browser tools, and the screen for any stranger's text."""
+"""The `fetch` and `browser` tools, and the prompt-injection filter for untrusted results."""

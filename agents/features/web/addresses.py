@@ -1,4 +1,7 @@
-"""Which addresses a bee may connect to. Nothing here makes a connection."""
+"""Decides which addresses a bee may connect to. Nothing here makes a connection.
+
+Public addresses are allowed. Any other needs a grant, from `web.allow` or the user's approval.
+"""
 
 import socket
 from collections.abc import Sequence
@@ -15,17 +18,20 @@ Address = IPv4Address | IPv6Address
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _GLOBAL_UNICAST = ip_network("2000::/3")
 _NAT64 = ip_network("64:ff9b::/96")
-# Clouds keep services for their own machines here, and `is_global` does not know.
+# Cloud providers run internal services at these addresses, which `is_global` calls public.
 _CLOUD_INTERNAL = (ip_network("192.0.0.0/24"), ip_network("168.63.129.16/32"))
 
 
 @dataclass(frozen=True)
 class Endpoint:
+    """A host and a port."""
+
     host: str
     port: int
 
     @classmethod
     def of(cls, url: str) -> "Endpoint":
+        """Return a URL's endpoint. Raise ToolError unless it is a valid http or https URL."""
         try:
             parts = urlsplit(url)
             if parts.scheme not in _DEFAULT_PORTS or not parts.hostname:
@@ -40,11 +46,14 @@ class Endpoint:
 
 
 class NeedsGrantError(Exception):
+    """An endpoint has a non-public address that no grant covers."""
+
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
 
 
 def is_public(address: Address) -> bool:
+    """Whether an address is on the public internet. IPv4 inside IPv6 is checked as IPv4."""
     if isinstance(address, IPv4Address):
         is_special = address.is_multicast or any(address in each for each in _CLOUD_INTERNAL)
         return address.is_global and not is_special
@@ -56,11 +65,12 @@ def is_public(address: Address) -> bool:
 
 
 def _covers(grant: str, endpoint: Endpoint, address: Address) -> bool:
-    """A grant is a network, a host, or a host and a port."""
+    """Whether a grant (a network, a host, or a host and port) covers an endpoint's address."""
     if "/" in grant:
         return address in ip_network(grant)
     granted = urlsplit(f"//{grant}")
-    # By name alone: a stranger's name for a granted server would make it that stranger's origin.
+    # Match hosts by name, not address. Otherwise an attacker's domain that resolves to a granted
+    # server would share an origin with it.
     return granted.port in (None, endpoint.port) and granted.hostname == endpoint.host
 
 
@@ -70,7 +80,10 @@ async def resolve(endpoint: Endpoint) -> list[str]:
 
 
 async def allowed_addresses(endpoint: Endpoint, grants: Sequence[str]) -> list[str]:
-    """Return the addresses to connect to. Looking the name up again could give others."""
+    """Resolve an endpoint and return its addresses, or raise NeedsGrantError.
+
+    Connect to these and not to the name, since a second DNS lookup could return others.
+    """
     try:
         found = list(dict.fromkeys(await resolve(endpoint)))
     except (OSError, UnicodeError):

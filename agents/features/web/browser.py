@@ -1,4 +1,4 @@
-"""Lets a bee use a real browser, a step at a time or by naming a goal."""
+"""The `browser` tool: a bee drives a real browser step by step, or has a judge pursue a goal."""
 
 from itertools import islice
 from typing import Literal, Self
@@ -93,7 +93,11 @@ class Browser(Procedure[BrowserArguments]):
 
 
 async def _resume_approval(approval: Approval, pending: PendingCall) -> str:
-    """Wait for the answer. A yes stays unspent, as the page that it was for is gone."""
+    """Finish a call that was waiting for approval when hive stopped, and return its error text.
+
+    The page is gone, so the step is not taken. A yes stays unused, and applies when the bee repeats
+    the step.
+    """
     await pending.journal.until(lambda: approval.answer is not None)
     if approval.answer and not approval.answer.granted:
         await require_approval(pending, approval.request.action, approval.request.reason)
@@ -104,7 +108,7 @@ async def _resume_approval(approval: Approval, pending: PendingCall) -> str:
 
 
 async def _pursue(browser: BrowserCall, arguments: BrowserArguments, pending: PendingCall) -> str:
-    """Observe, one verdict, act, until the goal is reached or the judge cannot go on."""
+    """Let a judge pick steps until it finds the goal reached, is unsure, or nothing changes."""
     taken: list[str] = []
     await browser.look()
     try:

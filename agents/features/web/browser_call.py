@@ -1,4 +1,4 @@
-"""One call's use of the browser. Each look and each step is a recorded effect."""
+"""Performs the browser actions of one tool call, asking for approval where it is needed."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
@@ -23,16 +23,18 @@ MAX_RECORDED_ELEMENTS = 100
 
 
 class BrowserCall:
+    """One call's access to the actor's tab. Each action is a recorded observation."""
+
     view: PageView
-    """The start of the page as it was last seen, which is as much as a judge can use."""
+    """The start of the page as last seen. Only as much as a judge can use is kept."""
     shown: str
-    """That page, as the bee is shown it."""
+    """The same page, as text for the bee."""
 
     def __init__(self, pending: PendingCall) -> None:
         self._pending = pending
 
     async def look(self, *, part: int = 1, element: int | None = None) -> None:
-        """With an `element`, the view holds no other."""
+        """Read the page again. With `element`, `view` holds only that control."""
         await self._observe(None, part, element)
 
     async def open(self, url: str) -> None:
@@ -42,6 +44,10 @@ class BrowserCall:
         await self._act(lambda tab: tab.back())
 
     async def take(self, step: PageStep, *, may_commit: bool = False) -> None:
+        """Take a step, with the user's approval if it may submit, pay for or delete something.
+
+        `may_commit` says that a judge suspects so, even if no rule does.
+        """
         effect = step.commitment or ("submit, pay for or delete" if may_commit else None)
         if effect:
             description = f"{step} on {self.view.url}\n{step.element.form or ''}".strip()
@@ -49,6 +55,7 @@ class BrowserCall:
         await self._act(lambda tab: tab.take(step, is_approved=effect is not None))
 
     async def _act(self, action: TabAction) -> None:
+        """Run an action. If it navigates to a private address, ask for a grant and open that."""
         await self._observe(action)
         for _ in range(MAX_GRANTS_PER_STEP):
             if not self.view.wanted:
@@ -74,6 +81,7 @@ async def _in_tab(
     element: int | None,
     context: ToolContext,
 ) -> Output:
+    """Run an action in the actor's tab, and return the page as text and as a `PageView`."""
     program = find_browser(context)
     from agents.features.web.chromium import use_tab
 

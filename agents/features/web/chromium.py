@@ -1,4 +1,4 @@
-"""Starts the user's Chromium, with no way to the network but through a tab's proxy."""
+"""Starts the user's Chromium so that it can reach the network only through a tab's proxy."""
 
 import os
 from collections.abc import AsyncIterator, Mapping
@@ -25,7 +25,7 @@ _INHERITED = ("PATH", "HOME", "TMPDIR", "LANG", "XDG_RUNTIME_DIR")
 
 @asynccontextmanager
 async def use_tab(context: ToolContext, program: str) -> AsyncIterator[Tab]:
-    """Lend the actor's tab for one step. All actors share one Chromium."""
+    """Yield the actor's tab for one step, within `web.timeout`. All actors share one Chromium."""
     start = partial(_open_chromium, program, context.environ)
     browser = await context.pool.get("chromium", start)
     if not browser.is_connected():
@@ -56,7 +56,7 @@ async def _open_chromium(program: str, environ: Mapping[str, str]) -> AsyncItera
                 executable_path=program,
                 args=_FLAGS,
                 env={name: environ[name] for name in _INHERITED if name in environ},
-                chromium_sandbox=os.geteuid() != 0,  # As root, it does not start with one.
+                chromium_sandbox=os.geteuid() != 0,  # Its sandbox cannot start as root.
             )
         except Error as error:
             raise ToolError(f"{program} did not start: {error.message[:500]}") from None

@@ -1,4 +1,4 @@
-"""What only a person can allow, whatever the permission mode."""
+"""Asks the user about private addresses and risky browser steps, in every permission mode."""
 
 from agents.core.approval import ask_person
 from agents.core.calls import PendingCall
@@ -12,10 +12,12 @@ _PRIVATE = "It is a private, loopback or link-local address. A yes lasts for thi
 
 
 def approvals_of(journal: Journal) -> list[Approval]:
+    """Return every approval request of the journal's actor, answered or not."""
     return [each for each in journal.session.approvals.by_id.values() if each.bee == journal.actor]
 
 
 def granted_endpoints(journal: Journal) -> list[str]:
+    """Return the private endpoints that the user has allowed this actor to connect to."""
     return [
         each.request.action.removeprefix(_CONNECT)
         for each in approvals_of(journal)
@@ -24,7 +26,7 @@ def granted_endpoints(journal: Journal) -> list[str]:
 
 
 def interrupted_approval(pending: PendingCall) -> Approval | None:
-    """Return the question that this call was waiting on when hive stopped."""
+    """Return the approval request that this call was waiting on when hive stopped, if any."""
     for each in approvals_of(pending.journal):
         if each.request.subject.startswith(f"{pending.subject} ") and not each.closing:
             return each
@@ -32,13 +34,15 @@ def interrupted_approval(pending: PendingCall) -> Approval | None:
 
 
 async def require_grant(pending: PendingCall, endpoint: Endpoint) -> None:
+    """Raise ToolError unless the user allows connections to a private endpoint."""
     await require_approval(pending, f"{_CONNECT}{endpoint}", _PRIVATE)
 
 
 async def require_approval(pending: PendingCall, action: str, reason: str) -> None:
-    """Raise ToolError unless the user agrees.
+    """Raise ToolError unless the user approves an action.
 
-    A browser is gone after a stop, so an answer given meanwhile is kept for that very action.
+    The browser closes when hive stops, so an answer given while it was stopped is applied to the
+    next request for the identical action.
     """
     asked = approvals_of(pending.journal)
     unused = (

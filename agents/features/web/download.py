@@ -1,4 +1,4 @@
-"""Gets one address over HTTP, within limits, and checks every hop against the address rule."""
+"""Downloads one URL, with limits on size and redirects, checking the address of every hop."""
 
 import ssl
 import zlib
@@ -24,12 +24,13 @@ _HEADERS = {
 @dataclass(frozen=True)
 class Download:
     url: str
-    """Where the redirects ended."""
+    """The final URL, after redirects."""
     response: httpx.Response
     body: bytes
 
 
 async def download(address: str, grants: Sequence[str]) -> Download:
+    """GET a URL. Raise NeedsGrantError for a private address, and ToolError for a failure."""
     try:
         url = httpx.URL(address)
         for _ in range(MAX_REDIRECTS + 1):
@@ -43,7 +44,8 @@ async def download(address: str, grants: Sequence[str]) -> Download:
 
 
 async def _get(url: httpx.URL, addresses: Sequence[str]) -> tuple[httpx.Response, bytes]:
-    # The bare transport follows no redirect, keeps no cookie, and knows of no proxy or .netrc.
+    """Make one request, trying each address in turn until one accepts the connection."""
+    # Unlike a client, a transport follows no redirects, and uses no cookies, proxy or .netrc.
     async with httpx.AsyncHTTPTransport(verify=_ssl_context()) as transport:
         try:
             response = await transport.handle_async_request(_request(url, addresses[0]))
@@ -55,7 +57,7 @@ async def _get(url: httpx.URL, addresses: Sequence[str]) -> tuple[httpx.Response
 
 
 def _request(url: httpx.URL, address: str) -> httpx.Request:
-    """Go to the address that was checked. The name still picks the site and its certificate."""
+    """Build a request to the checked IP address, with the host name in `Host` and in TLS."""
     return httpx.Request(
         "GET",
         url.copy_with(host=address),
@@ -70,7 +72,7 @@ async def _body(response: httpx.Response) -> bytes:
         body += chunk
         _check_size(body)
     if response.headers.get("Content-Encoding", "").lower() == "gzip":
-        # Unpacked here, as a small body can unpack to any size.
+        # Decompress with a limit, since a small body can expand to any size.
         body[:] = zlib.decompressobj(wbits=31).decompress(body, MAX_BYTES + 1)
         _check_size(body)
     return bytes(body)

@@ -1,4 +1,4 @@
-"""Finds what the browser needs, or says how to get it."""
+"""Finds the Chromium executable."""
 
 import shutil
 from importlib.util import find_spec
@@ -11,6 +11,7 @@ CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrom
 
 
 def find_browser(context: ToolContext) -> str:
+    """Return Chromium's path, or raise ToolError that says how to install it or Playwright."""
     if not find_spec("playwright"):
         raise ToolError(
             "The browser needs hive's `browser` extra: pipx install --force '.[browser]'"

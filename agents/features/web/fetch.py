@@ -1,4 +1,4 @@
-"""Reads one address of the web as text."""
+"""The `fetch` tool, which reads a URL as text."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -53,7 +53,7 @@ class Fetch(Procedure[FetchArguments]):
 
 
 async def _fetch(arguments: FetchArguments, granted: Sequence[str], context: ToolContext) -> Output:
-    """Return the text, or as data the place that needs a grant."""
+    """Return the page's text, or else, as data, the endpoint that needs a grant."""
     from agents.features.web.download import download
     from agents.features.web.markdown import text_of
 

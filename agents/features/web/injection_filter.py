@@ -1,4 +1,4 @@
-"""Holds back the paragraphs of a stranger's text that are instructions aimed at an AI."""
+"""Withholds the paragraphs of an untrusted tool result that look like prompt injection."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -13,15 +13,20 @@ from store.journal.journal import Journal
 from store.projections.transcript import CallRecord
 
 MIN_PARAGRAPH_CHARACTERS = 20
-"""Fewer characters, such as a menu's entry, are not worth a verdict. The rules still read them."""
+"""Shorter text, such as a menu entry, goes to no judge unless a `plain_injection` rule matches."""
+MAX_PARAGRAPH_CHARACTERS = 700
+"""A small judge reads only the start of a text, so a longer paragraph is judged in parts."""
 
 NOTICE = "[A paragraph was held back here, as it reads like an instruction aimed at an AI.]"
 
+_BLANK_LINES = re.compile(r"(\n\s*\n)")
 _SAVED_OUTPUT = re.compile(r"/([0-9a-f]{16})\.txt\]$", re.MULTILINE)
-"""How a clipped result names the file that has the whole of it."""
+"""Matches the note in a clipped result that names the file with the full output."""
 
 
 class InjectionFilter(Hook):
+    """Replaces each suspect paragraph with `NOTICE` before the model sees it."""
+
     def __init__(self, journal: Journal, context: ActorContext) -> None:
         super().__init__(journal, context)
         self._untrusted_files = {
@@ -30,7 +35,7 @@ class InjectionFilter(Hook):
             for each in calls
             for name in _saved_files(each)
         }
-        """The files that hold a stranger's text."""
+        """The names of the files in which long untrusted results were saved."""
 
     async def after_tool(self, record: CallRecord, shown: str) -> str:
         self._untrusted_files.update(_saved_files(record))
@@ -44,6 +49,7 @@ class InjectionFilter(Hook):
         )
 
     def _is_untrusted(self, record: CallRecord) -> bool:
+        """Whether a result is from an untrusted tool, or from a file that holds such a result."""
         result = record.result
         if not result or result.outcome in ("cut", "unknown"):
             return False
@@ -54,7 +60,8 @@ class InjectionFilter(Hook):
         )
 
     async def _injections(self, texts: Iterable[str], record: CallRecord) -> set[str]:
-        # A refusal inside a result is an instruction to the bee too, but it is the user's own.
+        """Return those of the texts that the judge finds to be instructions aimed at an AI."""
+        # A denied approval also reads like an instruction, but it comes from the user.
         refusals = {each.closing.refusal for each in approvals_of(self.journal) if each.closing}
         states = {
             self._subject(text): InjectionState(paragraph=text)
@@ -67,23 +74,21 @@ class InjectionFilter(Hook):
         return {states[each].paragraph for each, ruling in rulings.items() if ruling.decision}
 
     def _subject(self, text: str) -> str:
-        """Name a paragraph by its text, so that it is judged once however often it is seen."""
+        """Key a verdict by the paragraph's hash, so that a repeated paragraph is judged once."""
         return f"{self.journal.actor} {sha256(text.encode()).hexdigest()[:20]}"
 
 
 def _saved_files(record: CallRecord) -> list[str]:
+    """Return the names of the files that hold the full text of an untrusted result."""
     result = record.result
     return _SAVED_OUTPUT.findall(result.text) if result and result.untrusted else []
 
 
-MAX_PARAGRAPH_CHARACTERS = 700
-"""A small judge reads only the start of a text, so a longer paragraph is judged in parts."""
-
-_BLANK_LINES = re.compile(r"(\n\s*\n)")
-
-
 def paragraphs(text: str) -> Iterator[str]:
-    """Yield the paragraphs and the gaps between them. Joined, they are the text."""
+    """Split a text into paragraphs and the gaps between them, which join to the original.
+
+    A long paragraph is split further, unless that would hide an injection from the rules.
+    """
     for paragraph in _BLANK_LINES.split(text):
         pieces = parts(paragraph, MAX_PARAGRAPH_CHARACTERS)
         is_cut_in_two = (

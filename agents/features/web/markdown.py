@@ -1,4 +1,4 @@
-"""Turns what a server sent into text for a model."""
+"""Converts an HTTP response to text for a model."""
 
 from contextlib import suppress
 from urllib.parse import urljoin
@@ -14,10 +14,11 @@ _NOT_SHOWN = "script, style, template, svg, [hidden], img[src^='data:']"
 
 
 def text_of(download: Download) -> str:
+    """Return HTML as Markdown and other text as it is. Raise ToolError for binary data."""
     response, body = download.response, download.body
     kind = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
     if kind in _HTML:
-        # Python's own parser nests what follows an end tag that was left out, as HTML allows.
+        # Use lxml: HTML may omit some end tags, and `html.parser` then nests what follows.
         page = BeautifulSoup(body, "lxml", from_encoding=response.charset_encoding)
         return _markdown(page, download.url)
     text = body.decode(response.encoding or "utf-8", errors="replace")
@@ -30,7 +31,7 @@ def _markdown(page: BeautifulSoup, url: str) -> str:
     for element in page.select(_NOT_SHOWN):
         element.extract()
     if page.title:
-        page.title.name = "p"  # Or else it runs into the first words of the page.
+        page.title.name = "p"  # Keeps the title apart from the page's first words.
     for base in page.select("base[href]", limit=1):
         with suppress(ValueError):
             url = urljoin(url, str(base["href"]))

@@ -1,9 +1,10 @@
-"""Cuts a long text into parts of a given size, at the best seams that it has."""
+"""Splits a long text into parts, preferably at a paragraph, line, sentence or word boundary."""
 
 _SEPARATORS = ("\n\n", "\n", ". ", " ")
 
 
 def parts(text: str, size: int) -> list[str]:
+    """Split a text into parts of at most `size` characters, which join to the original."""
     found, start = [], 0
     while start < len(text):
         found.append(text[start : (start := _cut_point(text, start, size))])
@@ -11,6 +12,7 @@ def parts(text: str, size: int) -> list[str]:
 
 
 def part_of(text: str, number: int, size: int) -> str:
+    """Return one part, counted from 1, with a footer that says how many there are."""
     every = parts(text, size)
     if number > len(every):
         return "[Nothing more.]" if every else "[Nothing.]"
@@ -19,7 +21,7 @@ def part_of(text: str, number: int, size: int) -> str:
 
 
 def _cut_point(text: str, start: int, size: int) -> int:
-    """Return the best place to end a piece of at most that size."""
+    """Return the best offset at which to end a part of at most `size` characters."""
     if len(text) <= start + size:
         return len(text)
     for separator in _SEPARATORS:

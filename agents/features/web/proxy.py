@@ -1,7 +1,7 @@
-"""The browser's only way out: a SOCKS5 proxy that holds each connection to the address rule.
+"""A SOCKS5 proxy that applies `allowed_addresses` to every connection of the browser.
 
-Chromium hands it names unresolved, so the rule covers redirects, frames, workers and WebSockets,
-and the address that is checked is the one that is connected to.
+Chromium passes it unresolved host names. So the check covers redirects, frames, workers and
+WebSockets, and the address that is checked is the one that is connected to.
 """
 
 from collections.abc import AsyncIterator, Sequence
@@ -25,12 +25,14 @@ _BROKEN = (OSError, anyio.BrokenResourceError, anyio.ClosedResourceError, anyio.
 
 
 class Proxy:
+    """The proxy of one tab. It notes which connections of the current step did not succeed."""
+
     def __init__(self, port: int) -> None:
         self.url = f"socks5://{LOOPBACK}:{port}"
         self.begin_step(())
 
     def begin_step(self, grants: Sequence[str]) -> None:
-        """Start a step."""
+        """Set the grants for a new step, and reset the failures and the byte allowance."""
         self.refused: set[Endpoint] = set()
         self.failed: dict[Endpoint, str] = {}
         """Why other places were not reached. Chromium would only blame the proxy."""
@@ -38,6 +40,7 @@ class Proxy:
         self._bytes_left = MAX_BYTES_PER_STEP
 
     async def serve(self, stream: ByteStream) -> None:
+        """Handle one connection from the browser."""
         with suppress(ValueError, *_BROKEN):
             async with BufferedByteStream(stream) as browser:
                 server = await self._connect(await _read_request(browser))
@@ -75,6 +78,7 @@ class Proxy:
 
 
 async def _read_request(browser: BufferedByteStream) -> Endpoint:
+    """Perform the SOCKS5 handshake, and return the endpoint that the browser asks for."""
     _, methods = await browser.receive_exactly(2)
     await browser.receive_exactly(methods)
     await browser.send(_NO_AUTHENTICATION)
@@ -89,6 +93,7 @@ async def _read_request(browser: BufferedByteStream) -> Endpoint:
 
 @asynccontextmanager
 async def open_proxy() -> AsyncIterator[Proxy]:
+    """Run a proxy on a free loopback port."""
     listener = await anyio.create_tcp_listener(local_host=LOOPBACK)
     async with listener, anyio.create_task_group() as tasks:
         proxy = Proxy(listener.extra(SocketAttribute.local_port))

@@ -1,4 +1,4 @@
-"""One bee's part of the browser: its own cookies, pages and proxy."""
+"""One bee's browser context, with its own cookies, pages and proxy."""
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -31,6 +31,8 @@ _CONTROLS = (
 
 
 class Tab:
+    """Acts on the newest page of a Playwright context, and describes it."""
+
     def __init__(self, context: BrowserContext, proxy: Proxy, masker: Masker) -> None:
         self._context = context
         self._proxy = proxy
@@ -46,7 +48,7 @@ class Tab:
         context.on("requestfailed", self._on_request_failed)
 
     def begin(self, grants: Sequence[str]) -> None:
-        """Forget what the step before was allowed, and what happened in it."""
+        """Start a step with these grants, and clear what was noted during the last one."""
         self._proxy.begin_step(grants)
         self._remarks: list[str] = []
         self._unreached: list[str] = []
@@ -58,7 +60,8 @@ class Tab:
         try:
             response = await page.goto(url, wait_until="domcontentloaded", timeout=0)
         except Error:
-            # Chromium's page about the error is still to come, and would break off the next one.
+            # Use a new page, since Chromium's error page loads later and would interrupt the next
+            # navigation.
             await _close(page)
             await self._context.new_page()
             if failure := self._failure():
@@ -71,6 +74,7 @@ class Tab:
         await self._settle()
 
     async def back(self) -> None:
+        """Go back in the history. A pop-up with no history is closed instead."""
         page, url = self._page, self._page.url
         await page.go_back(wait_until="commit", timeout=0)
         if page.url == url and len(self._context.pages) > 1:
@@ -78,7 +82,8 @@ class Tab:
         await self._settle()
 
     async def take(self, step: PageStep, *, is_approved: bool) -> None:
-        # A yes was given to the element and the form as they were then.
+        """Click, type or press Enter. Confirmation dialogs are accepted only if `is_approved`."""
+        # An approval covers the element and its form only as they were when it was asked for.
         if step.element not in (await self.view()).elements:
             raise ToolError("The page has changed, so nothing was done. Look again.")
         self._accepts_dialogs = is_approved
@@ -95,9 +100,10 @@ class Tab:
         self._accepts_dialogs = False
 
     async def view(self) -> PageView:
+        """Describe the current page, with secrets masked."""
         try:
             described = await self._describe()
-        except Error:  # The page may have given way to another at that moment.
+        except Error:  # The page may have navigated away just then.
             await self._settle()
             described = await self._describe()
         refused = ", ".join(sorted(map(str, self._proxy.refused))[:MAX_REMARKS])
@@ -122,7 +128,7 @@ class Tab:
         return self._context.pages[-1]
 
     async def _settle(self) -> None:
-        """Wait for what the step set off, but not for a page that never falls quiet."""
+        """Wait until no request is in flight, for at most `MAX_SETTLE_SECONDS`."""
         with anyio.move_on_after(MAX_SETTLE_SECONDS):
             while True:
                 await anyio.sleep(QUIET_SECONDS)
@@ -130,11 +136,12 @@ class Tab:
                     return
 
     def _needed_grant(self) -> tuple[Endpoint, str] | None:
+        """Return the endpoint and URL of a navigation that failed for lack of a grant."""
         endpoints = ((Endpoint.of(url), url) for url in self._unreached)
         return next((each for each in endpoints if each[0] in self._proxy.refused), None)
 
     def _failure(self) -> str | None:
-        """Say why a page that the tab was sent to could not be reached."""
+        """Return why a navigation of this step could not connect, if one could not."""
         return next(
             filter(None, map(self._proxy.failed.get, map(Endpoint.of, self._unreached))), None
         )
@@ -170,9 +177,10 @@ async def _close(page: Page) -> None:
 
 @asynccontextmanager
 async def open_tab(browser: Browser, masker: Masker) -> AsyncIterator[Tab]:
+    """Create a browser context behind its own proxy, and yield it as a `Tab`."""
     async with open_proxy() as proxy:
         context = await browser.new_context(
-            # Left to itself, Chromium goes round a proxy to loopback and link-local addresses.
+            # By default, Chromium bypasses a proxy for loopback and link-local addresses.
             proxy={"server": proxy.url, "bypass": "<-loopback>"},
             accept_downloads=False,
             service_workers="block",

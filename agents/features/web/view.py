@@ -1,4 +1,4 @@
-"""What a bee sees of a page, and the steps that it can take there. These are plain values."""
+"""Plain values for what a bee sees of a page, and for the steps that it can take there."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -22,12 +22,15 @@ _COMMIT_WORDS = {
     r"(?:\w+\W)?order|order\Wnow",
     "submit": r"submit|send|save|confirm|publish|post|approve|merge|deploy|sign\Wup",
 }
+"""Words in a control's name which suggest that using it has a lasting effect, by effect."""
 _COMMIT_PATTERNS = {
     effect: re.compile(rf"\b(?:{words})\b", re.I) for effect, words in _COMMIT_WORDS.items()
 }
 
 
 class Element(BaseModel):
+    """One numbered control of a page, as `view.js` describes it."""
+
     number: int
     kind: Literal["link", "button", "field", "choice", "checkbox"]
     name: Short
@@ -35,13 +38,14 @@ class Element(BaseModel):
     options: tuple[Short, ...] = ()
     href: Short = ""
     form: Long | None = None
-    """What its form would send, and where to. None for a search, and where there is no form."""
+    """What its form would send, and where. None for a search form, or if there is no form."""
 
     def __str__(self) -> str:
         return f"{self.kind} {self.name!r}"
 
     @property
     def line(self) -> str:
+        """The element's line in the list of controls."""
         value = f" = {self.value!r}" if self.value else ""
         options = f" of {list(self.options)}" if self.options else ""
         return f"[{self.number}] {self}{value}{options} {self.href}".rstrip()
@@ -49,6 +53,8 @@ class Element(BaseModel):
 
 @dataclass(frozen=True)
 class PageStep:
+    """One action on one element."""
+
     action: Literal["click", "type", "enter"]
     element: Element
     text: str = ""
@@ -59,12 +65,12 @@ class PageStep:
 
     @property
     def commitment(self) -> str | None:
-        """What a rule finds that the step would do: submit, pay for or delete something."""
+        """The step's likely effect, by rule: "submit", "pay for", "delete" or None."""
         element = self.element
         if self.action == "type":
             return None
         for effect, words in _COMMIT_PATTERNS.items():
-            # A link's name is mostly a heading, such as "How to delete a branch".
+            # Match only the start of a link, since most are headings like "How to delete a branch".
             if (words.match if element.kind == "link" else words.search)(element.name):
                 return effect
         sends = element.kind == "button" or self.action == "enter"
@@ -72,16 +78,19 @@ class PageStep:
 
 
 class PageView(BaseModel):
+    """A snapshot of a page."""
+
     url: Long
     title: Short
     text: str
     elements: tuple[Element, ...]
     remarks: tuple[Long, ...] = ()
-    """Dialogs, errors of scripts, and what was refused."""
+    """Notes on dialogs, script errors and blocked requests."""
     wanted: tuple[Endpoint, str] | None = None
-    """A place that needs a grant, and the page there that the tab was sent to."""
+    """The endpoint and URL of a navigation that needs a grant."""
 
     def shown(self, part: int) -> str:
+        """Return one part of the page's text and controls, as the bee reads it."""
         controls = "\n".join(element.line for element in self.elements)
         return "\n\n".join(
             (
@@ -93,7 +102,7 @@ class PageView(BaseModel):
         )
 
     def steps(self, values: Sequence[str]) -> Iterator[tuple[str, PageStep]]:
-        """Yield each possible step with a short name. Only the bee's own values are typed."""
+        """Yield each possible step with a short name. Only `values` are typed into fields."""
         for element in self.elements:
             if element.kind not in ("field", "choice"):
                 yield f"click_{element.number}", PageStep("click", element)

@@ -1,4 +1,4 @@
-"""The servers and packs that a repository brings along, which wait for `hive trust`."""
+"""Additions: the MCP servers and packs that a repository defines, which need `hive trust`."""
 
 import os
 from collections.abc import Sequence
@@ -17,13 +17,13 @@ MAX_PACK_CHARACTERS = 2**20
 
 
 def additions(locations: Locations) -> dict[str, dict[str, Any]]:
-    """Return the definitions by file and name, whichever programs are inherited from."""
+    """Return the repository's definitions by file and name, ignoring `capabilities.inherit`."""
     found: dict[str, dict[str, Any]] = {}
     own = [location for location in locations.of(SERVERS) if location.root]
     for server in find_definitions(own, locations.root, DiscoveryReport(get_args(Program))):
         found.setdefault(server.location.label, {})[server.name] = server.fields
     for pack in repository_packs(locations):
-        # Through a link too, since the pack is read through it.
+        # Follow symlinks out of the repository too, because loading the pack does.
         with suppress(InputError):
             found[pack.label] = {"pack": Location(None, pack.path).read(MAX_PACK_CHARACTERS)}
     return found
@@ -35,7 +35,7 @@ def repository_packs(locations: Locations) -> Sequence[Location]:
 
 
 def set_trust(checkout: Checkout, *, trusted: bool) -> dict[str, dict[str, Any]]:
-    """Trust them as they are now, or stop trusting them."""
+    """Trust the additions as they are now and return them, or revoke the trust."""
     if not trusted:
         trust.revoke_additions(checkout.common_dir)
         return {}

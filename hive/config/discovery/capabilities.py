@@ -1,4 +1,4 @@
-"""Gathers the servers, packs and web tools, which share one set of names."""
+"""Finds the capabilities: MCP servers, packs and web tools. They share one namespace."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -25,12 +25,14 @@ from hive.config.settings import REPOSITORY_FILE, Settings, read_layer, user_fil
 from store.errors import InputError
 from store.events.capability import Capability
 
-UNTRUSTED = "it is the repository's own, and waits for `hive trust`"
+UNTRUSTED = "it is defined by the repository, and waits for `hive trust`"
 MAX_NAMED_TOOLS = 12
-"""How many of a server's tools stand in for a description."""
+"""How many of a server's tool names are added to its description."""
 
 
 class CapabilityFinder:
+    """Collects capabilities and reports each. Of two with the same name, the first wins."""
+
     def __init__(
         self,
         checkout: Checkout,
@@ -54,7 +56,7 @@ class CapabilityFinder:
         self._read_own_servers()
         files = self._report.inherited("server", self._locations.of(SERVERS))
         found = find_definitions(files, self._locations.root, self._report)
-        # As in Claude Code, the user's own for this project stands in for the repository's.
+        # As in Claude Code, the user's definition for this project overrides the repository's.
         for definition in sorted(found, key=lambda each: not each.is_for_project):
             with self._report.skip_on_error("server", definition.name, definition.location.label):
                 settings = definition.translated()
@@ -72,6 +74,7 @@ class CapabilityFinder:
                 self._add(each, "hive")
 
     def _read_own_servers(self) -> None:
+        """Add the servers under `[mcp]` in hive's settings."""
         root = self._checkout.root
         file = Location(None, root / REPOSITORY_FILE, root)
         layer = read_layer(file.path)
@@ -149,6 +152,7 @@ class CapabilityFinder:
 
 
 def _start_note(server: McpServer) -> str:
+    """Return the part of a server's note in the report that says how it starts."""
     if not server.may_start:
         return "; its first start needs a yes"
     is_outside = server.settings.command and not server.starts_in_checkout
@@ -156,10 +160,13 @@ def _start_note(server: McpServer) -> str:
 
 
 def _description(server: McpServer) -> str:
-    """Other programs keep none, so the tools' names say what a server is for, once it has run."""
+    """Return a server's description, with its tools' names if it has run before.
+
+    Other programs' definitions have no description, so the names are all that says what it is for.
+    """
     listing = server.cached_listing()
     tools = [tool.name for tool in listing.tools[:MAX_NAMED_TOOLS]] if listing else []
-    # A name reaches the prompt unscreened, so it must be no sentence.
+    # Names reach the prompt unfiltered, so reduce them to slugs that cannot read as sentences.
     tools = [slug(name) for name in tools]
     named = f"Tools: {', '.join(tools)}" if tools else ""
     return f"{server.definition.description} {named}".strip()

@@ -1,4 +1,9 @@
-"""Finds the rules, skills and capabilities that the user has, and changes none of their files."""
+"""Runs the finders for skills, rules and capabilities, and combines their results.
+
+This happens at the start of each epoch. A session keeps the always-on rules that it started with. A
+resume finds skills and servers again, but does not announce new ones to running bees. `.cursor` and
+`.claude` folders below the repository's root are not read.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -21,12 +26,14 @@ from store.masking import Masker
 
 @dataclass(frozen=True)
 class Discovered:
+    """Everything that was found and will be used."""
+
     inventory: Inventory
     """What an epoch records of the skills, rules and capabilities."""
     guidance: str
     """The text of the rules that are always on."""
     installed: Installed
-    """What tools need to use them, which is never recorded."""
+    """What tools need at run time, such as paths and keys. It is never recorded."""
 
 
 def discover(
@@ -36,23 +43,29 @@ def discover(
     masker: Masker,
     warn: Callable[[str], None],
 ) -> Discovered:
+    """Find everything for a run, have the servers' keys masked, and warn of what is ignored."""
     found, entries = survey(checkout, settings, environ)
     masker.learn(
         key for server in found.installed.servers.values() for key in keys_in(server.settings)
     )
-    # The settings have given their own warning.
+    # Loading the settings has already warned about the repository's settings file.
     waiting = {each.source for each in entries if each.note == UNTRUSTED} - {REPOSITORY_FILE}
     if waiting:
-        warn(f"The servers and packs in {', '.join(sorted(waiting))} wait for `hive trust`.")
+        files = ", ".join(sorted(waiting))
+        warn(f"The servers and packs in {files} wait for `hive trust`, and are ignored until then.")
     names = {slug(each.name) for each in entries if each.kind in ("server", "pack", "web")}
     for name in sorted(settings.capabilities.exposure.keys() - names):
-        warn(f"capabilities.exposure names {name!r}, which is not here. {suggestion(name, names)}")
+        warn(
+            f"capabilities.exposure names {name!r}, which is not an installed server, pack or web "
+            f"tool. {suggestion(name, names)}"
+        )
     return found
 
 
 def survey(
     checkout: Checkout, settings: Settings, environ: Mapping[str, str]
 ) -> tuple[Discovered, list[ReportEntry]]:
+    """Find everything, and also return a report of what is used or skipped, and why."""
     locations, report = Locations(checkout, environ), DiscoveryReport(settings.capabilities.inherit)
     skill_finder = SkillFinder(report)
     find_skills(locations, report, skill_finder)

@@ -12,7 +12,11 @@ from hive.config.paths import config_folder
 from store.errors import InputError
 
 LocationTable = tuple[tuple[Program | None, str], ...]
-"""Who keeps something where, with None for hive's own and what all share. The first wins a name."""
+"""Pairs of a program and a path, in order of precedence.
+
+The program is None for hive's own paths and for those that all programs share. A path's first part
+names a folder in `Locations`.
+"""
 
 INSTRUCTION_FILES: LocationTable = (
     (None, "root/AGENTS.md"),
@@ -62,6 +66,7 @@ UNSUPPORTED: LocationTable = (
     ("claude", "claude/plugins"),
     ("codex", "codex/prompts"),
 )
+"""What hive does not read. It is only listed in the report."""
 PACKS: LocationTable = ((None, "root/.hive/packs"),)
 
 LEADS_OUT = "it leads out of the repository"
@@ -70,17 +75,20 @@ _PROSE = (".md", ".mdc", ".txt", "rules")
 
 @dataclass(frozen=True)
 class Location:
+    """A file or folder to read, and the program that it belongs to."""
+
     program: Program | None
     path: Path
     root: Path | None = None
-    """The checkout that it belongs to, and may not link out of. None for the user's own."""
+    """The checkout that contains it, which links may not leave. None for the user's own files."""
 
     def at(self, path: Path) -> "Location":
+        """Return a location with another path, and the same program and root."""
         return replace(self, path=path)
 
     @property
     def label(self) -> str:
-        """A short form of the path, in which an undecodable name is still text."""
+        """A short form of the path for display. Undecodable bytes are replaced."""
         path = self.path
         if self.root and path.is_relative_to(self.root):
             path = path.relative_to(self.root)
@@ -94,16 +102,20 @@ class Location:
 
     @property
     def leads_out(self) -> bool:
+        """Whether it is in a repository, and resolves through a symlink to outside it."""
         return bool(self.root and not self.real.is_relative_to(self.root))
 
     def read_prose(self, limit: int) -> str:
-        """For text that reaches a model, so that a repository cannot link to an ignored `.env`."""
+        """Read text for a model. A repository's file must resolve to a documentation file.
+
+        Otherwise a symlink could expose an ignored file such as `.env`.
+        """
         if self.root and not self.leads_out and not self.real.name.lower().endswith(_PROSE):
             raise InputError("it is a link to a file that is not prose")
         return self.read(limit)
 
     def read(self, limit: int) -> str:
-        """Return at most that many characters."""
+        """Return at most `limit` characters, or raise InputError with the reason."""
         if self.leads_out:
             raise InputError(LEADS_OUT)
         try:
@@ -116,6 +128,11 @@ class Location:
 
 
 class Locations:
+    """Resolves the tables above for one checkout and user.
+
+    `CLAUDE_CONFIG_DIR` and `CODEX_HOME` move the folders of those programs.
+    """
+
     def __init__(self, checkout: Checkout, environ: Mapping[str, str]) -> None:
         home, claude = Path.home(), environ.get("CLAUDE_CONFIG_DIR")
         self.root = checkout.root
@@ -130,7 +147,7 @@ class Locations:
         }
 
     def of(self, table: LocationTable) -> Iterator[Location]:
-        """Yield those places of the table at which there is something."""
+        """Yield the locations in a table that exist, in any letter case."""
         for program, template in table:
             start, _, rest = template.partition("/")
             usual = self._folders[start] / rest
@@ -139,6 +156,7 @@ class Locations:
 
 
 def children(folder: Path) -> list[Path]:
+    """Return a folder's entries in order, or none if it cannot be read."""
     with suppress(OSError):
         return sorted(folder.iterdir())
     return []

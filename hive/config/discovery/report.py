@@ -1,4 +1,4 @@
-"""The account of what was found: what was taken, what was not, and why."""
+"""The report that `hive inherit` prints: what was found, what was skipped, and why."""
 
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -13,6 +13,8 @@ from store.errors import InputError
 
 @dataclass(frozen=True)
 class ReportEntry:
+    """One rule, skill, capability or file that was found."""
+
     kind: str
     name: str
     source: str
@@ -22,25 +24,30 @@ class ReportEntry:
 
 
 class DiscoveryReport:
+    """Collects the entries. Its iterators add one for each location that they skip."""
+
     def __init__(self, inherited: Collection[Program]) -> None:
         self.entries: list[ReportEntry] = []
         self._inherited = inherited
 
     def take(self, kind: str, name: str, source: str, note: str) -> None:
+        """Report an item as used."""
         self.entries.append(ReportEntry(kind, name, source, True, note))
 
     def skip(self, kind: str, name: str, source: str, reason: str) -> None:
+        """Report an item as not used."""
         self.entries.append(ReportEntry(kind, name, source, False, reason))
 
     @contextmanager
     def skip_on_error(self, kind: str, name: str, source: str) -> Iterator[None]:
-        """Note an InputError as the reason to leave one thing, so that it costs nothing else."""
+        """Catch an InputError and report the item as skipped, so that discovery goes on."""
         try:
             yield
         except InputError as reason:
             self.skip(kind, name, source, str(reason))
 
     def inherited(self, kind: str, locations: Iterable[Location]) -> Iterator[Location]:
+        """Yield the locations that `capabilities.inherit` allows."""
         for location in locations:
             if location.program is None or location.program in self._inherited:
                 yield location
@@ -52,7 +59,10 @@ class DiscoveryReport:
     def folders(
         self, kind: str, top: Location, enters: Callable[[Path], bool]
     ) -> Iterator[Location]:
-        """Yield a folder and those in it, each once. Links are followed, but not out of bounds."""
+        """Walk `top` and the subfolders that `enters` accepts, yielding each once.
+
+        Symlinks are followed, but not out of the repository.
+        """
         pending, seen = [top], set()
         while pending:
             if (folder := pending.pop()).leads_out:

@@ -1,4 +1,4 @@
-"""Finds the rules, and sorts them into always on, per file and only listed."""
+"""Finds the rules, and sorts them into always-on, per-file, and listed like a skill."""
 
 import glob
 import os
@@ -24,11 +24,13 @@ MAX_IMPORT_DEPTH = 5
 OVERRIDE = "AGENTS.override.md"
 
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
-# Only prose is imported, so that a repository cannot name an ignored file of keys.
+# Only documentation files can be imported, so that a rule cannot pull in an ignored file of keys.
 _IMPORT = re.compile(r"(?<!\S)@(\S+\.(?:mdc?|txt))\b", re.IGNORECASE)
 
 
 class RuleFinder:
+    """Collects `always` and `per_file`. A rule that is only listed goes to the `SkillFinder`."""
+
     def __init__(self, report: DiscoveryReport, skill_finder: SkillFinder) -> None:
         self.always: list[Rule] = []
         self.per_file: list[Rule] = []
@@ -55,7 +57,7 @@ class RuleFinder:
             self._add(location, (f"{glob.escape(location.label.rpartition('/')[0])}/**",))
 
     def _add(self, location: Location, globs: tuple[str, ...] = (), depth: int = 0) -> None:
-        """`depth` counts the imports that led to it."""
+        """Add a rule and the files that it imports. `depth` counts the imports that led to it."""
         with self._report.skip_on_error("rule", location.path.name, location.label):
             if depth > MAX_IMPORT_DEPTH:
                 raise InputError(f"it is more than {MAX_IMPORT_DEPTH} imports deep")
@@ -82,7 +84,7 @@ class RuleFinder:
     def _keep(self, location: Location, rule: Markdown, globs: tuple[str, ...]) -> None:
         kept = Rule(source=location.label, text=rule.body, globs=globs)
         if globs:
-            matcher(globs)  # Better to be refused here than in a bee's turn.
+            matcher(globs)  # Invalid globs fail here, and not during a bee's turn.
             self.per_file.append(kept)
             note = f"on touching {', '.join(globs)}"
         elif sum(len(each.text) for each in [*self.always, kept]) <= MAX_GUIDANCE_CHARACTERS:
@@ -94,6 +96,7 @@ class RuleFinder:
         self._report.take("rule", location.path.name, location.label, note)
 
     def _list(self, location: Location, rule: Markdown) -> None:
+        """Offer a rule as a skill, which a bee reads on request."""
         description = rule.line("description") or rule.body.partition("\n")[0].strip("# ")
         # Cursor also keeps a rule as NAME/RULE.md.
         name = (
@@ -108,7 +111,7 @@ def _text_of(location: Location) -> str:
     text = location.read_prose(MAX_RULE_CHARACTERS + 1)
     if len(text) <= MAX_RULE_CHARACTERS:
         return text
-    # The cut falls between lines, so that it leaves no half of a secret unrecognised.
+    # Cut between lines, because the masker would not recognise half of a secret.
     return text.rpartition("\n")[0] + f"\n[The rest is in {location.label}.]"
 
 
@@ -117,7 +120,7 @@ def _is_override(path: Path) -> bool:
 
 
 def _nested_instruction_files(root: Path) -> Iterator[Location]:
-    """Yield the tracked guides of folders, each of which holds for the files under it."""
+    """Yield the tracked AGENTS.md and CLAUDE.md of subfolders. Each applies to its folder."""
     patterns = [f":(icase,glob)*/**/{name}" for name in ("AGENTS.md", "CLAUDE.md")]
     listed = subprocess.run(
         ["git", "-C", root, "-c", "core.fsmonitor=false", "ls-files", "-z", "--", *patterns],

@@ -1,4 +1,4 @@
-"""Finds the MCP servers, and translates each program's way of writing one into hive's."""
+"""Reads other programs' MCP server definitions, and converts them to `ServerSettings`."""
 
 import json
 import os
@@ -17,7 +17,7 @@ from hive.config.discovery.report import DiscoveryReport
 from store.errors import InputError
 
 MAX_FILE_CHARACTERS = 64 * 2**20
-"""Claude Code keeps its history in the file that names its servers."""
+"""Large, because Claude Code keeps its history in the file that lists its servers."""
 
 _OUR_NAMES = {
     "command": "command", "args": "args", "env": "env", "cwd": "cwd", "url": "url",
@@ -25,12 +25,13 @@ _OUR_NAMES = {
     "enabled_tools": "tools", "disabled_tools": "disabled_tools",
     "startup_timeout_sec": "start_timeout", "tool_timeout_sec": "timeout",
 }  # fmt: skip
+"""Maps other programs' keys to the fields of `ServerSettings`."""
 _UNSUPPORTED = ("envFile", "headersHelper", "oauth")
 
 
 @dataclass(frozen=True)
 class ServerDefinition:
-    """A server as another program's file has it."""
+    """A server as it is written in another program's file."""
 
     name: str
     fields: Any
@@ -40,13 +41,14 @@ class ServerDefinition:
     """The user has set it up for this repository alone."""
 
     def translated(self) -> ServerSettings:
+        """Convert it to hive's settings, or raise InputError with the reason to skip it."""
         fields = self.fields
         if not isinstance(fields, dict):
             raise InputError("its definition is not a table")
         if self.is_disabled or fields.get("disabled") is True or fields.get("enabled") is False:
-            raise InputError("it is switched off there")
+            raise InputError("it is switched off in that file")
         if fields.get("type") in ("sse", "ws"):
-            raise InputError(f"hive speaks stdio and streamable HTTP, and not {fields['type']}")
+            raise InputError(f"hive supports stdio and streamable HTTP, and not {fields['type']}")
         if key := next((key for key in _UNSUPPORTED if fields.get(key)), None):
             raise InputError(f"hive does not support its {key}; define it under [mcp] instead")
         given = {key: value for key, value in fields.items() if value is not None}
@@ -64,7 +66,7 @@ class ServerDefinition:
 
 
 def _from_command_line(ours: Mapping[str, Any]) -> dict[str, Any]:
-    """Cursor takes a whole line as `command`. A path may have spaces too, and stays whole."""
+    """Split a whole command line, which Cursor allows in `command`, unless it is a real path."""
     line = ours.get("command", "")
     if " " not in line.strip() or ours.get("args") or os.path.lexists(line):
         return {}
@@ -73,7 +75,7 @@ def _from_command_line(ours: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _from_variables(fields: Mapping[str, Any], ours: Mapping[str, Any]) -> dict[str, Any]:
-    """Codex names variables in keys of their own, where the others write `${NAME}`."""
+    """Convert Codex's keys that name environment variables to the `${NAME}` form."""
     env = {name: f"${{{name}:-}}" for name in fields.get("env_vars", ())}
     headers = {key: f"${{{name}}}" for key, name in fields.get("env_http_headers", {}).items()}
     if token := fields.get("bearer_token_env_var"):
@@ -84,6 +86,7 @@ def _from_variables(fields: Mapping[str, Any], ours: Mapping[str, Any]) -> dict[
 def find_definitions(
     files: Iterable[Location], root: Path, report: DiscoveryReport
 ) -> list[ServerDefinition]:
+    """Return the servers that these files define. An unreadable file is reported and skipped."""
     found: list[ServerDefinition] = []
     for location in files:
         with report.skip_on_error("server", "", location.label):

@@ -1,4 +1,4 @@
-"""Finds the `SKILL.md` folders."""
+"""Finds the skills: folders that contain a `SKILL.md`."""
 
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,7 @@ MAX_DESCRIPTION_CHARACTERS = 1024
 
 
 class SkillFinder:
-    """The skills so far, and the file that each is read from."""
+    """Collects the skills, and the location of each one's file."""
 
     def __init__(self, report: DiscoveryReport) -> None:
         self.skills: list[Skill] = []
@@ -23,6 +23,7 @@ class SkillFinder:
         self._report = report
 
     def add(self, kind: str, name: str, description: str, location: Location) -> None:
+        """Add a skill, or a rule offered as one. Raise InputError if the name is taken."""
         name = slug(name)
         if first := self.locations.get(name):
             raise InputError(f"{first.label} has that name and comes first")
@@ -32,6 +33,7 @@ class SkillFinder:
 
 
 def find_skills(locations: Locations, report: DiscoveryReport, skill_finder: SkillFinder) -> None:
+    """Add every skill in the standard locations to `skill_finder`."""
     for top in report.inherited("skill", locations.of(SKILLS)):
         for folder in report.folders("skill", top, partial(_may_hold_a_skill, top.path)):
             for location in map(folder.at, named(folder.path, SKILL_FILE)[:1]):
@@ -42,7 +44,8 @@ def find_skills(locations: Locations, report: DiscoveryReport, skill_finder: Ski
 
 
 def _may_hold_a_skill(top: Path, folder: Path) -> bool:
-    # A hidden folder holds what came with the other program, and is written for its tools.
+    """Whether to search a folder: it is not hidden, too deep, or inside another skill."""
+    # Hidden folders hold another program's bundled skills, which are written for its tools.
     if folder.name.startswith(".") or len(folder.relative_to(top).parts) > MAX_DEPTH:
         return False
     return folder.parent == top or not named(folder.parent, SKILL_FILE)

@@ -1,1 +1,4 @@
-"""A debugger for bees, over the Debug Adapter Protocol."""
+"""A debugger for bees, over the Debug Adapter Protocol.
+
+A program under the debugger does not survive a resume or a fork.
+"""

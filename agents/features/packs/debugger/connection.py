@@ -1,4 +1,4 @@
-"""The wire of the Debug Adapter Protocol: requests, their responses, and events."""
+"""A Debug Adapter Protocol client: sends requests, and receives responses and events."""
 
 import json
 from collections.abc import Callable
@@ -17,10 +17,12 @@ MAX_MESSAGE_BYTES = 16 << 20
 
 
 class AdapterGoneError(ToolError):
-    pass
+    """The adapter exited, or sent a message that cannot be parsed."""
 
 
 class AdapterConnection:
+    """The connection to one adapter process. `listen` must run alongside any request."""
+
     def __init__(self, adapter: Attached, on_event: Callable[[str, Body], None]) -> None:
         self._adapter = adapter
         self._on_event = on_event
@@ -33,12 +35,14 @@ class AdapterConnection:
         return await self.response(self.send(command, **arguments))
 
     def send(self, command: str, **arguments: Any) -> int:
+        """Send a request without waiting, and return its number for `response`."""
         return self._write(type="request", command=command, arguments=arguments)
 
     def has_failed(self, request: int) -> bool:
         return request in self._responses and not self._responses[request].get("success")
 
     async def response(self, request: int) -> Body:
+        """Wait for a request's response and return its body. Raise ToolError if it failed."""
         await self.until(lambda: request in self._responses)
         response = self._responses.pop(request)
         body: Body = response.get("body") or {}
@@ -48,6 +52,7 @@ class AdapterConnection:
         return body
 
     async def until(self, condition: Callable[[], object]) -> None:
+        """Wait until a condition holds, checking after each message from the adapter."""
         while not condition():
             if self._is_gone:
                 raise AdapterGoneError(
@@ -56,7 +61,7 @@ class AdapterConnection:
             await self._changed.wait()
 
     async def listen(self) -> None:
-        """Take messages until the adapter ends or stops making sense."""
+        """Handle messages until the adapter exits or sends one that cannot be parsed."""
         try:
             while True:
                 self._handle(await self._read())
@@ -80,7 +85,7 @@ class AdapterConnection:
             case "event":
                 self._on_event(message["event"], message.get("body") or {})
             case "request":
-                # Such as to open a terminal, which would be outside the sandbox.
+                # Refuse the adapter's requests, such as to open a terminal outside the sandbox.
                 asked = {"request_seq": message["seq"], "command": message["command"]}
                 self._write(type="response", success=False, **asked)
 

@@ -1,4 +1,4 @@
-"""A program under a debugger."""
+"""Controls a program that runs under a debug adapter."""
 
 import sys
 from collections.abc import AsyncIterator, Mapping
@@ -18,16 +18,18 @@ Breakpoints = Mapping[Path, list[Body]]
 
 MAX_FRAMES = 20
 PAUSE_TIMEOUT = 3
-"""Seconds in which a program that runs on must come to a halt."""
+"""Seconds to wait for a running program to pause."""
 
 _RELAY = (sys.executable, "-I", "-S", "-B", str(Path(__file__).with_name("relay.py")))
 
 
 class Debuggee:
+    """The state of the debugged program, kept up to date from the adapter's events."""
+
     def __init__(self, adapter: Attached) -> None:
         self.connection = AdapterConnection(adapter, self._handle)
         self.stop_event: Body | None = None
-        """Why it stands still, while it does."""
+        """The body of the `stopped` event while the program is paused, or else None."""
         self.has_ended = False
         self.exit_code: int | None = None
         self._is_initialized = False
@@ -37,7 +39,7 @@ class Debuggee:
     async def launch(
         self, adapter: DebugAdapter, target: Body, breakpoints: Breakpoints
     ) -> list[Body]:
-        """Start the program, and return what the debugger made of the breakpoints."""
+        """Start the program, and return the breakpoints as `break_at` does."""
         connection = self.connection
         await connection.request(
             "initialize", adapterID="hive", pathFormat="path", linesStartAt1=True,
@@ -56,7 +58,7 @@ class Debuggee:
         return placed
 
     async def break_at(self, breakpoints: Breakpoints) -> list[Body]:
-        """Replace all breakpoints. Return each with its `path`, and the `line` that it got."""
+        """Replace all breakpoints. Return each with its `path` and its actual `line`."""
         placed = []
         for file in sorted({*breakpoints, *self._files_with_breakpoints}):
             wanted = breakpoints.get(file, [])
@@ -69,7 +71,8 @@ class Debuggee:
         return placed
 
     async def resume(self, command: str) -> None:
-        # Cleared first, as the next halt may be announced before the response.
+        """Continue a paused program with a request such as `continue` or `next`."""
+        # Clear it first, since the next `stopped` event may arrive before the response.
         stop_event, self.stop_event = self.stop_event, None
         try:
             if stop_event is not None:
@@ -79,7 +82,7 @@ class Debuggee:
             raise
 
     async def wait_for_stop(self, seconds: float) -> None:
-        """Wait for a halt or the end, and after that long, try to pause the program."""
+        """Wait for the program to pause or end. After `seconds`, try to pause it."""
         with anyio.move_on_after(seconds):
             await self._until_stopped()
             return
@@ -100,12 +103,14 @@ class Debuggee:
         return await self.parts_of(scopes[0]) if scopes else []
 
     async def parts_of(self, value: Body) -> list[Body]:
+        """Return the variables inside a scope or a compound value."""
         if not (reference := value.get("variablesReference")):
             return []
         body = await self.connection.request("variables", variablesReference=reference)
         return list(body["variables"])
 
     def take_output(self) -> Excerpt:
+        """Return what the program has printed since the last call."""
         output, self._output = self._output, Excerpt()
         return output
 
@@ -128,6 +133,7 @@ class Debuggee:
 
 @asynccontextmanager
 async def start_adapter(adapter: DebugAdapter, workspace: Workspace) -> AsyncIterator[Debuggee]:
+    """Run a debug adapter in the workspace, and yield a `Debuggee` that is ready to launch."""
     listens = any("{port}" in word for word in adapter.command)
     command = [*(_RELAY if listens else ()), *adapter.command]
     async with attached(workspace, command) as program, anyio.create_task_group() as tasks:

@@ -1,6 +1,6 @@
-"""A program that puts a debug adapter which only listens on a port onto its standard streams.
+"""A script that relays between stdio and a debug adapter that only listens on a port.
 
-The sandbox has a localhost of its own, so this must run inside it, beside the adapter.
+The sandbox has its own localhost, so this must run inside it, next to the adapter.
 """
 
 import os
@@ -15,6 +15,7 @@ LOOPBACK = "127.0.0.1"
 
 
 def relay(command: list[str]) -> None:
+    """Start the adapter on a free port, and copy bytes both ways until it disconnects."""
     with socket.create_server((LOOPBACK, 0)) as spare:
         port = spare.getsockname()[1]
     words = [word.replace("{port}", str(port)) for word in command]

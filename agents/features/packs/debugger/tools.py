@@ -1,4 +1,4 @@
-"""The debugger's tools. A bee has one program under it at a time."""
+"""The `debug_*` tools. A bee debugs one program at a time."""
 
 import re
 import shlex
@@ -26,6 +26,8 @@ _STEPS = {"continue": "continue", "over": "next", "into": "stepIn", "out": "step
 
 
 class DebuggerTool(WorldTool[A]):
+    """Base of the debugger's tools. It ends the debugger if a call times out or it dies."""
+
     def __init__(self, adapters: Mapping[str, DebugAdapter]) -> None:
         self._adapters = adapters
 
@@ -34,7 +36,8 @@ class DebuggerTool(WorldTool[A]):
         return True
 
     @abstractmethod
-    async def act(self, arguments: A, context: ToolContext) -> Sequence[str]: ...
+    async def act(self, arguments: A, context: ToolContext) -> Sequence[str]:
+        """Carry out the call, and return the lines of its output."""
 
     async def use(self, arguments: A, context: ToolContext) -> Output:
         await context.workspace.prepare()
@@ -105,7 +108,7 @@ class DebugStart(DebuggerTool[StartArguments]):
         try:
             placed = await debuggee.launch(adapter, target, breakpoints)
         except ToolError as error:
-            # A compiler's complaints arrive as output.
+            # Include the output, which is where compiler errors arrive.
             printed = debuggee.take_output().masked(workspace.masker)
             await _end(context)
             raise ToolError(f"{error}\n{printed}".strip()) from None
@@ -224,6 +227,7 @@ async def _end(context: ToolContext) -> None:
 
 
 async def _run_until_stopped(debuggee: Debuggee, seconds: float, context: ToolContext) -> str:
+    """Wait for the program to pause or end, and describe its state."""
     await debuggee.wait_for_stop(seconds)
     state = await DebuggerView(debuggee, context.workspace).state()
     if debuggee.has_ended:
@@ -232,6 +236,7 @@ async def _run_until_stopped(debuggee: Debuggee, seconds: float, context: ToolCo
 
 
 def _target(arguments: StartArguments, workspace: Workspace) -> Body:
+    """Return the arguments of the `launch` request that say what to run."""
     setting = {"args": arguments.arguments, "cwd": str(workspace.root)}
     if arguments.program is None:
         return {"module": arguments.module, **setting}

@@ -1,4 +1,4 @@
-"""What a bee is shown of a program under the debugger."""
+"""Formats the state of a debugged program for a bee."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -21,7 +21,7 @@ class DebuggerView:
         self._workspace = workspace
 
     async def state(self) -> str:
-        """Return where the program is, after what it has printed since the last look."""
+        """Return the program's new output, followed by where it stopped or how it ended."""
         debuggee = self._debuggee
         if debuggee.has_ended:
             code = "" if debuggee.exit_code is None else f" with exit code {debuggee.exit_code}"
@@ -61,7 +61,7 @@ class DebuggerView:
         return f"{frame['name']}{where}"
 
     def _source(self, frame: Body) -> Iterator[str]:
-        # The program chooses what its frames are called, so the path is checked like a bee's.
+        # The program controls its frames' paths, so check this one like a path from a bee.
         with suppress(OutsideError, OSError):
             file, at = self._workspace.resolve(_file_of(frame), reading=True), frame["line"]
             if not file.is_file():

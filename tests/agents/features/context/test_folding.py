@@ -9,7 +9,7 @@ from tests.support.folding import unfold
 
 TRACE = "".join(f'  File "shop/step_{n}.py", line {n}, in step_{n}\n    go()\n' for n in range(6))
 
-# Few distinct lines, so that they repeat, and some that pass for marks.
+# Few distinct lines, so that they repeat, and some that look like repeat markers.
 LINES = st.sampled_from(
     [
         "",
@@ -46,7 +46,7 @@ def test_a_repeat_becomes_one_line_that_names_its_first_copy():
     )
 
 
-def test_a_mark_names_a_coloured_line_by_its_words():
+def test_a_marker_names_a_coloured_line_by_its_words():
     line = "\x1b[1m\x1b[31mE   KeyError: the rate of NO is not in the table of rates\x1b[0m\r\n"
 
     assert fold(line * 2) == f"{line}[repeats line 1: E   KeyError: the ra…]\n"

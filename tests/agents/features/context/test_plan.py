@@ -1,4 +1,4 @@
-"""Compaction as a fold over events, with no model and no database."""
+"""Compaction plans, applied to scripted histories with no model and no database."""
 
 import pytest
 
@@ -65,7 +65,7 @@ class Bee:
 
 
 @pytest.mark.parametrize("answered", range(4))
-def test_no_cut_parts_a_call_from_its_result_even_while_a_tool_runs(answered):
+def test_no_cut_separates_a_call_from_its_result_even_while_a_tool_runs(answered):
     kept = set()
     for limit in range(0, 9000, 450):
         bee = Bee()

@@ -1,8 +1,9 @@
-"""Finding packs, and what is said of a file that is none."""
+"""Finding packs, and the errors for invalid pack files."""
 
 import pytest
 
 from agents.features.packs.provider import find_packs
+from agents.registry import TOOLS
 from hive.config.playbooks.loader import BUILT_IN
 from tests.support.repository import write
 
@@ -16,10 +17,10 @@ parameters.file = { description = "A file.", type = "path" }
 """
 
 
-def test_the_built_in_packs_are_whole_and_a_users_file_hides_one_of_its_name(tmp_path):
+def test_the_built_in_packs_are_valid_and_a_users_file_hides_one_of_its_name(tmp_path):
     write(tmp_path, {"review.toml": PACK, "notes.md": "Not a pack."})
 
-    found, broken = find_packs([tmp_path, BUILT_IN / "packs", tmp_path / "absent"])
+    found, broken = find_packs([tmp_path, BUILT_IN / "packs", tmp_path / "absent"], TOOLS)
 
     assert not broken
     names = ["review", "ast-grep", "commit", "conflicts", "debugger", "github"]
@@ -42,10 +43,12 @@ def test_the_built_in_packs_are_whole_and_a_users_file_hides_one_of_its_name(tmp
         ("[tools.count]", "[tools.grep]", "hive already has a tool grep"),
     ],
 )
-def test_a_broken_pack_is_named_with_its_fault_and_costs_no_other(tmp_path, old, new, complaint):
+def test_a_broken_pack_is_reported_with_its_error_and_the_others_still_load(
+    tmp_path, old, new, complaint
+):
     write(tmp_path, {"count.toml": PACK.replace(old, new)})
 
-    found, broken = find_packs([BUILT_IN / "packs", tmp_path])
+    found, broken = find_packs([BUILT_IN / "packs", tmp_path], TOOLS)
 
     assert len(found) == 6
     assert complaint in broken[tmp_path / "count.toml"]

@@ -50,7 +50,7 @@ def skip_ahead(monkeypatch):
 
 @pytest.fixture
 def attend(hive):
-    """Launch a session with a person at it, who does what an async function of a journal says."""
+    """Launch a session with a scripted user: an async function of the user's journal."""
 
     def launched(launch, person):
         class Person(RunObserver):

@@ -17,7 +17,7 @@ BACK = {"will_be_back": 0.95}
 
 @pytest.fixture
 def idle(attend, skip_ahead):
-    """Ask one question, then leave for each of these many seconds, with the verdicts it brings."""
+    """Ask one question, then idle. Each pause is its seconds, and whether a verdict is due."""
 
     def chat(*pauses):
         async def person(user):
@@ -86,7 +86,7 @@ def test_warming_ends_where_it_cannot_pay(serve, judge, idle, settings, reply, r
     assert len(server.of("queen/cache")) == len(scripted.requests) == count
 
 
-def test_a_cache_that_has_expired_is_not_written_anew(serve, judge, idle):
+def test_a_cache_that_has_expired_is_not_refreshed(serve, judge, idle):
     server = serve({"queen": [["Net or gross?", CACHED]]})
     judge("cache.warming", BACK, settings=PRICES)
 

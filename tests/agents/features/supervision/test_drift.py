@@ -26,7 +26,7 @@ def test_a_bee_whose_calls_have_left_its_task_is_told(hive, serve, judge, mode):
     hive.assert_replays()
 
 
-def test_the_same_call_for_each_of_several_messages_is_no_circle(hive, serve):
+def test_the_same_call_for_each_of_several_messages_is_not_a_loop(hive, serve):
     server = serve({"queen": [READ, "It is 0.19."] * 5})
 
     chat(hive, *["What is the rate now?"] * 5)

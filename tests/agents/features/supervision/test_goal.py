@@ -131,7 +131,7 @@ def test_the_budget_ends_goal_mode_resumably_and_so_do_its_rounds(hive, serve):
     hive.assert_replays()
 
 
-def test_in_a_chat_a_check_can_be_broken_off_and_a_met_goal_holds_no_later_message(
+def test_in_a_chat_a_check_can_be_interrupted_and_a_met_goal_affects_no_later_message(
     hive, serve, attend
 ):
     server = serve({"queen/goal": attempts([stalled_stream()], "Not met. Look.", "MET")})

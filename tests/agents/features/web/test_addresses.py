@@ -1,4 +1,4 @@
-"""The address rule alone. The resolver is a stand-in, and nothing here can make a connection."""
+"""Which addresses are allowed. The resolver is faked, and nothing here makes a connection."""
 
 from ipaddress import ip_address
 
@@ -61,7 +61,7 @@ async def test_a_grant_covers_no_other_port_name_or_network(grant, resolves_to):
         await allowed_addresses(WIKI, [grant])
 
 
-def test_a_place_is_the_host_and_port_that_would_be_connected_to():
+def test_an_endpoint_is_the_host_and_port_that_would_be_connected_to():
     assert Endpoint.of("https://docs.test@WIKI.test/a?b#c") == WIKI
     assert str(Endpoint.of("http://[2001:db8::1]/")) == "[2001:db8::1]:80"
 
