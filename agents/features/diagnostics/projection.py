@@ -13,7 +13,7 @@ from store.events.event import Event
 
 
 @dataclass
-class PendingProblems:
+class ActorDiagnostics:
     checked: int = 0
     """The `seq` of the last edit that was checked."""
     held: tuple[Held, ...] = ()
@@ -23,9 +23,9 @@ class DiagnosticsProjection:
     events = DiagnosticsEvent
 
     def __init__(self) -> None:
-        self._by_actor: defaultdict[str, PendingProblems] = defaultdict(PendingProblems)
+        self._by_actor: defaultdict[str, ActorDiagnostics] = defaultdict(ActorDiagnostics)
 
-    def of(self, actor: str) -> PendingProblems:
+    def of(self, actor: str) -> ActorDiagnostics:
         return self._by_actor[actor]
 
     def apply(self, event: Event) -> None:
