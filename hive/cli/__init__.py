@@ -1,1 +1,1 @@
-"""The command line. Each command imports what it needs when it runs, so that all start fast."""
+"""The command line. `main.py` lists the commands, and imports only the one that is run."""

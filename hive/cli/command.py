@@ -1,122 +1,151 @@
-"""What all commands share: the global options, `--json`, and running until Ctrl-C."""
+"""The `command` decorator, which gives a command the global options, `--json` and Ctrl-C."""
 
 import os
 import signal
 import warnings
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import partial, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
+import anyio
 import click
 
-from hive.cli.terminal import say_json
-
-if TYPE_CHECKING:
-    from agents.workspace.git.checkout import Checkout
-    from hive.sessions.project import Project
+from agents.workspace.git.checkout import Checkout
+from hive.cli.exit_codes import INTERRUPTED
+from hive.cli.terminal import print_json
+from hive.sessions.project import Project, repository_at
+from store.errors import unwrap_exception_group
 
 T = TypeVar("T")
 
-FAILED, BAD_INPUT, STOPPED, INTERRUPTED = 1, 2, 3, 130
+Action = Callable[..., Awaitable[int | None]]
+
+JsonKeys = type | str | None
+"""What a command prints with `--json`: a TypedDict, or keys such as `{ok, rows: [{id, note?}]}`.
+
+`?` marks a key that may be absent. None is for output that the command's help describes.
+"""
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
+session_argument = click.argument("session", required=False)
+session_option = click.option(
+    "--session", metavar="SESSION", help="Use this session, named by its id or a unique prefix."
+)
 
 
 @dataclass
 class Invocation:
+    """The global options of one run of the `hive` command."""
+
     folder: Path
     store: Path | None
     json: bool
     debug: bool
 
-    def project(self) -> "Project":
-        from hive.sessions.project import Project
+    @classmethod
+    def of(cls, context: click.Context) -> "Invocation":
+        options = context.find_root().params
+        return cls(options["folder"], options["store"], _wants_json(context), options["debug"])
 
+    def project(self) -> Project:
         return Project.find(self.folder, self.store)
 
-    def checkout(self) -> "Checkout | None":
-        """The repository whose settings count, for a command that also works outside one."""
-        from hive.sessions.project import repository_at
-
+    def checkout(self) -> Checkout | None:
+        """Return the repository, if any, for a command that also works outside one."""
         return repository_at(self.folder)
 
-    def print(self, result: T, for_people: Callable[[T], None]) -> None:
+    def print(self, result: T, print_text: Callable[[T], None]) -> None:
+        """Print a command's result as JSON if that was asked for, and else with `print_text`."""
         if self.json:
-            say_json(result)
+            print_json(result)
         else:
-            for_people(result)
+            print_text(result)
 
 
-Action = Callable[..., Awaitable[int | None]]
+def _wants_json(context: click.Context | None) -> bool:
+    """Return whether `--json` was given to the command or to any group above it."""
+    return context is not None and (context.params.get("as_json") or _wants_json(context.parent))
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone.")
-session_argument = click.argument("session", required=False)
-session_option = click.option("--session", metavar="SESSION", help="An id or a unique prefix.")
+
+class JsonCommand(click.Command):
+    """A command that declares its JSON output, for docs/commands.md."""
+
+    json_keys: Mapping[str, JsonKeys]
+    """The output under each flag that changes it. The usual output is under the empty string."""
 
 
 def command(
-    name: str | None = None, *, only_reads: bool = False, drives: bool = False
-) -> Callable[[Action], click.Command]:
-    """Make a command of a coroutine that takes the `Invocation`, and may return an exit code.
+    name: str | None = None,
+    *,
+    json_keys: JsonKeys | Mapping[str, JsonKeys],
+    read_only: bool = False,
+    cancellable: bool = False,
+) -> Callable[[Action], JsonCommand]:
+    """Make a Click command from a coroutine that takes an `Invocation` and may return an exit code.
 
-    One that only reads the log needs no structlog, and starts sooner without it. One that
-    drives a session winds it down on a signal; any other just ends, as its writes are atomic.
+    The docstring is the command's help, and its first paragraph must be one short sentence.
+
+    A `read_only` command does not set up logging, so that it starts faster. A signal cancels a
+    `cancellable` command, which can then clean up. Any other exits at once, as its writes are
+    atomic.
     """
 
-    def decorate(action: Action) -> click.Command:
-        @click.command(name or action.__name__)
+    def decorate(action: Action) -> JsonCommand:
+        @click.command(name or action.__name__, cls=JsonCommand)
         @json_option
-        @click.pass_obj
+        @click.pass_context
         @wraps(action)
-        def run(invocation: Invocation, /, as_json: bool, **options: Any) -> int:
-            import anyio
-
-            if not only_reads:
-                from hive.config.logging import set_verbosity
-
-                set_verbosity(debug=invocation.debug)
-                # A library's warnings are for hive's developers, and would tear the live view.
-                warnings.simplefilter("default" if invocation.debug else "ignore")
-            invocation.json |= as_json
+        def run(context: click.Context, /, as_json: bool, **options: Any) -> int:
+            invocation = Invocation.of(context)
+            if not read_only:
+                _set_up_logging(debug=invocation.debug)
             job = partial(action, invocation, **options)
-            return anyio.run(_until_signalled if drives else _plainly, job)
+            return anyio.run(_cancel_on_signal if cancellable else _exit_on_interrupt, job)
 
+        run.json_keys = json_keys if isinstance(json_keys, Mapping) else {"": json_keys}
         return run
 
     return decorate
 
 
-async def _plainly(action: Action) -> int:
-    # The event loop would put off a Ctrl-C until a blocking read or a long computation is over.
+def _set_up_logging(*, debug: bool) -> None:
+    from hive.config.logging import set_verbosity  # structlog is too slow for read-only commands.
+
+    set_verbosity(debug=debug)
+    # Libraries' warnings are meant for hive's developers, and would garble the live view.
+    warnings.simplefilter("default" if debug else "ignore")
+
+
+async def _exit_on_interrupt(action: Action) -> int:
+    # The event loop would delay a Ctrl-C until a blocking read or a long computation has ended.
     previous = signal.signal(signal.SIGINT, lambda *_: os._exit(INTERRUPTED))
     try:
         return await action() or 0
     except BrokenPipeError:
-        # The reader, such as `head`, has all that it wanted.
+        # The reader, such as `head`, has closed the pipe because it needs no more.
         os._exit(0)
     finally:
         signal.signal(signal.SIGINT, previous)
 
 
-async def _until_signalled(action: Action) -> int:
+async def _cancel_on_signal(action: Action) -> int:
     """Turn a signal into a cancellation, which lets a run record its end and clean up."""
-    import anyio
 
-    from store.errors import unwrap_exception_group
-
-    async def cancel_on_signal() -> None:
+    async def watch_signals() -> None:
         async for _ in signals:
             tasks.cancel_scope.cancel()
 
     code = INTERRUPTED
-    # Under nohup a hang-up is ignored, and must stay so.
+    # Under nohup SIGHUP is ignored, and must stay ignored.
     hang_up = [signal.SIGHUP] if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN else []
     with (
         unwrap_exception_group(),
         anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, *hang_up) as signals,
     ):
         async with anyio.create_task_group() as tasks:
-            tasks.start_soon(cancel_on_signal)
+            tasks.start_soon(watch_signals)
             code = await action() or 0
             tasks.cancel_scope.cancel()
     return code

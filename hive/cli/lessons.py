@@ -1,19 +1,24 @@
-"""The commands about the library of lessons."""
-
-from typing import TYPE_CHECKING
+"""The `lessons` commands."""
 
 import click
 
 from hive.cli.command import Invocation, command, json_option
+from hive.cli.group import LazyGroup
 from hive.cli.options import judge_option
-from hive.cli.terminal import say, say_table, tell
+from hive.cli.terminal import print_err, print_out, print_table
+from hive.commands import lessons as operations
+from hive.sessions.project import Project
+from hive.sessions.results import Json
+from hive.text.events import verdict_summary
 from hive.text.format import indented
 
-if TYPE_CHECKING:
-    from hive.sessions.project import Project
-    from hive.sessions.results import Json
+_active_option = click.option("--active", is_flag=True, help="Leave out the retired lessons.")
 
-_active_option = click.option("--active", is_flag=True, help="Leave out the retired ones.")
+_LESSON_KEYS = (
+    "{id, text, status, scope, author, origin, added, source: {session, seq, pruned}, findings, "
+    "replaces, replaced_by, set_aside_by, reason, use: {recalled, followed, ignored, repeated}, "
+    "history?}"
+)
 
 _ORIGINS = {
     "command": "added by you",
@@ -24,113 +29,103 @@ _ORIGINS = {
 }
 
 
-@click.group(invoke_without_command=True)
-@_active_option
-@json_option
-@click.pass_context
-def lessons(context: click.Context, active: bool, as_json: bool) -> None:
-    """List, search, add and retire what later sessions are told. L1 is a lesson of this
-    repository, and U1 one of yours for every repository.
-    """
-    context.obj.json |= as_json
-    if not context.invoked_subcommand:
-        context.invoke(list_, active=active)
-
-
-def _project(invocation: Invocation) -> "Project | None":
-    """The user-wide lessons can be reached from outside any repository."""
+def _project(invocation: Invocation) -> Project | None:
+    """Return None outside a repository, where only the user-wide lessons are available."""
     return invocation.project() if invocation.store or invocation.checkout() else None
 
 
-@command("list", only_reads=True)
+@command("list", read_only=True, json_keys="{lessons}")
 @_active_option
 async def list_(invocation: Invocation, active: bool) -> None:
-    """List the lessons, with each one's source and use. This is the default."""
-    from hive.commands.lessons import listing
+    """List the lessons, with their sources and use.
 
-    result = await listing(_project(invocation), only_active=active, warn=tell)
+    This is what `hive lessons` alone does. A lesson's status is active or retired.
+    """
+    result = await operations.listing(_project(invocation), only_active=active, warn=print_err)
     nothing = "There are no lessons yet. State a rule in a session, or use `hive lessons add`."
-    invocation.print(result, lambda _: say(_all_in_full(result) or nothing))
+    invocation.print(result, lambda _: print_out(_lessons_text(result) or nothing))
 
 
-@command(only_reads=True)
+@command(read_only=True, json_keys="{lessons}")
 @click.argument("words", nargs=-1, required=True)
 async def search(invocation: Invocation, words: tuple[str, ...]) -> None:
-    """List the active lessons that match, the best first."""
-    from hive.commands.lessons import listing
+    """List the 20 active lessons that match best."""
+    result = await operations.listing(_project(invocation), " ".join(words) or " ", warn=print_err)
+    invocation.print(
+        result, lambda _: print_out(_lessons_text(result) or "No active lesson matches.")
+    )
 
-    result = await listing(_project(invocation), " ".join(words) or " ", warn=tell)
-    invocation.print(result, lambda _: say(_all_in_full(result) or "No active lesson matches."))
 
-
-@command(only_reads=True)
+@command(read_only=True, json_keys=_LESSON_KEYS)
 @click.argument("lesson")
 async def show(invocation: Invocation, lesson: str) -> None:
-    """Print a lesson with all that has happened to it."""
-    from hive.commands import lessons
-
-    invocation.print(await lessons.show(_project(invocation), lesson), _say_history)
+    """Print a lesson with its history."""
+    invocation.print(await operations.show(_project(invocation), lesson), _print_history)
 
 
-@command()
+@command(json_keys="{lesson, added, replaced}")
 @click.argument("text")
-@click.option("--user", "user_wide", is_flag=True, help="For every repository of yours.")
-@click.option("--replaces", multiple=True, metavar="LESSON", help="Take this lesson's place.")
+@click.option("--user", "user_wide", is_flag=True, help="Add it for all your repositories.")
+@click.option(
+    "--replaces", multiple=True, metavar="LESSON", help="Replace this lesson. This can be repeated."
+)
 @judge_option
 async def add(
     invocation: Invocation, text: str, user_wide: bool, replaces: tuple[str, ...], judge: str | None
 ) -> None:
-    """Add a lesson in your own words. It replaces any that it restates or contradicts."""
-    from hive.commands import lessons
+    """Add a lesson in your own words.
 
+    It replaces any lesson that it restates or contradicts.
+    """
     project = _project(invocation) if user_wide else invocation.project()
-    result = await lessons.add(
-        project, text, user_wide=user_wide, replaces=replaces, judge=judge, warn=tell
+    result = await operations.add(
+        project, text, user_wide=user_wide, replaces=replaces, judge=judge, warn=print_err
     )
-    invocation.print(result, _say_added)
+    invocation.print(result, _print_added)
 
 
-@command()
+@command(json_keys=_LESSON_KEYS)
 @click.argument("lesson")
-@click.option("--reason", default="", help="Why, for the record.")
+@click.option("--reason", default="", metavar="TEXT", help="Record why.")
 async def retire(invocation: Invocation, lesson: str, reason: str) -> None:
-    """Stop recalling a lesson. It stays on record."""
-    from hive.commands import lessons
+    """Stop giving a lesson to bees.
 
-    result = await lessons.retire(_project(invocation), lesson, reason)
-    invocation.print(result, lambda _: say(_in_full(result)))
+    It stays in the store, and `hive lessons restore` brings it back.
+    """
+    result = await operations.retire(_project(invocation), lesson, reason)
+    invocation.print(result, lambda _: print_out(_lesson_text(result)))
 
 
-@command()
+@command(json_keys=_LESSON_KEYS)
 @click.argument("lesson")
 async def restore(invocation: Invocation, lesson: str) -> None:
-    """Bring back a lesson that was retired or replaced."""
-    from hive.commands import lessons
-
-    result = await lessons.restore(_project(invocation), lesson)
-    invocation.print(result, lambda _: say(_in_full(result)))
+    """Bring back a retired or replaced lesson."""
+    result = await operations.restore(_project(invocation), lesson)
+    invocation.print(result, lambda _: print_out(_lesson_text(result)))
 
 
-@command()
+@command(json_keys="{erased, sessions}")
 @click.argument("lesson")
 async def erase(invocation: Invocation, lesson: str) -> None:
-    """Remove a lesson's words and history for good, as for a secret."""
-    from hive.commands import lessons
+    """Permanently remove a lesson's text and history.
 
-    invocation.print(await lessons.erase(_project(invocation), lesson), _say_erased)
-
-
-def _all_in_full(result: "Json") -> str:
-    return "\n\n".join(map(_in_full, result["lessons"]))
+    Use this if it contains a secret. The sessions that still contain the text are named, so that
+    you can prune them.
+    """
+    invocation.print(await operations.erase(_project(invocation), lesson), _print_erased)
 
 
-def _in_full(lesson: "Json") -> str:
+def _lessons_text(result: Json) -> str:
+    return "\n\n".join(map(_lesson_text, result["lessons"]))
+
+
+def _lesson_text(lesson: Json) -> str:
     status = lesson["status"] + (f" ({lesson['reason']})" if lesson["reason"] else "")
     if lesson["set_aside_by"] and not lesson["reason"]:
         status += f" (set aside here by {lesson['set_aside_by']})"
     origin = _ORIGINS[lesson["origin"]].format(**lesson)
     if source := lesson["source"]:
-        origin += f" at {_place(source)}{' (pruned)' * source['pruned']}"
+        origin += f" at {_event_reference(source)}{' (pruned)' * source['pruned']}"
     if lesson["findings"]:
         origin += f", from {', '.join(lesson['findings'])}"
     if lesson["replaces"]:
@@ -140,18 +135,16 @@ def _in_full(lesson: "Json") -> str:
     return f"{lesson['id']}  {head}\n{indented(lesson['text'])}"
 
 
-def _place(source: "Json") -> str:
+def _event_reference(source: Json) -> str:
     return f"{source['session']}:{source['seq']}"
 
 
-def _say_history(lesson: "Json") -> None:
-    say(_in_full(lesson) + "\n")
-    say_table([_row(event) for event in lesson["history"]])
+def _print_history(lesson: Json) -> None:
+    print_out(_lesson_text(lesson) + "\n")
+    print_table([_history_row(event) for event in lesson["history"]])
 
 
-def _row(event: "Json") -> list[str]:
-    from hive.text.events import verdict_summary
-
+def _history_row(event: Json) -> list[str]:
     data, what = event["data"], event["type"].removeprefix("lesson.")
     match what:
         case "verdict.recorded":
@@ -163,25 +156,39 @@ def _row(event: "Json") -> list[str]:
         case "shaken":
             retracted = ", ".join(data["retracted"])
             what = f"{retracted} retracted" if retracted else "its findings stand again"
-    place = _place(data["source"]) if data.get("source") else ""
+    place = _event_reference(data["source"]) if data.get("source") else ""
     return [event["time"][:19].replace("T", " "), event["actor"], place, what]
 
 
-def _say_added(result: "Json") -> None:
+def _print_added(result: Json) -> None:
     id, replaced = result["lesson"]["id"], ", ".join(result["replaced"])
     if not result["added"]:
-        say(f"{id} says so already.")
+        print_out(f"{id} says so already.")
     else:
-        say(f"Added {id}{f', in place of {replaced}' if replaced else ''}.")
+        print_out(f"Added {id}{f', in place of {replaced}' if replaced else ''}.")
 
 
-def _say_erased(result: "Json") -> None:
-    say(f"Erased {result['erased']}.")
+def _print_erased(result: Json) -> None:
+    print_out(f"Erased {result['erased']}.")
     if sessions := " ".join(result["sessions"]):
-        say(f"Sessions still hold its words. To erase those too: hive prune {sessions}")
+        print_out(f"Sessions still hold its words. To erase those too: hive prune {sessions}")
 
 
-for each in (list_, search, show, add, retire, restore, erase):
-    lessons.add_command(each)
+@click.group(
+    cls=LazyGroup,
+    sections={
+        "Read": {"list": list_, "search": search, "show": show},
+        "Change": {"add": add, "retire": retire, "restore": restore, "erase": erase},
+    },
+    invoke_without_command=True,
+)
+@_active_option
+@json_option
+@click.pass_context
+def lessons(context: click.Context, active: bool, as_json: bool) -> None:
+    """Manage the lessons that later sessions are given.
 
-COMMANDS = [lessons]
+    L1 is a lesson of this repository, and U1 is one for all your repositories.
+    """
+    if not context.invoked_subcommand:
+        context.invoke(list_, active=active)

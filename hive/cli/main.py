@@ -1,4 +1,4 @@
-"""The `hive` command."""
+"""The `hive` command: its table of commands, its global options, and how errors are reported."""
 
 import io
 import sys
@@ -6,68 +6,101 @@ from pathlib import Path
 
 import click
 
-from hive.cli import (
-    findings,
-    history,
-    inherit,
-    judge,
-    launch,
-    lessons,
-    maintenance,
-    messages,
-    patches,
-    rewind,
-    setup,
-    skills,
-    ui,
-)
-from hive.cli.command import BAD_INPUT, FAILED, INTERRUPTED, Invocation
-from hive.cli.terminal import tell
+from hive.cli.exit_codes import BAD_INPUT, FAILED, INTERRUPTED
+from hive.cli.group import LazyGroup
+from hive.cli.terminal import print_err
 from judges.core.errors import CaseError, JudgeSetupError
 from store.errors import HiveError, InputError
+
+COMMANDS = {
+    "Start work": {
+        "run": "hive.cli.launch:run",
+        "chat": "hive.cli.launch:chat",
+        "resume": "hive.cli.launch:resume",
+        "fork": "hive.cli.launch:fork",
+        "demo": "hive.cli.launch:demo",
+    },
+    "Steer": {
+        "say": "hive.cli.messages:say",
+        "frame": "hive.cli.messages:frame",
+        "approve": "hive.cli.approvals:approve",
+        "deny": "hive.cli.approvals:deny",
+    },
+    "Read results": {
+        "report": "hive.cli.history:report",
+        "board": "hive.cli.findings:board",
+        "why": "hive.cli.findings:why",
+        "patches": "hive.cli.patches:show_patches",
+        "ui": "hive.cli.ui:ui",
+    },
+    "Act on results": {
+        "apply": "hive.cli.patches:apply",
+        "rewind": "hive.cli.rewind:rewind_checkout",
+        "check": "hive.cli.check:check",
+        "retract": "hive.cli.retract:retract",
+        "restore": "hive.cli.retract:restore",
+        "lessons": "hive.cli.lessons:lessons",
+    },
+    "Inspect history": {
+        "sessions": "hive.cli.history:sessions",
+        "log": "hive.cli.history:log_",
+        "show": "hive.cli.history:show",
+        "diff": "hive.cli.history:diff_sessions",
+        "replay": "hive.cli.replay:replay_session",
+    },
+    "Set up": {
+        "doctor": "hive.cli.setup:doctor",
+        "trust": "hive.cli.setup:trust",
+        "inherit": "hive.cli.setup:inherit",
+        "skills": "hive.cli.skills:skills",
+        "judge": "hive.cli.judge:judge",
+    },
+    "Maintain the store": {
+        "verify": "hive.cli.maintenance:verify",
+        "rebuild": "hive.cli.maintenance:rebuild",
+        "export": "hive.cli.maintenance:export",
+        "import": "hive.cli.maintenance:import_",
+        "prune": "hive.cli.maintenance:prune",
+    },
+}
+"""Every command, under its heading in `hive --help`. Only the module of the one that is run is
+imported, so a command that must start quickly shares no module with one that has slow imports."""
 
 _PATH = click.Path(path_type=Path)
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.option(
-    "-C", "folder", type=_PATH, default=".", metavar="DIR", help="Work as if started in DIR."
+@click.group(
+    cls=LazyGroup,
+    sections=COMMANDS,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-@click.option("--store", type=_PATH, help="The log's file, if not the repository's own.")
-@click.option("--json", "as_json", is_flag=True, hidden=True)
+@click.option(
+    "-C",
+    "folder",
+    type=_PATH,
+    default=".",
+    metavar="DIR",
+    help="Work as if started in DIR, so that relative paths start there.",
+)
+@click.option(
+    "--store",
+    type=_PATH,
+    help="Use this store, not the repository's. Commands that run no bee then need no repository.",
+)
+@click.option("--json", "as_json", is_flag=True, hidden=True, help="Print only JSON.")
 @click.option("--debug", is_flag=True, help="Print diagnostics to standard error.")
 @click.version_option(package_name="hive-swarm", prog_name="hive")
-@click.pass_context
-def hive(
-    context: click.Context, folder: Path, store: Path | None, as_json: bool, debug: bool
-) -> None:
+def hive(**options: object) -> None:
     """Send a swarm of coding agents into a git repository, and check what they conclude.
 
-    A SESSION is an id or a unique prefix, and defaults to the latest.
+    A SESSION is an id or a unique prefix, and defaults to the latest. To name an event, finding,
+    patch or question of another session, pass --session or write k3x9:41 or k3x9:F2. A command that
+    changes something refuses an id that several sessions have.
     """
-    context.obj = Invocation(folder, store, as_json, debug)
-
-
-for module in (
-    launch,
-    messages,
-    rewind,
-    history,
-    findings,
-    lessons,
-    patches,
-    maintenance,
-    judge,
-    setup,
-    inherit,
-    skills,
-    ui,
-):
-    for each in module.COMMANDS:
-        hive.add_command(each)
 
 
 def main() -> None:
+    """Run the command in `sys.argv`, and exit with its code."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -75,6 +108,7 @@ def main() -> None:
 
 
 def _exit_code() -> int:
+    """Run the command, and turn an expected error into a message and an exit code."""
     try:
         return int(hive.main(prog_name="hive", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
@@ -84,16 +118,16 @@ def _exit_code() -> int:
         path = (
             error.ctx.command_path if isinstance(error, click.UsageError) and error.ctx else "hive"
         )
-        tell(f"hive: {error.format_message()} See `{path} --help`.")
+        print_err(f"hive: {error.format_message()} See `{path} --help`.")
         return BAD_INPUT
     except click.Abort:
         return INTERRUPTED
     except (JudgeSetupError, CaseError) as error:
-        tell(f"hive: {error}")
+        print_err(f"hive: {error}")
         return BAD_INPUT
     except HiveError as error:
-        tell(f"hive: {error}")
+        print_err(f"hive: {error}")
         return BAD_INPUT if isinstance(error, InputError) else FAILED
     except OSError as error:
-        tell(f"hive: {error}. Mend the cause and try again.")
+        print_err(f"hive: {error}. Fix that and try again.")
         return FAILED

@@ -1,17 +1,16 @@
 """The commands that show and steer a session's task: frame and say."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from hive.cli.command import Invocation, command, session_argument, session_option
-from hive.cli.terminal import say
+from hive.cli.terminal import print_out
+from hive.commands import messages
+from hive.commands.messages import Kind
 from hive.text.format import indented
 
-if TYPE_CHECKING:
-    from hive.commands.messages import Kind
-
-_PARTS = {
+_HEADINGS = {
     "constraints": "Constraints",
     "corrections": "Corrections",
     "subgoals": "Subgoals",
@@ -19,22 +18,28 @@ _PARTS = {
 }
 
 
-@command(only_reads=True)
+@command(
+    read_only=True,
+    json_keys="{session, goal, source, constraints: [{text, source}], corrections, subgoals, "
+    "criteria, until}",
+)
 @session_argument
 async def frame(invocation: Invocation, session: str | None) -> None:
-    """Show the goal, constraints, subgoals and criteria, each with the event that it came from."""
-    from hive.commands import messages
+    """Show the goal, constraints, subgoals and criteria.
 
+    Each comes with the event that it is from, which is `source` in the JSON.
+    """
     async with invocation.project().open() as log:
-        invocation.print(await messages.frame(log, session), lambda it: say(frame_text(it)))
+        invocation.print(await messages.frame(log, session), lambda it: print_out(frame_text(it)))
 
 
 def frame_text(shown: dict[str, Any]) -> str:
+    """Format a frame, given as JSON, for the terminal."""
     if not shown["goal"]:
         lines = ["There is no goal yet."]
     else:
         lines = [f"Goal (event {shown['source']})", indented(shown["goal"], "  ")]
-    for part, title in _PARTS.items():
+    for part, title in _HEADINGS.items():
         lines += ["", title] * bool(shown[part])
         for number, each in enumerate(shown[part], 1):
             text = indented(each["text"], "     ").lstrip()
@@ -42,21 +47,30 @@ def frame_text(shown: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-@command("say")
+@command(json_keys="{session, seq, kind, to, text?}")
 @click.argument("text", default="")
-@click.option("--to", metavar="ACTOR", help="queen or one bee. Without it, all that are at work.")
+@click.option(
+    "--to",
+    metavar="ACTOR",
+    help="Send it to the queen or one bee. The default is everyone working, or a chat's queen.",
+)
 @click.option("--report", is_flag=True, help="Tell that bee to give its result now.")
 @click.option("--stop", is_flag=True, help="Stop that bee, and keep its findings.")
 @click.option("--constraint", is_flag=True, help="Add TEXT to the frame as a constraint.")
-@click.option("--lift", is_flag=True, help="Lift the constraint that has TEXT as its number.")
-@click.option("--until", is_flag=True, help="Work on until TEXT holds. With none, end goal mode.")
+@click.option(
+    "--lift", is_flag=True, help="Lift the constraint whose number in `hive frame` is TEXT."
+)
+@click.option(
+    "--until", is_flag=True, help="Keep working until TEXT holds. With no TEXT, end goal mode."
+)
 @session_option
-async def say_to(
+async def say(
     invocation: Invocation, text: str, to: str | None, session: str | None, **chosen: bool
 ) -> None:
-    """Message the queen or the bees of a running session."""
-    from hive.commands import messages
+    """Send a message or an order to a running session.
 
+    Give at most one of --report, --stop, --constraint, --lift and --until.
+    """
     known: list[Kind] = ["report", "stop", "constraint", "lift", "until"]
     kinds = [kind for kind in known if chosen[kind]]
     if len(kinds) > 1:
@@ -64,7 +78,6 @@ async def say_to(
     async with invocation.project().open() as log:
         said = await messages.say(log, text, session, to, kinds[0] if kinds else "message")
     whom = said["to"] or "every bee at work and the queen"
-    invocation.print(said, lambda _: say(f"Told {whom}, as event {said['session']}:{said['seq']}."))
-
-
-COMMANDS = [say_to, frame]
+    invocation.print(
+        said, lambda _: print_out(f"Told {whom}, as event {said['session']}:{said['seq']}.")
+    )

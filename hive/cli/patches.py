@@ -1,38 +1,39 @@
-"""The commands about workers' patches and what waits for a person."""
-
-from typing import TYPE_CHECKING, Any
+"""The commands that show and apply workers' patches: patches and apply."""
 
 import click
 
-from hive.cli.command import FAILED, Invocation, command, session_argument, session_option
-from hive.cli.terminal import say, tell
+from hive.cli.command import Invocation, command, session_argument, session_option
+from hive.cli.exit_codes import FAILED
+from hive.cli.terminal import print_err, print_out
+from hive.commands import patches
+from hive.sessions.results import Json
 from hive.text.format import counted, indented, one_line
 
-if TYPE_CHECKING:
-    from hive.sessions.results import Json
+MAX_OUTPUT_LINES = 12
 
-OUTPUT_LINES = 12
 
-_reason_option = click.option(
-    "--reason", default="", metavar="TEXT", help="Recorded, and told to a bee."
+@command(
+    "patches",
+    json_keys="{session, patches: [{id, bee, task, files, changes, advice, verdict, phase, "
+    "reason, evidence, checks, weakens, needs, rests_on, flagged, applied, diff, "
+    "chosen}], approvals}",
 )
-
-
-@command()
 @session_argument
-async def patches(invocation: Invocation, session: str | None) -> None:
-    """Show what the workers made: each patch's verdict, advice, evidence and diff."""
-    from hive.commands import patches
+async def show_patches(invocation: Invocation, session: str | None) -> None:
+    """Show each patch's verdict, advice, evidence and diff.
 
+    In the JSON, `files` has the paths and `changes` their line counts. A report has the same
+    patches without `diff` and `chosen`.
+    """
     project = invocation.project()
     async with project.open() as log:
         result = await patches.patches(log, session, project.repository)
     invocation.print(
-        result, lambda _: say("\n\n".join(map(_in_full, result["patches"])) or "No patch.")
+        result, lambda _: print_out("\n\n".join(map(_patch_text, result["patches"])) or "No patch.")
     )
 
 
-def _in_full(patch: "Json") -> str:
+def _patch_text(patch: Json) -> str:
     marks = [patch["verdict"] or "no verdict", patch["phase"], patch["bee"]]
     marks += [word for word in ("chosen", "applied") if patch[word]]
     notes = [f"Task: {one_line(patch['task'], 200)}", patch["reason"], patch["advice"]]
@@ -41,81 +42,49 @@ def _in_full(patch: "Json") -> str:
     if patch["evidence"]:
         notes.append(f"Evidence {patch['evidence']}:")
     for check in patch["checks"]:
-        tail = "\n".join(check["output"].splitlines()[-OUTPUT_LINES:])
+        tail = "\n".join(check["output"].splitlines()[-MAX_OUTPUT_LINES:])
         notes.append(indented(f"$ {check['command']}\n{tail}\n[exit code {check['exit_code']}]"))
     head = f"{patch['id']}  {', '.join(marks)}"
     return "\n".join([head, indented("\n".join(filter(None, notes))), "", patch["diff"]]).rstrip()
 
 
-@command(drives=True)
+@command(
+    cancellable=True,
+    json_keys="{session, patches, changed, conflicts: [{path, reason}], already, flagged}",
+)
 @click.argument("patch", required=False)
 @session_option
 @click.option("--force", is_flag=True, help="Apply a patch that has not passed.")
 async def apply(invocation: Invocation, patch: str | None, session: str | None, force: bool) -> int:
-    """Put a patch into your checkout, or with none named, all that passed together."""
-    from hive.commands import patches
+    """Merge patches into your checkout.
 
+    With no PATCH, this takes all that passed together. On a conflict it writes nothing and exits
+    with 1.
+    """
     project = invocation.project()
     async with project.open() as log:
         result = await patches.apply(log, project.checkout, patch, session, force=force)
-    invocation.print(result, _say_applied)
+    invocation.print(result, _print_applied)
     if result["flagged"]:
-        tell(f"hive: it rests on {', '.join(result['flagged'])}, which no longer stands. Check it.")
+        print_err(
+            f"hive: it rests on {', '.join(result['flagged'])}, which no longer stands. Check it."
+        )
     return FAILED if result["conflicts"] else 0
 
 
-def _say_applied(result: "Json") -> None:
+def _print_applied(result: Json) -> None:
     names = ", ".join(result["patches"])
     if result["conflicts"]:
-        say(f"Nothing was applied. {names} conflicts with your checkout:")
-        say(
+        print_out(f"Nothing was applied. {names} conflicts with your checkout:")
+        print_out(
             indented(
                 "\n".join("{path}: {reason}".format(**each) for each in result["conflicts"]), "  "
             )
         )
     elif result["already"]:
-        say(f"Your checkout already has {names}.")
+        print_out(f"Your checkout already has {names}.")
     else:
-        say(f"Applied {names} to {counted(len(result['changed']), 'file')}, and staged nothing:")
-        say(indented("\n".join(result["changed"]), "  "))
-
-
-@command()
-@click.argument("id", required=False)
-@session_option
-@_reason_option
-@click.option(
-    "--evidence", metavar="HASH", help="Approve a patch only if this is still its evidence."
-)
-async def approve(invocation: Invocation, **options: Any) -> None:
-    """Say yes to a bee's call (A1) or a patch (P1), or to the one thing that waits."""
-    await _answer(invocation, yes=True, **options)
-
-
-@command()
-@click.argument("id", required=False)
-@session_option
-@_reason_option
-async def deny(invocation: Invocation, **options: Any) -> None:
-    """Say no to a bee's call (A1) or a patch (P1), or to the one thing that waits."""
-    await _answer(invocation, yes=False, **options)
-
-
-async def _answer(
-    invocation: Invocation, id: str | None, session: str | None, **answer: Any
-) -> None:
-    from hive.commands import approvals
-
-    async with invocation.project().open() as log:
-        result = await approvals.answer(log, id, session, **answer)
-    invocation.print(result, _say_answered)
-
-
-def _say_answered(result: "Json") -> None:
-    word = "Approved" if result["approved"] else "Denied"
-    say(f"{word} {result['session']}:{result['id']}:\n{indented(result['about'])}")
-    if not result["live"]:
-        say(f"Go on with `hive resume {result['session']}`.")
-
-
-COMMANDS = [patches, apply, approve, deny]
+        print_out(
+            f"Applied {names} to {counted(len(result['changed']), 'file')}, and staged nothing:"
+        )
+        print_out(indented("\n".join(result["changed"]), "  "))

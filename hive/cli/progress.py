@@ -3,7 +3,7 @@
 import shlex
 from contextlib import suppress
 
-from hive.cli.terminal import tell
+from hive.cli.terminal import print_err
 from hive.runtime.observer import RunObserver
 from hive.text.events import summary
 from hive.text.format import indented, one_line
@@ -53,7 +53,7 @@ class LineObserver(RunObserver):
     def write(self, line: str) -> None:
         # A closed pipe or terminal is no reason to lose a run.
         with suppress(OSError):
-            tell(line)
+            print_err(line)
 
     def question(self, bee: str, request: ApprovalRequested) -> str:
         """The action is shown whole, since a cut one could hide what matters."""

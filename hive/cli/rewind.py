@@ -1,4 +1,4 @@
-"""The command that takes back a chat's changes to the checkout."""
+"""The `rewind` command, and the texts that the chat's `/rewind` shares with it."""
 
 import sys
 from typing import Any
@@ -6,21 +6,35 @@ from typing import Any
 import click
 
 from hive.cli.command import Invocation, command, session_option
-from hive.cli.terminal import say, tell
+from hive.cli.terminal import print_err, print_out
+from hive.commands import rewind
 from hive.text.format import counted, one_line
+from store.errors import InputError
 
-MOST_PATHS = 20
-ALL = "\nTo take that back too, name the checkpoint and pass --all."
+MAX_PATHS = 20
+_ALL_HINT = "\nTo take that back too, name the checkpoint and pass --all."
 
 
-@command()
+@command(
+    "rewind",
+    json_keys={
+        "": "{session, checkpoint, before, paths, kept, unsure, rewound}",
+        "--list": "{checkpoints: [{id, seq, before, paths, rewound}]}",
+    },
+)
 @click.argument("checkpoint", required=False)
 @click.option("--list", "listing", is_flag=True, help="List the checkpoints instead.")
 @click.option("--undo", is_flag=True, help="Undo the last rewind.")
-@click.option("--all", "everything", is_flag=True, help="Also what changed while commands ran.")
-@click.option("--yes", is_flag=True, help="Do not ask first.")
+@click.option(
+    "--all",
+    "everything",
+    is_flag=True,
+    help="Also revert files that changed while one of her commands ran, though it did not name "
+    "them. With --yes they are otherwise kept.",
+)
+@click.option("--yes", is_flag=True, help="Do not ask for confirmation.")
 @session_option
-async def rewind(
+async def rewind_checkout(
     invocation: Invocation,
     checkpoint: str | None,
     listing: bool,
@@ -29,15 +43,16 @@ async def rewind(
     yes: bool,
     session: str | None,
 ) -> None:
-    """Take back what the queen of a chat changed since a CHECKPOINT, and keep your own edits."""
-    from hive.commands import rewind
-    from store.errors import InputError
+    """Revert the queen's changes in a chat, and keep yours.
+
+    This goes back to CHECKPOINT, such as C1, or to the latest one that is not yet rewound.
+    """
 
     async def confirm(plan: dict[str, Any]) -> bool:
         if not (yes or sys.stdin.isatty()):
-            raise InputError(f"This would change {_some(plan['paths'])}. Pass --yes to do it.")
+            raise InputError(f"This would change {_path_list(plan['paths'])}. Pass --yes to do it.")
         if not yes:
-            tell(plan_text(plan))
+            print_err(plan_text(plan))
         return yes or click.confirm("Rewind?", err=True)
 
     if undo and checkpoint:
@@ -46,7 +61,7 @@ async def rewind(
     async with project.open() as log:
         if listing:
             found = rewind.checkpoints(await log.load(await log.resolve(session)))
-            invocation.print({"checkpoints": found}, lambda _: say(checkpoints_text(found)))
+            invocation.print({"checkpoints": found}, lambda _: print_out(checkpoints_text(found)))
         else:
             may_ask = sys.stdin.isatty() and not (yes or everything)
             done = await rewind.rewind(
@@ -58,12 +73,14 @@ async def rewind(
                 undo=undo,
                 everything=None if may_ask else everything,
             )
-            invocation.print(done, lambda _: say(outcome_text(done) + ALL * bool(done["unsure"])))
+            invocation.print(
+                done, lambda _: print_out(outcome_text(done) + _ALL_HINT * bool(done["unsure"]))
+            )
 
 
 def checkpoints_text(found: list[dict[str, Any]]) -> str:
     lines = (
-        f'{each["id"]}  before "{one_line(each["before"], 50)}": {_some(each["paths"])}'
+        f'{each["id"]}  before "{one_line(each["before"], 50)}": {_path_list(each["paths"])}'
         + " (rewound)" * each["rewound"]
         for each in found
     )
@@ -71,34 +88,35 @@ def checkpoints_text(found: list[dict[str, Any]]) -> str:
 
 
 def plan_text(plan: dict[str, Any]) -> str:
+    """Describe what a rewind would do, for the user to confirm."""
     if plan.get("is_about_unsure"):
         return (
-            f"While her commands ran, {_some(plan['unsure'])} changed, by their doing or by yours. "
+            f"While her commands ran, {_path_list(plan['unsure'])} changed, by them or by you. "
             "Say yes to take that back too, or no to keep it. Another question follows."
         )
     where = "the last rewind"
     if plan["checkpoint"]:
         where = f'"{one_line(plan["before"], 60)}" ({plan["checkpoint"]})'
-    return f"This puts {_some(plan['paths'])} back to before {where}.{_kept(plan)}"
+    return f"This puts {_path_list(plan['paths'])} back to before {where}.{_kept_text(plan)}"
 
 
 def outcome_text(done: dict[str, Any]) -> str:
+    """Describe what a rewind did."""
     if done["rewound"]:
-        return f"Rewound {counted(len(done['paths']), 'file')}.{_kept(done)}"
-    return "Nothing was rewound." + ("" if done["paths"] else _kept(done))
+        return f"Rewound {counted(len(done['paths']), 'file')}.{_kept_text(done)}"
+    return "Nothing was rewound." + ("" if done["paths"] else _kept_text(done))
 
 
-def _kept(plan: dict[str, Any]) -> str:
+def _kept_text(plan: dict[str, Any]) -> str:
     reasons = {
         "kept": "Kept, as you changed the same lines",
         "unsure": "Kept what changed while her commands ran, as it may be yours",
     }
-    return "".join(f"\n{why}: {_some(plan[key])}." for key, why in reasons.items() if plan[key])
+    return "".join(
+        f"\n{why}: {_path_list(plan[key])}." for key, why in reasons.items() if plan[key]
+    )
 
 
-def _some(paths: list[str]) -> str:
-    more = f" and {len(paths) - MOST_PATHS} more" if len(paths) > MOST_PATHS else ""
-    return ", ".join(paths[:MOST_PATHS]) + more
-
-
-COMMANDS = [rewind]
+def _path_list(paths: list[str]) -> str:
+    more = f" and {len(paths) - MAX_PATHS} more" if len(paths) > MAX_PATHS else ""
+    return ", ".join(paths[:MAX_PATHS]) + more

@@ -1,54 +1,89 @@
-"""The commands about the set-up: trust and doctor."""
+"""The commands that check and change the set-up: doctor, trust and inherit."""
 
 import json
-from typing import TYPE_CHECKING
+import os
+from dataclasses import asdict
 
 import click
 
-from hive.cli.command import FAILED, Invocation, command
-from hive.cli.terminal import say, say_table
+from hive.cli.command import Invocation, command
+from hive.cli.exit_codes import FAILED
+from hive.cli.terminal import print_err, print_out, print_table
+from hive.commands.doctor import examine
+from hive.config import settings
+from hive.config.discovery import additions
+from hive.config.discovery.inventory import survey
+from hive.config.settings import load_settings
+from hive.sessions.results import Json
+from hive.text.format import one_line
 
-if TYPE_CHECKING:
-    from hive.sessions.results import Json
 
-
-@command()
-@click.option("--revoke", is_flag=True, help="Take the trust back.")
+@command(json_keys="{file, trusted, settings, additions}")
+@click.option("--revoke", is_flag=True, help="Stop trusting the repository.")
 async def trust(invocation: Invocation, revoke: bool) -> None:
-    """Let this repository's files, as they are now, set endpoints, commands and servers."""
-    from hive.config import settings
-    from hive.config.discovery import additions
+    """Let this repository's files set endpoints, commands and servers.
 
+    The trust covers those settings as they are now, and ends when they change.
+    """
     checkout = invocation.project().checkout
     result = settings.set_trust(checkout, trusted=not revoke)
     result["additions"] = additions.set_trust(checkout, trusted=not revoke)
-    invocation.print(result, _say_trust)
+    invocation.print(result, _print_trust)
 
 
-def _say_trust(result: "Json") -> None:
+def _print_trust(result: Json) -> None:
     files = {result["file"]: result["settings"], **result["additions"]}
     if not result["trusted"]:
-        say(f"{result['file']} is not trusted, nor are the repository's servers and packs.")
+        print_out(f"{result['file']} is not trusted, nor are the repository's servers and packs.")
     elif not any(files.values()):
-        say(f"{result['file']} sets nothing that needs trust. Run this again if it comes to.")
+        print_out(
+            f"{result['file']} sets nothing that needs trust. Run this again if that changes."
+        )
     if result["trusted"]:
-        say("Your own MCP servers now start in this checkout.")
+        print_out("Your own MCP servers now start in this checkout.")
     for file, values in files.items():
         if values:
-            say(f"Trusted in {file}, until any of it changes:")
+            print_out(f"Trusted in {file}, until any of it changes:")
         for key, value in values.items():
-            say(f"  {key} = {json.dumps(value, ensure_ascii=False, default=str)}")
+            print_out(f"  {key} = {json.dumps(value, ensure_ascii=False, default=str)}")
 
 
-@command()
+@command(json_keys="{ok, checks: [{name, status, detail}]}")
 async def doctor(invocation: Invocation) -> int:
-    """Check the set-up. It calls no model and changes nothing."""
-    from hive.commands.doctor import examine
+    """Check the set-up, without calling any service.
 
+    This checks the repository, store, sandbox, settings, keys, judges, packs and language servers.
+    It changes nothing.
+    """
     result = await examine(invocation.folder, invocation.store)
     rows = [[each["status"], each["name"], each["detail"]] for each in result["checks"]]
-    invocation.print(result, lambda _: say_table(rows))
+    invocation.print(result, lambda _: print_table(rows))
     return 0 if result["ok"] else FAILED
 
 
-COMMANDS = [trust, doctor]
+@command(json_keys="{entries: [{kind, name, source, taken, note}]}")
+async def inherit(invocation: Invocation) -> None:
+    """List the rules, skills, servers and packs that hive found.
+
+    For each one that it does not use, the reason is given.
+    """
+    checkout = invocation.project().checkout
+    _, entries = survey(checkout, load_settings(checkout, os.environ, print_err), os.environ)
+    invocation.print({"entries": [asdict(entry) for entry in entries]}, _print_entries)
+
+
+def _print_entries(result: Json) -> None:
+    for heading, taken in (("Taken", True), ("\nNot taken", False)):
+        rows = [
+            [
+                f"  {each['kind']}",
+                one_line(each["name"], 40),
+                one_line(each["source"], 200),
+                each["note"],
+            ]
+            for each in result["entries"]
+            if each["taken"] == taken
+        ]
+        if rows:
+            print_out(heading)
+            print_table(rows)

@@ -1,63 +1,62 @@
-"""The commands about the skills that bees have drafted."""
-
-from typing import TYPE_CHECKING
+"""The `skills` commands, for the skills that bees have drafted."""
 
 import click
 
+from agents.features.capabilities.drafts import Drafts
 from hive.cli.command import Invocation, command
-from hive.cli.terminal import say
+from hive.cli.group import LazyGroup
+from hive.cli.terminal import print_out
+from hive.config.paths import config_folder
+from hive.sessions.results import Json
 from hive.text.format import one_line
 
-if TYPE_CHECKING:
-    from agents.features.capabilities.drafts import Drafts
-    from hive.sessions.results import Json
 
-
-@click.group()
-def skills() -> None:
-    """The skills that bees have drafted, for you to accept."""
-
-
-@command("drafts")
+@command("drafts", json_keys="{drafts: [{name, description, file}]}")
 async def list_drafts(invocation: Invocation) -> None:
-    """List the drafts. Read and edit one before you accept it."""
-    invocation.print({"drafts": _drafts(invocation).listed()}, _say_drafts)
+    """List the drafts.
+
+    Read and edit a draft's file before you accept it.
+    """
+    invocation.print({"drafts": _drafts(invocation).listed()}, _print_drafts)
 
 
-def _say_drafts(result: "Json") -> None:
+def _print_drafts(result: Json) -> None:
     for draft in result["drafts"]:
-        say(f"{draft['name']}: {one_line(draft['description'])}\n  {draft['file']}")
+        print_out(f"{draft['name']}: {one_line(draft['description'])}\n  {draft['file']}")
     if not result["drafts"]:
-        say("There are no drafts. `hive inherit` lists the skills in use.")
+        print_out("There are no drafts. `hive inherit` lists the skills in use.")
 
 
-@command()
+@command(json_keys="{name, file}")
 @click.argument("name")
-@click.option("--everywhere", is_flag=True, help="For all your repositories, not only this one.")
+@click.option(
+    "--everywhere", is_flag=True, help="Put it in your config folder, for all your repositories."
+)
 async def accept(invocation: Invocation, name: str, everywhere: bool) -> None:
-    """Make a draft a skill."""
-    from hive.config.paths import config_folder
+    """Turn a draft into a skill.
 
+    It is kept in the repository's git directory, unless you pass --everywhere.
+    """
     drafts = _drafts(invocation)
     file = drafts.accept(name, (config_folder() if everywhere else drafts.folder.parent) / "skills")
-    invocation.print({"name": name, "file": str(file)}, lambda _: say(f"Accepted: {file}"))
+    invocation.print({"name": name, "file": str(file)}, lambda _: print_out(f"Accepted: {file}"))
 
 
-@command()
+@command(json_keys="{name}")
 @click.argument("name")
 async def discard(invocation: Invocation, name: str) -> None:
     """Delete a draft."""
     _drafts(invocation).discard(name)
-    invocation.print({"name": name}, lambda _: say(f"Discarded {name}."))
+    invocation.print({"name": name}, lambda _: print_out(f"Discarded {name}."))
 
 
-def _drafts(invocation: Invocation) -> "Drafts":
-    from agents.features.capabilities.drafts import Drafts
-
+def _drafts(invocation: Invocation) -> Drafts:
     return Drafts.of(invocation.project().checkout.common_dir)
 
 
-for each in (list_drafts, accept, discard):
-    skills.add_command(each)
-
-COMMANDS = [skills]
+@click.group(
+    cls=LazyGroup,
+    sections={"Read": {"drafts": list_drafts}, "Decide": {"accept": accept, "discard": discard}},
+)
+def skills() -> None:
+    """Review the skills that bees have drafted."""

@@ -1,4 +1,4 @@
-"""Prints a command's result to standard output, and all else to standard error."""
+"""Prints results to standard output and all else to standard error, escaping control characters."""
 
 import json
 from collections.abc import Sequence
@@ -8,20 +8,21 @@ import click
 from hive.text.format import plain
 
 
-def say(text: str = "") -> None:
+def print_out(text: str = "") -> None:
     click.echo(plain(text))
 
 
-def tell(text: str) -> None:
-    """Say something that is not the command's result."""
+def print_err(text: str) -> None:
+    """Print something that is not the command's result, such as progress or a warning."""
     click.echo(plain(text), err=True)
 
 
-def say_json(value: object, *, indent: int | None = None) -> None:
+def print_json(value: object, *, indent: int | None = None) -> None:
     click.echo(json.dumps(value, indent=indent))
 
 
-def say_table(rows: Sequence[Sequence[object]]) -> None:
+def print_table(rows: Sequence[Sequence[object]]) -> None:
+    """Print rows as left-aligned columns."""
     cells = [[plain(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:

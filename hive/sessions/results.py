@@ -19,6 +19,11 @@ class Report(TypedDict):
     usage: Json
 
 
+class DemoReport(Report):
+    repository: str
+    """The folder of the sample repository."""
+
+
 class Findings(TypedDict):
     session: str
     findings: list[FindingJson]

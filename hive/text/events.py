@@ -182,6 +182,12 @@ def verdict_summary(verdict: dict[str, Any]) -> str:
     return f"{said} ({verdict['judge']}, {verdict['mode']}), so {json.dumps(verdict['decision'])}"
 
 
+def verdict_outcome(verdict: dict[str, Any]) -> str:
+    """Describe a verdict's answer, judge and decision, for comparing it with another."""
+    answer = "no answer" if verdict["answer"] is None else json.dumps(verdict["answer"])
+    return f"{answer} ({verdict['judge']}), so {json.dumps(verdict['decision'])}"
+
+
 def _about_finding(data: FindingEvent) -> str:
     match data:
         case FindingProposed():

@@ -1,14 +1,16 @@
-"""Errors, start-up and the terminal."""
+"""Errors, help, start-up and the terminal."""
 
 import os
 import pty
+import re
 import subprocess
 import sys
 from contextlib import suppress
 
+import click
 import pytest
 
-from tests.support.cli import Hive
+from tests.support.cli import Hive, all_commands
 from tests.support.repository import git, write
 from tests.support.scripts import RATE, READ, bees, note
 
@@ -33,7 +35,8 @@ def test_a_folder_that_is_no_repository_or_has_no_commit_is_named(tmp_path):
         (["run", "--max-turns", "0"], "--max-turns"),
         (["run", "--max-time", "soon"], "span of time"),
         (["run", "--max-cost", "nan"], "max_cost"),
-        (["rum"], "rum"),
+        (["rum"], "'run'"),
+        (["judge", "lst"], "'list'"),
         (["report"], "no session"),
         (["prune", "--older-than", "old"], "span of time"),
         (["import", "absent.jsonl"], "absent.jsonl"),
@@ -68,16 +71,59 @@ def test_doctor_finds_a_missing_key_and_passes_without_a_model(hive):
     assert "ANTHROPIC_API_KEY" in hive("doctor", code=1).out
 
 
+@pytest.mark.parametrize("path", ["", "judge", "lessons", "skills"])
+def test_a_groups_help_lists_each_command_under_a_heading_with_a_whole_sentence(hive, path):
+    commands = all_commands()
+    group = commands[path]
+
+    shown = " ".join(hive(*path.split(), "--help").out.split())
+
+    for heading, names in group.sections.items():
+        rows = []
+        for name in names:
+            command = commands[f"{path} {name}".strip()]
+            sentence = command.get_short_help_str(limit=1000)
+            assert command.name == name
+            assert re.fullmatch(r"[A-Z][^.]+\.", sentence)
+            rows.append(f"{name} {sentence}")
+        assert f"{heading}: {' '.join(rows)}" in shown
+
+
+def test_every_option_is_explained_in_whole_sentences():
+    for path, command in all_commands().items():
+        for option in command.params:
+            if isinstance(option, click.Option):
+                assert re.fullmatch(r"[A-Z].+\.", option.help or ""), (path, option.name)
+
+
+@pytest.mark.parametrize("words", ["--json lessons", "lessons --json", "lessons --json list"])
+def test_json_can_be_asked_for_before_or_after_a_command(hive, words):
+    assert hive(*words.split()).json == {"lessons": []}
+
+
+def imported_by(hive, *arguments):
+    hive.environ["PYTHONPROFILEIMPORTTIME"] = "1"
+    return {line.split("|")[-1].strip() for line in hive.process(*arguments).err.splitlines()}
+
+
+@pytest.mark.parametrize("words", ["--help", "--version", "judge --help"])
+def test_help_and_the_version_import_no_library_but_click(hive, words):
+    imported = imported_by(hive, *words.split())
+
+    assert "click" in imported
+    assert not imported & {"anyio", "pydantic", "rich", "sqlalchemy", "structlog"}
+
+
 def test_reading_the_log_imports_no_model_sdk_onnx_runtime_or_alembic(hive, serve):
     serve({"bee-1": [note("A guess.")]})
     hive(*bees(1))
-    hive.environ["PYTHONPROFILEIMPORTTIME"] = "1"
 
-    for command in ("sessions", "board", "log", "report", "replay"):
-        imported = {line.split("|")[-1].strip() for line in hive.process(command).err.splitlines()}
+    for words in ("sessions", "board", "log", "report", "show 1", "replay"):
+        imported = imported_by(hive, *words.split())
 
         assert "sqlalchemy" in imported
         assert not imported & {"pydantic_ai", "openai", "anthropic", "onnxruntime", "alembic"}
+        assert words == "replay" or not imported & {"agents.registry", "rich", "structlog"}
 
 
 def test_hive_runs_in_a_repository_with_an_agents_and_a_store_of_its_own(repository):

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from hive.cli import demo
+from hive.cli import demo_repository
 from tests.support.cli import Hive, wait_for
 from tests.support.repository import commit, git, make_repository, write
 
@@ -69,9 +69,9 @@ def scripted(tmp_path, script="test $(cat value) = good\n", **files):
 
 def test_the_sample_has_four_causes_and_a_bee_is_corrected(tmp_path, monkeypatch):
     monkeypatch.setenv("TZ", "Asia/Tokyo")
-    demo.build(shop := tmp_path / "shop")
+    demo_repository.build(shop := tmp_path / "shop")
 
-    result = triage(shop, demo.TEST_COMMAND)
+    result = triage(shop, demo_repository.TEST_COMMAND)
 
     assert (result.exit_code, len(result.causes)) == (0, 4)
     assert "(`TZ`)" in result.cause_of("test_invoice_date")

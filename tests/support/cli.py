@@ -11,7 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
-from hive.cli.main import main
+import click
+
+from hive.cli.main import hive, main
 
 EXECUTABLE = str(Path(sys.executable).with_name("hive"))
 
@@ -84,6 +86,16 @@ class Hive:
         assert not done.out
         assert 1 <= len(done.err.splitlines()) <= 2, done.err
         return done.err
+
+
+def all_commands(command=hive, path=""):
+    """Return every Click command and group by the words that run it, in the order of the help."""
+    found = {path: command}
+    if isinstance(command, click.Group):
+        context = click.Context(command)
+        for name in command.list_commands(context):
+            found |= all_commands(command.get_command(context, name), f"{path} {name}".strip())
+    return found
 
 
 def wait_for(condition, seconds=90):

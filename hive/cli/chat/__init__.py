@@ -1,5 +1,1 @@
-"""A chat on a terminal."""
-
-from hive.cli.chat.app import converse
-
-__all__ = ["converse"]
+"""The interactive terminal interface of `hive chat`. `app.py` is the entry point."""

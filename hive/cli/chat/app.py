@@ -20,7 +20,7 @@ from hive.text.format import one_line, plain, spend
 from store.errors import HiveError, unwrap_exception_group
 
 
-async def converse(project: Project, start: Start) -> int:
+async def run_chat(project: Project, start: Start) -> int:
     """Hold the chat whose first epoch `start` drives."""
     page = Scrollback()
     to_handle, lines = anyio.create_memory_object_stream[str](math.inf)
