@@ -4,6 +4,7 @@ import os
 
 import anyio
 
+from hive.commands import rewind
 from hive.sessions.project import Project
 from tests.support.chatting import chat, chat_once
 from tests.support.model_server import call
@@ -138,11 +139,11 @@ def test_a_person_is_asked_about_unsure_files_and_may_edit_while_the_question_st
         replace_in(shop, ", 2)", ", 3)")
         return True
 
-    async def rewind():
+    async def run_rewind():
         async with (project := Project.find(repository)).open() as log:
             await rewind.rewind(log, project.checkout, None, None, confirm)
 
-    anyio.run(rewind)
+    anyio.run(run_rewind)
 
     assert asked == [(["shop.py"], ["built"]), (["built", "shop.py"], [])]
     assert RATE in shop.read_text()
