@@ -44,22 +44,26 @@ class _UnreadableError(Exception):
 
 
 def parse(command: str) -> list[ShellCall]:
-    from tree_sitter import Parser
-
     if len(command) > LONGEST_COMMAND:
         return [ShellCall(doubt=TOO_LONG)]
     plain = without_documents(command)
     is_too_odd = _CONTROL.search(plain.command) or plain.command.count("<<") > _MOST_DOCUMENTS
     if is_too_odd or not is_literal(command):
         return [ShellCall(doubt=UNPARSED)]
-    source = plain.command.encode(errors="replace")
-    root = Parser(_bash()).parse(source).root_node
+    source, root = plain.command.encode(errors="replace"), syntax_tree(plain.command)
     try:
         if root.has_error:
             raise _UnreadableError(UNPARSED)
         return _Reader(source, plain.documents).read(root)
     except _UnreadableError as error:
         return [ShellCall(doubt=str(error))]
+
+
+def syntax_tree(command: str) -> Node:
+    """Return the root of the command's syntax tree. Its offsets count bytes of UTF-8."""
+    from tree_sitter import Parser
+
+    return Parser(_bash()).parse(command.encode(errors="replace")).root_node
 
 
 @cache

@@ -14,7 +14,7 @@ _ESCAPED = re.compile(r"\\(.)", re.DOTALL)
 _ESCAPED_OR_WILD = re.compile(r"\\(.)|([*?\[])", re.DOTALL)
 _ESCAPED_IN_QUOTES = re.compile(r'\\([$`"\\])|\\\n')
 _BRACES = re.compile(r"\{(?=[^{]*(?:,|\.\.))")
-_QUOTED = ("string", "raw_string", "ansi_c_string")
+QUOTED_NODES = ("string", "raw_string", "ansi_c_string")
 _EXPANDED = (
     "simple_expansion", "expansion", "command_substitution", "process_substitution",
     "arithmetic_expansion", "brace_expression", "array",
@@ -23,6 +23,17 @@ _EXPANDED = (
 
 def text_of(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
+
+
+def source_words(node: Node) -> list[str]:
+    """Return the words of a simple command as they are written, with their quotes."""
+    words: list[str] = []
+    end = None
+    for child in node.children:
+        # The parser may split one word into nodes that have no space between them.
+        words.append((words.pop() if child.start_byte == end else "") + text_of(child))
+        end = child.end_byte
+    return words
 
 
 def unescaped(text: str) -> str:
@@ -51,7 +62,7 @@ def word_of(node: Node) -> str:
 def joined(parts: list[Node]) -> str:
     """Return the one word that adjacent nodes make."""
     word = "".join(map(word_of, parts))
-    bare = "".join(text_of(part) for part in parts if part.type not in (*_QUOTED, *_EXPANDED))
+    bare = "".join(text_of(part) for part in parts if part.type not in (*QUOTED_NODES, *_EXPANDED))
     has_braces = len(parts) > 1 and _BRACES.search(unescaped(bare))
     if has_braces or (len(parts) > 1 and "$" in unescaped(bare)[:-1]) or bare == "$":
         # Either may make several words, which is as good as unknown.

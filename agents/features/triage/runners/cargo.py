@@ -44,7 +44,7 @@ class CargoTest(Runner):
         command = replace(command, words=(*command.words[:start], "--no-fail-fast", *rest))
         # With a build folder shared between workspaces, one would run another's code.
         own = {"CARGO_TARGET_DIR": str(self.folder / "target"), "CARGO_TERM_COLOR": "never"}
-        return command.setting(own)
+        return command.with_variables(own)
 
     def steadying(self, output: str) -> Command:
         if any(word.startswith("--test-threads") for word in self.command.words):
@@ -67,7 +67,7 @@ class CargoTest(Runner):
 
 
 def _for_harness(command: Command, words: Sequence[str]) -> Command:
-    return command.adding(words if "--" in command.words else ["--", *words])
+    return command.with_arguments(words if "--" in command.words else ["--", *words])
 
 
 def _gist(detail: str) -> str:

@@ -1,42 +1,48 @@
-"""Takes a shell command apart just far enough to add words and variables to it."""
+"""Splits a test command so that arguments and variables can be added to its last step."""
+
+from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
-_TOKEN = re.compile(
-    r"""(?P<word>(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s'"\\;&|<>()`#]|(?<=\S)\#)+)"""
-    r"|(?P<then>&&|;|\n)|2>&1|(?P<other>\S)",
-    re.DOTALL,
-)
-_CHANGE_OF_FOLDER = re.compile(r"(?:^|&&|;|\n)\s*cd\s+(.+?)\s*(?=&&|;|\n)")
+from agents.shell_rules.parsing import syntax_tree
+from agents.shell_rules.words import QUOTED_NODES, source_words
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_OPERATOR_CHARACTERS = frozenset("|&<>()`")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 
 
 @dataclass(frozen=True)
 class Command:
-    """A last simple command, and whatever runs before it."""
+    """A shell command, as the words of its last step and the text that comes before them."""
 
     before: str
     words: tuple[str, ...]
-    """As written, quotes and all, so that the shell still expands what it would have."""
+    """As written, with their quotes, so that the shell expands them as it would have."""
     is_simple: bool = True
-    """False for a pipeline or the like, which is all in `before`."""
+    """False if words cannot safely be added, as to a pipeline. The text is then all in `before`."""
 
     @classmethod
-    def parse(cls, text: str) -> "Command":
+    def parse(cls, text: str) -> Command:
+        """Split `text`, which is simple if only `&&`, `;` and line breaks join its steps."""
         text = re.sub(r"\s2>&1$", "", text.strip().rstrip(";"))
-        start, words = 0, list[str]()
-        for token in _TOKEN.finditer(text):
-            if token["then"]:
-                start, words = token.end(), []
-            elif token["word"]:
-                words.append(token["word"])
-            else:
-                return cls(text, (), is_simple=False)
-        return cls(f"{text[:start]} " if start else "", tuple(words))
+        root = syntax_tree(text)
+        if not text:
+            return cls("", ())
+        if root.has_error or any(map(_is_complex, _unquoted_nodes(root))):
+            return cls(text, (), is_simple=False)
+        last = _steps(root)[-1]
+        if last.type != "command":
+            return cls(text, (), is_simple=False)
+        before = text.encode(errors="replace")[: last.start_byte].decode().rstrip(" \t")
+        return cls(f"{before} " if before else "", tuple(source_words(last)))
 
     def __str__(self) -> str:
         return self.before + " ".join(self.words)
@@ -51,16 +57,22 @@ class Command:
 
     @property
     def folder(self) -> PurePosixPath:
-        """Where the last command runs."""
-        return PurePosixPath(*map(unquote, _CHANGE_OF_FOLDER.findall(self.before)))
+        """The folder in which the last step runs, after every `cd` before it."""
+        return PurePosixPath(*filter(None, map(_cd_target, self._earlier_steps())))
 
     @property
     def variables(self) -> dict[str, str]:
-        exported = re.findall(r"\bexport\s+(\w+=[^\s;&]*)", self.before)
+        """The variables that the command exports, or assigns in its last step."""
+        exported = [
+            word
+            for node in _unquoted_nodes(syntax_tree(str(self)))
+            if node.type == "declaration_command" and node.children[0].type == "export"
+            for word in source_words(node)
+        ]
         assignments = map(_ASSIGNMENT.fullmatch, [*exported, *self.words])
         return {found[1]: unquote(found[2]) for found in assignments if found}
 
-    def setting(self, variables: Mapping[str, str]) -> "Command":
+    def with_variables(self, variables: Mapping[str, str]) -> Command:
         """Return the command with these variables, in place of its own values for them."""
         assigned = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
         if assigned and not self.is_simple:
@@ -70,17 +82,56 @@ class Command:
         kept = [word for word in self.words if not word.startswith(replaced)]
         return replace(self, words=(*assigned, *kept))
 
-    def whole(self) -> "Command":
-        """Return the command in a form whose variables reach each of its steps."""
-        has_steps = bool(_CHANGE_OF_FOLDER.sub("", self.before).strip("&; \n"))
-        return Command(str(self), (), is_simple=False) if has_steps else self
+    def unsplit(self) -> Command:
+        """Return the command in a form in which `with_variables` applies to every step."""
+        if all(map(_cd_target, self._earlier_steps())):
+            return self
+        return Command(str(self), (), is_simple=False)
 
-    def adding(self, words: Sequence[str]) -> "Command":
+    def with_arguments(self, words: Sequence[str]) -> Command:
+        """Return the command with these words, quoted, at its end."""
         return replace(self, words=(*self.words, *map(shlex.quote, words)))
+
+    def _earlier_steps(self) -> list[Node]:
+        return _steps(syntax_tree(str(self)))[:-1]
 
 
 def unquote(word: str) -> str:
+    """Remove a word's shell quoting, and expand nothing."""
     try:
         return " ".join(shlex.split(word))
     except ValueError:
         return word
+
+
+def _steps(node: Node) -> list[Node]:
+    """Return the statements that run one after another in `node`."""
+    steps, pending = [], [node]
+    while pending:
+        if (current := pending.pop()).type in ("program", "list"):
+            pending += reversed(current.named_children)
+        else:
+            steps.append(current)
+    return steps
+
+
+def _unquoted_nodes(root: Node) -> Iterator[Node]:
+    """Yield the nodes in the order of the text, except those inside quotes."""
+    pending = [root]
+    while pending:
+        yield (node := pending.pop())
+        if node.type not in QUOTED_NODES:
+            pending += reversed(node.children)
+
+
+def _is_complex(node: Node) -> bool:
+    """Whether it is a comment or an operator other than `&&`, such as a pipe or a redirection."""
+    if node.is_named:
+        return node.type == "comment"
+    return node.type != "&&" and not _OPERATOR_CHARACTERS.isdisjoint(node.type)
+
+
+def _cd_target(step: Node) -> str:
+    """Return the folder that a step changes to, or an empty string if it is not a `cd`."""
+    program, *arguments = source_words(step) if step.type == "command" else [""]
+    return unquote(" ".join(arguments)) if program == "cd" else ""

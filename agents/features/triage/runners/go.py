@@ -24,19 +24,21 @@ class GoTest(Runner):
     def selecting(self, tests: Sequence[str]) -> Command:
         names = dict.fromkeys(test.partition("::")[2] for test in tests if "::" in test)
         chosen = ["-run", f"^{any_of(list(names))}$"] if names else []
-        return self.unselected().adding(["-count=1", *chosen, *dict.fromkeys(map(unit_of, tests))])
+        return self.unselected().with_arguments(
+            ["-count=1", *chosen, *dict.fromkeys(map(unit_of, tests))]
+        )
 
     def skipping(self, tests: Sequence[str]) -> Command:
         names = [test.partition("::")[2] for test in tests]
-        return self.command.adding(["-skip", f"^{any_of(names)}$"])
+        return self.command.with_arguments(["-skip", f"^{any_of(names)}$"])
 
     def observing(self, command: Command, report: Path) -> Command:
         # A count keeps Go from answering out of its cache of results.
-        return command.adding(["-json", "-count=1", "-failfast=false"])
+        return command.with_arguments(["-json", "-count=1", "-failfast=false"])
 
     def steadying(self, output: str) -> Command:
         seed = re.findall(r"-test\.shuffle (\d+)", output)[:1]
-        return self.command.adding([f"-shuffle={each}" for each in seed])
+        return self.command.with_arguments([f"-shuffle={each}" for each in seed])
 
     def read(self, output: str, report: str) -> Reading:
         reading = Reading()

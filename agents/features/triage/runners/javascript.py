@@ -19,7 +19,7 @@ class JavaScriptRunner(Runner):
         # The runners and their versions differ in what joins a group's name to a test's.
         pattern = any_of(list(dict.fromkeys(names))).replace(" > ", "( | > )")
         chosen = ["-t", f"^ ?{pattern}$"] if names else []
-        return self.choosing_files().adding([*dict.fromkeys(map(unit_of, tests)), *chosen])
+        return self.choosing_files().with_arguments([*dict.fromkeys(map(unit_of, tests)), *chosen])
 
     def choosing_files(self) -> Command:
         return self.unselected()
@@ -60,10 +60,12 @@ class Jest(JavaScriptRunner):
     valued = options("-c -w --config --rootDir --roots --projects --env --coverageDirectory")
 
     def choosing_files(self) -> Command:
-        return self.unselected().adding(["--runTestsByPath"])
+        return self.unselected().with_arguments(["--runTestsByPath"])
 
     def observing(self, command: Command, report: Path) -> Command:
-        return command.adding(["--json", f"--outputFile={report}", "--bail=0", "--watchAll=false"])
+        return command.with_arguments(
+            ["--json", f"--outputFile={report}", "--bail=0", "--watchAll=false"]
+        )
 
 
 class Vitest(JavaScriptRunner):
@@ -72,10 +74,10 @@ class Vitest(JavaScriptRunner):
     valued = options("-c -r --config --root --dir --project --environment")
 
     def choosing_files(self) -> Command:
-        return self.unselected().adding(["--run"])
+        return self.unselected().with_arguments(["--run"])
 
     def observing(self, command: Command, report: Path) -> Command:
         once = [] if "--run" in command.words else ["--run"]
         # The dots show that the run is still alive.
         reporters = ["--reporter=dot", "--reporter=json", f"--outputFile.json={report}"]
-        return command.adding([*once, *reporters])
+        return command.with_arguments([*once, *reporters])

@@ -31,7 +31,7 @@ class Opaque(Runner):
     program = ()
 
     def __init__(self, command: Command, folder: Path) -> None:
-        super().__init__(command.whole(), folder)
+        super().__init__(command.unsplit(), folder)
 
     def selecting(self, tests: Sequence[str]) -> Command:
         return self.command

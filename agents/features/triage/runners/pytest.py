@@ -34,25 +34,25 @@ class Pytest(Runner):
     """)
 
     def selecting(self, tests: Sequence[str]) -> Command:
-        return self.unselected().adding(tests)
+        return self.unselected().with_arguments(tests)
 
     def skipping(self, tests: Sequence[str]) -> Command:
-        return self.command.adding([f"--deselect={test}" for test in tests])
+        return self.command.with_arguments([f"--deselect={test}" for test in tests])
 
     def observing(self, command: Command, report: Path) -> Command:
-        return command.adding(sorted(_OBSERVING))
+        return command.with_arguments(sorted(_OBSERVING))
 
     def steadying(self, output: str) -> Command:
         serial = ["-n0"] if re.search(r"^\[gw\d+\]", output, re.M) else []
         seed = re.findall(r"^Using (--random(?:ly|-order)-seed=\d+)", output, re.M)
-        return self.command.adding(serial + seed[:1])
+        return self.command.with_arguments(serial + seed[:1])
 
     def existing(self, tests: Sequence[str]) -> list[str]:
         return [test for test in tests if (self.folder / unit_of(test)).exists()]
 
     def listing(self, tests: Sequence[str]) -> Command:
         files = dict.fromkeys(map(unit_of, tests))
-        return self.unselected().adding(["--collect-only", "--verbosity=-1", *files])
+        return self.unselected().with_arguments(["--collect-only", "--verbosity=-1", *files])
 
     def read(self, output: str, report: str) -> Reading:
         reading = Reading()

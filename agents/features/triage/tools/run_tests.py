@@ -103,7 +103,7 @@ class _Trying:
         runner, without = self._runner, self._asked.without
         command = runner.selecting(tests) if tests else None
         command = command or (runner.skipping(without) if without else None) or runner.command
-        return command.setting(self._asked.env)
+        return command.with_variables(self._asked.env)
 
     async def _run(self) -> Run:
         tests = self._runner.existing(self._asked.tests)
@@ -124,7 +124,7 @@ class _Trying:
             return execution, self._runner.read(self._output, report.text())
 
     async def _execute(self, command: Command) -> Execution:
-        text = str(command.setting(self._seed | self._asked.env))
+        text = str(command.with_variables(self._seed | self._asked.env))
         limits = Limits(self._asked.timeout, self._asked.patience)
         return await execute(self._workspace, text, limits, self._is_in_a_test)
 

@@ -71,10 +71,33 @@ def test_a_variable_replaces_the_value_that_the_command_gives_it():
     command = Command.parse("cd 'my api' && env TZ='Asia/Tokyo' A=$B pytest")
     assert command.variables["TZ"] == "Asia/Tokyo"
     assert str(command.folder) == "my api"
-    assert str(command.setting({"TZ": "UTC"})) == "cd 'my api' && TZ=UTC env A=$B pytest"
+    assert str(command.with_variables({"TZ": "UTC"})) == "cd 'my api' && TZ=UTC env A=$B pytest"
 
 
 @pytest.mark.parametrize("text", ["printenv TZ | cat", "printenv TZ && true", "printenv TZ # why"])
 def test_a_variable_reaches_every_part_of_an_unknown_command(text):
-    command = understood(text).command.setting({"TZ": "Asia/Tokyo"})
+    command = understood(text).command.with_variables({"TZ": "Asia/Tokyo"})
     assert subprocess.check_output(str(command), shell=True, text=True) == "Asia/Tokyo\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "before", "words"),
+    [
+        ("cd café && pytest \\\n  -q", "cd café && ", ("pytest", "-q")),
+        (
+            'set -e\npytest -n "$(nproc)" ${A:-b}',
+            "set -e\n ",
+            ("pytest", "-n", '"$(nproc)"', "${A:-b}"),
+        ),
+        ("go test -run=^$ ./...", "", ("go", "test", "-run=^$", "./...")),
+        ("pytest -n $(nproc)", "pytest -n $(nproc)", ()),
+        ("for a in b; do pytest; done", "for a in b; do pytest; done", ()),
+    ],
+)
+def test_the_words_of_the_last_step_stay_as_they_were_written(text, before, words):
+    command = Command.parse(text)
+    assert (command.before, command.words) == (before, words)
+
+
+def test_every_exported_variable_counts_as_set_by_the_command():
+    assert Command.parse("export A='x y' TZ=UTC && pytest").variables == {"A": "x y", "TZ": "UTC"}
