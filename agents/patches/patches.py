@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Literal
 
 from agents.patches.applying import ApplyResult, apply_to_checkout
 from agents.patches.blobs import blobs_of, reading
@@ -19,25 +18,12 @@ from agents.workspace.git.trees import Difference, differences
 from agents.workspace.masks import masks_in
 from agents.workspace.shared import WorkspaceEnvironment
 from store.errors import InputError
-from store.events.patch import Ties
+from store.events.patch import FileChange, Ties
 from store.projections.checkout import Step
-
-Kind = Literal["added", "modified", "deleted", "renamed"]
 
 _OBJECT_NAME = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 # A hunk may show the middle of a private key, without the first line that the masker knows it by.
 _KEY_LINE = re.compile(r"(?m)^([ +-][ \t]*|@@ [-+\d, ]+ @@ )[A-Za-z0-9+/]{64,76}={0,2}(?=\r?$)")
-
-
-@dataclass(frozen=True)
-class ChangedFile:
-    path: str
-    added: int
-    removed: int
-    kind: Kind
-    old_path: str | None = None
-    """Where a renamed file was."""
-    binary: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,7 +50,7 @@ class PatchStore:
         except InputError:
             return False
 
-    async def files(self, start: str, end: str) -> list[ChangedFile]:
+    async def files(self, start: str, end: str) -> list[FileChange]:
         async with self._opened(start, end) as changes:
             fields = iter(await self._git.paths("diff-tree", "-r", "-M", "--numstat", start, end))
         files = []
@@ -72,7 +58,7 @@ class PatchStore:
             added, removed, path = next(fields).split("\t", 2)
             if not path:  # The two names of a renamed file follow.
                 next(fields), next(fields)
-            files.append(_described(change, added, removed))
+            files.append(_file_change(change, added, removed))
         return files
 
     async def ties(self, start: str, end: str, head: str) -> list[Ties]:
@@ -168,13 +154,18 @@ class PatchStore:
                 )
 
 
-def _described(change: Difference, added: str, removed: str) -> ChangedFile:
-    kind: Kind = "modified"
+def _file_change(change: Difference, added: str, removed: str) -> FileChange:
+    kind = "modified"
     if change.path != change.old_path:
         kind = "renamed"
     elif change.old.exists != change.new.exists:
         kind = "added" if change.new.exists else "deleted"
-    old_path = printable(change.old_path) if kind == "renamed" else None
-    if added == "-":
-        return ChangedFile(printable(change.path), 0, 0, kind, old_path, binary=True)
-    return ChangedFile(printable(change.path), int(added), int(removed), kind, old_path)
+    binary = added == "-"
+    return FileChange(
+        path=printable(change.path),
+        kind=kind,
+        added=0 if binary else int(added),
+        removed=0 if binary else int(removed),
+        old_path=printable(change.old_path) if kind == "renamed" else None,
+        binary=binary,
+    )

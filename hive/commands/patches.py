@@ -40,7 +40,8 @@ async def _shown(session: Session, patch: Patch, git: PatchStore | None) -> Json
     if git and await git.holds(patch.start, patch.tree):
         shown["diff"] = await git.diff(patch.start, patch.tree)
         if not shown["files"]:
-            shown["changes"] = [asdict(each) for each in await git.files(patch.start, patch.tree)]
+            files = await git.files(patch.start, patch.tree)
+            shown["changes"] = [each.model_dump(exclude={"ties"}) for each in files]
             shown["files"] = [each["path"] for each in shown["changes"]]
     return shown
 

@@ -1,7 +1,6 @@
 """Collects patches from git, and runs the checks that judge them in clean workspaces."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from itertools import zip_longest
 
 from agents.patches.patches import PatchStore
@@ -32,7 +31,7 @@ class PatchChecker:
             # A command that was killed, or that ran on in the background, may have left more.
             tree = (await workspace.checkpoint()).tree
             files = [
-                self._masker.mask_json(asdict(each))
+                self._masker.mask_json(each.model_dump(exclude={"ties"}))
                 for each in await patches.files(layer.start, tree)
             ]
             tied = zip_longest(files, await patches.ties(layer.start, tree, head))

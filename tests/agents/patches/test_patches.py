@@ -1,7 +1,8 @@
 import pytest
 
-from agents.patches.patches import ChangedFile, Combined, PatchStore
+from agents.patches.patches import Combined, PatchStore
 from store.errors import InputError
+from store.events.patch import FileChange
 from tests.agents.builtin.tools.test_read import KEY
 from tests.support.repository import commit, write
 from tests.support.workspaces import say
@@ -14,12 +15,12 @@ async def test_a_patch_is_everything_that_the_worker_changed(patch, repository):
         r"printf '\0\1' > blob; ln -s run link; echo more >> cart.py"
     )
     assert await patches.files(start, end) == [
-        ChangedFile("blob", 0, 0, "added", binary=True),
-        ChangedFile("cart.py", 1, 0, "modified"),
-        ChangedFile("gone", 0, 1, "deleted"),
-        ChangedFile("link", 1, 0, "added"),
-        ChangedFile("run", 0, 0, "modified"),
-        ChangedFile("é shop.py", 0, 0, "renamed", "shop.py"),
+        FileChange(path="blob", kind="added", binary=True),
+        FileChange(path="cart.py", added=1),
+        FileChange(path="gone", kind="deleted", removed=1),
+        FileChange(path="link", kind="added", added=1),
+        FileChange(path="run"),
+        FileChange(path="é shop.py", kind="renamed", old_path="shop.py"),
     ]
 
 
@@ -74,7 +75,8 @@ async def test_a_patch_is_collected_after_a_crash(sessions):
     await resumed.end_orphans()
     base = await resumed.snapshot()
     end = (await resumed.of("bee-1", base.head, base.base).checkpoint()).tree
-    assert await resumed.patches.files(base.base, end) == [ChangedFile("left", 1, 0, "added")]
+    files = await PatchStore(resumed.shared).files(base.base, end)
+    assert files == [FileChange(path="left", kind="added", added=1)]
 
 
 @pytest.mark.parametrize("name", ["1" * 40, "--output=file"])

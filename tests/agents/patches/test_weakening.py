@@ -2,8 +2,6 @@ from agents.patches.patches import PatchStore
 from tests.support.repository import commit, git
 
 PYTHON = """import pytest
-from agents.patches.patches import PatchStore
-from agents.patches.patches import Patches
 from shop import total
 LIMIT = 3
 
