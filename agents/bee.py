@@ -1,18 +1,18 @@
-"""The life of one bee: it works until it has a result, then stays to hear corrections."""
+"""Runs one bee: it works until it has a result, then waits in case it has to be woken."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
-from agents.builtin.disputes import MOST_WAKINGS, awaited_authors
+from agents.builtin.disputes import MAX_WAKINGS, awaited_authors
 from agents.builtin.gate.gate import Gate
 from agents.builtin.hooks.dismissal import Dismissal
 from agents.builtin.hooks.inbox import Inbox, corrections
 from agents.builtin.hooks.remarks import Remarks
 from agents.core.actor_context import ActorContext
 from agents.core.brains.brain import Brain
-from agents.core.brains.model import ModelBrain, has_budget, need_of
+from agents.core.brains.model import ModelBrain, has_budget, turn_need
 from agents.core.brains.probe import Assignment, ProbeBrain
 from agents.core.hook import Ending, Hook
 from agents.core.loop import Loop
@@ -36,21 +36,26 @@ ADDRESSED = "You had finished, but the user has more to say. Then give your whol
 
 
 async def run_bee(journal: Journal, context: ActorContext) -> None:
+    """Run a bee until the task is cancelled, which happens when the epoch ends.
+
+    The bee runs the agent loop until it finishes, takes its patch through the gate if it made one,
+    and then waits. It goes back to the loop whenever it is woken.
+    """
     session = journal.session
     bee, transcript = session.swarm.bees[journal.actor], session.transcripts[journal.actor]
     hooks: list[Hook] = [Dismissal(journal, context), Inbox(journal, context)]
     brain: Brain
     if bee.role.probe:
         started = session.started
-        task = Assignment(
+        assignment = Assignment(
             bee.name, bee.lead, started.head, started.base, session.terms.test_command
         )
-        brain = ProbeBrain(context.probes[bee.role.probe], task, transcript)
+        brain = ProbeBrain(context.probes[bee.role.probe], assignment, transcript)
     else:
         brain = ModelBrain(journal, context.world)
         hooks += [] if bee.lead.settles else [Remarks(journal, context)]
         hooks += model_hooks(journal, context)
-    loop = Loop(journal, context, _Focus(session.board, bee), brain, hooks)
+    loop = Loop(journal, context, _BeeTask(session.board, bee), brain, hooks)
     patch = session.patches.by_bee.get(bee.name)
     while True:
         if bee.finish is None:
@@ -62,46 +67,59 @@ async def run_bee(journal: Journal, context: ActorContext) -> None:
 
 
 def is_idle(session: Session, bee: Bee, now: datetime) -> bool:
+    """Whether a bee has finished, has no patch in the gate, and is not about to be woken."""
     patch = session.patches.by_bee.get(bee.name)
     is_busy = bee.finish is None or (patch is not None and patch.is_in_gate)
     return not is_busy and not next(_after_finish(session, bee, now), None)
 
 
 def _after_finish(session: Session, bee: Bee, now: datetime) -> Iterator[PendingEvent]:
-    """Wake a finished bee whose result is undermined, or that has something to answer."""
+    """Yield what a finished bee has to do next, or nothing if it can go on waiting.
+
+    It is woken if a finding behind its result no longer stands, if one of its findings is disputed,
+    or if the user has sent it a message. The queen's own retractions wake nobody.
+    """
     board, patch = session.board, session.patches.by_bee.get(bee.name)
     undermined = session.swarm.undermined_unseen(bee)
     if patch and patch.is_invited:
         yield PatchReopened(patch=patch.id)
     elif bee.role.probe:
-        # It would only reach the same conclusion again, so it has no next turn to be told in.
+        # A probe would reach the same conclusion again, so it gets corrections without waking.
         yield from corrections(board, bee.name)
     elif bee.name in session.steering.stopped:
         pass
-    elif undermined and bee.wakings < MOST_WAKINGS and _can_start(session, bee, now):
+    elif undermined and bee.wakings < MAX_WAKINGS and _has_budget_now(session, bee, now):
         yield BeeWoken(findings=tuple(each.id for each in undermined)), undermined[0].status_since
         yield NoticeDelivered(kind="woken", text=WOKEN)
-    elif (dispute := _dispute_awaiting(session, bee)) and _can_start(session, bee, now):
+    elif (dispute := _dispute_awaiting(session, bee)) and _has_budget_now(session, bee, now):
         yield BeeWoken(findings=dispute.ids), dispute.sides[1].status_since
         yield NoticeDelivered(kind="woken", text=DISPUTED)
-    elif (message := session.swarm.missed_by(bee)) and _can_start(session, bee, now):
+    elif (message := session.swarm.missed_by(bee)) and _has_budget_now(session, bee, now):
         yield BeeWoken(findings=()), message.seq
         yield NoticeDelivered(kind="woken", text=ADDRESSED)
 
 
 def _dispute_awaiting(session: Session, bee: Bee) -> Dispute | None:
-    """Authors are woken one at a time, as the first may give way."""
+    """Return an open dispute in which it is this bee's turn to answer.
+
+    Authors are woken one at a time, because the first may concede.
+    """
     waiting = session.board.open_disputes()
     return next((each for each in waiting if awaited_authors(session, each)[:1] == [bee]), None)
 
 
-def _can_start(session: Session, bee: Bee, now: datetime) -> bool:
-    """Waking costs a bee its result, so it is not done in hope of what others have reserved."""
-    return isinstance(session.budget.grant(need_of(session, bee.name), now), Need)
+def _has_budget_now(session: Session, bee: Bee, now: datetime) -> bool:
+    """Whether the budget has room for a turn right now.
+
+    Waking discards the bee's result, so it does not count on budget that others have reserved.
+    """
+    return isinstance(session.budget.grant(turn_need(session, bee.name), now), Need)
 
 
 @dataclass
-class _Focus:
+class _BeeTask:
+    """A bee's `LoopTask`. It ends with a `BeeFinished` event."""
+
     board: Board
     bee: Bee
     is_report = False
@@ -111,15 +129,16 @@ class _Focus:
         return self.bee.finish is None
 
     def conclude(self, ending: Ending) -> Iterable[PendingEvent]:
-        ground = self._ground_of(ending.text) if ending.status == "done" else ()
+        rests_on = self._findings_behind(ending.text) if ending.status == "done" else ()
         yield BeeFinished(
-            status=ending.status, result=ending.text, rests_on=ground, leads=ending.leads
+            status=ending.status, result=ending.text, rests_on=rests_on, leads=ending.leads
         )
 
-    def _ground_of(self, result: str) -> tuple[str, ...]:
-        """Return the findings that the result cites, or else the bee's own but for its guesses.
+    def _findings_behind(self, result: str) -> tuple[str, ...]:
+        """Return the ids of the findings that a result rests on.
 
-        What the bee knows to have fallen is left out.
+        These are the findings that it cites or, if it cites none, the bee's own except guesses.
+        Findings that the bee already knows to be retracted or doubted are left out.
         """
         name, findings = self.bee.name, self.board.findings
         cited = [findings[each] for each in citations(self.board, result) if each in findings]

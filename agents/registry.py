@@ -39,7 +39,7 @@ STORAGES = [each.storage for each in FEATURES if each.storage]
 
 
 def model_hooks(journal: Journal, context: ActorContext) -> list[Hook]:
-    """Return the hooks of an actor that has a language model."""
+    """Return every feature's hooks for an actor that has a language model, in calling order."""
     return [hook for each in FEATURES for hook in each.hooks(journal, context)]
 
 

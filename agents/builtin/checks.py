@@ -11,13 +11,17 @@ from agents.workspace.workspace import Workspace
 from agents.workspace.workspaces import Workspaces
 from store.events.finding import CheckRan, FindingCheck
 
-LONGEST_OUTPUT = 200_000
+MAX_OUTPUT_CHARACTERS = 200_000
 
 
 async def run_check(
     workspaces: Workspaces, check: FindingCheck, head: str, base: str, tree: str | None
 ) -> CheckRan:
-    """`tree` holds the files, with the check's edits, if they are not those of `base`."""
+    """Run a check's command in a temporary workspace, and return its output or the error.
+
+    The workspace starts from `base`. If `tree` is given, it has that git tree's files instead,
+    which include the check's edits.
+    """
     async with workspaces.temporary(head, base, tree) as workspace:
         try:
             commit = await _check_out(workspace, check.commit) if check.commit else None
@@ -27,10 +31,11 @@ async def run_check(
             output = (await Shell().run(arguments, workspace)).text
         except (ToolError, WorkspaceError) as error:
             return CheckRan(check=check, error=workspace.masker.mask(str(error)))
-    return CheckRan(check=check, output=cut_middle(output, LONGEST_OUTPUT), commit=commit)
+    return CheckRan(check=check, output=cut_middle(output, MAX_OUTPUT_CHARACTERS), commit=commit)
 
 
 async def _check_out(workspace: Workspace, revision: str) -> str:
+    """Check a revision out in the workspace, and return its commit id."""
     name = shlex.quote(f"{revision}^{{commit}}")
     ran = await workspace.run(
         f"commit=$(git rev-parse -q --verify --end-of-options {name})"

@@ -9,9 +9,9 @@ from agents.builtin.tools.delegate import Delegate
 from agents.builtin.tools.edit import Edit
 from agents.builtin.tools.glob import Glob
 from agents.builtin.tools.grep import Grep
-from agents.builtin.tools.note import Check, Note
+from agents.builtin.tools.note import CheckFinding, Note
 from agents.builtin.tools.read import Read
-from agents.builtin.tools.retracting import Retract, Settle, Withdraw
+from agents.builtin.tools.retract import Retract, Settle, Withdraw
 from agents.builtin.tools.shell import Shell
 from agents.builtin.tools.write import Write
 from agents.core.actor_context import ActorContext
@@ -38,7 +38,7 @@ FEATURE = Feature(
         Withdraw(),
         ReadBoard(),
         Settle(),
-        Check(),
+        CheckFinding(),
         Retract(),
         Delegate(),
     ],

@@ -1,9 +1,9 @@
-"""Puts a question to a person, and waits for the answer."""
+"""Asks the user to approve an action, and waits for the answer."""
 
 from collections.abc import Iterator
 from datetime import datetime
 
-from agents.core.calls import BreakOff
+from agents.core.calls import CancelReason
 from store.events.approval import ApprovalClosed, ApprovalRequested
 from store.journal.journal import Journal, PendingEvent
 
@@ -14,21 +14,22 @@ async def ask_person(
     action: str,
     reason: str,
     cause: int,
-    break_off: BreakOff,
+    break_off: CancelReason,
     *,
     always: bool = False,
 ) -> str | None:
-    """Return a refusal, or None for a yes. A subject is asked about once, across crashes.
+    """Return None if the user approves, or else the refusal to show to the model.
 
-    Unless it is to be asked `always`, resuming with full permissions grants it.
+    `subject` identifies the request, so that it is asked only once, even across a crash. Resuming
+    with full permissions grants a waiting request, unless `always` is set.
     """
     approvals = journal.session.approvals
 
     def request(_: datetime) -> Iterator[PendingEvent]:
-        asked = ApprovalRequested(
+        requested = ApprovalRequested(
             approval=approvals.next_id, subject=subject, action=action, reason=reason, always=always
         )
-        yield asked, cause
+        yield requested, cause
 
     def close(now: datetime) -> Iterator[PendingEvent]:
         if why := break_off(now):

@@ -1,4 +1,7 @@
-"""A tool call that is about to run, or is running."""
+"""A tool call in progress, and the two kinds of tool that need the session to run.
+
+`tool.py` explains how `Procedure` and `BoardTool` differ from the other kinds.
+"""
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
@@ -15,20 +18,24 @@ from store.journal.journal import Journal
 from store.projections.session import Session
 from store.projections.transcript import Transcript
 
-BreakOff = Callable[[datetime], str | None]
-"""Gives the reason, once an actor should stop whatever it is doing."""
+CancelReason = Callable[[datetime], str | None]
+"""Given the time, returns why the actor must cancel what it is doing, or None to carry on."""
 
 
 @dataclass(frozen=True)
 class PendingCall:
+    """A tool call with validated arguments that is about to run, or is running."""
+
     journal: Journal
-    """The call's own branch."""
+    """The call's own branch of the actor's journal."""
     context: ActorContext
     turn: int
+    """The `seq` of the `turn.completed` event that made the call."""
     index: int
+    """The call's position among the calls of that turn."""
     tool: Tool[Any]
     arguments: Arguments
-    break_off: BreakOff
+    break_off: CancelReason
 
     @property
     def caller(self) -> "Caller":
@@ -36,42 +43,47 @@ class PendingCall:
 
     @property
     def subject(self) -> str:
+        """The key under which verdicts and approvals for this call are recorded."""
         return f"call {self.turn}.{self.index}"
 
-    async def observe(self, look: Observation) -> Observed:
-        def unless(now: datetime) -> Observed | None:
+    async def observe(self, observation: Observation) -> Observed:
+        """Run and record an observation for this call. It fails if the call is cancelled."""
+
+        def interrupt(now: datetime) -> Observed | None:
             if reason := self.break_off(now):
                 text = f"The call was broken off. {reason}"
                 return Observed(what=self.tool.name, text=text, failed=True)
             return None
 
         return await observe(
-            self.journal, self.context.world, self.tool.name, look, self.turn, unless
+            self.journal, self.context.world, self.tool.name, observation, self.turn, interrupt
         )
 
 
 class Procedure(Tool[A]):
-    """Code that asks judges and observes the world through the journal, so replay runs it again.
+    """A tool with several steps, each of which asks a judge or makes an observation.
 
-    It runs alone, never beside the actor's other calls.
+    The steps go through the journal, so a replay runs the tool's code again on their recorded
+    results. It never runs in parallel with the actor's other calls.
     """
 
     def may_repeat(self, pending: PendingCall) -> bool:
-        """Whether to start again a call that a crash or a stop left without its result."""
+        """Whether to run the call again if a crash or a stop left it without a result."""
         return self.read_only
 
     @abstractmethod
-    async def run(self, arguments: A, pending: PendingCall) -> Output: ...
+    async def run(self, arguments: A, pending: PendingCall) -> Output:
+        """Carry out the call. Raise `ToolError` to return an error to the model."""
 
 
 @dataclass(frozen=True)
 class Caller:
-    """The actor that calls a board tool."""
+    """The actor that makes a call, and the session that it belongs to."""
 
     actor: str
     session: Session
     traits: Callable[[str], ToolTraits]
-    """Tells by a tool's name what kind of result an earlier call gave."""
+    """Looks up a tool's traits by name, to tell what kind of result an earlier call gave."""
 
     @property
     def transcript(self) -> Transcript:
@@ -79,23 +91,34 @@ class Caller:
 
 
 class BoardTool(Tool[A]):
-    """A tool that reads the session and adds events to it. It may need one effect first."""
+    """A tool that reads the session and adds events to it.
+
+    The executor calls `resolve`, then `effect` if `has_effect` is true, and then `run`.
+    """
 
     repeats_bees_words = True
 
     def resolve(self, arguments: A, caller: Caller) -> A:
-        """Spell out what the arguments only point at, before the hooks see the call."""
+        """Return the arguments with any shorthand expanded, before the hooks see the call."""
         return arguments
 
     def has_effect(self, arguments: A, caller: Caller) -> bool:
-        """Whether `effect` is needed. Only such a call needs permission."""
+        """Whether `effect` must run. Only such a call goes through the `before_tool` hooks."""
         return False
 
     async def effect(self, arguments: A, pending: PendingCall) -> None:
-        """Perform and record what `run` needs. After a crash, `run` must do without it."""
+        """Perform and record something that `run` needs, such as running a command.
+
+        It is not repeated after a crash, so `run` must cope with its result being absent.
+        """
 
     def is_ready(self, session: Session) -> bool:
+        """Whether `run` may be called now. The call waits until this is true."""
         return True
 
     @abstractmethod
-    def run(self, arguments: A, caller: Caller) -> tuple[Output, Sequence[Payload]]: ...
+    def run(self, arguments: A, caller: Caller) -> tuple[Output, Sequence[Payload]]:
+        """Return the call's result and the events to record with it.
+
+        This runs inside a journal decision, so it must be a pure function of the session.
+        """

@@ -1,4 +1,4 @@
-"""Answers an actor's tool calls, each exactly once."""
+"""Runs an actor's tool calls, and records exactly one result for each."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -10,49 +10,56 @@ import anyio
 from pydantic import ValidationError
 
 from agents.core.actor_context import ActorContext
-from agents.core.calls import BoardTool, BreakOff, Caller, PendingCall, Procedure
+from agents.core.calls import BoardTool, Caller, CancelReason, PendingCall, Procedure
 from agents.core.hook import HookRunner
 from agents.core.tool import Arguments, Output, Tool, ToolError, WorldTool
 from store.events.bee import Outcome, ToolCall, ToolCalled, ToolReturned
 from store.journal.journal import Journal, PendingEvent
 from store.projections.transcript import CallRecord
 
-CALLS_AT_ONCE = 16
+MAX_PARALLEL_CALLS = 16
 
-UNKNOWN = (
+OUTCOME_UNKNOWN = (
     "Outcome unknown: hive stopped while this call was running, and has not run it again. "
     "It may have done all, part or none of its work, so look before you repeat it."
 )
 
 
 class ToolExecutor:
+    """Validates each call, lets the hooks refuse it, runs the tool and records the result."""
+
     def __init__(self, journal: Journal, context: ActorContext, hooks: HookRunner) -> None:
         self._journal = journal
         self._context = context
         self._hooks = hooks
         self._tools = context.tools_of(journal.session.role_of(journal.actor))
 
-    async def answer(self, calls: Sequence[CallRecord], break_off: BreakOff) -> None:
-        """Answer the first call, and if it only reads, the reading calls right after it too."""
-        readers = list(takewhile(self._only_reads, calls[:CALLS_AT_ONCE]))
+    async def run_next(self, calls: Sequence[CallRecord], break_off: CancelReason) -> None:
+        """Run the first call. If it only reads, run the reads right after it in parallel."""
+        readers = list(takewhile(self._only_reads, calls[:MAX_PARALLEL_CALLS]))
         if len(readers) < 2:
-            await self._answer(calls[0], break_off)
+            await self._run_call(calls[0], break_off)
             return
         async with anyio.create_task_group() as tasks:
-            for exchange in readers:
-                tasks.start_soon(self._answer, exchange, break_off)
+            for record in readers:
+                tasks.start_soon(self._run_call, record, break_off)
 
-    def _only_reads(self, exchange: CallRecord) -> bool:
+    def _only_reads(self, record: CallRecord) -> bool:
         try:
-            tool, arguments = self._look_up(self._hooks.unwrap(exchange.call))
+            tool, arguments = self._look_up(self._hooks.unwrap(record.call))
         except ToolError:
             return False
-        # A call that may wait for a person runs alone, as an actor has one question open at most.
+        # A call that may need approval runs alone, as an actor can have only one request open.
         return isinstance(tool, WorldTool) and tool.read_only and not tool.reason_to_ask(arguments)
 
-    async def _answer(self, exchange: CallRecord, break_off: BreakOff) -> None:
-        journal, call = self._journal.branch(str(exchange.index)), exchange.call
-        was_started = exchange.called is not None
+    async def _run_call(self, record: CallRecord, break_off: CancelReason) -> None:
+        """Run one call and record its result.
+
+        A call that was started before a crash has already passed the hooks. It runs again only if
+        that is safe, and otherwise gets the outcome `unknown`.
+        """
+        journal, call = self._journal.branch(str(record.index)), record.call
+        was_started = record.called is not None
         try:
             tool, arguments = self._look_up(call := self._hooks.unwrap(call))
             has_effect = True
@@ -60,41 +67,44 @@ class ToolExecutor:
                 caller = Caller(journal.actor, journal.session, self._context.traits)
                 arguments = tool.resolve(arguments, caller)
                 has_effect = tool.has_effect(arguments, caller)
-            turn, index = exchange.turn, exchange.index
+            turn, index = record.turn, record.index
             pending = PendingCall(journal, self._context, turn, index, tool, arguments, break_off)
-            is_cleared = was_started or not has_effect
-            if not is_cleared and (refusal := await self._hooks.before_tool(pending)):
+            skips_hooks = was_started or not has_effect
+            if not skips_hooks and (refusal := await self._hooks.before_tool(pending)):
                 raise ToolError(refusal)
         except ToolError as error:
-            await journal.decide(partial(_refuse, exchange, call, str(error)))
+            await journal.decide(partial(_refuse, record, call, str(error)))
             return
         if not was_started:
-            await journal.record(_called(exchange, call))
+            await journal.record(_called(record, call))
         if isinstance(tool, BoardTool):
             if has_effect and not was_started:
                 await tool.effect(arguments, pending)
-            await journal.decide(lambda _: self._use_board(exchange, tool, pending))
+            await journal.decide(lambda _: self._run_board_tool(record, tool, pending))
         elif was_started and not _may_repeat(pending):
-            await journal.record((_result(pending, "unknown", Output(UNKNOWN)), exchange.called))
+            unknown = _result(pending, "unknown", Output(OUTCOME_UNKNOWN))
+            await journal.record((unknown, record.called))
         else:
-            await journal.record((await self._use(pending), exchange.called))
+            await journal.record((await self._run_tool(pending), record.called))
 
     def _look_up(self, call: ToolCall) -> tuple[Tool[Any], Arguments]:
+        """Return a call's tool and its validated arguments, or raise `ToolError`."""
         if not (tool := self._tools.get(call.tool) or self._hooks.tool(call.tool)):
             offered = self._journal.session.transcripts[self._journal.actor].briefing.tools
-            have = ", ".join([each.name for each in offered] or self._tools) or "none"
-            raise ToolError(f"There is no such tool. The tools that you have: {have}.")
+            available = ", ".join([each.name for each in offered] or self._tools) or "none"
+            raise ToolError(f"There is no such tool. The tools that you have: {available}.")
         if isinstance(call.arguments, str):
             raise ToolError("The arguments are not a JSON object. Make the call again.")
         try:
             return tool, tool.arguments.model_validate(call.arguments)
         except ValidationError as error:
-            faults = (
+            problems = (
                 f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()
             )
-            raise ToolError(f"Wrong arguments. {'; '.join(faults)}.") from None
+            raise ToolError(f"Wrong arguments. {'; '.join(problems)}.") from None
 
-    async def _use(self, pending: PendingCall) -> ToolReturned:
+    async def _run_tool(self, pending: PendingCall) -> ToolReturned:
+        """Run a `Procedure` or a `WorldTool`, and return its result."""
         if isinstance(tool := pending.tool, Procedure):
             try:
                 return _result(pending, "ok", await tool.run(pending.arguments, pending))
@@ -102,7 +112,7 @@ class ToolExecutor:
                 return _result(pending, "error", Output(str(refusal)))
         assert isinstance(tool, WorldTool)
 
-        def unless(now: datetime) -> ToolReturned | None:
+        def interrupt(now: datetime) -> ToolReturned | None:
             if reason := pending.break_off(now):
                 return _result(pending, "cut", Output(f"The call was broken off. {reason}"))
             return None
@@ -111,22 +121,23 @@ class ToolExecutor:
             result = await self._context.world.use(pending.journal.actor, tool, pending.arguments)
             return result.model_copy(update={"index": pending.index, "untrusted": tool.untrusted})
 
-        return await pending.journal.perform((ToolReturned,), use, unless)
+        return await pending.journal.perform((ToolReturned,), use, interrupt)
 
-    def _use_board(
-        self, exchange: CallRecord, tool: BoardTool[Any], pending: PendingCall
+    def _run_board_tool(
+        self, record: CallRecord, tool: BoardTool[Any], pending: PendingCall
     ) -> Iterator[PendingEvent]:
+        """Yield a board tool's events and its result, or nothing while it is not ready."""
         session = self._journal.session
         if not tool.is_ready(session):
             return
         try:
             output, events = tool.run(pending.arguments, pending.caller)
         except ToolError as refusal:
-            yield _result(pending, "error", Output(str(refusal))), exchange.called
+            yield _result(pending, "error", Output(str(refusal))), record.called
             return
         for event in events:
-            yield event, exchange.called
-        yield _result(pending, "ok", output), exchange.called
+            yield event, record.called
+        yield _result(pending, "ok", output), record.called
 
 
 def _may_repeat(pending: PendingCall) -> bool:
@@ -134,17 +145,18 @@ def _may_repeat(pending: PendingCall) -> bool:
     return tool.may_repeat(pending) if isinstance(tool, Procedure) else tool.read_only
 
 
-def _called(exchange: CallRecord, call: ToolCall) -> PendingEvent:
-    return ToolCalled(tool=call.tool, arguments=call.arguments, index=exchange.index), exchange.turn
+def _called(record: CallRecord, call: ToolCall) -> PendingEvent:
+    return ToolCalled(tool=call.tool, arguments=call.arguments, index=record.index), record.turn
 
 
 def _refuse(
-    exchange: CallRecord, call: ToolCall, refusal: str, now: datetime
+    record: CallRecord, call: ToolCall, refusal: str, now: datetime
 ) -> Iterator[PendingEvent]:
-    if exchange.called is None:
-        yield _called(exchange, call)
-    result = ToolReturned(tool=call.tool, index=exchange.index, outcome="error", text=refusal)
-    yield result, exchange.called
+    """Yield the events of a call that is answered with an error instead of being run."""
+    if record.called is None:
+        yield _called(record, call)
+    result = ToolReturned(tool=call.tool, index=record.index, outcome="error", text=refusal)
+    yield result, record.called
 
 
 def _result(pending: PendingCall, outcome: Outcome, output: Output) -> ToolReturned:

@@ -34,7 +34,7 @@ class FeatureStorage(ABC):
 
     @abstractmethod
     async def poll(self, user: Journal, resources: Resources) -> None:
-        """Record what other processes have changed. This runs every few seconds in a live run."""
+        """Record what other processes have changed. A live run calls this every few seconds."""
 
     @abstractmethod
     async def follow_board(self, log: Log, session: Session) -> Json:
@@ -42,11 +42,14 @@ class FeatureStorage(ABC):
 
     @abstractmethod
     async def catch_up(self, log: Log, sessions: Sequence[str]) -> None:
-        """Follow the boards of sessions that were imported, or killed before they could say."""
+        """Do what `follow_board` does for sessions that were imported, or killed before it ran."""
 
     @abstractmethod
     async def verify(self, log: Log, data_folder: Path, *, skip: bool) -> tuple[Json, list[Json]]:
-        """Return counts of what was checked, and the faults. With `skip`, the counts are zero."""
+        """Check the data, and return counts of what was checked and a list of problems.
+
+        With `skip`, nothing is checked and the counts are zero.
+        """
 
     @abstractmethod
     async def rebuild(self, log: Log, data_folder: Path) -> Json:
@@ -54,11 +57,13 @@ class FeatureStorage(ABC):
 
     @abstractmethod
     async def kept_after_prune(self, log: Log, sessions: Sequence[str]) -> Json:
-        """Return what remains from sessions that were deleted."""
+        """Report the data that came from these deleted sessions and is still kept."""
 
 
 @dataclass(frozen=True)
 class Feature:
+    """Everything that one feature adds to hive. Its `feature.py` defines one as `FEATURE`."""
+
     tools: Sequence[Tool[Any]] = ()
     """The tools that a role can list."""
     probes: Mapping[str, Probe] = field(default_factory=dict)
@@ -66,15 +71,15 @@ class Feature:
     hooks: Callable[[Journal, ActorContext], Sequence[Hook]] = lambda journal, context: ()
     """Returns the hooks of one actor that has a language model."""
     providers: Mapping[str, Callable[[], ToolProvider]] = field(default_factory=dict)
-    """Loads the provider of each kind of capability, when a bee first opens one."""
+    """By kind of capability, a function that loads its provider when a bee first opens one."""
     projections: Sequence[type[FeatureProjection]] = ()
-    """The state that it reads with `Session.projection`."""
+    """The feature's own state, folded from the events and read with `Session.projection`."""
     background: Mapping[str, Callable[[Journal, ActorContext], Coroutine[Any, Any, None]]] = field(
         default_factory=dict
     )
-    """Tasks that run for the whole epoch, by the name of their branch of the queen's journal."""
+    """Tasks that run for the whole epoch. Each key names a branch of the queen's journal."""
     on_message: Mapping[str, Callable[[Journal, ActorContext, Message], Awaitable[None]]] = field(
         default_factory=dict
     )
-    """Tasks that run on each of the user's messages before it is delivered, also by branch."""
+    """Tasks that run on each user message before it is delivered. The keys name branches too."""
     storage: FeatureStorage | None = None

@@ -1,4 +1,15 @@
-"""The moments of the loop."""
+"""Hooks, which let a feature act at fixed points of the agent loop.
+
+The hook points, in the order in which they come up:
+
+- Between turns: `after_tool` for each new result, `before_stop` if the reply had no tool call,
+  `prepare`, and `before_turn`.
+- Around the model call: `while_streaming` and `after_turn`.
+- For each tool call: `unwrap`, `tool` and `before_tool`.
+
+Two more are polled while a model or tool call runs: `ending` and `interrupt`. `ending` is also
+checked before each turn.
+"""
 
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,17 +32,19 @@ from store.projections.transcript import CallRecord
 
 @dataclass(frozen=True)
 class Ending:
-    """Why a loop ends, with the result or the reason."""
+    """How a loop ends: its status, and the result or the reason."""
 
     status: BeeEnding
     text: str
     leads: tuple[TaskSpec, ...] = ()
+    """Tasks that a probe hands to the playbook's next step."""
 
 
 class Hook:
-    """Does nothing at any moment. A feature overrides the ones that it needs.
+    """The base class of hooks. Each hook point does nothing unless a subclass overrides it.
 
-    A moment can come again after a crash, so a hook reads from the session what is left to do.
+    An instance serves one actor. A hook point can be called again after a crash or in a fork, so a
+    hook must read from the session what is left to do.
     """
 
     def __init__(self, journal: Journal, context: ActorContext) -> None:
@@ -43,53 +56,57 @@ class Hook:
 
     @property
     def task(self) -> str:
+        """The text of the actor's task."""
         return self.session.task_of(self.journal.actor)
 
     async def frame(self) -> Frame:
-        """Return the frame with all that the user had said when this actor last moved."""
+        """Return the frame as of this actor's latest event.
+
+        This waits until the user's messages up to that event have been classified.
+        """
         seq, messages = self.transcript.seq, self.session.messages
         await self.journal.until(lambda: messages.are_classified_through(seq))
         return self.session.frame.as_of(seq)
 
     def ending(self, now: datetime) -> Ending | None:
-        """Return an ending to stop the actor. It also breaks off a call that is under way."""
+        """Return an `Ending` to stop the actor. This also cancels a running model or tool call."""
         return None
 
     def interrupt(self, now: datetime) -> str | None:
-        """Return a reason to break off the call that is under way. The actor goes on."""
+        """Return a reason to cancel the running model or tool call. The actor carries on."""
         return None
 
-    async def after_tool(self, exchange: CallRecord, shown: str) -> str:
-        """Return what the brain is to see of a result, given what earlier hooks have left."""
+    async def after_tool(self, record: CallRecord, shown: str) -> str:
+        """Return the text that the brain sees for a result. `shown` is the previous hook's."""
         return shown
 
     async def before_stop(self, reply: TurnCompleted) -> PendingEvent | None:
-        """Return what to tell a brain that has replied with no call, to send it back to work."""
+        """Return a notice to keep a brain working after it has replied with no tool call."""
         return None
 
     async def prepare(self) -> None:
-        """Ask judges, observe and record, as a turn is due."""
+        """Do asynchronous work before a turn, such as asking judges or making observations."""
 
     def before_turn(self) -> Iterable[PendingEvent]:
-        """Yield what the actor is to be told. This is part of the decision to start the turn."""
+        """Yield notices for the actor. They are recorded in the decision that starts the turn."""
         return ()
 
     async def while_streaming(self) -> None:
-        """Run beside a model call, until that ends."""
+        """Run concurrently with a model call. This is cancelled when the call ends."""
 
     def after_turn(self, turn: TurnCompleted) -> None:
-        """Start work beside the loop, which does not wait for it."""
+        """Start background work on a completed turn. The loop does not wait for it."""
 
     def unwrap(self, call: ToolCall) -> ToolCall:
-        """Return the call that this one stands for."""
+        """Return the call to run in place of this one, if this one only wraps another."""
         return call
 
     def tool(self, name: str) -> Tool[Any] | None:
-        """Return a tool that the role lacks and that this hook has offered."""
+        """Return a tool by this name that the role lacks, if this hook has offered one."""
         return None
 
     async def before_tool(self, pending: PendingCall) -> str | None:
-        """Return a refusal for the brain to read, in place of the call's result."""
+        """Return a refusal to block the call. The brain reads it in place of a result."""
         return None
 
 
@@ -97,80 +114,86 @@ T = TypeVar("T")
 
 
 class HookRunner:
+    """Calls an actor's hooks, in order, at each hook point. See `Hook` for the points."""
+
     def __init__(self, journal: Journal, hooks: Sequence[Hook]) -> None:
         self._journal = journal
         self._transcript = journal.session.transcripts[journal.actor]
-        # Most hooks have one moment, and a turn should not pay for their others.
-        self._at = {
-            moment: [hook for hook in hooks if getattr(type(hook), moment) is not default]
-            for moment, default in vars(Hook).items()
+        # By hook point, the hooks that override it. Skipping the others keeps a turn cheap.
+        self._hooks_at = {
+            point: [hook for hook in hooks if getattr(type(hook), point) is not default]
+            for point, default in vars(Hook).items()
             if callable(default)
         }
 
     def ending(self, now: datetime) -> Ending | None:
-        return next(filter(None, (hook.ending(now) for hook in self._at["ending"])), None)
+        return next(filter(None, (hook.ending(now) for hook in self._hooks_at["ending"])), None)
 
     def interrupt(self, now: datetime) -> str | None:
-        return next(filter(None, (hook.interrupt(now) for hook in self._at["interrupt"])), None)
+        return next(
+            filter(None, (hook.interrupt(now) for hook in self._hooks_at["interrupt"])), None
+        )
 
     async def prepare(self) -> None:
-        """Everything between the last result or reply and the decision to start a turn."""
-        await self._show_results()
+        """Run the `after_tool` and `before_stop` hooks, then `prepare` if a turn will follow."""
+        await self._after_tools()
         if reply := self._transcript.reply:
             await self._before_stop(reply)
         if not self._transcript.reply:
-            for hook in self._at["prepare"]:
+            for hook in self._hooks_at["prepare"]:
                 await hook.prepare()
 
     def before_turn(self) -> Iterator[PendingEvent]:
-        for hook in self._at["before_turn"]:
+        for hook in self._hooks_at["before_turn"]:
             yield from hook.before_turn()
 
     async def streaming(self, think: Callable[[], Awaitable[T]]) -> T:
-        if not self._at["while_streaming"]:
+        """Await `think` while the `while_streaming` hooks run beside it."""
+        if not self._hooks_at["while_streaming"]:
             return await think()
         with unwrap_exception_group():
             async with anyio.create_task_group() as tasks:
-                for hook in self._at["while_streaming"]:
+                for hook in self._hooks_at["while_streaming"]:
                     tasks.start_soon(hook.while_streaming)
                 outcome = await think()
                 tasks.cancel_scope.cancel()
         return outcome
 
     def after_turn(self, turn: TurnCompleted) -> None:
-        for hook in self._at["after_turn"]:
+        for hook in self._hooks_at["after_turn"]:
             hook.after_turn(turn)
 
     def unwrap(self, call: ToolCall) -> ToolCall:
-        for hook in self._at["unwrap"]:
+        for hook in self._hooks_at["unwrap"]:
             call = hook.unwrap(call)
         return call
 
     def tool(self, name: str) -> Tool[Any] | None:
-        return next(filter(None, (hook.tool(name) for hook in self._at["tool"])), None)
+        return next(filter(None, (hook.tool(name) for hook in self._hooks_at["tool"])), None)
 
     async def before_tool(self, pending: PendingCall) -> str | None:
-        for hook in self._at["before_tool"]:
+        for hook in self._hooks_at["before_tool"]:
             if refusal := await hook.before_tool(pending):
                 return refusal
         return None
 
-    async def _show_results(self) -> None:
-        for exchange in self._transcript.unsent_results():
-            assert exchange.result
-            assert exchange.message is not None
-            shown = exchange.result.text
-            for hook in self._at["after_tool"]:
-                shown = await hook.after_tool(exchange, shown)
-            if shown != exchange.result.text:
-                edit = Edit(message=exchange.message, text=shown)
+    async def _after_tools(self) -> None:
+        """Pass each new result through the `after_tool` hooks, and record any change."""
+        for record in self._transcript.unsent_results():
+            assert record.result
+            assert record.message is not None
+            shown = record.result.text
+            for hook in self._hooks_at["after_tool"]:
+                shown = await hook.after_tool(record, shown)
+            if shown != record.result.text:
+                edit = Edit(message=record.message, text=shown)
                 edited = ContextEdited(reason="admission", edits=(edit,))
-                await self._journal.record((edited, exchange.returned))
+                await self._journal.record((edited, record.returned))
 
     async def _before_stop(self, reply: TurnCompleted) -> None:
         if reply.stop != "end" or self._journal.session.steering.must_report(self._journal.actor):
             return
-        for hook in self._at["before_stop"]:
-            if told := await hook.before_stop(reply):
-                await self._journal.record(told)
+        for hook in self._hooks_at["before_stop"]:
+            if notice := await hook.before_stop(reply):
+                await self._journal.record(notice)
                 return

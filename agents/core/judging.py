@@ -1,4 +1,4 @@
-"""Puts a decision point's question to the judges, through an actor's journal."""
+"""Asks the judges about decision points, and records each verdict in the actor's journal."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,29 +21,40 @@ from store.events.session import EpochConfig
 from store.events.verdict import VerdictRecorded
 from store.journal.journal import Journal
 
-QUESTIONS_AT_ONCE = 16
+MAX_PARALLEL_QUESTIONS = 16
 
 
 @dataclass(frozen=True)
 class Judgement(Generic[DecisionT]):
+    """What a decision point decided, and how well a judge's answer supports that."""
+
     decision: DecisionT
     answered: bool
-    """False when the decision is what the point does with no answer."""
+    """False if no judge answered, so that the decision is the point's default."""
     is_outage: bool = False
+    """A judge was unreachable, so asking again later may help."""
     is_sure: bool = False
+    """The answer passed the point's threshold of confidence."""
 
 
 class JudgeClient:
+    """The actors' access to the judges. One instance serves a whole epoch.
+
+    In the `ask` methods, `kind` is the decision point's class and `state` is what the judge is
+    shown. `subject` identifies the question within that point, and `cause` is the `seq` of the
+    event that raised it.
+    """
+
     def __init__(
-        self, terms: EpochConfig, world: World, tasks: TaskGroup, *, is_live: bool
+        self, config: EpochConfig, world: World, tasks: TaskGroup, *, is_live: bool
     ) -> None:
         self._settings = {
-            name: PointSettings.model_validate(each) for name, each in terms.points.items()
+            name: PointSettings.model_validate(each) for name, each in config.points.items()
         }
-        self._judged = {
+        self._points_with_judge = {
             name
             for name, each in self._settings.items()
-            if each.mode != "off" and terms.judges.get(name, NONE) != NONE
+            if each.mode != "off" and config.judges.get(name, NONE) != NONE
         }
         self._world = world
         self._tasks = tasks
@@ -53,20 +64,22 @@ class JudgeClient:
 
     @property
     def is_busy(self) -> bool:
-        """Whether verdicts that no bee waits for are still out.
+        """Whether background work, such as a shadow verdict, is still running.
 
-        It may delay the queen but never choose her move, as a replay knows only her timing.
+        The queen may wait on this, but must not choose her move by it: it is always false in a
+        replay, which knows only when she moved.
         """
         return self._is_live and self._in_background > 0
 
     def has_judge(self, kind: type[AnyPoint]) -> bool:
-        return kind.name in self._judged
+        """Whether a point is switched on and has a judge."""
+        return kind.name in self._points_with_judge
 
     def settings_of(self, kind: type[AnyPoint]) -> PointSettings:
         return self._point(kind).settings
 
     def in_background(self, work: Callable[[], Awaitable[object]]) -> None:
-        """Run work that nobody waits for."""
+        """Start work that no actor waits for. `is_busy` is true until it ends."""
 
         async def run() -> None:
             await work()
@@ -83,16 +96,20 @@ class JudgeClient:
         subject: str,
         cause: int,
     ) -> Judgement[DecisionT]:
-        """Decide about a subject. A verdict from before a crash or a fork is not paid for again."""
+        """Ask about one subject, record the verdict, and return the point's decision.
+
+        A verdict that was recorded before a crash or a fork is reused. In shadow mode the judge is
+        asked in the background, and the default decision is returned at once.
+        """
         point, answers = self._point(kind), journal.session.answers
         if (point.name, subject) not in answers and point.mode != "off":
-            ask_if_enabled = partial(self._record_verdict, journal, point, state, subject, cause)
+            ask_judge = partial(self._record_verdict, journal, point, state, subject, cause)
             if point.mode != "shadow":
-                await ask_if_enabled()
+                await ask_judge()
             elif (point.name, subject) not in self._shadowed:
-                # Nobody waits for this verdict, so its subject can come up again before it is in.
+                # Nobody waits for this verdict, so its subject can come up again before it arrives.
                 self._shadowed.add((point.name, subject))
-                self.in_background(ask_if_enabled)
+                self.in_background(ask_judge)
         given = answers.get((point.name, subject))
         is_outage = (point.name, subject) in journal.session.outages
         is_sure = given is not None and point.is_sure(given)
@@ -106,7 +123,7 @@ class JudgeClient:
         subject: str,
         cause: int,
     ) -> Judgement[DecisionT]:
-        """As `ask`, for a point that comes up too often to be recorded when it has no judge."""
+        """Like `ask`, but record nothing if the point has no judge. For frequent points."""
         if self.has_judge(kind):
             return await self.ask(journal, kind, state, subject, cause)
         return Judgement(self._point(kind).decide(state, None), answered=False)
@@ -118,14 +135,14 @@ class JudgeClient:
         states: Mapping[str, StateT],
         cause: int,
     ) -> dict[str, Judgement[DecisionT]]:
-        """Consult about several subjects at once. The rulings are in the subjects' order."""
-        limit = anyio.Semaphore(QUESTIONS_AT_ONCE if self._is_live else len(states) + 1)
+        """Call `ask_if_enabled` concurrently for each subject, and keep the subjects' order."""
+        limit = anyio.Semaphore(MAX_PARALLEL_QUESTIONS if self._is_live else len(states) + 1)
 
-        async def one(subject: str) -> Judgement[DecisionT]:
+        async def ask_one(subject: str) -> Judgement[DecisionT]:
             async with limit:
                 return await self.ask_if_enabled(journal, kind, states[subject], subject, cause)
 
-        return await gather({subject: partial(one, subject) for subject in states})
+        return await gather({subject: partial(ask_one, subject) for subject in states})
 
     async def ask_in_batches(
         self,
@@ -136,13 +153,13 @@ class JudgeClient:
         subject: str,
         cause: int,
     ) -> list[DecisionT]:
-        """Decide about each of any number of items, with several in each request."""
+        """Return a decision for each item, with several items in each request to the judge."""
         states = {
             f"{subject}+{first}": state(kind.named(items[first : first + ITEMS_A_REQUEST]))
             for first in range(0, len(items), ITEMS_A_REQUEST)
         }
-        rulings = await self.ask_many(journal, kind, states, cause)
-        return [decision for ruling in rulings.values() for decision in ruling.decision]
+        judgements = await self.ask_many(journal, kind, states, cause)
+        return [decision for judgement in judgements.values() for decision in judgement.decision]
 
     def _point(self, kind: type[Point[StateT, DecisionT]]) -> Point[StateT, DecisionT]:
         return kind(self._settings.get(kind.name))
@@ -150,21 +167,28 @@ class JudgeClient:
     async def _record_verdict(
         self, journal: Journal, point: AnyPoint, state: State, subject: str, cause: int
     ) -> None:
-        async def hear() -> VerdictRecorded:
+        async def call_judge() -> VerdictRecorded:
             return record_of(point, state, subject, await self._world.judge(point, state))
 
         branch = journal.branch(f"{point.name}:{subject}")
         verdict = Verdict(NONE, None)
         if self.has_judge(type(point)):
-            heard = await branch.perform((VerdictRecorded,), hear)
-            # Only the judge's words come from the record. The question and the policy are today's.
+            result = await branch.perform((VerdictRecorded,), call_judge)
+            # A replay takes only the judge's answer from the log. The current code rebuilds the
+            # question and the decision, so that a change in either shows as a divergence.
             verdict = Verdict(
-                heard.judge, heard.probabilities, heard.ms, heard.cost, heard.error, heard.outage
+                result.judge,
+                result.probabilities,
+                result.ms,
+                result.cost,
+                result.error,
+                result.outage,
             )
         await branch.record((record_of(point, state, subject, verdict), cause))
 
 
 def record_of(point: AnyPoint, state: State, subject: str, verdict: Verdict) -> VerdictRecorded:
+    """Build the event that records a verdict and the decision that follows from it."""
     answers: Answers | None = verdict.answers
     in_shadow = point.mode == "shadow"
     return VerdictRecorded(

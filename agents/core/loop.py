@@ -1,4 +1,10 @@
-"""The loop of one actor: answer the open tool calls, else take the inbox and ask the brain."""
+"""The agent loop, which every bee and the queen run.
+
+Each pass reads the actor's transcript and does the one thing that is due: it runs the tool calls
+that have no result, or gets the brain's reply to a turn that has started, or starts the next turn.
+The loop keeps no state of its own, so the same code starts, resumes, forks and replays a session.
+Features act on it only through hooks (`hook.py`).
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -14,20 +20,23 @@ from store.projections.budget import Need
 
 
 class LoopTask(Protocol):
-    """What a loop is run for: a bee's focus, or one question to the queen."""
+    """The job that a loop runs for: a bee's task, or one question or message to the queen."""
 
     @property
-    def is_open(self) -> bool: ...
+    def is_open(self) -> bool:
+        """Whether the job is unfinished. The loop runs while this is true."""
 
     @property
     def is_report(self) -> bool:
-        """Whether it may use the share of the budget that is held back."""
+        """Whether the job is the final report, which may use the budget held back for it."""
 
     def conclude(self, ending: Ending) -> Iterable[PendingEvent]:
-        """Yield the events that close the duty."""
+        """Yield the events that finish the job, after which `is_open` is false."""
 
 
 class Loop:
+    """Takes turns for one actor until its task is finished."""
+
     def __init__(
         self,
         journal: Journal,
@@ -46,10 +55,11 @@ class Loop:
 
     async def run(self) -> None:
         if self._transcript.attempt:
-            await self._journal.record(_cut("hive stopped while the call was under way."))
+            # An earlier process started this turn and stopped before the reply came.
+            await self._journal.record(_interrupted("hive stopped while the call was under way."))
         while self._task.is_open:
             if calls := self._transcript.open_calls:
-                await self._executor.answer(calls, self._reason_to_break_off)
+                await self._executor.run_next(calls, self._cancel_reason)
             elif self._transcript.attempt:
                 await self._think()
             else:
@@ -57,15 +67,22 @@ class Loop:
                 await self._journal.decide(self._start_turn)
 
     async def _think(self) -> None:
-        def unless(now: datetime) -> TurnFailed | None:
-            return _cut(reason) if (reason := self._reason_to_break_off(now)) else None
+        """Get the brain's reply to the turn that has started, and record it."""
 
-        outcome = await self._hooks.streaming(lambda: self._brain.think(unless))
+        def interrupt_turn(now: datetime) -> TurnFailed | None:
+            return _interrupted(reason) if (reason := self._cancel_reason(now)) else None
+
+        outcome = await self._hooks.streaming(lambda: self._brain.think(interrupt_turn))
         await self._journal.record(outcome)
         if isinstance(outcome, TurnCompleted):
             self._hooks.after_turn(outcome)
 
     def _start_turn(self, now: datetime) -> Iterator[PendingEvent]:
+        """Decide to finish the task, or to deliver notices, reserve budget and start a turn.
+
+        These are one decision, so no retraction can slip in between the notices and the turn. If
+        other actors have reserved the remaining budget, no turn starts yet.
+        """
         if ending := self._own_ending() or self._forced_ending(now):
             yield from self._task.conclude(ending)
             return
@@ -81,9 +98,10 @@ class Loop:
                     reserved_cost=granted.cost,
                 )
             case str() as resource:
-                yield from self._task.conclude(_spent(resource))
+                yield from self._task.conclude(_out_of_budget(resource))
 
     def _own_ending(self) -> Ending | None:
+        """Return the ending that the transcript calls for: a final reply, or a lasting failure."""
         transcript = self._transcript
         if reply := transcript.reply:
             if reply.stop == "refusal":
@@ -100,18 +118,20 @@ class Loop:
         return None
 
     def _forced_ending(self, now: datetime) -> Ending | None:
+        """Return an ending that the time limit or a hook imposes."""
         if self._budget.is_late(now, for_report=self._task.is_report):
-            return _spent("time")
+            return _out_of_budget("time")
         return self._hooks.ending(now)
 
-    def _reason_to_break_off(self, now: datetime) -> str | None:
+    def _cancel_reason(self, now: datetime) -> str | None:
+        """Return why a running model or tool call must be cancelled, if it must."""
         ending = self._forced_ending(now)
         return ending.text if ending else self._hooks.interrupt(now)
 
 
-def _spent(resource: str) -> Ending:
+def _out_of_budget(resource: str) -> Ending:
     return Ending("stopped", f"The budget ran out (--max-{resource}).")
 
 
-def _cut(reason: str) -> TurnFailed:
+def _interrupted(reason: str) -> TurnFailed:
     return TurnFailed(kind="interrupted", ending="cut", message=reason, retryable=True)

@@ -1,45 +1,47 @@
-"""How a model is shown words that are not its user's."""
+"""Formats findings and other text for a model, quoted so that it is not read as instructions."""
 
 from collections.abc import Iterable, Mapping
 
 from store.events.finding import FindingCheck
 from store.projections.finding import Finding
 
-LONGEST_LINE = 400
-LONGEST_QUOTE = 1200
+MAX_SUMMARY_CHARACTERS = 400
+MAX_QUOTE_CHARACTERS = 1200
 
 
 def describe_findings(findings: Iterable[Finding]) -> str:
-    """A check that several findings share is spelt out once."""
+    """Describe findings in full. A check that several of them share is written out once."""
     first: dict[FindingCheck | None, str] = {}
     parts = []
     for finding in findings:
-        parts.append(described(finding, first.get(finding.note.check)))
+        parts.append(describe_finding(finding, first.get(finding.note.check)))
         first.setdefault(finding.note.check, finding.id)
     return "\n\n".join(parts)
 
 
-def described(finding: Finding, same_check_as: str | None = None) -> str:
-    """Return a finding in full, with its standing and its evidence."""
+def describe_finding(finding: Finding, same_check_as: str | None = None) -> str:
+    """Describe a finding in full: its author, grade, status, text, check and evidence."""
     note, lines = finding.note, [finding.note.text]
     if note.check and same_check_as:
         lines.append(f"Check: that of {same_check_as}")
     elif check := note.check:
         place = f" at {check.commit[:12]}" if check.commit else " with edits" * bool(check.edits)
-        lines.append(f"Check{place}: {_clipped(check.command, LONGEST_QUOTE)}")
+        lines.append(f"Check{place}: {_clipped(check.command, MAX_QUOTE_CHARACTERS)}")
     for quote in note.evidence:
         if quote.source:
             found = f"`{quote.search}` finds nothing" if quote.search else quote.text
-            lines.append(f"Evidence: {_clipped(found, LONGEST_QUOTE)}")
+            lines.append(f"Evidence: {_clipped(found, MAX_QUOTE_CHARACTERS)}")
     return f"{_heading(finding)}:\n" + quoted("\n".join(lines))
 
 
 def summary_line(finding: Finding) -> str:
-    return f"{_heading(finding)} > {_clipped(' '.join(finding.note.text.split()), LONGEST_LINE)}"
+    """Describe a finding in one line, without its evidence."""
+    text = " ".join(finding.note.text.split())
+    return f"{_heading(finding)} > {_clipped(text, MAX_SUMMARY_CHARACTERS)}"
 
 
 def quoted(text: str) -> str:
-    """Mark every line, so that no words of a bee can pass for hive's own or the user's."""
+    """Put `> ` before every line, so that a bee's text cannot pass for hive's or the user's."""
     return "\n".join(f"> {line}" for line in text.splitlines())
 
 
@@ -49,7 +51,7 @@ def quoted_parts(parts: Mapping[str, str]) -> str:
 
 
 def reason_of(finding: Finding) -> str:
-    """Return why a finding is not active, on one line, as it may hold a bee's words."""
+    """Return why a finding is not active, as one line, since it may contain a bee's text."""
     return " ".join((finding.reason or "").split())
 
 

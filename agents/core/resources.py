@@ -1,4 +1,4 @@
-"""Objects that outlive a tool call: those that features set up, and long-running processes."""
+"""Objects that outlive a tool call: an epoch's settings and stores, and helper processes."""
 
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Hashable, Iterable
@@ -13,11 +13,11 @@ from store.errors import unwrap_exception_group
 
 T = TypeVar("T")
 
-SECONDS_TO_CLOSE = 5
+CLOSE_TIMEOUT_SECONDS = 5
 
 
 class Resources:
-    """The settings and open stores of one epoch, each found by its type."""
+    """The settings and open stores of one epoch, each looked up by its type."""
 
     def __init__(self, values: Iterable[object]) -> None:
         self._by_type: dict[type, Any] = {type(value): value for value in values}
@@ -28,31 +28,32 @@ class Resources:
 
 
 class _Resource:
-    """Holds a context open in a task of its own, where its failure can end nothing else."""
+    """Holds a context manager open in its own task, so that its failure cancels nothing else."""
 
     def __init__(self, owner: str | None) -> None:
         self.owner = owner
         self.value: Any = None
         self.error: Exception | None = None
-        self.ready, self.unwanted, self.gone = anyio.Event(), anyio.Event(), anyio.Event()
+        self.ready, self.closing, self.closed = anyio.Event(), anyio.Event(), anyio.Event()
         self.scope = anyio.CancelScope(shield=True)
 
-    async def live(self, open: Callable[[], AbstractAsyncContextManager[Any]]) -> None:
+    async def hold_open(self, open: Callable[[], AbstractAsyncContextManager[Any]]) -> None:
         try:
             with self.scope, unwrap_exception_group():
                 async with open() as self.value:
                     self.ready.set()
-                    await self.unwanted.wait()
+                    await self.closing.wait()
         except Exception as error:
             self.error = error
-            structlog.get_logger().debug("resident failed", exc_info=True)
+            structlog.get_logger().debug("resource failed", exc_info=True)
         finally:
-            self.gone.set()
+            self.closed.set()
             self.ready.set()
 
-    def dismiss(self) -> None:
-        self.unwanted.set()
-        self.scope.deadline = anyio.current_time() + SECONDS_TO_CLOSE * self.ready.is_set()
+    def close(self) -> None:
+        """Ask it to close. It is cancelled after a grace period, or at once if still opening."""
+        self.closing.set()
+        self.scope.deadline = anyio.current_time() + CLOSE_TIMEOUT_SECONDS * self.ready.is_set()
 
 
 class ResourcePool:
@@ -60,7 +61,7 @@ class ResourcePool:
 
     def __init__(self, tasks: TaskGroup) -> None:
         self._tasks = tasks
-        self._living: dict[Hashable, _Resource] = {}
+        self._open: dict[Hashable, _Resource] = {}
         self._locks: defaultdict[Hashable, anyio.Lock] = defaultdict(anyio.Lock)
 
     async def get(
@@ -69,37 +70,40 @@ class ResourcePool:
         open: Callable[[], AbstractAsyncContextManager[T]],
         owner: str | None = None,
     ) -> T:
-        """Return what `open` gave the first time. One that has died is opened again.
+        """Return the resource under `key`, calling `open` if there is none or it has died.
 
-        It lasts until its `owner` has finished, or with none, as long as the epoch.
+        It stays open until the actor `owner` finishes or, with no owner, until the epoch ends.
         """
         async with self._locks[key]:
-            resident = self._living.get(key)
-            if resident is None or resident.gone.is_set():
-                resident = self._living[key] = _Resource(owner)
-                self._tasks.start_soon(resident.live, open)
-            await resident.ready.wait()
-        if resident.gone.is_set():
-            raise resident.error or anyio.ClosedResourceError()
-        value: T = resident.value
+            resource = self._open.get(key)
+            if resource is None or resource.closed.is_set():
+                resource = self._open[key] = _Resource(owner)
+                self._tasks.start_soon(resource.hold_open, open)
+            await resource.ready.wait()
+        if resource.closed.is_set():
+            raise resource.error or anyio.ClosedResourceError()
+        value: T = resource.value
         return value
 
     async def drop(self, key: Hashable) -> None:
-        if resident := self._living.pop(key, None):
-            resident.dismiss()
-            await resident.gone.wait()
+        """Close one resource, and wait until it has closed."""
+        if resource := self._open.pop(key, None):
+            resource.close()
+            await resource.closed.wait()
 
     def close_those_of(self, owner: str) -> None:
-        for key in [key for key, each in self._living.items() if each.owner == owner]:
-            self._living.pop(key).dismiss()
+        """Start closing the resources that an actor owns, without waiting."""
+        for key in [key for key, each in self._open.items() if each.owner == owner]:
+            self._open.pop(key).close()
 
     def close_all(self) -> None:
-        for resident in self._living.values():
-            resident.dismiss()
+        for resource in self._open.values():
+            resource.close()
 
 
 @asynccontextmanager
 async def open_pool() -> AsyncIterator[ResourcePool]:
+    """Yield an empty pool, and close all its resources on exit."""
     with unwrap_exception_group():
         async with anyio.create_task_group() as tasks:
             pool = ResourcePool(tasks)

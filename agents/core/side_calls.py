@@ -1,4 +1,4 @@
-"""Calls a model outside any transcript, on the session's budget."""
+"""Side calls: one-off model calls outside any transcript, paid from the session's budget."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,28 +16,32 @@ from store.projections.request import Request, UserMessage
 from store.projections.session import Session
 from store.projections.window import CHARACTERS_PER_TOKEN
 
-LONGEST_SECONDS = 120
-LONGEST_ANSWER = 2048
-"""In tokens. An answer is a line or two, but some models cannot help thinking first."""
+TIMEOUT_SECONDS = 120
+MAX_ANSWER_TOKENS = 2048
+"""The output limit of a short call. An answer is a line or two, but some models think first."""
 
 
 @dataclass(frozen=True)
 class SideCall:
+    """One model call, identified by its `purpose` and the event that it is `about`."""
+
     purpose: SidePurpose
     about: int
+    """The `seq` of an event."""
     request: Request
     need: Need
     system: str = ""
     prompt: str = ""
-    """These two are recorded with the call, unless an earlier event already holds them."""
-    seconds: float | None = LONGEST_SECONDS
-    """None leaves the limit to the provider's timeout and the session's budget."""
+    """`system` and `prompt` are recorded with the call. Omit what an earlier event holds."""
+    seconds: float | None = TIMEOUT_SECONDS
+    """The time limit. With None, only the provider's timeout and the session's budget apply."""
 
     @classmethod
     def asking(
         cls, journal: Journal, purpose: SidePurpose, about: int, tier: Tier, system: str, text: str
     ) -> Self:
-        output = min(LONGEST_ANSWER, journal.session.terms.max_output)
+        """Build a call that expects a short answer."""
+        output = min(MAX_ANSWER_TOKENS, journal.session.terms.max_output)
         return cls(
             purpose, about, *_request(journal, purpose, tier, system, text, output), system, text
         )
@@ -46,7 +50,10 @@ class SideCall:
     def thinking(
         cls, journal: Journal, purpose: SidePurpose, about: int, system: str, text: str
     ) -> Self:
-        """Return a call with a turn's room and time. The event that it is `about` has the text."""
+        """Build a call with a full turn's output limit and no time limit of its own.
+
+        `text` is not recorded again, so the event that the call is `about` must hold it.
+        """
         output = journal.session.terms.max_output
         request, need = _request(journal, purpose, "medium", system, text, output)
         return cls(purpose, about, request, need, system, seconds=None)
@@ -54,17 +61,23 @@ class SideCall:
     async def make(
         self, journal: Journal, world: World, is_unwanted: Callable[[], bool] = lambda: False
     ) -> str:
-        """Return the model's words, or none if it failed. A crash does not repeat a paid call."""
+        """Make the call and return the reply's text, or an empty string if it failed.
+
+        A call whose result is recorded is not repeated after a crash. The call is cancelled once
+        `is_unwanted` returns true.
+        """
         ended, key = journal.session.progress.side_calls, (self.purpose, self.about)
 
-        def unless(now: datetime) -> SideCallEnded | None:
+        def interrupt(now: datetime) -> SideCallEnded | None:
             is_over = is_unwanted() or journal.session.budget.is_late(now)
             return self._failed("It was broken off.") if is_over else None
 
         if key not in ended:
             await settle(journal, lambda now: self._start(journal.session, now), self.about)
         if key not in ended:
-            outcome = await journal.perform((SideCallEnded,), lambda: self._ask(world), unless)
+            outcome = await journal.perform(
+                (SideCallEnded,), lambda: self._call_model(world), interrupt
+            )
             await journal.record((outcome, self.about))
         return ended[key].text
 
@@ -81,7 +94,7 @@ class SideCall:
             reserved_cost=self.need.cost,
         )
 
-    async def _ask(self, world: World) -> SideCallEnded:
+    async def _call_model(self, world: World) -> SideCallEnded:
         with anyio.move_on_after(self.seconds):
             reply = await world.complete(self.request)
             if not isinstance(reply, TurnCompleted):
@@ -108,12 +121,18 @@ def _request(
 
 
 def name_of(actor: str, purpose: SidePurpose) -> str:
-    """Return a side call's sender, so that nobody takes its text for the actor's own."""
+    """Return the sender name of a side call, such as `bee-2/goal`.
+
+    It differs from the actor's name, so that the call's streamed text is not shown as the actor's.
+    """
     return f"{actor}/{purpose}"
 
 
 async def settle(journal: Journal, choose: Callable[[datetime], P], cause: int) -> P:
-    """Record the one event that a look at the whole session gives, and return it."""
+    """Record the event that `choose` returns, and return it.
+
+    `choose` runs inside a journal decision, so it may read state that other actors change.
+    """
     chosen: list[P] = []
 
     def decide(now: datetime) -> list[tuple[P, int]]:

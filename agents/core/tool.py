@@ -1,4 +1,13 @@
-"""The base classes of tools, and what a tool is given when it runs."""
+"""The base classes of tools, and what a tool is given when it runs.
+
+A tool has a `name`, an `Arguments` class, a docstring that the model reads, and traits
+(`ToolTraits`). Choose its base class by what it touches:
+
+- `WorkspaceTool`: the actor's files, as `read` and `shell` do.
+- `WorldTool`: anything else outside hive, in one step, as an MCP server's tool does.
+- `Procedure`, in `calls.py`: several recorded steps, such as asking a judge and then reading.
+- `BoardTool`, in `calls.py`: the session itself, as `note` does.
+"""
 
 import inspect
 from abc import ABC, abstractmethod
@@ -29,14 +38,16 @@ A = TypeVar("A", bound=Arguments)
 
 
 class ToolError(Exception):
-    """The call cannot be carried out. The message tells the brain why, and what to do instead."""
+    """The call cannot be carried out. The message tells the model why, and what to do instead."""
 
 
 @dataclass(frozen=True)
 class Output:
+    """What a tool returns."""
+
     text: str
     data: JsonValue = None
-    """The same result in a form for probes."""
+    """The same result as structured data, for probes and other code."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +56,7 @@ class ToolContext:
 
     actor: str
     workspace: Workspace
-    """It is not on disk until its `prepare` has been called."""
+    """The actor's files. They are not on disk until `workspace.prepare` has been called."""
     resources: Resources
     pool: ResourcePool
     masker: Masker
@@ -53,33 +64,40 @@ class ToolContext:
 
 
 Observation = Callable[[ToolContext], Awaitable[Output]]
-"""Reads or changes the world outside a tool call. Its result is recorded for replay."""
+"""A function through which a hook or a `Procedure` reads or changes the outside world.
+
+Run it with `observe`, which records its result for replay.
+"""
 
 
 @cache
 def _parameters(arguments: type[Arguments]) -> dict[str, Any]:
-    """Every request repeats the schemas, so they say only once that an argument is optional."""
+    """Return the JSON schema of a tool's arguments, shortened because every request repeats it.
+
+    Titles, null alternatives and empty defaults are dropped. `required` already says which
+    arguments are optional.
+    """
     parameters = arguments.model_json_schema()
-    for described in (parameters, *parameters["properties"].values()):
-        described.pop("title", None)
-        match described.get("anyOf"):
+    for schema in (parameters, *parameters["properties"].values()):
+        schema.pop("title", None)
+        match schema.get("anyOf"):
             case [kind, {"type": "null"}]:
-                del described["anyOf"]
-                described.update(kind)
-        if not described.get("default"):
-            described.pop("default", None)
+                del schema["anyOf"]
+                schema.update(kind)
+        if not schema.get("default"):
+            schema.pop("default", None)
     return parameters
 
 
 class ToolTraits:
-    """What a tool declares about itself. Other code asks these, and never a tool's name."""
+    """What a tool declares about itself. Other code checks these instead of the tool's name."""
 
     read_only = False
-    """Such a call needs no permission, and runs again if a crash hid its result."""
+    """It changes nothing, so a call needs no permission and can be repeated after a crash."""
     untrusted = False
-    """Its result is a stranger's text, and is screened for instructions."""
+    """Its result is third-party text, and is screened for prompt injection."""
     is_shell = False
-    """It runs its `command` argument as a shell line."""
+    """It runs its `command` argument in a shell."""
     edits_files = False
     """Its purpose is to change files, so a role that has it makes patches."""
     shows_files: Literal["lines", "matches", "names"] | None = None
@@ -88,37 +106,38 @@ class ToolTraits:
     The value is the format: numbered lines of one file, `path:line:text` matches, or file names.
     """
     repeats_bees_words = False
-    """Its result may hold what bees wrote, so a quote from it is no evidence."""
+    """Its result may contain text that bees wrote, so a quote from it is not evidence."""
     keeps_output_whole = False
     """Its result is shown in full, because it is exact file content or already a selection."""
     bees_only = False
-    """The queen may not have it."""
+    """The queen's role may not list it."""
     comes_with: str | None = None
-    """A role that lists that tool has this one too."""
+    """The name of another tool. A role that lists that one gets this one too."""
 
 
 class Tool(ToolTraits, ABC, Generic[A]):
-    """The docstring of a tool's class is its description for the model."""
+    """The base class of all tools. A subclass's docstring is its description for the model."""
 
     name: str
     arguments: type[A]
 
     def schema(self) -> ToolSchema:
+        """Return the name, description and parameters that the model is shown."""
         parameters = _parameters(self.arguments)
         description = inspect.cleandoc(self.__doc__ or "")
         return ToolSchema(name=self.name, description=description, parameters=parameters)
 
     def schema_in(self, playbook: Playbook) -> ToolSchema:
-        """Return the schema for the actors of one playbook."""
+        """Return the schema for one playbook. Override this if the description depends on it."""
         return self.schema()
 
     def describe(self, arguments: A) -> str:
-        """Return the whole call, for the person or the judge who is asked to allow it."""
+        """Return the whole call as text, for the person or the judge who is asked to allow it."""
         given = arguments.model_dump(exclude_defaults=True)
         return "\n".join([self.name, *(f"{name}: {value}" for name, value in given.items())])
 
     def command(self, arguments: A) -> str | None:
-        """Return the shell line that the call amounts to, for the rules to read."""
+        """Return the shell command that the call runs or amounts to, for the permission rules."""
         return None
 
     def writes(self, arguments: A) -> Sequence[str]:
@@ -126,16 +145,20 @@ class Tool(ToolTraits, ABC, Generic[A]):
         return ()
 
     def wants_network(self, arguments: A) -> bool:
-        """Whether its command is to have the network, which a sandbox withholds."""
+        """Whether the call asks for network access, which the sandbox otherwise blocks."""
         return False
 
     def reason_to_ask(self, arguments: A) -> str | None:
-        """Say how the call acts outside the workspace, if it does."""
+        """Return how the call acts outside the workspace, if it does. It may then need approval."""
         return None
 
 
 class WorldTool(Tool[A]):
-    """A tool that is one effect. Replay answers it from the record. Readers run side by side."""
+    """A tool that acts on the outside world in one step.
+
+    A replay takes its result from the log without running it. Consecutive read-only calls run in
+    parallel.
+    """
 
     @property
     def changes_files(self) -> bool:
@@ -143,7 +166,8 @@ class WorldTool(Tool[A]):
         return False
 
     @abstractmethod
-    async def use(self, arguments: A, context: ToolContext) -> Output: ...
+    async def use(self, arguments: A, context: ToolContext) -> Output:
+        """Carry out the call. Raise `ToolError` to return an error to the model."""
 
 
 class WorkspaceTool(WorldTool[A]):
@@ -158,19 +182,23 @@ class WorkspaceTool(WorldTool[A]):
         return await self.run(arguments, context.workspace)
 
     @abstractmethod
-    async def run(self, arguments: A, workspace: Workspace) -> Output: ...
+    async def run(self, arguments: A, workspace: Workspace) -> Output:
+        """Carry out the call in a workspace that is on disk."""
 
 
 class ToolProvider(ABC):
-    """The code behind one kind of capability. It holds no state, as a replay shares it."""
+    """Supplies the tools of one kind of capability, such as MCP servers or packs.
+
+    It must hold no state, because a replay uses the same provider.
+    """
 
     @abstractmethod
     async def open(self, capability: Capability, context: ToolContext) -> Contents:
-        """Look the capability up in the world. This is an effect, and its outcome is recorded.
+        """Load a capability and return its contents, which are recorded.
 
-        Raise ToolError with the remedy, such as an install hint, if it cannot be had.
+        If it is unavailable, raise `ToolError` with the remedy, such as how to install it.
         """
 
     @abstractmethod
     def tool(self, capability: str, recorded: CapabilityTool) -> Tool[Any]:
-        """Make a tool from its record alone, since a replay has nothing else."""
+        """Build a tool from what `open` recorded, which is all that a replay has."""

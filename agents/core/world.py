@@ -1,4 +1,8 @@
-"""Everything outside the log that an actor can touch. It is reached only inside an effect."""
+"""`World`: the interface to everything outside the log, such as models, tools and judges.
+
+Call its methods only inside `Journal.perform`, so that a replay can return the recorded outcome
+instead. `hive/runtime/live_world.py` has the real implementation.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn, Protocol
@@ -15,49 +19,58 @@ from store.projections.request import Request
 
 
 class World(Protocol):
-    async def complete(self, request: Request) -> TurnCompleted | TurnFailed: ...
+    """The effects that an actor can have."""
+
+    async def complete(self, request: Request) -> TurnCompleted | TurnFailed:
+        """Make one model call."""
 
     async def pause(self, seconds: float) -> None: ...
 
     async def written(self, actor: str, at_least: int) -> str:
         """Wait until an actor's model call has streamed that many characters, and return them."""
 
-    async def use(self, bee: str, tool: WorldTool[Any], arguments: Arguments) -> ToolReturned: ...
+    async def use(self, bee: str, tool: WorldTool[Any], arguments: Arguments) -> ToolReturned:
+        """Run a tool for an actor."""
 
-    async def observe(self, actor: str, what: str, look: Observation) -> Observed: ...
+    async def observe(self, actor: str, what: str, observation: Observation) -> Observed:
+        """Run an observation for an actor. `what` names it in the log."""
 
-    async def check(self, actor: str, check: FindingCheck) -> CheckRan: ...
+    async def check(self, actor: str, check: FindingCheck) -> CheckRan:
+        """Run a finding's check in a clean workspace."""
 
-    async def collect(
-        self, bee: str, layer: PatchLayer, commands: Sequence[str]
-    ) -> PatchCollected: ...
+    async def collect(self, bee: str, layer: PatchLayer, commands: Sequence[str]) -> PatchCollected:
+        """Collect a worker's changes as a patch. `commands` are those that will test it."""
 
-    async def run_trial(self, trial: Trial) -> TrialRan: ...
+    async def run_trial(self, trial: Trial) -> TrialRan:
+        """Apply patches to a clean workspace, and run the gate's commands there."""
 
-    async def judge(self, point: AnyPoint, state: State) -> Verdict: ...
+    async def judge(self, point: AnyPoint, state: State) -> Verdict:
+        """Ask a decision point's judges."""
 
-    async def nearest(self, text: str, candidates: Mapping[str, str], count: int) -> list[str]: ...
+    async def nearest(self, text: str, candidates: Mapping[str, str], count: int) -> list[str]:
+        """Return the keys of the `count` candidates that are most similar to `text`."""
 
 
 class ReplayWorld:
-    """The world of a replay, in which no effect runs."""
+    """The world of a replay. No effect may run there, so using any method is a bug."""
 
     def __getattr__(self, name: str) -> NoReturn:
-        raise AssertionError(f"A replay reached for the world: {name}")
+        raise AssertionError(f"A replay must run no effect, but called World.{name}")
 
 
 async def observe(
     journal: Journal,
     world: World,
     what: str,
-    look: Observation,
+    observation: Observation,
     cause: int | None = None,
-    unless: Interrupt[Observed] | None = None,
+    interrupt: Interrupt[Observed] | None = None,
 ) -> Observed:
-    seen = await journal.perform(
-        (Observed,), lambda: world.observe(journal.actor, what, look), unless
+    """Run an observation through the journal, record its result, and return it."""
+    observed = await journal.perform(
+        (Observed,), lambda: world.observe(journal.actor, what, observation), interrupt
     )
-    # The name is today's, so a replay that looks at something else parts from the record here.
-    seen = seen.model_copy(update={"what": what})
-    await journal.record(seen if cause is None else (seen, cause))
-    return seen
+    # Use the current name, so that a replay diverges here if it now observes something else.
+    observed = observed.model_copy(update={"what": what})
+    await journal.record(observed if cause is None else (observed, cause))
+    return observed

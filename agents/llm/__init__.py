@@ -1,4 +1,4 @@
-"""Chat models behind one small interface, `models.Models`.
+"""The client for language models. The rest of hive calls them through `models.Models`.
 
 `models`, `settings`, `providers` and `prices` are cheap to import. The other modules import
 pydantic-ai, so `Models` loads them on first use.

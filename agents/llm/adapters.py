@@ -1,4 +1,9 @@
-"""Sets pydantic-ai up for an endpoint, importing only the SDK that it needs."""
+"""Configures pydantic-ai for each provider API, importing only the SDK that is needed.
+
+The SDKs' own retries are off, so each attempt is one request and one event. The exception is that
+pydantic-ai repeats a request once if Claude refuses its thinking as belonging to another
+conversation.
+"""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, cast
@@ -16,17 +21,22 @@ from store.projections.request import Request
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
-LEAST_THINKING_BUDGET = 1024
+MIN_THINKING_BUDGET = 1024
 NO_KEY = "none"
-"""Sent to a server that needs no key. Given nothing, an SDK would look for credentials itself."""
+"""The key for a server that needs none. Without one, an SDK would look for credentials itself."""
 
 
 def build_model(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:
+    """Return a model for Anthropic's Messages API, OpenAI's Responses API or Chat Completions."""
     build = {"anthropic": _messages_model, "openai": _responses_model}
     return build.get(endpoint.provider, _chat_model)(endpoint, http)
 
 
 def build_settings(model: Model, endpoint: Endpoint, request: Request) -> ModelSettings:
+    """Return a request's output limit, caching, thinking and headers.
+
+    `X-Hive-Actor` names the sender, such as `bee-2`, or `bee-2/goal` for a side call.
+    """
     settings = ModelSettings(
         max_tokens=request.max_output, cache=True, extra_headers={"X-Hive-Actor": request.actor}
     )
@@ -35,16 +45,17 @@ def build_settings(model: Model, endpoint: Endpoint, request: Request) -> ModelS
 
 def _thinking(model: Model, endpoint: Endpoint, request: Request) -> dict[str, object]:
     # Over Chat Completions, newer GPT models take either tools or reasoning.
-    either = model.profile.get("openai_chat_function_tools_require_reasoning_off")
-    if either and request.tools and endpoint.provider != "openai":
+    tools_exclude_thinking = model.profile.get("openai_chat_function_tools_require_reasoning_off")
+    if tools_exclude_thinking and request.tools and endpoint.provider != "openai":
         return {"thinking": False}
     if request.thinking is None:
         return {}
     if model.system != "anthropic" or model.profile.get("anthropic_supports_adaptive_thinking"):
         return {"thinking": request.thinking}
-    # Older Claude models think within a budget, which comes out of `max_tokens`.
+    # Older Claude models think within a budget, which comes out of `max_tokens`. They get at most
+    # half of it, and so no thinking if it is below 2,048.
     budget = min(ANTHROPIC_THINKING_BUDGET_MAP[request.thinking], request.max_output // 2)
-    if budget < LEAST_THINKING_BUDGET:
+    if budget < MIN_THINKING_BUDGET:
         return {}
     return {"anthropic_thinking": {"type": "enabled", "budget_tokens": budget}}
 
@@ -67,7 +78,7 @@ def _openai_sdk(endpoint: Endpoint, http: httpx2.AsyncClient) -> "AsyncOpenAI":
     sdk = AsyncOpenAI(base_url=endpoint.url, api_key=key, http_client=http, max_retries=0)
     if endpoint.provider in ("openai", "openai-chat"):
         return sdk
-    # The SDK makes headers of OPENAI_* variables, which no other provider should see.
+    # The SDK turns OPENAI_* variables into headers, which no other provider should see.
     headers: dict[str, Any] = {
         name: omit
         for name in sdk.default_headers
@@ -92,24 +103,25 @@ def _chat_model(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:
     from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
     sdk = _openai_sdk(endpoint, http)
-    # Without this, a stream that was cut off passes for a whole reply.
+    # Without this, a stream that was cut off would count as a complete reply.
     profile = OpenAIModelProfile(openai_chat_streaming_requires_finish_reason=True)
     if _is_unknown_server(endpoint):
-        # Every server knows `max_tokens`. Some ignore its newer name, and so the limit.
+        # Every server knows `max_tokens`, but some ignore `max_completion_tokens`.
         profile["openai_chat_supports_max_completion_tokens"] = False
         generic = OpenAICompatibleProvider(endpoint.provider, openai_client=sdk)
         return OpenAIChatModel(endpoint.model, provider=generic, profile=profile)
     provider_class: Callable[..., Provider[Any]] = infer_provider_class(endpoint.provider)
     provider = provider_class(openai_client=sdk)
-    # pydantic-ai knows which class suits the provider, but that way in takes no profile.
+    # `infer_model` picks the provider's class but takes no profile, so the model is built again.
     inferred = infer_model(f"{endpoint.provider}:{endpoint.model}", lambda _: provider)
     assert isinstance(inferred, OpenAIChatModel)
     return type(inferred)(endpoint.model, provider=provider, profile=profile)
 
 
 def _is_unknown_server(endpoint: Endpoint) -> bool:
+    """Whether pydantic-ai has no provider-specific rules that fit this endpoint."""
     if endpoint.provider != "openai-chat":
         return endpoint.provider not in PROVIDERS
     # Behind a gateway, OpenAI's reasoning models still need OpenAI's own rules.
-    reasons = openai_model_profile(endpoint.model).get("openai_supports_reasoning")
-    return endpoint.is_custom and not reasons
+    is_reasoning_model = openai_model_profile(endpoint.model).get("openai_supports_reasoning")
+    return endpoint.is_custom and not is_reasoning_model

@@ -1,4 +1,4 @@
-"""One streamed attempt at a turn."""
+"""Sends one streaming request to a model, and returns its reply or its failure as an event."""
 
 from collections.abc import Callable
 
@@ -27,8 +27,8 @@ from store.projections.request import Request
 CONNECT_SECONDS = 10.0
 
 
-class Client:
-    """The connections to one model. Building one is slow and blocks."""
+class ModelClient:
+    """The HTTP connections to one model. The constructor is slow and blocks."""
 
     def __init__(self, endpoint: Endpoint, prices: Prices, masker: Masker) -> None:
         self._endpoint = endpoint
@@ -46,6 +46,7 @@ class Client:
     async def complete(
         self, request: Request, preview: Callable[[str], None]
     ) -> TurnCompleted | TurnFailed:
+        """Make one attempt at a turn. Any error is returned as a `TurnFailed`."""
         begun = anyio.Event()
         try:
             response = await self._stream(request, preview, begun)
@@ -56,8 +57,8 @@ class Client:
     async def _stream(
         self, request: Request, preview: Callable[[str], None], begun: anyio.Event
     ) -> ModelResponse:
-        # The limit is on progress, not on bytes: a stalled server may go on sending pings.
-        with anyio.fail_after(self._endpoint.timeout) as patience:
+        # Only stream events reset the timeout, because a stalled server may keep sending pings.
+        with anyio.fail_after(self._endpoint.timeout) as timeout_scope:
             async with model_request_stream(
                 self._model,
                 to_history(request, for_anthropic=self._endpoint.provider == "anthropic"),
@@ -67,18 +68,18 @@ class Client:
             ) as stream:
                 begun.set()
                 async for event in stream:
-                    patience.deadline = anyio.current_time() + self._endpoint.timeout
+                    timeout_scope.deadline = anyio.current_time() + self._endpoint.timeout
                     if text := _new_text(event):
                         preview(text)
         response = stream.get()
-        if not _is_whole(response):
+        if not _is_complete(response):
             # A stream can swallow the cancellation that ends it.
-            raise TimeoutError if patience.cancel_called else UnfinishedError
+            raise TimeoutError if timeout_scope.cancel_called else UnfinishedError
         return response
 
 
-def _is_whole(response: ModelResponse) -> bool:
-    # A server may give a reason of its own, for which pydantic-ai has no name.
+def _is_complete(response: ModelResponse) -> bool:
+    # A server may give a finish reason of its own, which pydantic-ai does not recognise.
     reason = response.finish_reason or (response.provider_details or {}).get("finish_reason")
     return reason not in (None, "error")
 

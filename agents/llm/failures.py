@@ -1,4 +1,4 @@
-"""Says why an attempt failed, and whether another could succeed."""
+"""Classifies a failed model call, words it for the user, and says whether to retry it."""
 
 import json
 
@@ -8,14 +8,14 @@ from agents.llm.providers import Endpoint
 from store.events.bee import FailureKind, TurnFailed
 from store.masking import Masker
 
-LONGEST_DETAIL = 280
+MAX_DETAIL_CHARACTERS = 280
 
 
 class UnfinishedError(Exception):
-    """The stream ended, and the server had not said that the reply was whole."""
+    """The stream ended before the server gave a finish reason."""
 
 
-# The first match counts, so a class stands before its base.
+# The first match wins, so a subclass must come before its base class.
 _KINDS: list[tuple[type[Exception], FailureKind]] = [
     (errors.ModelQuotaExceededError, "quota"),
     (errors.ModelRateLimitError, "rate_limit"),
@@ -28,7 +28,7 @@ _KINDS: list[tuple[type[Exception], FailureKind]] = [
     (UnfinishedError, "connection"),
     (errors.UserError, "rejected"),
 ]
-_PASSING: set[FailureKind] = {"rate_limit", "overloaded", "connection", "server"}
+_TRANSIENT: set[FailureKind] = {"rate_limit", "overloaded", "connection", "server"}
 _CAUSES: dict[FailureKind, str] = {
     "quota": "The account at {host} is out of credit or over its spending limit",
     "rate_limit": "{host} is limiting the rate of requests",
@@ -44,6 +44,7 @@ _CAUSES: dict[FailureKind, str] = {
 def describe_failure(
     error: Exception, endpoint: Endpoint, masker: Masker, *, begun: bool
 ) -> TurnFailed:
+    """Turn an exception into a `TurnFailed`. `begun` says that the reply had started to stream."""
     kind = _kind(error)
     return TurnFailed(
         kind=kind,
@@ -66,11 +67,12 @@ def _kind(error: Exception) -> FailureKind:
 
 
 def _is_retryable(error: Exception, kind: FailureKind) -> bool:
+    """Go by the kind, unless `x-should-retry` overrules it. Quota and overflow never retry."""
     if isinstance(error, errors.ModelHTTPError) and kind not in ("quota", "overflow"):
         advice = (error.headers or {}).get("x-should-retry")
         if advice in ("true", "false"):
             return advice == "true"
-    return kind in _PASSING
+    return kind in _TRANSIENT
 
 
 def _message(error: Exception, kind: FailureKind, endpoint: Endpoint, masker: Masker) -> str:
@@ -98,8 +100,8 @@ def _remedy(error: Exception, kind: FailureKind, endpoint: Endpoint) -> str:
 
 
 def _one_line(text: str) -> str:
-    start = "".join(each if each.isprintable() else " " for each in text[:LONGEST_DETAIL])
-    return " ".join(start.split()) + ("…" if len(text) > LONGEST_DETAIL else "")
+    start = "".join(each if each.isprintable() else " " for each in text[:MAX_DETAIL_CHARACTERS])
+    return " ".join(start.split()) + ("…" if len(text) > MAX_DETAIL_CHARACTERS else "")
 
 
 def _detail(error: Exception, endpoint: Endpoint) -> str:
@@ -109,7 +111,7 @@ def _detail(error: Exception, endpoint: Endpoint) -> str:
         case UnfinishedError():
             return "the reply broke off before its end"
         case errors.ModelHTTPError(body=body):
-            return _server_words(body)
+            return _server_message(body)
         case errors.ModelConnectionError(message=message):
             return str(_root_cause(error)) or message
         case errors.ModelAPIError(message=message):
@@ -118,14 +120,15 @@ def _detail(error: Exception, endpoint: Endpoint) -> str:
 
 
 def _root_cause(error: BaseException) -> BaseException:
-    """An SDK says only "Connection error". What lies under it tells DNS from a certificate."""
+    """Return the innermost cause, such as a DNS error. An SDK says only "Connection error"."""
     return _root_cause(error.__cause__) if error.__cause__ else error
 
 
-def _server_words(body: object) -> str:
+def _server_message(body: object) -> str:
+    """Extract the message from an error response's body."""
     match body:
         case {"error": inner} | {"message": inner} | {"detail": inner}:
-            return _server_words(inner)
+            return _server_message(inner)
         case str():
             return body
     return json.dumps(body, default=str) if body else ""

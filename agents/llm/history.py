@@ -1,4 +1,4 @@
-"""Turns hive's request into pydantic-ai's, in a form that every wire accepts."""
+"""Converts hive's request into pydantic-ai's, in a form that every provider API accepts."""
 
 import hashlib
 import re
@@ -27,6 +27,7 @@ EMPTY = "(empty)"
 
 
 def to_parameters(request: Request) -> ModelRequestParameters:
+    """Return a request's tool definitions and system prompt."""
     tools = [
         ToolDefinition(
             name=tool.name,
@@ -42,14 +43,16 @@ def to_parameters(request: Request) -> ModelRequestParameters:
 
 
 def to_history(request: Request, *, for_anthropic: bool) -> list[ModelMessage]:
+    """Return a request's messages."""
     # Only Anthropic has a flag for a failed call. Elsewhere its result would be rewritten as JSON.
     history = _merged(request, flag_errors=for_anthropic)
     if for_anthropic:
-        _mend_call_ids(history)
+        _fix_call_ids(history)
     return history
 
 
 def _merged(request: Request, *, flag_errors: bool) -> list[ModelMessage]:
+    """Convert the messages, merging all that come between two replies into one request."""
     history: list[ModelMessage] = []
     unanswered: list[UserMessage | ToolMessage] = []
     for message in request.messages:
@@ -85,12 +88,13 @@ def _response(message: AssistantMessage, model: str) -> ModelResponse:
     for call in response.tool_calls:
         call.tool_name = _identifier(call.tool_name)
         if isinstance(call.args, str):
-            # Left as text, they might be parsed again and pass for an object this time.
+            # hive refused these arguments. Left as text, they might be parsed as valid later.
             call.args = {INVALID_JSON_KEY: call.args}
     return response
 
 
 def _neutral_response(message: AssistantMessage) -> ModelResponse:
+    """Rebuild a reply from hive's provider-independent fields."""
     parts: list[ModelResponsePart] = [
         ToolCallPart(call.tool, call.arguments, call.id) for call in message.calls
     ]
@@ -99,7 +103,7 @@ def _neutral_response(message: AssistantMessage) -> ModelResponse:
     return ModelResponse(parts)
 
 
-def _mend_call_ids(history: list[ModelMessage]) -> None:
+def _fix_call_ids(history: list[ModelMessage]) -> None:
     """Replace ids that Anthropic refuses, which another model of the session may have made."""
     for message in history:
         for part in message.parts:
@@ -114,5 +118,5 @@ def _content(text: str) -> str:
 
 
 def _identifier(name: str) -> str:
-    # A model can call a name that its own provider then refuses to be sent.
+    # A model can invent a tool name that its own provider rejects in the next request.
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "_"

@@ -1,4 +1,4 @@
-"""The one way to a chat model."""
+"""`Models`: the entry point for calling any language model."""
 
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Self
@@ -15,11 +15,11 @@ from store.masking import Masker
 from store.projections.request import Request
 
 if TYPE_CHECKING:
-    from agents.llm.client import Client
+    from agents.llm.client import ModelClient
 
 
 class Models:
-    """Every model of a session. Leaving the `async with` closes their connections."""
+    """Calls models by `PROVIDER:NAME`. Leaving the `async with` closes their connections."""
 
     def __init__(
         self,
@@ -32,7 +32,7 @@ class Models:
         self._providers = providers
         self._prices = Prices(prices)
         self._masker = masker
-        self._clients: dict[str, Client] = {}
+        self._clients: dict[str, ModelClient] = {}
         self._loading = anyio.Lock()
 
     async def __aenter__(self) -> Self:
@@ -48,7 +48,7 @@ class Models:
         self._find(name)
 
     def ceiling(self, name: str) -> Price | None:
-        """The most that a million tokens can cost, or None if the price is unknown."""
+        """Return the most that a million tokens can cost, or None if the price is unknown."""
         return self._prices.ceiling(name)
 
     async def complete(
@@ -71,7 +71,7 @@ class Models:
         self._masker.learn([endpoint.key or ""])
         return endpoint
 
-    async def _client(self, name: str) -> "Client":
+    async def _client(self, name: str) -> "ModelClient":
         if name not in self._clients:
             async with self._loading:
                 if name not in self._clients:
@@ -82,8 +82,8 @@ class Models:
                     )
         return self._clients[name]
 
-    def _load(self, name: str, endpoint: Endpoint) -> "Client":
-        from agents.llm.client import Client
+    def _load(self, name: str, endpoint: Endpoint) -> "ModelClient":
+        from agents.llm.client import ModelClient
 
         self._prices.ceiling(name)  # Reads the price list while off the event loop.
-        return Client(endpoint, self._prices, self._masker)
+        return ModelClient(endpoint, self._prices, self._masker)

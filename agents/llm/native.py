@@ -1,4 +1,8 @@
-"""The provider's own form of a reply, for what hive's neutral fields cannot hold."""
+"""Stores and restores the provider's own form of a reply.
+
+It holds what hive's provider-independent fields cannot: signed thinking, encrypted reasoning and
+item ids. It is sent back only to the model that wrote it.
+"""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -18,31 +22,36 @@ from store.events.bee import ToolCall
 from store.masking import Masker
 
 VERSION = "pydantic-ai/2"
-"""Changes when what is stored under the old tag can no longer be read."""
+"""The tag of the stored form. Change it when older stored replies can no longer be read."""
 
 Part = TextPart | ThinkingPart | ToolCallPart
 
 _RESPONSE = TypeAdapter(ModelResponse)
-_KEPT = {"parts", "model_name", "provider_name", "canonical_system", "provider_details"}
+_STORED_FIELDS = {"parts", "model_name", "provider_name", "canonical_system", "provider_details"}
 
 
 def to_native(
     response: ModelResponse, calls: Sequence[ToolCall], model: str, masker: Masker
 ) -> JsonValue:
-    """Return the reply with its calls as recorded, or None if it adds nothing or is not safe."""
+    """Return the reply as JSON to store, with its calls replaced by the recorded `calls`.
+
+    Return None if it adds nothing to hive's own fields, or holds a secret that cannot be masked.
+    """
     parts = list(_as_recorded(response.parts, iter(calls)))
-    # No provider takes back thinking that led to nothing.
+    # No provider accepts a reply that ends in thinking.
     while parts and isinstance(parts[-1], ThinkingPart):
         parts.pop()
-    if not any(_holds_more(part) for part in parts) or not _mask_text(parts, masker):
+    if not any(_has_provider_data(part) for part in parts) or not _mask_text(parts, masker):
         return None
     try:
         stored: JsonValue = json.loads(
-            _RESPONSE.dump_json(replace(response, parts=parts), include=_KEPT, exclude_none=True)
+            _RESPONSE.dump_json(
+                replace(response, parts=parts), include=_STORED_FIELDS, exclude_none=True
+            )
         )
-    except ValueError:  # A lone surrogate in thinking, which cannot be mended either.
+    except ValueError:  # A lone surrogate in thinking, which must not be edited.
         return None
-    # Signed thinking cannot be edited. Item ids go with it, being refused without their thinking.
+    # Signed thinking cannot be masked, and item ids are refused without it, so all is dropped.
     if masker.mask_json(stored) != stored:
         return None
     return {"version": VERSION, "model": model, "response": stored}
@@ -81,14 +90,14 @@ def _as_recorded(parts: Sequence[ModelResponsePart], calls: Iterator[ToolCall]) 
 
 
 def _mask_text(parts: Sequence[Part], masker: Masker) -> bool:
-    """Mask the text in place. False if a secret runs across parts, where it would be missed."""
-    worded = [part for part in parts if not isinstance(part, ToolCallPart)]
-    whole = masker.mask("\n".join(part.content for part in worded))
-    for part in worded:
+    """Mask the text parts in place. Return False if a secret is in thinking or spans parts."""
+    texts = [part for part in parts if not isinstance(part, ToolCallPart)]
+    whole = masker.mask("\n".join(part.content for part in texts))
+    for part in texts:
         if isinstance(part, TextPart):
             part.content = masker.mask(part.content)
-    return whole == "\n".join(part.content for part in worded)
+    return whole == "\n".join(part.content for part in texts)
 
 
-def _holds_more(part: Part) -> bool:
+def _has_provider_data(part: Part) -> bool:
     return isinstance(part, ThinkingPart) or bool(part.id or part.provider_details)

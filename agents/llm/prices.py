@@ -1,4 +1,4 @@
-"""What tokens cost: by the user's settings, or else by the list that genai-prices ships."""
+"""Token prices, from the user's settings or else from the list that genai-prices ships."""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -17,17 +17,21 @@ MILLION = 1_000_000
 
 
 class Prices:
+    """Looks up prices by `PROVIDER:NAME`. Each method returns None if the price is unknown."""
+
     def __init__(self, configured: Mapping[str, PriceSettings]) -> None:
         self._configured = {name.lower(): price for name, price in configured.items()}
 
     def ceiling(self, name: str) -> Price | None:
+        """Return the highest price per million tokens that a call could be charged."""
         if own := self._configured.get(name.lower()):
-            dearest = max(own.input, own.cache_read or 0, own.cache_write or 0)
-            return Price(input=dearest, output=own.output)
+            highest = max(own.input, own.cache_read or 0, own.cache_write or 0)
+            return Price(input=highest, output=own.output)
         listed = _look_up(name)
         return _listed_ceiling(listed) if listed else None
 
     def cost(self, name: str, usage: Usage) -> float | None:
+        """Return what a call cost, in dollars."""
         if own := self._configured.get(name.lower()):
             return _configured_cost(own, usage)
         listed = _look_up(name)
@@ -35,6 +39,7 @@ class Prices:
 
 
 def listed_window(name: str) -> int | None:
+    """Return a model's context window in tokens, if genai-prices lists it."""
     listed = _look_up(name)
     return listed.context_window if listed else None
 

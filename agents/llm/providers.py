@@ -1,4 +1,4 @@
-"""Turns `PROVIDER:NAME` into an address and a key, with no network and no SDK."""
+"""Resolves `PROVIDER:NAME` to a URL and an API key, without using the network or an SDK."""
 
 import difflib
 import re
@@ -11,28 +11,32 @@ from store.errors import InputError
 
 
 @dataclass(frozen=True, slots=True)
-class Provider:
+class KnownProvider:
+    """A known provider's default URL, and the environment variables for its key and URL."""
+
     url: str | None = None
     key_variable: str | None = None
     url_variable: str | None = None
 
 
-_OPENAI = Provider("https://api.openai.com/v1", "OPENAI_API_KEY", "OPENAI_BASE_URL")
+_OPENAI = KnownProvider("https://api.openai.com/v1", "OPENAI_API_KEY", "OPENAI_BASE_URL")
 
-# The names are pydantic-ai's, which knows the quirks of each.
+# The keys are pydantic-ai's names for the providers, by which it handles their quirks.
 PROVIDERS = {
-    "anthropic": Provider("https://api.anthropic.com", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"),
+    "anthropic": KnownProvider(
+        "https://api.anthropic.com", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"
+    ),
     "openai": _OPENAI,
     "openai-chat": _OPENAI,
-    "cerebras": Provider("https://api.cerebras.ai/v1", "CEREBRAS_API_KEY"),
-    "deepseek": Provider("https://api.deepseek.com", "DEEPSEEK_API_KEY"),
-    "fireworks": Provider("https://api.fireworks.ai/inference/v1", "FIREWORKS_API_KEY"),
-    "moonshotai": Provider("https://api.moonshot.ai/v1", "MOONSHOTAI_API_KEY"),
-    "openrouter": Provider("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
-    "together": Provider("https://api.together.xyz/v1", "TOGETHER_API_KEY"),
-    "zai": Provider("https://api.z.ai/api/paas/v4", "ZAI_API_KEY"),
-    "ollama": Provider(None, "OLLAMA_API_KEY", "OLLAMA_BASE_URL"),
-    "vllm": Provider(None, "VLLM_API_KEY", "VLLM_BASE_URL"),
+    "cerebras": KnownProvider("https://api.cerebras.ai/v1", "CEREBRAS_API_KEY"),
+    "deepseek": KnownProvider("https://api.deepseek.com", "DEEPSEEK_API_KEY"),
+    "fireworks": KnownProvider("https://api.fireworks.ai/inference/v1", "FIREWORKS_API_KEY"),
+    "moonshotai": KnownProvider("https://api.moonshot.ai/v1", "MOONSHOTAI_API_KEY"),
+    "openrouter": KnownProvider("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
+    "together": KnownProvider("https://api.together.xyz/v1", "TOGETHER_API_KEY"),
+    "zai": KnownProvider("https://api.z.ai/api/paas/v4", "ZAI_API_KEY"),
+    "ollama": KnownProvider(None, "OLLAMA_API_KEY", "OLLAMA_BASE_URL"),
+    "vllm": KnownProvider(None, "VLLM_API_KEY", "VLLM_BASE_URL"),
 }
 
 
@@ -49,16 +53,17 @@ class Endpoint:
 
     @property
     def is_custom(self) -> bool:
-        """Whether the address is another than the provider's own."""
-        return self.url != PROVIDERS.get(self.provider, Provider()).url
+        """Whether the URL differs from the provider's default."""
+        return self.url != PROVIDERS.get(self.provider, KnownProvider()).url
 
     @property
     def host(self) -> str:
-        """The part of the address that is safe to show."""
+        """The host and port, without any credentials in the URL, so it is safe to show."""
         return urlsplit(self.url).netloc.rpartition("@")[2]
 
 
 def split_name(name: str) -> tuple[str, str]:
+    """Split `PROVIDER:NAME`, or raise `InputError`."""
     provider, _, model = name.partition(":")
     if not provider.strip() or not model.strip():
         raise InputError(
@@ -71,11 +76,15 @@ def split_name(name: str) -> tuple[str, str]:
 def find_endpoint(
     name: str, environ: Mapping[str, str], configured: Mapping[str, ProviderSettings]
 ) -> Endpoint:
+    """Return a model's endpoint, or raise an `InputError` that says what to set.
+
+    The settings take precedence over the provider's environment variables.
+    """
     provider, model = split_name(name)
     configured = {each.lower(): settings for each, settings in configured.items()}
     if provider not in PROVIDERS and provider not in configured:
         raise _unknown(provider, sorted({*PROVIDERS, *configured}))
-    known = PROVIDERS.get(provider, Provider())
+    known = PROVIDERS.get(provider, KnownProvider())
     settings = configured.get(provider, ProviderSettings())
     url = _find_url(provider, known, settings, environ)
     variable = settings.api_key_env or known.key_variable
@@ -101,7 +110,7 @@ def _unknown(provider: str, known: list[str]) -> InputError:
 
 
 def _find_url(
-    provider: str, known: Provider, settings: ProviderSettings, environ: Mapping[str, str]
+    provider: str, known: KnownProvider, settings: ProviderSettings, environ: Mapping[str, str]
 ) -> str:
     setting = f"providers.{provider}.base_url"
     variable = known.url_variable

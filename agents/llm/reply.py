@@ -1,4 +1,4 @@
-"""Turns pydantic-ai's response into the event that hive records."""
+"""Converts pydantic-ai's response into the event that hive records."""
 
 import json
 import math
@@ -17,8 +17,8 @@ from store.masking import Masker
 from store.projections.request import AssistantMessage, Request
 
 BYTES_PER_TOKEN = 3
-"""Fewer than most text takes, so that an estimate errs on the side of the budget."""
-DEEPEST_ARGUMENTS = 64
+"""Lower than for most text, so that estimates are too high rather than over the budget."""
+MAX_ARGUMENT_DEPTH = 64
 
 _STOPS: dict[str | None, Literal["length", "refusal"]] = {
     "length": "length",
@@ -29,6 +29,7 @@ _STOPS: dict[str | None, Literal["length", "refusal"]] = {
 def read_reply(
     response: ModelResponse, request: Request, prices: Prices, masker: Masker
 ) -> TurnCompleted:
+    """Return the reply with its secrets masked, its call ids unique and its cost worked out."""
     calls = tuple(_calls(response, request, masker))
     usage = _usage(response, request)
     return TurnCompleted(
@@ -42,7 +43,7 @@ def read_reply(
 
 def _text(response: ModelResponse) -> str:
     texts = [part.content for part in response.parts if isinstance(part, TextPart)]
-    # OpenAI gives the words of a refusal in a field of their own.
+    # OpenAI puts the text of a refusal in a separate field.
     refusal = (response.provider_details or {}).get("refusal", "")
     return "\n\n".join(filter(None, texts)) or str(refusal)
 
@@ -66,7 +67,8 @@ def _calls(response: ModelResponse, request: Request, masker: Masker) -> Iterato
 
 
 def _arguments(part: ToolCallPart) -> dict[str, JsonValue] | str:
-    text = well_formed(_written_arguments(part))
+    """Return a call's arguments as an object, or as raw text if they are not a storable one."""
+    text = well_formed(_raw_arguments(part))
     try:
         arguments: JsonValue = from_json(text.strip() or "{}")
     except ValueError:
@@ -74,32 +76,33 @@ def _arguments(part: ToolCallPart) -> dict[str, JsonValue] | str:
     return arguments if isinstance(arguments, dict) and _is_storable(arguments) else text
 
 
-def _written_arguments(part: ToolCallPart) -> str:
+def _raw_arguments(part: ToolCallPart) -> str:
     return part.args if isinstance(part.args, str) else json.dumps(part.args or {})
 
 
 def _is_storable(value: JsonValue, depth: int = 0) -> bool:
     if isinstance(value, dict | list):
         items = value.values() if isinstance(value, dict) else value
-        return depth < DEEPEST_ARGUMENTS and all(_is_storable(each, depth + 1) for each in items)
+        return depth < MAX_ARGUMENT_DEPTH and all(_is_storable(each, depth + 1) for each in items)
     return not isinstance(value, float) or math.isfinite(value)
 
 
 def _usage(response: ModelResponse, request: Request) -> Usage:
-    """What the server reported. What it left out is estimated, so that a budget still binds."""
+    """Return the reported usage. Missing counts are estimated, so that the budget still applies."""
     reported = response.usage
     cached = reported.cache_read_tokens + reported.cache_write_tokens
     return Usage(
         input=max(reported.input_tokens, cached) or _estimate(json.dumps(request.as_json())),
-        output=reported.output_tokens or min(_estimate(_written(response)), request.max_output),
+        output=reported.output_tokens
+        or min(_estimate(_generated_text(response)), request.max_output),
         cache_read=reported.cache_read_tokens,
         cache_write=reported.cache_write_tokens,
     )
 
 
-def _written(response: ModelResponse) -> str:
+def _generated_text(response: ModelResponse) -> str:
     words = [part.content for part in response.parts if isinstance(part, TextPart | ThinkingPart)]
-    calls = [part.tool_name + _written_arguments(part) for part in response.tool_calls]
+    calls = [part.tool_name + _raw_arguments(part) for part in response.tool_calls]
     return "".join(words + calls)
 
 

@@ -1,4 +1,4 @@
-"""The codes with which programs colour their output."""
+"""Removes ANSI colour codes from a program's output."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Runs jobs side by side."""
+"""Runs asynchronous jobs concurrently."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TypeVar
@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 async def gather(jobs: Mapping[str, Callable[[], Awaitable[T]]]) -> dict[str, T]:
-    """Return the results in the jobs' order."""
+    """Run all the jobs at once, and return their results under the same keys, in the same order."""
     results: dict[str, T] = {}
 
     async def run(key: str) -> None:

@@ -1,4 +1,4 @@
-"""Reads the files that users write, and says in one line what is wrong with one."""
+"""Reads and validates configuration files, and reports a mistake in one as a one-line error."""
 
 import re
 import tomllib
@@ -13,11 +13,11 @@ from store.errors import InputError
 
 M = TypeVar("M", bound=BaseModel)
 
-LARGEST_FILE = 2**20
+MAX_FILE_BYTES = 2**20
 
 
 def files_by_name(folders: Iterable[Path], suffix: str) -> dict[str, Path]:
-    """Return files by their name in lower case. An earlier folder's file hides a later one's."""
+    """Return the files with a suffix, keyed by lower-case stem. Earlier folders take precedence."""
     found: dict[str, Path] = {}
     for path in (path for folder in folders for path in sorted(folder.glob("*"))):
         if path.suffix.lower() == suffix:
@@ -26,8 +26,9 @@ def files_by_name(folders: Iterable[Path], suffix: str) -> dict[str, Path]:
 
 
 def read_text(path: Path) -> str:
+    """Return the text of a UTF-8 file of at most 1 MB, or raise `InputError`."""
     try:
-        if not path.is_file() or path.stat().st_size > LARGEST_FILE:
+        if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{path} is not a file of at most 1 MB. Check the path.")
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
@@ -37,33 +38,41 @@ def read_text(path: Path) -> str:
 
 
 def parse_toml(text: str, source: object) -> dict[str, Any]:
+    """Parse TOML, or raise an `InputError` that names `source`."""
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{source} is not valid TOML: {error}. Mend that line.") from None
+        raise InputError(f"{source} is not valid TOML: {error}. Fix that line.") from None
     except RecursionError:
         raise InputError(f"{source} is nested too deeply. Flatten it.") from None
 
 
 def validated(model: type[M], data: Mapping[str, Any], source: object, text: str = "") -> M:
-    """`text` is the TOML that `data` came from, in which a fault's line is looked up."""
+    """Validate `data` against a model, or raise an `InputError` that names `source` and the key.
+
+    `text` is the TOML that `data` came from. If it is given, the error also names the line.
+    """
     try:
         return model.model_validate(data)
     except ValidationError as error:
         # A misspelt key also shows as a missing one, and the misspelling is the cause.
-        fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-        *within, last = fault["loc"] or ("",)
-        key = ".".join(str(part) for part in fault["loc"] if part != "[key]")
-        source = f"{source}{_line_of(fault['loc'], text)}"
-        if fault["type"] == "extra_forbidden":
+        mistake = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        *within, last = mistake["loc"] or ("",)
+        key = ".".join(str(part) for part in mistake["loc"] if part != "[key]")
+        source = f"{source}{_line_of(mistake['loc'], text)}"
+        if mistake["type"] == "extra_forbidden":
             hint = suggestion(str(last), _keys(model, within))
             raise InputError(f"{source}: unknown key {key!r}. {hint}") from None
-        problem = fault["msg"].removeprefix("Value error, ").rstrip(".")
+        problem = mistake["msg"].removeprefix("Value error, ").rstrip(".")
         raise InputError(f"{source}: {key}: {problem}.") from None
 
 
 def _line_of(location: Sequence[int | str], text: str) -> str:
-    """Follow a fault's keys down the text. An index is that many more tables of the same name."""
+    """Return ", line N" for a validation error's location, or "" if no key of it is found.
+
+    Each key is searched for after the previous one. An index skips that many tables of the same
+    name.
+    """
     place, word = None, ""
     for part in location:
         repeats, word = (part, word) if isinstance(part, int) else (1, part)
@@ -77,6 +86,7 @@ def _line_of(location: Sequence[int | str], text: str) -> str:
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
+    """Return "Did you mean ...?" with the known word that is closest to `word`."""
     nearest = get_close_matches(word.lower(), list(known), n=1, cutoff=0)
     return f"Did you mean {nearest[0]!r}?" if nearest else ""
 

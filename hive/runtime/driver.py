@@ -1,4 +1,4 @@
-"""Drives a session for one epoch, in the real world, and cleans up however it ends."""
+"""Runs one epoch of a session against real services, and cleans up however it ends."""
 
 import os
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -44,6 +44,8 @@ RECHECK_SECONDS = 2
 
 @dataclass(frozen=True)
 class Driver:
+    """Everything that a live epoch needs. `open_driver` builds one."""
+
     log: Log
     checkout: Checkout
     services: Services
@@ -55,14 +57,15 @@ class Driver:
     resources: Resources
     environ: Mapping[str, str]
 
-    def terms(self, playbook: Playbook) -> EpochConfig:
-        surroundings = {
+    def epoch_config(self, playbook: Playbook) -> EpochConfig:
+        """Return the configuration to record for an epoch, including what this machine offers."""
+        environment = {
             "sandbox": self.sandbox.name if self.sandbox else None,
             "network": self.services.settings.workspace.network,
             "attended": self.observer.is_interactive,
             "diagnosed": self.services.settings.diagnostics.endings(self.environ),
         }
-        return self.services.terms(playbook).model_copy(update=surroundings)
+        return self.services.epoch_config(playbook).model_copy(update=environment)
 
     async def drive(self, session: Session, opening: Sequence[Payload]) -> None:
         """Record the events that open the epoch, then run the actors until the queen is done."""
@@ -70,7 +73,8 @@ class Driver:
         self.observer.begin(session)
         if self.sandbox is None and self.services.settings.permissions != "full":
             self.observer.warn(
-                f"No sandbox: {detection.why_not()} Rules and approvals stand in for it."
+                f"No sandbox: {detection.why_not()} "
+                "Only hive's rules and your approvals limit what commands can do."
             )
         try:
             await self._run(session, opening)
@@ -105,6 +109,7 @@ class Driver:
                     tasks.cancel_scope.cancel()
 
     def _committed(self, pool: ResourcePool, event: Event) -> None:
+        """Handle a committed event: close a finished bee's resources, and tell the observer."""
         if isinstance(event.data, BeeFinished):
             pool.close_those_of(event.actor)
         self.observer.event(event)
@@ -122,24 +127,30 @@ class Driver:
         )
 
     async def _keep_rechecking(self, user: Journal) -> None:
-        passed_on: list[Finding] = []
+        """Call `_recheck` periodically, and pass retractions on to other sessions' copies."""
+        last_invalid: list[Finding] = []
         while True:
             await anyio.sleep(RECHECK_SECONDS)
-            fallen = user.session.board.fallen()
+            invalid = user.session.board.fallen()
             await self._recheck(user)
-            if fallen != passed_on:
-                # What a bee retracts reaches other sessions now, however long this one runs.
+            if invalid != last_invalid:
+                # Do this now and not only at the end, because the session may run for long.
                 await finding_copies.update_copies(self.log, user.session)
-                passed_on = fallen
+                last_invalid = invalid
 
     async def _recheck(self, user: Journal) -> None:
-        """The user may go on editing while the swarm works on its copies."""
+        """Record outside changes: to the features' stores, and to code that findings quote.
+
+        The user may keep editing the checkout while the bees work on copies of it.
+        """
         for storage in STORAGES:
             await storage.poll(user, self.resources)
         if findings := user.session.board.shown():
             started = user.session.started
-            if news := await anyio.to_thread.run_sync(rechecks, findings, started, self.checkout):
-                await user.record(*news)
+            if changes := await anyio.to_thread.run_sync(
+                rechecks, findings, started, self.checkout
+            ):
+                await user.record(*changes)
 
     async def _record_interruption(self, session: Session) -> None:
         if session.seq and not session.finish:
@@ -151,13 +162,16 @@ class Driver:
 async def open_driver(
     log: Log, checkout: Checkout, session: str, settings: Settings, observer: RunObserver
 ) -> AsyncIterator[Driver]:
-    """The caller holds the session's claim."""
+    """Set up masking, the sandbox, workspaces, models, judges and the features' stores.
+
+    The caller must hold the session's claim, so that no other process runs it.
+    """
     masker = await log.masker()
     keys = {provider.api_key_env for provider in settings.providers.values()}
     masker.learn(value for name, value in os.environ.items() if name in keys)
     masker.learn(secrets_in_root(checkout.root))
     environ = {name: value for name, value in os.environ.items() if name not in keys}
-    walls = (
+    sandbox = (
         None if settings.permissions == "full" else await anyio.to_thread.run_sync(detection.find)
     )
     workspaces = Workspaces(
@@ -167,10 +181,10 @@ async def open_driver(
         settings.workspace,
         masker,
         environ,
-        sandbox=walls,
+        sandbox=sandbox,
         protected=log.files,
     )
-    found = discover(checkout, settings, os.environ, masker, observer.warn)
+    discovered = discover(checkout, settings, os.environ, masker, observer.warn)
     async with AsyncExitStack() as stack:
         services = await stack.enter_async_context(
             open_services(settings, os.environ, masker, observer.warn)
@@ -179,7 +193,16 @@ async def open_driver(
             await stack.enter_async_context(storage.open(log, data_folder(), observer.warn))
             for storage in STORAGES
         ]
-        resources = Resources([*settings.tables, found.installed, *opened])
+        resources = Resources([*settings.tables, discovered.installed, *opened])
         yield Driver(
-            log, checkout, services, workspaces, masker, observer, walls, found, resources, environ
+            log,
+            checkout,
+            services,
+            workspaces,
+            masker,
+            observer,
+            sandbox,
+            discovered,
+            resources,
+            environ,
         )

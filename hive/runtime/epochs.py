@@ -1,4 +1,4 @@
-"""What an epoch records as it opens, and what a resume or a fork takes over from the last."""
+"""Builds what is recorded when an epoch opens, and the settings that a resume or fork inherits."""
 
 import os
 from importlib.metadata import version
@@ -31,14 +31,17 @@ KEPT_FLAGS = (
     "max_cost",
     "max_time",
 )
-"""The settings that a session remembers from its flags. No endpoint is among them, so a session
-from someone else cannot send a key anywhere."""
+"""The flags that a session remembers for its later epochs.
+
+No endpoint is among them, so a session from someone else cannot send an API key anywhere.
+"""
 
 
 def epoch_fields(
     driver: Driver, playbook: Playbook, flags: SettingsLayer, frame_options: FrameOptions
 ) -> dict[str, Any]:
-    terms = driver.terms(playbook).model_dump(mode="json")
+    """Return the masked fields of the event that opens an epoch, or raise `InputError`."""
+    terms = driver.epoch_config(playbook).model_dump(mode="json")
     commands = [each.command for step in playbook.steps for each in step.criteria]
     for command in filter(None, [*commands, terms["test_command"]] if commands else ()):
         if driver.masker.mask(command) != command:
@@ -56,7 +59,7 @@ def epoch_fields(
     }
     if frame_options.until and not playbook.needs_model:
         raise InputError(
-            f"The {playbook.name} playbook has no model to hold to a goal. "
+            f"The {playbook.name} playbook uses no model, so it cannot work towards --until. "
             "Use -p fix, or leave --until out."
         )
     if playbook.needs_model:
@@ -67,14 +70,19 @@ def epoch_fields(
 def next_epoch_fields(
     driver: Driver, session: Session, flags: SettingsLayer, frame_options: FrameOptions
 ) -> dict[str, Any]:
-    kept = _kept(driver.checkout, session) | flags
+    """Like `epoch_fields`, for a resume or a fork. New flags override the remembered ones."""
+    kept = _remembered_flags(driver.checkout, session) | flags
     return epoch_fields(driver, session.started.playbook, kept, frame_options)
 
 
 def settings_after(
     project: Project, session: Session, flags: SettingsLayer, observer: RunObserver
 ) -> Settings:
-    """The session's flags hold until new ones replace them. Its terms fill what nothing sets."""
+    """Load the settings for a session's next epoch.
+
+    New flags override the remembered ones. The last epoch's configuration fills in whatever no
+    flag, variable or file sets.
+    """
     terms = session.terms
     earlier: SettingsLayer = {
         "models": terms.models,
@@ -89,15 +97,16 @@ def settings_after(
         project.checkout,
         os.environ,
         observer.warn,
-        _kept(project.checkout, session),
+        _remembered_flags(project.checkout, session),
         flags,
         fallback=earlier,
     )
 
 
-def _kept(checkout: Checkout, session: Session) -> SettingsLayer:
+def _remembered_flags(checkout: Checkout, session: Session) -> SettingsLayer:
+    """Return the flags that a session remembers."""
     kept = {key: value for key, value in session.epoch.settings.items() if key in KEPT_FLAGS}
     if session.started.root != str(checkout.root):
-        # What somebody allowed on another machine is not allowed here.
+        # Permissions that were granted for another checkout do not carry over to this one.
         kept.pop("permissions", None)
     return kept

@@ -1,4 +1,4 @@
-"""The real world: models, judges and workspaces. Text is masked here, as it comes in."""
+"""The real `World`: models, judges and workspaces. Secrets are masked as text comes in."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import nullcontext
@@ -29,11 +29,13 @@ from store.masking import Masker
 from store.projections.request import Request
 from store.projections.session import Session
 
-LONGEST_RESULT = 30_000
+MAX_RESULT_CHARACTERS = 30_000
 STREAM_POLL_SECONDS = 0.05
 
 
 class LiveWorld:
+    """Implements `agents.core.world.World`, which documents the methods."""
+
     def __init__(
         self,
         session: Session,
@@ -50,7 +52,7 @@ class LiveWorld:
         self._observer = observer
         self._tool_context = tool_context
         self._streams: dict[str, list[str]] = {}
-        self._trials = PatchChecker(workspaces, masker)
+        self._patch_checker = PatchChecker(workspaces, masker)
 
     async def complete(self, request: Request) -> TurnCompleted | TurnFailed:
         pieces = self._streams[request.actor] = []
@@ -88,8 +90,8 @@ class LiveWorld:
         try:
             if tool.changes_files:
                 await workspace.begin_call(tool.writes(arguments), tool.command(arguments) or "")
-            is_let_out = leaves_the_sandbox(self._session, bee, tool, arguments)
-            with workspace.unconfined() if is_let_out else nullcontext():
+            is_unconfined = leaves_the_sandbox(self._session, bee, tool, arguments)
+            with workspace.unconfined() if is_unconfined else nullcontext():
                 outcome, output = await _run(
                     tool.use(arguments, self._tool_context(bee, workspace))
                 )
@@ -103,9 +105,11 @@ class LiveWorld:
         except WorkspaceError as error:
             return ToolReturned(tool=tool.name, outcome="fatal", text=self._masker.mask(str(error)))
 
-    async def observe(self, actor: str, what: str, look: Observation) -> Observed:
+    async def observe(self, actor: str, what: str, observation: Observation) -> Observed:
         try:
-            outcome, output = await _run(look(self._tool_context(actor, self._workspace_of(actor))))
+            outcome, output = await _run(
+                observation(self._tool_context(actor, self._workspace_of(actor)))
+            )
         except WorkspaceError as error:
             outcome, output = "fatal", Output(str(error))
         text, data = self._masker.mask(output.text), self._masker.mask_json(output.data)
@@ -118,12 +122,13 @@ class LiveWorld:
 
     async def collect(self, bee: str, layer: PatchLayer, commands: Sequence[str]) -> PatchCollected:
         head = self._session.started.head
-        return await self._trials.collect(self._workspace_of(bee), layer, commands, head)
+        return await self._patch_checker.collect(self._workspace_of(bee), layer, commands, head)
 
     async def run_trial(self, trial: Trial) -> TrialRan:
-        return await self._trials.run(self._session.started, trial)
+        return await self._patch_checker.run(self._session.started, trial)
 
     def _workspace_of(self, bee: str) -> Workspace:
+        """Return an actor's workspace. The queen of a chat works in the user's checkout."""
         started, tree = self._session.started, self._session.swarm.trees.get(bee)
         if self._session.is_chatting(bee):
             return self._workspaces.in_place(bee, self._session.checkout.tree)
@@ -131,6 +136,7 @@ class LiveWorld:
 
 
 async def _run(effect: Awaitable[Output]) -> tuple[Outcome, Output]:
+    """Await a tool or an observation, and turn any error but a broken workspace into a result."""
     try:
         return "ok", await effect
     except ToolError as refusal:
@@ -138,14 +144,15 @@ async def _run(effect: Awaitable[Output]) -> tuple[Outcome, Output]:
     except WorkspaceError:
         raise
     except Exception as error:
-        # Whatever a bee's arguments set off in a tool, it costs the swarm only this call.
+        # An unexpected error in a tool fails only this call, and not the whole swarm.
         structlog.get_logger().debug("tool failed", exc_info=True)
         return "error", Output(f"The tool failed: {type(error).__name__}: {error}")
 
 
 async def _clipped(text: str, workspace: Workspace) -> str:
-    if len(text) <= LONGEST_RESULT:
+    """Shorten a result that is too long, and keep the full text in a file in the workspace."""
+    if len(text) <= MAX_RESULT_CHARACTERS:
         return text
     await workspace.prepare()
-    shorten = partial(shortened, text, LONGEST_RESULT, workspace.keep_output(text))
+    shorten = partial(shortened, text, MAX_RESULT_CHARACTERS, workspace.keep_output(text))
     return await anyio.to_thread.run_sync(shorten, abandon_on_cancel=True)

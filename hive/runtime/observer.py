@@ -1,4 +1,4 @@
-"""Whoever follows a run as it goes."""
+"""The callbacks through which a terminal or a program follows a live run."""
 
 from collections.abc import Callable
 
@@ -11,23 +11,29 @@ from store.projections.session import Session
 
 
 class RunObserver:
+    """The base class of observers. By default it only logs warnings."""
+
     is_interactive = False
-    """Whether a bee's question is worth waiting on, since somebody is there to see it."""
+    """Whether a person is present, so that it is worth waiting for an approval."""
 
     masker: Masker
-    """For what a person types. The driver sets it before `begin`."""
+    """Masks secrets in what a person types. The driver sets it before `begin`."""
 
     def begin(self, session: Session) -> None:
-        """This process is about to drive the session."""
+        """Called when this process is about to run the session."""
 
     def event(self, event: Event) -> None:
-        """An event has been committed."""
+        """Called after each event is committed."""
 
     def preview(self, actor: str, written: Callable[[], str]) -> None:
-        """A model has written more. `written` masks all of it, so call it only to draw."""
+        """Called when a model has streamed more text.
+
+        `written` returns all the text so far. It masks it each time, so call it only to draw.
+        """
 
     async def attend(self, user: Journal) -> None:
-        """Record the answers that a person gives in place, for as long as the run lasts."""
+        """Record the person's input, such as approvals. It is cancelled when the run ends."""
 
     def warn(self, message: str) -> None:
+        """Show a warning to the user."""
         structlog.get_logger().warning(message)

@@ -1,4 +1,4 @@
-"""Finds the change that a review is about."""
+"""Describes the repository for prompts: the change under review, and an overview of the files."""
 
 import os
 from collections import Counter
@@ -11,8 +11,9 @@ from agents.workspace.git.snapshot import Snapshot
 from agents.workspace.workspaces import Workspaces
 from store.errors import InputError
 
-LONGEST_DIFF = 60_000
-LONGEST_MESSAGES = 8000
+MAX_DIFF_CHARACTERS = 60_000
+MAX_LOG_CHARACTERS = 8000
+MAX_OVERVIEW_LINES = 200
 
 _TRUNKS = ("origin/HEAD", "main", "master")
 
@@ -20,21 +21,24 @@ _TRUNKS = ("origin/HEAD", "main", "master")
 async def change_under_review(
     goal: str, checkout: Checkout, base: Snapshot, workspaces: Workspaces
 ) -> tuple[str, str]:
-    """Return a line that names the change, with its messages and diff, and its last commit."""
+    """Return a description of the change, with its messages and diff, and its last commit."""
     git = Git.as_user(checkout.root, os.environ)
-    start, end, name = await _span(git, goal, base)
-    if not (diff := await PatchStore(workspaces.shared).diff(start, end, LONGEST_DIFF)):
+    start, end, name = await _commit_range(git, goal, base)
+    if not (diff := await PatchStore(workspaces.shared).diff(start, end, MAX_DIFF_CHARACTERS)):
         raise InputError(f"There is nothing to review in {name}. Name a branch or a range A..B.")
     messages = ""
     if start != base.head or end != base.base:
         log = ("log", "--no-show-signature", "-50", "--format=commit %h%n%w(0,4,4)%B")
-        messages = (await git(*log, f"{start}..{end}"))[:LONGEST_MESSAGES]
+        messages = (await git(*log, f"{start}..{end}"))[:MAX_LOG_CHARACTERS]
     parts = [f"The change is {name}: `git diff {start} {end}`.", messages, diff]
     return "\n\n".join(filter(None, parts)), end
 
 
 async def is_on_another_branch(checkout: Checkout, commit: str) -> bool:
-    """A commit that was amended or rebased is on no branch at all."""
+    """Whether a commit is on some branch but not in HEAD's history.
+
+    A commit that was amended or rebased is on no branch, so the answer for it is no.
+    """
     git = Git.as_user(checkout.root, os.environ)
     if not (commit := await _commit(git, commit)):
         return False
@@ -42,8 +46,12 @@ async def is_on_another_branch(checkout: Checkout, commit: str) -> bool:
     return not is_merged and bool(await git("branch", "--contains", commit, check=False))
 
 
-async def _span(git: Git, goal: str, base: Snapshot) -> tuple[str, str, str]:
-    """A goal of one word names a range, a branch or a commit. Else it is the work in hand."""
+async def _commit_range(git: Git, goal: str, base: Snapshot) -> tuple[str, str, str]:
+    """Return the commits before and after the change that a goal means, and a name for it.
+
+    A goal of one word names a range, a branch or a commit. Any other goal means the uncommitted
+    work, or else the current branch.
+    """
     if len(goal.split()) == 1 and ".." in goal:
         older, _, newer = goal.replace("...", "..").partition("..")
         start, end = await _commit(git, older or "HEAD"), await _commit(git, newer or "HEAD")
@@ -86,14 +94,11 @@ async def _commit(git: Git, name: str) -> str:
     )
 
 
-MOST_FILES = 200
-
-
 def overview(files: Sequence[str]) -> str:
-    """List the files, or for a large repository its folders, as deep as fits."""
+    """List the files or, for a large repository, its folders to the greatest depth that fits."""
     for depth in (None, 3, 2, 1):
-        places = Counter("/".join(file.split("/")[:depth]) for file in files)
-        if len(places) <= MOST_FILES:
+        paths = Counter("/".join(file.split("/")[:depth]) for file in files)
+        if len(paths) <= MAX_OVERVIEW_LINES:
             break
-    lines = [f"{place}/ ({count} files)" if count > 1 else place for place, count in places.items()]
-    return "\n".join(lines[:MOST_FILES])
+    lines = [f"{path}/ ({count} files)" if count > 1 else path for path, count in paths.items()]
+    return "\n".join(lines[:MAX_OVERVIEW_LINES])

@@ -1,4 +1,4 @@
-"""The models and judges that the settings name, and the terms that they give an epoch."""
+"""Opens the models and judges that the settings name, and builds an epoch's configuration."""
 
 import os
 from collections.abc import AsyncIterator, Callable, Mapping
@@ -35,6 +35,8 @@ NO_MODEL = (
 
 
 class ChatError(Exception):
+    """A model call for an `llm:` judge failed. The judge reads `refused` and `retryable`."""
+
     def __init__(self, failure: TurnFailed) -> None:
         super().__init__(failure.message)
         self.refused = failure.kind in ("auth", "quota")
@@ -42,7 +44,7 @@ class ChatError(Exception):
 
 
 def tiers_of(settings: Settings) -> dict[Tier, str]:
-    """Give each tier its own model, or else the nearest tier's."""
+    """Return the model of each tier. A tier that has none set takes the nearest tier's."""
     small, medium, large = settings.models.small, settings.models.medium, settings.models.large
     if not (medium := medium or large or small):
         return {}
@@ -50,18 +52,20 @@ def tiers_of(settings: Settings) -> dict[Tier, str]:
 
 
 def adapted_judge() -> Path:
-    """Where `hive judge train` keeps what it has learnt from the user's labels."""
+    """Return the file where `hive judge train` keeps what it learnt from the user's labels."""
     return config_folder() / "adapted-judge.json"
 
 
 @dataclass(frozen=True)
 class Services:
+    """The settings, and the open models and judges that they name."""
+
     settings: Settings
     models: Models
     panel: Panel
 
-    def terms(self, playbook: Playbook) -> EpochConfig:
-        """Settle an epoch's terms, and refuse now what would fail at the first call."""
+    def epoch_config(self, playbook: Playbook) -> EpochConfig:
+        """Return an epoch's configuration. Raise `InputError` now if a model call would fail."""
         settings = self.settings
         tiers = tiers_of(settings) if playbook.needs_model else {}
         if playbook.needs_model and not tiers:
@@ -88,15 +92,16 @@ class Services:
             prices=prices,
             windows={name: size for name in names if (size := chosen or listed_window(name))},
             judges={point: self.panel.judge_for(point) for point in POINTS},
-            points={point: self._point_terms(point, playbook) for point in POINTS},
+            points={point: self._point_config(point, playbook) for point in POINTS},
             **settings.model_dump(
                 include=set(EpochConfig.model_fields) - {"models", "prices", "points"}
             ),
         )
 
-    def _point_terms(self, name: str, playbook: Playbook) -> dict[str, JsonValue]:
+    def _point_config(self, name: str, playbook: Playbook) -> dict[str, JsonValue]:
+        """Return a decision point's settings, with the mode that applies under a playbook."""
         chosen = self.panel.point(name).settings
-        # A playbook can hold a judge back, but not switch on one that the user has switched off.
+        # A playbook can put a point in shadow or turn it off, but cannot turn one on.
         mode = self.panel.mode_for(name)
         if mode != "off" and playbook.modes.get(name, "active") != "active":
             mode = playbook.modes[name]
@@ -107,6 +112,7 @@ class Services:
 async def open_services(
     settings: Settings, environ: Mapping[str, str], masker: Masker, warn: Callable[[str], None]
 ) -> AsyncIterator[Services]:
+    """Open the models and judges, or raise `InputError` if the settings for them are wrong."""
     async with Models(environ, settings.providers, settings.prices, masker) as models:
 
         async def chat(model: str, system: str, prompt: str) -> tuple[str, float]:
@@ -140,7 +146,7 @@ async def open_services(
 async def open_panel(
     checkout: Checkout | None, judge: str | None, warn: Callable[[str], None]
 ) -> AsyncIterator[Panel]:
-    """Open the judges outside any session. Naming a judge sets aside the points' own."""
+    """Open the judges outside any session. A `judge` overrides those set for single points."""
     settings = load_settings(checkout, os.environ, warn, {} if judge is None else {"judge": judge})
     if judge is not None:
         points = {

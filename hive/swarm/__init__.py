@@ -1,1 +1,1 @@
-"""The actors around the bees: the queen and the keeper of the board."""
+"""The actors that coordinate the bees: the queen and the board manager. Start at `actors.py`."""

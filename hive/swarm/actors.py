@@ -29,7 +29,7 @@ async def run_actors(
     tools: Mapping[str, Tool[Any]],
     probes: Mapping[str, Probe],
 ) -> None:
-    """Go on from wherever the session stands, until the queen or the user finishes it."""
+    """Start every actor from the session's current state, and return once it is finished."""
     with unwrap_exception_group():
         async with anyio.create_task_group() as tasks:
             judges = JudgeClient(backend.session.terms, world, tasks, is_live=backend.is_live)

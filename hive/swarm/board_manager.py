@@ -1,6 +1,7 @@
-"""The keeper of the board. It takes the findings in log order, so each meets all before it.
+"""The board manager: the actor that publishes findings, compares them and offers them to bees.
 
-Outside a decision it reads a finding as it was proposed, since a bee may strengthen it meanwhile.
+It takes findings in log order, so each is compared with those before it. Outside a journal decision
+it reads a finding as it was first proposed, because a bee may strengthen it at any time.
 """
 
 from collections.abc import Iterator
@@ -30,14 +31,20 @@ from store.journal.journal import Journal, PendingEvent
 from store.projections.finding import Finding
 from store.projections.swarm import Bee, BoardJob
 
-NEAREST = 12
-"""A new finding is compared with this many, so comparisons grow in step with the findings."""
-SHOWN_TO_PUBLISH = 4
-NEAR_A_CLAIM = 4
-"""A guess or a bare claim this near a backed finding is suspected, whatever the judge says."""
+MAX_COMPARED = 12
+"""A new finding is compared with only this many similar ones, so the cost stays linear."""
+MAX_SHOWN_TO_PUBLISH = 4
+"""How many similar findings the judge sees when it decides whether to publish one."""
+MAX_SUSPECTED_RANK = 4
+"""Among this many nearest findings, some conflicts are suspected whatever the judge says.
+
+These are the pairs in which one finding has evidence and the other is a guess or a bare claim.
+"""
 
 
 class BoardManager:
+    """Works through the queue of board jobs, one at a time."""
+
     def __init__(self, journal: Journal, context: ActorContext) -> None:
         self._journal = journal
         self._context = context
@@ -49,11 +56,12 @@ class BoardManager:
         while True:
             await self._journal.until(lambda: bool(board_jobs))
             if board_jobs[0].is_new:
-                await self._review(board_jobs[0])
+                await self._process_new(board_jobs[0])
             else:
-                await self._welcome(board_jobs[0])
+                await self._offer_existing(board_jobs[0])
 
-    async def _review(self, job: BoardJob) -> None:
+    async def _process_new(self, job: BoardJob) -> None:
+        """Process a new finding: withhold it, or else rank, relate, publish and offer it."""
         finding = job.finding
         if finding.nearest is None:
             compared = await self._journal.perform(
@@ -70,50 +78,57 @@ class BoardManager:
         wanted = await self._ask_receivers(job)
         await self._journal.decide(lambda _: self._publish(job, judged, wanted))
 
-    async def _welcome(self, job: BoardJob) -> None:
+    async def _offer_existing(self, job: BoardJob) -> None:
+        """Offer an existing finding to a bee that started after it was proposed."""
         wanted = {} if job.finding.was_withheld else await self._ask_receivers(job)
         await self._journal.decide(lambda _: [self._offer(job, wanted)])
 
     async def _compare(self, finding: Finding) -> FindingCompared:
-        """A finding accepts its own ground, and has said what it does to those that it names."""
+        """Find the earlier findings that are most similar to this one.
+
+        Those that it builds on, supersedes or confirms are left out, as the relation is known.
+        """
         decided = {each.id for each in self._board.ground(finding.id)}
         decided.update(finding.proposed.supersedes, self._board.decided_by(finding.id))
         earlier = (each for each in self._board.shown() if each.seq < finding.seq)
         texts = {each.id: each.note.text for each in earlier if each.id not in decided}
-        nearest = await self._context.world.nearest(finding.note.text, texts, NEAREST)
+        nearest = await self._context.world.nearest(finding.note.text, texts, MAX_COMPARED)
         return FindingCompared(finding=finding.id, nearest=tuple(nearest))
 
     async def _is_worth_sharing(self, finding: Finding) -> bool:
         note, author = finding.proposed, self._author(finding)
-        # A review drops no fault: its least ones are folded in the report instead.
-        is_fault = self._session.started.playbook.reviews and not note.remark
-        if note.check or note.supersedes or is_fault:
+        # A review withholds no defect. Its report collapses the minor ones instead.
+        is_defect = self._session.started.playbook.reviews and not note.remark
+        if note.check or note.supersedes or is_defect:
             return True
-        alike = (finding.nearest or ())[:SHOWN_TO_PUBLISH]
+        similar = (finding.nearest or ())[:MAX_SHOWN_TO_PUBLISH]
         state = PublishState(
             note=note.text,
             goal=author.goal,
             focus=author.lead.focus,
-            board=tuple(self._board.findings[each].note.text for each in alike),
+            board=tuple(self._board.findings[each].note.text for each in similar),
             remark=note.remark,
         )
         ask = self._context.judges.ask
         return (await ask(self._journal, Publish, state, finding.id, finding.seq)).decision
 
     async def _rank(self, finding: Finding, severity: Severity) -> None:
+        """Have a judge give a review's finding its priority."""
         state = ReviewState(
             finding=finding.note.text,
             change=self._session.started.change[:CHARACTERS],
             severity=severity,
         )
-        ruling = await self._context.judges.ask(
+        judgement = await self._context.judges.ask(
             self._journal, ReviewTriage, state, finding.id, finding.seq
         )
         await self._journal.record(
-            (FindingRanked(finding=finding.id, priority=ruling.decision), finding.seq)
+            (FindingRanked(finding=finding.id, priority=judgement.decision), finding.seq)
         )
 
     async def _relate(self, finding: Finding) -> dict[str, Relation]:
+        """Ask a judge how a finding relates to each of its nearest findings."""
+
         async def ask(earlier: Finding) -> Relation:
             later, before = finding.proposed, earlier.proposed
             state = RelateState(
@@ -129,6 +144,7 @@ class BoardManager:
         return await gather({each: partial(ask, self._board.findings[each]) for each in others})
 
     async def _ask_receivers(self, job: BoardJob) -> dict[str, Judgement[bool]]:
+        """Ask a judge, for each possible receiver, whether the finding bears on its task."""
         finding = job.finding
 
         async def ask(bee: Bee) -> Judgement[bool]:
@@ -155,13 +171,17 @@ class BoardManager:
     def _withhold(self, job: BoardJob) -> Iterator[PendingEvent]:
         finding = job.finding
         if finding.published or finding.strengthenings:
-            # A bee has relied on it since, so it stays on the board, and is sent to nobody.
+            # A bee has relied on it meanwhile, so it is published, but offered to nobody.
             yield from self._publish(job, {}, {})
         else:
             yield FindingWithheld(finding=finding.id), finding.seq
 
     def _relations(self, finding: Finding, judged: dict[str, Relation]) -> Iterator[PendingEvent]:
-        """Unless the settings let the judge act alone, a conflict is only a suspicion."""
+        """Yield the events for the judged relations.
+
+        A conflict is only recorded as suspected, for a model to confirm, unless the point's
+        `confirm` setting is off.
+        """
         settings = self._context.judges.settings_of(Relate)
         is_screened = self._context.judges.has_judge(Relate) and settings.mode != "shadow"
         for rank, (name, relation) in enumerate(judged.items()):
@@ -169,9 +189,10 @@ class BoardManager:
             if earlier.status == "retracted":
                 continue
             is_conflict = relation in ("supersedes", "contradicts")
-            # What nothing backs is the likeliest to be wrong, and the judge misses many conflicts.
+            # A finding without evidence is the likeliest to be wrong, and the judge misses many
+            # conflicts.
             one_is_backed = bool(earlier.note.weight) != bool(finding.note.weight)
-            tests_a_claim = rank < NEAR_A_CLAIM and one_is_backed and settings.confirm
+            tests_a_claim = rank < MAX_SUSPECTED_RANK and one_is_backed and settings.confirm
             if is_conflict and not settings.confirm:
                 wrong = name if relation == "supersedes" else ""
                 yield from conflicts.consequences(self._board, (name, finding.id), wrong)
@@ -181,20 +202,21 @@ class BoardManager:
                 yield FindingRelated(finding=finding.id, other=name, relation=relation)
 
     def _offer(self, job: BoardJob, wanted: dict[str, Judgement[bool]]) -> PendingEvent:
+        """Return the event that says which bees get the finding and which do not."""
         finding = job.finding
         to = [
             bee.name
             for bee in job.receivers
-            if (ruling := wanted.get(bee.name))
-            and ruling.decision
-            and (ruling.is_sure or self._has_room(bee))
+            if (judgement := wanted.get(bee.name))
+            and judgement.decision
+            and (judgement.is_sure or self._has_room(bee))
             and finding.status != "retracted"
         ]
         others = tuple(bee.name for bee in job.receivers if bee.name not in to)
         return FindingOffered(finding=finding.id, to=tuple(to), passed_over=others), finding.seq
 
     def _has_room(self, bee: Bee) -> bool:
-        """A bee gets only so many findings that no judge is sure it needs."""
+        """Whether a bee is below `max_deliveries`. Beyond that, the judge must be sure."""
         return self._board.offers[bee.name] < self._session.terms.max_deliveries
 
     def _author(self, finding: Finding) -> Bee:

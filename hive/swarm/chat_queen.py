@@ -1,4 +1,4 @@
-"""The queen of a chat: she waits for the user, works on each message, and hears from her bees."""
+"""The queen of a chat, who waits for the user's messages and works on each in the agent loop."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -26,6 +26,8 @@ from store.projections.swarm import Bee
 
 
 class ChatQueen:
+    """Alternates between waiting and working, and manages her bees on a separate branch."""
+
     def __init__(self, journal: Journal, context: ActorContext) -> None:
         self._journal = journal
         self._context = context
@@ -33,7 +35,7 @@ class ChatQueen:
 
     async def run(self) -> None:
         async with anyio.create_task_group() as tasks:
-            tasks.start_soon(self._look_after_the_swarm, self._journal.branch("swarm"))
+            tasks.start_soon(self._manage_swarm, self._journal.branch("swarm"))
             while True:
                 if self._session.steering.is_engaged:
                     await self._work()
@@ -42,30 +44,31 @@ class ChatQueen:
 
     async def _work(self) -> None:
         journal, context = self._journal, self._context
-        own = [Dismissal(journal, context), Inbox(journal, context), _Results(journal, context)]
-        hooks = [*own, CheckoutChanges(journal, context), *model_hooks(journal, context)]
-        await Loop(
-            journal, context, _Reply(self._session), ModelBrain(journal, context.world), hooks
-        ).run()
+        own = (Dismissal, Inbox, _DeliverResults, CheckoutChanges)
+        hooks = [*(kind(journal, context) for kind in own), *model_hooks(journal, context)]
+        brain = ModelBrain(journal, context.world)
+        await Loop(journal, context, _ReplyTask(self._session), brain, hooks).run()
 
     def _engage(self, now: datetime) -> Iterator[PendingEvent]:
+        """Decide to start working, once there is a classified message or her bees have results."""
         session = self._session
         unread = session.steering.undelivered(QUEEN)
-        if session.messages.unclassified or not (unread or _untold_results(session)):
+        if session.messages.unclassified or not (unread or _undelivered_results(session)):
             return
         if QUEEN not in session.transcripts:
             yield prompts.briefing(session, self._context, "chat")
-        heard = unread[-1].heard if unread and session.terms.adapt_thinking else None
-        yield QueenEngaged(thinking=heard.thinking if heard else None)
-        # Before her hooks prepare the turn, so that they know what it is about.
-        for hook in (DeliverMessages, _Results):
+        classified = unread[-1].heard if unread and session.terms.adapt_thinking else None
+        yield QueenEngaged(thinking=classified.thinking if classified else None)
+        # Deliver these now, so that the `prepare` hooks know what the turn is about.
+        for hook in (DeliverMessages, _DeliverResults):
             yield from hook(self._journal, self._context).before_turn()
 
-    async def _look_after_the_swarm(self, journal: Journal) -> None:
+    async def _manage_swarm(self, journal: Journal) -> None:
         while True:
             await journal.decide(self._swarm_move)
 
     def _swarm_move(self, now: datetime) -> Iterable[PendingEvent]:
+        """Request a settler if a dispute needs one, or end an unattended chat that is done."""
         if settler := settler_needed(self._session):
             return [settler]
         if self._session.terms.attended or self._context.judges.is_busy:
@@ -73,7 +76,7 @@ class ChatQueen:
         return self._ending(now)
 
     def _ending(self, now: datetime) -> Iterable[PendingEvent]:
-        """With nobody there to say more, a chat ends once all that was said is dealt with."""
+        """End an unattended chat once all its work is done or waits for an approval."""
         session, waiting = self._session, self._session.approvals.waiting
         if (
             session.swarm.has_pending_work
@@ -90,8 +93,8 @@ class ChatQueen:
 
 
 @dataclass
-class _Reply:
-    """The queen's duty to deal with what she has been told."""
+class _ReplyTask:
+    """The queen's `LoopTask` in a chat. It ends with her reply."""
 
     session: Session
     is_report = False
@@ -104,20 +107,21 @@ class _Reply:
         yield QueenReplied(status=ending.status, text=ending.text)
 
 
-class _Results(Hook):
-    """Once her bees are all done, tells the queen what they found and made."""
+class _DeliverResults(Hook):
+    """Tells the queen what her bees found and made, once they have all finished."""
 
     def before_turn(self) -> Iterable[PendingEvent]:
-        if bees := _untold_results(self.session):
+        if bees := _undelivered_results(self.session):
             for finding in self.session.board.shown():
                 if QUEEN not in finding.holders:
                     yield delivery(finding, QUEEN, in_full=True)
             yield NoticeDelivered(kind="results", text=prompts.results(self.session, bees))
 
 
-def _untold_results(session: Session) -> list[Bee]:
+def _undelivered_results(session: Session) -> list[Bee]:
+    """Return the bees whose results the queen has not seen, or none while any is at work."""
     swarm, transcript = session.swarm, session.transcripts.get(QUEEN)
     if not transcript or swarm.has_pending_work or swarm.working or session.patches.in_gate:
         return []
-    told = max(transcript.notices["results"], default=0)
-    return [bee for bee in swarm.bees.values() if bee.finished_at > told]
+    delivered_at = max(transcript.notices["results"], default=0)
+    return [bee for bee in swarm.bees.values() if bee.finished_at > delivered_at]

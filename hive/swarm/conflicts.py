@@ -1,4 +1,8 @@
-"""The keeper's branch that has the run's own model confirm suspected conflicts, in batches."""
+"""Has the run's own model confirm suspected conflicts between findings, in batches.
+
+This runs on a branch of the board manager's journal, and no bee waits for it. A suspicion that the
+model does not confirm, or fails to answer, changes nothing.
+"""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +19,7 @@ from store.journal.journal import Journal, PendingEvent
 from store.projections.board import Board
 from store.projections.finding import Finding, number_of
 
-PAIRS_A_CALL = 20
+MAX_PAIRS_PER_CALL = 20
 
 SYSTEM = """\
 Coding agents noted findings about one repository. For each numbered pair, say whether both can \
@@ -33,10 +37,12 @@ _ANSWER = re.compile(
     r"|(?P<conflict>CONFLICT))\b[\s*:.,\u2013\u2014-]*(?P<why>.*)",
     re.IGNORECASE,
 )
-"""The first of these in a line is the answer, so "NO CONFLICT" is none."""
+"""The first keyword in a line is the answer, so "NO CONFLICT" is not read as a conflict."""
 
 
 class ConflictChecker:
+    """Asks the model about each batch of suspicions, and acts on its reply."""
+
     def __init__(self, journal: Journal, context: ActorContext) -> None:
         self._journal = journal
         self._context = context
@@ -51,9 +57,9 @@ class ConflictChecker:
                 await self._journal.decide(self._next_batch)
 
     def _next_batch(self, now: datetime) -> Iterator[PendingEvent]:
-        """Wait for the findings that are on their way, as their suspicions can share the call."""
+        """Start a batch, but only once no finding is queued, as it may add suspicions to it."""
         if self._swarm.suspicions and not self._swarm.board_jobs:
-            pairs = tuple(islice(self._swarm.suspicions, PAIRS_A_CALL))
+            pairs = tuple(islice(self._swarm.suspicions, MAX_PAIRS_PER_CALL))
             yield ConflictsAsked(pairs=pairs, text=_question(self._board, pairs))
 
     async def _confirm(self, seq: int, asked: ConflictsAsked) -> None:
@@ -64,6 +70,7 @@ class ConflictChecker:
         await self._journal.decide(lambda _: self._act_on(asked.pairs, reply))
 
     def _act_on(self, pairs: tuple[Pair, ...], reply: str) -> Iterator[PendingEvent]:
+        """Parse the model's reply, and yield the retractions and disputes that follow."""
         confirmed = {}
         for number, line in _NUMBERED.findall(reply):
             if 0 < int(number) <= len(pairs) and (answer := _ANSWER.search(line)):
@@ -74,25 +81,28 @@ class ConflictChecker:
                 if answer["conflict"] or wrong in pair:
                     confirmed[pair] = wrong, answer["why"].strip()[:400]
         yield ConflictsAnswered(confirmed=tuple(confirmed))
-        # Retractions first, since each can make a dispute needless.
+        # Retractions first, since each can make a dispute unnecessary.
         for pair, (wrong, why) in sorted(confirmed.items(), key=lambda each: not each[1][0]):
             yield from consequences(self._board, pair, wrong, why)
 
 
 def consequences(board: Board, pair: Pair, wrong: str, why: str = "") -> Iterator[Payload]:
-    """Yield what follows from a real conflict. `wrong` is the side that lost, if that is known."""
+    """Yield the retraction or the dispute that follows from a confirmed conflict.
+
+    `wrong` is the id of the side that was found wrong, or empty if that is not known.
+    """
     if not _is_undecided(board, pair):
         return
     loser, winner = sorted(_sides(board, pair), key=lambda side: side.id != wrong)
     if wrong and winner.status != "doubted" and disputes.outweighs(winner.note, loser.note):
-        yield from disputes.overturning(winner.id, loser.id, BOARD, why)
+        yield from disputes.overturn(winner.id, loser.id, BOARD, why)
     # Rival guesses are expected to conflict.
     elif not (winner.note.guess and loser.note.guess):
-        yield disputes.opening(*pair)
+        yield disputes.open_dispute(*pair)
 
 
 def _question(board: Board, pairs: tuple[Pair, ...]) -> str:
-    """Each finding is shown once, however many pairs it is in."""
+    """Return the prompt for a batch. Each finding is shown once, however many pairs it is in."""
     numbered = {n: pair for n, pair in enumerate(pairs, 1) if _is_undecided(board, pair)}
     names = sorted({name for pair in numbered.values() for name in pair}, key=number_of)
     findings = describe_findings(board.findings[name] for name in names)

@@ -1,4 +1,4 @@
-"""Reads from the session how it has gone."""
+"""Works out from a session's state whether it can end, and with which status."""
 
 from datetime import datetime
 
@@ -12,13 +12,13 @@ from store.projections.session import Session
 
 
 def is_quiet(session: Session, now: datetime) -> bool:
-    """Whether no bee will do anything more without the queen or a person."""
+    """Whether every bee is idle or waits for an approval."""
     waiting, bees = session.approvals.waiting, session.swarm.bees.values()
     return all(bee.name in waiting or is_idle(session, bee, now) for bee in bees)
 
 
 def results(session: Session) -> str:
-    """Return what the bees concluded in the last steps that had any."""
+    """Return the results of the bees in the final steps, which no step with bees builds on."""
     steps, playbook = session.swarm.steps, session.started.playbook
     built_on = {name for step in playbook.steps if steps.get(step.name) for name in step.needs}
     finishes = (bee.finish for name in steps if name not in built_on for bee in steps[name])
@@ -31,12 +31,13 @@ def has_something_to_report(session: Session) -> bool:
 
 
 def waiting_for_approval(session: Session) -> SessionFinished:
+    """Return the event that stops an unattended session whose approvals are unanswered."""
     waiting = ", ".join(f"{each.bee} ({each.id})" for each in session.approvals.waiting.values())
     return SessionFinished(status="stopped", reason=f"Waiting for a person: {waiting}.")
 
 
 def chat_ending(session: Session) -> SessionFinished:
-    """A chat ends as the queen's last piece of work did."""
+    """Return the event that ends a chat, with the status of the queen's last piece of work."""
     match reply := session.steering.reply:
         case _ if session.steering.is_engaged or session.swarm.working:
             return SessionFinished(status="interrupted")
@@ -50,6 +51,7 @@ def chat_ending(session: Session) -> SessionFinished:
 
 
 def ending(session: Session, assembly: Assembly) -> SessionFinished:
+    """Return the event that ends a run: as stopped, failed or done."""
     if reason := _reason_to_stop(session):
         return SessionFinished(status="stopped", reason=reason)
     if reason := _failure(session, assembly):
@@ -58,6 +60,7 @@ def ending(session: Session, assembly: Assembly) -> SessionFinished:
 
 
 def _reason_to_stop(session: Session) -> str | None:
+    """Return why the run is unfinished but could be resumed, if it is."""
     swarm = session.swarm
     for bee in swarm.bees.values():
         if bee.finish and bee.status == "stopped":
@@ -73,6 +76,7 @@ def _reason_to_stop(session: Session) -> str | None:
 
 
 def _failure(session: Session, assembly: Assembly) -> str | None:
+    """Return why the run failed, if it did."""
     for bees in session.swarm.steps.values():
         if not went_well(bees):
             reasons = dict.fromkeys(bee.finish.result for bee in bees if bee.finish)

@@ -1,4 +1,7 @@
-"""The queen's branch that takes the user's messages in order, and has the judges read each."""
+"""Classifies each of the user's messages with the judges, before it is delivered.
+
+This runs on a branch of the queen's journal, and takes the messages in order.
+"""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -19,6 +22,8 @@ from store.projections.messages import Message
 
 
 class MessageClassifier:
+    """Records how a message changes the frame, whom it interrupts, and how hard it looks."""
+
     def __init__(self, journal: Journal, context: ActorContext) -> None:
         self._journal = journal
         self._context = context
@@ -28,10 +33,10 @@ class MessageClassifier:
         unclassified = self._session.messages.unclassified
         while True:
             await self._journal.until(lambda: bool(unclassified))
-            await self._hear(unclassified[0])
+            await self._classify(unclassified[0])
 
-    async def _hear(self, message: Message) -> None:
-        made: dict[str, Any] = await gather(
+    async def _classify(self, message: Message) -> None:
+        results: dict[str, Any] = await gather(
             {
                 "changes": partial(self._frame_changes, message),
                 "interrupts": partial(self._interrupted, message),
@@ -42,23 +47,27 @@ class MessageClassifier:
                 },
             }
         )
-        reading: Reading = made["reading"]
+        reading: Reading = results["reading"]
 
-        def hear(_: datetime) -> Iterator[PendingEvent]:
-            heard = MessageHeard(
+        def decide_event(_: datetime) -> Iterator[PendingEvent]:
+            event = MessageHeard(
                 message=message.seq,
-                changes=made["changes"],
-                ends_task=self._ends_task(message, made["changes"]),
-                interrupts=made["interrupts"],
+                changes=results["changes"],
+                ends_task=self._ends_task(message, results["changes"]),
+                interrupts=results["interrupts"],
                 hint=reading.hint,
                 thinking=reading.thought,
             )
-            yield heard, message.seq
+            yield event, message.seq
 
-        await self._journal.decide(hear)
+        await self._journal.decide(decide_event)
 
     def _ends_task(self, message: Message, changes: Sequence[FrameChange]) -> bool:
-        """A judge seldom finds a new task in "Now fix it", so the turn of the chat decides."""
+        """Whether a message moves on to other work, which ends the last task's constraints.
+
+        A judge seldom sees a new task in "Now fix it", so this goes by the state of the chat and
+        the wording.
+        """
         frame = self._session.frame.as_of(message.seq)
         return (
             message.follows_answer
@@ -70,6 +79,7 @@ class MessageClassifier:
         )
 
     async def _frame_changes(self, message: Message) -> tuple[FrameChange, ...]:
+        """Return the constraints, corrections, subgoals or new task that a message states."""
         # "Leave cart.py to the others", said to one bee, must not bind the others.
         sentences = [] if message.is_for_one_bee else message.sentences
         goal = self._session.frame.as_of(message.seq).goal
@@ -79,34 +89,38 @@ class MessageClassifier:
             f"message {message.seq}.{number}": FrameState(message=sentence, goal=goal)
             for number, sentence in enumerate(sentences)
         }
-        rulings = await self._context.judges.ask_many(self._journal, TaskFrame, states, message.seq)
-        wording, parts = Phrasing(message), []
-        for sentence, ruling in zip(sentences, rulings.values(), strict=True):
-            if ruling.decision == "constraint":
-                if wording.is_instruction(sentence):
-                    ends = not wording.outlasts_the_task(sentence)
+        judgements = await self._context.judges.ask_many(
+            self._journal, TaskFrame, states, message.seq
+        )
+        phrasing, parts = Phrasing(message), []
+        for sentence, judgement in zip(sentences, judgements.values(), strict=True):
+            if judgement.decision == "constraint":
+                if phrasing.is_instruction(sentence):
+                    ends = not phrasing.outlasts_the_task(sentence)
                     parts.append(FrameChange(part="constraint", text=sentence, ends_with_task=ends))
-            elif ruling.decision:
-                parts.append(FrameChange(part=ruling.decision, text=sentence))
-        is_announced = wording.opens_a_task and not message.is_for_one_bee
-        # A goal is there whole, so its other sentences need no place of their own.
+            elif judgement.decision:
+                parts.append(FrameChange(part=judgement.decision, text=sentence))
+        is_announced = phrasing.opens_a_task and not message.is_for_one_bee
+        # The frame holds a goal's whole text, so only its constraints are listed separately.
         if message.is_goal or is_announced or any(each.part == "new_task" for each in parts):
             task = [] if message.is_goal else [FrameChange(part="new_task", text=message.text)]
             return (*task, *(each for each in parts if each.part == "constraint"))
         return tuple(parts)
 
     async def _interrupted(self, message: Message) -> tuple[str, ...]:
+        """Return the actors whose running call the message should interrupt."""
         states = {
             f"message {message.seq}>{actor}": InterjectionState(message=message.text, doing=doing)
             for actor, doing in message.doing.items()
         }
-        rulings = await self._context.judges.ask_many(
+        judgements = await self._context.judges.ask_many(
             self._journal, Interjection, states, message.seq
         )
-        pairs = zip(message.doing, rulings.values(), strict=True)
-        return tuple(actor for actor, ruling in pairs if ruling.decision)
+        pairs = zip(message.doing, judgements.values(), strict=True)
+        return tuple(actor for actor, judgement in pairs if judgement.decision)
 
     async def _preflight(self, message: Message) -> Reading:
+        """Judge the kind and difficulty of a chat message that finds the queen idle."""
         is_chat = self._session.started.playbook.converses
         if not is_chat or message.given.to != QUEEN or message.doing:
             return Reading()

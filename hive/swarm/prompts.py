@@ -1,4 +1,4 @@
-"""Fills in the playbook's prompts."""
+"""Fills in the playbook's prompt templates for the queen and the bees."""
 
 import re
 from string import Template
@@ -19,52 +19,57 @@ from store.projections.swarm import Bee
 TIERS: dict[str, Tier] = {"easy": "small", "medium": "medium", "hard": "large"}
 THINKING: dict[str, Thinking] = {"easy": "low", "hard": "high"}
 
-LONGEST_RESULT = 6000
+MAX_RESULT_CHARACTERS = 6000
 """How much of one bee's result the queen and later bees read."""
-LONGEST_DIFF = 12_000
+MAX_DIFF_CHARACTERS = 12_000
 """How much of one patch the queen reads."""
 
 _RANGE = re.compile(r"\b(F[1-9]\d{0,5})\]? ?(?:to|through|\.\.|-|\u2013) ?\[?(F[1-9]\d{0,5})\b")
 
 
 def system_prompt(session: Session, role: Role, template: str) -> str:
-    """The parts that bees share come first, so that they share a cached prefix too."""
+    """Return a role's system prompt.
+
+    The parts that all bees share come first, so that they share a cached prefix too.
+    """
     started = session.started
     guidance = started.guidance and _fill(started.playbook, "guidance", guidance=started.guidance)
     return _fill(started.playbook, template, guidance=guidance, role=role.prompt)
 
 
 def briefing(session: Session, context: ActorContext, template: str) -> QueenBriefed:
+    """Return the event that gives the queen her system prompt and tools."""
     role = session.role_of(QUEEN)
     system = system_prompt(session, role, template)
     return QueenBriefed(system=system, tools=_schemas(session, context, role), tier="large")
 
 
-def spawning(
-    session: Session, context: ActorContext, bee: str, lead: TaskSpec, route: Route
+def spawn_event(
+    session: Session, context: ActorContext, bee: str, spec: TaskSpec, route: Route
 ) -> BeeSpawned:
+    """Return the event that starts a bee, with its brief, system prompt, tools and model tier."""
     playbook = session.started.playbook
     role = playbook.roles[route.role or ""]
     if role.probe:
-        return BeeSpawned(bee=bee, role=role.name, lead=lead, brief=lead.focus)
-    given = dict.fromkeys([*lead.findings, *_cited(session.board, lead.focus)])
-    lead = lead.model_copy(update={"findings": tuple(given)})
-    step = playbook.step(lead.step)
+        return BeeSpawned(bee=bee, role=role.name, lead=spec, brief=spec.focus)
+    given = dict.fromkeys([*spec.findings, *_cited(session.board, spec.focus)])
+    spec = spec.model_copy(update={"findings": tuple(given)})
+    step = playbook.step(spec.step)
     earlier = [
         each for name in (step.needs if step else ()) for each in session.swarm.steps.get(name, [])
     ]
-    parts = [_fill(playbook, "brief", bee=bee, goal=session.frame.now.goal, focus=lead.focus)]
+    parts = [_fill(playbook, "brief", bee=bee, goal=session.frame.now.goal, focus=spec.focus)]
     if session.started.change:
         parts.append(_fill(playbook, "change", change=quoted(session.started.change)))
     if earlier:
-        parts.append(_fill(playbook, "earlier", bees=_bees(session, earlier)))
-    if lead.settles and (answers := session.board.disputes[lead.settles].answers):
+        parts.append(_fill(playbook, "earlier", bees=_describe_bees(session, earlier)))
+    if spec.settles and (answers := session.board.disputes[spec.settles].answers):
         said = (f"{bee} holds {each.holds}. {each.reason}" for bee, each in answers.items())
         parts.append("The authors answered:\n" + quoted("\n".join(said)))
-    if lead.patches:
-        parts.append(_fill(playbook, "patched", patches=", ".join(lead.patches)))
+    if spec.patches:
+        parts.append(_fill(playbook, "patched", patches=", ".join(spec.patches)))
     if role.makes_patches:
-        criteria = (each.wording for each in session.patches.criteria(lead))
+        criteria = (each.wording for each in session.patches.criteria(spec))
         parts.append(
             _fill(
                 playbook,
@@ -75,7 +80,7 @@ def spawning(
     return BeeSpawned(
         bee=bee,
         role=role.name,
-        lead=lead,
+        lead=spec,
         brief="\n\n".join(parts),
         system=system_prompt(session, role, "bee"),
         tools=_schemas(session, context, role),
@@ -84,14 +89,18 @@ def spawning(
     )
 
 
-def settler_lead(playbook: Playbook, dispute: Dispute) -> TaskSpec:
+def settler_task(playbook: Playbook, dispute: Dispute) -> TaskSpec:
+    """Return the task of a bee that is to settle a dispute."""
     earlier, later = dispute.ids
     focus = _fill(playbook, "settle", earlier=earlier, later=later)
     return TaskSpec(focus=focus, role=playbook.settler, findings=dispute.ids, settles=dispute.ids)
 
 
 def question(session: Session, prompt: str) -> str:
-    """To see whether the goal is answered, a line of each finding will do."""
+    """Return a question to the queen, from the template named `prompt`.
+
+    `watch` asks only whether the goal is answered, so it gets one line for each finding.
+    """
     board, started, is_report = session.board, session.started, prompt == "report"
     shown = board.shown()
     findings = (
@@ -108,12 +117,16 @@ def question(session: Session, prompt: str) -> str:
         findings=findings or "None.",
         change=started.change and _fill(started.playbook, "verdict", change=quoted(started.change)),
         retracted=", ".join(retracted) or "none",
-        bees=_bees(session, list(session.swarm.bees.values()), diffs=is_report) or "None yet.",
+        bees=_describe_bees(session, list(session.swarm.bees.values()), diffs=is_report)
+        or "None yet.",
     )
 
 
 def results(session: Session, bees: list[Bee]) -> str:
-    return _fill(session.started.playbook, "results", bees=_bees(session, bees, diffs=True))
+    """Return the notice that gives the queen of a chat her bees' results."""
+    return _fill(
+        session.started.playbook, "results", bees=_describe_bees(session, bees, diffs=True)
+    )
 
 
 def _cited(board: Board, task: str) -> list[str]:
@@ -132,24 +145,25 @@ def _schemas(session: Session, context: ActorContext, role: Role) -> tuple[ToolS
     return tuple(tool.schema_in(playbook) for tool in context.tools_of(role).values())
 
 
-def _bees(session: Session, bees: list[Bee], *, diffs: bool = False) -> str:
+def _describe_bees(session: Session, bees: list[Bee], *, diffs: bool = False) -> str:
+    """Describe each bee's task, patch and result. A result that is undermined is left out."""
     accounts = []
     for bee in bees:
         account = f"{bee.name} ({bee.role.name}, {bee.status}). Focus: {bee.lead.focus}"
         if patch := session.patches.by_bee.get(bee.name):
             account += f"\nCode judged its patch {patch.id}: {patch.standing}. {patch.reason}"
             if diffs and patch.collected and (diff := patch.collected.diff):
-                cut = "\n[The diff goes on.]" * (len(diff) > LONGEST_DIFF)
-                account += f"\nIts diff:\n{quoted(diff[:LONGEST_DIFF])}{cut}\nIts result:"
+                cut = "\n[The diff goes on.]" * (len(diff) > MAX_DIFF_CHARACTERS)
+                account += f"\nIts diff:\n{quoted(diff[:MAX_DIFF_CHARACTERS])}{cut}\nIts result:"
         if undermined := session.swarm.undermined(bee):
-            fallen = ", ".join(finding.id for finding in undermined)
-            account += f"\nIts result is left out: it rests on {fallen}, which no longer stands."
+            invalid = ", ".join(finding.id for finding in undermined)
+            account += f"\nIts result is left out: it rests on {invalid}, which no longer stands."
         elif bee.finish:
-            account += "\n" + quoted(bee.finish.result[:LONGEST_RESULT])
+            account += "\n" + quoted(bee.finish.result[:MAX_RESULT_CHARACTERS])
         accounts.append(account)
     return "\n\n".join(accounts)
 
 
 def _fill(playbook: Playbook, prompt: str, **values: str) -> str:
-    """A stored session has only the prompts of the release that began it."""
+    """Fill in a template. A missing one is empty, as an older release's session may lack it."""
     return Template(playbook.prompts.get(prompt, "")).safe_substitute(values).strip()

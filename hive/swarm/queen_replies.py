@@ -1,4 +1,4 @@
-"""Turns the queen's replies into events. Her words are read by code, never taken on trust."""
+"""Parses the queen's replies into events, and checks what they claim against the board."""
 
 import re
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ from store.journal.journal import PendingEvent
 from store.projections.report import citations, statements
 from store.projections.session import Session
 
-MOST_FOCI = 6
+MAX_FOCI = 6
 
 _LIST_ITEM = re.compile(r"^ {0,1}(?:[-*•]|\d{1,2}[.)]) +(\S.*)$", re.MULTILINE)
 _ANSWERED = re.compile(r"\W*ANSWERED\b\W*(.*)", re.DOTALL)
@@ -21,7 +21,7 @@ _ANSWERED = re.compile(r"\W*ANSWERED\b\W*(.*)", re.DOTALL)
 
 @dataclass
 class QueenReplyParser:
-    """The queen's duty to answer the question that she has been asked."""
+    """The queen's `LoopTask` for one question. It ends with the event that her reply means."""
 
     session: Session
 
@@ -50,6 +50,10 @@ class QueenReplyParser:
                 )
 
     def _plan(self, asked: QueenAsked, ending: Ending) -> PendingEvent:
+        """Start the step with one bee for each item that she lists.
+
+        She is told to send one bee for a narrow question, and a plan with no list gets one bee.
+        """
         if ending.status == "stopped":
             return SessionFinished(status="stopped", reason=ending.text)
         if ending.status == "failed":
@@ -57,11 +61,11 @@ class QueenReplyParser:
         started, foci = self.session.started, _items(ending.text)
         step = started.playbook.step(asked.step)
         assert step
-        leads = [TaskSpec(focus=focus) for focus in foci[:MOST_FOCI] or [started.goal]]
-        return steps.start(self.session, step, leads, asked.footing)
+        specs = [TaskSpec(focus=focus) for focus in foci[:MAX_FOCI] or [started.goal]]
+        return steps.start(self.session, step, specs, asked.footing)
 
     def _watch(self, ending: Ending) -> PendingEvent:
-        """Her word ends the swarm only with evidence behind it that stands right now."""
+        """Dismiss the swarm only if she says ANSWERED and cites evidence that still stands."""
         answered = _ANSWERED.match(ending.text) if ending.status == "done" else None
         if answered and self.session.board.supports(answered[1]):
             return SwarmDismissed(reason=answered[1].strip() or "The goal is answered.")
@@ -69,7 +73,7 @@ class QueenReplyParser:
 
 
 def written_report(session: Session, text: str) -> ReportWritten:
-    """Keep only the statements that cite nothing retracted and nothing made up."""
+    """Return the report without the statements that cite a retracted or unknown finding."""
     standing = {
         finding.id for finding in session.board.findings.values() if finding.status != "retracted"
     }

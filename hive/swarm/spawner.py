@@ -1,4 +1,7 @@
-"""The queen's branch that turns leads into bees, so that none waits while she deliberates."""
+"""Starts a bee for each requested task, after choosing its role and model tier.
+
+This runs on a branch of the queen's journal, so that no bee waits for her model calls.
+"""
 
 import re
 from collections.abc import Callable
@@ -28,6 +31,8 @@ _SECOND_JOB = re.compile(rf"\b(?:and|then) (?!{_ASKS})\w+ (?:it|them|an?|the)\b"
 
 
 class Spawner:
+    """Works through the queue of spawn requests."""
+
     def __init__(
         self, journal: Journal, context: ActorContext, start_bee: Callable[[str], None]
     ) -> None:
@@ -43,37 +48,42 @@ class Spawner:
             await self._spawn(spawn_requests[0])
 
     async def _spawn(self, request: SpawnRequest) -> None:
-        """The bees of one summons start together, so none misses another's first finding."""
+        """Start the bees of one request together, so that none misses another's first finding."""
         first = len(self._session.swarm.bees) + 1
-        leads = {f"bee-{number}": lead for number, lead in enumerate(request.leads, first)}
+        specs = {f"bee-{number}": spec for number, spec in enumerate(request.leads, first)}
         routes = await gather(
-            {bee: partial(self._route, bee, leads[bee], request.seq) for bee in leads}
+            {bee: partial(self._route, bee, specs[bee], request.seq) for bee in specs}
         )
-        spawning = partial(prompts.spawning, self._session, self._context)
+        spawn_event = partial(prompts.spawn_event, self._session, self._context)
         await self._journal.decide(
-            lambda _: ((spawning(bee, leads[bee], routes[bee]), request.seq) for bee in leads)
+            lambda _: ((spawn_event(bee, specs[bee], routes[bee]), request.seq) for bee in specs)
         )
-        for bee in leads:
+        for bee in specs:
             self._start_bee(bee)
 
-    async def _route(self, bee: str, lead: TaskSpec, cause: int) -> Route:
+    async def _route(self, bee: str, spec: TaskSpec, cause: int) -> Route:
+        """Return a bee's role and its task's difficulty. A judge is asked, except for a probe."""
         playbook = self._session.started.playbook
-        step = playbook.step(lead.step)
-        roles = (lead.role,) if lead.role else step.roles if step else playbook.delegates
+        step = playbook.step(spec.step)
+        roles = (spec.role,) if spec.role else step.roles if step else playbook.delegates
         route = Route()
         if not playbook.roles[roles[0]].probe:
-            state = RoutingState(task=lead.focus, roles=roles)
+            state = RoutingState(task=spec.focus, roles=roles)
             route = (
                 await self._context.judges.ask(self._journal, Routing, state, bee, cause)
             ).decision
-        role = route.role if step else _delegated_role(playbook, roles, lead.focus, route.role)
+        role = route.role if step else _delegated_role(playbook, roles, spec.focus, route.role)
         return Route(role=role or roles[0], difficulty=route.difficulty)
 
 
 def _delegated_role(
     playbook: Playbook, roles: tuple[str, ...], task: str, judged: str | None
 ) -> str | None:
-    """Only a role that makes patches keeps its edits, so it gets every task that may need one."""
+    """Choose the role for a delegated task. `judged` is the judge's choice, if any.
+
+    Only a role that makes patches keeps its edits, so the task goes to one, unless the judge or its
+    first word says that it only asks and no sentence asks for a change.
+    """
     workers = [role for role in roles if playbook.roles[role].makes_patches]
     only_asks = (judged or _INQUIRY.match(task)) and not (
         _CHANGE.search(task) or _SECOND_JOB.search(task)

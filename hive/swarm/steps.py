@@ -1,4 +1,4 @@
-"""Reads from the session which steps of the playbook can start, and with what."""
+"""Works out which steps of the playbook can start, and with which tasks and patches."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -13,7 +13,7 @@ from store.projections.swarm import Bee
 
 
 def remaining(session: Session) -> list[Step]:
-    """Return the steps yet to start. The user's own foci stand in for the steps before them."""
+    """Return the steps yet to start. Foci from the user replace the steps that would find them."""
     playbook = session.started.playbook
     skipped = playbook.foci_step.needs if session.started.foci and playbook.foci_step else ()
     started = session.swarm.steps
@@ -41,12 +41,13 @@ def due(session: Session, now: datetime) -> Iterator[Step]:
 
 
 def went_well(bees: Sequence[Bee]) -> bool:
+    """Whether none of a step's bees was stopped by the budget, and not all of them failed."""
     statuses = {bee.status for bee in bees}
     return "stopped" not in statuses and statuses != {"failed"}
 
 
-def ground(session: Session, step: Step) -> Assembly | list[Payload] | None:
-    """Return the patches that a step starts from, or the events that it takes to know them.
+def starting_patches(session: Session, step: Step) -> Assembly | list[Payload] | None:
+    """Return the patches that a step starts from, or the events needed to work that out.
 
     None means that it cannot start: an earlier step has no passing patch, or waits for a person.
     """
@@ -58,12 +59,13 @@ def ground(session: Session, step: Step) -> Assembly | list[Payload] | None:
     return assembly if is_whole and not any(holds_up(session, each) for each in patches) else None
 
 
-def footing(ground: Assembly) -> BaseState:
-    return BaseState(tree=ground.tree, layers=tuple(patch.layer for patch in ground.patches))
+def base_state(assembly: Assembly) -> BaseState:
+    """Return the files and patch layers that a step's bees start from."""
+    return BaseState(tree=assembly.tree, layers=tuple(patch.layer for patch in assembly.patches))
 
 
-def leads_for(session: Session, step: Step) -> Sequence[TaskSpec] | None:
-    """Return a step's leads, or None if the queen must plan them."""
+def tasks_for(session: Session, step: Step) -> Sequence[TaskSpec] | None:
+    """Return a step's tasks, or None if the queen must plan them."""
     handed_on, started = _handed_on(session, step), session.started
     if not step.roles:
         return []
@@ -71,31 +73,31 @@ def leads_for(session: Session, step: Step) -> Sequence[TaskSpec] | None:
         return [TaskSpec(focus=focus) for focus in started.foci]
     if step.fan_out != "once":
         return handed_on if step.fan_out == "leads" else None
-    findings = tuple(dict.fromkeys(finding for lead in handed_on for finding in lead.findings))
-    given = [lead.given for lead in handed_on]
+    findings = tuple(dict.fromkeys(finding for spec in handed_on for finding in spec.findings))
+    given = [spec.given for spec in handed_on]
     return [
         TaskSpec(focus=focus, findings=findings, given=given)
         for focus in step.foci or [started.goal]
     ]
 
 
-def start(
-    session: Session, step: Step, leads: Sequence[TaskSpec], footing: BaseState
-) -> StepStarted:
+def start(session: Session, step: Step, specs: Sequence[TaskSpec], base: BaseState) -> StepStarted:
+    """Return the event that starts a step, with as many of its tasks as `max_bees` allows."""
     room = max(0, session.terms.max_bees - session.swarm.headcount)
-    place = {"step": step.name, "tree": footing.tree, "layers": footing.layers}
+    place = {"step": step.name, "tree": base.tree, "layers": base.layers}
     reused = [each.id for each in session.board.reused()]
     placed = tuple(
-        lead.model_copy(
-            update=place | {"findings": tuple(dict.fromkeys([*reused, *lead.findings]))}
+        spec.model_copy(
+            update=place | {"findings": tuple(dict.fromkeys([*reused, *spec.findings]))}
         )
-        for lead in leads[:room]
+        for spec in specs[:room]
     )
     return StepStarted(
-        step=step.name, leads=placed, left_out=tuple(each.focus for each in leads[room:])
+        step=step.name, leads=placed, left_out=tuple(each.focus for each in specs[room:])
     )
 
 
 def _handed_on(session: Session, step: Step) -> list[TaskSpec]:
+    """Return the tasks that the bees of the preceding steps left for this one."""
     bees = (bee for name in step.after for bee in session.swarm.steps.get(name, []))
-    return [lead for bee in bees if bee.finish for lead in bee.finish.leads]
+    return [spec for bee in bees if bee.finish for spec in bee.finish.leads]

@@ -1,1 +1,1 @@
-"""What backs a finding: quotes that code finds in real results, and checks that hive runs."""
+"""Verifies a finding's evidence, by finding its quotes in what tools and checks really returned."""

@@ -1,6 +1,9 @@
-"""Finds a quote in a text, in the forms in which models really give one.
+"""Finds a quote in a text, tolerating the ways in which models alter what they quote.
 
-A quote may leave things out, but all that it does hold must be there.
+A quote may differ from its source in white space, escapes, colour codes, test timings, object
+addresses and the workspace's path. It may omit line numbers, grep prefixes, diff or comment
+margins, whole lines, and anything at `...`. Everything that it does contain must be in the source,
+in order.
 """
 
 import re
@@ -14,13 +17,13 @@ Span = tuple[int, int]
 WORKSPACE = re.compile(
     r"(?<![\w./-])/[^\s'\"=:]{0,400}?/(?:bee-\d+|check-\d+|queen)/files/[\w.@+-]+"
 )
-"""The root of any actor's workspace."""
+"""Matches the root path of any actor's workspace."""
 
-SHORTEST_CUT = 30
-"""A quote of this many characters may break off inside a word."""
+MIN_LENGTH_TO_END_MID_WORD = 30
+"""A quote of at least this many characters may end in the middle of a word."""
 
 _TOKEN = re.compile(r"\w+|\S")
-_GAP = re.compile(r"\[\.\.\.\]|\.\.\.|…")
+_ELLIPSIS = re.compile(r"\[\.\.\.\]|\.\.\.|…")
 _NOISE = re.compile(
     r"""\x1b\[[\d;]*m|(?<!\\)\\++(?=["'`/])"""  # Colour codes and escapes.
     # The rest differs between two runs of one command.
@@ -37,13 +40,13 @@ _MARGINS = (
     re.compile(rf"^(?:{_NUMBER}|{_FILE}[:-]|[^\s:]{{1,300}}?[:-]\d+[:-]|--$)", re.MULTILINE),
     re.compile(r"^[ \t]*+(?:[+-](?!\d)[ \t]*+)?(?:#+|//[/!]?|/?\*+|--|>|E(?= ))?", re.MULTILINE),
 )
-"""What `read` and grep put before a line, and then the margin of a diff or a comment."""
+"""First the prefixes that `read` and grep put before a line, then diff and comment margins."""
 
 
 def locate(quote: str, text: str) -> list[Span] | None:
-    """Return where the parts of a quote stand in a text, in order, or None if one is missing."""
-    for parts in _readings(quote):
-        # Looking for each word first spares most texts the search.
+    """Return the span of each part of a quote in a text, in order, or None if one is missing."""
+    for parts in _splits(quote):
+        # This cheap test rules out most texts before the regular expression runs.
         if all(word in text for part in parts for word in re.findall(r"\w+", part)):
             spans: list[Span] = []
             for part in parts:
@@ -60,24 +63,30 @@ def without_line_numbers(text: str) -> str:
 
 
 def still_holds(code: str, file: str) -> bool:
-    """Whether a file has every line of the code that was quoted from it."""
+    """Whether a file's text still has every line of some quoted code.
+
+    White space and masked secrets are ignored.
+    """
     squeezed = " ".join(file.split())
     pieces = PLACEHOLDER.sub("\n", code).splitlines()
     return all(" ".join(piece.split()) in squeezed for piece in pieces)
 
 
-def _readings(quote: str) -> Iterator[list[str]]:
-    """Yield the quote as it is, and then as parts with something left out between them."""
+def _splits(quote: str) -> Iterator[list[str]]:
+    """Yield ways to split a quote into parts: whole, at each ellipsis, and line by line."""
     quote = _blanked(_NOISE, quote)
     unescaped = quote.replace(r"\n", "\n").replace(r"\t", "\t")
     for text in dict.fromkeys([quote, unescaped, unescaped.strip().strip("`")]):
-        parts = [each for each in _GAP.split(text) if each.strip()]
+        parts = [each for each in _ELLIPSIS.split(text) if each.strip()]
         lines = [line for each in parts for line in each.splitlines() if line.strip()]
         yield from map(list, dict.fromkeys([(text,) if text.strip() else (), (*parts,), (*lines,)]))
 
 
 def _find(part: str, text: str, start: int) -> Span | None:
-    """A whole line is preferred, as it says more than the same words inside another."""
+    """Return the span of one part at or after `start`.
+
+    A match that is a whole line is preferred, because it is stronger evidence.
+    """
     words = _pattern(part)
     for view in _views(text):
         if first := words.search(view, start):
@@ -88,7 +97,10 @@ def _find(part: str, text: str, start: int) -> Span | None:
 
 
 def _pattern(part: str) -> re.Pattern[str]:
-    """White space may differ, but `1` is no part of `-1`, `1.5` or `10`."""
+    """Compile a pattern that allows any white space, and keeps numbers and words whole.
+
+    For example, `1` does not match in `-1`, `1.5` or `10`.
+    """
     tokens = _TOKEN.findall(part)
     pieces = [r"(?<!\w)" if _is_word(tokens[0]) else ""]
     if tokens[0][0].isdigit():
@@ -98,7 +110,7 @@ def _pattern(part: str) -> re.Pattern[str]:
         pieces.append(gap + re.escape(token))
     if tokens[-1][-1].isdigit():
         pieces.append(r"(?!\w|\.\d)")
-    elif _is_word(tokens[-1]) and len(part) < SHORTEST_CUT:
+    elif _is_word(tokens[-1]) and len(part) < MIN_LENGTH_TO_END_MID_WORD:
         pieces.append(r"(?!\w)")
     return re.compile("".join(pieces))
 
@@ -109,7 +121,10 @@ def _is_word(token: str) -> bool:
 
 @lru_cache(maxsize=256)
 def _views(text: str) -> tuple[str, ...]:
-    """Return the text with more and more blanked out. Every character keeps its place."""
+    """Return versions of a text with noise, then prefixes, then margins replaced by spaces.
+
+    Every character keeps its offset, so a span in any version is valid in the original.
+    """
     views = [_blanked(_NOISE, text)]
     for margin in _MARGINS:
         views.append(_blanked(margin, views[-1]))

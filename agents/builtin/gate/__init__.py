@@ -1,1 +1,1 @@
-"""The evidence gate. Code collects a patch and checks it; its worker's words count for nothing."""
+"""The gate: code collects a worker's patch and tests it. What the worker claims is ignored."""

@@ -25,8 +25,12 @@ from store.events.patch import (
 from store.journal.journal import Journal, PendingEvent
 from store.projections.patches import Patch
 
-MOST_TRIES = 3
-OUTPUT_FOR_A_JUDGE = 600
+MAX_TRIES = 3
+"""How often a worker may submit its patch. One that is sent back and changes nothing stops."""
+JUDGED_OUTPUT_CHARACTERS = 600
+"""How much of the end of each command's output a judge is shown."""
+MAX_SCOPE_FILES = 40
+"""How many of a patch's files a judge checks for scope."""
 
 SENT_BACK = (
     "Your patch has not passed. {reason}\n{evidence}\n"
@@ -36,12 +40,21 @@ SENT_BACK = (
 
 
 async def run_trial(journal: Journal, world: World) -> None:
-    """Carry out the trial that this actor started. In a clean workspace, it is safe to repeat."""
+    """Run and record the trial that this actor started.
+
+    It runs in a clean workspace, so it is safe to repeat after a crash.
+    """
     trial = journal.session.patches.under_way[journal.actor]
     await journal.record(await journal.perform((TrialRan,), lambda: world.run_trial(trial)))
 
 
 class Gate:
+    """Collects one patch, runs the gate's commands on it, and records a verdict.
+
+    A worker whose patch does not pass is woken to try again, if it has tries left and `can_work_on`
+    says that the budget allows a turn.
+    """
+
     def __init__(
         self,
         journal: Journal,
@@ -57,6 +70,7 @@ class Gate:
         self._bee = journal.session.swarm.bees[patch.bee]
 
     async def run(self) -> None:
+        """Take the next step that the recorded state calls for, until the patch leaves the gate."""
         patch, journal = self._patch, self._journal
         while patch.is_in_gate:
             if patch.stage == "retry_wait":
@@ -73,6 +87,7 @@ class Gate:
         return await self._context.world.collect(self._patch.bee, self._patch.layer, commands)
 
     async def _examine(self) -> None:
+        """Take one step with a collected patch: check its scope, start a trial, or judge it."""
         patch, trial = self._patch, self._patches.trial_of(self._patch)
         trials, control = self._patches.trials, self._patches.control_of(patch)
         assert patch.collected
@@ -80,23 +95,30 @@ class Gate:
             await self._conclude(outcome, evidence="")
         elif not patch.advised:
             about = (patch.collected, patch.lead.focus, self._bee.finished_at)
-            await self._journal.record(await advise(self._journal, self._context.judges, *about))
+            await self._journal.record(
+                await _check_scope(self._journal, self._context.judges, *about)
+            )
         elif not (ran := trials.get(trial)):
             await self._journal.record(TrialStarted(trial=trial))
         elif ran.passed and ran.checks and self._patches.is_racing(patch) and control not in trials:
-            # The smallest patch wins a race, so checks that an empty one passes must not decide it.
+            # The smallest patch wins a race, so find out if the checks also pass without this one.
             await self._journal.record(TrialStarted(trial=control))
         else:
-            await self._weigh(patch.collected, ran, trials.get(control))
+            await self._judge(patch.collected, ran, trials.get(control))
 
-    async def _weigh(
+    async def _judge(
         self, collected: PatchCollected, ran: TrialRan, control: TrialRan | None
     ) -> None:
+        """Reach a verdict from the trial and, if that passed, from judges on the criteria.
+
+        `control` is the trial of the same commands without the patch, if there was one.
+        """
         patch, criteria = self._patch, self._patches.criteria(self._patch.lead)
-        grounds = [each.model_dump() for each in (*criteria, ran)]
-        evidence = sha256(canonical(grounds)).hexdigest()[:16]
+        inputs = [each.model_dump() for each in (*criteria, ran)]
+        evidence = sha256(canonical(inputs)).hexdigest()[:16]
         checks = (
-            f"{outcomes.ending(each)}\n{each.output[-OUTPUT_FOR_A_JUDGE:]}" for each in ran.checks
+            f"{outcomes.describe_exit(each)}\n{each.output[-JUDGED_OUTPUT_CHARACTERS:]}"
+            for each in ran.checks
         )
         shown = "\n".join([*checks, collected.diff])
 
@@ -113,12 +135,16 @@ class Gate:
             for number, each in enumerate(criteria, 1)
             if each.text
         }
-        outcome = outcomes.of_checks(ran) or outcomes.of_rulings(
+        outcome = outcomes.of_checks(ran) or outcomes.of_judgements(
             patch, ran, control, await gather(questions)
         )
         await self._conclude(outcome, evidence)
 
-    async def _conclude(self, outcome: outcomes.Outcome, evidence: str) -> None:
+    async def _conclude(self, outcome: outcomes.GateOutcome, evidence: str) -> None:
+        """Record the verdict, and send the worker back if another try could help.
+
+        `evidence` is a digest of the criteria and the trial that the verdict rests on.
+        """
         patch = self._patch
 
         def decide(now: datetime) -> Iterator[PendingEvent]:
@@ -129,12 +155,12 @@ class Gate:
                 reason=outcome.reason,
                 evidence=evidence,
             )
-            is_willing = self._bee.status == "done" and not patch.is_unchanged and not patch.joined
-            # Nobody said that this task needs a change, so an answer alone may be all it takes.
+            may_retry = self._bee.status == "done" and not patch.is_unchanged and not patch.joined
+            # A task delegated with no role may need only an answer, so no change is demanded.
             may_only_answer = not (patch.lead.step or patch.lead.role)
-            is_willing &= not may_only_answer or bool(patch.collected and patch.collected.files)
-            has_a_try = is_willing and patch.tries < MOST_TRIES and self._can_work_on(now)
-            if outcome.for_the_worker is not None and has_a_try:
+            may_retry &= not may_only_answer or bool(patch.collected and patch.collected.files)
+            can_retry = may_retry and patch.tries < MAX_TRIES and self._can_work_on(now)
+            if outcome.for_the_worker is not None and can_retry:
                 yield BeeWoken(findings=())
                 text = SENT_BACK.format(reason=outcome.reason, evidence=outcome.for_the_worker)
                 yield NoticeDelivered(kind="evidence", text=text)
@@ -142,19 +168,18 @@ class Gate:
         await self._journal.decide(decide)
 
     async def _wait(self) -> PatchReopened:
+        """Back off after a judge's outage, and then reopen the patch."""
         await self._context.world.pause(2**self._patch.outages)
         return PatchReopened(patch=self._patch.id)
 
 
-MOST_FILES = 40
-
-
-async def advise(
+async def _check_scope(
     journal: Journal, judges: JudgeClient, collected: PatchCollected, task: str, cause: int
 ) -> PatchAdvised:
+    """Ask a judge whether each changed file belongs to the task, and return that as advice."""
     files = tuple(
         PatchFile(path=file.path, added=file.added, removed=file.removed)
-        for file in collected.files[:MOST_FILES]
+        for file in collected.files[:MAX_SCOPE_FILES]
     )
     ties = {file.path: FileTies(**file.ties.model_dump()) for file in collected.files if file.ties}
 
@@ -165,8 +190,8 @@ async def advise(
 
     scope = await gather({file.path: partial(in_scope, file.path) for file in files})
     advice = None
-    if strays := [path for path, belongs in scope.items() if belongs is False]:
-        advice = f"May be out of scope: {', '.join(strays)}."
+    if out_of_scope := [path for path, belongs in scope.items() if belongs is False]:
+        advice = f"May be out of scope: {', '.join(out_of_scope)}."
     elif all(scope.values()) and len(files) == len(collected.files):
         advice = "Every file looks in scope."
     return PatchAdvised(patch=collected.patch, advice=advice)

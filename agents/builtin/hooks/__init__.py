@@ -1,1 +1,1 @@
-"""What hangs on the moments of a bee's loop."""
+"""The built-in hooks. `agents/core/hook.py` describes the hook points."""

@@ -1,4 +1,4 @@
-"""Tells the queen of a chat what has happened to the user's files while she was not looking."""
+"""Tells the queen of a chat which of the user's files changed since she last worked on them."""
 
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 
@@ -10,45 +10,52 @@ from store.events.bee import Change, NoticeDelivered
 from store.events.checkout import CallCutShort, CheckoutSeen
 from store.journal.journal import PendingEvent
 
-MOST_NAMED = 30
+MAX_PATHS_LISTED = 30
 
 
 class CheckoutChanges(Hook):
+    """Reports the user's edits and rewinds, and records what an interrupted call changed."""
+
     async def prepare(self) -> None:
         checkout = self.session.checkout
         if checkout.was_cut:
             await self.journal.record(
-                CallCutShort(change=await self._look(InPlaceWorkspace.checkpoint))
+                CallCutShort(change=await self._observe(InPlaceWorkspace.checkpoint))
             )
         if checkout.seen_at < self.session.steering.engaged_at:
-            change = await self._look(lambda place: place.changed_since(checkout.tree))
-            await self.journal.decide(lambda _: self._news(change))
+            change = await self._observe(lambda workspace: workspace.changed_since(checkout.tree))
+            await self.journal.decide(lambda _: self._notices(change))
 
-    async def _look(self, at: Callable[[InPlaceWorkspace], Awaitable[Change]]) -> Change:
-        async def look(context: ToolContext) -> Output:
+    async def _observe(self, compare: Callable[[InPlaceWorkspace], Awaitable[Change]]) -> Change:
+        """Run `compare` on the checkout as a recorded observation. A failure means no change."""
+
+        async def observation(context: ToolContext) -> Output:
             assert isinstance(context.workspace, InPlaceWorkspace)
-            change = await at(context.workspace)
+            change = await compare(context.workspace)
             return Output("", change.model_dump(mode="json", exclude={"written"}))
 
-        seen = await observe(self.journal, self.context.world, "checkout", look)
+        seen = await observe(self.journal, self.context.world, "checkout", observation)
         unchanged = Change(tree=self.session.checkout.tree)
         return unchanged if seen.failed else Change.model_validate(seen.data)
 
-    def _news(self, change: Change) -> Iterator[PendingEvent]:
+    def _notices(self, change: Change) -> Iterator[PendingEvent]:
+        """Record the checkout's current state, and yield a notice if there is anything to tell."""
         checkout = self.session.checkout
         lines = [
-            f"The user took back your changes to {_some(each.event.paths)}."
+            f"The user took back your changes to {_list_paths(each.event.paths)}."
             if each.event.checkpoint
-            else f"The user undid the last rewind of {_some(each.event.paths)}."
+            else f"The user undid the last rewind of {_list_paths(each.event.paths)}."
             for each in checkout.rewinds
             if each.seq > checkout.seen_at
         ]
         if change.paths and checkout.seen_at:
-            lines.append(f"Changed since you last looked, so read again: {_some(change.paths)}.")
+            lines.append(
+                f"Changed since you last looked, so read again: {_list_paths(change.paths)}."
+            )
         yield CheckoutSeen(tree=change.tree, paths=change.paths)
         if lines:
             yield NoticeDelivered(kind="checkout", text="\n".join(lines))
 
 
-def _some(paths: Sequence[str]) -> str:
-    return ", ".join([*paths[:MOST_NAMED], *["more"] * (len(paths) > MOST_NAMED)])
+def _list_paths(paths: Sequence[str]) -> str:
+    return ", ".join([*paths[:MAX_PATHS_LISTED], *["more"] * (len(paths) > MAX_PATHS_LISTED)])

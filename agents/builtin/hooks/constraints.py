@@ -24,6 +24,8 @@ MAY_BE_BROKEN = (
 
 
 class ConstraintCheck(Hook):
+    """Checks a call's paths against the constraints by rule, and then asks a judge."""
+
     async def before_tool(self, pending: PendingCall) -> str | None:
         if pending.tool.read_only or not (constraints := (await self.frame()).constraints):
             return None
@@ -38,9 +40,12 @@ class ConstraintCheck(Hook):
         )
         return STOPPED.format(words=_quoted(broken)) if broken else None
 
-    async def after_tool(self, exchange: CallRecord, shown: str) -> str:
-        """A script or a link can write where no rule could see it coming."""
-        change = exchange.result and exchange.result.change
+    async def after_tool(self, record: CallRecord, shown: str) -> str:
+        """Warn the model if the call changed a forbidden file.
+
+        A script or a link can write to paths that no rule could foresee.
+        """
+        change = record.result and record.result.change
         if change and (broken := self._forbidding((await self.frame()).constraints, change.paths)):
             notice = BROKEN if change.own is None else MAY_BE_BROKEN
             return f"{shown}\n{notice.format(words=_quoted(broken))}"
@@ -49,7 +54,8 @@ class ConstraintCheck(Hook):
     def _forbidding(
         self, constraints: Sequence[Said], paths: Sequence[str], *, is_removed: bool = False
     ) -> Said | None:
-        # The folders above the checkout are no part of a file's name, whoever spells them out.
+        """Return the first constraint that forbids changing, or removing, one of the paths."""
+        # Make absolute paths relative on both sides, so the folders above the checkout never match.
         root = f"{self.session.started.root}/"
         for said, path in product(constraints, paths):
             if forbids(
@@ -59,16 +65,17 @@ class ConstraintCheck(Hook):
         return None
 
     async def _judged(self, pending: PendingCall, constraints: tuple[Said, ...]) -> Said | None:
+        """Return the first constraint that a judge says the call would break."""
         action = pending.tool.describe(pending.arguments)
         states = {
             f"{pending.subject}#{number}": ConstraintState(action=action, constraint=said.text)
             for number, said in enumerate(constraints)
         }
-        rulings = await self.context.judges.ask_many(
+        judgements = await self.context.judges.ask_many(
             pending.journal, Constraint, states, pending.turn
         )
-        pairs = zip(constraints, rulings.values(), strict=True)
-        return next((said for said, ruling in pairs if ruling.decision), None)
+        pairs = zip(constraints, judgements.values(), strict=True)
+        return next((said for said, judgement in pairs if judgement.decision), None)
 
 
 def _quoted(said: Said) -> str:

@@ -1,9 +1,9 @@
-"""Hands an actor its disputes, its corrections and other bees' findings."""
+"""Delivers disputes, corrections and other bees' findings to an actor before each turn."""
 
 from collections.abc import Iterable, Iterator
 
 from agents.core.hook import Hook
-from agents.core.quoting import described, reason_of, summary_line
+from agents.core.quoting import describe_finding, reason_of, summary_line
 from store.events.dispute import DisputeDelivered
 from store.events.finding import CorrectionDelivered, FindingDelivered, Status
 from store.journal.journal import PendingEvent
@@ -24,7 +24,11 @@ DISPUTE = (
 
 
 class Inbox(Hook):
-    """Nothing is handed over before a turn is due, so an actor hears only the net change."""
+    """Delivers only as a turn starts, so an actor is told only the net change.
+
+    A finding that is retracted while it waits is thus never delivered. Findings that the bee's task
+    cites come in full before its first turn, and all others as one line each.
+    """
 
     def before_turn(self) -> Iterable[PendingEvent]:
         board, actor = self.session.board, self.journal.actor
@@ -39,12 +43,17 @@ class Inbox(Hook):
 
 
 def delivery(finding: Finding, to: str, *, in_full: bool = False) -> PendingEvent:
-    text = f"Board: {described(finding) if in_full else summary_line(finding)}"
+    """Return the event that delivers a finding to an actor."""
+    text = f"Board: {describe_finding(finding) if in_full else summary_line(finding)}"
     delivered = FindingDelivered(finding=finding.id, to=to, status=finding.status, text=text)
     return delivered, finding.seq
 
 
 def corrections(board: Board, bee: str) -> Iterator[PendingEvent]:
+    """Yield a correction for each finding whose status has changed since the bee saw it.
+
+    Every holder is corrected. No judge is asked.
+    """
     for finding in board.corrections_due(bee):
         others = finding.opponents if finding.status == "disputed" else []
         if finding.status == "retracted" and finding.superseded_by:
@@ -67,9 +76,10 @@ def corrections(board: Board, bee: str) -> Iterator[PendingEvent]:
 
 
 def _disputes(board: Board, bee: str) -> Iterator[PendingEvent]:
+    """Yield each open dispute over one of the bee's findings that it has not yet been shown."""
     for dispute in board.open_disputes():
         if bee in dispute.authors and bee not in (*dispute.asked, *dispute.answers):
             own = next(side for side in dispute.sides if side.note.bee == bee)
-            text = DISPUTE.format(own=own.id, sides="\n".join(map(described, dispute.sides)))
+            text = DISPUTE.format(own=own.id, sides="\n".join(map(describe_finding, dispute.sides)))
             asked = DisputeDelivered(finding=own.id, between=dispute.ids, to=bee, text=text)
             yield asked, own.status_since

@@ -11,25 +11,28 @@ WARNING = (
     "You are repeating the same calls and getting the same results. Doing so again will end your "
     "work. Try something else, or reply now with what you have found."
 )
-ROUNDS_ON_PROBATION = 6
+ROUNDS_AFTER_WARNING = 6
+"""For this many turns after a warning, repeating again ends the actor."""
 
 
 class LoopDetector(Hook):
+    """Detects turns that make the same calls and get the same results."""
+
     def ending(self, now: datetime) -> Ending | None:
         warned = self.transcript.loop_warning
-        if warned is None or not 0 < len(self.transcript.rounds) - warned <= ROUNDS_ON_PROBATION:
+        if warned is None or not 0 < len(self.transcript.rounds) - warned <= ROUNDS_AFTER_WARNING:
             return None
-        if self._is_circling():
+        if self._is_repeating():
             return Ending("stuck", "It kept repeating the same calls after a warning.")
         return None
 
     def before_turn(self) -> Iterable[PendingEvent]:
-        if self.transcript.loop_warning != len(self.transcript.rounds) and self._is_circling():
+        if self.transcript.loop_warning != len(self.transcript.rounds) and self._is_repeating():
             yield NoticeDelivered(kind="loop", text=WARNING)
 
-    def _is_circling(self) -> bool:
-        """Whether the last turns' calls and results run A-A-A or A-B-A-B."""
-        # A user who asks for the same thing three times is not the queen going in circles.
+    def _is_repeating(self) -> bool:
+        """Whether the latest turns' calls and results follow the pattern A-A-A or A-B-A-B."""
+        # Only the current job counts, because a user may ask the queen for the same thing again.
         since = self.session.steering.job_began(self.journal.actor)
         last = [
             [

@@ -1,4 +1,4 @@
-"""Decides whether a call may run: by rule, then by a judge, and in the end by a person."""
+"""Decides whether a tool call may run: first by rule, then by a judge, and last by the user."""
 
 from typing import Any
 
@@ -14,20 +14,26 @@ from store.projections.session import Session
 
 
 def leaves_the_sandbox(session: Session, actor: str, tool: Tool[Any], arguments: Arguments) -> bool:
-    """The sandbox keeps the user's .git from the queen of a chat, so a commit needs a person."""
+    """Whether a call must run outside the sandbox, and so needs the user's approval.
+
+    That is so when the queen of a chat runs a git command that writes, such as a commit, because
+    the sandbox protects the user's `.git`.
+    """
     is_in_place = session.is_chatting(actor) and not isinstance(tool, BoardTool)
     is_confined = is_in_place and session.terms.sandbox and not tool.read_only
     return bool(is_confined) and changes_git(tool.command(arguments) or "")
 
 
 class PermissionCheck(Hook):
+    """Asks the user to approve a call that neither the rules nor a judge can allow."""
+
     async def before_tool(self, pending: PendingCall) -> str | None:
         asked = self.session.approvals.by_subject.get(pending.subject)
         if not (reason := asked.request.reason if asked else await self._reason_to_ask(pending)):
             return None
         actor = self.journal.actor
         if actor == QUEEN and not (self.session.terms.attended or self.session.is_chatting(actor)):
-            # The report is worth more than a check, and must not wait for a person who is away.
+            # In an unattended run, refuse the queen's call so that it does not hold up the report.
             return f"It was not run, as it needs the user's yes. {reason} Do without it."
         action = pending.tool.describe(pending.arguments)
         return await ask_person(
@@ -35,21 +41,28 @@ class PermissionCheck(Hook):
         )
 
     async def _reason_to_ask(self, pending: PendingCall) -> str | None:
+        """Return why the user must approve a call, or None if it may run."""
         mode, tool = self.session.terms.permissions, pending.tool
-        outward = tool.reason_to_ask(pending.arguments)
-        if mode == "full" or (tool.read_only and not outward):
+        outside_effect = tool.reason_to_ask(pending.arguments)
+        if mode == "full" or (tool.read_only and not outside_effect):
             return None
         if leaves_the_sandbox(self.session, self.journal.actor, tool, pending.arguments):
             return "It changes git's own files, so it would run outside the sandbox, hooks and all."
-        if outward and (mode == "ask" or not await self._is_needed(pending, outward)):
-            return outward
+        if outside_effect and (mode == "ask" or not await self._is_needed(pending, outside_effect)):
+            return outside_effect
         if command := tool.command(pending.arguments):
-            return await self._about_command(pending, command, is_needed=bool(outward))
+            return await self._reason_to_ask_for_command(
+                pending, command, is_needed=bool(outside_effect)
+            )
         return "In ask mode, every change needs a yes." if mode == "ask" else None
 
-    async def _about_command(
+    async def _reason_to_ask_for_command(
         self, pending: PendingCall, line: str, *, is_needed: bool
     ) -> str | None:
+        """Like `_reason_to_ask`, for the shell command that a call runs.
+
+        `is_needed` says that a judge has already found the call necessary.
+        """
         terms, command = self.session.terms, assess(line)
         network = pending.tool.wants_network(pending.arguments)
         risky = f"It is risky: {', '.join(command.risks)}." if command.risks else ""
@@ -74,15 +87,20 @@ class PermissionCheck(Hook):
     async def _user_asked_for(
         self, pending: PendingCall, command: str, risks: tuple[str, ...]
     ) -> bool:
-        started, heard = self.session.started, self.session.steering.delivered(self.journal.actor)
-        # In a chat, what was asked for an hour ago is no leave to do it again.
-        latest = heard[-1:] if started.playbook.converses else heard
+        """Ask a judge whether the user's own words requested this risky command."""
+        started, messages = (
+            self.session.started,
+            self.session.steering.delivered(self.journal.actor),
+        )
+        # In a chat only the latest message counts: an old request does not permit a repeat.
+        latest = messages[-1:] if started.playbook.converses else messages
         words = [started.goal, *started.foci, *(message.text for message in latest)]
         state = RiskState(command=command, risks=risks, request="\n".join(filter(None, words)))
         ask = self.context.judges.ask
         return (await ask(pending.journal, Risk, state, pending.subject, pending.turn)).decision
 
     async def _is_needed(self, pending: PendingCall, reason: str) -> bool:
+        """Ask a judge whether the task needs this call, so that it can run without approval."""
         action, goal = pending.tool.describe(pending.arguments), (await self.frame()).goal
         state = ApprovalState(action=action, reason=reason, task=self.task, goal=goal)
         ask = self.context.judges.ask

@@ -1,4 +1,4 @@
-"""Hands an actor the user's messages and the frame."""
+"""Delivers the user's messages and the frame to an actor."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -16,6 +16,11 @@ EMPTY_FRAME = f"{HEADING}\n\nIt now holds nothing but the goal."
 
 
 class DeliverMessages(Hook):
+    """Delivers messages before a turn, and interrupts a running call for an urgent one.
+
+    Once the user has asked an actor to report, this also refuses its tool calls.
+    """
+
     def interrupt(self, now: datetime) -> str | None:
         for message in self.session.steering.undelivered(self.journal.actor):
             is_urgent = message.heard and self.journal.actor in message.heard.interrupts
@@ -24,12 +29,12 @@ class DeliverMessages(Hook):
         return None
 
     async def prepare(self) -> None:
-        # So that no first turn starts before the constraints in the goal are known.
+        # Wait for the frame, so that the first turn knows the constraints in the goal.
         await self.frame()
 
     def before_turn(self) -> Iterable[PendingEvent]:
         for message in self.session.steering.undelivered(self.journal.actor):
-            yield NoticeDelivered(kind="instruction", text=self._wording(message)), message.seq
+            yield NoticeDelivered(kind="instruction", text=self._notice_text(message)), message.seq
             if message.heard and message.heard.hint:
                 yield NoticeDelivered(kind="hint", text=message.heard.hint), message.seq
         last = self.session.steering.frames_delivered.get(self.journal.actor)
@@ -39,7 +44,7 @@ class DeliverMessages(Hook):
     async def before_tool(self, pending: PendingCall) -> str | None:
         return REPORT_NOW if self.session.steering.must_report(self.journal.actor) else None
 
-    def _wording(self, message: Message) -> str:
+    def _notice_text(self, message: Message) -> str:
         if message.given.kind == "report":
             return f"The user says: {message.text}\n{REPORT_NOW}"
         if message.given.kind == "until":

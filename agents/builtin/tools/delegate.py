@@ -1,4 +1,4 @@
-"""The tool that starts another bee."""
+"""The `delegate` tool, which starts another bee."""
 
 from collections.abc import Sequence
 from typing import Annotated
@@ -50,7 +50,7 @@ class Delegate(BoardTool[DelegateArguments]):
             raise ToolError("Delegation goes no deeper. Do the task yourself.")
         if swarm.headcount >= terms.max_bees or swarm.dismissal:
             raise ToolError("The session can have no more bees. Go on with what there is.")
-        lead = TaskSpec(
+        spec = TaskSpec(
             focus=arguments.task, role=arguments.role, depth=depth, **session.starting_point()
         )
-        return Output(f"bee-{swarm.headcount + 1} starts on it."), [BeeRequested(lead=lead)]
+        return Output(f"bee-{swarm.headcount + 1} starts on it."), [BeeRequested(lead=spec)]

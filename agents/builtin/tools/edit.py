@@ -1,4 +1,4 @@
-"""Replaces one passage of a file."""
+"""The `edit` tool, which replaces one passage of a file."""
 
 import re
 from collections.abc import Iterator
@@ -6,8 +6,8 @@ from itertools import islice
 
 from pydantic import Field
 
+from agents.builtin.tools.atomic_write import rewrite
 from agents.builtin.tools.document import Document
-from agents.builtin.tools.saving import rewrite
 from agents.core.tool import Arguments, Output, ToolError, WorkspaceTool
 from agents.workspace.workspace import Workspace
 from store.masking import PLACEHOLDER
@@ -53,37 +53,40 @@ class Edit(WorkspaceTool[EditArguments]):
 
 
 def _edited(document: Document, arguments: EditArguments) -> bytes:
+    """Return the file's bytes after the edit, or raise `ToolError` unless `old` matches once."""
     text = document.shown
     old, new = document.as_shown(arguments.old), document.as_shown(arguments.new)
     if old == new:
         raise ToolError("`old` and `new` are the same, so there is nothing to change.")
     if old not in text and old != "\n" and f"{text}\n".endswith(old):
-        # `read` does not show that the last line has no end.
+        # The file lacks a final line feed, which the model cannot see in `read`'s result.
         old, new = old.removesuffix("\n"), new.removesuffix("\n")
-    places = list(islice(_places(text, old), 2))
-    if not places:
+    offsets = list(islice(_offsets(text, old), 2))
+    if not offsets:
         raise ToolError(f"`old` is not in the file. {_advice(text, old)}")
-    if len(places) > 1:
+    if len(offsets) > 1:
         raise ToolError(
             "`old` is in the file more than once. "
             "Add neighbouring lines until it matches only the place that you mean."
         )
-    return document.replaced(places[0], places[0] + len(old), new)
+    return document.replaced(offsets[0], offsets[0] + len(old), new)
 
 
-def _places(text: str, old: str) -> Iterator[int]:
-    place = -1
-    while (place := text.find(old, place + 1)) >= 0:
-        if not (_is_inside_a_mask(text, place) or _is_inside_a_mask(text, place + len(old))):
-            yield place
+def _offsets(text: str, old: str) -> Iterator[int]:
+    """Yield each offset of `old` that neither starts nor ends inside a secret's mask."""
+    offset = -1
+    while (offset := text.find(old, offset + 1)) >= 0:
+        if not (_is_inside_a_mask(text, offset) or _is_inside_a_mask(text, offset + len(old))):
+            yield offset
 
 
-def _is_inside_a_mask(text: str, place: int) -> bool:
+def _is_inside_a_mask(text: str, offset: int) -> bool:
     context = _MASK_LENGTH - 1
-    return bool(PLACEHOLDER.search(text, max(place - context, 0), place + context))
+    return bool(PLACEHOLDER.search(text, max(offset - context, 0), offset + context))
 
 
 def _advice(text: str, old: str) -> str:
+    """Return a hint on why `old` was not found."""
     if old in text:
         return "It starts or ends inside a `[secret:...]`. Include the whole mask."
     if re.match(r"\d+\t", old):

@@ -1,4 +1,4 @@
-"""What the tools that take evidence share: its arguments, running the check, and the grade."""
+"""Shared by the tools that take evidence: their arguments, running a check, and grading."""
 
 import re
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from agents.builtin.evidence.matching import locate
 from agents.builtin.evidence.tracing import (
     Fault,
     Traced,
-    command_of,
+    shell_command_of,
     source_of_check,
     sources_of,
     trace,
@@ -22,13 +22,15 @@ from store.events.finding import GRADES, CheckRan, FindingCheck, Grade, Quote
 from store.projections.board import Board
 
 ABOVE = "above"
+"""As `check`, this stands for the earlier command whose output is quoted."""
 EDITS = "edits"
-OUTPUT_SHOWN = 4000
+"""As `check_in`, this runs the check with the bee's edits."""
+MAX_OUTPUT_SHOWN = 4000
 
 FAULTS: dict[Fault, str] = {
     "missing": "is in no result that you have seen",
     "echo": "is words that you supplied yourself, or from a file that you changed",
-    "scrap": "is too short to show anything, so quote its whole line",
+    "too_short": "is too short to show anything, so quote its whole line",
 }
 
 
@@ -65,16 +67,18 @@ E = TypeVar("E", bound=EvidenceArguments)
 
 
 @dataclass(frozen=True)
-class Backing:
-    """A call's evidence, once code has looked for it."""
+class TracedEvidence:
+    """A call's evidence after its quotes have been traced."""
 
     quotes: tuple[Quote, ...] = ()
     check: FindingCheck | None = None
+    """The check, if its output contained the quotes."""
     problem: str = ""
     """Which quotes were not found, and why."""
 
     @property
     def is_found(self) -> bool:
+        """Whether there are quotes, and all of them were found."""
         return bool(self.quotes) and not self.problem
 
     @property
@@ -87,7 +91,7 @@ class Backing:
 
 
 class EvidenceTool(BoardTool[E]):
-    """A board tool whose call may first have a check run, like any other command."""
+    """A board tool that may first run a check, which needs permission like any command."""
 
     def command(self, arguments: E) -> str | None:
         return arguments.check or None
@@ -101,11 +105,11 @@ class EvidenceTool(BoardTool[E]):
         return arguments.model_copy(update={"check": command})
 
     def has_effect(self, arguments: E, caller: Caller) -> bool:
-        """One run backs any number of findings, so it is repeated only if it lacks a quote."""
+        """Whether the check must run. An earlier run is reused if its output has the quotes."""
         if not arguments.check:
             return False
-        backing = _checked(arguments, caller)
-        return backing is None or not backing.check
+        evidence = _checked(arguments, caller)
+        return evidence is None or not evidence.check
 
     async def effect(self, arguments: E, pending: PendingCall) -> None:
         journal = pending.journal
@@ -120,61 +124,68 @@ class EvidenceTool(BoardTool[E]):
         await journal.record((ran.model_copy(update={"check": check}), pending.turn))
 
 
-def backing_of(arguments: EvidenceArguments, caller: Caller) -> Backing:
-    """Grade a call's evidence. A check that does not bear it out fails the call."""
+def trace_evidence(arguments: EvidenceArguments, caller: Caller) -> TracedEvidence:
+    """Trace a call's evidence. Raise `ToolError` if it has a check that does not support it."""
     if not arguments.check:
-        backing = quoted_backing(arguments.evidence, caller)
+        evidence = trace_quotes(arguments.evidence, caller)
     elif (checked := _checked(arguments, caller)) and checked.check:
-        backing = checked
+        evidence = checked
     else:
         raise ToolError(_failure(arguments, caller, checked))
     bee = caller.session.swarm.bees.get(caller.actor)
     if caller.session.started.reviewed or (bee and bee.lead.tree):
-        # These are not the user's files, so the quotes cannot be held against the checkout.
-        quotes = tuple(quote.model_copy(update={"code": None}) for quote in backing.quotes)
-        return replace(backing, quotes=quotes)
-    return backing
+        # The bee does not have the user's files, so its quotes must never be compared with them.
+        quotes = tuple(quote.model_copy(update={"code": None}) for quote in evidence.quotes)
+        return replace(evidence, quotes=quotes)
+    return evidence
 
 
-def quoted_backing(quotes: list[str], caller: Caller) -> Backing:
+def trace_quotes(quotes: list[str], caller: Caller) -> TracedEvidence:
+    """Trace quotes to the caller's earlier results, without running a check."""
     sources = sources_of(caller) if quotes else []
-    return _backing([trace(quote, sources) for quote in quotes])
+    return _combine([trace(quote, sources) for quote in quotes])
 
 
-def known(board: Board, findings: list[str]) -> tuple[str, ...]:
+def existing_ids(board: Board, findings: list[str]) -> tuple[str, ...]:
+    """Return finding ids without duplicates, or raise `ToolError` if one is not on the board."""
     if unknown := [each for each in findings if each not in board.findings]:
         raise ToolError(f"There is no finding {', '.join(unknown)}. Use ids that you were given.")
     return tuple(dict.fromkeys(findings))
 
 
-def _backing(traced: list[Traced]) -> Backing:
-    # Beside a quote that says something, a scrap is harmless and is left out.
-    has_more = any(each.fault is None for each in traced)
+def _combine(traced: list[Traced]) -> TracedEvidence:
+    # If another quote is valid, one that is too short is harmless and is left out.
+    has_valid_quote = any(each.fault is None for each in traced)
     kept = [
-        (n, each) for n, each in enumerate(traced, 1) if not (has_more and each.fault == "scrap")
+        (n, each)
+        for n, each in enumerate(traced, 1)
+        if not (has_valid_quote and each.fault == "too_short")
     ]
     faults = (f"quote {number} {FAULTS[each.fault]}" for number, each in kept if each.fault)
-    return Backing(tuple(each.quote for _, each in kept), problem="; ".join(faults))
+    return TracedEvidence(tuple(each.quote for _, each in kept), problem="; ".join(faults))
 
 
-def _checked(arguments: EvidenceArguments, caller: Caller) -> Backing | None:
-    """Hold the quotes against the check's latest run. Code from a file may stand beside them."""
+def _checked(arguments: EvidenceArguments, caller: Caller) -> TracedEvidence | None:
+    """Trace the quotes to the check's latest run, or return None if it has not run.
+
+    As long as one quote is from its output, others may be code from files.
+    """
     if not (latest := _latest_run(arguments, caller)):
         return None
     seq, ran = latest
     output = [source_of_check(seq, ran, caller)]
     traced = [trace(quote, output) for quote in arguments.evidence]
     if all(each.fault for each in traced):
-        return _backing(traced)
+        return _combine(traced)
     sources = sources_of(caller) if any(each.fault for each in traced) else []
     for index, each in enumerate(traced):
         if each.fault and (in_a_file := trace(each.quote.text, sources)).quote.path:
             traced[index] = in_a_file
-    backing = _backing(traced)
+    evidence = _combine(traced)
     # A check on `HEAD` is about the session's own files, and must follow them as they change.
     commit = None if ran.commit in caller.session.started.commits else ran.commit
     check = ran.check.model_copy(update={"commit": commit})
-    return replace(backing, check=check) if backing.is_found else backing
+    return replace(evidence, check=check) if evidence.is_found else evidence
 
 
 def _latest_run(arguments: EvidenceArguments, caller: Caller) -> tuple[int, CheckRan] | None:
@@ -183,13 +194,14 @@ def _latest_run(arguments: EvidenceArguments, caller: Caller) -> tuple[int, Chec
 
 
 def _check_of(arguments: EvidenceArguments, caller: Caller) -> FindingCheck:
+    """Build the check that a call's `check` and `check_in` describe."""
     actor, session = caller.actor, caller.session
-    lead = bee.lead if (bee := session.swarm.bees.get(actor)) else None
+    spec = bee.lead if (bee := session.swarm.bees.get(actor)) else None
     with_edits = arguments.check_in.lower() == EDITS
     is_commit = arguments.check_in.lower() not in (EDITS, "clean", "")
     commit = arguments.check_in if is_commit else None
-    start = (lead and lead.checkout) or session.started.commits[1]
-    end = session.swarm.trees.get(actor) if with_edits else lead and lead.tree
+    start = (spec and spec.checkout) or session.started.commits[1]
+    end = session.swarm.trees.get(actor) if with_edits else spec and spec.tree
     return FindingCheck(
         command=arguments.check,
         commit=commit,
@@ -199,13 +211,13 @@ def _check_of(arguments: EvidenceArguments, caller: Caller) -> FindingCheck:
 
 
 def _timeout_of(command: str, caller: Caller) -> float | None:
-    """A check gets the time that the bee gave the same command."""
-    for exchange in (each for calls in reversed(caller.transcript.rounds) for each in calls):
-        match exchange.call.arguments:
+    """Return the timeout that the bee last gave the same command in a successful shell call."""
+    for record in (each for calls in reversed(caller.transcript.rounds) for each in calls):
+        match record.call.arguments:
             case {"timeout": int(seconds) | float(seconds)} if (
-                command_of(exchange, caller) == command
-                and exchange.result
-                and exchange.result.outcome == "ok"
+                shell_command_of(record, caller) == command
+                and record.result
+                and record.result.outcome == "ok"
             ):
                 return float(seconds)
     return None
@@ -220,15 +232,16 @@ def _quoted_command(quotes: list[str], caller: Caller) -> str:
     return best.command.strip()
 
 
-def _failure(arguments: EvidenceArguments, caller: Caller, backing: Backing | None) -> str:
+def _failure(arguments: EvidenceArguments, caller: Caller, evidence: TracedEvidence | None) -> str:
+    """Return the error for a call whose check did not support its quotes."""
     latest = _latest_run(arguments, caller)
-    if not (latest and backing):
+    if not (latest and evidence):
         return "Nothing was published: hive stopped while the check ran. Make the call again."
     if error := latest[1].error:
         return f"Nothing was published: the check could not be run. {error}"
-    problem = backing.problem.replace(FAULTS["missing"], "is not in this one command's output")
+    problem = evidence.problem.replace(FAULTS["missing"], "is not in this one command's output")
     hint = ""
     if not arguments.check_in and caller.actor in caller.session.swarm.bees:
         hint = ' It has nothing of your $TMPDIR, and your files only with check_in="edits".'
-    output = cut_middle(latest[1].output, OUTPUT_SHOWN)
+    output = cut_middle(latest[1].output, MAX_OUTPUT_SHOWN)
     return f"Nothing was published: {problem}. The check ran in a clean workspace.{hint}\n{output}"

@@ -1,4 +1,4 @@
-"""Finds files by name."""
+"""The `glob` tool, which finds files by name."""
 
 from collections.abc import Iterator
 
@@ -40,7 +40,7 @@ class Glob(WorkspaceTool[GlobArguments]):
 
         def search(deadline: Deadline) -> Iterator[str]:
             for found in files:
-                if pattern.fullmatch(found.below, concurrent=True, timeout=deadline.left()):
+                if pattern.fullmatch(found.relative, concurrent=True, timeout=deadline.left()):
                     yield found.name
 
         return Output(await page_of(search, "[No file matches.]"))
@@ -59,6 +59,7 @@ def _compile(glob: str) -> regex.Pattern[str]:
 
 
 def _translate(glob: str) -> Iterator[str]:
+    """Yield the pieces of the regular expression for a glob."""
     depth = 0
     for token in _TOKEN.findall(glob):
         if token in _WILDCARDS:
@@ -67,7 +68,7 @@ def _translate(glob: str) -> Iterator[str]:
             depth += {"{": 1, ",": 0, "}": -1}[token]
             yield {"{": "(?:", ",": "|", "}": ")"}[token]
         elif token.startswith("[") and len(token) > 1:
-            # Web frameworks name files like [id].tsx, so the brackets may also be meant as such.
+            # Web frameworks name files like [id].tsx, so the brackets may also be literal.
             members = regex.sub(r"^!", "^", token[1:-1].replace("\\", "\\\\"))
             yield f"(?:[{members}]|{regex.escape(token)})"
         else:

@@ -1,4 +1,4 @@
-"""Searches the text of files."""
+"""The `grep` tool, which searches the text of files."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -14,10 +14,11 @@ from agents.core.tool import Arguments, Output, ToolError, WorkspaceTool
 from agents.workspace.workspace import Workspace
 from store.masking import Masker
 
-AROUND = 250
+MATCH_MARGIN = 250
 """How many characters of a long line are shown on each side of where a match starts."""
-MOST_CONTEXT = 200
-LARGEST_PATTERN = 100_000
+MAX_CONTEXT_LINES = 200
+MAX_PATTERN_SIZE = 100_000
+"""The limit on `_unrolled_size`."""
 _TOKEN = regex.compile(r"(?s)\{(\d{1,9})[\d,]*\}|\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|.")
 
 
@@ -26,11 +27,11 @@ class GrepArguments(Arguments):
     """A Perl-style regular expression. Start it with `(?i)` to ignore case."""
     path: str | None = None
     """A file or folder to search, from the root of the workspace. By default, all of it."""
-    context: int = Field(default=0, ge=0, le=MOST_CONTEXT)
+    context: int = Field(default=0, ge=0, le=MAX_CONTEXT_LINES)
     """How many lines to show before and after each match."""
-    before: int | None = Field(default=None, ge=0, le=MOST_CONTEXT)
+    before: int | None = Field(default=None, ge=0, le=MAX_CONTEXT_LINES)
     """In place of `context`, before each match."""
-    after: int | None = Field(default=None, ge=0, le=MOST_CONTEXT)
+    after: int | None = Field(default=None, ge=0, le=MAX_CONTEXT_LINES)
     """In place of `context`, after each match."""
 
 
@@ -54,14 +55,16 @@ class Grep(WorkspaceTool[GrepArguments]):
         after = arguments.context if arguments.after is None else arguments.after
 
         def search(deadline: Deadline) -> Iterator[str]:
-            searching = _Search(pattern, workspace.masker, deadline, before, after)
+            searcher = _Search(pattern, workspace.masker, deadline, before, after)
             for found in files:
-                yield from searching.matches_in(found)
+                yield from searcher.matches_in(found)
 
         return Output(await page_of(search, "[No line matches.]"))
 
 
 class _Search:
+    """One search, which is run over one file after another."""
+
     def __init__(
         self,
         pattern: regex.Pattern[str],
@@ -103,13 +106,13 @@ class _Search:
                 earlier.append(f"{found.name}-{number}-{text}")
 
     def _may_match(self, file: Path) -> bool:
-        """Spare most files the cost of masking."""
+        """Test the unmasked file first, so that most files need not be masked at all."""
         with open_text(file) as opened:
             text = opened.read(BLOCK)
         if len(text) == BLOCK or self._needs_lines:
             return True
         try:
-            return self._find(text.replace("\r\n", "\n"), patience=0.05) is not None
+            return self._find(text.replace("\r\n", "\n"), max_seconds=0.05) is not None
         except TimeoutError:
             return True
 
@@ -124,29 +127,30 @@ class _Search:
                 yield number, _around(text, match.start()), True
             elif number != reported and ends_line:
                 yield number, _around(start, 0), False
-            overlap = "" if ends_line else text[-4 * AROUND :]
+            overlap = "" if ends_line else text[-4 * MATCH_MARGIN :]
 
-    def _find(self, text: str, start: int = 0, patience: float = 1e9) -> regex.Match[str] | None:
-        timeout = min(self._deadline.left(), patience)
+    def _find(self, text: str, start: int = 0, max_seconds: float = 1e9) -> regex.Match[str] | None:
+        timeout = min(self._deadline.left(), max_seconds)
         return self._pattern.search(text, start, concurrent=True, timeout=timeout)
 
 
 def _needs_lines(pattern: str) -> bool:
-    """Could the pattern match one line of a text, and yet nothing in the whole?"""
+    """Whether a pattern might match a single line, yet not match in the whole text."""
     if regex.search(r"\\[AZz]", pattern):
         return True
-    never_gives_back = regex.search(r"\(\?<?!|\(\?>|[+*?]\+", pattern)
-    return bool(never_gives_back and regex.search(r"\\[sWDnpP]|\[[\^:]|\(\?\w*s", pattern))
+    never_backtracks = regex.search(r"\(\?<?!|\(\?>|[+*?]\+", pattern)
+    return bool(never_backtracks and regex.search(r"\\[sWDnpP]|\[[\^:]|\(\?\w*s", pattern))
 
 
-def _around(line: str, place: int) -> str:
-    start = 0 if len(line) <= 2 * AROUND else max(place - AROUND, 0)
-    end = start + 2 * AROUND
+def _around(line: str, offset: int) -> str:
+    """Shorten a long line to the part around an offset."""
+    start = 0 if len(line) <= 2 * MATCH_MARGIN else max(offset - MATCH_MARGIN, 0)
+    end = start + 2 * MATCH_MARGIN
     return ("[...] " if start else "") + line[start:end] + (" [...]" if end < len(line) else "")
 
 
 def _compile(pattern: str) -> regex.Pattern[str]:
-    if _unrolled_size(pattern) > LARGEST_PATTERN:
+    if _unrolled_size(pattern) > MAX_PATTERN_SIZE:
         raise ToolError("The pattern's repeat counts are too large. Use `+` or `*` instead.")
     try:
         return regex.compile(pattern, regex.MULTILINE)
@@ -156,7 +160,10 @@ def _compile(pattern: str) -> regex.Pattern[str]:
 
 
 def _unrolled_size(pattern: str) -> int:
-    """Compiling writes counted repeats out, and no time limit covers that."""
+    """Estimate a pattern's size once its counted repeats are expanded.
+
+    Compiling expands them, and the search's time limit does not cover compiling.
+    """
     groups, last = [0], 0
     for token in _TOKEN.finditer(pattern):
         if token[0] == "(":

@@ -1,4 +1,4 @@
-"""Shows part of a file."""
+"""The `read` tool, which shows a page of a file."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,12 +6,17 @@ from pathlib import Path
 import anyio
 from pydantic import Field
 
-from agents.builtin.tools.text import PAGE, is_binary, locate, masked_pieces
+from agents.builtin.tools.text import (
+    MAX_PAGE_CHARACTERS,
+    is_binary,
+    masked_pieces,
+    resolve_readable,
+)
 from agents.core.tool import Arguments, Output, ToolError, WorkspaceTool
 from agents.workspace.workspace import Workspace
 from store.masking import Masker
 
-LINE_END = 1000
+LONG_LINE_MARGIN = 1000
 """How many characters are shown from each end of a long line."""
 
 
@@ -40,7 +45,7 @@ class Read(WorkspaceTool[ReadArguments]):
     read_only = True
 
     async def run(self, arguments: ReadArguments, workspace: Workspace) -> Output:
-        file = await locate(arguments.path, workspace)
+        file = await resolve_readable(arguments.path, workspace)
         try:
             _check_is_text(file)
             text = await anyio.to_thread.run_sync(
@@ -64,6 +69,7 @@ def _check_is_text(file: Path) -> None:
 
 
 def _page(file: Path, arguments: ReadArguments, masker: Masker) -> str:
+    """Return the numbered lines that the call asks for, as far as they fit in one page."""
     page: list[str] = []
     size = number = 0
     for number, text in _lines(file, masker):
@@ -71,7 +77,7 @@ def _page(file: Path, arguments: ReadArguments, masker: Masker) -> str:
             continue
         line = f"{number}\t{text}"
         size += len(line) + 1
-        if size > PAGE or len(page) == arguments.limit:
+        if size > MAX_PAGE_CHARACTERS or len(page) == arguments.limit:
             page.append(f"[The file goes on. Read it with offset={number}.]")
             break
         page.append(line)
@@ -81,16 +87,20 @@ def _page(file: Path, arguments: ReadArguments, masker: Masker) -> str:
 
 
 def _lines(file: Path, masker: Masker) -> Iterator[tuple[int, str]]:
+    """Yield each line's number and masked text, with the middle of a very long line left out."""
     start, end, length = "", "", 0
     for number, piece, ends_line in masked_pieces(file, masker):
-        start = start or piece[: 2 * LINE_END]
-        end = (end + piece[-LINE_END:])[-LINE_END:]
+        start = start or piece[: 2 * LONG_LINE_MARGIN]
+        end = (end + piece[-LONG_LINE_MARGIN:])[-LONG_LINE_MARGIN:]
         length += len(piece)
         if ends_line:
-            yield number, start if length <= 2 * LINE_END else _both_ends(start, end, length)
+            yield (
+                number,
+                start if length <= 2 * LONG_LINE_MARGIN else _both_ends(start, end, length),
+            )
             start, end, length = "", "", 0
 
 
 def _both_ends(start: str, end: str, length: int) -> str:
-    left_out = f"{length - 2 * LINE_END:,} characters left out; search them with `grep`"
-    return f"{start[:LINE_END]} [... {left_out} ...] {end}"
+    left_out = f"{length - 2 * LONG_LINE_MARGIN:,} characters left out; search them with `grep`"
+    return f"{start[:LONG_LINE_MARGIN]} [... {left_out} ...] {end}"

@@ -1,4 +1,4 @@
-"""What `grep` and `glob` share: the files to look at, and a page of results in limited time."""
+"""Shared by `grep` and `glob`: listing the files to search, and limiting time and results."""
 
 import os
 import time
@@ -9,39 +9,47 @@ from pathlib import Path
 
 import anyio
 
-from agents.builtin.tools.text import PAGE, locate
+from agents.builtin.tools.text import MAX_PAGE_CHARACTERS, resolve_readable
 from agents.core.tool import ToolError
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.git.client import printable
 from agents.workspace.workspace import Workspace
 
-SECONDS = 20.0
+TIMEOUT_SECONDS = 20.0
 MOST_RESULTS = 300
-"""In lines, with those of context."""
+"""The most lines in a result, including lines of context."""
 
 
 @dataclass(frozen=True)
 class Found:
+    """A file to search."""
+
     file: Path
     name: str
-    """From the workspace's root."""
-    below: str
-    """From the folder that is searched."""
+    """Its path from the workspace's root."""
+    relative: str
+    """Its path from the folder that is searched."""
 
 
 class Deadline:
+    """The time limit of one search."""
+
     def __init__(self) -> None:
-        self._end = time.monotonic() + SECONDS
+        self._end = time.monotonic() + TIMEOUT_SECONDS
 
     def left(self) -> float:
+        """Return the seconds that remain, or raise `TimeoutError` if there are none."""
         if (seconds := self._end - time.monotonic()) <= 0:
             raise TimeoutError
         return seconds
 
 
 async def files_in(path: str | None, workspace: Workspace) -> Iterator[Found]:
-    """Leave out what git ignores, unless that is all the folder holds. Iterating blocks."""
-    top = await locate(path or ".", workspace)
+    """Return the readable files at or under a path. Iterating over them blocks.
+
+    Files that git ignores are left out, unless the folder has no others.
+    """
+    top = await resolve_readable(path or ".", workspace)
     name = workspace.name_of(top)
     if not top.is_dir():
         return iter([Found(top, name, top.name)] if top.is_file() else [])
@@ -50,14 +58,16 @@ async def files_in(path: str | None, workspace: Workspace) -> Iterator[Found]:
     except WorkspaceError as error:
         raise ToolError(str(error)) from error
     prefix = "" if name == "." else f"{name}/"
-    below = [file.removeprefix(prefix) for file in known if file.startswith(prefix)]
+    relative = [file.removeprefix(prefix) for file in known if file.startswith(prefix)]
     found = (
-        Found(top / file, printable(prefix + file), file) for file in below or _walk(top, workspace)
+        Found(top / file, printable(prefix + file), file)
+        for file in relative or _walk(top, workspace)
     )
     return _readable(found, workspace)
 
 
 async def page_of(search: Callable[[Deadline], Iterator[str]], nothing: str) -> str:
+    """Run a search in a thread, and return one page of its results, or `nothing` if it has none."""
     return await anyio.to_thread.run_sync(_page_of, search, abandon_on_cancel=True) or nothing
 
 
@@ -67,7 +77,7 @@ def _page_of(search: Callable[[Deadline], Iterator[str]]) -> str:
     try:
         for result in search(Deadline()):
             size += len(result) + 1
-            if size > PAGE or len(page) == MOST_RESULTS:
+            if size > MAX_PAGE_CHARACTERS or len(page) == MOST_RESULTS:
                 page.append("[There are more. Narrow the pattern or the path.]")
                 break
             page.append(result)
@@ -80,7 +90,10 @@ def _page_of(search: Callable[[Deadline], Iterator[str]]) -> str:
 
 
 def _walk(top: Path, workspace: Workspace) -> Iterator[str]:
-    """Follow links, which is what lent packages are, but enter no folder twice."""
+    """Yield the files under a folder, entering no folder twice.
+
+    Links are followed, because the user's installed packages are linked into a workspace.
+    """
     seen = set()
     for folder, inner, files in os.walk(top, followlinks=True):
         real = os.path.realpath(folder)

@@ -1,4 +1,4 @@
-"""Runs a command."""
+"""The `shell` tool, which runs a command."""
 
 import re
 from contextlib import nullcontext
@@ -79,6 +79,7 @@ class Shell(WorkspaceTool[ShellArguments]):
 
 
 def is_test_run(command: str) -> bool:
+    """Whether a command line starts a known test runner. Only a few of those run at once."""
     return _TEST_RUN.search(command) is not None
 
 

@@ -1,4 +1,4 @@
-"""Reads files of any size as masked lines."""
+"""Reads files of any size line by line, in bounded memory and with their secrets masked."""
 
 import codecs
 import re
@@ -12,10 +12,11 @@ from agents.workspace.excerpt import MARGIN
 from agents.workspace.workspace import Workspace
 from store.masking import Masker
 
-PAGE = 28_000
-"""The most characters of results that a file tool returns, which leaves room for a last remark."""
+MAX_PAGE_CHARACTERS = 28_000
+"""The most characters that a file tool returns. It leaves room for a closing remark."""
 
 BLOCK = 1 << 19
+"""How many characters are read at a time."""
 _WIDE = {
     "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),  # First: one starts as UTF-16's does.
     "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
@@ -23,8 +24,8 @@ _WIDE = {
 _PLACEHOLDER = re.compile(r"(\[secret:[0-9a-f]+\])")
 
 
-async def locate(path: str, workspace: Workspace) -> Path:
-    """Return the real place of a file or folder that a tool may read."""
+async def resolve_readable(path: str, workspace: Workspace) -> Path:
+    """Return the real path of a file or folder that a tool may read, or raise `ToolError`."""
     await workspace.prepare()
     try:
         real = workspace.resolve(workspace.translate(path), reading=True)
@@ -52,7 +53,7 @@ def open_text(file: Path) -> TextIO:
 
 
 def masked_pieces(file: Path, masker: Masker) -> Iterator[tuple[int, str, bool]]:
-    """Yield a line's number, a piece of it, and whether the line ends there.
+    """Yield a line's number, a masked piece of it, and whether the line ends there.
 
     A line is one piece unless it is longer than a block.
     """
@@ -71,7 +72,7 @@ def masked_pieces(file: Path, masker: Masker) -> Iterator[tuple[int, str, bool]]
 
 
 def _blocks(text: TextIO, masker: Masker) -> Iterator[str]:
-    """Cut the text only where no secret lies across."""
+    """Yield the text in blocks, cut only where that splits no secret."""
     held = text.read(BLOCK)
     while more := text.read(BLOCK):
         held += more
@@ -82,7 +83,7 @@ def _blocks(text: TextIO, masker: Masker) -> Iterator[str]:
 
 
 def _safe_cut(text: str, masker: Masker) -> int:
-    """Return a place near the end at which the two sides are masked as the whole is, or 0."""
+    """Return an offset near the end where cutting does not change the masking, or else 0."""
     for cut in range(len(text) - MARGIN, max(len(text) - BLOCK, MARGIN), -4099):
         before, after = text[cut - MARGIN : cut], text[cut : cut + MARGIN]
         if masker.mask(before) + masker.mask(after) == masker.mask(before + after):
@@ -91,16 +92,16 @@ def _safe_cut(text: str, masker: Masker) -> int:
 
 
 def _mask_keeping_lines(text: str, masker: Masker) -> str:
-    """Give back the line breaks inside each secret, so that later lines keep their numbers."""
+    """Mask a text, and put back each secret's line breaks so that line numbers stay the same."""
     masked = masker.mask(text)
     missing = text.count("\n") - masked.count("\n")
     if not missing:
         return masked
     first, *others = _PLACEHOLDER.split(masked)
-    parts, place = [first], len(first)
+    parts, offset = [first], len(first)
     for placeholder, following in zip(others[::2], others[1::2], strict=True):
-        end = text.find(following, place + 1)
-        breaks = text.count("\n", place, end)
+        end = text.find(following, offset + 1)
+        breaks = text.count("\n", offset, end)
         parts += [placeholder, "\n" * breaks, following]
-        place, missing = end + len(following), missing - breaks
+        offset, missing = end + len(following), missing - breaks
     return "".join(parts) + "\n" * missing

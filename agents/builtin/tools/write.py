@@ -1,7 +1,7 @@
-"""Creates a file, or replaces all of one."""
+"""The `write` tool, which creates a file or replaces all of its text."""
 
+from agents.builtin.tools.atomic_write import rewrite
 from agents.builtin.tools.document import Document, check_masks
-from agents.builtin.tools.saving import rewrite
 from agents.core.tool import Arguments, Output, WorkspaceTool
 from agents.workspace.workspace import Workspace
 from store.masking import Masker
@@ -42,6 +42,7 @@ class Write(WorkspaceTool[WriteArguments]):
 
 
 def _written(old: bytes | None, content: str, masker: Masker) -> bytes:
+    """Return the bytes to write. An existing text file keeps its line ends and its secrets."""
     document = Document(old, masker) if old else None
     if document is None or "\0" in document.shown:
         check_masks(content, known=set())

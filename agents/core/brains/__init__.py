@@ -1,1 +1,1 @@
-"""What maps a transcript to the next message and tool calls."""
+"""Brains, which choose an actor's next message and tool calls: a language model or a probe."""

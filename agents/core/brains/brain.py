@@ -1,4 +1,4 @@
-"""What the loop needs of a brain."""
+"""The interface between the loop and whatever chooses an actor's next step."""
 
 from typing import Protocol
 
@@ -7,14 +7,18 @@ from store.journal.journal import Interrupt
 from store.projections.budget import Need
 
 Attempt = TurnCompleted | TurnFailed
+"""The outcome of one try at a turn."""
 
 
 class Brain(Protocol):
+    """Produces an actor's next message and tool calls from its transcript."""
+
     @property
-    def model(self) -> str | None: ...
+    def model(self) -> str | None:
+        """The name of the language model, or None for a probe."""
 
     def need(self) -> Need:
         """Return the most that the next turn can take from the budget."""
 
-    async def think(self, unless: Interrupt[Attempt]) -> Attempt:
-        """Make one attempt at the turn that has started."""
+    async def think(self, interrupt: Interrupt[Attempt]) -> Attempt:
+        """Make one attempt at the turn that has started. `interrupt` can cut it short."""

@@ -1,4 +1,4 @@
-"""A language model as a brain."""
+"""The brain that calls a language model."""
 
 import random
 from datetime import datetime
@@ -10,26 +10,30 @@ from store.journal.journal import Interrupt, Journal
 from store.projections.budget import Need
 from store.projections.session import Session
 
-FIRST_PAUSE_SECONDS = 0.5
-LONGEST_PAUSE_SECONDS = 60.0
+FIRST_BACKOFF_SECONDS = 0.5
+MAX_BACKOFF_SECONDS = 60.0
 
 
 def model_of(session: Session, actor: str) -> str:
+    """Return the name of the model for an actor's tier."""
     return session.terms.models[session.transcripts[actor].briefing.tier]
 
 
-def need_of(session: Session, actor: str) -> Need:
+def turn_need(session: Session, actor: str) -> Need:
+    """Return the most that an actor's next turn can take from the budget."""
     price = session.terms.prices.get(model_of(session, actor))
     transcript = session.transcripts[actor]
     return Need(transcript.estimated_tokens, transcript.longest_reply(session.terms), price)
 
 
 def has_budget(session: Session, actor: str, now: datetime) -> bool:
-    """Whether the actor can take another turn, now or once others have settled theirs."""
-    return not isinstance(session.budget.grant(need_of(session, actor), now), str)
+    """Whether the actor can take another turn, now or once other actors' turns have ended."""
+    return not isinstance(session.budget.grant(turn_need(session, actor), now), str)
 
 
 class ModelBrain:
+    """Sends the actor's transcript to its model, with exponential backoff after a failure."""
+
     def __init__(self, journal: Journal, world: World) -> None:
         self._journal = journal
         self._world = world
@@ -40,14 +44,14 @@ class ModelBrain:
         return model_of(self._journal.session, self._journal.actor)
 
     def need(self) -> Need:
-        return need_of(self._journal.session, self._journal.actor)
+        return turn_need(self._journal.session, self._journal.actor)
 
-    async def think(self, unless: Interrupt[Attempt]) -> Attempt:
-        return await self._journal.perform((TurnCompleted, TurnFailed), self._ask, unless)
+    async def think(self, interrupt: Interrupt[Attempt]) -> Attempt:
+        return await self._journal.perform((TurnCompleted, TurnFailed), self._call_model, interrupt)
 
-    async def _ask(self) -> Attempt:
+    async def _call_model(self) -> Attempt:
         if failures := self._transcript.failures:
-            # The jitter keeps bees that failed together from returning together.
-            backoff = FIRST_PAUSE_SECONDS * 2 ** (len(failures) - 1) * random.uniform(0.75, 1.25)
-            await self._world.pause(min(failures[-1].retry_after or backoff, LONGEST_PAUSE_SECONDS))
+            # The jitter keeps bees that failed together from retrying together.
+            backoff = FIRST_BACKOFF_SECONDS * 2 ** (len(failures) - 1) * random.uniform(0.75, 1.25)
+            await self._world.pause(min(failures[-1].retry_after or backoff, MAX_BACKOFF_SECONDS))
         return await self._world.complete(self._transcript.request())

@@ -1,4 +1,4 @@
-"""A brain written in code, which runs experiments with the same tools as a model."""
+"""Probes: brains written in code, which call tools as a model does but need no model."""
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
@@ -19,6 +19,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Assignment:
+    """The input of a probe: its task, and the commits that it works on."""
+
     bee: str
     lead: TaskSpec
     head: str
@@ -29,6 +31,8 @@ class Assignment:
 
 @dataclass(frozen=True)
 class ProbeCall:
+    """A tool call that a probe wants made."""
+
     tool: str
     arguments: dict[str, JsonValue] = field(default_factory=dict)
     remark: str = ""
@@ -37,6 +41,8 @@ class ProbeCall:
 
 @dataclass(frozen=True)
 class Conclusion:
+    """The result of a probe."""
+
     text: str
     leads: tuple[TaskSpec, ...] = ()
     """Work for the bees of the playbook's next step."""
@@ -45,14 +51,17 @@ class Conclusion:
 
 
 Experiment = Generator[ProbeCall, ToolReturned, T]
-"""Yields one call a turn, and is sent its result."""
+"""A generator that yields one call per turn, is sent its result, and returns a `T`."""
 
 Probe = Callable[[Assignment], Experiment[Conclusion]]
-"""A probe is pure: the same results lead it to the same calls. Resume and replay rely on that."""
+"""A function that starts an experiment.
+
+It must be deterministic: the same results lead to the same calls. Resume and replay rely on that.
+"""
 
 
 class ProbeBrain:
-    """Leads a probe through the results in its transcript, up to its next call."""
+    """Runs a probe by sending it the results in the transcript until it yields a new call."""
 
     model = None
 
@@ -65,11 +74,11 @@ class ProbeBrain:
     def need(self) -> Need:
         return Need()
 
-    async def think(self, unless: Interrupt[Attempt]) -> Attempt:
+    async def think(self, interrupt: Interrupt[Attempt]) -> Attempt:
         try:
             step = self._catch_up()
         except Exception as error:
-            # One bee failing does not fail the rest.
+            # A bug in a probe fails only its own bee.
             structlog.get_logger().debug("probe failed", bee=self._transcript.actor, exc_info=True)
             return TurnFailed(kind="rejected", message=f"The probe broke: {error!r}")
         if isinstance(step, Conclusion):
@@ -80,11 +89,11 @@ class ProbeBrain:
 
     def _catch_up(self) -> ProbeCall | Conclusion:
         self._next = self._next or self._advance(None)
-        for [exchange] in self._transcript.rounds[self._rounds_seen :]:
-            assert exchange.result
-            # A call that was broken off is made again: each experiment sets up its own state.
-            if exchange.result.outcome in ("ok", "error"):
-                self._next = self._advance(exchange.result)
+        for [record] in self._transcript.rounds[self._rounds_seen :]:
+            assert record.result
+            # An interrupted call is made again, which is safe: each one sets up its own state.
+            if record.result.outcome in ("ok", "error"):
+                self._next = self._advance(record.result)
         self._rounds_seen = len(self._transcript.rounds)
         return self._next
 

@@ -25,7 +25,7 @@ CHAT, MESSAGES, RESPONSES = "openai-chat:scripted", "anthropic:claude-opus-5-5",
 
 @dataclass
 class Conversation:
-    """One bee's talk with the scripted server, kept as the loop would keep it."""
+    """One bee's conversation with the scripted server, kept as the loop would keep it."""
 
     server: ModelServer
     providers: dict = field(default_factory=dict)

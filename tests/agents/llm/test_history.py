@@ -46,7 +46,7 @@ async def test_results_are_sent_word_for_word_and_then_the_messages_as_one(conve
     ]
 
 
-async def test_a_failed_call_is_flagged_where_the_wire_has_a_flag(conversation):
+async def test_a_failed_call_is_flagged_where_the_api_has_a_flag(conversation):
     conversation.messages = [ASK, CALLS, ToolMessage(FIRST, "x"), ToolMessage(SECOND, "y", True)]
 
     await conversation.turn(MESSAGES)

@@ -14,7 +14,7 @@ from tests.support.model_server import ModelServer, stalled_stream
 
 IMPORTS = """
 import os, sys, anyio
-from agents.chat.models import Models
+from agents.llm.models import Models
 from store.masking import Masker
 from store.projections.request import Request, UserMessage
 
@@ -49,14 +49,14 @@ def test_no_sdk_is_imported_before_the_first_call_and_then_only_its_own(monkeypa
 async def test_many_bees_stream_at_once_and_each_gets_its_own_reply(model):
     bees = [f"bee-{number}" for number in range(1, 9)]
     all_asked = threading.Barrier(len(bees), timeout=60)
-    heard = {}
+    replies = {}
 
     def script(request):
         all_asked.wait()
         return f"For {request.actor}"
 
     async def turn(bee):
-        heard[bee] = (await models.complete(ask(bee, model), len)).text
+        replies[bee] = (await models.complete(ask(bee, model), len)).text
 
     with ModelServer(script) as server:
         async with (
@@ -66,7 +66,7 @@ async def test_many_bees_stream_at_once_and_each_gets_its_own_reply(model):
             for bee in bees:
                 group.start_soon(turn, bee)
 
-    assert heard == {bee: f"For {bee}" for bee in bees}
+    assert replies == {bee: f"For {bee}" for bee in bees}
 
 
 async def test_a_cancelled_stream_is_hung_up_on_and_the_next_call_works(model):

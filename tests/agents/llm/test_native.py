@@ -13,7 +13,7 @@ REPLY = [thinking(THOUGHT), "Let me look.", call("read", path="a.py")]
 signing = pytest.mark.parametrize("model", [MESSAGES, RESPONSES])
 
 
-def wire_text(conversation):
+def sent_json(conversation):
     return json.dumps(conversation.sent.body)
 
 
@@ -28,7 +28,7 @@ async def test_signed_thinking_goes_back_to_the_same_model(conversation, model, 
     await conversation.turn(model, [thinking(thought), *REPLY[1:]])
     await conversation.turn(model)
 
-    assert signature(thought) in wire_text(conversation)
+    assert signature(thought) in sent_json(conversation)
 
 
 async def test_items_go_back_in_order_with_their_ids_and_phase(conversation):
@@ -44,7 +44,7 @@ async def test_another_model_gets_the_words_and_calls_without_the_thinking(conve
     await conversation.turn(model, REPLY)
     await conversation.turn("anthropic:claude-sonnet-5-5")
 
-    assert THOUGHT not in wire_text(conversation)
+    assert THOUGHT not in sent_json(conversation)
     assert ("assistant", 'Let me look.\nread {"path": "a.py"}') in conversation.sent.messages
 
 
@@ -57,7 +57,7 @@ async def test_a_native_form_that_cannot_be_read_is_passed_over(conversation, ch
 
     await conversation.turn(MESSAGES)
 
-    assert THOUGHT not in wire_text(conversation)
+    assert THOUGHT not in sent_json(conversation)
     assert "Let me look." in conversation.sent.text
 
 
@@ -73,8 +73,8 @@ async def test_a_secret_beside_the_thinking_is_masked_and_the_thinking_kept(conv
     turn = await conversation.turn(model, [thinking(THOUGHT), SECRET, call("read", path=SECRET)])
     await conversation.turn(model)
 
-    assert SECRET not in turn.model_dump_json() + wire_text(conversation)
-    assert signature(THOUGHT) in wire_text(conversation)
+    assert SECRET not in turn.model_dump_json() + sent_json(conversation)
+    assert signature(THOUGHT) in sent_json(conversation)
 
 
 @signing
@@ -98,7 +98,7 @@ async def test_blank_text_between_thinking_and_a_call_can_be_sent_back(conversat
     await conversation.turn(model, [thinking(THOUGHT), "\n", call("read", path="a.py")])
 
     assert (await conversation.turn(model)).text == "Done."
-    assert signature(THOUGHT) in wire_text(conversation)
+    assert signature(THOUGHT) in sent_json(conversation)
 
 
 async def test_thinking_that_is_refused_as_stale_is_let_go_within_the_attempt(conversation):
@@ -109,4 +109,4 @@ async def test_thinking_that_is_refused_as_stale_is_let_go_within_the_attempt(co
         turn = await conversation.turn(MESSAGES, attempts(stale, "Recovered."))
 
     assert turn.text == "Recovered."
-    assert "drop_block" in wire_text(conversation)
+    assert "drop_block" in sent_json(conversation)

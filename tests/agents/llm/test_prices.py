@@ -9,7 +9,7 @@ from store.events.session import Price
 MILLION = 1_000_000
 
 
-def test_a_configured_price_outranks_the_list_and_its_ceiling_is_the_dearest_input():
+def test_a_configured_price_outranks_the_list_and_its_ceiling_is_the_highest_input():
     prices = Prices({"openai:gpt-5.6": PriceSettings(input=1, output=4, cache_write=1.25)})
 
     assert prices.ceiling("openai:gpt-5.6") == Price(input=1.25, output=4)

@@ -52,7 +52,7 @@ async def test_secrets_are_masked_in_text_and_calls(conversation, model):
     ['{"path": "a', "[1]", '{"n": NaN}', '{"n": 1e999}', '{"n":' * 150 + "1" + "}" * 150],
     ids=["cut short", "a list", "not a number", "infinite", "too deep"],
 )
-async def test_arguments_that_are_no_json_object_stay_a_string_that_any_wire_takes_back(
+async def test_arguments_that_are_no_json_object_stay_a_string_that_any_api_takes_back(
     conversation, model, arguments
 ):
     turn = await conversation.turn(model, [thinking("Hmm."), raw_call("read", arguments)])

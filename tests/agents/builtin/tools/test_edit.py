@@ -98,7 +98,7 @@ async def test_write_makes_folders_and_keeps_an_existing_files_form(workspace):
     assert (workspace.root / "new/é").read_bytes() == b"a\r\n"
 
 
-async def test_nothing_is_written_outside_in_git_or_in_lent_dependencies(
+async def test_nothing_is_written_outside_in_git_or_in_the_users_dependencies(
     sessions, repository, tmp_path
 ):
     write(repository, {"node_modules/left/index.js": "a"})

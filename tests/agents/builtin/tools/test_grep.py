@@ -111,7 +111,7 @@ async def test_too_many_matches_are_cut_with_a_remark(workspace):
     ],
 )
 async def test_a_broken_or_endless_pattern_is_refused(workspace, monkeypatch, pattern, cause):
-    monkeypatch.setattr(search, "SECONDS", 0.2)
+    monkeypatch.setattr(search, "TIMEOUT_SECONDS", 0.2)
     write(workspace.root, {"a": "a" * 100 + "!"})
     with pytest.raises(ToolError, match=cause):
         await grep(workspace, pattern)

@@ -1,4 +1,8 @@
-"""The tools that take a finding off the board: a bee's own, a dispute's loser, or the queen's."""
+"""The tools that retract a finding: `withdraw`, `retract` and `settle`.
+
+A bee withdraws its own finding, the queen retracts one that is wrong, and settling a dispute
+retracts the loser.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Annotated
@@ -6,7 +10,7 @@ from typing import Annotated
 from pydantic import Field, StringConstraints
 
 from agents.builtin import disputes
-from agents.builtin.tools.evidence import FindingId, FindingIds, Quotes, known, quoted_backing
+from agents.builtin.tools.evidence import FindingId, FindingIds, Quotes, existing_ids, trace_quotes
 from agents.builtin.tools.note import retraction_receipt
 from agents.core.calls import BoardTool, Caller
 from agents.core.tool import Arguments, Output, ToolError
@@ -35,7 +39,7 @@ class Withdraw(BoardTool[WithdrawArguments]):
 
     def run(self, arguments: WithdrawArguments, caller: Caller) -> tuple[Output, Sequence[Payload]]:
         bee, session = caller.actor, caller.session
-        [name] = known(session.board, [arguments.finding])
+        [name] = existing_ids(session.board, [arguments.finding])
         finding = session.board.findings[name]
         if finding.note.bee != bee:
             raise ToolError(
@@ -73,7 +77,7 @@ class Retract(BoardTool[RetractArguments]):
     def run(self, arguments: RetractArguments, caller: Caller) -> tuple[Output, Sequence[Payload]]:
         session, bee = caller.session, caller.actor
         board, transcript = session.board, caller.transcript
-        named = known(board, [*filter(None, [arguments.finding, arguments.overturned_by])])
+        named = existing_ids(board, [*filter(None, [arguments.finding, arguments.overturned_by])])
         if not arguments.finding:
             raise ToolError("Name the `finding` to retract.")
         wrong, *others = map(board.findings.__getitem__, named)
@@ -83,13 +87,13 @@ class Retract(BoardTool[RetractArguments]):
         for right in others:
             stands = right.status in ("active", "disputed")
             if stands and disputes.outweighs(right.note, wrong.note):
-                return receipt, [*disputes.overturning(right.id, wrong.id, bee, arguments.reason)]
-        own = quoted_backing(arguments.evidence, caller)
+                return receipt, [*disputes.overturn(right.id, wrong.id, bee, arguments.reason)]
+        own = trace_quotes(arguments.evidence, caller)
         runs = (transcript.checks.get(quote.source or 0) for quote in own.quotes)
         # A check that only prints a file has reproduced nothing.
         was_run = any(ran and not assess(ran.check.command).only_reads for ran in runs)
         is_enough = own.is_found and not (
-            wrong.note.weight and disputes.is_only_absence(own.quotes)
+            wrong.note.weight and disputes.only_empty_searches(own.quotes)
         )
         if is_enough and (was_run or own.weight >= wrong.note.weight):
             reason = f"{bee} found it wrong: {arguments.reason}"
@@ -117,7 +121,7 @@ class Settle(BoardTool[SettleArguments]):
 
     def run(self, arguments: SettleArguments, caller: Caller) -> tuple[Output, Sequence[Payload]]:
         session, bee = caller.session, caller.actor
-        known(session.board, arguments.between)
+        existing_ids(session.board, arguments.between)
         pair = pair_of(*arguments.between)
         holds = arguments.holds if arguments.holds in pair else arguments.holds.lower()
         if holds not in (*pair, BOTH, UNKNOWN):
@@ -134,15 +138,18 @@ class Settle(BoardTool[SettleArguments]):
             losers = [side for side in dispute.sides if holds not in (side.id, BOTH)]
             outcome = retraction_receipt(session.board, losers[0]) if losers else "Both stand."
             return Output(f"Settled. {outcome}"), [answer, *settlement]
-        return Output("Your answer is recorded. Others take the dispute from here, so go on."), [
-            answer
-        ]
+        receipt = "Your answer is recorded. Others take the dispute from here, so go on."
+        return Output(receipt), [answer]
 
 
 def _settlement(
     dispute: Dispute, answer: DisputeAnswered, *, is_settler: bool
 ) -> Iterator[Payload]:
-    """An author can give way alone, and both can agree. Only a settler can overrule one."""
+    """Yield the events that settle a dispute, or none if this answer is not enough.
+
+    An author can concede alone, and the two can agree that both findings hold. Only a settler can
+    overrule an author.
+    """
     holds, bee = answer.holds, answer.by
     if holds == UNKNOWN:
         return
@@ -160,4 +167,4 @@ def _settlement(
                 f'First note confirms="{holds}" with evidence that is as good.'
             )
     if is_settled:
-        yield from disputes.settling(dispute, holds, answer.reason, bee)
+        yield from disputes.settle(dispute, holds, answer.reason, bee)

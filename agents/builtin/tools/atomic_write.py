@@ -1,4 +1,4 @@
-"""Where a tool may write, and how it replaces a file."""
+"""Checks that a tool may write to a path, and replaces the file atomically."""
 
 import os
 import re
@@ -14,12 +14,15 @@ from agents.core.tool import ToolError
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.workspace import Workspace
 
-LARGEST = 16 << 20
+MAX_FILE_BYTES = 16 << 20
 _SUBMODULE = re.compile(r'(?m)^\s*path\s*=\s*"?(.+?)"?\s*$')
 
 
 async def rewrite(path: str, workspace: Workspace, change: Callable[[bytes | None], bytes]) -> str:
-    """Replace a file's bytes, which are None if it is new, all at once. Return its name."""
+    """Replace a file's bytes with `change(old)`, and return its name in the workspace.
+
+    `old` is None if the file does not exist yet.
+    """
     await workspace.prepare()
     try:
         file = _writable(workspace.translate(path), workspace)
@@ -32,6 +35,7 @@ async def rewrite(path: str, workspace: Workspace, change: Callable[[bytes | Non
 
 
 def _writable(path: str, workspace: Workspace) -> Path:
+    """Resolve a path, or raise `ToolError` if tools may not write there."""
     if not workspace.resolve(path, reading=True).is_relative_to(workspace.root):
         raise ToolError(
             "That file belongs to the user's installed dependencies. Leave it as it is."
@@ -68,7 +72,10 @@ def _rewrite(root: Path, file: Path, change: Callable[[bytes | None], bytes]) ->
 
 @contextmanager
 def _folder_of(file: Path, root: Path, create: bool) -> Iterator[int]:
-    """Follow no link: a background process may have made one since the path was checked."""
+    """Yield a descriptor of the file's folder, opened without following any symbolic link.
+
+    A background process may have created a link since the path was checked.
+    """
     flags = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
     folder = os.open(root, flags)
     try:
@@ -84,26 +91,27 @@ def _folder_of(file: Path, root: Path, create: bool) -> Iterator[int]:
 
 
 def _load(name: str, folder: int) -> tuple[bytes, int]:
+    """Return a file's bytes and mode."""
     flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
     with os.fdopen(os.open(name, flags, dir_fd=folder), "rb") as opened:
         status = os.fstat(opened.fileno())
         if not stat.S_ISREG(status.st_mode):
             raise ToolError("That is a pipe, a socket or a device. Only files can be written.")
-        if status.st_size > LARGEST:
-            raise ToolError(f"That file is over {LARGEST >> 20} MB. Change it with `shell`.")
+        if status.st_size > MAX_FILE_BYTES:
+            raise ToolError(f"That file is over {MAX_FILE_BYTES >> 20} MB. Change it with `shell`.")
         return opened.read(), stat.S_IMODE(status.st_mode)
 
 
 def _save(name: str, folder: int, data: bytes, mode: int | None) -> None:
-    # A new file takes the old one's place, so a crash cuts nothing and no hard link is followed.
-    draft = f".hive-{secrets.token_hex(8)}"
+    # Write a new file and rename it, so a crash truncates nothing and no hard link is changed.
+    temporary = f".hive-{secrets.token_hex(8)}"
     flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
     try:
-        with os.fdopen(os.open(draft, flags, 0o666, dir_fd=folder), "wb") as opened:
+        with os.fdopen(os.open(temporary, flags, 0o666, dir_fd=folder), "wb") as opened:
             if mode is not None:
                 os.fchmod(opened.fileno(), mode)
             opened.write(data)
-        os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+        os.replace(temporary, name, src_dir_fd=folder, dst_dir_fd=folder)
     finally:
         with suppress(FileNotFoundError):
-            os.unlink(draft, dir_fd=folder)
+            os.unlink(temporary, dir_fd=folder)
