@@ -1,81 +1,63 @@
-"""A file's text as a bee sees it, and the way back from there to the file's own bytes."""
+"""Applies a change made to a file's displayed text back to the file's own bytes."""
 
-import codecs
 import re
-from collections import defaultdict
 from difflib import SequenceMatcher
 
+from agents.builtin.tools.text import REPLACEMENT, replace_invalid_bytes
 from agents.core.tool import ToolError
 from agents.workspace.masks import masked_spans, masks_in
 from store.masking import PLACEHOLDER, Masker
 
-UNKNOWN = "\ufffd"
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-}
-# A stray byte is held as a surrogate. Those that begin a UTF-8 sequence show as one sign together.
-_STRAY = re.compile(
-    "\udce0[\udca0-\udcbf]|\udced[\udc80-\udc9f]|[\udce1-\udcec\udcee\udcef][\udc80-\udcbf]"
-    "|(?:\udcf0[\udc90-\udcbf]|[\udcf1-\udcf3][\udc80-\udcbf]|\udcf4[\udc80-\udc8f])[\udc80-\udcbf]?"
-    "|[\ud800-\udfff]"
-)
-_SHOWN_OTHERWISE = re.compile(f"\r\n|{_STRAY.pattern}")
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_BEYOND_ASCII = re.compile("[^\0-\x7f\ud800-\udfff]")
-_WORD = re.compile("[\\w\ufffd\ud800-\udfff]+")
+_BOM = "\ufeff"
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
 class Document:
-    """`shown` has masks for secrets, a line feed for each line end and a sign for stray bytes."""
+    """A file that is being edited. Whatever an edit does not change keeps its exact bytes.
+
+    The file is decoded as UTF-8 with `surrogateescape`, so that invalid bytes survive. `shown` is
+    the text as `read` shows it: without a byte order mark, with masks for secrets, with LF for
+    CRLF, and with U+FFFD for each invalid byte. New text is always written as UTF-8.
+    """
 
     def __init__(self, data: bytes, masker: Masker) -> None:
         self._masker = masker
-        self._mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-        self._encoding = _MARKS.get(self._mark, "utf-8")
-        self._errors = "surrogateescape" if self._encoding == "utf-8" else "surrogatepass"
-        body = data[len(self._mark) :]
-        whole = len(body) - len(body) % len("a".encode(self._encoding))
-        self._tail = body[whole:]
-        try:
-            text = body[:whole].decode(self._encoding, self._errors)
-        except UnicodeError:
-            raise ToolError(f"That file is damaged {self._encoding}. Use `shell`.") from None
-        self._has_strays = bool(_SURROGATE.search(text))
-        self._is_latin = self._has_strays and not self._mark and not _BEYOND_ASCII.search(text)
+        text = data.decode("utf-8", "surrogateescape")
+        self._bom = _BOM if text.startswith(_BOM) else ""
         self._secrets: dict[str, str] = {}
-        self._text = self._hide_secrets(text)
+        """The real value of each mask."""
+        self._text = self._hide_secrets(text.removeprefix(_BOM))
+        self._has_invalid_bytes = replace_invalid_bytes(self._text) != self._text
         self.shown = _show(self._text)
 
     def as_shown(self, text: str) -> str:
-        """Bring a bee's text to the form of `shown`."""
+        """Convert text that a bee supplied to the form of `shown`."""
         for mask, secret in self._secrets.items():
-            # `read` follows a secret of several lines with as many empty ones.
+            # `read` follows the mask of a multi-line secret with that many empty lines.
             text = text.replace(mask + "\n" * secret.count("\n"), mask)
         return text.replace("\r\n", "\n")
 
     def replaced(self, start: int, end: int, new: str, line_end: str | None = None) -> bytes:
-        """Return the file with `new` in place of `shown[start:end]`."""
+        """Return the file's bytes with `new` in place of `shown[start:end]`.
+
+        If `line_end` is given, every line of `new` ends with it.
+        """
         check_masks(new, known=set(self._secrets))
-        start, end = self._place(start), self._place(end)
-        middle = self._respell(self._text[start:end], new, self._line_end_near(start))
+        start, end = self._offset(start), self._offset(end)
+        middle = self._merge_lines(self._text[start:end], new, self._line_end_near(start))
         if line_end:
             middle = re.sub(r"\r?\n", line_end, middle)
         text = self._restore_secrets(self._text[:start] + middle + self._text[end:])
         self._keep_masked(text)
-        return self._mark + text.encode(self._encoding, self._errors) + self._tail
+        return (self._bom + text).encode("utf-8", "surrogateescape")
 
     def _hide_secrets(self, text: str) -> str:
-        parts, place = [], 0
-        for start, end, mask in masked_spans(_SURROGATE.sub(UNKNOWN, text), self._masker):
+        parts, offset = [], 0
+        for start, end, mask in masked_spans(replace_invalid_bytes(text), self._masker):
             self._secrets[mask] = text[start:end]
-            parts += [text[place:start], mask]
-            place = end
-        hidden = "".join(parts) + text[place:]
+            parts += [text[offset:start], mask]
+            offset = end
+        hidden = "".join(parts) + text[offset:]
         if self._restore_secrets(hidden) != text:
             raise ToolError("That file's secrets cannot be told from their masks. Use `shell`.")
         return hidden
@@ -84,27 +66,35 @@ class Document:
         return PLACEHOLDER.sub(lambda mask: self._secrets.get(mask[0], mask[0]), text)
 
     def _keep_masked(self, text: str) -> None:
-        """A secret that was known by the name before it must stay one under another name."""
+        """Teach the masker any secret that the edit would expose.
+
+        A value that is recognised only by its name, as in `password = ...`, must stay masked when
+        the name is edited.
+        """
         if self._secrets:
             masked = self._masker.mask(text)
             bare = {s for mask, s in self._secrets.items() if mask not in masked and s in masked}
             self._masker.learn(secret for secret in bare if secret not in self._text)
 
-    def _place(self, shown: int) -> int:
-        place = shown
-        for match in _SHOWN_OTHERWISE.finditer(self._text):
-            if match.start() >= place:
+    def _offset(self, shown: int) -> int:
+        """Convert an offset in `shown` to one in `_text`, where a CRLF takes two characters."""
+        offset = shown
+        for match in re.finditer("\r\n", self._text):
+            if match.start() >= offset:
                 break
-            place += len(match[0]) - 1
-        return place
+            offset += 1
+        return offset
 
-    def _line_end_near(self, place: int) -> str:
-        found = self._text.find("\n", place)
+    def _line_end_near(self, offset: int) -> str:
+        found = self._text.find("\n", offset)
         found = found if found >= 0 else self._text.rfind("\n")
         return "\r\n" if found > 0 and self._text[found - 1] == "\r" else "\n"
 
-    def _respell(self, old: str, new: str, line_end: str) -> str:
-        """Unchanged lines keep their bytes, and the others end as those that they replace."""
+    def _merge_lines(self, old: str, new: str, line_end: str) -> str:
+        """Return `new`, with each unchanged line taken from `old` so that it keeps its bytes.
+
+        A changed line ends like the one that it replaces or follows, or else with `line_end`.
+        """
         olds, news = _LINE.findall(old), _LINE.findall(new)
         matcher = SequenceMatcher(None, [_show(line) for line in olds], news)
         lines = []
@@ -112,50 +102,18 @@ class Document:
             if how == "equal":
                 lines += olds[start:end]
                 continue
-            block = self._spell("".join(news[new_start:new_end]), "".join(olds[start:end]))
+            block = "".join(news[new_start:new_end])
+            if self._has_invalid_bytes:
+                block = _keep_unchanged_ends("".join(olds[start:end]), block)
             for number, line in enumerate(_LINE.findall(block), start):
-                model = olds[max(min(number, end - 1), 0)] if olds else ""
-                ending = re.search(r"\r?\n", model)
+                replaced = olds[max(min(number, end - 1), 0)] if olds else ""
+                ending = re.search(r"\r?\n", replaced)
                 lines.append(line.replace("\n", ending[0] if ending else line_end))
         return "".join(lines)
 
-    def _spell(self, new: str, old: str) -> str:
-        if self._has_strays and UNKNOWN in new:
-            new = self._restore_strays(new, old)
-        if not self._is_latin:
-            return new
-        try:
-            return _BEYOND_ASCII.sub(
-                lambda letter: letter[0].encode("cp1252").decode("ascii", "surrogateescape"), new
-            )
-        except UnicodeEncodeError as error:
-            raise ToolError(
-                f"That file is not UTF-8, and Latin-1 has no {error.object!r}. "
-                "Write an escape in its place, or convert the file with `iconv` first."
-            ) from None
-
-    def _restore_strays(self, new: str, old: str) -> str:
-        """Each word with a sign in it gets the bytes that the same word has in the file."""
-        nearby, anywhere = _spellings(old), _spellings(self._text)
-
-        def restore(word: re.Match[str]) -> str:
-            found = nearby.get(word[0]) or anywhere.get(word[0], set())
-            return next(iter(found)) if len(found) == 1 else word[0]
-
-        restored = _WORD.sub(restore, new)
-        if UNKNOWN not in restored:
-            return restored
-        strays = re.findall(f"{UNKNOWN}|{_STRAY.pattern}", old)
-        if len(strays) != new.count(UNKNOWN):
-            raise ToolError(
-                f"{UNKNOWN} stands for bytes that are not UTF-8, and it is unclear which you mean. "
-                "Edit the text on either side of it, or write the letter itself."
-            )
-        remaining = iter(strays)
-        return re.sub(UNKNOWN, lambda _: next(remaining), new)
-
 
 def check_masks(text: str, known: set[str]) -> None:
+    """Raise `ToolError` if a text to be written has a mask whose secret is not in the file."""
     if unknown := masks_in(text) - known:
         raise ToolError(
             f"{min(unknown)} masks a secret that this file does not hold, so nothing was written. "
@@ -164,13 +122,28 @@ def check_masks(text: str, known: set[str]) -> None:
         )
 
 
+def _keep_unchanged_ends(old: str, new: str) -> str:
+    """Return `new`, with its unchanged start and end taken from `old`, invalid bytes included.
+
+    Raise `ToolError` if U+FFFD occurs between them, as nothing says which byte it stands for.
+    """
+    old, shown = old.replace("\r\n", "\n"), _show(old)
+    head = _common_start(shown, new)
+    tail = _common_start(shown[head:][::-1], new[head:][::-1])
+    changed = new[head : len(new) - tail]
+    if REPLACEMENT in changed:
+        raise ToolError(
+            f"{REPLACEMENT} stands for bytes that are not UTF-8, and it is unclear which you mean. "
+            "Edit the text on either side of it, or write the letter itself."
+        )
+    return old[:head] + changed + old[len(old) - tail :]
+
+
+def _common_start(one: str, other: str) -> int:
+    """Return how many characters at the start of two texts are the same."""
+    length = min(len(one), len(other))
+    return next((at for at in range(length) if one[at] != other[at]), length)
+
+
 def _show(text: str) -> str:
-    return _STRAY.sub(UNKNOWN, text.replace("\r\n", "\n"))
-
-
-def _spellings(text: str) -> dict[str, set[str]]:
-    spellings = defaultdict(set)
-    for word in set(_WORD.findall(text)):
-        if not word.isascii():
-            spellings[_show(word)].add(word)
-    return spellings
+    return replace_invalid_bytes(text.replace("\r\n", "\n"))

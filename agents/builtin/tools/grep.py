@@ -9,7 +9,13 @@ import regex
 from pydantic import Field
 
 from agents.builtin.tools.search import Deadline, Found, files_in, page_of
-from agents.builtin.tools.text import BLOCK, is_binary, masked_pieces, open_text
+from agents.builtin.tools.text import (
+    BLOCK,
+    is_binary,
+    masked_pieces,
+    open_text,
+    replace_invalid_bytes,
+)
 from agents.core.tool import Arguments, Output, ToolError, WorkspaceTool
 from agents.workspace.workspace import Workspace
 from store.masking import Masker
@@ -108,7 +114,7 @@ class _Search:
     def _may_match(self, file: Path) -> bool:
         """Test the unmasked file first, so that most files need not be masked at all."""
         with open_text(file) as opened:
-            text = opened.read(BLOCK)
+            text = replace_invalid_bytes(opened.read(BLOCK))
         if len(text) == BLOCK or self._needs_lines:
             return True
         try:

@@ -1,6 +1,5 @@
 """Reads files of any size line by line, in bounded memory and with their secrets masked."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,10 +16,10 @@ MAX_PAGE_CHARACTERS = 28_000
 
 BLOCK = 1 << 19
 """How many characters are read at a time."""
-_WIDE = {
-    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),  # First: one starts as UTF-16's does.
-    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
-}
+BINARY_SAMPLE = 8000
+"""How many characters at the start of a file are searched for a NUL."""
+REPLACEMENT = "\ufffd"
+_ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 _PLACEHOLDER = re.compile(r"(\[secret:[0-9a-f]+\])")
 
 
@@ -40,16 +39,20 @@ async def resolve_readable(path: str, workspace: Workspace) -> Path:
 
 
 def is_binary(file: Path) -> bool:
+    """Whether a file has a NUL near its start, as UTF-16 text does too."""
     with open_text(file) as opened:
-        return "\0" in opened.read(8000)
+        return "\0" in opened.read(BINARY_SAMPLE)
 
 
 def open_text(file: Path) -> TextIO:
-    with file.open("rb") as opened:
-        start = opened.read(4)
-    encoding = next((name for name, marks in _WIDE.items() if start.startswith(marks)), "utf-8-sig")
+    """Open a file as UTF-8. Invalid bytes come as surrogates: see `replace_invalid_bytes`."""
     # As for git and most editors, only a line feed ends a line.
-    return file.open(encoding=encoding, errors="replace", newline="\n")
+    return file.open(encoding="utf-8-sig", errors="surrogateescape", newline="\n")
+
+
+def replace_invalid_bytes(text: str) -> str:
+    """Show each byte that `surrogateescape` kept as one U+FFFD, so that offsets stay the same."""
+    return text if text.isascii() else _ESCAPED_BYTE.sub(REPLACEMENT, text)
 
 
 def masked_pieces(file: Path, masker: Masker) -> Iterator[tuple[int, str, bool]]:
@@ -73,9 +76,9 @@ def masked_pieces(file: Path, masker: Masker) -> Iterator[tuple[int, str, bool]]
 
 def _blocks(text: TextIO, masker: Masker) -> Iterator[str]:
     """Yield the text in blocks, cut only where that splits no secret."""
-    held = text.read(BLOCK)
+    held = replace_invalid_bytes(text.read(BLOCK))
     while more := text.read(BLOCK):
-        held += more
+        held += replace_invalid_bytes(more)
         if cut := _safe_cut(held, masker):
             yield held[:cut]
             held = held[cut:]

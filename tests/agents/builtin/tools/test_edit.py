@@ -26,10 +26,6 @@ async def shown(workspace, path):
     return "".join(line.split("\t", 1)[1] + "\n" for line in lines)
 
 
-def utf16(text, order):
-    return f"\ufeff{text}".encode(f"utf-16-{order}")
-
-
 async def test_an_edit_changes_only_the_bytes_that_it_means_to(workspace):
     file = workspace.root / "a b.txt"
     for before, old, new, after in [
@@ -38,10 +34,12 @@ async def test_an_edit_changes_only_the_bytes_that_it_means_to(workspace):
         (b"a\r\nb\r\nc", "\nb", "", b"a\r\nc"),
         (b"a\r\nb", "b\n", "b\nc\n", b"a\r\nb\r\nc"),
         (b"\xef\xbb\xbfa\rb\n", "a", "é", b"\xef\xbb\xbf\xc3\xa9\rb\n"),
-        (b"caf\xe9 = 1\n\xe8\n", "caf\ufffd = 1", "caf\ufffd = 'ü'", b"caf\xe9 = '\xfc'\n\xe8\n"),
-        (b"\xe9\xbb \xc3\xa9 x\xff", "\ufffd é x", "\ufffd! ü y", b"\xe9\xbb! \xc3\xbc y\xff"),
-        (utf16("é\r\nb\r\n", "le"), "é\nb", "é\n😀", utf16("é\r\n😀\r\n", "le")),
-        (utf16("a\n", "be") + b"\1", "a", "b", utf16("b\n", "be") + b"\1"),
+        (b"\xef\xbb\xbfa\r\n\xff\r\n", "a", "b\nc", b"\xef\xbb\xbfb\r\nc\r\n\xff\r\n"),
+        (b"caf\xe9 = 1\n\xe8\n", "caf\ufffd = 1", "caf\ufffd = ü", b"caf\xe9 = \xc3\xbc\n\xe8\n"),
+        (b"\xe9\xbb a x\xff", "\ufffd\ufffd a x\ufffd", "\ufffd\ufffdx\ufffd", b"\xe9\xbbx\xff"),
+        (b"a\r\n\xe8\r\nb", "a\n\ufffd\nb", "A\n\ufffd\nB", b"A\r\n\xe8\r\nB"),
+        (b"caf\xe9\n", "caf\ufffd", "café", "café\n".encode()),
+        (b"a\n", "a", "\ufffd", "\ufffd\n".encode()),
     ]:
         file.unlink(missing_ok=True)
         file.write_bytes(before)
@@ -51,7 +49,8 @@ async def test_an_edit_changes_only_the_bytes_that_it_means_to(workspace):
 
 
 async def test_an_edit_that_cannot_be_made_says_why_and_changes_nothing(workspace):
-    write(workspace.root, {"a": f"aaa\n\tif x:\n{TOKEN}\n", "latin": b"caf\xe9\n"})
+    write(workspace.root, {"a": f"aaa\n\tif x:\n{TOKEN}\n", "latin": b"caf\xe9 = 1\n"})
+    write(workspace.root, {"wide": "a\n".encode("utf-16")})
     os.mkfifo(workspace.root / "pipe")
     before = contents(workspace.root)
     for path, old, new, reason in [
@@ -59,7 +58,8 @@ async def test_an_edit_that_cannot_be_made_says_why_and_changes_nothing(workspac
         ("a", "    if x:", "b", "indentation"),
         ("a", "1\taaa", "b", "number"),
         ("a", "secret:", "b", "whole mask"),
-        ("latin", "caf", "日本", "Latin-1"),
+        ("latin", "caf\ufffd = 1", "th\ufffd = 2", "not UTF-8"),
+        ("wide", "a", "bc", "binary"),
         ("new/missing", "a", "b", "no such file"),
         ("pipe", "a", "b", "pipe"),
         ("a/b", "a", "b", "Not a directory"),
@@ -67,6 +67,14 @@ async def test_an_edit_that_cannot_be_made_says_why_and_changes_nothing(workspac
         with pytest.raises(ToolError, match=reason):
             await edit(workspace, path, old, new)
     assert contents(workspace.root) == before
+
+
+async def test_what_read_shows_of_any_bytes_can_be_edited_without_losing_them(workspace):
+    data = bytes(range(0x80, 0x100)) + b"\xe2\x82 \xf0\x9f\x90 \xed\xa0\x80\r\nend\r\n"
+    write(workspace.root, {"a": data})
+    seen = await shown(workspace, "a")
+    await edit(workspace, "a", seen, seen.replace("end", "END"))
+    assert (workspace.root / "a").read_bytes() == data.replace(b"end", b"END")
 
 
 async def test_a_secret_is_never_written_back_as_its_mask(workspace):
@@ -90,11 +98,11 @@ async def test_a_secret_stays_masked_when_its_name_is_edited_away(workspace):
 
 
 async def test_write_makes_folders_and_keeps_an_existing_files_form(workspace):
-    write(workspace.root, {"old": utf16("a\r\nb\r\n", "le")})
+    write(workspace.root, {"old": b"\xef\xbb\xbfa\xe9\r\nb\r\n"})
     (workspace.root / "link").symlink_to("old")
-    assert (await put(workspace, "link", "a\nc\nd\n")).data == {"path": "old"}
+    assert (await put(workspace, "link", "a\ufffd\nc\nd\n")).data == {"path": "old"}
     await put(workspace, "new/é", "a\r\n")
-    assert (workspace.root / "old").read_bytes() == utf16("a\r\nc\r\nd\r\n", "le")
+    assert (workspace.root / "old").read_bytes() == b"\xef\xbb\xbfa\xe9\r\nc\r\nd\r\n"
     assert (workspace.root / "new/é").read_bytes() == b"a\r\n"
 
 
