@@ -54,6 +54,11 @@ class CheckRan(Payload):
     """Why the command could not be run."""
 
 
+def grade_of(check: FindingCheck | None, *, verified: bool) -> Grade:
+    """Grade evidence by the check whose output held its quotes, or by whether they were found."""
+    return "reproduced" if check else "quoted" if verified else "claimed"
+
+
 class FindingEvent(Payload):
     finding: str
 
@@ -82,7 +87,7 @@ class FindingProposed(FindingEvent):
 
     @property
     def grade(self) -> Grade:
-        return "reproduced" if self.check else "quoted" if self.verified else "claimed"
+        return grade_of(self.check, verified=self.verified)
 
     @property
     def weight(self) -> int:

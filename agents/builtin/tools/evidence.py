@@ -18,7 +18,7 @@ from agents.builtin.evidence.tracing import (
 from agents.core.calls import BoardTool, Caller, PendingCall
 from agents.core.tool import Arguments, ToolError
 from agents.workspace.excerpt import cut_middle
-from store.events.finding import GRADES, CheckRan, FindingCheck, Grade, Quote
+from store.events.finding import GRADES, CheckRan, FindingCheck, Quote, grade_of
 from store.projections.board import Board
 
 ABOVE = "above"
@@ -82,12 +82,8 @@ class TracedEvidence:
         return bool(self.quotes) and not self.problem
 
     @property
-    def grade(self) -> Grade:
-        return "reproduced" if self.check else "quoted" if self.is_found else "claimed"
-
-    @property
     def weight(self) -> int:
-        return GRADES.index(self.grade)
+        return GRADES.index(grade_of(self.check, verified=self.is_found))
 
 
 class EvidenceTool(BoardTool[E]):
