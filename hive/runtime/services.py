@@ -10,6 +10,7 @@ from pydantic import JsonValue
 
 from agents.llm.models import Models
 from agents.llm.prices import listed_window
+from agents.llm.providers import split_name
 from agents.workspace.git.checkout import Checkout
 from hive.config.paths import config_folder
 from hive.config.settings import Settings, load_settings
@@ -123,17 +124,21 @@ async def open_services(
                 raise ChatError(reply)
             return reply.text, reply.usage.cost or 0.0
 
+        small_model = tiers_of(settings).get("small")
         try:
             panel = Panel(
                 settings.judge,
                 settings.points,
                 environ=environ,
                 chat=chat,
-                small_model=tiers_of(settings).get("small"),
+                small_model=small_model,
                 warn=lambda message: warn(masker.mask(message)),
                 adapted=adapted_judge(),
             )
         except JudgeSetupError as error:
+            if small_model and settings.judge is None:
+                # The default judge is named after this model, so a mistake in that is the cause.
+                split_name(small_model)
             raise InputError(str(error)) from None
         for judge in {judge for point in POINTS for judge in panel.judge_for(point).split(",")}:
             if settings.judge and judge.startswith("llm:"):

@@ -28,6 +28,8 @@ def test_a_folder_that_is_no_repository_or_has_no_commit_is_named(tmp_path):
         (["run", "Why?"], "--model"),
         (["run", "Why?", "--model", "anthropic:claude-sonnet-4-5"], "ANTHROPIC_API_KEY"),
         (["run", "Why?", "--model", "antropic:x"], "anthropic"),
+        (["run", "Why?", "--model", "foo"], "The model 'foo' is not of the form PROVIDER:NAME"),
+        (["run", "Why?", "--judge", "llm:foo"], "llm:PROVIDER:NAME"),
         (["run", "--judge", "jev"], "TYPESAFE_API_KEY"),
         (["run", "-p", "investigate"], "needs a goal"),
         (["run", "-p", "nothing"], "triage"),
