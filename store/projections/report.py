@@ -39,7 +39,7 @@ def render(session: Session) -> str:
         _written(session),
         _section("Patches", _patches(session)),
         *_findings(session.board, _text_of(session)),
-        _section("Retracted", _retracted(session.board)),
+        _section("Retracted", _retracted(session)),
         _section("Open disputes", _disputes(session.board)),
         _section("Waiting for you", _questions(session)),
         _section("Missing parts", _missing_parts(session)),
@@ -136,11 +136,24 @@ def _finding(finding: Finding) -> str:
     return f"[{finding.id}] ({', '.join(marks)}) {finding.note.text}"
 
 
-def _retracted(board: Board) -> Iterator[str]:
-    for each in board.shown(retracted=True):
-        if each.status == "retracted" and not board.restatement(each):
+def _retracted(session: Session) -> Iterator[str]:
+    for each in session.board.shown(retracted=True):
+        if each.status == "retracted" and not _was_only_improved(session, each):
             said = shorten(each.note.text, LONGEST_RETRACTED, placeholder=" …")
             yield f'[{each.id}] said "{said}" Retracted: {each.reason}'
+
+
+def _was_only_improved(session: Session, finding: Finding) -> bool:
+    """Whether a finding was superseded by a better version of itself, which is not worth listing.
+
+    Release 0.1.0 did that when a claim gained evidence, and when one of triage's probes replaced
+    another's provisional result. A probe now supersedes only guesses that proved wrong.
+    """
+    if not (successor := session.board.findings.get(finding.superseded_by or "")):
+        return False
+    authors = (session.swarm.bees.get(each.note.bee) for each in (finding, successor))
+    is_provisional = not finding.proposed.guess and all(bee and bee.role.probe for bee in authors)
+    return is_provisional or bool(session.board.restatement(finding))
 
 
 def _disputes(board: Board) -> Iterator[str]:

@@ -21,11 +21,11 @@ from store.projections.session import Session
 START = datetime(2026, 1, 1, tzinfo=UTC)
 
 
-def started(queen=None, **limits):
+def started(queen=None, probe=None, **limits):
     playbook = Playbook(
         name="test",
         steps=[Step(name="look", roles=["scout"])],
-        roles={"scout": Role(name="scout")},
+        roles={"scout": Role(name="scout", probe=probe)},
         prompts={},
         queen=queen,
     )

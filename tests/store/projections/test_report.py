@@ -1,9 +1,10 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hive.swarm.queen_replies import written_report
 from store.projections.report import render, statements
-from tests.support.history import History
+from tests.support.history import History, started
 
 
 @given(st.text(alphabet="aF1[]. \n(!"))
@@ -40,3 +41,25 @@ def test_a_later_retraction_marks_just_the_statements_that_it_affects():
     assert "F1 is retracted: wrong" in one
     assert "F2 is doubted" in two
     assert three == "Three [F3]."
+
+
+@pytest.mark.parametrize(
+    ("probe", "guess", "is_listed"),
+    [("vary", False, False), ("vary", True, True), (None, False, True)],
+)
+def test_a_superseded_finding_is_listed_unless_it_was_a_probes_provisional_result(
+    probe, guess, is_listed
+):
+    history = History(start=started(probe=probe))
+
+    history.retract(history.note(guess=guess), by=history.note("bee-2"))
+
+    assert ("## Retracted" in render(history.session)) == is_listed
+
+
+def test_a_probes_finding_that_the_user_retracts_is_listed():
+    history = History(start=started(probe="vary"))
+
+    history.retract(history.note())
+
+    assert "## Retracted" in render(history.session)
