@@ -1,4 +1,4 @@
-"""Runs the revisions on the connection, and inside the transaction, that the store hands over."""
+"""Alembic's entry point. It migrates on the connection, and in the transaction, of the store."""
 
 from alembic import context
 

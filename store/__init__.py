@@ -1,1 +1,1 @@
-"""The log: events, their storage, the journal and the projections."""
+"""The event log: its events, their storage in SQLite, the journal and the projections."""

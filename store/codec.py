@@ -1,4 +1,7 @@
-"""An event as it is stored: JSON, with its large fields in blobs, chained by a hash."""
+"""Converts between events and stored rows, and computes and checks the rows' hash chain.
+
+A row holds its event's payload as JSON. Large fields are stored separately, as blobs.
+"""
 
 import json
 import zlib
@@ -13,19 +16,21 @@ from store.errors import CorruptionError, InputError
 from store.events import TYPES
 from store.events.event import Event, Payload
 
-BLOB_BYTES = 2560
-"""A field of this size is stored once, under its digest, however many events hold it."""
+MIN_BLOB_BYTES = 2560
+"""A field of at least this size becomes a blob, stored once however many events hold it."""
 
-_COMPRESS_BYTES = 400
+_MIN_COMPRESS_BYTES = 400
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _encoder = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False)
 
 Blobs = dict[str, bytes]
-"""JSON by its digest."""
+"""The JSON of large fields, by its SHA-256 digest."""
 
 
 class Row(NamedTuple):
+    """An event in its stored form, before compression."""
+
     seq: int
     actor: str
     branch: str
@@ -36,18 +41,19 @@ class Row(NamedTuple):
     cause: int | None
     data: bytes
     blobs: str | None
-    """A JSON object from the name of each field that is not in `data` to its blob's digest."""
+    """A JSON object that maps the name of each field left out of `data` to its blob's digest."""
     hash: bytes = b""
 
-    def chained(self, previous: bytes) -> bytes:
+    def hash_after(self, previous: bytes) -> bytes:
         """Return the hash that this row must have after a row with the hash `previous`.
 
-        It leaves the session out, so a fork's first rows are its parent's, byte for byte.
+        The session's id is not hashed, so a fork's first rows are identical to its parent's.
         """
-        return sha256(previous + canonical_text([*self[:7], self.blobs]) + self.data).digest()
+        return sha256(previous + canonical_no_floats([*self[:7], self.blobs]) + self.data).digest()
 
     @property
     def digests(self) -> dict[str, str]:
+        """The parsed `blobs` column."""
         try:
             return dict(json.loads(self.blobs)) if self.blobs else {}
         except (ValueError, TypeError):
@@ -63,13 +69,15 @@ class Tail(NamedTuple):
 
 
 def canonical(value: Any) -> bytes:
+    """Encode a value as compact JSON. Hashes depend on these exact bytes."""
     return _encoder.encode(value).encode()
 
 
-def canonical_text(value: Any) -> bytes:
-    """The same bytes several times sooner, for a value that holds no float.
+def canonical_no_floats(value: Any) -> bytes:
+    """Return the same bytes as `canonical`, several times faster. The value must hold no float.
 
-    Encoders spell floats differently, and only the standard library's is sure to stay as it is.
+    JSON encoders format floats differently, and only the standard library's format is sure not to
+    change.
     """
     return to_json(value)
 
@@ -79,19 +87,21 @@ def digest_of(blob: bytes) -> str:
 
 
 def microseconds(time: datetime) -> int:
+    """Return the microseconds since 1970."""
     return (time - _EPOCH) // _MICROSECOND
 
 
-def moment(microseconds: int) -> datetime:
+def from_microseconds(microseconds: int) -> datetime:
     return _EPOCH + microseconds * _MICROSECOND
 
 
 def pack(data: bytes) -> bytes:
-    return data if len(data) < _COMPRESS_BYTES else zlib.compress(data, level=3)
+    """Compress data for storage, unless it is too short to gain from that."""
+    return data if len(data) < _MIN_COMPRESS_BYTES else zlib.compress(data, level=3)
 
 
 def unpack(stored: bytes | str) -> bytes:
-    """Undo `pack`. Damaged bytes come back as they are, for the hash to catch."""
+    """Undo `pack`. Damaged bytes are returned unchanged, so that the hash check reports them."""
     if isinstance(stored, str):
         return stored.encode()
     try:
@@ -105,11 +115,11 @@ def encode(payload: Payload, blobs: Blobs) -> tuple[bytes, str | None]:
     """Return a row's `data` and `blobs`, and add the large fields to `blobs`."""
     fields = payload.model_dump(mode="json", exclude_defaults=True)
     data = canonical(fields)
-    if len(data) < BLOB_BYTES:
+    if len(data) < MIN_BLOB_BYTES:
         return data, None
     digests = {}
     for name in list(fields):
-        if len(blob := canonical(fields[name])) >= BLOB_BYTES:
+        if len(blob := canonical(fields[name])) >= MIN_BLOB_BYTES:
             digests[name] = digest_of(blob)
             blobs[digests[name]] = blob
             del fields[name]
@@ -128,11 +138,12 @@ def chain_event(
     """Make the event that follows `tail`, and its hashed row. Large fields are added to `blobs`."""
     seq, stored = tail.seq + 1, encode(data, blobs)
     row = Row(seq, actor, branch, data.type, data.version, microseconds(time), cause, *stored)
-    row = row._replace(hash=row.chained(bytes.fromhex(tail.hash)))
+    row = row._replace(hash=row.hash_after(bytes.fromhex(tail.hash)))
     return row, Event(tail.session, seq, actor, branch, time, cause, data, row.hash.hex())
 
 
 def decode(session: str, row: Row, blobs: Mapping[str, bytes]) -> Event:
+    """Rebuild the event of a row, upgrading a payload of an older version. No hash is checked."""
     kind = TYPES.get(row.type)
     if kind is None or row.version > kind.version:
         raise InputError(
@@ -149,21 +160,22 @@ def decode(session: str, row: Row, blobs: Mapping[str, bytes]) -> Event:
         raise CorruptionError(row.seq, "has lost a blob") from None
     except (ValueError, AttributeError):
         raise CorruptionError(row.seq, "cannot be read") from None
-    time = moment(row.time)
+    time = from_microseconds(row.time)
     return Event(session, row.seq, row.actor, row.branch, time, row.cause, data, row.hash.hex())
 
 
-class Chain:
-    """Checks a session's rows, in order, against their hashes."""
+class ChainVerifier:
+    """Checks a session's rows, in order, against their hashes. Raises `CorruptionError`."""
 
     def __init__(self) -> None:
         self.length = 0
         self._hash = b""
 
     def extend(self, row: Row, blobs: Mapping[str, bytes]) -> None:
+        """Check the next row and its blobs."""
         if row.seq != self.length + 1:
             raise CorruptionError(self.length + 1, "is missing")
-        if row.hash != row.chained(self._hash):
+        if row.hash != row.hash_after(self._hash):
             raise CorruptionError(row.seq, "was altered")
         for digest in row.digests.values():
             if digest not in blobs:
@@ -173,5 +185,6 @@ class Chain:
         self.length, self._hash = row.seq, row.hash
 
     def expect(self, length: int) -> None:
+        """Check that at least `length` rows were seen, which detects events cut off the end."""
         if self.length < length:
             raise CorruptionError(self.length + 1, "is missing")

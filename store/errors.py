@@ -1,19 +1,19 @@
-"""Errors that are expected. Each message names the cause and the remedy."""
+"""The errors that hive reports without a traceback. Each message names cause and remedy."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 
 class HiveError(Exception):
-    """The job could not be done."""
+    """Base of the expected errors: the command could not be carried out."""
 
 
 class InputError(HiveError):
-    """A command, a setting or a file is wrong, and the user can mend it."""
+    """A command, a setting or a file is wrong, and the user can fix it."""
 
 
 class CorruptionError(HiveError):
-    """What is stored is not what was written."""
+    """A stored event is missing, altered or unreadable."""
 
     def __init__(self, seq: int, problem: str) -> None:
         super().__init__(
@@ -25,7 +25,7 @@ class CorruptionError(HiveError):
 
 @contextmanager
 def unwrap_exception_group() -> Iterator[None]:
-    """Raise the first error of a task group as itself. The others are its consequences."""
+    """Raise a task group's first error on its own. The others are taken to be its consequences."""
     try:
         yield
     except ExceptionGroup as group:

@@ -9,8 +9,8 @@ from pydantic import JsonValue
 
 Json = TypeVar("Json", bound=JsonValue)
 
-SHORTEST_SECRET = 8
-"""Below this length a value is likelier to be an ordinary word, which masking would garble."""
+MIN_SECRET_LENGTH = 8
+"""A shorter value is more likely an ordinary word, and masking it would garble other text."""
 
 PLACEHOLDER = re.compile(r"\[secret:[0-9a-f]{8}\]")
 
@@ -19,12 +19,12 @@ _SECRET_NAME = re.compile(
     r"|(TOKEN|SECRET|PASSWORD)$",
     re.IGNORECASE,
 )
-_POINTS_AT_A_SECRET = re.compile(r"_(FILE|PATH|DIR|URL|NAME|TYPE)$|^GIT_CONFIG_KEY_", re.IGNORECASE)
+_NOT_A_SECRET_NAME = re.compile(r"_(FILE|PATH|DIR|URL|NAME|TYPE)$|^GIT_CONFIG_KEY_", re.IGNORECASE)
 _NOT_MASKED_YET = r"(?!\[secret:)"
-_NAME_ENDS = r"""["']?[ \t]{0,8}[=:][ \t]{0,8}["']?"""
+_ASSIGNMENT = r"""["']?[ \t]{0,8}[=:][ \t]{0,8}["']?"""
 
-# Each rule has words that the lower-cased text must hold, which is far cheaper to test than the
-# pattern. The pattern's only group is the secret.
+# Each rule is a pair of keywords and a pattern. The pattern runs only if the lower-cased text
+# contains a keyword, which is far cheaper to test. The pattern's only group is the secret.
 _RULES = [
     (words, re.compile(pattern))
     for words, pattern in [
@@ -48,7 +48,7 @@ _RULES = [
         (("://",), rf"://[^\s:/@]{{0,128}}:{_NOT_MASKED_YET}([^\s/@${{]{{3,256}})@"),
         (
             ("authorization",),
-            rf"(?i)authorization{_NAME_ENDS}(?:bearer|basic|token)[ \t]{{1,8}}([\w.~+/=-]{{8,}})",
+            rf"(?i)authorization{_ASSIGNMENT}(?:bearer|basic|token)[ \t]{{1,8}}([\w.~+/=-]{{8,}})",
         ),
         (("bearer ",), r"(?i)\bbearer ((?=[\w.~+/=-]{0,99}\d)[\w.~+/=-]{16,})"),
         (
@@ -59,7 +59,8 @@ _RULES = [
     ]
 ]
 
-# A digit tells a secret from a variable, and no bracket after it tells it from a call.
+# An unquoted secret must contain a digit, unlike most variable names, and must not be followed by a
+# bracket, unlike a call.
 _BARE = r"(?=[\w+/=-]{12})(?=[\w+/=-]{0,99}\d)(?=[\w+/=-]{0,99}[A-Za-z])[\w+/=-]++(?![(\[]|\.\w)"
 _QUOTED = (
     r"""(?<=["'])(?![\[${<])(?=[^\s"']{0,99}\d)(?=[^\s"']{0,99}[A-Za-z])[^\s"']{8,256}+(?=["'])"""
@@ -67,44 +68,49 @@ _QUOTED = (
 _VALUE = f"(?:{_QUOTED}|{_BARE})"
 _ASSIGNED_SECRET = re.compile(
     r"(?i)(?<!\[)(?:(?:api|access|secret|private)[_-]?key|token|secret|passw(?:or)?d)"
-    rf"{_NAME_ENDS}({_VALUE})"
+    rf"{_ASSIGNMENT}({_VALUE})"
 )
-# Code is full of those names, but has few such values, so the value is the cheap test here.
+# A cheap test to run before `_ASSIGNED_SECRET`: code is full of such names, but has few such
+# values.
 _ASSIGNED_VALUE = re.compile(rf"""[=:][ \t]{{0,8}}+["']?{_VALUE}""")
 
 
 def secrets_in(variables: Mapping[str, str]) -> list[str]:
-    """Return the values of the variables whose names say that they are secret."""
+    """Return the values of the environment variables whose names suggest a secret."""
     return [
         value
         for name, value in variables.items()
-        if _SECRET_NAME.search(name) and not _POINTS_AT_A_SECRET.search(name)
+        if _SECRET_NAME.search(name) and not _NOT_A_SECRET_NAME.search(name)
     ]
 
 
 def _is_distinctive(value: str) -> bool:
-    """A password such as `postgres` is also a word in paths and code, which must stay whole."""
+    """Whether a known secret is unusual enough to mask wherever it appears.
+
+    A password such as `postgres` is also a word in paths and code, which must stay readable.
+    """
     is_a_word = value.isalpha() and value.islower() and len(value) < 12
-    return len(value) >= SHORTEST_SECRET and not is_a_word
+    return len(value) >= MIN_SECRET_LENGTH and not is_a_word
 
 
 class Masker:
-    """Masks known values, and text in the shape of a key. Masking twice changes nothing more."""
+    """Masks known secrets, and any text that looks like a key. Masking is idempotent."""
 
     def __init__(self, salt: bytes = b"", secrets: Iterable[str] = ()) -> None:
-        # The salt stays with the store, so a weak password cannot be guessed from an export.
+        # The salt is never exported, so a weak password cannot be guessed from its placeholder.
         self._salt = salt
         self._secrets: list[str] = []
         self.learn(secrets)
 
     def learn(self, secrets: Iterable[str]) -> None:
+        """Add values to mask from now on."""
         known = {*self._secrets, *filter(_is_distinctive, secrets)}
         self._secrets = sorted(known, key=lambda secret: (-len(secret), secret))
 
     def mask(self, text: str) -> str:
         # A file name or an argument that is not UTF-8 arrives as surrogates, which JSON refuses.
         text = text.encode(errors="replace").decode()
-        if len(text) < SHORTEST_SECRET:
+        if len(text) < MIN_SECRET_LENGTH:
             return text
         for secret in self._secrets:
             if secret in text:

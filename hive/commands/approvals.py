@@ -1,4 +1,4 @@
-"""A person's answer to what waits for one: a bee's call, or a patch at the gate."""
+"""`hive approve` and `hive deny`: answer a tool call or a patch that is waiting for a person."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -24,7 +24,10 @@ async def answer(
     reason: str = "",
     evidence: str | None = None,
 ) -> Json:
-    """With no `reference`, answer the one thing that waits. `evidence` pins a patch's evidence."""
+    """Approve or deny a call or a patch. With no `reference`, answer the only one waiting.
+
+    If `evidence` is given, the answer is refused unless the patch's evidence still has that hash.
+    """
     if reference is None:
         session = await log.load(await log.resolve(prefix))
         name = _the_one_waiting(session)
@@ -49,6 +52,7 @@ async def answer(
 
 
 def waiting(session: Session) -> dict[str, str]:
+    """Return a description of each call and patch that awaits an answer, by its id."""
     calls = {each.id: each.request.action for each in session.approvals.waiting.values()}
     patches = session.patches.by_id.values()
     return calls | {each.id: each.reason for each in patches if each.phase == "awaiting_human"}

@@ -1,4 +1,4 @@
-"""Runs the checks of a session's findings again, on the files that the user has today."""
+"""`hive check`: reruns the checks of a session's findings on the user's current files."""
 
 from agents.builtin.checks import run_check
 from agents.builtin.evidence.tracing import source_of_check, trace
@@ -18,13 +18,16 @@ from store.errors import InputError
 from store.events.finding import CheckRan, FindingCheck, FindingChecked
 from store.projections.finding import Finding
 
-OUTPUT_KEPT = 4000
+MAX_OUTPUT_LENGTH = 4000
 
 
 async def check(
     project: Project, prefix: str | None, observer: RunObserver, *, yes: bool
 ) -> Checks:
-    """`yes` also runs the commands that a bee would have had to ask for."""
+    """Rerun each finding's check, and record whether it still holds.
+
+    `yes` also runs the commands for which a bee would have needed approval.
+    """
     async with project.open() as log:
         session = await log.load(await log.resolve(prefix))
         findings = [each for each in session.board.shown() if each.note.check]
@@ -35,14 +38,14 @@ async def check(
                 f"This session reviewed {end[:12]}, on another branch. Check that out first."
             )
         settings = settings_after(project, session, {"judge": "none"}, observer)
-        # Under an id of its own, so that a live session's workspaces are left alone.
+        # Use a new session id, so that the workspaces of a running session are left alone.
         async with (
             log.drivers.claim(id := await log.new_session_id()),
             open_driver(log, project.checkout, id, settings, observer) as driver,
         ):
             try:
                 today = await driver.workspaces.snapshot(leave_out=log.files)
-                results = await _Rerun(driver, today, yes=yes).results(findings)
+                results = await _CheckRunner(driver, today, yes=yes).results(findings)
             finally:
                 await driver.workspaces.close()
                 await driver.workspaces.prune()
@@ -59,14 +62,16 @@ async def check(
         return {"session": session.id, "checks": results}
 
 
-class _Rerun:
+class _CheckRunner:
+    """Runs checks in clean workspaces, on a snapshot of the user's files."""
+
     def __init__(self, driver: Driver, today: Snapshot, *, yes: bool) -> None:
         self._driver = driver
         self._today = today
         self._yes = yes
 
     async def results(self, findings: list[Finding]) -> list[CheckResult]:
-        """A check that several findings share runs once."""
+        """Return each finding's result. A check that several findings share runs once."""
         checks = dict.fromkeys(each.note.check for each in findings if each.note.check)
         runs = {check: await self._run(check) for check in checks}
         return [_result(each, runs[each.note.check]) for each in findings if each.note.check]
@@ -86,21 +91,24 @@ class _Rerun:
         return await run_check(workspaces, check, today.head, today.base, tree)
 
     def _reason_to_ask(self, command: str) -> str | None:
-        """A session may come from someone else, so what was allowed in it counts for nothing."""
+        """Return why a command needs `--yes`, or None if it may run without.
+
+        The session may have been imported from someone else, so its own approvals do not count.
+        """
         mode, rules = self._driver.services.settings.permissions, assess(command)
         if self._yes or mode == "full" or rules.only_reads:
             return None
         if rules.risks:
             return f"It is risky: {', '.join(rules.risks)}."
         if mode == "ask":
-            return "In ask mode, only reads run unasked."
+            return "In ask mode, only a read-only command runs without approval."
         if not (self._driver.sandbox or rules.is_ordinary):
             return "It may reach outside the workspace, and there is no sandbox."
         return None
 
 
 def _result(finding: Finding, ran: CheckRan) -> CheckResult:
-    # A quote with a path came from a file, and is held against the checkout by itself.
+    # A quote with a path came from a file, and `stale_quotes` checks that against the checkout.
     quotes, output = finding.note.evidence, [source_of_check(0, ran)]
     missing = [each.text for each in quotes if not each.path and trace(each.text, output).fault]
     if missing and ran.output.endswith(f"[{TIMED_OUT}]"):
@@ -110,5 +118,5 @@ def _result(finding: Finding, ran: CheckRan) -> CheckResult:
         "holds": None if ran.error else not missing,
         "command": ran.check.command,
         "missing": [] if ran.error else missing,
-        "output": ran.error or cut_middle(ran.output, OUTPUT_KEPT),
+        "output": ran.error or cut_middle(ran.output, MAX_OUTPUT_LENGTH),
     }

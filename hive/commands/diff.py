@@ -1,4 +1,4 @@
-"""Where two sessions part, and how they differ from there."""
+"""`hive diff`: finds where two sessions diverge, and compares their findings and verdicts."""
 
 from collections.abc import Mapping
 from typing import TypeVar
@@ -14,6 +14,7 @@ K = TypeVar("K")
 
 
 async def diff(log: Log, first: str, second: str) -> Json:
+    """Compare two sessions. Findings are matched by their text, and verdicts by their question."""
     a, b = [[event async for event in log.events(each)] for each in (first, second)]
     # A hash covers every event before it, so the equal hashes are exactly the shared start.
     shared = sum(ours.hash == theirs.hash for ours, theirs in zip(a, b, strict=False))
@@ -42,7 +43,7 @@ def _fold(id: str, events: list[Event]) -> Session:
 
 
 def _findings(session: Session) -> dict[str, Json]:
-    """Ids depend on timing, so findings are matched by their words."""
+    """Return the findings by their text, because their ids depend on timing."""
     return {each.note.text: dict(each.as_json()) for each in session.board.shown(retracted=True)}
 
 
@@ -56,6 +57,7 @@ def _verdicts(events: list[Event]) -> dict[bytes, Json]:
 
 
 def _compared(a: Mapping[K, Json], b: Mapping[K, Json], by: tuple[str, ...]) -> Json:
+    """List what only one side has, and the pairs that differ in the fields `by`."""
     both = [{"a": a[key], "b": b[key]} for key in a if key in b]
     return {
         "only_a": [a[key] for key in a if key not in b],

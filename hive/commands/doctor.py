@@ -1,4 +1,4 @@
-"""Checks what a run would need, without running anything."""
+"""`hive doctor`: checks what a run would need, without starting one."""
 
 import os
 import platform
@@ -26,6 +26,8 @@ from store.sqlite.database import sqlite_version
 
 
 class _Checks:
+    """Collects the results, with secrets masked."""
+
     def __init__(self) -> None:
         self.masker = Masker(secrets=secrets_in(os.environ))
         self.made: list[Json] = []
@@ -35,6 +37,7 @@ class _Checks:
 
     @contextmanager
     def of(self, name: str) -> Iterator[None]:
+        """Record a `HiveError` in the block as a problem with this name, and go on."""
         try:
             yield
         except HiveError as error:
@@ -42,6 +45,7 @@ class _Checks:
 
 
 async def examine(folder: Path, store: Path | None) -> Json:
+    """Run every check. `ok` in the result is false if any of them found a problem."""
     checks, project = _Checks(), None
     checks.add("hive", f"{version('hive-swarm')} on Python {platform.python_version()}")
     sqlite, is_recent = sqlite_version()
@@ -53,9 +57,11 @@ async def examine(folder: Path, store: Path | None) -> Json:
     if project:
         with checks.of("store"):
             checks.add("store", await _store(project))
-    walls = detection.find()
+    sandbox = detection.find()
     checks.add(
-        "sandbox", walls.name if walls else detection.why_not() or "", "ok" if walls else "note"
+        "sandbox",
+        sandbox.name if sandbox else detection.why_not() or "",
+        "ok" if sandbox else "note",
     )
     with checks.of("settings"):
         checkout = project.repository if project else None
@@ -121,7 +127,7 @@ def _language_servers(settings: Settings, checks: _Checks) -> None:
         return
     for name, server in chosen.servers.items():
         if not server.find(os.environ):
-            remedy = f"Install it, or mend diagnostics.servers.{name}."
+            remedy = f"Install it, or correct diagnostics.servers.{name}."
             checks.add("diagnostics", f"`{server.command[0]}` was not found. {remedy}", "problem")
     in_use = chosen.in_use(os.environ)
     for name, server in in_use.items():

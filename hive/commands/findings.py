@@ -1,4 +1,4 @@
-"""Withdraws a finding on the user's word, and undoes that, in a live or a finished session."""
+"""`hive retract` and `hive restore`, for a finding of a running or a finished session."""
 
 from collections.abc import Callable, Iterator
 from copy import copy, deepcopy
@@ -17,10 +17,11 @@ from store.log.log import Log
 from store.projections.finding import Finding
 from store.projections.session import Session
 
-LONGEST_REASON = 8000
+MAX_REASON_LENGTH = 8000
 
 
 def retraction_of(session: Session, finding: str, reason: str) -> FindingRetracted:
+    """Return the event for the user's retraction. Raise if the finding is already retracted."""
     found = session.board.get(item_id(finding, "F"))
     if found.status == "retracted":
         raise InputError(f"{found.id} is already retracted: {found.reason}.")
@@ -28,42 +29,46 @@ def retraction_of(session: Session, finding: str, reason: str) -> FindingRetract
 
 
 async def retract(log: Log, reference: str, session: str | None, reason: str) -> Amendment:
-    if not 0 < len(reason.strip()) <= LONGEST_REASON:
+    """Retract a finding, and its copies and lessons with it. Return what changed."""
+    if not 0 < len(reason.strip()) <= MAX_REASON_LENGTH:
         raise InputError(
-            f"Give a reason of 1 to {LONGEST_REASON} characters. Every holder is told it."
+            f"Give a reason of 1 to {MAX_REASON_LENGTH} characters. "
+            "It is passed on to every bee that knows the finding."
         )
-    loaded, name = await _holder(log, reference, session)
+    loaded, name = await _load_session_of(log, reference, session)
     reason = await masked(log, loaded, reason.strip())
     return await _amend(log, loaded, name, lambda: retraction_of(loaded, name, reason))
 
 
 async def preview(log: Log, reference: str, prefix: str | None) -> Amendment:
-    """Return what `retract` would, and record nothing."""
-    session, name = await _holder(log, reference, prefix)
-    trial = copy(session)
-    trial.board, trial.patches = deepcopy((trial.board, trial.patches))
-    before = _statuses(trial)
-    trial.board.amend(retraction_of(trial, name, reason=""), trial.seq + 1)
+    """Return what `retract` would change, apart from lessons, without recording anything."""
+    session, name = await _load_session_of(log, reference, prefix)
+    simulated = copy(session)
+    simulated.board, simulated.patches = deepcopy((simulated.board, simulated.patches))
+    before = _statuses(simulated)
+    simulated.board.amend(retraction_of(simulated, name, reason=""), simulated.seq + 1)
     copied = [":".join(each) for each in await finding_copies.copies_of(log, session.id, name)]
-    return _amendment(log, trial, name, before, copied, [])
+    return _amendment(log, simulated, name, before, copied, [])
 
 
 async def restore(log: Log, reference: str, session: str | None) -> Amendment:
-    loaded, name = await _holder(log, reference, session)
+    """Undo a finding's retraction, also for its copies and lessons. Return what changed."""
+    loaded, name = await _load_session_of(log, reference, session)
     origins = loaded.board.get(name).note.origins
-    fallen = await finding_copies.retractions(log, origins)
+    retractions_by_origin = await finding_copies.retractions(log, origins)
 
     def restoration() -> FindingRestored:
         if not loaded.board.get(name).retraction:
             raise InputError(f"{name} is not retracted, so there is nothing to restore.")
-        if origin := next(filter(fallen.get, origins), None):
+        if origin := next(filter(retractions_by_origin.get, origins), None):
             raise InputError(f"{name} is a copy. Restore its original, {origin}.")
         return FindingRestored(finding=name)
 
     return await _amend(log, loaded, name, restoration)
 
 
-async def _holder(log: Log, reference: str, prefix: str | None) -> tuple[Session, str]:
+async def _load_session_of(log: Log, reference: str, prefix: str | None) -> tuple[Session, str]:
+    """Return the session that has a finding, and the finding's id."""
     id, name = await item_at(log, reference, prefix, "F", to_change=True)
     return await log.load(id), name
 

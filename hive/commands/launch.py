@@ -1,4 +1,4 @@
-"""The ways to set a session going: run, chat, resume and fork."""
+"""Starts sessions: `hive run`, `hive chat`, `hive resume` and `hive fork`."""
 
 import os
 from collections.abc import Awaitable, Callable, Sequence
@@ -26,7 +26,7 @@ from store.projections.patches import TEST_COMMAND
 from store.projections.session import Session
 
 Start = Callable[[RunObserver], Awaitable[Session]]
-"""One of these ways, with all but its watcher given."""
+"""One of this module's commands, with every argument bound except the observer."""
 NO_FRAME_OPTIONS = FrameOptions()
 
 
@@ -39,6 +39,7 @@ async def run(
     observer: RunObserver,
     frame_options: FrameOptions = NO_FRAME_OPTIONS,
 ) -> Session:
+    """Run a playbook to its end. The default is `investigate`, or `triage` with no goal or foci."""
     goal, foci = goal.strip(), [focus.strip() for focus in foci]
     settings = load_settings(project.checkout, os.environ, observer.warn, flags)
     name = playbook_name or ("investigate" if goal or foci else "triage")
@@ -60,7 +61,7 @@ async def chat(
     observer: RunObserver,
     frame_options: FrameOptions = NO_FRAME_OPTIONS,
 ) -> Session:
-    """The watcher takes the user's messages. If it is no person, the first is the only one."""
+    """Run a chat. The observer supplies further messages; unattended, `message` is the only one."""
     settings = load_settings(project.checkout, os.environ, observer.warn, flags)
     playbook = load_playbook("chat", project.folder, project.checkout.root)
     _check_length(message)
@@ -69,6 +70,7 @@ async def chat(
 
 
 async def is_chat(project: Project, prefix: str | None, at: str | None = None) -> bool:
+    """Whether the session named by `prefix`, or by the event reference `at`, is a chat."""
     async with project.open() as log:
         id = (await event_at(log, at, prefix))[0] if at else await log.resolve(prefix)
         first = [event.data async for event in log.events(id, until=1)]
@@ -77,6 +79,8 @@ async def is_chat(project: Project, prefix: str | None, at: str | None = None) -
 
 @dataclass(frozen=True)
 class _Request:
+    """What a new session is started with."""
+
     playbook: Playbook
     settings: Settings
     flags: SettingsLayer
@@ -106,6 +110,7 @@ def _to_the_queen(driver: Driver, message: str) -> list[Payload]:
 
 
 async def _started(driver: Driver, request: _Request) -> SessionStarted:
+    """Snapshot the user's files, and build the session's first event."""
     checkout, playbook = driver.checkout, request.playbook
     epoch = epoch_fields(driver, playbook, request.flags, request.frame_options)
     base = await driver.workspaces.snapshot(leave_out=driver.log.files)
@@ -133,7 +138,7 @@ async def resume(
     frame_options: FrameOptions = NO_FRAME_OPTIONS,
     message: str = "",
 ) -> Session:
-    """A `message` is for the queen of a chat."""
+    """Continue a session in a new epoch. `message` is sent to the queen of a chat."""
     _check_length(message)
     async with project.open() as log, log.drivers.claim(id := await log.resolve(prefix)):
         session = await Session.fold(id, log.verified(id))
@@ -161,6 +166,7 @@ class Changes:
 async def fork(
     project: Project, prefix: str | None, at: str | int, changes: Changes, observer: RunObserver
 ) -> Session:
+    """Create a session from another's events up to `at`, apply `changes`, and run it."""
     async with project.open() as log:
         parent, seq = await event_at(log, at, prefix)
         session = await Session.fold(await log.new_session_id(), log.verified(parent, until=seq))

@@ -1,4 +1,4 @@
-"""The jobs on the library of lessons. With no site, they see the user-wide lessons alone."""
+"""`hive lessons` and its subcommands. With no project, they see only the user-wide lessons."""
 
 import re
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -22,13 +22,13 @@ from store.events.event import USER
 from store.events.lesson import LessonOffered, LessonRestored, LessonRetired, LibraryEvent
 from store.events.verdict import VerdictRecorded
 from store.lessons import maintenance
-from store.lessons.lesson import ERASED, LONGEST_LESSON, USER_WIDE, Lesson
+from store.lessons.lesson import ERASED, MAX_LESSON_LENGTH, USER_WIDE, Lesson
 from store.lessons.store import LessonStore
 from store.log.log import Log, open_log
 from store.log.search import text_of
 from store.masking import Masker
 
-MOST_FOUND = 20
+MAX_SEARCH_RESULTS = 20
 
 Warn = Callable[[str], None]
 
@@ -43,15 +43,16 @@ async def listing(
     """Return every lesson, or with a query the active ones that match, the best first."""
     async with _opened(project, warn) as library:
         if query:
-            lessons = await library.search(query, MOST_FOUND)
+            lessons = await library.search(query, MAX_SEARCH_RESULTS)
         else:
-            lessons = [each for store in library.stores for each in await store.everything()]
+            lessons = [each for store in library.stores for each in await store.all_lessons()]
         wanted = await library.active_among(lessons) if only_active else lessons
         return {"lessons": await _described(library, wanted)}
 
 
 async def show(project: Project | None, id: str) -> Json:
-    async with _holding(project, id) as library:
+    """Return a lesson with its history."""
+    async with _opened_for(project, id) as library:
         store, lesson = await _find(library, id)
         [described] = await _described(library, [lesson])
         return described | {"history": [each.as_json() for each in await store.history(lesson.id)]}
@@ -66,23 +67,23 @@ async def add(
     judge: str | None = None,
     warn: Warn = _ignore,
 ) -> Json:
-    """Keep the user's words, in place of the named lessons and of any that the judge finds."""
-    if not 0 < len(_one_line(text)) <= LONGEST_LESSON:
-        raise InputError(f"A lesson has 1 to {LONGEST_LESSON} characters. State one rule in it.")
+    """Add the user's lesson. It replaces those in `replaces`, and any that the judge relates."""
+    if not 0 < len(_one_line(text)) <= MAX_LESSON_LENGTH:
+        raise InputError(f"A lesson has 1 to {MAX_LESSON_LENGTH} characters. State one rule in it.")
     if user_wide and not all(map(_is_user_wide, replaces)):
         raise InputError("A user-wide lesson can replace only another. Retire the others instead.")
     async with _opened(None if user_wide else project, warn, create=True) as library:
         masker = await _masker(project, library.log)
         proposal = Proposal(_one_line(masker.mask(text)), USER, "command")
-        kinships: dict[str, Kinship] = {
+        relations: dict[str, Kinship] = {
             (await _find(library, each))[1].id: "contradicts" for each in replaces
         }
-        kept = await library.offer(proposal, kinships, may_ask=True)
+        kept = await library.offer(proposal, relations, may_ask=True)
         if not isinstance(kept, StoredLesson):
             verdicts = await _compare(project, proposal.text, kept, judge, warn)
             judged = {each.subject: cast(Kinship, each.decision) for each in verdicts}
             kept = await library.offer(
-                proposal, kinships | judged, may_ask=False, verdicts=verdicts
+                proposal, relations | judged, may_ask=False, verdicts=verdicts
             )
         assert isinstance(kept, StoredLesson)
         [described] = await _described(library, [kept.lesson])
@@ -91,8 +92,9 @@ async def add(
 
 
 async def retire(project: Project | None, id: str, reason: str = "") -> Json:
-    if len(reason) > LONGEST_LESSON:
-        raise InputError(f"A reason has at most {LONGEST_LESSON} characters. Shorten it.")
+    """Retire a lesson, so that it is no longer recalled."""
+    if len(reason) > MAX_LESSON_LENGTH:
+        raise InputError(f"A reason has at most {MAX_LESSON_LENGTH} characters. Shorten it.")
 
     def retirement(lesson: Lesson, mask: Callable[[str], str]) -> LessonRetired:
         if lesson.retirement:
@@ -104,6 +106,8 @@ async def retire(project: Project | None, id: str, reason: str = "") -> Json:
 
 
 async def restore(project: Project | None, id: str) -> Json:
+    """Make a retired lesson active again."""
+
     def restoration(lesson: Lesson, _: Callable[[str], str]) -> LessonRestored:
         if lesson.text == ERASED:
             raise InputError(f"{lesson.id} was erased. Add it again with `hive lessons add`.")
@@ -120,16 +124,17 @@ async def restore(project: Project | None, id: str) -> Json:
 
 
 async def erase(project: Project | None, id: str) -> Json:
-    """Remove a lesson's words from its store, and name the sessions that have read them."""
-    async with _holding(project, id) as library:
+    """Erase a lesson's text from its store. List the sessions whose events still contain it."""
+    async with _opened_for(project, id) as library:
         store, lesson = await _find(library, id)
         log = library.log
-        holding = [each for each in await log.lengths() if await _holds(log, each, lesson)]
+        holding = [each for each in await log.lengths() if await _contains(log, each, lesson)]
         await maintenance.erase(store.log, lesson.id)
     return {"erased": lesson.id, "sessions": holding}
 
 
-async def _holds(log: Log, session: str, lesson: Lesson) -> bool:
+async def _contains(log: Log, session: str, lesson: Lesson) -> bool:
+    """Whether a session's events contain a lesson's text. A damaged session is assumed to."""
     if lesson.added.source and lesson.added.source.session == session:
         return True
     events = log.events(session, types=[Observed.type, LessonOffered.type])
@@ -142,7 +147,8 @@ async def _holds(log: Log, session: str, lesson: Lesson) -> bool:
 async def _amend(
     project: Project | None, id: str, change: Callable[[Lesson, Callable[[str], str]], LibraryEvent]
 ) -> Json:
-    async with _holding(project, id) as library:
+    """Append the event that `change` returns for a lesson, which is read under the write lock."""
+    async with _opened_for(project, id) as library:
         store, _ = await _find(library, id)
         masker = await _masker(project, store.log)
         async with store.locked():
@@ -156,6 +162,7 @@ async def _amend(
 async def _compare(
     project: Project | None, text: str, near: Sequence[Lesson], judge: str | None, warn: Warn
 ) -> list[VerdictRecorded]:
+    """Ask `memory.merge` how a new text relates to each similar lesson, if it has a judge."""
     from hive.runtime.services import open_panel
 
     async with open_panel(project.repository if project else None, judge, warn) as panel:
@@ -164,8 +171,8 @@ async def _compare(
             return []
         point = Merge(panel.point(Merge.name).settings.model_copy(update={"mode": mode}))
         states = {each.id: comparison(text, each.text, by_user=True) for each in near}
-        heard = await gather({id: partial(panel.ask, point, x) for id, x in states.items()})
-    return [record_of(point, states[id], id, verdict) for id, verdict in heard.items()]
+        answers = await gather({id: partial(panel.ask, point, x) for id, x in states.items()})
+    return [record_of(point, states[id], id, verdict) for id, verdict in answers.items()]
 
 
 async def _find(library: LessonLibrary, id: str) -> tuple[LessonStore, Lesson]:
@@ -179,9 +186,9 @@ async def _find(library: LessonLibrary, id: str) -> tuple[LessonStore, Lesson]:
 async def _described(library: LessonLibrary, lessons: Sequence[Lesson]) -> list[Json]:
     sessions = await library.log.lengths() if lessons else {}
     described = [each.as_json() for each in lessons]
-    set_aside = await library.set_aside(lessons)
+    overridden = await library.overridden(lessons)
     for each in described:
-        each["set_aside_by"] = set_aside.get(each["id"])
+        each["set_aside_by"] = overridden.get(each["id"])
     for source in filter(None, (each["source"] for each in described)):
         source["pruned"] = source["session"] not in sessions
     return described
@@ -203,8 +210,11 @@ def _is_user_wide(id: str) -> bool:
 
 
 @asynccontextmanager
-async def _holding(project: Project | None, id: str) -> AsyncIterator[LessonLibrary]:
-    """A job on a repository's lesson can do without the user's store."""
+async def _opened_for(project: Project | None, id: str) -> AsyncIterator[LessonLibrary]:
+    """Open the library to work on one lesson.
+
+    A broken user-wide store is ignored, unless the lesson is a user-wide one.
+    """
     async with _opened(project, None if _is_user_wide(id) else _ignore) as library:
         yield library
 
@@ -213,6 +223,7 @@ async def _holding(project: Project | None, id: str) -> AsyncIterator[LessonLibr
 async def _opened(
     project: Project | None, warn: Warn | None, *, create: bool = False
 ) -> AsyncIterator[LessonLibrary]:
+    """Open the library. With `create`, create the store that a new lesson goes in."""
     async with AsyncExitStack() as stack:
         if create and not project:
             log = await stack.enter_async_context(open_log(data_folder() / USER_STORE))

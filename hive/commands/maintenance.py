@@ -1,4 +1,4 @@
-"""The jobs that keep and share sessions: verify, rebuild, export, import and prune."""
+"""The commands that maintain and share a store: verify, rebuild, export, import and prune."""
 
 import os
 from collections.abc import AsyncIterator, Sequence
@@ -17,10 +17,11 @@ from store.log.log import Log
 from store.log.summaries import Summary, summaries
 from store.masking import Masker
 
-CLAIMS_AT_ONCE = 128
+DELETE_BATCH_SIZE = 128
 
 
 async def verify(log: Log, session: str | None) -> Json:
+    """Check the hash chain of one session, or else of all sessions and features' stores."""
     lengths = await log.lengths()
     checked = [await log.resolve(session)] if session else list(lengths)
     faults: list[Json] = [
@@ -37,6 +38,7 @@ async def verify(log: Log, session: str | None) -> Json:
 
 
 async def rebuild(log: Log) -> Json:
+    """Rebuild every cache from the events."""
     counts: Json = {"sessions": await maintenance.rebuild(log)}
     for storage in STORAGES:
         counts |= await storage.rebuild(log, data_folder())
@@ -44,19 +46,21 @@ async def rebuild(log: Log) -> Json:
 
 
 async def export(log: Log, session: str, *, forks: bool) -> AsyncIterator[str]:
+    """Yield the lines of a session's export. `forks` adds the sessions that descend from it."""
     family = [session, *(_forks_of([session], await summaries(log)) if forks else ())]
     async for line in export_lines(log, family):
         yield line
 
 
 async def import_(project: Project, file: IO[bytes], *, partial: bool) -> Json:
+    """Import an export. A damaged one is refused, unless `partial` asks for its intact start."""
     read = Export(file)
-    sound = sum(read.lengths.values())
-    if read.damage and not (partial and sound):
-        offer = f"Its first {sound} events are sound: `hive import --partial` takes those."
+    intact = sum(read.lengths.values())
+    if read.damage and not (partial and intact):
+        offer = f"Its first {intact} events are intact: `hive import --partial` takes those."
         raise InputError(
             f"The export is damaged at {read.damage}. Nothing was imported.\n"
-            + (offer if sound else "No part of it is valid.")
+            + (offer if intact else "No part of it is valid.")
         )
     async with project.open(create=True) as log:
         added = await read.add_to(log)
@@ -68,43 +72,46 @@ async def import_(project: Project, file: IO[bytes], *, partial: bool) -> Json:
 async def prune(
     project: Project, log: Log, sessions: Sequence[str], *, older_than: float | None = None
 ) -> Json:
-    """Delete the named and the old sessions, and clear what any killed run has left behind."""
+    """Delete the named sessions, and idle ones that started `older_than` seconds ago or more.
+
+    It also removes the workspaces and processes that killed runs have left behind.
+    """
     known = await summaries(log)
     idle = [each for each in known if not log.drivers.is_driven(each["session"])]
     named = [await log.resolve(each) for each in sessions]
     old = [each["session"] for each in idle if older_than is not None and _age(each) >= older_than]
-    doomed, before = list(dict.fromkeys([*named, *old])), _size(log)
-    if doomed and project.repository is None and (log.folder / "checkpoints.git").exists():
+    to_prune, before = list(dict.fromkeys([*named, *old])), _size(log)
+    if to_prune and project.repository is None and (log.folder / "checkpoints.git").exists():
         raise InputError(
             "This store has checkpoints in git. Prune it from its repository, with -C."
         )
-    for session in doomed:
+    for session in to_prune:
         if log.drivers.is_driven(session):
             raise InputError(f"Session {session} is running. Stop it before you prune it.")
     for each in idle:
-        if each["session"] not in doomed and each["status"] == "interrupted":
+        if each["session"] not in to_prune and each["status"] == "interrupted":
             async with log.drivers.claim(each["session"]):
                 await _clear_workspaces(project, log, each["session"], keep_work=True)
     killed = [each["session"] for each in idle if each["status"] == "interrupted"]
     for storage in STORAGES:
         await storage.catch_up(log, killed)
-    await _delete(project, log, doomed)
+    await _delete(project, log, to_prune)
     kept: Json = {}
     for storage in STORAGES:
-        kept |= await storage.kept_after_prune(log, doomed)
+        kept |= await storage.kept_after_prune(log, to_prune)
     return {
-        "pruned": doomed,
-        "forks_kept": _forks_of(doomed, known),
+        "pruned": to_prune,
+        "forks_kept": _forks_of(to_prune, known),
         **kept,
         "freed_bytes": max(0, before - _size(log)),
     }
 
 
-async def _delete(project: Project, log: Log, doomed: Sequence[str]) -> None:
-    # Each claim is an open file, so many sessions go in batches.
-    for start in range(0, len(doomed) or 1, CLAIMS_AT_ONCE):
+async def _delete(project: Project, log: Log, to_prune: Sequence[str]) -> None:
+    # Each session's lock is an open file, so delete in batches to stay under the limit.
+    for start in range(0, len(to_prune) or 1, DELETE_BATCH_SIZE):
         async with AsyncExitStack() as claims:
-            for session in (batch := doomed[start : start + CLAIMS_AT_ONCE]):
+            for session in (batch := to_prune[start : start + DELETE_BATCH_SIZE]):
                 await claims.enter_async_context(log.drivers.claim(session))
             for session in batch:
                 await _clear_workspaces(project, log, session, keep_work=False)
@@ -114,6 +121,7 @@ async def _delete(project: Project, log: Log, doomed: Sequence[str]) -> None:
 
 
 async def _clear_workspaces(project: Project, log: Log, session: str, *, keep_work: bool) -> None:
+    """Remove a session's workspaces. With `keep_work`, its checkpoints stay for a resume."""
     from agents.workspace.settings import WorkspaceSettings
     from agents.workspace.workspaces import Workspaces
 

@@ -1,11 +1,11 @@
-"""What the user tells a session: messages, orders to one bee, and changes to the frame."""
+"""`hive say` and `hive frame`: messages to a session, orders to a bee, and the task frame."""
 
 from typing import Literal
 
 from hive.sessions.results import Json
 from hive.sessions.user_events import (
     LONGEST_MESSAGE,
-    MOST_CONSTRAINTS,
+    MAX_CONSTRAINTS,
     amend,
     checked_length,
     masked,
@@ -21,11 +21,13 @@ Kind = Literal["message", "report", "stop", "constraint", "lift", "until"]
 
 
 async def frame(log: Log, prefix: str | None) -> Json:
+    """Return a session's current task frame."""
     session = await log.load(await log.resolve(prefix))
     return {"session": session.id, **session.frame.now.as_json()}
 
 
 async def say(log: Log, text: str, prefix: str | None, to: str | None, kind: Kind) -> Json:
+    """Record a message, an order or a change to the frame in a running session."""
     session = await log.load(await _running(log, prefix))
     text = await masked(log, session, text)
     said: list[Payload] = []
@@ -41,13 +43,13 @@ async def say(log: Log, text: str, prefix: str | None, to: str | None, kind: Kin
 
 
 def event_for(session: Session, text: str, to: str | None, kind: Kind) -> Payload:
-    """Check what the user says, which is already masked, against the session as it is."""
+    """Check the user's input against the session, and return its event. `text` is masked."""
     text, is_chat = text.replace("\r\n", "\n").strip(), session.started.playbook.converses
     if not session.started.playbook.needs_model:
         raise InputError(f"Session {session.id} has only probes, which read no messages.")
     if kind in ("constraint", "lift", "until"):
         if to is not None:
-            raise InputError("The frame holds for every bee. Leave --to out.")
+            raise InputError("The frame applies to every bee. Leave --to out.")
         return _frame_change(session, text, kind, QUEEN if is_chat else None)
     to = _recipient(session, to) if to is not None else QUEEN if is_chat else None
     if kind == "message":
@@ -75,12 +77,13 @@ def _frame_change(
         return InstructionGiven(text=by_name[text.casefold()], kind=kind)
     if kind == "until":
         return InstructionGiven(text=text and checked_length(text, "condition"), to=to, kind=kind)
-    if len(held) >= MOST_CONSTRAINTS:
-        raise InputError(f"A session takes {MOST_CONSTRAINTS} constraints. Lift one first.")
+    if len(held) >= MAX_CONSTRAINTS:
+        raise InputError(f"A session has at most {MAX_CONSTRAINTS} constraints. Lift one first.")
     return InstructionGiven(text=checked_length(text, "constraint"), kind=kind)
 
 
 def _recipient(session: Session, name: str) -> str:
+    """Return the actor that `--to` names. Raise `InputError` if it cannot receive messages."""
     name, bees = name.strip().lower(), session.swarm.bees
     known = [*[QUEEN] * bool(session.started.playbook.queen), *bees]
     if name not in known:
@@ -96,7 +99,7 @@ def _recipient(session: Session, name: str) -> str:
 
 
 async def _running(log: Log, prefix: str | None) -> str:
-    """With no session named, the words go to the one that is running, and never to a guess."""
+    """Return the named session or, with no name, the only running one. It must be running."""
     named = [await log.resolve(prefix)]
     running = [
         each for each in (named if prefix else await log.lengths()) if log.drivers.is_driven(each)

@@ -1,4 +1,4 @@
-"""Shows what the workers made, and puts it into the user's checkout."""
+"""`hive patches` and `hive apply`: show workers' patches, and apply them to the checkout."""
 
 import os
 from collections.abc import Sequence
@@ -21,6 +21,7 @@ from store.projections.session import Session
 
 
 async def patches(log: Log, prefix: str | None, checkout: Checkout | None) -> Json:
+    """Return a session's patches with their diffs, and the calls that await approval."""
     session = await log.load(await log.resolve(prefix))
     git = await patches_of(log, session, checkout) if checkout and session.patches.by_id else None
     assembly = assemble(session, list(session.patches.by_id.values()))
@@ -34,7 +35,11 @@ async def patches(log: Log, prefix: str | None, checkout: Checkout | None) -> Js
 
 
 async def _shown(session: Session, patch: Patch, git: PatchStore | None) -> Json:
-    """Git has the whole diff, also of a worker that was killed. An import has only the log's."""
+    """Return a patch as JSON, with its diff.
+
+    The diff comes from git if possible, which has all of it, even for a killed worker. An imported
+    session has only the shortened diff in its log.
+    """
     shown: Json = session.patches.as_json(patch)
     shown |= {"diff": patch.collected.diff if patch.collected else ""}
     if git and await git.holds(patch.start, patch.tree):
@@ -49,7 +54,7 @@ async def _shown(session: Session, patch: Patch, git: PatchStore | None) -> Json
 async def apply(
     log: Log, checkout: Checkout, reference: str | None, prefix: str | None, *, force: bool
 ) -> Json:
-    """Apply a patch with those that it needs, or else all that passed together."""
+    """Apply a patch and those that it needs or, with no `reference`, all that passed together."""
     if reference is None:
         session = await log.load(await log.resolve(prefix))
         wanted = _assembled(session, force=force)
@@ -72,6 +77,7 @@ async def apply(
 
 
 def _assembled(session: Session, *, force: bool) -> Sequence[Patch]:
+    """Return the patches to apply when the user names none."""
     made = [patch for patch in session.patches.by_id.values() if not patch.is_empty]
     if not made:
         raise InputError(f"Session {session.id} has no patch. `hive run -p fix` makes some.")
@@ -112,13 +118,14 @@ async def _tree(git: PatchStore, base: str, layers: Sequence[Patch]) -> str:
 
 
 async def _record(log: Log, session: Session, patches: Sequence[Patch]) -> None:
-    if news := [
+    if events := [
         PatchApplied(patch=each.id, tree=each.tree) for each in patches if each.applied != each.tree
     ]:
-        await amend(log, session, lambda _: news)
+        await amend(log, session, lambda _: events)
 
 
 async def patches_of(log: Log, session: Session, checkout: Checkout) -> PatchStore:
+    """Open the git store that holds a session's patches and checkpoints."""
     masker = await log.masker()
     workspaces = Workspaces(
         checkout,

@@ -1,4 +1,4 @@
-"""The jobs that only read the log."""
+"""The commands that only read the log: report, board, why, show and log."""
 
 from collections import defaultdict
 from collections.abc import AsyncGenerator, Callable, Sequence
@@ -29,6 +29,7 @@ FOLLOW_SECONDS = 0.2
 
 
 async def report(log: Log, session: str, checkout: Checkout | None) -> Report:
+    """Return a stored session's report. An unfinished one is `running` or `interrupted`."""
     loaded = await log.load(session)
     result = report_of(loaded, checkout)
     if not loaded.finish:
@@ -37,6 +38,7 @@ async def report(log: Log, session: str, checkout: Checkout | None) -> Report:
 
 
 def report_of(session: Session, checkout: Checkout | None) -> Report:
+    """Return a loaded session's report, findings, patches, waiting approvals and usage."""
     text, finish = report_text(session, checkout), session.finish
     return {
         "session": session.id,
@@ -51,6 +53,7 @@ def report_of(session: Session, checkout: Checkout | None) -> Report:
 
 
 def report_text(session: Session, checkout: Checkout | None) -> str:
+    """Render the report. This marks findings with stale quotes as doubted in `session`."""
     doubt_stale_findings(session.board, session.started, checkout)
     return render(session)
 
@@ -63,7 +66,7 @@ async def board(
     retracted: bool,
     at: str | int | None,
 ) -> Findings:
-    """The board at an event is as it was. Today's is also held against the checkout."""
+    """Return the findings as of event `at`, or else now, with quotes checked in the checkout."""
     if at is None:
         folded, _ = await fold_board(log, session := await log.resolve(prefix), checkout, LAST_SEQ)
     else:
@@ -74,12 +77,13 @@ async def board(
 
 
 async def why(log: Log, reference: str, prefix: str | None, checkout: Checkout | None) -> Why:
+    """Return a finding with its evidence, verdicts, relations, holders and history."""
     session, name = await item_at(log, reference, prefix, "F")
     return (await explainer(log, session, checkout))(name)
 
 
 async def explainer(log: Log, session: str, checkout: Checkout | None) -> Callable[[str], Why]:
-    """Read once all that it takes to explain any of a session's findings."""
+    """Read a session once, and return a function that does `why` for any of its findings."""
     folded, events = await fold_board(log, session, checkout, LAST_SEQ)
     events += [each async for each in log.events(session, types=[VerdictRecorded.type])]
     history: defaultdict[str, list[Event]] = defaultdict(list)
@@ -113,6 +117,7 @@ async def explainer(log: Log, session: str, checkout: Checkout | None) -> Callab
 
 
 async def event(log: Log, session: str, seq: int) -> Event:
+    """Return one event. The caller has checked that `seq` is in range."""
     for found in [each async for each in log.events(session, after=seq - 1, until=seq)]:
         return found
     raise CorruptionError(seq, "is missing")
@@ -146,7 +151,7 @@ async def events(
     since: int = 0,
     follow: bool = False,
 ) -> AsyncGenerator[Event, None]:
-    """Yield the events after `since`. With `follow`, go on for as long as the session runs."""
+    """Yield the matching events after `since`. With `follow`, continue while the session runs."""
     wanted = [name for pattern in types for name in _types_like(pattern)] or None
     grep = grep and grep.encode(errors="replace").decode()
     who = [actor.lower() for actor in actors] or None
@@ -168,7 +173,7 @@ async def events(
 
 
 def _types_like(pattern: str) -> list[str]:
-    """`finding` and `finding.*` both stand for every type of that family."""
+    """Return the event types that match a pattern. `finding` is short for `finding.*`."""
     wanted = pattern.strip().lower()
     names = [name for name in TYPES if fnmatchcase(name, wanted) or name.startswith(f"{wanted}.")]
     if not names:

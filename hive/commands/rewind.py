@@ -1,4 +1,4 @@
-"""Takes back what the queen of a chat changed in the checkout, and undoes that."""
+"""`hive rewind`: reverts what a chat's queen changed in the checkout, or undoes a rewind."""
 
 from collections.abc import Awaitable, Callable, Iterator
 
@@ -16,10 +16,11 @@ from store.projections.checkout import Checkpoint, Step
 from store.projections.session import Session
 
 Confirm = Callable[[Json], Awaitable[bool]]
-"""Is shown what a rewind would do, and says whether to do it."""
+"""Shows the user what a rewind would do, and returns whether to do it."""
 
 
 def checkpoints(session: Session) -> list[Json]:
+    """List a chat's checkpoints, each with the message that led to its changes."""
     return [
         {
             "id": each.id,
@@ -44,7 +45,8 @@ async def rewind(
 ) -> Json:
     """Go back to a checkpoint, which defaults to the latest that is not yet rewound.
 
-    `everything` also takes back what changed while her commands ran. None asks about that first.
+    `everything` also reverts files that changed while one of the queen's commands ran, but that the
+    command did not name. If it is None, the user is asked.
     """
     session = await log.load(await log.resolve(prefix))
     if session.started.root != str(checkout.root):
@@ -65,7 +67,7 @@ async def rewind(
     if everything:
         plan = await git.take_back(steps := [each.whole() for each in steps])
     if plan.paths and await confirm(shown(plan)):
-        # The question may have stood for a long time, and the user may have edited meanwhile.
+        # Plan again, because the user may have edited files before answering.
         plan = await git.take_back(steps)
         rewound = CheckoutRewound(
             checkpoint=target.id if target else None,
@@ -81,12 +83,13 @@ async def rewind(
 
 
 async def _carry_out(log: Log, session: Session, git: PatchStore, rewound: CheckoutRewound) -> None:
+    """Record the rewind, then change the files. If that fails, record the failure too."""
     known = len(session.checkout.steps)
 
     def decide(_: object) -> Iterator[CheckoutRewound]:
         _check_idle(log, session)
         if len(session.checkout.steps) != known:
-            raise InputError("The queen has changed more files meanwhile. Ask for it again.")
+            raise InputError("The queen has changed more files meanwhile. Rewind again.")
         yield rewound
 
     await amend(log, session, decide)

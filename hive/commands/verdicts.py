@@ -1,4 +1,7 @@
-"""The judges' ledger: recorded verdicts, and what the user has said that they should have been."""
+"""The judges' ledger: lists recorded verdicts, labels them, and asks another judge about them.
+
+A label is the user's statement of what the right answer was.
+"""
 
 import os
 from collections.abc import Callable, Iterable
@@ -32,6 +35,8 @@ from store.projections.session import Session
 
 @dataclass
 class Entry:
+    """A recorded verdict, with the user's label if it has one."""
+
     session: str
     seq: int
     verdict: VerdictRecorded
@@ -41,7 +46,7 @@ class Entry:
 
     @property
     def point(self) -> AnyPoint | None:
-        """None if the point is no longer the one that was asked."""
+        """The decision point with those thresholds. None if it was removed or has a new version."""
         kind = POINTS.get(self.verdict.point)
         if kind is None or kind.version != self.verdict.point_version:
             return None
@@ -49,7 +54,7 @@ class Entry:
 
     @cached_property
     def would_decide(self) -> JsonValue:
-        """What the policy would have done had the answer counted, as it does not in shadow."""
+        """The decision that the answer leads to. For a shadow verdict, it was not acted on."""
         if self.verdict.mode == "active" or not (point := self.point):
             return self.verdict.decision
         decision = point.decide(self.case.state, self.verdict.probabilities)
@@ -57,6 +62,7 @@ class Entry:
 
     @property
     def case(self) -> Case:
+        """The verdict's state and label, as a case for scoring or training a judge."""
         state = POINTS[self.verdict.point]().state.model_validate(self.verdict.state)
         return Case(self.verdict.point, state, self.label, task=self.session)
 
@@ -66,7 +72,7 @@ class Entry:
 
 
 class Ledger:
-    """One session's verdicts by their events, with the last label of each."""
+    """One session's verdicts by `seq`, with the latest label of each."""
 
     def __init__(self, session: str) -> None:
         self.session = session
@@ -75,6 +81,7 @@ class Ledger:
         self._points: dict[str, dict[str, JsonValue]] = {}
 
     async def catch_up(self, log: Log) -> None:
+        """Read the events that were added since the last call."""
         types = types_of(VerdictRecorded, VerdictLabelled, EpochOpened)
         async for event in log.events(self.session, after=self._seq, types=types):
             self._apply(event)
@@ -92,6 +99,7 @@ class Ledger:
 
 
 async def entries(log: Log, sessions: Iterable[str], point: str | None = None) -> list[Entry]:
+    """Return the verdicts of some sessions, optionally for one decision point only."""
     found: list[Entry] = []
     for ledger in map(Ledger, sessions):
         await ledger.catch_up(log)
@@ -100,11 +108,12 @@ async def entries(log: Log, sessions: Iterable[str], point: str | None = None) -
 
 
 async def record_label(log: Log, session: Session, seq: int, label: JsonValue) -> None:
+    """Record the user's label for the verdict at `seq`."""
     await amend(log, session, lambda _: [(VerdictLabelled(verdict=seq, label=label), seq)])
 
 
 async def labelled_cases(log: Log) -> list[Case]:
-    """Return every label in the store. One that was given outright comes after one implied."""
+    """Return a case for every label in the store. An explicit label overrides an implied one."""
     sessions = await log.lengths()
     implied = [case for session in sessions for case in await _restorations(log, session)]
     given = [entry.case for entry in await entries(log, sessions) if entry.label is not None]
@@ -114,14 +123,17 @@ async def labelled_cases(log: Log) -> list[Case]:
 
 
 def masked(cases: Iterable[Case]) -> list[Case]:
-    """Mask cases from a file, as a session's own states are."""
+    """Mask secrets in cases from a file, as they are in the states that a session records."""
     masker = Masker(secrets=secrets_in(os.environ))
     states = ((case, masker.mask_json(case.state.model_dump(mode="json"))) for case in cases)
     return [replace(case, state=case.state.model_validate(state)) for case, state in states]
 
 
 async def _restorations(log: Log, session: str) -> list[Case]:
-    """To restore a superseded finding is to say that the later one leaves it standing."""
+    """Return the labels that the user implied by restoring superseded findings.
+
+    Such a restoration says that the later finding does not overturn the earlier.
+    """
     texts: dict[str, str] = {}
     successors: dict[str, str | None] = {}
     cases = []
@@ -138,13 +150,13 @@ async def _restorations(log: Log, session: str) -> list[Case]:
     return cases
 
 
-QUESTIONS_AT_ONCE = 8
+MAX_CONCURRENT_QUESTIONS = 8
 
 
 async def second_opinion(
     project: Project, log: Log, session: str, judge: str, warn: Callable[[str], None]
 ) -> Json:
-    """List the verdicts whose answer, or the decision that follows from it, would change."""
+    """Put a session's questions to another judge. List the answers or decisions that change."""
     async with open_panel(project.repository, judge, warn) as panel:
         return await _ask_again(log, session, panel)
 
@@ -163,7 +175,7 @@ async def _ask_again(log: Log, session: str, panel: Panel) -> Json:
             compared.append({"seq": seq, **await _compare(verdict, panel)})
 
     async with anyio.create_task_group() as tasks:
-        for _ in range(QUESTIONS_AT_ONCE):
+        for _ in range(MAX_CONCURRENT_QUESTIONS):
             tasks.start_soon(ask)
     compared.sort(key=lambda each: each["seq"])
     return {

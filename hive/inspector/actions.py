@@ -1,4 +1,4 @@
-"""What a person can change from the page. Each is the job of the command with the same name."""
+"""The changes that the page can make. Each calls the command that does the same."""
 
 from collections.abc import Callable
 
@@ -15,31 +15,31 @@ from store.projections.session import Session
 
 
 async def preview(view: SessionView, finding: str) -> Amendment:
-    async with view.folds.lent() as log:
+    async with view.cache.caching_log() as log:
         return await findings.preview(log, finding, view.session)
 
 
 async def retract(view: SessionView, finding: str, reason: str) -> Amendment:
-    async with view.folds.lent() as log:
+    async with view.cache.caching_log() as log:
         return await findings.retract(log, finding, view.session, reason)
 
 
 async def restore(view: SessionView, finding: str) -> Amendment:
-    async with view.folds.lent() as log:
+    async with view.cache.caching_log() as log:
         return await findings.restore(log, finding, view.session)
 
 
 async def answer(
     view: SessionView, item: str, yes: bool, reason: str = "", evidence: str | None = None
 ) -> Json:
-    async with view.folds.lent() as log:
+    async with view.cache.caching_log() as log:
         return await approvals.answer(
             log, item, view.session, yes=yes, reason=reason, evidence=evidence
         )
 
 
 class Forks:
-    """Drives forks for as long as the server runs. Stopping it leaves them resumable."""
+    """Runs forks as background tasks of the server. If it stops, they can be resumed."""
 
     def __init__(self, project: Project, tasks: TaskGroup, warn: Callable[[str], None]) -> None:
         self._project = project
@@ -49,7 +49,7 @@ class Forks:
     async def fork(
         self, view: SessionView, seq: int, instruction: str = "", retract: str = ""
     ) -> Json:
-        """Return as soon as the new session is in the log."""
+        """Start a fork at event `seq`, and return its id as soon as it is in the log."""
         place = view.session, view.checked(seq)
         return {"session": await self._tasks.start(self._drive, *place, instruction, retract)}
 
@@ -65,22 +65,24 @@ class Forks:
         from hive.commands import launch
 
         changes = launch.Changes({}, instruction.strip() or None, retract.strip() or None)
-        observer = _Beginning(task_status, self._warn)
+        observer = _ForkObserver(task_status, self._warn)
         try:
             await launch.fork(self._project, parent, seq, changes, observer)
         except Exception as error:
-            # Whatever ends one fork must not end the server, and every other fork with it.
+            # Once a fork has begun, its failure must not stop the server or the other forks.
             if not observer.session:
                 raise
             self._warn(f"The fork {observer.session} stopped: {error}")
         except anyio.get_cancelled_exc_class():
             if not observer.session:
-                # This goes to the request that waits, which is owed an answer.
+                # The request is still waiting for the fork's id, and needs an error to reply with.
                 raise HiveError("`hive ui` was stopped before the fork began.") from None
             raise
 
 
-class _Beginning(RunObserver):
+class _ForkObserver(RunObserver):
+    """Passes a fork's id to the waiting request when the fork begins."""
+
     def __init__(self, status: TaskStatus[str], warn: Callable[[str], None]) -> None:
         self.session = ""
         self._status = status

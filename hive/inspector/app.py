@@ -1,4 +1,8 @@
-"""The server's addresses. A view is a function of a `SessionView` and of a request's parameters."""
+"""The inspector's HTTP routes.
+
+Each handler in `VIEWS` (GET) and `ACTIONS` (POST) takes a `SessionView` and the request's
+parameters, which are validated against its signature, and returns JSON.
+"""
 
 import json
 from collections.abc import Awaitable, Callable, Mapping
@@ -21,12 +25,12 @@ from hive.sessions.project import Project
 from hive.sessions.results import Json
 from judges.core.errors import JudgeSetupError
 from store.errors import HiveError, InputError
-from store.log.log import LESSONS
+from store.log.log import LESSONS_STREAM
 
 FILES = Path(__file__).with_name("static")
 
 PULSE_SECONDS = 0.2
-PATIENCE_SECONDS = 20
+LONG_POLL_SECONDS = 20
 
 View = Callable[..., Awaitable[Mapping[str, Any]]]
 
@@ -64,8 +68,10 @@ _AT: TypeAdapter[int | None] = TypeAdapter(int | None)
 
 
 class Inspector:
-    def __init__(self, folds: ProjectionCache, project: Project, forks: actions.Forks) -> None:
-        self._folds = folds
+    """Builds the Starlette application for one store."""
+
+    def __init__(self, cache: ProjectionCache, project: Project, forks: actions.Forks) -> None:
+        self._cache = cache
         self._project = project
         self._actions = ACTIONS | {"events/{seq}/fork": forks.fork}
         self.is_closing = False
@@ -80,7 +86,7 @@ class Inspector:
             *(self._route("POST", *each) for each in self._actions.items()),
         ]
         expected = (HiveError, JudgeSetupError, OSError, ValidationError, ClientDisconnect)
-        return Starlette(routes=routes, exception_handlers=dict.fromkeys(expected, _explained))
+        return Starlette(routes=routes, exception_handlers=dict.fromkeys(expected, _error_response))
 
     def _route(self, method: str, path: str, handler: View) -> Route:
         config = ConfigDict(arbitrary_types_allowed=True, defer_build=True)
@@ -91,30 +97,34 @@ class Inspector:
             given = {**body, **request.query_params, **request.path_params}
             del given["token"]
             session, at = given.pop("session"), _AT.validate_python(given.pop("at", None))
-            view = await SessionView.of(self._folds, self._project, session, at)
+            view = await SessionView.of(self._cache, self._project, session, at)
             return _json(await checked(view, **given))
 
         return Route(f"/api/sessions/{{session}}/{path}", respond, methods=[method])
 
     async def _sessions(self, _: Request) -> Response:
-        return _json(await outcomes.sessions(self._folds))
+        return _json(await outcomes.sessions(self._cache))
 
     async def _pulse(self, request: Request) -> Response:
-        """Answer once the store is not as the page knows it, however long that was away."""
+        """Long poll: reply when the store's state differs from `known`, or after a timeout.
+
+        States are compared, so a page that was offline for any time still notices a change.
+        """
         session, known = (request.query_params.get(key) for key in ("session", "known"))
-        pulse = await self._feel(session)
-        with anyio.move_on_after(PATIENCE_SECONDS):
+        pulse = await self._store_state(session)
+        with anyio.move_on_after(LONG_POLL_SECONDS):
             while pulse["state"] == known and not self.is_closing:
                 await anyio.sleep(PULSE_SECONDS)
-                pulse = await self._feel(session)
+                pulse = await self._store_state(session)
         return _json(pulse)
 
-    async def _feel(self, session: str | None) -> Json:
-        log = self._folds.log
+    async def _store_state(self, session: str | None) -> Json:
+        """Return the latest session, and a fingerprint that changes whenever the store does."""
+        log = self._cache.log
         lengths = await log.lengths()
-        # A session that is killed adds no event, and only lets go of its lock.
+        # A killed session adds no event, so the release of its lock must count as a change.
         is_driven = session in lengths and log.drivers.is_driven(session)
-        state = len(lengths), sum(lengths.values()), await log.length(LESSONS), is_driven
+        state = len(lengths), sum(lengths.values()), await log.length(LESSONS_STREAM), is_driven
         return {"latest": next(reversed(lengths), None), "state": str(state)}
 
 
@@ -122,7 +132,7 @@ def _json(value: Mapping[str, Any], status: int = 200) -> Response:
     return Response(json.dumps(value), status, media_type="application/json")
 
 
-def _explained(_: Request, error: Exception) -> Response:
+def _error_response(_: Request, error: Exception) -> Response:
     if isinstance(error, ValidationError):
         first = error.errors()[0]
         field = ".".join(map(str, first["loc"])) or "The request"

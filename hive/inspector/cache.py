@@ -1,4 +1,4 @@
-"""What the server keeps between requests, so that one pays only for the events that are new."""
+"""Caches projections between requests, so that each request reads only the new events."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -12,31 +12,34 @@ from store.log.log import Log
 from store.log.partial import PartialLoader
 from store.log.views import CachingLog
 
-MOST_KEPT = 4
+MAX_CACHED_SESSIONS = 4
 
 
 class ProjectionCache:
+    """The server's cached sessions, partial loaders and verdict ledger."""
+
     def __init__(self, log: Log) -> None:
         self.log = log
-        self.skim = lru_cache(MOST_KEPT)(partial(PartialLoader, log))
-        self._keeping = CachingLog(log, MOST_KEPT)
+        self.partial_loader = lru_cache(MAX_CACHED_SESSIONS)(partial(PartialLoader, log))
+        self._caching_log = CachingLog(log, MAX_CACHED_SESSIONS)
         self._ledger = Ledger("")
-        self._lending, self._tallying = anyio.Lock(), anyio.Lock()
+        self._log_lock, self._ledger_lock = anyio.Lock(), anyio.Lock()
 
     @asynccontextmanager
-    async def lent(self) -> AsyncIterator[Log]:
-        """Lend a log whose `load` returns a kept fold, which nobody else advances meanwhile."""
-        async with self._lending:
+    async def caching_log(self) -> AsyncIterator[Log]:
+        """Yield a log that caches the sessions that it loads, to one caller at a time."""
+        async with self._log_lock:
             try:
-                yield self._keeping
+                yield self._caching_log
             except BaseException as error:
-                # After anything but a refusal, a fold may hold an event that was never committed.
+                # After any error but bad input, a cached session may hold an uncommitted event.
                 if not isinstance(error, InputError):
-                    self._keeping.clear_cache()
+                    self._caching_log.clear_cache()
                 raise
 
     async def ledger(self, id: str) -> Ledger:
-        async with self._tallying:
+        """Return a session's up-to-date ledger. Only the last one asked for is cached."""
+        async with self._ledger_lock:
             if self._ledger.session != id:
                 self._ledger = Ledger(id)
             await self._ledger.catch_up(self.log)

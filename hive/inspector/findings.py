@@ -1,4 +1,4 @@
-"""The board as a graph, and one finding with its evidence."""
+"""The board view: findings laid out as a graph, and one finding with its evidence."""
 
 from collections.abc import Sequence
 from statistics import fmean
@@ -23,11 +23,12 @@ CONTEXT_CHARACTERS = 800
 
 
 async def board(view: SessionView) -> Json:
+    """Return the findings and links as of the view's event, and their positions in the graph."""
     seen, _ = await fold_board(view.log, view.session, view.checkout, LAST_SEQ)
     final = seen
     if view.end < view.length:
-        # The places are those of today's board, so that nothing jumps while time moves.
-        final, _ = await fold_board(view.folds.log, view.session, None, LAST_SEQ)
+        # Lay out the final board, so that cards stay in place as the user moves through time.
+        final, _ = await fold_board(view.cache.log, view.session, None, LAST_SEQ)
     ids = [each.id for each in final.shown(retracted=True)]
     return {
         "findings": [each.as_json() for each in seen.shown(retracted=True)],
@@ -44,34 +45,38 @@ def _links(board: Board) -> list[tuple[str, str, str]]:
 
 async def finding(view: SessionView, finding: str) -> Json:
     why = await queries.why(view.log, finding, view.session, view.checkout)
-    return await in_full(view, why)
+    return await with_details(view, why)
 
 
-async def in_full(view: SessionView, why: Why) -> Json:
+async def with_details(view: SessionView, why: Why) -> Json:
+    """Expand the result of `why` with the evidence in context, and summaries of its events."""
     history = view.log.events(view.session, seqs=[each["seq"] for each in why["history"]])
     return {
         **why,
         "evidence": await _evidence(view, why["finding"]),
-        "verdicts": list(map(_in_brief, why["verdicts"])),
+        "verdicts": list(map(_verdict_line, why["verdicts"])),
         "history": [mark(each) async for each in history],
     }
 
 
-def _in_brief(verdict: Json) -> Json:
+def _verdict_line(verdict: Json) -> Json:
     place = {key: verdict[key] for key in ("seq", "point", "subject")}
     return place | {"text": verdict_summary(verdict)}
 
 
 async def _evidence(view: SessionView, finding: FindingJson) -> list[Json]:
-    """A copy's evidence is in the session that first found it, unless that has been pruned."""
-    log, origins = view.folds.log, finding["origins"]
+    """Return a finding's quotes with their surrounding lines, where those are available.
+
+    For a reused finding they are in the session that first found it, unless that was pruned.
+    """
+    log, origins = view.cache.log, finding["origins"]
     home = origins[-1].partition(":")[0] if origins else view.session
     quotes = [quote | {"session": home} for quote in finding["evidence"]]
     return [await _in_context(log, each) for each in quotes] if await log.length(home) else quotes
 
 
 async def _in_context(log: Log, quote: Json) -> Json:
-    """Add the lines of the tool result that stand around a quote."""
+    """Add the lines around a quote from the tool result or check output that contains it."""
     if not quote["source"]:
         return quote
     result = (await queries.event(log, quote["session"], quote["source"])).data
@@ -96,11 +101,11 @@ async def _in_context(log: Log, quote: Json) -> Json:
     }
 
 
-Place = tuple[int, float]
+Position = tuple[int, float]
 """A column and a row."""
 
 
-def arrange(findings: Sequence[str], links: Sequence[tuple[str, str]]) -> list[dict[str, Place]]:
+def arrange(findings: Sequence[str], links: Sequence[tuple[str, str]]) -> list[dict[str, Position]]:
     """Lay out each group of linked findings, the largest first. A link is `(later, earlier)`."""
     graph: nx.DiGraph[str] = nx.DiGraph()
     graph.add_nodes_from(findings)
@@ -109,13 +114,13 @@ def arrange(findings: Sequence[str], links: Sequence[tuple[str, str]]) -> list[d
     return [_arranged(graph.subgraph(group)) for group in groups]
 
 
-def _arranged(group: "nx.DiGraph[str]") -> dict[str, Place]:
+def _arranged(group: "nx.DiGraph[str]") -> dict[str, Position]:
     columns = list(nx.topological_generations(group))
     height = max(map(len, columns))
-    places: dict[str, Place] = {}
+    places: dict[str, Position] = {}
 
     def pull(finding: str) -> tuple[float, int]:
-        # Standing level with what it refers to keeps most links from crossing.
+        # Placing a finding level with those that it refers to avoids most crossing links.
         rows = [places[each][1] for each in group.predecessors(finding)]
         return fmean(rows or [0]), number_of(finding)
 

@@ -1,4 +1,4 @@
-"""Keeps other users of this machine, and other pages in the browser, away from the server."""
+"""Protects the server from other users of this machine, and from other pages in the browser."""
 
 import secrets
 
@@ -27,7 +27,11 @@ HEADERS = {
 
 
 class Guard:
-    """The token goes with each request. A cookie would also go to every other port of the host."""
+    """ASGI middleware that checks the host, origin and token, and adds security headers.
+
+    The token is a query parameter of each request. A cookie would also be sent to every other port
+    of the host.
+    """
 
     def __init__(self, app: ASGIApp, port: int, token: str) -> None:
         self._app = app
@@ -49,7 +53,7 @@ class Guard:
             return PlainTextResponse("Open the address that `hive ui` printed.", 403)
         if request.headers.get("origin", f"http://{host}") != f"http://{host}":
             return PlainTextResponse("Only the inspector's own page may ask this.", 403)
-        # Modules import each other with no token, and hold nothing but hive's own code.
+        # Static files need no token: module imports cannot send one, and they are only code.
         if request.scope["path"].startswith(f"{STATIC}/"):
             return None
         if not secrets.compare_digest(request.query_params.get("token", "").encode(), self._token):

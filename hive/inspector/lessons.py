@@ -1,4 +1,4 @@
-"""The library of lessons, and what one session has had to do with it."""
+"""The lessons view: the library, and one session's events about lessons."""
 
 from hive.commands import lessons
 from hive.inspector.session_view import SessionView
@@ -10,7 +10,7 @@ _USES = [LessonOffered.type, LessonsRecalled.type, LessonsAssessed.type]
 
 
 async def listing(view: SessionView) -> Json:
-    """The library is today's, as it belongs to no session."""
+    """Return the session's uses of lessons, and the library as it is now, whatever the event."""
     uses = [mark(each) async for each in view.log.events(view.session, types=_USES)]
     return await lessons.listing(view.project) | {"uses": uses}
 

@@ -1,4 +1,4 @@
-"""Markdown as a tree of a few harmless tags. The page builds each, and parses no HTML."""
+"""Parses Markdown into a tree of harmless tags, so that the page never has to parse HTML."""
 
 from collections.abc import Container
 
@@ -8,12 +8,15 @@ from pydantic import JsonValue
 
 from store.projections.board import CITATION
 
-# A link or an image could carry what a model has read to any host, so they stay as written.
+# Links and images stay plain text, because a model could use one to leak data to any host.
 _PARSER = MarkdownIt("js-default").disable(["link", "image", "autolink", "reference"])
 
 
 def tree(text: str, findings: Container[str]) -> list[JsonValue]:
-    """A node is a string or `[tag, *nodes]`. The tag `cite` holds the id of one of `findings`."""
+    """Parse Markdown into nodes, each a string or `[tag, *nodes]`.
+
+    A citation of one of `findings` becomes `["cite", id]`.
+    """
     return _nodes(SyntaxTreeNode(_PARSER.parse(text)), findings)
 
 

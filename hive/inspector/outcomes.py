@@ -1,4 +1,4 @@
-"""What sessions have come to: the list of them, and one's report, frame, patches and spending."""
+"""The views of the session list, the report, patches, the frame, spending and comparisons."""
 
 from hive.commands import diff, queries
 from hive.commands.patches import patches as list_patches
@@ -10,13 +10,13 @@ from store.log.summaries import summaries
 from store.projections.status import plain_status
 
 
-async def sessions(folds: ProjectionCache) -> Json:
-    async with folds.lent() as log:
+async def sessions(cache: ProjectionCache) -> Json:
+    async with cache.caching_log() as log:
         return {"sessions": await summaries(log)}
 
 
 async def report(view: SessionView) -> Json:
-    session = await view.skimmed.load(view.session)
+    session = await view.partial_log.load(view.session)
     text = queries.report_text(session, view.checkout)
     return {
         "report": markdown.tree(text, session.board.findings),
@@ -25,17 +25,18 @@ async def report(view: SessionView) -> Json:
 
 
 async def patches(view: SessionView) -> Json:
-    return await list_patches(view.skimmed, view.session, view.project.repository)
+    return await list_patches(view.partial_log, view.session, view.project.repository)
 
 
 async def frame(view: SessionView) -> Json:
-    # A message is heard some events after it arrives, and counts from its arrival.
-    session = await view.folds.skim(view.session).session(view.length)
+    # Load the whole session: a message changes the frame from when it arrived, but is classified
+    # some events later.
+    session = await view.cache.partial_loader(view.session).session(view.length)
     return session.frame.as_of(view.end).as_json()
 
 
 async def spending(view: SessionView) -> Json:
-    budget = await view.folds.skim(view.session).budget(view.end)
+    budget = await view.cache.partial_loader(view.session).budget(view.end)
     return {
         "total": budget.spend.as_json(),
         "seconds": budget.seconds(),
@@ -45,5 +46,5 @@ async def spending(view: SessionView) -> Json:
 
 
 async def compare(view: SessionView, other: str) -> Json:
-    log = view.folds.log
+    log = view.cache.log
     return await diff.diff(log, view.session, await log.resolve(other))

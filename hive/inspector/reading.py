@@ -1,10 +1,10 @@
-"""Single events in full, an actor's side of the conversation, and search."""
+"""The views of a single event, a model request, an actor's transcript and search results."""
 
 from contextlib import aclosing
 
 from hive.commands import queries
 from hive.inspector.session_view import SessionView
-from hive.inspector.timeline import WIDTH, mark
+from hive.inspector.timeline import MAX_LINE_LENGTH, mark
 from hive.sessions.results import Json
 from hive.text.events import call_summary
 from hive.text.format import one_line
@@ -12,20 +12,21 @@ from store.errors import InputError
 from store.events import types_of
 from store.events.bee import BeeSpawned, MessageEvent, ToolReturned, TurnCompleted, TurnFailed
 from store.events.event import Event, strings_in
-from store.log.search import SHORTEST_INDEXED
+from store.log.search import MIN_INDEXED_LENGTH
 
-MOST_CAUSES = 12
-MOST_MATCHES = 50
-MESSAGES = 60
-LONGEST_MESSAGE = 4000
+MAX_CAUSES = 12
+MAX_MATCHES = 50
+MESSAGES_PER_PAGE = 60
+MAX_SHOWN_LENGTH = 4000
 
-_SAID = (MessageEvent, TurnCompleted, TurnFailed, ToolReturned)
+_MESSAGE_EVENTS = (MessageEvent, TurnCompleted, TurnFailed, ToolReturned)
 
 
 async def event(view: SessionView, seq: int) -> Json:
+    """Return an event in full, with the chain of its causes."""
     found = link = await queries.event(view.log, view.session, view.checked(seq))
     causes: list[Json] = []
-    while link.cause and len(causes) < MOST_CAUSES:
+    while link.cause and len(causes) < MAX_CAUSES:
         link = await queries.event(view.log, view.session, link.cause)
         causes.append(mark(link))
     return {
@@ -41,12 +42,12 @@ async def request(view: SessionView, seq: int) -> Json:
 
 
 async def transcript(view: SessionView, actor: str) -> Json:
-    """The actor's last messages. Earlier ones are those seen from before the first of these."""
+    """Return an actor's last messages. For earlier ones, the page asks again with a lower `at`."""
     seqs = await view.log.last_seqs(
-        view.session, actor, types_of(*_SAID), until=view.end, count=MESSAGES
+        view.session, actor, types_of(*_MESSAGE_EVENTS), until=view.end, count=MESSAGES_PER_PAGE
     )
     found = [each async for each in view.log.events(view.session, seqs=seqs)]
-    has_earlier = len(seqs) == MESSAGES
+    has_earlier = len(seqs) == MESSAGES_PER_PAGE
     if not has_earlier:
         spawns = view.log.events(view.session, types=[BeeSpawned.type])
         found[:0] = [each async for each in spawns if getattr(each.data, "bee", None) == actor]
@@ -66,27 +67,28 @@ def _message(event: Event) -> Json:
         case MessageEvent() | ToolReturned():
             text = data.text
     return mark(event) | {
-        "text": text[:LONGEST_MESSAGE],
-        "is_cut": len(text) > LONGEST_MESSAGE,
+        "text": text[:MAX_SHOWN_LENGTH],
+        "is_cut": len(text) > MAX_SHOWN_LENGTH,
         "calls": calls,
     }
 
 
 async def search(view: SessionView, text: str) -> Json:
-    if len(text) < SHORTEST_INDEXED:
-        raise InputError(f"Give at least {SHORTEST_INDEXED} characters to search for.")
+    if len(text) < MIN_INDEXED_LENGTH:
+        raise InputError(f"Give at least {MIN_INDEXED_LENGTH} characters to search for.")
     matches: list[Json] = []
     async with aclosing(queries.events(view.log, view.session, grep=text)) as found:
         async for each in found:
-            if len(matches) == MOST_MATCHES:
+            if len(matches) == MAX_MATCHES:
                 return {"matches": matches, "has_more": True}
             matches.append(mark(each) | _excerpt(each, text))
     return {"matches": matches, "has_more": False}
 
 
 def _excerpt(event: Event, wanted: str) -> Json:
+    """Return the text around the first match in an event."""
     for text in strings_in(event.data.model_dump(mode="json")):
         if (place := text.casefold().find(wanted.casefold())) >= 0:
             start = max(0, place - 24)
-            return {"text": "…" * bool(start) + one_line(text[start:], WIDTH)}
+            return {"text": "…" * bool(start) + one_line(text[start:], MAX_LINE_LENGTH)}
     return {}

@@ -19,7 +19,7 @@ from store.log.log import Log
 
 class _Server(uvicorn.Server):
     def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
-        """The command turns a signal into a cancellation, which the forks need as well."""
+        """Leave signals to the command, which turns them into a cancellation that forks get too."""
         return nullcontext()
 
 
@@ -30,6 +30,7 @@ async def serve(
     announce: Callable[[str], None],
     warn: Callable[[str], None],
 ) -> None:
+    """Serve the inspector. `announce` is called with its address, which includes the token."""
     with _listen(port) as listener:
         port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
         async with anyio.create_task_group() as tasks:
@@ -44,7 +45,7 @@ async def serve(
                 timeout_graceful_shutdown=2,
             )
             server = _Server(config)
-            tasks.start_soon(_run_to_its_end, server, listener)
+            tasks.start_soon(_serve_shielded, server, listener)
             try:
                 announce(f"http://{HOST}:{port}/?token={token}")
                 await anyio.sleep_forever()
@@ -52,7 +53,8 @@ async def serve(
                 inspector.is_closing = server.should_exit = True
 
 
-async def _run_to_its_end(server: _Server, listener: socket.socket) -> None:
+async def _serve_shielded(server: _Server, listener: socket.socket) -> None:
+    """Run the server shielded from cancellation, so that it shuts down cleanly on `should_exit`."""
     with anyio.CancelScope(shield=True):
         await server.serve([listener])
 
@@ -63,6 +65,6 @@ def _listen(port: int) -> socket.socket:
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0]
         raise InputError(f"Port {port} cannot be used: {cause}. Give another --port.") from None
-    # Without this, the body of each reply waits 40 ms for the client to acknowledge its head.
+    # Without this, each reply's body waits 40 ms for the client to acknowledge its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -1,4 +1,4 @@
-"""Time travel: the log as it stood at one event. What reads a log can read this one instead."""
+"""A session as of one of its events, which is what lets the inspector move back in time."""
 
 from hive.inspector.cache import ProjectionCache
 from hive.sessions.project import Project
@@ -8,40 +8,45 @@ from store.log.views import TruncatedLog
 from store.projections.session import Session
 
 
-class _SkimmedLog(TruncatedLog):
-    def __init__(self, folds: ProjectionCache, end: int) -> None:
-        super().__init__(folds.log, end)
-        self._folds = folds
+class _PartialLog(TruncatedLog):
+    """A truncated log whose `load` returns a partial session from the cache's `PartialLoader`."""
+
+    def __init__(self, cache: ProjectionCache, end: int) -> None:
+        super().__init__(cache.log, end)
+        self._cache = cache
 
     async def load(self, session: str, until: int = LAST_SEQ) -> Session:
-        return await self._folds.skim(session).session(min(until, self.end))
+        return await self._cache.partial_loader(session).session(min(until, self.end))
 
 
 class SessionView:
-    """One session, seen now or from one of its events."""
+    """The context of one request: a session, as it is now or as of event `at`."""
 
     def __init__(
-        self, folds: ProjectionCache, project: Project, session: str, length: int, at: int | None
+        self, cache: ProjectionCache, project: Project, session: str, length: int, at: int | None
     ) -> None:
-        self.folds = folds
+        self.cache = cache
         self.session = session
         self.length = length
         self.end = LAST_SEQ if at is None else self.checked(at)
-        self.log = TruncatedLog(folds.log, self.end)
-        self.skimmed = _SkimmedLog(folds, self.end)
-        """For jobs that load the session, but need neither its budget nor a bee's transcript."""
+        self.log = TruncatedLog(cache.log, self.end)
+        """The log, cut off after that event. Commands read it in place of the whole log."""
+        self.partial_log = _PartialLog(cache, self.end)
+        """A faster `log`, for commands that need neither the budget nor a bee's transcript."""
         self.project = project
         self.checkout = project.repository if at is None else None
-        """What findings are held against. The past is shown as it was."""
+        """The checkout to check quotes against. None for the past, which is shown as it was."""
 
     @classmethod
     async def of(
-        cls, folds: ProjectionCache, project: Project, prefix: str | None, at: int | None = None
+        cls, cache: ProjectionCache, project: Project, prefix: str | None, at: int | None = None
     ) -> "SessionView":
-        session = await folds.log.resolve(prefix)
-        return cls(folds, project, session, await folds.log.length(session), at)
+        """Return the view of the session that `prefix` names, or of the latest."""
+        session = await cache.log.resolve(prefix)
+        return cls(cache, project, session, await cache.log.length(session), at)
 
     def checked(self, seq: int) -> int:
+        """Return `seq`. Raise `InputError` if the session has no such event."""
         if not 1 <= seq <= self.length:
             raise InputError(
                 f"Session {self.session} has no event {seq}. Its events are 1 to {self.length}."

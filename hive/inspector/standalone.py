@@ -1,4 +1,4 @@
-"""The inspector's page as one read-only file, with the answers that it would have asked for."""
+"""`hive report --html`: the inspector as one read-only file, with the server's replies in it."""
 
 import json
 import re
@@ -21,36 +21,41 @@ _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 async def standalone(project: Project, log: Log, prefix: str | None) -> str:
+    """Return the HTML of a session's page, which needs no server."""
     view = await SessionView.of(ProjectionCache(log), project, prefix)
-    # No `<` is left in the data, so that no words in it can end its element.
+    # Escape every `<`, so that no text in the data can close its script element.
     data = json.dumps(await _answers(view), separators=(",", ":")).replace("<", "\\u003c")
-    report = queries.report_text(await view.skimmed.load(view.session), view.checkout)
+    report = queries.report_text(await view.partial_log.load(view.session), view.checkout)
     content = (
         f"<noscript><pre>{escape(report)}</pre></noscript>\n"
         f'<script type="application/json" id="answers">{data}</script>\n'
     )
     page = _empty_page().replace("</body>", f"{content}</body>")
-    # In ASCII it reads the same whatever encoding a shell or a mail program takes it for.
+    # Pure ASCII survives whatever encoding a shell or a mail program assumes.
     return page.encode("ascii", "xmlcharrefreplace").decode()
 
 
 async def _answers(view: SessionView) -> Json:
+    """Return the reply to each request that the saved page can make, by its path."""
     board = await findings.board(view)
     answers = {
         "outline": await timeline.outline(view),
         "report": await outcomes.report(view),
         "board": board,
     }
-    for number in range(-(-view.length // timeline.PAGE)):
+    for number in range(-(-view.length // timeline.PAGE_SIZE)):
         answers[f"pages/{number}"] = await timeline.page(view, number)
     explain = await queries.explainer(view.log, view.session, view.checkout)
     for name in (each["id"] for each in board["findings"]):
-        answers[f"findings/{name}"] = await findings.in_full(view, explain(name))
+        answers[f"findings/{name}"] = await findings.with_details(view, explain(name))
     return answers
 
 
 def _empty_page() -> str:
-    """A module at a `data:` address has no neighbours, so an import map finds each by its name."""
+    """Return `index.html` with every static file inlined as a `data:` URL.
+
+    Such a module cannot use relative imports, so an import map resolves each by its name.
+    """
     modules = {f"hive/{file.name}": _inlined(file) for file in sorted(FILES.glob("*.js"))}
     imports = json.dumps({"imports": modules})
     policy = (

@@ -1,4 +1,4 @@
-"""A session's outline and its events by the page. Nothing here folds the session."""
+"""The timeline view: a session's outline, and pages of its events. It loads no projections."""
 
 from hive.inspector.session_view import SessionView
 from hive.sessions.results import Json
@@ -25,24 +25,25 @@ from store.events.finding import (
 )
 from store.events.patch import TrialRan, TrialStarted
 from store.events.session import EpochOpened, InstructionGiven, SessionFinished, SessionForked
-from store.log.partial import opening
+from store.log.partial import start_of
 from store.log.summaries import status_of
-from store.projections.session import following
+from store.projections.session import reporting_corruption
 
-PAGE = 250
-WIDTH = 160
+PAGE_SIZE = 250
+MAX_LINE_LENGTH = 160
 
 _EPOCHS = types_of(EpochOpened)
-_LIVES = [BeeSpawned.type, BeeFinished.type, BeeWoken.type]
+_BEE_LIFECYCLE = [BeeSpawned.type, BeeFinished.type, BeeWoken.type]
 _MILESTONES = [FindingProposed.type, FindingRetracted.type]
-_ARRIVALS = (FindingDelivered, CorrectionDelivered)
+_DELIVERIES = (FindingDelivered, CorrectionDelivered)
 
 
 async def outline(view: SessionView) -> Json:
-    types = [*_EPOCHS, SessionFinished.type, *_LIVES]
+    """Return a session's goal, status, lanes (one for each actor) and milestones."""
+    types = [*_EPOCHS, SessionFinished.type, *_BEE_LIFECYCLE]
     found = [each async for each in view.log.events(view.session, types=types)]
-    started = opening(found)
-    last = [each.data for each in found if each.data.type not in _LIVES][-1]
+    started = start_of(found)
+    last = [each.data for each in found if each.data.type not in _BEE_LIFECYCLE][-1]
     finish = last if isinstance(last, SessionFinished) else None
     forks = [each.data for each in found if isinstance(each.data, SessionForked)]
     return {
@@ -50,19 +51,19 @@ async def outline(view: SessionView) -> Json:
         "goal": one_line(started.goal or await _first_message(view), 2000),
         "playbook": started.playbook.name,
         "status": status_of(view.log, view.session, finish.status if finish else None),
-        "reason": one_line(finish.reason, WIDTH) if finish else "",
+        "reason": one_line(finish.reason, MAX_LINE_LENGTH) if finish else "",
         "parent": forks[-1].parent if forks else None,
         "forked_at": forks[-1].at if forks else None,
         "events": view.length,
-        "page": PAGE,
+        "page": PAGE_SIZE,
         "lanes": _lanes(found),
         "milestones": await view.log.occurrences(view.session, _MILESTONES),
     }
 
 
 async def _first_message(view: SessionView) -> str:
-    """A chat starts with no goal."""
-    said = view.log.events(view.session, until=PAGE, types=[InstructionGiven.type])
+    """Return a chat's first message, to show in place of the goal that it lacks."""
+    said = view.log.events(view.session, until=PAGE_SIZE, types=[InstructionGiven.type])
     texts = [each.data.text async for each in said if isinstance(each.data, InstructionGiven)]
     return texts[0] if texts else "A chat"
 
@@ -70,10 +71,10 @@ async def _first_message(view: SessionView) -> str:
 def _lanes(found: list[Event]) -> list[Json]:
     lanes: dict[str, Json] = {actor: {"actor": actor} for actor in (USER, QUEEN, BOARD)}
     for event in found:
-        with following(event):
+        with reporting_corruption(event):
             match data := event.data:
                 case BeeSpawned():
-                    about = {"role": data.role, "focus": one_line(data.lead.focus, WIDTH)}
+                    about = {"role": data.role, "focus": one_line(data.lead.focus, MAX_LINE_LENGTH)}
                     lanes[data.bee] = {"actor": data.bee, "from": event.seq, **about}
                 case BeeFinished():
                     lanes[event.actor]["until"] = event.seq
@@ -83,10 +84,11 @@ def _lanes(found: list[Event]) -> list[Json]:
 
 
 async def page(view: SessionView, number: int) -> Json:
-    start = min(max(number, 0) * PAGE, view.length)
-    some = view.log.events(view.session, after=start, until=start + PAGE)
+    """Return one page of events. A delivery also names the event and actor that it came from."""
+    start = min(max(number, 0) * PAGE_SIZE, view.length)
+    some = view.log.events(view.session, after=start, until=start + PAGE_SIZE)
     found = [each async for each in some]
-    arrivals = {each.seq: each.cause for each in found if isinstance(each.data, _ARRIVALS)}
+    arrivals = {each.seq: each.cause for each in found if isinstance(each.data, _DELIVERIES)}
     senders = await view.log.actors(view.session, set(filter(None, arrivals.values())))
     marks = [mark(each) | _span(each.data) for each in found]
     for each in marks:
@@ -96,14 +98,14 @@ async def page(view: SessionView, number: int) -> Json:
 
 
 def mark(event: Event) -> Json:
-    """An event as one line of a list, and one sign on a lane."""
+    """Return the short form of an event, for a row of a list or a symbol on a lane."""
     data = event.data
     shown: Json = {
         "seq": event.seq,
         "time": timestamp(event.time),
         "actor": event.actor,
         "type": data.type,
-        "text": one_line(summary(data), WIDTH),
+        "text": one_line(summary(data), MAX_LINE_LENGTH),
     }
     if isinstance(data, FindingEvent):
         shown["finding"] = data.finding
@@ -113,7 +115,7 @@ def mark(event: Event) -> Json:
 
 
 def _span(data: Payload) -> Json:
-    """Name the stretch of its actor's lane that an event opens or closes."""
+    """Return which bar on its actor's lane an event opens or closes: a turn, call or trial."""
     match data:
         case TurnStarted():
             return {"opens": "turn"}

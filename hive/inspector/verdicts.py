@@ -1,11 +1,11 @@
-"""The judges' ledger, a page at a time, and one verdict with what it takes to label it."""
+"""The judges view: pages of the ledger, and one verdict with the form for labelling it."""
 
 from collections import Counter
 from typing import Literal
 
 from hive.commands.verdicts import Entry, record_label
 from hive.inspector.session_view import SessionView
-from hive.inspector.timeline import PAGE
+from hive.inspector.timeline import PAGE_SIZE
 from hive.sessions.results import Json
 from judges.core.questions import Questions
 from judges.evaluation.asking import label_of
@@ -16,7 +16,8 @@ Only = Literal["all", "shadow", "differs", "unsure", "labelled"]
 
 
 async def ledger(view: SessionView, point: str = "", only: Only = "all", number: int = 0) -> Json:
-    entries = (await view.folds.ledger(view.session)).entries.values()
+    """Return page `number` of the verdicts that match the filters, and a count for each filter."""
+    entries = (await view.cache.ledger(view.session)).entries.values()
     seen = [each for each in entries if each.seq <= view.end]
     of_point = [each for each in seen if point in ("", each.verdict.point)]
     kinds = {
@@ -31,7 +32,9 @@ async def ledger(view: SessionView, point: str = "", only: Only = "all", number:
     return {
         "points": Counter(each.verdict.point for each in seen),
         "counts": {name: len(some) for name, some in kinds.items()},
-        "verdicts": [_row(each) for each in kinds[only][number * PAGE : (number + 1) * PAGE]],
+        "verdicts": [
+            _row(each) for each in kinds[only][number * PAGE_SIZE : (number + 1) * PAGE_SIZE]
+        ],
     }
 
 
@@ -42,6 +45,7 @@ def _row(entry: Entry) -> Json:
 
 
 async def verdict(view: SessionView, seq: int) -> Json:
+    """Return a verdict with its questions, and the options that its label chose."""
     entry = await _entry(view, seq)
     questions = _questions(entry)
     is_labelled = bool(questions) and entry.label is not None
@@ -55,20 +59,21 @@ async def verdict(view: SessionView, seq: int) -> Json:
 
 
 async def label(view: SessionView, seq: int, chosen: dict[str, str]) -> Json:
+    """Record a label, given as the chosen option for each of the verdict's questions."""
     entry = await _entry(view, seq)
     if not (questions := _questions(entry)):
-        raise InputError(f"Event {seq} is of a point that has changed since, so it takes no label.")
+        raise InputError(f"Verdict {seq} cannot be labelled: its decision point has changed.")
     for name, question in questions.items():
         if chosen.get(name) not in question.options:
             raise InputError(f"Answer {name} with one of {', '.join(question.options)}.")
     given = label_of(POINTS[entry.verdict.point](), entry.case.state, chosen)
-    async with view.folds.lent() as log:
+    async with view.cache.caching_log() as log:
         await record_label(log, await log.load(view.session), seq, given)
     return {"label": given}
 
 
 async def _entry(view: SessionView, seq: int) -> Entry:
-    if entry := (await view.folds.ledger(view.session)).entries.get(seq):
+    if entry := (await view.cache.ledger(view.session)).entries.get(seq):
         return entry
     raise InputError(f"Event {seq} is not a verdict. `hive judge ledger` lists them.")
 

@@ -1,4 +1,9 @@
-"""Keeps the copies of a finding in step with it: they are retracted and restored as it is."""
+"""Retracts and restores the reused copies of a finding along with their original.
+
+Each session records its copy's retraction in its own events, so it survives pruning of the
+original. A copy of a finding that a fork shares with its parent also follows the parent. A
+retraction that arrives by import reaches a copy when the copy's session is resumed.
+"""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -13,36 +18,40 @@ from store.log.summaries import summaries
 from store.projections.board import Board
 from store.projections.session import Session
 
-Change = FindingRetracted | FindingRestored
+CopyUpdate = FindingRetracted | FindingRestored
 
 
 async def retractions(log: Log, origins: Iterable[str]) -> dict[str, FindingRetracted | None]:
-    """Return how each original stands. Those of a pruned or damaged session are left out."""
+    """Map each finding of the origins' sessions, as `SESSION:F1`, to its retraction or None.
+
+    The findings of a pruned or damaged session are left out.
+    """
     sessions = {origin.partition(":")[0] for origin in origins}
     retracted: dict[str, FindingRetracted | None] = {}
     for session in sessions.intersection(await log.lengths()) if sessions else ():
         with suppress(CorruptionError):
             earlier, _ = await fold_board(log, session, None, LAST_SEQ)
             for each in earlier.findings.values():
-                # One that only follows its own original is not what its copies should follow.
+                # Ignore a retraction that came from an earlier original. Copies follow that one
+                # directly.
                 is_own = each.retraction and not each.retraction.origin
                 retracted[f"{session}:{each.id}"] = each.retraction if is_own else None
     return retracted
 
 
-async def pending_changes(log: Log, board: Board) -> list[Change]:
-    """Return the events that bring a board's copies into line with their originals."""
+async def pending_changes(log: Log, board: Board) -> list[CopyUpdate]:
+    """Return the events that make a board's copies match their originals."""
     copies = board.reused()
     retracted = await retractions(log, (name for each in copies for name in each.note.origins))
-    changes: list[Change] = []
+    changes: list[CopyUpdate] = []
     for copy in copies:
-        fallen = [(name, why) for name in copy.note.origins if (why := retracted.get(name))]
-        if fallen and not copy.retraction:
-            origin, reason = fallen[0][0], fallen[0][1].reason
+        causes = [(name, why) for name in copy.note.origins if (why := retracted.get(name))]
+        if causes and not copy.retraction:
+            origin, reason = causes[0][0], causes[0][1].reason
             reason = f"its original {origin} was retracted: {reason}"
             changes.append(FindingRetracted(finding=copy.id, reason=reason, origin=origin))
-        # Pruning the original's session takes its events, and not what they said about the copy.
-        elif not fallen and copy.retraction and copy.retraction.origin in retracted:
+        # Restore a copy only if its original is known to be restored, and not merely pruned.
+        elif not causes and copy.retraction and copy.retraction.origin in retracted:
             changes.append(FindingRestored(finding=copy.id))
     return changes
 
@@ -69,6 +78,6 @@ async def copies_of(log: Log, session: str, finding: str = "") -> list[tuple[str
     ]
 
 
-async def _record(log: Log, session: Session, changes: Sequence[Change]) -> None:
+async def _record(log: Log, session: Session, changes: Sequence[CopyUpdate]) -> None:
     await amend(log, session, lambda _: changes)
     await follow_board(log, session)

@@ -1,4 +1,4 @@
-"""Where a command works: a checkout, a store, or both."""
+"""Locates the repository and the store that a command works on."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -15,6 +15,7 @@ class NoStoreError(InputError):
 
 
 def repository_at(folder: Path) -> Checkout | None:
+    """Return the git checkout that contains a folder, or None. Raise if there is no such folder."""
     try:
         return Checkout.find(folder)
     except InputError:
@@ -25,6 +26,8 @@ def repository_at(folder: Path) -> Checkout | None:
 
 @dataclass(frozen=True)
 class Project:
+    """The folder, store and repository of one command."""
+
     folder: Path
     store: Path
     repository: Checkout | None
@@ -32,7 +35,10 @@ class Project:
 
     @classmethod
     def find(cls, folder: Path | str = ".", store: Path | str | None = None) -> "Project":
-        """As with git's -C, a relative path starts at `folder`."""
+        """Locate the project at `folder`. The default store is in the repository's git folder.
+
+        As with git's -C, a relative `store` is relative to `folder`.
+        """
         folder = Path(folder).resolve()
         if store is None:
             checkout = Checkout.find(folder)
@@ -41,11 +47,12 @@ class Project:
 
     @property
     def checkout(self) -> Checkout:
-        """The repository, for a job that cannot do without one."""
+        """The repository, for a command that needs one. Raises `InputError` if there is none."""
         return self.repository or Checkout.find(self.folder)
 
     @asynccontextmanager
     async def open(self, *, create: bool = False) -> AsyncIterator[Log]:
+        """Open the store. Raise `NoStoreError` if it does not exist, unless `create` is set."""
         if not create and not self.store.exists():
             raise NoStoreError("There is no session here yet. Start one with `hive run`.")
         async with open_log(self.store) as log:

@@ -12,6 +12,7 @@ _KINDS = {"F": ("finding", "board --all"), "P": ("patch", "patches"), "A": ("que
 
 
 async def event_at(log: Log, reference: str | int, session: str | None) -> tuple[str, int]:
+    """Resolve a reference such as `41` or `k3x9:41` to a session's id and an event's `seq`."""
     session, seq = await _split(log, str(reference), session)
     if not re.fullmatch(r"[0-9]{1,18}", seq):
         raise InputError(f"{seq!r} is not an event's number. `hive log` shows them.")
@@ -25,7 +26,11 @@ async def event_at(log: Log, reference: str | int, session: str | None) -> tuple
 async def item_at(
     log: Log, reference: str, session: str | None, letter: str, *, to_change: bool = False
 ) -> tuple[str, str]:
-    """With no session named, a reader gets the latest one's, and a change must be unambiguous."""
+    """Resolve a reference to a finding, patch or approval. Return the session's and item's ids.
+
+    `letter` is `F`, `P` or `A`. If no session is named, the latest is used. With `to_change`, there
+    is no such default, and exactly one session must have the item.
+    """
     session, item = await _split(log, reference, session)
     item, (noun, listing) = item_id(item, letter), _KINDS[letter]
     if session or not to_change:
@@ -44,6 +49,7 @@ async def item_at(
 
 
 def item_id(text: str, letter: str) -> str:
+    """Check that text is an id with this letter, such as `F2`, and return it in upper case."""
     if not re.fullmatch(letter + r"[1-9][0-9]{0,17}", item := text.strip().upper()):
         noun, listing = _KINDS[letter]
         raise InputError(
@@ -59,6 +65,7 @@ async def _counts(log: Log, letter: str) -> dict[str, int]:
 
 
 async def _split(log: Log, reference: str, session: str | None) -> tuple[str | None, str]:
+    """Split `SESSION:ITEM`, and resolve the session that it or `session` names, if any."""
     prefix, _, item = reference.strip().rpartition(":")
     named = {await log.resolve(each) for each in (prefix or None, session) if each is not None}
     if len(named) > 1:

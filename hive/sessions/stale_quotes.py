@@ -1,4 +1,8 @@
-"""Holds the code that findings quote against the user's checkout as it is now."""
+"""Checks whether the code that findings quote is still in the user's checkout.
+
+Only a run records that quoted code has changed. `board`, `report` and `why` compute it without
+recording anything, so `board --at` shows what the swarm knew.
+"""
 
 import subprocess
 from collections.abc import Iterable
@@ -11,12 +15,12 @@ from store.events.event import Event
 from store.events.finding import FindingRechecked
 from store.events.session import SessionStarted
 from store.log.log import Log
-from store.log.partial import opening
+from store.log.partial import start_of
 from store.projections.board import BOARD_TYPES, Board
 from store.projections.finding import Finding
-from store.projections.session import following
+from store.projections.session import reporting_corruption
 
-LARGEST_FILE = 16 * 2**20
+MAX_FILE_BYTES = 16 * 2**20
 
 
 def rechecks(
@@ -30,7 +34,7 @@ def rechecks(
     def current(path: str) -> str | None:
         return _current_text(checkout, started.head, path)
 
-    news = []
+    events = []
     for finding in findings:
         changed = {
             path
@@ -38,8 +42,8 @@ def rechecks(
             if (text := current(path)) is not None and not still_holds(code, text)
         }
         if changed != set(finding.changed):
-            news.append(FindingRechecked(finding=finding.id, changed=tuple(sorted(changed))))
-    return news
+            events.append(FindingRechecked(finding=finding.id, changed=tuple(sorted(changed))))
+    return events
 
 
 def is_in_the_code(finding: Finding, checkout: Checkout) -> bool:
@@ -55,12 +59,12 @@ def _quoted(finding: Finding) -> list[tuple[str, str]]:
 
 
 def _current_text(checkout: Checkout, head: str, path: str) -> str | None:
-    """Return a file's text, which is empty if it was deleted and None if there is no telling."""
+    """Return a file's text: empty if the file was deleted, and None if that cannot be told."""
     file = Path(checkout.root, path)
     try:
         if not file.resolve().is_relative_to(checkout.root):
             return None
-        if file.is_file() and file.stat().st_size <= LARGEST_FILE:
+        if file.is_file() and file.stat().st_size <= MAX_FILE_BYTES:
             return file.read_text(encoding="utf-8-sig", errors="replace")
         # A file that only the workspace ever had, such as a long output, has not been deleted.
         return "" if not file.exists() and _was_committed(checkout, head, path) else None
@@ -76,17 +80,21 @@ def _was_committed(checkout: Checkout, head: str, path: str) -> bool:
 async def fold_board(
     log: Log, session: str, checkout: Checkout | None, until: int
 ) -> tuple[Board, list[Event]]:
+    """Build only a session's board, up to event `until`. Return it and the events read.
+
+    With a `checkout`, findings whose quoted code has changed there are marked as doubted.
+    """
     folded, types = Board(), [SessionStarted.type, *BOARD_TYPES]
     found = [each async for each in log.events(session, until=until, types=types)]
-    started = opening(found)
+    started = start_of(found)
     for each in found:
-        with following(each):
+        with reporting_corruption(each):
             folded.apply(each)
     doubt_stale_findings(folded, started, checkout)
     return folded, found
 
 
 def doubt_stale_findings(board: Board, started: SessionStarted, checkout: Checkout | None) -> None:
-    """Show as doubted what quotes code that has since changed. Reading records nothing."""
+    """Mark findings as doubted if their quoted code has changed. No event is recorded."""
     for recheck in rechecks(board.shown(), started, checkout):
         board.amend(recheck, seq=0)

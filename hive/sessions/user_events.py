@@ -1,4 +1,4 @@
-"""Adds the user's events to a session, whether or not another process is driving it."""
+"""Adds the user's events to a session, running or not, and limits the size of their text."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,23 +8,27 @@ from typing import Any
 from store.errors import InputError
 from store.events.event import USER
 from store.journal.journal import Decide, Journal
-from store.journal.live import Listener, open_backend
+from store.journal.live import CommitListener, open_backend
 from store.log.log import Log
 from store.log.summaries import save_summary
 from store.projections.session import Session
 
 
 async def amend(
-    log: Log, session: Session, decide: Decide, listener: Listener | None = None
+    log: Log, session: Session, decide: Decide, listener: CommitListener | None = None
 ) -> None:
-    """`decide` runs under the write lock, so of two users who act at once, one sees the other."""
+    """Record the events of a decision as the user's, and update the session's summary.
+
+    `decide` runs under the write lock, so if two users act at once, the second sees the first's
+    events.
+    """
     async with open_backend(log, session, listener) as backend:
         await Journal(backend, USER).decide(decide)
     await save_summary(log, session)
 
 
 async def masked(log: Log, session: Session, text: str) -> str:
-    """Return the user's words as the session's own driver would record them."""
+    """Mask the secrets in the user's text, as the session's own process would."""
     from agents.workspace.source import secrets_in_root
 
     masker = await log.masker()
@@ -33,13 +37,9 @@ async def masked(log: Log, session: Session, text: str) -> str:
 
 
 LONGEST_MESSAGE = 100_000
-
-
-LONGEST_CONSTRAINT = 2000
-
-
-MOST_CONSTRAINTS = 100
-"""Every request holds them all, and every changing call is held against each."""
+MAX_CONSTRAINT_LENGTH = 2000
+MAX_CONSTRAINTS = 100
+"""Every request contains all constraints, and every changing call is checked against each."""
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,9 @@ class FrameOptions:
     until: str | None = None
 
     def fields(self) -> dict[str, Any]:
-        """Return them as an epoch records them."""
-        if len(self.constraints) > MOST_CONSTRAINTS:
-            raise InputError(f"A session takes {MOST_CONSTRAINTS} constraints. Join some.")
+        """Check the options, and return them as fields of the event that opens an epoch."""
+        if len(self.constraints) > MAX_CONSTRAINTS:
+            raise InputError(f"A session has at most {MAX_CONSTRAINTS} constraints. Combine some.")
         return {
             "constraints": [checked_length(each, "constraint") for each in self.constraints],
             "until": "" if self.until is None else checked_length(self.until, "condition"),
@@ -60,6 +60,7 @@ class FrameOptions:
 
 
 def checked_length(text: str, noun: str) -> str:
-    if not 0 < len(text := text.strip()) <= LONGEST_CONSTRAINT:
-        raise InputError(f"A {noun} has 1 to {LONGEST_CONSTRAINT:,} characters.")
+    """Return a constraint or condition, stripped. Raise `InputError` if it is empty or too long."""
+    if not 0 < len(text := text.strip()) <= MAX_CONSTRAINT_LENGTH:
+        raise InputError(f"A {noun} has 1 to {MAX_CONSTRAINT_LENGTH:,} characters.")
     return text

@@ -1,4 +1,4 @@
-"""Create the log, its guards and its caches."""
+"""Create the log's tables, the triggers that keep it append-only, and its caches."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -53,7 +53,8 @@ def upgrade() -> None:
     op.create_index("events_by_type", "events", ["session", "type", "seq"])
     op.create_table(
         "blobs",
-        # A damaged blob is replaced by its next copy, or it would spoil every later session too.
+        # Inserting a blob again replaces a damaged copy, which would otherwise also corrupt every
+        # later session that uses it.
         sa.Column("digest", sa.Text, primary_key=True, sqlite_on_conflict_primary_key="REPLACE"),
         sa.Column("data", sa.LargeBinary, nullable=False),
     )

@@ -1,4 +1,4 @@
-"""Create the caches of the library of lessons. Its events need no table of their own."""
+"""Create the cache tables for lessons. Their events go in the `events` table."""
 
 import sqlalchemy as sa
 from alembic import op

@@ -1,4 +1,8 @@
-"""An actor's one door to the world. Live, it performs and records; in replay, it recalls."""
+"""The journal, through which an actor records its decisions and performs side effects.
+
+In a live run the backend runs each effect and stores the events. In a replay it returns the
+recorded outcomes, and compares the actor's events with the recorded ones.
+"""
 
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -11,31 +15,36 @@ from store.projections.session import Session
 P = TypeVar("P", bound=Payload)
 
 PendingEvent = Payload | tuple[Payload, int | None]
-"""An event to be, with its cause. Without one, the cause is the actor's event before it."""
+"""An event to record, optionally with the `seq` of its cause.
+
+The default cause is the actor's previous event.
+"""
 
 Decide = Callable[[datetime], Iterable[PendingEvent]]
-"""A pure function of the session and the time: the only place to read what other actors change.
+"""A pure function from the session and the time to the events to record.
 
-It runs with every earlier event applied, and each event that it yields is applied before it goes
-on. Its events are committed together. To yield nothing is to wait for the session to change.
+This is the only place where an actor may read state that other actors change. It runs with every
+earlier event applied, and each event that it yields is applied before it continues. Its events are
+committed together. If it yields nothing, it is called again when the session changes.
 """
 
 Effect = Callable[[], Awaitable[P]]
+"""A side effect, such as a model call or a tool call. It returns the event for its outcome."""
 
 Interrupt = Callable[[datetime], P | None]
-"""Gives the outcome to record in place of an effect's own, once the effect should be broken off."""
+"""Polled while an effect runs. An event that it returns cancels the effect, and is the outcome."""
 
 
 @dataclass(frozen=True, slots=True)
 class Lane:
-    """One sequence of events. No two tasks use a lane at once."""
+    """One sequence of an actor's events. Only one task at a time may use a lane."""
 
     actor: str
     branch: str = ""
 
 
 class JournalBackend(Protocol):
-    """What stands behind every actor's journal: the log, or the record of an earlier run."""
+    """What the journals of a session share: `LiveBackend` or `ReplayBackend`. See `Journal`."""
 
     session: Session
     is_live: bool
@@ -50,6 +59,8 @@ class JournalBackend(Protocol):
 
 
 class Journal:
+    """One actor's interface for recording events and running side effects."""
+
     def __init__(self, backend: JournalBackend, actor: str, branch: str = "") -> None:
         self._backend = backend
         self._lane = Lane(actor, branch)
@@ -57,11 +68,12 @@ class Journal:
         self.session = backend.session
 
     def branch(self, name: str) -> "Journal":
-        """Return a journal for work that runs beside this one's."""
+        """Return a journal with its own lane, for work that runs concurrently with this one's."""
         return Journal(self._backend, self.actor, name)
 
-    async def record(self, *drafts: PendingEvent) -> None:
-        await self.decide(lambda _: drafts)
+    async def record(self, *events: PendingEvent) -> None:
+        """Record events that do not depend on what other actors do."""
+        await self.decide(lambda _: events)
 
     async def decide(self, decide: Decide) -> None:
         """Wait until `decide` yields events, and record them."""
@@ -72,20 +84,24 @@ class Journal:
     ) -> P:
         """Run an effect once everything recorded so far is committed, and return its outcome.
 
-        The caller records the outcome as this lane's next event, where replay will look for it.
+        `kinds` are the event types that the outcome can have. The caller must record the outcome as
+        this lane's next event, which is where a replay looks for it.
         """
         return await self._backend.perform(self._lane, kinds, effect, unless)
 
     async def until(self, holds: Callable[[], bool]) -> None:
-        """Wait for a condition that, once true, only this actor's own events make false."""
+        """Wait for a condition. Once it is true, only this actor's own events may make it false."""
         await self._backend.until(holds)
 
 
 def derive(
     session: Session, lane: Lane, decide: Decide, now: datetime
 ) -> Iterator[tuple[Payload, int | None]]:
-    """Yield each event of a decision with its cause. The caller applies it before the next."""
+    """Run a decision, and yield each event with its cause. The caller applies each in turn.
+
+    Once the session has finished, only the user's decisions yield anything.
+    """
     if session.finish and lane.actor != USER:
         return
-    for draft in decide(now):
-        yield draft if isinstance(draft, tuple) else (draft, session.latest.get(lane.actor))
+    for pending in decide(now):
+        yield pending if isinstance(pending, tuple) else (pending, session.latest.get(lane.actor))

@@ -1,8 +1,9 @@
-"""The scribe of a live session: it settles events under the write lock and commits them in groups.
+"""The journal backend of a live session. It runs decisions and writes events by group commit.
 
-A group begins when the lock is taken and the tail is read. While it is open, decisions run and
-their events are applied at once. It is committed when an effect is about to start, or after a
-moment, so a turn costs two commits however many events it has, and bees share them.
+A group opens when the backend has taken the write lock and read what other processes appended.
+While it is open, decisions run and their events are applied to the session at once. It is committed
+when an effect is about to start, or after `LINGER_SECONDS`. So a turn costs two commits however
+many events it has, and bees share those commits.
 """
 
 import os
@@ -23,14 +24,16 @@ from store.projections.session import Session
 LINGER_SECONDS = 0.003
 POLL_SECONDS = 0.1
 
-# Most events are these, and all that they can free for others is budget, which a poll notices.
+# These frequent events do not wake waiting decisions. They can unblock another actor only by
+# freeing budget, and the next poll notices that.
 _ROUTINE = (TurnStarted, TurnCompleted, ToolCalled, ToolReturned)
 
-Listener = Callable[[Event], None]
+CommitListener = Callable[[Event], None]
+"""Called with each event once it is committed, including those of other processes."""
 
 
 class _Signal:
-    """Wakes whoever is waiting at that moment."""
+    """A reusable event: `fire` wakes the tasks that are waiting at that time."""
 
     def __init__(self) -> None:
         self._event: anyio.Event | None = None
@@ -46,7 +49,7 @@ class _Signal:
 
 
 class RowBatch:
-    """Events that have been applied to a session, and are yet to be written."""
+    """Events that have been applied to a session and not yet written."""
 
     def __init__(self) -> None:
         self.rows: list[Row] = []
@@ -56,6 +59,7 @@ class RowBatch:
     def add(
         self, session: Session, lane: Lane, data: Payload, cause: int | None, now: datetime
     ) -> None:
+        """Apply a new event to the session, and keep its row."""
         tail = Tail(session.id, session.seq, session.hash)
         row, event = chain_event(tail, lane.actor, lane.branch, now, cause, data, self.blobs)
         session.apply(event)
@@ -63,7 +67,9 @@ class RowBatch:
         self.events.append(event)
 
 
-class _Group(RowBatch):
+class _CommitGroup(RowBatch):
+    """The events of one commit. Setting `due` asks for the commit without further delay."""
+
     def __init__(self) -> None:
         super().__init__()
         self.due = anyio.Event()
@@ -71,20 +77,22 @@ class _Group(RowBatch):
 
 
 class LiveBackend:
+    """Writes one session's events to the log. Create it with `open_backend`."""
+
     is_live = True
 
-    def __init__(self, log: Log, session: Session, listener: Listener | None) -> None:
+    def __init__(self, log: Log, session: Session, listener: CommitListener | None) -> None:
         self.session = session
         self._log = log
         self._listener = listener
         self._holder = os.urandom(8)
-        self._open: _Group | None = None
-        self._uncommitted: _Group | None = None
+        self._open: _CommitGroup | None = None
+        self._uncommitted: _CommitGroup | None = None
         self._wanted = anyio.Event()
         self._opened = _Signal()
         self._changed = _Signal()
         self._closing = False
-        self._watches: set[Callable[[datetime], None]] = set()
+        self._interrupt_checks: set[Callable[[datetime], None]] = set()
 
     async def record(self, lane: Lane, decide: Decide) -> None:
         while True:
@@ -94,6 +102,7 @@ class LiveBackend:
                     return
                 await self._changed.wait()
             elif next(derive(self.session, lane, decide, now), None):
+                # That was a dry run. The decision runs again once a group holds the lock.
                 self._wanted.set()
                 await self._opened.wait()
             else:
@@ -109,17 +118,17 @@ class LiveBackend:
             return outcome
         instead: list[P] = []
 
-        def watch(now: datetime) -> None:
+        def check(now: datetime) -> None:
             if outcome := unless(now):
                 instead.append(outcome)
                 scope.cancel()
 
-        self._watches.add(watch)
+        self._interrupt_checks.add(check)
         try:
             with anyio.CancelScope() as scope:
                 return await effect()
         finally:
-            self._watches.remove(watch)
+            self._interrupt_checks.remove(check)
         return instead[0]
 
     async def until(self, holds: Callable[[], bool]) -> None:
@@ -137,6 +146,7 @@ class LiveBackend:
         self._wanted.set()
 
     async def commit_until_closed(self) -> None:
+        """Open and commit groups on demand. This runs as a background task."""
         # Shielded, so that what was recorded before a cancellation still reaches the disk.
         with anyio.CancelScope(shield=True):
             while not self._closing:
@@ -146,19 +156,19 @@ class LiveBackend:
                     pass
 
     async def poll(self) -> None:
-        """Notice what other processes append, and what only the passing of time changes."""
+        """Periodically pick up other processes' events, rerun decisions and check interrupts."""
         while True:
             await anyio.sleep(POLL_SECONDS)
             if self._log.database.lock.last_holder != self._holder:
                 self._wanted.set()
             self._changed.fire()
             now = datetime.now(UTC)
-            for watch in list(self._watches):
-                watch(now)
+            for check in list(self._interrupt_checks):
+                check(now)
 
     async def _commit_group(self) -> bool:
-        """Return whether there was anything to commit."""
-        group = _Group()
+        """Open a group, let it fill, and commit it. Return whether it had any events."""
+        group = _CommitGroup()
         async with self._log.database.lock.held(self._holder) as was_last:
             if not was_last:
                 await self._read_tail()
@@ -171,18 +181,20 @@ class LiveBackend:
             if group.rows:
                 await self._log.append(self.session.id, group.rows, group.blobs)
         self._uncommitted = None
-        self._announce(group.events)
+        self._notify_listener(group.events)
         group.committed.set()
         return bool(group.rows)
 
     async def _read_tail(self) -> None:
+        """Apply the events that other processes have appended."""
         tail = [event async for event in self._log.events(self.session.id, after=self.session.seq)]
         for event in tail:
             self.session.apply(event)
-        self._announce(tail)
+        self._notify_listener(tail)
         self._changed.fire()
 
-    def _stage(self, group: _Group, lane: Lane, decide: Decide, now: datetime) -> bool:
+    def _stage(self, group: _CommitGroup, lane: Lane, decide: Decide, now: datetime) -> bool:
+        """Run a decision and add its events to the group. Return whether there were any."""
         before = self.session.seq
         for data, cause in derive(self.session, lane, decide, now):
             group.add(self.session, lane, data, cause, now)
@@ -190,7 +202,7 @@ class LiveBackend:
                 self._changed.fire()
         return self.session.seq > before
 
-    def _announce(self, events: list[Event]) -> None:
+    def _notify_listener(self, events: list[Event]) -> None:
         if self._listener:
             for event in events:
                 self._listener(event)
@@ -210,11 +222,11 @@ async def write_fork(log: Log, session: Session, opening: Sequence[Payload]) -> 
 
 @asynccontextmanager
 async def open_backend(
-    log: Log, session: Session, listener: Listener | None = None
+    log: Log, session: Session, listener: CommitListener | None = None
 ) -> AsyncIterator[LiveBackend]:
-    """Write to a session. `listener` hears of each event after its commit.
+    """Open a session for writing. `listener` is called with each event after its commit.
 
-    If this raises, `session` may hold events that were never committed, and is of no more use.
+    If this raises, `session` may hold events that were never committed, and must be discarded.
     """
     backend = LiveBackend(log, session, listener)
     with unwrap_exception_group():

@@ -1,4 +1,4 @@
-"""One lesson of a library, as a fold over the events about it."""
+"""The current state of a lesson, folded from the events about it."""
 
 import unicodedata
 from collections.abc import Iterator
@@ -19,23 +19,26 @@ from store.events.lesson import (
 )
 
 LOCAL, USER_WIDE = "L", "U"
-"""The first letter of a lesson's id."""
+"""The first letter of the id of a repository's lesson, and of a user-wide one."""
 
-LONGEST_LESSON = 600
+MAX_LESSON_LENGTH = 600
 ERASED = "[erased]"
+"""The text that replaces an erased lesson's."""
 
 
 class Lesson(BaseModel):
+    """A stored lesson. This model's JSON is what the `lessons` table caches."""
+
     model_config = ConfigDict(defer_build=True)
 
     added: LessonAdded
     time: str
     retirement: LessonRetired | None = None
     shaken: dict[str, tuple[str, ...]] = {}
-    """The findings that it was drawn from and that are retracted, by session."""
+    """Its source findings that are now retracted, by session. Any of them makes it inactive."""
     use: dict[Use, int] = {"recalled": 0, "followed": 0, "ignored": 0, "repeated": 0}
     ignored_lately: int = 0
-    """In how many sessions it was ignored since it was last restored or said again."""
+    """How many sessions ignored it since it was last restored or repeated."""
 
     @property
     def id(self) -> str:
@@ -58,12 +61,13 @@ class Lesson(BaseModel):
         return self.retirement.replaced_by if self.retirement else None
 
     @property
-    def sets_aside(self) -> list[str]:
-        """The user-wide lessons that this one of a repository overrides there."""
+    def overrides(self) -> list[str]:
+        """The user-wide lessons that this repository lesson overrides in its repository."""
         return [each for each in self.added.replaces if each[0] != self.id[0]]
 
     @property
     def retracted(self) -> list[str]:
+        """Its retracted source findings, as `SESSION:F1`."""
         return [f"{session}:{each}" for session, ids in self.shaken.items() for each in ids]
 
     @property
@@ -100,7 +104,7 @@ class Lesson(BaseModel):
             "origin": added.origin,
             "added": self.time,
             "source": added.source.model_dump() if added.source else None,
-            "findings": [ground.finding for ground in added.grounds],
+            "findings": [source.finding for source in added.grounds],
             "replaces": list(added.replaces),
             "replaced_by": self.replaced_by,
             "reason": self.reason,
@@ -108,7 +112,8 @@ class Lesson(BaseModel):
         }
 
 
-def fold(lessons: dict[str, Lesson], event: Event) -> None:
+def apply_event(lessons: dict[str, Lesson], event: Event) -> None:
+    """Apply an event of the lessons' stream to the lessons, which are keyed by id."""
     match data := event.data:
         case LessonAdded():
             lessons[data.lesson] = Lesson(added=data, time=timestamp(event.time))
@@ -117,16 +122,20 @@ def fold(lessons: dict[str, Lesson], event: Event) -> None:
 
 
 def tags_of(data: LibraryEvent) -> Iterator[str]:
-    """Yield what an event lets its lesson be looked up by."""
+    """Yield the tags by which an event's lesson can be looked up.
+
+    They are the write's idempotency key and, for a new lesson, a hash of its text, the hashes of
+    its source findings and the ids of the lessons that it replaces.
+    """
     if data.key:
         yield data.key
     if isinstance(data, LessonAdded):
-        yield wording_tag(data.text)
-        yield from (ground.hash for ground in data.grounds)
+        yield text_tag(data.text)
+        yield from (source.hash for source in data.grounds)
         yield from data.replaces
 
 
-def wording_tag(text: str) -> str:
-    """The same for texts that differ only in case, spacing or the final stop."""
+def text_tag(text: str) -> str:
+    """Return a hash of a text that ignores case, spacing and final punctuation."""
     words = unicodedata.normalize("NFC", text).casefold().split()
     return sha256(" ".join(words).rstrip(".!").encode()).hexdigest()[:32]

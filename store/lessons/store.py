@@ -1,6 +1,7 @@
-"""One store's lessons: a stream that is never pruned, and the tables that cache its fold.
+"""Reads and writes the lessons of one store.
 
-The tables change in the transaction that adds the events, so a reader never folds the stream.
+Lessons are a stream of events that is never pruned. Tables cache their current state, and are
+updated in the transaction that adds the events, so readers never fold the stream.
 """
 
 from collections.abc import Collection, Iterable, Sequence
@@ -14,18 +15,18 @@ from store.codec import Blobs, Tail, chain_event
 from store.errors import HiveError
 from store.events.event import Event, Payload
 from store.events.lesson import LibraryEvent
-from store.lessons.lesson import Lesson, fold, tags_of
-from store.lessons.tokenize import keywords, spaced
-from store.log.log import LESSONS, Log
+from store.lessons.lesson import Lesson, apply_event, tags_of
+from store.lessons.tokenize import add_word_breaks, keywords
+from store.log.log import LESSONS_STREAM, Log
 from store.sqlite import schema
 
-MOST_WORDS = 48
+MAX_QUERY_WORDS = 48
 
 _row = schema.lessons.c
 
 
-class Entry(NamedTuple):
-    """An event before it has its place in the stream."""
+class UnchainedEvent(NamedTuple):
+    """An event that has no `seq` or hash yet."""
 
     actor: str
     branch: str
@@ -34,16 +35,19 @@ class Entry(NamedTuple):
 
 
 class LessonStore:
-    def __init__(self, log: Log, letter: str) -> None:
-        self.log = log
-        self.letter = letter
+    """The lessons in one log. `id_prefix` is `LOCAL` or `USER_WIDE`."""
 
-    async def everything(self) -> list[Lesson]:
+    def __init__(self, log: Log, id_prefix: str) -> None:
+        self.log = log
+        self.id_prefix = id_prefix
+
+    async def all_lessons(self) -> list[Lesson]:
+        """Return every lesson, active or not, the oldest first."""
         return await self._read(select(_row.data).order_by(_row.number))
 
     async def get(self, ids: Iterable[str]) -> dict[str, Lesson]:
-        """Return those of the lessons that are on this shelf."""
-        numbers = [_number(each) for each in ids if each.startswith(self.letter)]
+        """Return the lessons with these ids. Ids that this store lacks are ignored."""
+        numbers = [_number(each) for each in ids if each.startswith(self.id_prefix)]
         query = select(_row.data).where(_row.number.in_(numbers))
         return {each.id: each for each in await self._read(query)} if numbers else {}
 
@@ -56,7 +60,7 @@ class LessonStore:
 
     async def matching(self, text: str, count: int) -> list[Lesson]:
         """Return the active lessons that share the most telling words with a text, best first."""
-        if not (wanted := keywords(text)[:MOST_WORDS]):
+        if not (wanted := keywords(text)[:MAX_QUERY_WORDS]):
             return []
         words = schema.lesson_words.c
         hits = select(words.rowid, func.bm25(literal_column("lesson_words")).label("score"))
@@ -74,48 +78,51 @@ class LessonStore:
 
     async def next_id(self) -> str:
         [(last,)] = await self.log.database.read(select(func.max(_row.number)))
-        return f"{self.letter}{(last or 0) + 1}"
+        return f"{self.id_prefix}{(last or 0) + 1}"
 
     async def history(self, lesson: str) -> list[Event]:
+        """Return the events about a lesson."""
         about_it = [schema.events.c.branch == lesson]
-        return [event async for event in self.log.events(LESSONS, where=about_it)]
+        return [event async for event in self.log.events(LESSONS_STREAM, where=about_it)]
 
     def locked(self) -> AbstractAsyncContextManager[object]:
         """Hold the store's write lock, so that nothing changes between a read and an `append`."""
         return self.log.database.lock.held()
 
     async def append(self, actor: str, payloads: Sequence[Payload]) -> None:
-        """Commit events as one. The caller has held the write lock since it read what they rest on.
+        """Commit events atomically. The caller holds `locked`, from before the reads they rely on.
 
-        An event's branch is its lesson. A verdict belongs to the lesson of the event before it.
+        An event's `branch` is set to its lesson's id. A verdict gets that of the event before it.
         """
         if not payloads:
             return
         lessons = await self.get(each.lesson for each in payloads if isinstance(each, LibraryEvent))
         were_active = {id for id, each in lessons.items() if each.is_active}
-        seq = await self.log.length(LESSONS)
-        tail = Tail(LESSONS, seq, (await self.log.hashes(LESSONS, [seq])).get(seq, ""))
+        seq = await self.log.length(LESSONS_STREAM)
+        tail = Tail(
+            LESSONS_STREAM, seq, (await self.log.hashes(LESSONS_STREAM, [seq])).get(seq, "")
+        )
         now, branch, entries = datetime.now(UTC), "", []
         for data in payloads:
             branch = data.lesson if isinstance(data, LibraryEvent) else branch
-            entries.append(Entry(actor, branch, now, data))
+            entries.append(UnchainedEvent(actor, branch, now, data))
         async with self.log.database.transaction() as writer:
-            for event in (events := await write(self.log, entries, tail)):
-                fold(lessons, event)
+            for event in (events := await insert_events(self.log, entries, tail)):
+                apply_event(lessons, event)
             if gone := [_number(id) for id in were_active if not lessons[id].is_active]:
                 words = schema.lesson_words
                 await writer.execute(delete(words).where(words.c.rowid.in_(gone)))
-            await cache(self.log, lessons.values(), events, indexed=were_active)
+            await update_cache(self.log, lessons.values(), events, indexed=were_active)
 
     async def _read(self, query: Select[Any]) -> list[Lesson]:
         try:
             stored = await self.log.database.read(query)
             return [Lesson.model_validate_json(data) for (data,) in stored]
         except ValueError:
-            raise HiveError("The cache of lessons is damaged. `hive rebuild` mends it.") from None
+            raise HiveError("The cache of lessons is damaged. Run `hive rebuild`.") from None
 
 
-async def write(log: Log, entries: Iterable[Entry], tail: Tail) -> list[Event]:
+async def insert_events(log: Log, entries: Iterable[UnchainedEvent], tail: Tail) -> list[Event]:
     """Insert entries as the events that follow `tail`, inside the caller's transaction."""
     rows, events = [], []
     blobs: Blobs = {}
@@ -123,18 +130,21 @@ async def write(log: Log, entries: Iterable[Entry], tail: Tail) -> list[Event]:
         row, event = chain_event(tail, actor, branch, time, None, data, blobs)
         rows.append(row)
         events.append(event)
-        tail = Tail(LESSONS, event.seq, event.hash)
-    await log.insert(LESSONS, rows, blobs)
+        tail = Tail(LESSONS_STREAM, event.seq, event.hash)
+    await log.insert(LESSONS_STREAM, rows, blobs)
     return events
 
 
-async def cache(
+async def update_cache(
     log: Log, lessons: Collection[Lesson], events: Iterable[Event], indexed: Collection[str] = ()
 ) -> None:
-    """Store what the events have made of the lessons, inside the caller's transaction."""
+    """Write lessons and their events' tags to the cache, inside the caller's transaction.
+
+    `indexed` names the lessons that are already in the full-text index.
+    """
     rows = [(_number(x.id), x.is_active, x.is_the_users, x.model_dump_json()) for x in lessons]
     unindexed = (each for each in lessons if each.is_active and each.id not in indexed)
-    words = [(_number(each.id), spaced(each.text)) for each in unindexed]
+    words = [(_number(each.id), add_word_breaks(each.text)) for each in unindexed]
     await log.database.insert("lessons", ["number", "active", "by_user", "data"], rows)
     await log.database.insert("lesson_words", ["rowid", "text"], words)
     await log.database.insert("lesson_tags", ["tag", "number"], _tags(events))

@@ -14,13 +14,13 @@ _EMPTY_WORDS = frozenset(
 )
 
 
-def spaced(text: str) -> str:
+def add_word_breaks(text: str) -> str:
     """Make a word of each pair of characters in a script that has no spaces."""
     return _UNSPACED.sub(_pairs, unicodedata.normalize("NFC", text))
 
 
 def keywords(text: str) -> list[str]:
-    found = dict.fromkeys(_WORD.findall(spaced(text).lower()))
+    found = dict.fromkeys(_WORD.findall(add_word_breaks(text).lower()))
     return [word for word in found if word not in _EMPTY_WORDS]
 
 

@@ -1,4 +1,8 @@
-"""Sessions as one JSON Lines file: a header, then each event after the blobs that it needs."""
+"""Exports sessions to a JSON Lines file, and imports them.
+
+The file is a header line and then one line for each event. A blob has its own line, before the
+first event that uses it.
+"""
 
 import codecs
 import json
@@ -8,7 +12,16 @@ from typing import IO, Annotated, Any
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
-from store.codec import Blobs, Chain, Row, canonical, decode, digest_of, microseconds, moment
+from store.codec import (
+    Blobs,
+    ChainVerifier,
+    Row,
+    canonical,
+    decode,
+    digest_of,
+    from_microseconds,
+    microseconds,
+)
 from store.errors import CorruptionError, InputError
 from store.events.event import timestamp
 from store.log.log import Log
@@ -16,7 +29,7 @@ from store.log.summaries import save_summary
 from store.projections.session import Session
 
 FORMAT = 1
-LONGEST_LINE = 64 * 2**20
+MAX_LINE_BYTES = 64 * 2**20
 
 SessionId = Annotated[str, Field(pattern=r"^[a-z][a-z0-9]{3,31}$")]
 
@@ -29,7 +42,7 @@ class _Header(_Line):
     hive_export: int
     session: SessionId
     events: dict[SessionId, Annotated[int, Field(ge=1)]]
-    """How many events each session in the file has, which shows a file cut between lines."""
+    """How many events each session has. This detects a file that was cut off between two lines."""
 
 
 class _BlobLine(_Line):
@@ -58,13 +71,13 @@ class _EventLine(_Line):
 
 
 async def export_lines(log: Log, sessions: Sequence[str]) -> AsyncIterator[str]:
-    """Yield the file's lines. The first session is the one that the file is about."""
+    """Yield the lines of an export, checking the hashes. The first session is the main one."""
     known = await log.lengths()
     lengths = {session: known[session] for session in sessions}
     yield json.dumps({"hive_export": FORMAT, "session": sessions[0], "events": lengths})
     written: set[str] = set()
     for session, length in lengths.items():
-        chain = Chain()
+        chain = ChainVerifier()
         async for rows, blobs in log.pages(session, until=length):
             for row in rows:
                 chain.extend(row, blobs)
@@ -77,7 +90,7 @@ async def export_lines(log: Log, sessions: Sequence[str]) -> AsyncIterator[str]:
 
 def _event_line(session: str, row: Row) -> dict[str, Any]:
     return {"session": session, **row._asdict()} | {
-        "time": timestamp(moment(row.time)),
+        "time": timestamp(from_microseconds(row.time)),
         "data": json.loads(row.data),
         "blobs": row.digests or None,
         "hash": row.hash.hex(),
@@ -86,16 +99,19 @@ def _event_line(session: str, row: Row) -> dict[str, Any]:
 
 @dataclass
 class _Incoming:
+    """What has been read of one session in the file."""
+
     session: Session
-    chain: Chain = field(default_factory=Chain)
+    chain: ChainVerifier = field(default_factory=ChainVerifier)
     rows: list[Row] = field(default_factory=list)
 
 
 class Export:
-    """A file that has been read and checked, up to its first damage. Nothing in it is run."""
+    """An export file, parsed and checked up to the first damage. Nothing in it is executed."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self.damage: str | None = None
+        """Where and how the file is damaged, or None if it is intact."""
         self._blobs: Blobs = {}
         self._incoming: dict[str, _Incoming] = {}
         self._line = self._offset = 0
@@ -104,35 +120,36 @@ class Export:
         self.session = self._header.session
         try:
             for line in lines:
-                self._take(json.loads(line))
+                self._read_line(json.loads(line))
             for session, length in self._header.events.items():
                 self._incoming.get(session, _Incoming(Session(session))).chain.expect(length)
         except CorruptionError as fault:
-            self.damage = f"{self._spot}: event {fault.seq} {fault.problem}"
+            self.damage = f"{self._position}: event {fault.seq} {fault.problem}"
         except (ValueError, TypeError, OverflowError, RecursionError):
-            self.damage = f"{self._spot}: the line is cut short or damaged"
+            self.damage = f"{self._position}: the line is cut short or damaged"
 
     @property
     def lengths(self) -> dict[str, int]:
-        """How many sound events were read of each session."""
+        """How many intact events were read of each session."""
         return {id: len(each.rows) for id, each in self._incoming.items() if each.rows}
 
     async def add_to(self, log: Log) -> dict[str, int]:
-        """Store what the log lacks, all or nothing. Return how many events each session gained."""
-        # The file's own session goes in last, to be the latest.
+        """Store the events that the log lacks, atomically. Return how many each session gained."""
+        # The main session is inserted last, so that it becomes the store's latest.
         order = sorted(self.lengths, key=lambda session: session == self.session)
         async with log.database.lock.held():
-            news = {session: await self._new_rows(log, session) for session in order}
+            missing = {session: await self._new_rows(log, session) for session in order}
             async with log.database.transaction():
-                for session, rows in news.items():
+                for session, rows in missing.items():
                     needed = {d: self._blobs[d] for row in rows for d in row.digests.values()}
                     await log.insert(session, rows, needed)
         for session in order:
-            if news[session]:
+            if missing[session]:
                 await save_summary(log, await log.load(session))
-        return {session: len(rows) for session, rows in news.items()}
+        return {session: len(rows) for session, rows in missing.items()}
 
     async def _new_rows(self, log: Log, session: str) -> list[Row]:
+        """Return the rows that the log lacks. Refuse if it has different events under that id."""
         rows = self._incoming[session].rows
         shared = min(await log.length(session), len(rows))
         async for [stored], _ in log.pages(session, after=shared - 1, until=shared):
@@ -146,13 +163,13 @@ class Export:
         return rows[shared:]
 
     @property
-    def _spot(self) -> str:
+    def _position(self) -> str:
         return f"line {self._line} (byte {self._offset})"
 
     def _lines(self, file: IO[bytes]) -> Iterator[bytes]:
         while True:
             self._line += 1
-            if not (line := file.readline(LONGEST_LINE)):
+            if not (line := file.readline(MAX_LINE_BYTES)):
                 return
             if text := line.removeprefix(codecs.BOM_UTF8).strip():
                 yield text
@@ -166,11 +183,11 @@ class Export:
             return _Header.model_validate(fields)
         except (ValueError, TypeError, KeyError, RecursionError):
             raise InputError(
-                f"This is not a hive export, or it is damaged at {self._spot}: the header cannot "
-                "be read. Make the file with `hive export`, in UTF-8."
+                f"This is not a hive export, or it is damaged at {self._position}: the header "
+                "cannot be read. Make the file with `hive export`, in UTF-8."
             ) from None
 
-    def _take(self, fields: Any) -> None:
+    def _read_line(self, fields: Any) -> None:
         if "blob" in fields:
             blob = _BlobLine.model_validate(fields)
             self._blobs[blob.blob] = canonical(blob.value)

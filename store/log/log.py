@@ -1,4 +1,4 @@
-"""The append-only log of every session in a store."""
+"""Reads and appends the events of every session in a store."""
 
 import os
 import secrets
@@ -9,42 +9,50 @@ from pathlib import Path
 import anyio
 from sqlalchemy import ColumnElement, func, select
 
-from store.codec import Blobs, Chain, Row, decode, pack, unpack
+from store.codec import Blobs, ChainVerifier, Row, decode, pack, unpack
 from store.errors import InputError
 from store.events.event import Event
 from store.masking import Masker, secrets_in
 from store.projections.session import Session
 from store.sqlite import schema
 from store.sqlite.database import ROWS_PER_STATEMENT, Database, open_database, side_folder
-from store.sqlite.locks import Drivers
+from store.sqlite.locks import DriverLocks
 
-PAGE = 500
+PAGE_SIZE = 500
 LAST_SEQ = 2**62
+"""An `until` that means "to the end"."""
 
-LESSONS = "_lessons"
-"""The library's stream. It is chained and guarded as a session is, but no session has this id."""
+LESSONS_STREAM = "_lessons"
+"""The id of the stream of lesson events.
+
+It is stored, hash-chained and protected like a session, but is not listed among them.
+"""
 
 
 class Log:
+    """The append-only event log of one store. Open it with `open_log`."""
+
     def __init__(self, database: Database) -> None:
         self.database = database
         self.path = database.path
         self.folder = side_folder(database.path)
         self.files = [Path(f"{database.path}{end}") for end in ("", "-wal", "-shm")] + [self.folder]
-        self.drivers = Drivers(self.folder)
+        """Every path that belongs to the store."""
+        self.drivers = DriverLocks(self.folder)
 
     async def lengths(self) -> dict[str, int]:
         """Return how many events each session has, the oldest session first."""
         sessions = schema.sessions.c
-        query = select(sessions.id, sessions.length).where(sessions.id != LESSONS)
+        query = select(sessions.id, sessions.length).where(sessions.id != LESSONS_STREAM)
         return dict(await self.database.read(query.order_by(sessions.position)))
 
     async def length(self, stream: str) -> int:
+        """Return how many events a session or the lessons' stream has, or 0 if it is unknown."""
         query = select(schema.sessions.c.length).where(schema.sessions.c.id == stream)
         return next((int(length) for (length,) in await self.database.read(query)), 0)
 
     async def hashes(self, stream: str, seqs: Collection[int]) -> dict[int, str]:
-        """Return the hashes of some events, which name them in every fork that shares them."""
+        """Return the hashes of some events by `seq`. An event has the same hash in every fork."""
         events = schema.events.c
         query = select(events.seq, events.hash).where(
             events.session == stream, events.seq.in_(seqs)
@@ -84,7 +92,7 @@ class Log:
         return [seq for (seq,) in rows]
 
     async def resolve(self, prefix: str | None) -> str:
-        """Return the session that an id or a unique prefix names, or else the latest."""
+        """Return the session with this id or unique prefix. None means the latest session."""
         known = list(await self.lengths())
         if not known:
             raise InputError("There is no session here yet. Start one with `hive run`.")
@@ -101,7 +109,7 @@ class Log:
         """Return how many events of a type each session has."""
         events, sessions = schema.events.c, schema.sessions.c
         count = select(func.count()).where(events.session == sessions.id, events.type == type)
-        query = select(sessions.id, count.scalar_subquery()).where(sessions.id != LESSONS)
+        query = select(sessions.id, count.scalar_subquery()).where(sessions.id != LESSONS_STREAM)
         return dict(await self.database.read(query.order_by(sessions.position)))
 
     async def new_session_id(self) -> str:
@@ -111,7 +119,7 @@ class Log:
         return session
 
     async def masker(self) -> Masker:
-        """Return a masker that knows this process's secrets, and has the store's own salt."""
+        """Return a masker with the store's salt and the secrets in this process's environment."""
         path = self.folder / "salt"
         async with self.database.lock.held():
             if not path.exists() or not path.stat().st_size:
@@ -119,16 +127,17 @@ class Log:
         return Masker(path.read_bytes(), secrets_in(os.environ))
 
     async def append(self, session: str, rows: Sequence[Row], blobs: Blobs) -> None:
-        """Commit rows as one. The caller holds the write lock and has read the session's tail."""
+        """Commit rows atomically. The caller holds the write lock and has read the last event."""
         if blobs or rows[0].seq == 1 or len(rows) > ROWS_PER_STATEMENT:
             async with self.database.transaction():
                 await self.insert(session, rows, blobs)
         else:
+            # This is a single statement, which needs no transaction.
             with anyio.CancelScope(shield=True):
                 await self.insert(session, rows, blobs)
 
     async def insert(self, session: str, rows: Sequence[Row], blobs: Blobs) -> None:
-        """Add rows inside the caller's transaction. The row with `seq` 1 begins its session."""
+        """Add rows inside the caller's transaction. A row with `seq` 1 creates the session."""
         if rows and rows[0].seq == 1:
             await self.database.insert("sessions", ["id"], [(session,)])
         if blobs:
@@ -147,6 +156,7 @@ class Log:
             await self.insert(target, rows, blobs)
 
     async def load(self, session: str, until: int = LAST_SEQ) -> Session:
+        """Fold a session's events into its state. Hashes are not checked: `verified` does that."""
         return await Session.fold(session, self.events(session, until=until))
 
     async def events(
@@ -176,7 +186,7 @@ class Log:
     async def verified(self, session: str, until: int = LAST_SEQ) -> AsyncIterator[Event]:
         """Read a session's events, and raise at the first one that is altered or missing."""
         length = min(await self.length(session), until)
-        chain = Chain()
+        chain = ChainVerifier()
         async for rows, blobs in self.pages(session, until=until):
             for row in rows:
                 chain.extend(row, blobs)
@@ -191,23 +201,24 @@ class Log:
         types: Collection[str] | None = None,
         where: Sequence[ColumnElement[bool]] = (),
     ) -> AsyncIterator[tuple[list[Row], Blobs]]:
-        """Read rows in order, a page at a time, with the blobs that they name."""
+        """Yield rows in order, a page at a time, with the blobs that they refer to."""
         events = schema.events.c
         while True:
             span = (events.session == session, events.seq > after, events.seq <= until)
-            # Picking ids first lets the index by type serve, however rare those types are.
+            # Selecting ids in a subquery lets SQLite use the index by type, which is fast however
+            # rare the types are. `seq + 0` stops it from choosing the index by `seq` instead.
             wanted = select(events.id).where(*span, *where)
             if types is None:
                 wanted = wanted.order_by(events.seq)
             else:
                 wanted = wanted.where(events.type.in_(types)).order_by(events.seq + 0)
             query = select(*(events[name] for name in schema.ROW_COLUMNS))
-            query = query.where(events.id.in_(wanted.limit(PAGE))).order_by(events.seq)
+            query = query.where(events.id.in_(wanted.limit(PAGE_SIZE))).order_by(events.seq)
             stored = await self.database.read(query)
             rows = [Row._make((*each[:7], unpack(each[7]), *each[8:])) for each in stored]
             if rows:
                 yield rows, await self._blobs({d for row in rows for d in row.digests.values()})
-            if len(rows) < PAGE:
+            if len(rows) < PAGE_SIZE:
                 return
             after = rows[-1].seq
 
@@ -219,12 +230,14 @@ class Log:
 
 
 def _random_id() -> str:
-    # A letter first, and never `f`, so that an id is not taken for a number or a finding.
+    """Return a six-character session id."""
+    # It starts with a letter other than `f`, so that it cannot be read as an event or a finding.
     letters = "abcdeghjkmnpqrstuvwxyz"
     return secrets.choice(letters) + "".join(secrets.choice(letters + "23456789") for _ in range(5))
 
 
 @asynccontextmanager
 async def open_log(path: Path) -> AsyncIterator[Log]:
+    """Open the log of the store at `path`, which is created if it does not exist."""
     async with open_database(path) as database:
         yield Log(database)

@@ -7,12 +7,13 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from store.errors import CorruptionError
 from store.log.log import Log
-from store.log.search import forget_index, index
+from store.log.search import clear_index, index
 from store.log.summaries import save_summary
 from store.sqlite import schema
 
 
 async def first_fault(log: Log, session: str) -> CorruptionError | None:
+    """Return the error for a session's first altered or missing event, or None if it is intact."""
     try:
         async for _ in log.verified(session):
             pass
@@ -22,10 +23,10 @@ async def first_fault(log: Log, session: str) -> CorruptionError | None:
 
 
 async def rebuild(log: Log) -> int:
-    """Drop the sessions' caches and make them again from the events. Return how many there are."""
+    """Rebuild the summaries and the search index from the events. Return the session count."""
     async with log.database.lock.held(), log.database.transaction() as writer:
         await writer.execute(delete(schema.summaries))
-        await forget_index(writer)
+        await clear_index(writer)
     sessions = await log.lengths()
     for session in sessions:
         await save_summary(log, await log.load(session))
@@ -34,24 +35,24 @@ async def rebuild(log: Log) -> int:
 
 
 async def delete_sessions(log: Log, sessions: Collection[str]) -> None:
-    """Delete sessions and the blobs that only they held, and leave none of their bytes on disk."""
+    """Delete sessions and the blobs that only they used, leaving none of their data on disk."""
     async with log.database.lock.held():
         if sessions:
             async with log.database.transaction() as writer:
-                await remove(writer, sessions)
+                await delete_streams(writer, sessions)
         await log.database.scrub()
 
 
-async def remove(writer: AsyncConnection, sessions: Collection[str]) -> None:
+async def delete_streams(writer: AsyncConnection, sessions: Collection[str]) -> None:
     """Delete whole streams and their blobs, inside the caller's transaction."""
-    doomed = select(schema.pruning.c.session)
+    pruned = select(schema.pruning.c.session)
     named = func.json_each(schema.events.c.blobs).table_valued("value")
     needed = select(named.c.value).select_from(schema.events.join(named, true()))
     await writer.execute(insert(schema.pruning), [{"session": each} for each in sessions])
     for table in (schema.events, schema.summaries):
-        await writer.execute(delete(table).where(table.c.session.in_(doomed)))
-    await writer.execute(delete(schema.sessions).where(schema.sessions.c.id.in_(doomed)))
+        await writer.execute(delete(table).where(table.c.session.in_(pruned)))
+    await writer.execute(delete(schema.sessions).where(schema.sessions.c.id.in_(pruned)))
     await writer.execute(delete(schema.blobs).where(schema.blobs.c.digest.not_in(needed)))
-    # The index keeps a deleted row's words until it merges, so it goes whole.
-    await forget_index(writer)
+    # The full-text index keeps a deleted row's words until it merges segments, so clear it all.
+    await clear_index(writer)
     await writer.execute(delete(schema.pruning))

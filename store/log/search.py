@@ -1,4 +1,4 @@
-"""Full-text search. A session is indexed when first searched, so a run pays nothing for it."""
+"""Full-text search of events. A session is indexed when first searched, not while it runs."""
 
 from collections.abc import AsyncIterator, Collection
 
@@ -6,14 +6,15 @@ from sqlalchemy import delete, insert, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from store.events.event import Event, strings_in
-from store.log.log import PAGE, Log
+from store.log.log import PAGE_SIZE, Log
 from store.sqlite import schema
 
-SHORTEST_INDEXED = 3
-"""The index holds runs of three characters, which lets it find any part of a word or a path."""
+MIN_INDEXED_LENGTH = 3
+"""The index holds trigrams, so it finds any part of a word or path that is at least this long."""
 
 
 def text_of(event: Event) -> str:
+    """Return all the strings of an event's payload as one case-folded text."""
     strings = strings_in(event.data.model_dump(mode="json"))
     return "\n".join(strings).casefold().replace("\0", " ")
 
@@ -30,7 +31,7 @@ async def events_containing(
 ) -> AsyncIterator[Event]:
     """Like `Log.events`, but yield only the events that contain `text`, ignoring case."""
     where = []
-    if until and len(text) >= SHORTEST_INDEXED:
+    if until and len(text) >= MIN_INDEXED_LENGTH:
         await index(log, session)
         phrase = '"' + text.casefold().replace('"', '""') + '"'
         matches = select(schema.search.c.rowid).where(schema.search.c.text.match(phrase))
@@ -42,22 +43,24 @@ async def events_containing(
 
 
 async def index(log: Log, session: str) -> None:
-    """Bring a session's part of the index up to date, a page to a transaction."""
+    """Index a session's new events, with one transaction for each page."""
     length = await log.length(session)
     while await _indexed(log, session) < length:
         async with log.database.lock.held():
             done = await _indexed(log, session)
-            until = min(done + PAGE, length)
+            until = min(done + PAGE_SIZE, length)
             if done < until:
                 await _index_page(log, session, done, until)
 
 
-async def forget_index(writer: AsyncConnection) -> None:
+async def clear_index(writer: AsyncConnection) -> None:
+    """Empty the index of every session, inside the caller's transaction."""
     await writer.execute(insert(schema.search).values(search="delete-all"))
     await writer.execute(delete(schema.indexed))
 
 
 async def _indexed(log: Log, session: str) -> int:
+    """Return how many of a session's events are in the index."""
     query = select(schema.indexed.c.length).where(schema.indexed.c.session == session)
     return next((int(length) for (length,) in await log.database.read(query)), 0)
 

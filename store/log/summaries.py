@@ -1,4 +1,4 @@
-"""One line about each session, cached so that listing them reads no events."""
+"""The summaries that `hive sessions` lists. They are cached, so that listing reads no events."""
 
 import json
 from contextlib import suppress
@@ -14,11 +14,12 @@ from store.sqlite import schema
 
 Summary = dict[str, Any]
 
-STALE_EVENTS = 1000
-"""A listing that had to fold this many events leaves its result for the next one."""
+MIN_EVENTS_TO_CACHE = 1000
+"""A listing caches a summary that it had to compute if the session is longer than this."""
 
 
 def summarise(session: Session) -> Summary:
+    """Return a session's summary. Its status is None if the session has not finished."""
     return {
         "session": session.id,
         "status": session.finish.status if session.finish else None,
@@ -38,15 +39,16 @@ def summarise(session: Session) -> Summary:
 
 
 def status_of(log: Log, session: str, recorded: str | None) -> str:
-    """A session that never finished is running or was killed, which only its lock can tell."""
+    """Return the recorded status, or else `running` or `interrupted`, going by the lock."""
     return recorded or ("running" if log.drivers.is_driven(session) else "interrupted")
 
 
 async def save_summary(log: Log, session: Session) -> None:
+    """Cache a session's summary."""
     table = schema.summaries
     async with log.database.lock.held(), log.database.transaction() as writer:
         await writer.execute(delete(table).where(table.c.session == session.id))
-        # A session that was pruned meanwhile must not get its goal back.
+        # If the session was pruned meanwhile, do not write its goal back into the store.
         if await writer.scalar(
             select(schema.sessions.c.id).where(schema.sessions.c.id == session.id)
         ):
@@ -60,12 +62,13 @@ async def summaries(log: Log) -> list[Summary]:
     cached = dict(await log.database.read(select(schema.summaries)))
     found = []
     for id, length in (await log.lengths()).items():
-        summary = _current(cached.get(id), length) or await _fresh(log, id, length)
+        summary = _current(cached.get(id), length) or await _recompute(log, id, length)
         found.append(summary | {"status": status_of(log, id, summary["status"])})
     return found
 
 
 def _current(cached: str | None, length: int) -> Summary | None:
+    """Return the cached summary, unless it is unreadable or out of date."""
     with suppress(ValueError, TypeError, KeyError):
         summary: Summary = json.loads(cached or "")
         if summary["events"] == length:
@@ -73,12 +76,12 @@ def _current(cached: str | None, length: int) -> Summary | None:
     return None
 
 
-async def _fresh(log: Log, id: str, length: int) -> Summary:
+async def _recompute(log: Log, id: str, length: int) -> Summary:
     try:
         session = await log.load(id)
     except CorruptionError:
         # One damaged session must not hide the others.
         return {"session": id, "status": "corrupt", "events": length}
-    if length > STALE_EVENTS and not log.drivers.is_driven(id):
+    if length > MIN_EVENTS_TO_CACHE and not log.drivers.is_driven(id):
         await save_summary(log, session)
     return summarise(session)

@@ -1,4 +1,4 @@
-"""The questions that bees have put to a person."""
+"""The tool calls for which bees have asked a person's approval."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,8 @@ from store.events.approval import ApprovalAnswered, ApprovalClosed, ApprovalEven
 
 @dataclass
 class Approval:
+    """One request for approval, and what became of it."""
+
     bee: str
     request: ApprovalRequested
     answer: ApprovalAnswered | None = None
@@ -22,18 +24,21 @@ class Approval:
 
 
 class Approvals:
+    """A session's requests for approval."""
+
     def __init__(self) -> None:
         self.by_id: dict[str, Approval] = {}
         self.by_subject: dict[str, Approval] = {}
         self.waiting: dict[str, Approval] = {}
-        """The unanswered ones, by bee. A bee's changing calls run one at a time."""
+        """The unanswered requests, by bee. A bee has at most one, as such calls run one at a time.
+        """
 
     @property
     def next_id(self) -> str:
         return f"A{len(self.by_id) + 1}"
 
     def grant_all(self) -> None:
-        """An epoch with full permissions would not have asked."""
+        """Grant the waiting requests, except those that need a person even in `full` mode."""
         for approval in list(self.waiting.values()):
             if not approval.request.always:
                 self.apply(approval.bee, ApprovalAnswered(approval=approval.id, granted=True))

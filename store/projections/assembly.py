@@ -1,4 +1,4 @@
-"""Which patches go together, as far as the trials so far can tell."""
+"""Chooses the patches that pass together, and says which trial to run next to find that out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,20 +9,20 @@ from store.events.patch import PatchesJoined, PatchJudged, Trial, TrialRan, Tria
 from store.projections.patches import Patch
 from store.projections.session import Session
 
-MOST_LEFT_OUT = 2
-"""Failed patches are tried all together, and then without up to this many that may spoil it."""
+MAX_LEFT_OUT = 2
+"""Patches that fail alone are tried all together, and then without up to this many of them."""
 
 
 @dataclass(frozen=True)
 class Assembly:
-    """Patches that have passed, each by itself and all together."""
+    """Patches that have each passed the gate and also pass together, and their combined tree."""
 
     patches: tuple[Patch, ...] = ()
     tree: str | None = None
 
 
 def assemble(session: Session, patches: Sequence[Patch]) -> Assembly | list[Payload]:
-    """Return the assembly of these patches, or else the events that bring it a step nearer."""
+    """Return the assembly of these patches, or else the events to record as the next step."""
     by_step: dict[str | None, list[Patch]] = {}
     for patch in patches:
         by_step.setdefault(patch.lead.step, []).append(patch)
@@ -30,7 +30,7 @@ def assemble(session: Session, patches: Sequence[Patch]) -> Assembly | list[Payl
         if any(session.patches.by_id[each].joined != patch.joined for each in patch.partners):
             reason = "A patch that it passed together with has changed."
             return [_rejection(patch, reason).model_copy(update={"parts_company": True})]
-    parts = [each for siblings in by_step.values() for each in _parts(session, siblings)]
+    parts = [each for siblings in by_step.values() for each in _joinable(session, siblings)]
     for layers in dict.fromkeys(patch.lead.layers for patch in parts):
         if events := _join(session, [each for each in parts if each.lead.layers == layers]):
             return events
@@ -44,7 +44,10 @@ def assemble(session: Session, patches: Sequence[Patch]) -> Assembly | list[Payl
 
 
 def holds_up(session: Session, patch: Patch) -> bool:
-    """Whether the session must stop for a person or a judge before it can do without a patch."""
+    """Whether the session must stop because this patch waits for a person or a judge.
+
+    It need not if the patch is in a race that another patch has already won.
+    """
     siblings = (
         each for each in session.patches.by_id.values() if each.lead.step == patch.lead.step
     )
@@ -55,8 +58,9 @@ def holds_up(session: Session, patch: Patch) -> bool:
 
 
 def _winners(session: Session, siblings: Sequence[Patch]) -> list[Patch]:
+    """Return a step's passing patches. A race keeps only one."""
     passed = [patch for patch in siblings if patch.verdict == "pass"]
-    # Among those that meet every criterion, the smallest change asks for the least trust.
+    # The smallest passing patch wins, because it leaves the user the least to trust or review.
     return (
         sorted(passed, key=lambda each: each.size)[:1]
         if session.patches.is_racing(siblings[0])
@@ -64,8 +68,12 @@ def _winners(session: Session, siblings: Sequence[Patch]) -> list[Patch]:
     )
 
 
-def _parts(session: Session, siblings: Sequence[Patch]) -> list[Patch]:
-    """Return a step's patches that fail only a check, unless the step has done without them."""
+def _joinable(session: Session, siblings: Sequence[Patch]) -> list[Patch]:
+    """Return a step's patches that only failed a command, and so may pass with others.
+
+    There are none in a race, or if one of the step's patches has passed, has been joined or waits
+    for a person. A patch that weakens the tests is never one.
+    """
     honest = [each for each in siblings if each.collected and not each.collected.weakens]
     has_passed = any(each.verdict in ("pass", "needs_human") or each.joined for each in honest)
     if has_passed or session.patches.is_racing(siblings[0]):
@@ -77,19 +85,22 @@ def _parts(session: Session, siblings: Sequence[Patch]) -> list[Patch]:
 
 
 def _join(session: Session, parts: Sequence[Patch]) -> list[Payload]:
-    """Workers that each mend one of several faults all fail alone, and may pass together."""
-    sizes = range(len(parts), max(1, len(parts) - MOST_LEFT_OUT - 1), -1)
+    """Look for a set of failing patches that pass together, and return the next events.
+
+    Workers that each fix one of several faults all fail alone, but may pass together.
+    """
+    sizes = range(len(parts), max(1, len(parts) - MAX_LEFT_OUT - 1), -1)
     for some in (some for size in sizes for some in combinations(parts, size)):
         trial = _trial(session, some, under=True)
         if trial not in session.patches.trials:
             return [TrialStarted(trial=trial)]
         if session.patches.trials[trial].passed:
-            return _without_passengers(session, some)
+            return _minimise(session, some)
     return []
 
 
-def _without_passengers(session: Session, passing: Sequence[Patch]) -> list[Payload]:
-    """No patch may pass on the others' evidence, so each goes if the rest pass without it."""
+def _minimise(session: Session, passing: Sequence[Patch]) -> list[Payload]:
+    """Drop each patch that the rest pass without, so that none passes on the others' merit."""
     for patch in list(passing):
         rest = [each for each in passing if each is not patch]
         trial = _trial(session, rest, under=True)
@@ -102,7 +113,7 @@ def _without_passengers(session: Session, passing: Sequence[Patch]) -> list[Payl
 
 
 def _fit_together(session: Session, patches: Sequence[Patch]) -> Assembly | list[Payload]:
-    """Try all at once. If that fails, add one at a time, and reject the first that breaks it."""
+    """Try all patches at once. If that fails, add them singly and reject the first that fails."""
     trials, whole = session.patches.trials, _trial(session, patches)
     if whole not in trials:
         return [TrialStarted(trial=whole)]
@@ -119,17 +130,19 @@ def _fit_together(session: Session, patches: Sequence[Patch]) -> Assembly | list
         if trial not in trials:
             return [TrialStarted(trial=trial)]
         if not trials[trial].passed:
-            return [_clash(each, kept, trials[trial]) for each in unit]
+            return [_failed_together(each, kept, trials[trial]) for each in unit]
         kept += unit
     raise AssertionError("the last of these trials is the whole, which failed")
 
 
 def _trial(session: Session, patches: Sequence[Patch], *, under: bool = False) -> Trial:
+    """Return the trial of some patches. `under` adds the layers that their workers started on."""
     layers = (*(patches[0].lead.layers if under else ()), *(patch.layer for patch in patches))
     return Trial(layers=layers, commands=session.patches.commands(patches))
 
 
-def _clash(patch: Patch, kept: Sequence[Patch], ran: TrialRan) -> PatchJudged:
+def _failed_together(patch: Patch, kept: Sequence[Patch], ran: TrialRan) -> PatchJudged:
+    """Return the verdict on a patch whose trial together with `kept` did not pass."""
     others = ", ".join(each.id for each in kept) or "the rest"
     if ran.error:
         reason = f"It could not be checked with {others}: {ran.error}"

@@ -1,4 +1,8 @@
-"""The shared board: findings, how they bear on each other, and who holds which."""
+"""The shared board: findings, their statuses and relations, and which bee knows of which.
+
+A bee *holds* a finding once it has written, received or read it. When the finding's status changes,
+each holder is due a correction.
+"""
 
 import re
 from collections import defaultdict
@@ -39,6 +43,8 @@ BOARD_TYPES = types_of(FindingEvent, BeeSpawned)
 
 
 class Board:
+    """A session's findings and disputes."""
+
     def __init__(self) -> None:
         self.findings: dict[str, Finding] = {}
         self.graph = Graph()
@@ -59,10 +65,12 @@ class Board:
         return self.findings[finding]
 
     def shown(self, *, retracted: bool = False) -> list[Finding]:
+        """Return the published findings, without the retracted ones unless `retracted` is set."""
         published = (finding for finding in self.findings.values() if finding.published)
         return [finding for finding in published if retracted or finding.status != "retracted"]
 
     def fallen(self) -> list[Finding]:
+        """Return the findings that have a retraction, whether or not they are published."""
         return [finding for finding in self.findings.values() if finding.retraction]
 
     def reused(self) -> list[Finding]:
@@ -70,7 +78,7 @@ class Board:
         return list(takewhile(lambda each: each.note.origins, self.findings.values()))
 
     def supports(self, answer: str) -> bool:
-        """Whether an answer cites only active findings, and one with evidence stands."""
+        """Whether an answer cites only active findings, and some active finding has evidence."""
         cited = (self.findings.get(each) for each in CITATION.findall(answer))
         stands = all(finding and finding.status == "active" for finding in cited)
         return stands and any(each.note.weight and each.status == "active" for each in self.shown())
@@ -79,29 +87,31 @@ class Board:
         return [dispute for dispute in self.disputes.values() if dispute.is_open]
 
     def deliveries_due(self, bee: str) -> list[Finding]:
+        """Return the findings in a bee's inbox that it does not hold, except retracted ones."""
         queued = (finding for finding in self._queued[bee] if bee not in finding.holders)
         return [finding for finding in queued if finding.status != "retracted"]
 
     def corrections_due(self, bee: str) -> list[Finding]:
-        """Return the findings whose status is not the one that the bee last heard."""
+        """Return the findings whose status is not the one that the bee was last told."""
         return self._in_order(self._misinformed[bee])
 
     def ground(self, finding: str) -> list[Finding]:
-        """Return the findings that this one rests on, at any depth."""
-        return self._in_order(self.graph.resting(finding, "below"))
+        """Return the findings that this one builds on, at any depth."""
+        return self._in_order(self.graph.reachable(finding, "below"))
 
     def dependents(self, finding: str) -> list[Finding]:
-        """Return the findings that rest on this one, at any depth."""
-        return self._in_order(self.graph.resting(finding, "above"))
+        """Return the findings that build on this one, at any depth."""
+        return self._in_order(self.graph.reachable(finding, "above"))
 
     def decided_by(self, finding: str) -> set[str]:
         """Return the findings that this one has overturned or confirmed."""
         return self._decided_by.get(finding, set())
 
     def restatement(self, finding: Finding) -> Finding | None:
-        """Return a successor with the same words, which stands in for the finding.
+        """Return the finding that superseded this one, if it has the same text.
 
-        That is how the stores of release 0.1.0 hold better evidence for a claim.
+        Release 0.1.0 recorded better evidence for a claim in that way, so the successor counts in
+        place of the original.
         """
         successor = self.findings.get(finding.superseded_by or "")
         return successor if successor and successor.note.text == finding.note.text else None
@@ -116,6 +126,7 @@ class Board:
                 self._queued[data.bee] = [self.findings[each] for each in data.lead.findings]
 
     def amend(self, data: FindingEvent, seq: int) -> None:
+        """Apply an event about an existing finding. Previews also call this, recording nothing."""
         finding = self.findings[data.finding]
         match data:
             case FindingCompared():
@@ -133,17 +144,17 @@ class Board:
                 if finding in self._queued[data.to]:
                     self._queued[data.to].remove(finding)
                 finding.delivered_to.append(data.to)
-                self._inform(data.to, finding, data.status)
+                self._set_belief(data.to, finding, data.status)
             case CorrectionDelivered():
-                self._inform(data.to, finding, data.status)
+                self._set_belief(data.to, finding, data.status)
                 for shown in map(self.findings.__getitem__, data.shows):
-                    self._inform(data.to, shown, shown.holders.get(data.to, shown.status))
+                    self._set_belief(data.to, shown, shown.holders.get(data.to, shown.status))
             case FindingRead():
-                self._inform(data.by, finding, finding.status)
+                self._set_belief(data.by, finding, finding.status)
             case DisputeDelivered():
                 self.disputes[data.between].asked.add(data.to)
                 for side in self.disputes[data.between].sides:
-                    self._inform(data.to, side, side.status)
+                    self._set_belief(data.to, side, side.status)
             case DisputeAnswered():
                 self.disputes[data.between].answers[data.by] = data
             case (
@@ -153,16 +164,16 @@ class Board:
                 | FindingStrengthened()
                 | DisputeSettled()
             ):
-                self._change_standing(finding, data)
+                self._update_state(finding, data)
                 self._reassess(finding, seq, data.by)
             case FindingRechecked() | FindingChecked():
-                self._change_standing(finding, data)
+                self._update_state(finding, data)
                 self._reassess(finding, seq)
 
     def _in_order(self, findings: Iterable[str]) -> list[Finding]:
         return [self.findings[each] for each in sorted(findings, key=number_of)]
 
-    def _change_standing(self, finding: Finding, data: FindingEvent) -> None:
+    def _update_state(self, finding: Finding, data: FindingEvent) -> None:
         match data:
             case FindingRetracted():
                 finding.retraction = data
@@ -202,7 +213,7 @@ class Board:
             self.graph.link(finding.id, "builds_on", base)
         self._assess(finding)
         if not finding.note.origins:
-            self._inform(finding.note.bee, finding, "active")
+            self._set_belief(finding.note.bee, finding, "active")
 
     def _open(self, dispute: Dispute) -> None:
         self.disputes[dispute.ids] = dispute
@@ -210,8 +221,11 @@ class Board:
             side.disputes = [*(each for each in side.disputes if each.ids != dispute.ids), dispute]
 
     def _reassess(self, changed: Finding, seq: int, actor: str = "") -> None:
-        """The `actor` who made the change has the result of its call, and needs no correction."""
-        findings = self._in_order(self._touched_by(changed))
+        """Recompute the statuses that depend on `changed`, and who is due a correction.
+
+        The `actor` that made the change sees it in its tool result, and needs no correction.
+        """
+        findings = self._in_order(self._affected_by(changed))
         before = [finding.status for finding in findings]
         for finding in findings:
             self._assess(finding)
@@ -221,29 +235,29 @@ class Board:
                 finding.status = "disputed"
             if finding.status != status:
                 finding.status_since = seq
-            for holder, heard in finding.holders.items():
-                knows = holder == actor and heard == status
-                self._inform(holder, finding, finding.status if knows else heard)
+            for holder, believed in finding.holders.items():
+                knows = holder == actor and believed == status
+                self._set_belief(holder, finding, finding.status if knows else believed)
 
-    def _touched_by(self, changed: Finding) -> set[str]:
-        """Return the findings whose status can follow from this one's."""
+    def _affected_by(self, changed: Finding) -> set[str]:
+        """Return the findings whose status can depend on this one's."""
         moved = {changed.id, *self.decided_by(changed.id)}
         touched = set(moved)
         for each in moved:
-            touched |= self.graph.resting(each, "above")
+            touched |= self.graph.reachable(each, "above")
             touched.update(self.graph.targets(each, "settles"))
             touched.update(id for dispute in self.findings[each].disputes for id in dispute.ids)
         return touched
 
     def _assess(self, finding: Finding) -> None:
-        """Set a status from the finding's own standing and that of the earlier ones below it."""
+        """Set a finding's status from its own state and that of the findings that it builds on."""
         finding.note = self._strengthened(finding)
         shaken_by: set[str] = set()
         for base in map(self.findings.__getitem__, finding.note.builds_on):
             shaken_by |= base.shaken_by
-            if self._has_fallen(base):
+            if self._is_retracted_or_stale(base):
                 shaken_by.add(base.id)
-        # A finding that improves on its own ground is not shaken by having replaced it.
+        # A finding is not put in doubt by having superseded one that it builds on.
         finding.shaken_by = frozenset(
             each for each in shaken_by if self.findings[each].superseded_by != finding.id
         )
@@ -253,26 +267,31 @@ class Board:
             finding.status = "doubted" if finding.is_stale or finding.shaken_by else "active"
 
     def _strengthened(self, finding: Finding) -> FindingProposed:
+        """Return a finding with its added evidence, except what a retracted finding added."""
         note = finding.proposed
         for each in finding.strengthenings:
             if not (each.confirmed_by and self.findings[each.confirmed_by].retraction):
                 note = note.strengthened(each)
         return note
 
-    def _has_fallen(self, finding: Finding) -> bool:
-        standing = self.restatement(finding) or finding
-        return bool(standing.retraction or standing.is_stale)
+    def _is_retracted_or_stale(self, finding: Finding) -> bool:
+        current = self.restatement(finding) or finding
+        return bool(current.retraction or current.is_stale)
 
     def _lost_its_successor(self, finding: Finding) -> bool:
-        """A successor that gave way to a third finding revives nothing before it."""
+        """Whether the finding that superseded this one was itself retracted.
+
+        It does not count if that successor was in turn superseded by a third finding.
+        """
         if finding.superseded_by is None or self.restatement(finding):
             return False
         successor = self.findings[finding.superseded_by]
         return successor.retraction is not None and successor.superseded_by is None
 
-    def _inform(self, bee: str, finding: Finding, heard: Status) -> None:
-        finding.holders[bee] = heard
-        if heard == finding.status:
+    def _set_belief(self, bee: str, finding: Finding, believed: Status) -> None:
+        """Note the status that a bee believes a finding to have."""
+        finding.holders[bee] = believed
+        if believed == finding.status:
             self._misinformed[bee].discard(finding.id)
         else:
             self._misinformed[bee].add(finding.id)

@@ -1,4 +1,4 @@
-"""What a session has spent, and what its one budget still allows."""
+"""What a session has spent, and what its budget still allows. All actors share one budget."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -23,16 +23,18 @@ from store.events.verdict import VerdictRecorded
 REPORT_SHARE = 0.15
 """The part of the tokens, money and time that is held back for the queen's report."""
 
-SHORTEST_REPLY = 256
-"""A call that could not write this many tokens is not worth making."""
+MIN_REPLY_TOKENS = 256
+"""A model call is not made if the budget leaves fewer tokens than this for its reply."""
 
 Resource = Literal["turns", "tokens", "cost", "time"]
 
-_NOTHING = Usage()
+_NO_USAGE = Usage()
 
 
 @dataclass
 class Spend:
+    """Turns, tokens and dollars used so far."""
+
     turns: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
@@ -46,6 +48,7 @@ class Spend:
 
     @property
     def cost(self) -> float | None:
+        """The cost in dollars, or None if any call was to a model of unknown price."""
         return round(self.known_cost, 6) if self.is_priced else None
 
     def add_turn(self, usage: Usage) -> None:
@@ -71,7 +74,7 @@ class Spend:
 
 @dataclass(frozen=True, slots=True)
 class Need:
-    """The most that one turn can take. A probe's takes nothing but the turn."""
+    """The most that one turn can use. A probe's turn uses no tokens."""
 
     input_tokens: int = 0
     output_tokens: int = 0
@@ -89,12 +92,14 @@ class Need:
 
 
 class Budget:
+    """Tracks spending, and the reservations of the model calls that are in progress."""
+
     def __init__(self) -> None:
         self.limits = Limits(turns=0, tokens=0, seconds=0)
         self.spend = Spend()
         self.by_actor: defaultdict[str, Spend] = defaultdict(Spend)
         self._reserved: dict[str, TurnStarted] = {}
-        self._reserved_aside: dict[tuple[str, str], SideCallStarted] = {}
+        self._reserved_side_calls: dict[tuple[str, str], SideCallStarted] = {}
         self.last_turn: dict[str, tuple[datetime, Usage]] = {}
         """When each actor's last turn of this epoch began, and what it has used."""
         self._has_report = self._is_chat = False
@@ -105,7 +110,7 @@ class Budget:
         match data := event.data:
             case TurnStarted():
                 self._reserved[event.actor] = data
-                self.last_turn[event.actor] = event.time, _NOTHING
+                self.last_turn[event.actor] = event.time, _NO_USAGE
             case TurnCompleted():
                 self._reserved.pop(event.actor, None)
                 self.spend.add_turn(data.usage)
@@ -122,25 +127,27 @@ class Budget:
             case EpochOpened():
                 self._open_epoch(data, event.time)
             case QueenEngaged() | InstructionGiven() | ApprovalAnswered() if self._is_chat:
-                # A chat waits for its user most of the time, so each message has the whole span.
+                # A chat mostly waits for its user, so the time limit starts again with each
+                # message.
                 self._earlier_seconds, self._opened = 0.0, event.time
         if event.actor != USER:
             self._active = event.time
 
     def seconds(self, now: datetime | None = None) -> float:
-        """Return how long the session has been driven, the pauses between epochs left out."""
+        """Return how long the session has run, not counting the pauses between epochs."""
         return self._earlier_seconds + ((now or self._active) - self._opened).total_seconds()
 
     def is_late(self, now: datetime, *, for_report: bool = False) -> bool:
+        """Whether the time limit is reached. Only the report may use the share held back for it."""
         return self.seconds(now) >= self.limits.seconds * self._share(for_report)
 
     def grant(
         self, need: Need, now: datetime, *, for_report: bool = False
     ) -> Need | Resource | None:
-        """Return what a turn may reserve, or the resource that is spent, or None to wait.
+        """Return what a turn may reserve, or the resource that has run out, or None to wait.
 
-        A turn waits while the reservations of others stand in its way, because most of what they
-        hold comes back. Once it is alone, it takes a shorter reply rather than none.
+        A turn that does not fit waits while other calls hold reservations, because they usually use
+        only a small part of them. If it still does not fit then, it gets a shorter reply.
         """
         if self.is_late(now, for_report=for_report):
             return "time"
@@ -148,17 +155,17 @@ class Budget:
         turns = self.limits.turns - self.spend.turns - (share < 1)
         if len(self._reserved) < turns and self._fits(need, share):
             return need
-        if self._reserved or self._reserved_aside:
+        if self._reserved or self._reserved_side_calls:
             return None
         return _shortened(need, *self._left(share)) if turns > 0 else "turns"
 
     def affords(self, need: Need, now: datetime) -> bool:
-        """Whether a side call may start now. It takes no turn, and never the report's share."""
+        """Whether a side call may start now. It uses no turn, and none of the report's share."""
         return not self.is_late(now) and self._fits(need, self._share(for_report=False))
 
     def _fits(self, need: Need, share: float) -> bool:
         held: list[TurnStarted | SideCallStarted] = [*self._reserved.values()]
-        held += self._reserved_aside.values()
+        held += self._reserved_side_calls.values()
         tokens, cost = self._left(share)
         return (
             need.tokens + sum(call.reserved_tokens for call in held) <= tokens
@@ -172,9 +179,9 @@ class Budget:
     def _follow_side_call(self, actor: str, call: SideCallEvent) -> None:
         match call:
             case SideCallStarted():
-                self._reserved_aside[actor, call.purpose] = call
+                self._reserved_side_calls[actor, call.purpose] = call
             case SideCallEnded():
-                self._reserved_aside.pop((actor, call.purpose), None)
+                self._reserved_side_calls.pop((actor, call.purpose), None)
                 self.spend.add(call.usage)
                 self.by_actor[actor].add(call.usage)
 
@@ -184,7 +191,7 @@ class Budget:
     def _open_epoch(self, epoch: EpochOpened, time: datetime) -> None:
         self.limits = epoch.terms.limits
         self._reserved.clear()
-        self._reserved_aside.clear()
+        self._reserved_side_calls.clear()
         self.last_turn.clear()
         self._earlier_seconds = self.seconds()
         self._opened = self._active = time
@@ -198,7 +205,8 @@ class Budget:
 
 
 def _shortened(need: Need, tokens: float, cost: float) -> Need | Resource:
-    shortest = Need(need.input_tokens, min(need.output_tokens, SHORTEST_REPLY), need.price)
+    """Cut the reply to what the remaining budget allows, or return the resource that ran out."""
+    shortest = Need(need.input_tokens, min(need.output_tokens, MIN_REPLY_TOKENS), need.price)
     if shortest.tokens > tokens:
         return "tokens"
     if shortest.cost > cost:

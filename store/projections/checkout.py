@@ -1,4 +1,4 @@
-"""What the queen of a chat has changed in the user's checkout, and where a rewind can go."""
+"""The changes that a chat's queen made to the user's checkout, and the checkpoints to rewind to."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -20,47 +20,53 @@ CHECKOUT_EVENTS = (CheckoutEvent, SessionStarted, QueenEngaged, ToolReturned)
 
 
 class Step(NamedTuple):
-    """The trees on both sides of one call or one rewind. Between steps, changes are the user's."""
+    """The git trees around one tool call or rewind. Changes between steps are the user's."""
 
     before: str
     after: str
     own: frozenset[str] | None = None
-    """Unless all that changed is the step's doing, the files of which that is sure."""
+    """The files that the step certainly changed itself. None means all that changed."""
 
     def is_own(self, path: str) -> bool:
         return self.own is None or path in self.own
 
     def whole(self) -> "Step":
+        """Return the step with every change counted as its own."""
         return Step(self.before, self.after)
 
 
 @dataclass(eq=False)
 class Checkpoint:
-    """The moment before the queen's first change in answer to one message."""
+    """The state before the queen's first change in answer to one message."""
 
     id: str
     engaged_at: int
+    """The `seq` of the `queen.engaged` event that began that work."""
     first_step: int
     paths: dict[str, None]
     is_rewound: bool = False
 
 
 class Rewind(NamedTuple):
+    """A rewind that was made, with what is needed to take it back."""
+
     seq: int
     event: CheckoutRewound
     moved: list[Checkpoint]
-    """The checkpoints whose `is_rewound` it turned over."""
+    """The checkpoints whose `is_rewound` it toggled."""
     steps: list[Step]
     """The steps as they were before it."""
 
 
 class Checkpoints:
+    """A chat's checkpoints, steps and rewinds."""
+
     def __init__(self) -> None:
         self.tree = ""
-        """The user's files as last seen."""
+        """The git tree of the user's files as last seen."""
         self.seen_at = 0
         self.was_cut = False
-        """A call of the queen's was broken off, and what it had changed is not yet known."""
+        """One of the queen's calls was interrupted, and what it changed is not yet known."""
         self.steps: list[Step] = []
         self.by_id: dict[str, Checkpoint] = {}
         self.rewinds: list[Rewind] = []
@@ -70,12 +76,13 @@ class Checkpoints:
 
     @property
     def current(self) -> Checkpoint | None:
-        """The checkpoint of the queen's latest piece of work, if that changed anything."""
+        """The checkpoint of the queen's latest job, if that job changed anything."""
         last = self.by_id.get(f"C{len(self.by_id)}")
         return last if last and last.engaged_at == self._engaged_at else None
 
     @property
     def trees(self) -> set[str]:
+        """Every git tree that a rewind may need."""
         return {self.tree, *(tree for step in self.steps for tree in (step.before, step.after))}
 
     def apply(self, event: Event) -> None:
@@ -98,7 +105,7 @@ class Checkpoints:
             case CheckoutRewound():
                 self._rewind(event.seq, data)
             case RewindFailed():
-                self._forget(self.rewinds.pop())
+                self._undo_failed(self.rewinds.pop())
 
     def _change(self, change: Change) -> None:
         self.tree = change.tree
@@ -123,17 +130,18 @@ class Checkpoints:
             if rewound.everything:
                 # A later rewind reverses this one too, and must not bring these changes back.
                 self.steps[first:] = map(Step.whole, steps[first:])
-        _turn_over(moved)
+        _toggle_rewound(moved)
         self.rewinds.append(Rewind(seq, rewound, moved, steps))
         self.steps.append(Step(rewound.before, rewound.after))
 
-    def _forget(self, rewind: Rewind) -> None:
-        _turn_over(rewind.moved)
-        # Its place stays, with nothing in it, since a checkpoint counts the steps before it.
+    def _undo_failed(self, rewind: Rewind) -> None:
+        """Take back a rewind that failed."""
+        _toggle_rewound(rewind.moved)
+        # Leave an empty step in its place, because checkpoints refer to steps by index.
         unchanged = Step(rewind.event.before, rewind.event.before)
         self.steps[: len(rewind.steps) + 1] = [*rewind.steps, unchanged]
 
 
-def _turn_over(checkpoints: list[Checkpoint]) -> None:
+def _toggle_rewound(checkpoints: list[Checkpoint]) -> None:
     for checkpoint in checkpoints:
         checkpoint.is_rewound = not checkpoint.is_rewound

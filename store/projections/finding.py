@@ -1,4 +1,4 @@
-"""A finding as the board keeps it, and a dispute between two."""
+"""The current state of a finding, and of a dispute between two."""
 
 from dataclasses import dataclass, field
 from typing import Any, TypedDict
@@ -15,6 +15,8 @@ from store.events.finding import (
 
 
 class FindingJson(TypedDict):
+    """A finding as `--json` and the Python API return it."""
+
     id: str
     bee: str
     text: str
@@ -34,32 +36,36 @@ class FindingJson(TypedDict):
 
 @dataclass(eq=False)
 class Finding:
+    """A finding's current state on the board."""
+
     proposed: FindingProposed
     seq: int
     note: FindingProposed = field(init=False)
-    """What was proposed, with the evidence and the ground that it has now."""
+    """`proposed`, updated with the evidence and the `builds_on` that it has now."""
     strengthenings: list[FindingStrengthened] = field(default_factory=list)
     nearest: tuple[str, ...] | None = None
+    """The similar earlier findings that were chosen to compare it with. None until then."""
     published: bool | None = None
-    """None until the keeper has decided."""
+    """None until the board manager has decided."""
     was_withheld: bool = False
-    """The keeper's own decision. A bee's better evidence may publish the finding after all."""
+    """The board manager withheld it. Better evidence may have got it published since."""
     status: Status = "active"
     status_since: int = 0
     """The event that gave the finding its status."""
     retraction: FindingRetracted | None = None
     was_contested: bool = False
+    """A bee has contested its retraction."""
     checked: FindingChecked | None = None
     """The last time that `hive check` ran its check."""
     priority: str | None = None
     changed: tuple[str, ...] = ()
-    """The files that no longer hold what the finding quotes."""
+    """The files that no longer contain what the finding quotes."""
     shaken_by: frozenset[str] = frozenset()
-    """The findings below this one, at any depth, that no longer stand."""
+    """The retracted or stale findings that this one builds on, at any depth."""
     disputes: list["Dispute"] = field(default_factory=list)
     delivered_to: list[str] = field(default_factory=list)
     holders: dict[str, Status] = field(default_factory=dict)
-    """Everyone who wrote or received the finding, with the status that they last heard."""
+    """Each actor that wrote, received or read it, with the status that it was last told."""
 
     def __post_init__(self) -> None:
         self.note = self.proposed
@@ -70,7 +76,7 @@ class Finding:
 
     @property
     def is_stale(self) -> bool:
-        """Whether the user's files no longer bear its evidence out."""
+        """Whether its quotes or its check no longer match the user's files."""
         return bool(self.changed) or (self.checked is not None and not self.checked.holds)
 
     @property
@@ -79,11 +85,12 @@ class Finding:
 
     @property
     def opponents(self) -> list["Finding"]:
+        """The findings with which it is in an open dispute."""
         sides = (side for dispute in self.disputes if dispute.is_open for side in dispute.sides)
         return [side for side in sides if side is not self]
 
     def is_only_by(self, bee: str) -> bool:
-        """Whether a bee can take it back alone, as no other has put evidence behind it."""
+        """Whether a bee wrote it and no other bee added evidence, so that it may withdraw it."""
         return {self.note.bee, *(each.by for each in self.strengthenings)} == {bee}
 
     def as_json(self) -> FindingJson:
@@ -126,12 +133,14 @@ class Finding:
 
 @dataclass(eq=False)
 class Dispute:
+    """Two findings that contradict each other, the earlier one first."""
+
     sides: tuple[Finding, Finding]
     asked: set[str] = field(default_factory=set)
     """The authors who have been shown the other side."""
     answers: dict[str, DisputeAnswered] = field(default_factory=dict)
     settled_on: Finding | None = None
-    """The finding that the settlement names. It lasts while that one stands."""
+    """The finding that the settlement names. If that is retracted, the settlement lapses."""
 
     @property
     def ids(self) -> Pair:
@@ -139,7 +148,7 @@ class Dispute:
 
     @property
     def authors(self) -> list[str]:
-        """The author of the weaker side comes first, as the likelier to give way."""
+        """The sides' authors. That of the weaker side is first, as the more likely to concede."""
         sides = sorted(self.sides, key=lambda side: side.note.weight)
         return list(dict.fromkeys(side.note.bee for side in sides))
 
@@ -153,8 +162,10 @@ class Dispute:
 
 
 def number_of(finding: str) -> int:
+    """Return 2 for `F2`."""
     return int(finding[1:])
 
 
 def pair_of(one: str, other: str) -> Pair:
+    """Return two findings' ids in order, the earlier first."""
     return (one, other) if number_of(one) < number_of(other) else (other, one)

@@ -1,4 +1,9 @@
-"""The task frame: what the user wants, in the user's own words, each with its source event."""
+"""The task frame: the goal, constraints and corrections that the user has given.
+
+Each item is in the user's own words, with the event that it came from. Text that is not a piece of
+the user's message is rejected. A message to one bee never changes the frame. A new task clears the
+subgoals, the corrections and the constraints that held only for the old task.
+"""
 
 from bisect import bisect_right, insort
 from collections.abc import Iterable
@@ -19,19 +24,23 @@ HEADING = (
     "The task frame, in the user's own words. It replaces any earlier frame, and holds whatever "
     "else you read."
 )
-LONGEST_GOAL = 2000
-"""How much of a new task each frame repeats. Every actor has read the message itself whole."""
-MOST_SUBGOALS = 20
-"""Nothing marks a subgoal as done, so the frames of a long chat repeat only the latest."""
+MAX_GOAL_LENGTH = 2000
+"""How many characters of a new task a frame repeats. Actors have read the message in full."""
+MAX_SUBGOALS = 20
+"""A frame repeats only this many subgoals, the latest, because nothing marks one as done."""
 
 
 class Said(NamedTuple):
+    """A piece of the user's text, and the `seq` of the event that it came from."""
+
     text: str
     source: int
 
 
 @dataclass(frozen=True)
 class Frame:
+    """The task frame as of one event."""
+
     goal: str = ""
     source: int | None = None
     is_first_task: bool = True
@@ -46,11 +55,11 @@ class Frame:
 
     @cached_property
     def text(self) -> str:
-        """What an actor is told. It is empty while the frame says no more than a brief does."""
+        """The frame as actors are shown it. It is empty if it adds nothing to their briefs."""
         lists = {
             "Constraints, which you must keep": self.constraints,
             "Corrections": self.corrections,
-            "Also wanted, unless it is done": self.subgoals[-MOST_SUBGOALS:],
+            "Also wanted, unless it is done": self.subgoals[-MAX_SUBGOALS:],
             "The work goes on until this holds": (self.until,) if self.until else (),
         }
         parts = [
@@ -59,8 +68,8 @@ class Frame:
             if said
         ]
         if not self.is_first_task:
-            more = " […]" * (len(self.goal) > LONGEST_GOAL)
-            parts.insert(0, f"The goal is now: {self.goal[:LONGEST_GOAL]}{more}")
+            more = " […]" * (len(self.goal) > MAX_GOAL_LENGTH)
+            parts.insert(0, f"The goal is now: {self.goal[:MAX_GOAL_LENGTH]}{more}")
         return "\n\n".join([HEADING, *parts]) if parts else ""
 
     def as_json(self) -> dict[str, Any]:
@@ -84,7 +93,7 @@ class _Change(NamedTuple):
     source: int
 
 
-class Frames:
+class FrameHistory:
     """The frame now, and as it was at any earlier event."""
 
     def __init__(self) -> None:
@@ -93,19 +102,22 @@ class Frames:
         self._earlier: dict[int, Frame] = {}
 
     def as_of(self, seq: int) -> Frame:
-        """This is final once every message up to `seq` has been heard."""
+        """Return the frame as of an event. It is final once the messages so far are classified."""
         count = bisect_right(self._changes, seq, key=attrgetter("source"))
         if count not in self._earlier:
-            self._earlier[count] = reduce(_after, self._changes[:count], Frame())
+            self._earlier[count] = reduce(_apply_change, self._changes[:count], Frame())
         return self._earlier[count]
 
     def change(self, part: Part, text: str, source: int) -> None:
-        # A message is heard some time after it arrives, so a later flag can be here before it.
+        """Add a change, which takes effect at event `source`."""
+        # Keep the changes in order of their source. A message is classified some time after it
+        # arrives, so a later change that needs no judge may already be here.
         insort(self._changes, _Change(part, text, source), key=attrgetter("source"))
         self._earlier.clear()
         self.now = self.as_of(self._changes[-1].source)
 
-    def hear(self, message: Message, heard: MessageHeard) -> None:
+    def apply_classified(self, message: Message, heard: MessageHeard) -> None:
+        """Apply the changes that classifying a message found."""
         if heard.ends_task:
             self.change("task_end", "", message.seq)
         for change in heard.changes:
@@ -115,20 +127,21 @@ class Frames:
             self.change(part, change.text, message.seq)
 
     def set_criteria(self, criteria: list[str], source: int) -> None:
+        """Replace the criteria. Those that stay keep their source event."""
         known = [each.text for each in self.now.criteria]
         for text in dict.fromkeys([*known, *criteria]):
             if (text in known) != (text in criteria):
                 self.change("criterion_gone" if text in known else "criterion", text, source)
 
 
-def _after(frame: Frame, change: _Change) -> Frame:
+def _apply_change(frame: Frame, change: _Change) -> Frame:
     said = Said(change.text, change.source)
     match change.part:
         case "goal":
             return replace(frame, goal=said.text, source=said.source)
         case "new_task":
             return replace(
-                _after(frame, change._replace(part="task_end")),
+                _apply_change(frame, change._replace(part="task_end")),
                 goal=said.text,
                 source=said.source,
                 is_first_task=False,

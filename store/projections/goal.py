@@ -1,4 +1,4 @@
-"""Goal mode: whom the user's condition holds, and whether it has been met."""
+"""Goal mode: which actors the user's condition applies to, and whether it has been met."""
 
 from store.events.event import QUEEN
 from store.events.playbook import Playbook, Step
@@ -7,7 +7,7 @@ from store.projections.session import Session
 
 
 def is_held(session: Session, actor: str) -> bool:
-    """Whether a condition is about this actor's work: in a chat the queen's, else the last."""
+    """Whether the condition applies to an actor: a chat's queen, or a bee of the last steps."""
     playbook = session.started.playbook
     if actor == QUEEN or playbook.converses:
         return session.is_chatting(actor)
@@ -16,7 +16,7 @@ def is_held(session: Session, actor: str) -> bool:
 
 
 def is_shared(session: Session, actor: str) -> bool:
-    """Whether other workers have other parts of the goal. Racers each have all of it."""
+    """Whether other workers have other parts of the goal. In a race, each has all of it."""
     patches = session.patches
     if not (patch := patches.by_bee.get(actor)) or patches.is_racing(patch):
         return False
@@ -24,25 +24,29 @@ def is_shared(session: Session, actor: str) -> bool:
 
 
 def is_met_by(session: Session, actor: str, until: Said) -> bool:
+    """Whether an actor's last check found this condition met."""
     checked = session.progress.goals.get(actor)
     return checked is not None and checked.until == until.source and checked.outcome == "met"
 
 
 def open_goal(session: Session) -> Said | None:
-    """Return the condition, unless it is met: by all who share it, or else by anyone."""
+    """Return the condition, or None if there is none or it is met.
+
+    If workers share it, all must have met it. Otherwise one actor is enough.
+    """
     if not (until := session.frame.now.until):
         return None
-    held = _held(session)
+    held = _actors_with_goal(session)
     met = [is_met_by(session, actor, until) for actor in held]
     takes_all = any(is_shared(session, actor) for actor in held)
     return None if (all(met) if takes_all else any(met)) else until
 
 
 def unmet_goal(session: Session) -> str | None:
-    """Return why the condition does not hold, for a run that has nothing more to do."""
+    """Return why the condition is not met, for a run with nothing left to do. None if it is."""
     if not (until := open_goal(session)):
         return None
-    checks = (session.progress.goals.get(actor) for actor in _held(session))
+    checks = (session.progress.goals.get(actor) for actor in _actors_with_goal(session))
     reasons = (
         each.reason
         for each in checks
@@ -51,15 +55,15 @@ def unmet_goal(session: Session) -> str | None:
     return f"The goal was not met. {next(reasons, 'No bee got as far as a check of it.')}"
 
 
-def _held(session: Session) -> list[str]:
+def _actors_with_goal(session: Session) -> list[str]:
     return [actor for actor in (QUEEN, *session.swarm.bees) if is_held(session, actor)]
 
 
 def _last_steps(playbook: Playbook) -> list[Step]:
-    """Return the last steps that make patches, or with none of those, that have bees at all."""
-    manned = [step for step in playbook.steps if step.roles]
+    """Return the last steps that make patches or, if none does, the last that have bees."""
+    with_bees = [step for step in playbook.steps if step.roles]
     patching = [
-        step for step in manned if any(playbook.roles[name].makes_patches for name in step.roles)
+        step for step in with_bees if any(playbook.roles[name].makes_patches for name in step.roles)
     ]
-    steps = patching or manned
+    steps = patching or with_bees
     return [step for step in steps if not any(step.name in other.needs for other in steps)]

@@ -1,4 +1,4 @@
-"""How findings bear on each other. Only a board that has links pays for importing networkx."""
+"""The links between findings. networkx is slow to import, so that waits for the first link."""
 
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
@@ -12,7 +12,7 @@ Link = Relation | Literal["builds_on", "settles"]
 
 
 class Graph:
-    """Every link runs from a later finding to an earlier one, so there is no cycle."""
+    """A graph of findings. Every link runs from a later one to an earlier, so it has no cycle."""
 
     def __init__(self) -> None:
         self._linked: set[str] = set()
@@ -34,7 +34,7 @@ class Graph:
         return (later, earlier, link) in self.links(later)
 
     def links(self, finding: str) -> list[tuple[str, str, str]]:
-        """Return `(later, earlier, link)` for each link at a finding."""
+        """Return `(later, earlier, link)` for each link from or to a finding."""
         if finding not in self._linked:
             return []
         return [
@@ -42,8 +42,8 @@ class Graph:
             *self._graph.in_edges(finding, keys=True),
         ]
 
-    def resting(self, finding: str, side: Literal["below", "above"]) -> set[str]:
-        """Return what a finding builds on, or what builds on it, at any depth."""
+    def reachable(self, finding: str, side: Literal["below", "above"]) -> set[str]:
+        """Return what a finding builds on (`below`), or what builds on it, at any depth."""
         if finding not in self._linked:
             return set()
         from networkx import ancestors, descendants, subgraph_view
@@ -52,7 +52,7 @@ class Graph:
         return descendants(bases, finding) if side == "below" else ancestors(bases, finding)
 
     def targets(self, finding: str, link: Link) -> list[str]:
-        """Return the earlier findings that one supersedes, settles and so on."""
+        """Return the earlier findings to which a finding has a link of this kind."""
         return [
             earlier
             for later, earlier, each in self.links(finding)

@@ -1,4 +1,4 @@
-"""Workers' patches, and where each stands at the evidence gate."""
+"""Workers' patches, and the state of each at the evidence gate."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -28,22 +28,24 @@ from store.projections.board import Board
 from store.projections.finding import Finding
 
 TEST_COMMAND = "$test_command"
+"""The placeholder for the user's test command in a playbook's criteria."""
 
-MOST_OUTAGES = 2
-"""How often in one epoch the gate waits out a judge's outage."""
+MAX_OUTAGES = 2
+"""How many times in one epoch the gate retries a patch after a judge's outage."""
 
 
 @dataclass(eq=False)
 class Patch:
-    """A worker has one from its start, so that a crash cannot hide what it changed."""
+    """One worker's changes. It exists from the worker's start, so a crash cannot hide them."""
 
     id: str
     bee: str
     lead: TaskSpec
     start: str
     tree: str
-    """The worker's files after its last change."""
+    """The git tree of the worker's files after its last change."""
     stage: Phase = "pending"
+    """The phase as the gate left it. `phase` also takes the user's answer into account."""
     collected: PatchCollected | None = None
     is_collected: bool = False
     """Whether `collected` is from after the worker last finished."""
@@ -54,13 +56,15 @@ class Patch:
     answer: PatchAnswered | None = None
     joined: PatchesJoined | None = None
     is_invited: bool = False
-    """It has been joined with others, and the gate has yet to look again."""
+    """It has been joined with other patches, and the gate has yet to judge it again."""
     tries: int = 1
     retries: int = 0
-    """How often a question about it has been asked anew, after a judge gave no answer."""
+    """How many times a judge was asked about it again, after giving no answer."""
     outages: int = 0
     rests_on: tuple[str, ...] = ()
+    """The findings that its worker cited or held when it finished."""
     applied: str | None = None
+    """The tree that the user last applied, if any."""
 
     @property
     def layer(self) -> PatchLayer:
@@ -75,13 +79,15 @@ class Patch:
 
     @property
     def size(self) -> int:
+        """The number of lines added and removed."""
         files = self.collected.files if self.collected else ()
         return sum(file.added + file.removed for file in files)
 
     @property
     def is_in_gate(self) -> bool:
+        """Whether the gate still has work to do on it."""
         return self.stage == "running" or (
-            self.stage == "retry_wait" and self.outages < MOST_OUTAGES
+            self.stage == "retry_wait" and self.outages < MAX_OUTAGES
         )
 
     @property
@@ -91,10 +97,12 @@ class Patch:
 
     @property
     def needs(self) -> list[str]:
+        """The patches that must be applied with it: those that it builds on, and its partners."""
         return [*self.lead.patches, *self.partners]
 
     @property
     def binding_answer(self) -> PatchAnswered | None:
+        """The user's answer, if the patch awaits one and its evidence has not changed since."""
         waits = self.stage == "awaiting_human" and self.judged
         return (
             self.answer
@@ -114,16 +122,20 @@ class Patch:
 
     @property
     def standing(self) -> str:
+        """The verdict, or the phase if there is none yet."""
         return self.verdict or self.phase
 
     @property
     def reason(self) -> str:
+        """The reason for the verdict, worded for the user."""
         if answer := self.binding_answer:
             return f"You {'approved' if answer.approved else 'denied'} it. {answer.reason}".strip()
         return self.judged.reason if self.judged else "It has not been judged yet."
 
 
 class Patches:
+    """A session's patches, and the trials that the gate has run on them."""
+
     def __init__(self, started: SessionStarted, board: Board) -> None:
         self._started = started
         self._board = board
@@ -144,7 +156,11 @@ class Patches:
         return self.by_id[patch]
 
     def criteria(self, lead: TaskSpec) -> list[Criterion]:
-        """A delegated task has no step, and is held to the test command."""
+        """Return the criteria for a task's patch, with the test command filled in.
+
+        A criterion that needs the test command is dropped if there is none. A delegated task has no
+        step, and its only criterion is the test command.
+        """
         step = self._started.playbook.step(lead.step)
         criteria = []
         for criterion in step.criteria if step else [Criterion(command=TEST_COMMAND)]:
@@ -156,15 +172,16 @@ class Patches:
         return criteria
 
     def all_criteria(self) -> list[str]:
-        """Return what the playbook's steps hold their patches to, in words."""
+        """Return the criteria of all the playbook's steps, in words."""
         leads = (TaskSpec(focus="", step=step.name) for step in self._started.playbook.steps)
         return [criterion.wording for lead in leads for criterion in self.criteria(lead)]
 
     def commands(self, patches: Iterable[Patch]) -> tuple[str, ...]:
+        """Return the distinct commands that check these patches."""
         return self._commands(patch.lead for patch in patches)
 
     def all_commands(self) -> tuple[str, ...]:
-        """Return the commands of every step, since a patch can also disarm a later one's."""
+        """Return the commands of every step, since a patch can also weaken a later step's check."""
         steps = (None, *(step.name for step in self._started.playbook.steps))
         return self._commands(TaskSpec(focus="", step=step) for step in steps)
 
@@ -179,16 +196,17 @@ class Patches:
         return Trial(layers=(*patch.lead.layers, patch.layer), commands=self.commands([patch]))
 
     def is_racing(self, patch: Patch) -> bool:
+        """Whether the patch is in a race: a step that keeps only the best of its patches."""
         step = self._started.playbook.step(patch.lead.step)
         return step is not None and step.keep == "best"
 
     def control_of(self, patch: Patch) -> Trial:
-        """Return the trial of the same commands with the patch left empty."""
+        """Return the control trial: the same commands, without the patch's changes."""
         empty = PatchLayer(patch=patch.id, start=patch.start, end=patch.start)
         return Trial(layers=(*patch.lead.layers, empty), commands=self.commands([patch]))
 
     def flags(self, patch: Patch) -> list[Finding]:
-        """Return the findings under a patch that were retracted, or rest on one that was."""
+        """Return the findings behind a patch that are retracted, or build on a retracted one."""
         findings = self._board.findings
         return [
             finding
@@ -245,14 +263,14 @@ class Patches:
                 # A resume puts a stopped or failed worker back to work without waking it.
                 patch.stage, patch.judged = "pending", None
             case ToolReturned(change=change) if change:
-                _move(patch, change.tree)
+                _set_tree(patch, change.tree)
             case BeeFinished():
                 patch.stage, patch.is_collected = "running", False
                 # What a worker was told may have shaped its change, whether it says so or not.
                 held = (
                     (each.id, each.holders.get(patch.bee)) for each in self._board.findings.values()
                 )
-                believed = [id for id, heard in held if heard and heard != "retracted"]
+                believed = [id for id, status in held if status and status != "retracted"]
                 patch.rests_on = tuple(dict.fromkeys([*believed, *data.rests_on]))
             case BeeWoken():
                 patch.stage, patch.judged = "pending", None
@@ -265,7 +283,7 @@ class Patches:
                     patch.collected is not None and patch.collected.tree == data.tree
                 )
                 patch.collected, patch.is_collected = data, True
-                _move(patch, data.tree)
+                _set_tree(patch, data.tree)
             case PatchAdvised():
                 patch.advised = data
             case PatchJudged():
@@ -281,7 +299,11 @@ class Patches:
                 patch.applied = data.tree
 
     def _reopen(self, epoch: EpochOpened) -> None:
-        """Ask again whatever a broken judge or workspace left open, or a new command changes."""
+        """At a new epoch, send patches back to the gate if their outcome may now differ.
+
+        Those are the ones that a failing judge or workspace left undecided, and all judged ones if
+        the test command has changed.
+        """
         has_new_command = self._test_command != epoch.terms.test_command
         self._test_command = epoch.terms.test_command
         self.trials = {trial: ran for trial, ran in self.trials.items() if not ran.error}
@@ -295,6 +317,7 @@ class Patches:
                 patch.joined, patch.is_invited = None, False
 
 
-def _move(patch: Patch, tree: str) -> None:
+def _set_tree(patch: Patch, tree: str) -> None:
+    """Set a patch's tree. If it differs, drop the advice and the join that were about the old."""
     if tree != patch.tree:
         patch.tree, patch.advised, patch.joined, patch.is_invited = tree, None, None, False

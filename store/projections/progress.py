@@ -1,4 +1,4 @@
-"""What supervision has found so far: goals, flagged text, the status and the cache."""
+"""The state of supervision: goal checks, flagged replies, the status text and cache warming."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -22,6 +22,8 @@ P = TypeVar("P", bound=Payload)
 
 @dataclass(frozen=True)
 class Dated(Generic[P]):
+    """An event's payload, with its `seq` and time."""
+
     data: P
     seq: int
     time: datetime
@@ -29,15 +31,20 @@ class Dated(Generic[P]):
 
 @dataclass(frozen=True)
 class Narration:
+    """A status text that was written for the user, and the summary that it was written from."""
+
     text: str
     source: Dated[BoardRead]
 
 
 class Progress:
+    """The latest supervision events of each kind."""
+
     def __init__(self) -> None:
         self.side_calls: dict[tuple[SidePurpose, int], SideCallEnded] = {}
+        """The finished side calls, by their purpose and the event that led to them."""
         self.goals: dict[str, GoalChecked] = {}
-        """Each actor's last check."""
+        """Each actor's last goal check."""
         self.streamed: dict[str, int] = {}
         """Each actor's last `text.streamed` event."""
         self.flags: dict[str, Dated[TextFlagged]] = {}
@@ -45,7 +52,7 @@ class Progress:
         self.narration: Narration | None = None
         self.expiry: Dated[CacheExpiring] | None = None
         self.refreshes: list[datetime] = []
-        """When each refresh of the cache began that found the prompt still there."""
+        """The start time of each refresh that found the prompt still in the provider's cache."""
         self.warming_cost = 0.0
         self._refresh_began: datetime | None = None
 

@@ -1,4 +1,4 @@
-"""A session's report as it reads now: the written text, held against today's board."""
+"""Renders a session's report: the written text, annotated from the board as it is now."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,8 +8,8 @@ from store.projections.board import CITATION, Board
 from store.projections.finding import Finding
 from store.projections.session import Session
 
-MOST_FILES = 20
-LONGEST_RETRACTED = 200
+MAX_LISTED_FILES = 20
+MAX_RETRACTED_LENGTH = 200
 
 _MINOR, _GUESSES, _OTHERS = "Minor (P3)", "Unconfirmed guesses", "Other findings"
 
@@ -19,14 +19,14 @@ _BRACKETED = re.compile(r"\[F\d[F\d, ]*\]")
 
 
 def statements(text: str) -> list[str]:
-    """Split text so that the pieces join to the whole again."""
+    """Split text into sentences and lines. Joining the pieces gives the text again."""
     ends = [match.end() for match in _STATEMENT_END.finditer(text)]
     pieces = (text[start:end] for start, end in zip([0, *ends], [*ends, len(text)], strict=True))
     return [piece for piece in pieces if piece]
 
 
 def citations(board: Board, text: str) -> list[str]:
-    """Return the findings that a text cites. A bare `F401` that names none is just a word."""
+    """Return the ids that a text cites. An unknown id such as `F401` counts only in brackets."""
     bracketed = CITATION.findall(" ".join(_BRACKETED.findall(text)))
     named = CITATION.findall(text)
     return list(
@@ -35,15 +35,16 @@ def citations(board: Board, text: str) -> list[str]:
 
 
 def render(session: Session) -> str:
+    """Return the report as Markdown."""
     sections = [
         _written(session),
         _section("Patches", _patches(session)),
         *_findings(session.board, _text_of(session)),
         _section("Retracted", _retracted(session)),
         _section("Open disputes", _disputes(session.board)),
-        _section("Waiting for you", _questions(session)),
+        _section("Waiting for you", _waiting_approvals(session)),
         _section("Missing parts", _missing_parts(session)),
-        _section("Results in doubt", _marked_results(session)),
+        _section("Results in doubt", _doubted_results(session)),
     ]
     return "\n\n".join(filter(None, sections)) or "Nothing has been found yet."
 
@@ -55,6 +56,7 @@ def _text_of(session: Session) -> str:
 
 
 def _written(session: Session) -> str:
+    """Return the report's opening: the queen's or the probes' text, with notes on it."""
     report, finish = session.swarm.report, session.finish
     parts = []
     if finish and finish.reason:
@@ -76,10 +78,11 @@ def _written(session: Session) -> str:
 
 
 def _flagged(board: Board, statement: str) -> str:
+    """Mark a statement that cites a guess, or a finding that is not active."""
     cited = [board.findings[each] for each in citations(board, statement) if each in board.findings]
-    fallen = [f"{each.id} is {each.status}: {each.reason}" for each in cited if each.reason]
+    inactive = [f"{each.id} is {each.status}: {each.reason}" for each in cited if each.reason]
     guesses = [each.id for each in cited if each.note.guess and not each.reason]
-    flags = f" **[Affected. {'; '.join(fallen)}]**" if fallen else ""
+    flags = f" **[Affected. {'; '.join(inactive)}]**" if inactive else ""
     flags += f" **[An unconfirmed guess: {', '.join(guesses)}]**" if guesses else ""
     words = statement.rstrip()
     return f"{words}{flags}{statement[len(words) :]}"
@@ -92,20 +95,22 @@ def _patches(session: Session) -> Iterator[str]:
             f"**It rests on {each.id}, which is {each.status}.**"
             for each in session.patches.flags(patch)
         ]
-        files = f"Changes {', '.join(shown['files'][:MOST_FILES])}." if shown["files"] else None
+        files = (
+            f"Changes {', '.join(shown['files'][:MAX_LISTED_FILES])}." if shown["files"] else None
+        )
         notes = filter(None, [patch.reason, files, shown["advice"], *flags])
         yield f"{patch.id} ({patch.bee}, {patch.standing}) {' '.join(notes)}"
 
 
-def _questions(session: Session) -> Iterator[str]:
+def _waiting_approvals(session: Session) -> Iterator[str]:
     for each in session.approvals.waiting.values():
         yield f"{each.id} ({each.bee}) {each.request.reason}\n{each.request.action}"
 
 
 def _findings(board: Board, text: str) -> list[str]:
-    """List what the text cites and a review's faults, by priority, and fold the rest.
+    """List the cited findings and a review's faults by priority. Give the rest by id only.
 
-    A text that cites nothing has made no choice, so then only guesses and nits are folded.
+    If the text cites nothing, all findings are listed except guesses and nits.
     """
     cited = set(citations(board, text))
     groups: dict[str, list[Finding]] = {title: [] for title in ("", _MINOR, _GUESSES, _OTHERS)}
@@ -139,7 +144,7 @@ def _finding(finding: Finding) -> str:
 def _retracted(session: Session) -> Iterator[str]:
     for each in session.board.shown(retracted=True):
         if each.status == "retracted" and not _was_only_improved(session, each):
-            said = shorten(each.note.text, LONGEST_RETRACTED, placeholder=" …")
+            said = shorten(each.note.text, MAX_RETRACTED_LENGTH, placeholder=" …")
             yield f'[{each.id}] said "{said}" Retracted: {each.reason}'
 
 
@@ -183,15 +188,16 @@ def _results(session: Session) -> Iterator[str]:
             yield f"{bee.name}: {bee.finish.result}"
 
 
-def _marked_results(session: Session) -> Iterator[str]:
+def _doubted_results(session: Session) -> Iterator[str]:
+    """Yield a line for each bee whose result depends on a retracted or doubted finding."""
     for bee in session.swarm.bees.values():
         # A probe's result is either the report itself, or was handed on to be checked.
         if not bee.role.probe and (undermined := session.swarm.undermined_unseen(bee)):
-            ground = ", ".join(f"{finding.id} ({finding.status})" for finding in undermined)
-            yield f"The result of {bee.name} rests on {ground}."
+            named = ", ".join(f"{finding.id} ({finding.status})" for finding in undermined)
+            yield f"The result of {bee.name} rests on {named}."
 
 
 def _section(title: str, items: Iterable[str]) -> str:
-    # Indenting keeps an item's later lines from passing for items or headings of their own.
+    # Indent an item's later lines, so that they cannot be read as items or headings.
     lines = ["- " + item.strip().replace("\n", "\n  ") for item in items]
     return "\n".join([f"## {title}", "", *lines]) if lines else ""

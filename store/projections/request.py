@@ -1,4 +1,4 @@
-"""What a model is sent, in a form that belongs to no provider."""
+"""A model request and its messages, in a form that is independent of the provider."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -39,17 +39,20 @@ class ToolMessage:
         return {"role": "tool", "call": self.call.id, "content": self.text, "failed": self.failed}
 
 
-Message = UserMessage | AssistantMessage | ToolMessage
+RequestMessage = UserMessage | AssistantMessage | ToolMessage
 
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """Each call of an assistant message is followed at once by its result, in the calls' order."""
+    """One request to a model.
+
+    An assistant message with tool calls is followed at once by their results, in the same order.
+    """
 
     actor: str
     model: str
     system: str
-    messages: Sequence[Message]
+    messages: Sequence[RequestMessage]
     tools: tuple[ToolSchema, ...] = ()
     max_output: int = 1024
     thinking: Thinking | None = None

@@ -1,4 +1,4 @@
-"""Everything that is known about a session, as one fold over its events."""
+"""The whole state of a session, folded from its events."""
 
 from collections.abc import AsyncIterable, Callable, Iterator
 from contextlib import contextmanager
@@ -26,7 +26,7 @@ from store.projections.budget import Budget
 from store.projections.checkout import CHECKOUT_EVENTS, Checkpoints
 from store.projections.patches import Patches
 from store.projections.progress import Progress
-from store.projections.steering import STEERING, Steering
+from store.projections.steering import STEERING_EVENTS, Steering
 from store.projections.swarm import Swarm
 from store.projections.transcript import Transcript
 
@@ -44,8 +44,8 @@ P = TypeVar("P", bound=FeatureProjection)
 
 
 @contextmanager
-def following(event: Event) -> Iterator[None]:
-    """Name the stored event that a fold cannot take."""
+def reporting_corruption(event: Event) -> Iterator[None]:
+    """Turn an error from applying a stored event into a `CorruptionError` that names the event."""
     try:
         yield
     except (LookupError, AttributeError, ValueError) as error:
@@ -53,7 +53,10 @@ def following(event: Event) -> Iterator[None]:
 
 
 class Session:
-    """The attributes without a value here are set by the first event."""
+    """All the projections of one session. `apply` updates them with the next event.
+
+    The attributes that are declared without a value are set by the first event.
+    """
 
     started: SessionStarted
     epoch: EpochOpened
@@ -67,6 +70,7 @@ class Session:
         self.hash = ""
         self.fork: SessionForked | None = None
         self.ancestors: list[str] = []
+        """The sessions that this one was forked from, the oldest first."""
         self.finish: SessionFinished | None = None
         self.board = Board()
         self.budget = Budget()
@@ -78,7 +82,7 @@ class Session:
         self.progress = Progress()
         self.checkout = Checkpoints()
         self._folds = {
-            STEERING: self.steering.apply,
+            STEERING_EVENTS: self.steering.apply,
             (ProgressEvent,): self.progress.apply,
             CHECKOUT_EVENTS: self.checkout.apply,
         }
@@ -86,13 +90,15 @@ class Session:
         self._feature_events: list[Event] = []
         self._projections: dict[type[FeatureProjection], Any] = {}
         self.answers: dict[tuple[str, str], dict[str, dict[str, float]] | None] = {}
-        """The answers that count, by decision point and subject. None is no answer."""
+        """The judges' answers by decision point and subject. None for a shadow or missing one."""
         self.outages: set[tuple[str, str]] = set()
+        """The decision points and subjects for which an active judge had an outage."""
         self.latest: dict[str, int] = {}
-        """Each actor's last event."""
+        """The `seq` of each actor's last event."""
 
     @classmethod
     async def fold(cls, id: str, events: AsyncIterable[Event]) -> "Session":
+        """Build a session from its stored events."""
         session = cls(id)
         async for event in events:
             session.take(event)
@@ -102,6 +108,7 @@ class Session:
 
     @property
     def terms(self) -> EpochConfig:
+        """The settings of the current epoch."""
         return self.epoch.terms
 
     def projection(self, kind: type[P]) -> P:
@@ -110,7 +117,7 @@ class Session:
             created = kind()
             for event in self._feature_events:
                 if isinstance(event.data, created.events):
-                    with following(event):
+                    with reporting_corruption(event):
                         created.apply(event)
             self._projections[kind] = created
         projection: P = self._projections[kind]
@@ -123,6 +130,7 @@ class Session:
         )
 
     def is_chatting(self, actor: str) -> bool:
+        """Whether the actor is the queen of a chat."""
         return actor == QUEEN and self.started.playbook.converses
 
     def task_of(self, actor: str) -> str:
@@ -133,7 +141,7 @@ class Session:
         return told[-1].text if told else self.started.goal
 
     def starting_point(self) -> dict[str, Any]:
-        """Return the fields of a lead that starts from the files as a chat has them."""
+        """Return the `TaskSpec` fields that start a bee on a chat's current files, if in a chat."""
         tree = self.checkout.tree
         if not self.started.playbook.converses:
             return {}
@@ -143,13 +151,14 @@ class Session:
         }
 
     def take(self, event: Event) -> None:
-        """Apply an event from a file or a store, which may not fit the events before it."""
+        """Apply an event from a store or a file. Raise `CorruptionError` if it does not fit."""
         if event.seq != self.seq + 1:
             raise CorruptionError(self.seq + 1, "is missing")
-        with following(event):
+        with reporting_corruption(event):
             self.apply(event)
 
     def apply(self, event: Event) -> None:
+        """Update every projection with the next event, which is trusted to fit."""
         self.seq, self.hash = event.seq, event.hash
         self.latest[event.actor] = event.seq
         match data := event.data:
@@ -187,7 +196,7 @@ class Session:
             self.steering.open_epoch(event.seq, data, self.patches.all_criteria())
 
     def _folds_of(self, kind: type[Payload]) -> list[Callable[[Event], None]]:
-        """Most events concern none of the features' folds, and should not pay for them."""
+        """Return the entries of `_folds` for an event type. This is cached, as most have none."""
         if kind not in self._folds_by_type:
             folds = self._folds.items()
             self._folds_by_type[kind] = [fold for kinds, fold in folds if issubclass(kind, kinds)]

@@ -1,4 +1,4 @@
-"""How the work stands, in plain language."""
+"""Describes a session's progress to the user in a sentence or two."""
 
 from collections import Counter
 
@@ -6,7 +6,7 @@ from store.events.event import QUEEN
 from store.projections.goal import open_goal
 from store.projections.session import Session
 
-QUEEN_IS = {
+QUEEN_ACTIVITIES = {
     "plan": "planning the work",
     "watch": "seeing whether the question is answered",
     "report": "writing the report",
@@ -20,12 +20,16 @@ ENDINGS = {
 
 
 def plain_status(session: Session) -> str:
-    """Return a sentence or two. They may be a model's words, so show them as plain text."""
+    """Return the session's status. It may be a model's words, so show it as plain text."""
     return narration(session) or status_from_events(session)
 
 
 def narration(session: Session) -> str | None:
-    """Return the status that was written for `board.read`, unless events have overtaken it."""
+    """Return the status that was written after `board.read`, or None if it is out of date.
+
+    It is out of date when an approval is waiting, when a finding behind it is no longer active, and
+    when the work that it describes has ended.
+    """
     written = session.progress.narration
     if not written or session.approvals.waiting or not is_at_work(session):
         return None
@@ -36,6 +40,7 @@ def narration(session: Session) -> str | None:
 
 
 def is_at_work(session: Session) -> bool:
+    """Whether the session is neither finished nor a chat that is waiting for its user."""
     is_idle_chat = session.started.playbook.converses and not (
         session.steering.is_engaged or session.swarm.working
     )
@@ -43,6 +48,7 @@ def is_at_work(session: Session) -> bool:
 
 
 def status_from_events(session: Session) -> str:
+    """Return a status that is derived from the events alone, with no model."""
     sentences = [_activity(session), _findings(session), _patches(session), _goal(session)]
     return " ".join(filter(None, sentences))
 
@@ -54,11 +60,11 @@ def _activity(session: Session) -> str:
     if waiting := session.approvals.waiting:
         return f"Waiting for your answer to {', '.join(each.id for each in waiting.values())}."
     if swarm.asked:
-        return f"The queen is {QUEEN_IS[swarm.asked.purpose]}."
+        return f"The queen is {QUEEN_ACTIVITIES[swarm.asked.purpose]}."
     if working := swarm.working:
         is_changing = any(bee.role.makes_patches for bee in working)
         doing = "working on a change" if is_changing else "looking into it"
-        return f"{_so_many(len(working), 'bee is', 'bees are')} {doing}."
+        return f"{_counted(len(working), 'bee is', 'bees are')} {doing}."
     if session.patches.under_way or session.patches.in_gate:
         return "The patches are being checked."
     if not session.started.playbook.converses:
@@ -73,7 +79,7 @@ def _findings(session: Session) -> str:
     counts = Counter[str](each.status for each in session.board.shown(retracted=True))
     words = {"disputed": "in dispute", "doubted": "in doubt", "retracted": "taken back"}
     others = [f"{counts[status]} {word}" for status, word in words.items() if counts[status]]
-    standing = _so_many(counts["active"], "finding stands", "findings stand")
+    standing = _counted(counts["active"], "finding stands", "findings stand")
     return f"{', '.join([standing, *others])}." if counts else ""
 
 
@@ -81,7 +87,7 @@ def _patches(session: Session) -> str:
     counts = Counter[str | None](each.verdict for each in session.patches.by_id.values())
     words = {"pass": "passed", "fail": "failed", "needs_human": "been left for you to judge"}
     return " ".join(
-        f"{_so_many(counts[verdict], 'patch has', 'patches have')} {word}."
+        f"{_counted(counts[verdict], 'patch has', 'patches have')} {word}."
         for verdict, word in words.items()
         if counts[verdict]
     )
@@ -93,5 +99,5 @@ def _goal(session: Session) -> str:
     return "The goal is not met yet." if open_goal(session) else "The goal is met."
 
 
-def _so_many(count: int, one: str, several: str) -> str:
+def _counted(count: int, one: str, several: str) -> str:
     return f"{count or 'No'} {several if count > 1 else one}"

@@ -1,4 +1,4 @@
-"""How the user's words reach a session: its messages, its frame and, in a chat, the queen."""
+"""The state of the user's steering: messages, the frame, stop orders and a chat's exchanges."""
 
 from collections.abc import Mapping
 
@@ -12,11 +12,11 @@ from store.events.steering import (
     QueenReplied,
     StopOrdered,
 )
-from store.projections.frame import Frame, Frames
+from store.projections.frame import Frame, FrameHistory
 from store.projections.messages import Message, Messages
 from store.projections.transcript import Transcript
 
-STEERING = (
+STEERING_EVENTS = (
     FrameDelivered,
     InstructionGiven,
     MessageHeard,
@@ -25,16 +25,20 @@ STEERING = (
     QueenReplied,
     GoalChecked,
 )
+"""The event types that `Steering.apply` handles."""
 
 
 class Steering:
+    """Tracks what the user has said, and which actors have read it."""
+
     def __init__(self, transcripts: Mapping[str, Transcript]) -> None:
         self._transcripts = transcripts
         self.messages = Messages()
-        self.frame = Frames()
+        self.frame = FrameHistory()
         self.engaged_at = 0
-        """The event at which the queen of a chat last set to work."""
+        """The event at which a chat's queen last started work."""
         self.is_engaged = False
+        """A chat's queen has started work and not yet replied."""
         self.reply: QueenReplied | None = None
         self.frames_delivered: dict[str, Frame] = {}
         """The frame as each actor last received it."""
@@ -42,23 +46,23 @@ class Steering:
         """The actors that the user has stopped. For the queen it lasts until she replies."""
 
     def job_began(self, actor: str) -> int:
-        """Return the event after which the present job lies. Only a chat's queen has several."""
+        """Return the `seq` where an actor's current job began. Only a chat's queen has several."""
         return self.engaged_at if actor == QUEEN else 0
 
     def delivered(self, actor: str) -> list[Message]:
         """Return the user's messages that an actor has read."""
-        said = self.messages.to(actor)
-        return said and said[: self._messages_read(actor)]
+        addressed = self.messages.to(actor)
+        return addressed and addressed[: self._messages_read(actor)]
 
     def undelivered(self, actor: str) -> list[Message]:
-        said = self.messages.to(actor)
-        return said and said[self._messages_read(actor) :]
+        addressed = self.messages.to(actor)
+        return addressed and addressed[self._messages_read(actor) :]
 
     def must_report(self, actor: str) -> bool:
-        """Whether the last that an actor read from the user was to give its result now."""
+        """Whether the last message that an actor read was an order to give its result now."""
         if not any(message.given.kind == "report" for message in self.delivered(actor)[-1:]):
             return False
-        # The order is about the work at hand, and not about what sets the actor going again.
+        # The order applies only to the job during which it was read, and not after a waking.
         notices = self._transcripts[actor].notices
         began = self.engaged_at if actor == QUEEN else max(notices["woken"], default=0)
         return notices["instruction"][-1] > began
@@ -66,9 +70,9 @@ class Steering:
     def apply(self, event: Event) -> None:
         match data := event.data:
             case InstructionGiven():
-                self._take(event.seq, data)
+                self._add_instruction(event.seq, data)
             case MessageHeard():
-                self.frame.hear(self.messages.hear(data), data)
+                self.frame.apply_classified(self.messages.classify(data), data)
             case FrameDelivered():
                 self.frames_delivered[event.actor] = self.frame.now
             case StopOrdered() if data.to != QUEEN or self.is_engaged:
@@ -82,6 +86,7 @@ class Steering:
                 self.stopped.discard(QUEEN)
 
     def open_epoch(self, seq: int, epoch: EpochOpened, criteria: list[str]) -> None:
+        """Add an epoch's goal, constraints, condition and criteria to the frame."""
         if isinstance(epoch, SessionStarted) and epoch.goal:
             self.frame.change("goal", epoch.goal, seq)
             if epoch.playbook.needs_model and epoch.goal != epoch.playbook.goal:
@@ -97,7 +102,7 @@ class Steering:
         transcript = self._transcripts.get(actor)
         return len(transcript.notices["instruction"]) if transcript else 0
 
-    def _take(self, seq: int, given: InstructionGiven) -> None:
+    def _add_instruction(self, seq: int, given: InstructionGiven) -> None:
         if is_goal := given.kind in ("message", "until") and not self.frame.now.goal:
             self.frame.change("goal", given.text, seq)
         if given.kind in ("constraint", "lift", "until"):
@@ -107,7 +112,8 @@ class Steering:
             for actor, transcript in self._transcripts.items()
             if given.to in (None, actor) and transcript.doing
         }
-        # The frame carries the other kinds. A goal is also a reason to set to work.
+        # The other kinds reach actors through the frame. A goal mode condition is also delivered as
+        # a message, because it must start the work.
         is_delivered = given.kind in ("message", "report", "until") and bool(given.text)
         message = Message(seq, given, doing, is_goal, self._has_answered())
         self.messages.add(message, is_delivered=is_delivered)

@@ -1,4 +1,4 @@
-"""Where the playbook stands: the bees, and what the queen and the keeper have yet to do."""
+"""The progress of a playbook: its bees, and the pending work of the queen and board manager."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -34,6 +34,8 @@ from store.projections.steering import Steering
 
 @dataclass(eq=False)
 class Bee:
+    """The state of one bee."""
+
     name: str
     role: Role
     lead: TaskSpec
@@ -43,6 +45,7 @@ class Bee:
     finished_at: int = 0
     dismissed: bool = False
     wakings: int = 0
+    """How many times it was woken because of findings."""
 
     @property
     def status(self) -> str:
@@ -50,13 +53,13 @@ class Bee:
 
     @property
     def reads_the_board(self) -> bool:
-        """A probe gets the findings that its lead names, and has no use for others."""
+        """Whether it is offered new findings. A probe gets only those that its task names."""
         return self.finish is None and self.role.probe is None
 
 
 @dataclass(frozen=True)
 class BoardJob:
-    """One piece of the keeper's work. Its receivers are fixed when it arises."""
+    """A finding for the board manager to publish or offer. Its receivers are fixed when queued."""
 
     finding: Finding
     receivers: tuple[Bee, ...]
@@ -66,13 +69,15 @@ class BoardJob:
 
 @dataclass(frozen=True)
 class SpawnRequest:
-    """Leads that one event called for, and that have yet to become bees."""
+    """The tasks that one event asked for, and that have no bee yet."""
 
     seq: int
     leads: deque[TaskSpec]
 
 
 class Swarm:
+    """The state of a session's steps and bees, and the queues of work that coordinates them."""
+
     def __init__(self, playbook: Playbook, board: Board, steering: Steering) -> None:
         self._steering = steering
         self._playbook = playbook
@@ -81,27 +86,33 @@ class Swarm:
         self.steps: dict[str, list[Bee]] = {}
         """The bees of each step that has started."""
         self.left_out: list[str] = []
+        """The foci that got no bee because of `max_bees`."""
         self.spawn_requests: deque[SpawnRequest] = deque()
         self.headcount = 0
-        """The bees, and those that have been called for."""
+        """How many bees have been spawned or requested."""
         self.settlers = 0
+        """How many bees have been requested to settle disputes."""
         self.settling: set[Pair] = set()
         """The disputes that have had a settler since they were last opened."""
         self.suspicions: dict[Pair, None] = {}
         """The suspected conflicts that the model has yet to be asked about, in order."""
         self.confirming: tuple[int, ConflictsAsked] | None = None
+        """The open question to the model about suspected conflicts, with its `seq`."""
         self.board_jobs: deque[BoardJob] = deque()
         self.asked: QueenAsked | None = None
+        """What the queen has been asked and has not yet answered."""
         self.has_news = False
-        """A bee has finished since the queen last looked."""
+        """A bee has finished since the queen was last asked."""
         self.looked_at = 0
-        """How many findings there were when the queen last looked."""
+        """How many findings there were when the queen was last asked."""
         self.dismissal: str | None = None
+        """The answer for which the queen dismissed the bees, if she has."""
         self.report: ReportWritten | None = None
         self.report_is_current = False
         self.trees: dict[str, str] = {}
-        """The files of each actor that has run a changing tool, as a git tree."""
+        """The git tree of the files of each actor that has run a tool that changes files."""
         self.checkpoints: set[str] = set()
+        """Every git tree that a workspace or a trial has had. A fork must keep them."""
 
     @property
     def working(self) -> list[Bee]:
@@ -109,22 +120,22 @@ class Swarm:
 
     @property
     def has_pending_work(self) -> bool:
-        """Whether a finding or a suspicion waits for the keeper, or a lead for its bee."""
+        """Whether the board manager has a finding or conflict to handle, or a task needs a bee."""
         return bool(self.board_jobs or self.spawn_requests or self.suspicions or self.confirming)
 
     @property
     def has_work_left(self) -> bool:
-        """Whether another epoch would do anything for a session that is done."""
+        """Whether resuming a session that is done would do anything."""
         lacks_report = not self.report_is_current or bool(self.report and self.report.missing)
         return lacks_report or any(map(self._was_cut_short, self.bees.values()))
 
     def undermined(self, bee: Bee) -> list[Finding]:
-        """Return the findings that a bee's result rests on and that no longer stand."""
-        ground = map(self._board.findings.__getitem__, bee.finish.rests_on if bee.finish else ())
-        return [finding for finding in ground if finding.status in ("retracted", "doubted")]
+        """Return the retracted or doubted findings that a bee's result depends on."""
+        basis = map(self._board.findings.__getitem__, bee.finish.rests_on if bee.finish else ())
+        return [finding for finding in basis if finding.status in ("retracted", "doubted")]
 
     def undermined_unseen(self, bee: Bee) -> list[Finding]:
-        """Leave out the queen's own retractions: she has weighed the result without them."""
+        """Like `undermined`, without what the queen retracted: she has allowed for that."""
 
         def is_hers(finding: Finding) -> bool:
             below = map(self._board.findings.__getitem__, finding.shaken_by)
@@ -134,14 +145,15 @@ class Swarm:
         return [finding for finding in self.undermined(bee) if not is_hers(finding)]
 
     def missed_by(self, bee: Bee) -> Message | None:
-        """Return a message that a bee which is done has yet to read, and is to be woken for."""
-        is_listening = bee.status == "done" and not bee.role.probe
-        if not is_listening or bee.name in self._steering.stopped:
+        """Return a message that a finished bee has not read, and should be woken for."""
+        can_wake = bee.status == "done" and not bee.role.probe
+        if not can_wake or bee.name in self._steering.stopped:
             return None
         unread = (
             each for each in self._steering.undelivered(bee.name) if each.given.kind == "message"
         )
-        # One to all is for those at work, and may have come during this bee's last turn.
+        # A message to everyone counts only if it came before this bee finished, as it may have
+        # during its last turn.
         return next((each for each in unread if each.given.to or each.seq < bee.finished_at), None)
 
     def apply(self, event: Event) -> None:
@@ -203,9 +215,9 @@ class Swarm:
                 self.asked = None
                 self.steps[data.step] = []
                 self.left_out += data.left_out
-                self._summon(event.seq, data.leads)
+                self._request_bees(event.seq, data.leads)
             case BeeRequested():
-                self._summon(event.seq, (data.lead,))
+                self._request_bees(event.seq, (data.lead,))
             case SwarmContinued():
                 self.asked = None
             case SwarmDismissed():
@@ -213,13 +225,13 @@ class Swarm:
                 for bee in self.working:
                     bee.dismissed = True
             case ReportWritten():
-                # What changed while the queen was writing has already marked her report as old.
+                # If something changed while the queen was writing, her report stays out of date.
                 self.report_is_current |= self.asked is None
                 self.asked, self.report = None, data
             case SessionFinished() if event.actor != USER:
                 self.asked = None
 
-    def _summon(self, seq: int, leads: tuple[TaskSpec, ...]) -> None:
+    def _request_bees(self, seq: int, leads: tuple[TaskSpec, ...]) -> None:
         if leads:
             self.spawn_requests.append(SpawnRequest(seq, deque(leads)))
             self.report_is_current = False
@@ -250,7 +262,11 @@ class Swarm:
         bee.wakings += bool(woken.findings)
 
     def _reopen(self) -> None:
-        """Give whatever a budget, an outage or a wrong answer cut short another chance."""
+        """At a new epoch, retry what a budget, an outage or a wrong answer cut short.
+
+        Bees that were dismissed go back to work if the board no longer supports the queen's answer.
+        Those that the user stopped do not.
+        """
         if self.dismissal and not self._board.supports(self.dismissal):
             self.dismissal = None
             for bee in self.bees.values():
@@ -264,7 +280,7 @@ class Swarm:
             self.report_is_current = False
 
     def _was_cut_short(self, bee: Bee) -> bool:
-        """A bee that failed is not brought back once a later step has gone on without it."""
+        """Whether a resume restarts a bee: it was stopped, or it failed and no later step began."""
         later = (
             step for step in self._playbook.steps if step.roles and bee.lead.step in step.needs
         )

@@ -1,4 +1,4 @@
-"""One actor's conversation with its brain."""
+"""One actor's conversation with its brain, which is a model or a probe."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -23,21 +23,28 @@ from store.events.finding import CheckRan
 from store.events.session import EpochConfig, EpochOpened
 from store.events.steering import QueenEngaged
 from store.events.swarm import QueenAsked
-from store.projections.request import AssistantMessage, Message, Request, ToolMessage, UserMessage
+from store.projections.request import (
+    AssistantMessage,
+    Request,
+    RequestMessage,
+    ToolMessage,
+    UserMessage,
+)
 from store.projections.window import Window
 
-LEAST_ROOM_TO_REPLY = 512
+MIN_OUTPUT_LIMIT = 512
+"""The tokens that a reply is allowed however full the context window is."""
 
 
 def summary_of(call: ToolCall) -> str:
-    """Return a call in a line, such as `shell: pytest -q`."""
+    """Return a one-line summary of a call, such as `shell: pytest -q`."""
     first = next(strings_in(call.arguments), "")
     return f"{call.tool}: {' '.join(first[:200].split())}"
 
 
 @dataclass(slots=True)
 class CallRecord:
-    """A tool call and, in time, its result."""
+    """A tool call, and its result once it has returned."""
 
     call: ToolCall
     index: int
@@ -47,7 +54,7 @@ class CallRecord:
     returned: int | None = None
     result: ToolReturned | None = None
     message: int | None = None
-    """The result's place in the transcript, once it has one."""
+    """The result's index among the actor's messages, once it is one of them."""
 
     @property
     def summary(self) -> str:
@@ -68,11 +75,14 @@ class CallRecord:
 
 
 class Transcript:
+    """An actor's messages, tool calls and failed attempts. Its next request is built from it."""
+
     def __init__(self, actor: str, briefing: ActorPrompt, seq: int = 0) -> None:
         self.actor = actor
         self.briefing = briefing
+        """Its system prompt, tools and model tier."""
         self.seq = seq
-        """The last event that moved the conversation on."""
+        """The last event that advanced the conversation."""
         tools = [tool.model_dump() for tool in briefing.tools]
         self.window = Window(canonical([briefing.system, tools]))
         self.sent = 0
@@ -80,29 +90,31 @@ class Transcript:
         self.fullest = 0
         """The most tokens that the window has held since it was last compacted."""
         self.accepted = 0
-        """The tokens of the last request that the model took."""
+        """The input tokens of the last request that the model accepted."""
         self._refused: int | None = None
         self._overflows = 0
         self.rounds: list[list[CallRecord]] = []
         """The calls of each turn whose results are all in."""
         self.batch: list[CallRecord] = []
-        """The last turn's calls, while any of them is open."""
+        """The last turn's calls, until all have returned."""
         self.checks: dict[int, CheckRan] = {}
         """The checks that hive has run for this actor, by event."""
         self.attempt: TurnStarted | None = None
+        """The attempt at a turn that is in progress."""
         self.failures: list[TurnFailed] = []
-        """The failed attempts at the turn that is due."""
+        """The failed attempts at the current turn."""
         self.fatal: str | None = None
+        """The text of a tool result that ends the actor, such as the loss of its workspace."""
         self.reply: TurnCompleted | None = None
-        """The last turn, if it called no tool and nothing has been said since."""
+        """The last turn, if it called no tool and no message has come since."""
         self._probe_gave_up = False
         self.notices: defaultdict[str, list[int]] = defaultdict(list)
         """The events that delivered each kind of notice."""
         self.loop_warning: int | None = None
-        """How many rounds there were when the actor was last warned of going in circles."""
+        """How many rounds there were when the actor was last warned that it is looping."""
 
     @property
-    def messages(self) -> list[Message]:
+    def messages(self) -> list[RequestMessage]:
         return self.window.messages
 
     @property
@@ -125,28 +137,31 @@ class Transcript:
 
     @property
     def open_calls(self) -> list[CallRecord]:
-        return [exchange for exchange in self.batch if exchange.result is None]
+        return [record for record in self.batch if record.result is None]
 
     @property
     def doing(self) -> str:
-        """The step that is under way, if any."""
+        """What the actor is doing now, in words, or the empty string."""
         if calls := self.open_calls:
             return calls[0].summary
         return "writing a reply" if self.attempt else ""
 
     def capacity(self, terms: EpochConfig) -> int | None:
-        """Return the most tokens that the model may take, if a setting or an overflow tells."""
+        """Return the model's context window in tokens, if it is known or an overflow showed it."""
         return min(filter(None, (self._known_window(terms), self._refused)), default=None)
 
     def longest_reply(self, terms: EpochConfig) -> int:
-        """Some servers refuse a request whose longest reply would not fit beside it."""
+        """Return the output limit for the next request, reduced to fit the context window.
+
+        Some servers refuse a request if its input plus this limit exceeds the window.
+        """
         if (window := self._known_window(terms)) is None:
             return terms.max_output
         spare = (window - self.estimated_tokens) * 3 // 4
-        return min(terms.max_output, max(spare, LEAST_ROOM_TO_REPLY))
+        return min(terms.max_output, max(spare, MIN_OUTPUT_LIMIT))
 
     def unsent_results(self) -> list[CallRecord]:
-        """Return the last turn's results, while the brain has not seen them and they are whole."""
+        """Return the last round's results that are unedited and not yet sent to the brain."""
         entries = self.window.entries
         return [
             each
@@ -155,7 +170,7 @@ class Transcript:
         ]
 
     def request(self) -> Request:
-        """Return the request of the attempt that is under way."""
+        """Return the request of the attempt that is in progress."""
         assert self.attempt
         return Request(
             actor=self.actor,
@@ -183,15 +198,15 @@ class Transcript:
             case TurnFailed():
                 self._fail(data)
             case MessageEvent():
-                self._hear(event.seq, data)
+                self._receive(event.seq, data)
             case ContextEdited():
                 self._edit(event.seq, data)
             case ToolsOffered():
                 self._offer(data)
             case BeeWoken():
-                self._start_afresh()
+                self._clear_failures()
             case QueenEngaged():
-                self._start_afresh()
+                self._clear_failures()
                 self.reply, self.seq = None, event.seq
                 self.loop_warning = None
                 self.briefing = self.briefing.model_copy(update={"thinking": data.thinking})
@@ -199,18 +214,19 @@ class Transcript:
                 self._reopen()
 
     def tell(self, text: str, told: MessageEvent | None = None) -> None:
+        """Append a message in the user role. `told` is the event that carried it."""
         self.reply = None
         self.window.add(self.seq, UserMessage(text), told)
 
     def _known_window(self, terms: EpochConfig) -> int | None:
         return terms.windows.get(terms.models.get(self.briefing.tier, ""))
 
-    def _hear(self, seq: int, told: MessageEvent) -> None:
+    def _receive(self, seq: int, told: MessageEvent) -> None:
         self.seq = seq
         self.tell(told.text, told)
         match told:
             case QueenAsked():
-                self._start_afresh()
+                self._clear_failures()
             case NoticeDelivered():
                 self.notices[told.kind].append(seq)
                 if told.kind == "loop":
@@ -231,7 +247,7 @@ class Transcript:
         if edited.reason in ("compact", "overflow"):
             self.fullest = self.estimated_tokens
         if edited.reason == "overflow":
-            self.failures = []  # The request is now another one, which has yet to be tried.
+            self.failures = []  # The shortened request has not been tried yet.
 
     def _offer(self, offered: ToolsOffered) -> None:
         system = "\n\n".join(filter(None, (self.briefing.system, offered.system)))
@@ -239,12 +255,15 @@ class Transcript:
         self.briefing = self.briefing.model_copy(update={"system": system, "tools": tools})
         self.window.extend_fixed(canonical(offered.model_dump(mode="json")))
 
-    def _start_afresh(self) -> None:
+    def _clear_failures(self) -> None:
         self.failures, self.fatal, self._overflows = [], None, 0
 
     def _reopen(self) -> None:
-        """Forget what went wrong, as the user may have mended it. A probe starts over."""
-        self._start_afresh()
+        """At a new epoch, forget failures, which the user may have fixed.
+
+        A refused turn is tried again, and a probe that gave up starts over.
+        """
+        self._clear_failures()
         self._refused = None
         if self.reply and self.reply.stop == "refusal":
             self.reply = None
@@ -258,19 +277,19 @@ class Transcript:
         self.reply = None if turn.calls else turn
         self.batch = [CallRecord(call, index, seq) for index, call in enumerate(turn.calls)]
         if is_refusal:
-            # It stays out of the conversation, so that the same request can be put again.
+            # A refusal is not added to the conversation, so the same request can be sent again.
             return
         self.accepted, self._overflows = turn.usage.input, 0
         self.window.add(seq, AssistantMessage(turn.text, turn.calls, turn.native))
         self.window.count(turn.usage)
 
     def _take_result(self, seq: int, result: ToolReturned) -> None:
-        exchange = self.batch[result.index]
-        exchange.returned, exchange.result, self.seq = seq, result, seq
+        record = self.batch[result.index]
+        record.returned, record.result, self.seq = seq, result, seq
         if result.outcome == "fatal":
             self.fatal = result.text
         if all(each.result for each in self.batch):
-            # Results enter together and in the calls' order, so no request can hold half a pair.
+            # Add all results at once and in call order, so no request has a call without a result.
             for each in self.batch:
                 assert each.result
                 message = ToolMessage(each.call, each.result.text, each.result.outcome != "ok")

@@ -1,13 +1,13 @@
-"""The messages that an actor's next request holds, and their size."""
+"""An actor's context window: the messages of its next request, and their estimated size."""
 
 import hashlib
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 
-from store.codec import canonical, canonical_text
+from store.codec import canonical, canonical_no_floats
 from store.events.bee import MessageEvent, Usage
 from store.events.context import ContextEdited
-from store.projections.request import AssistantMessage, Message, UserMessage
+from store.projections.request import AssistantMessage, RequestMessage, UserMessage
 
 CHARACTERS_PER_TOKEN = 3
 """Low for prose and about right for code, so that a reservation errs on the high side."""
@@ -15,34 +15,43 @@ CHARACTERS_PER_TOKEN = 3
 
 @dataclass(slots=True, eq=False)
 class Entry:
+    """One message of a conversation, as context edits have left it."""
+
     place: int
+    """Its index among all the actor's messages."""
     seq: int
     """The event that holds the original."""
-    message: Message
+    message: RequestMessage
     size: int
     whole: str
-    """All of the text that the actor may see, however much of it the message still has."""
+    """The full text that the actor may recall, even if `message` has been shortened."""
     told: MessageEvent | None = None
     is_edited: bool = False
     is_removed: bool = False
 
     @property
     def is_whole(self) -> bool:
+        """Whether the next request has the full text."""
         return not self.is_removed and self.message.text == self.whole
 
 
 class Window:
-    """Running totals keep the cost of a turn independent of the conversation's length."""
+    """The messages of an actor's next request.
+
+    Its size and digest are kept as running totals, so the cost of a turn does not grow with the
+    conversation. Sizes are in bytes of JSON, and `fixed` is the encoded prompt and tools.
+    """
 
     def __init__(self, fixed: bytes) -> None:
         self.entries: list[Entry] = []
-        """Every message that the actor has had, by its place."""
+        """Every message that the actor has had, removed ones included, indexed by `place`."""
         self.shown: list[Entry] = []
-        self.messages: list[Message] = []
-        """Those of `shown`."""
+        """The entries that the next request holds."""
+        self.messages: list[RequestMessage] = []
+        """The messages of `shown`."""
         self.size = len(fixed)
         self.pointer: Entry | None = None
-        """The one message that stands for all that have been removed."""
+        """The one message that replaces all those that have been removed."""
         self._digest = hashlib.sha256(fixed)
         self._counted_size = 0
         self._counted_tokens = 0
@@ -56,21 +65,22 @@ class Window:
         return self.tokens_in(self.size)
 
     def tokens_in(self, size: int) -> int:
-        """Estimate a request of that size, from the last one that the provider counted."""
+        """Estimate the tokens of a request of that size, from the provider's last count."""
         if size < self._counted_size:
             return self._counted_tokens * size // self._counted_size
         return self._counted_tokens + (size - self._counted_size) // CHARACTERS_PER_TOKEN
 
     def size_of(self, tokens: int) -> int:
-        """Return how much text can be trusted to take no more than that many tokens."""
+        """Return a size of text that is safe to assume fits in that many tokens."""
         counted = self._counted_size / self._counted_tokens if self._counted_tokens else 1e9
         return int(tokens * min(CHARACTERS_PER_TOKEN, counted))
 
     def count(self, usage: Usage) -> None:
+        """Calibrate the estimates with the provider's count for the turn that just ended."""
         if usage.input:
             self._counted_size, self._counted_tokens = self.size, usage.input + usage.output
 
-    def add(self, seq: int, message: Message, told: MessageEvent | None = None) -> Entry:
+    def add(self, seq: int, message: RequestMessage, told: MessageEvent | None = None) -> Entry:
         encoded = _encoded(message)
         entry = Entry(len(self.entries), seq, message, len(encoded), message.text, told)
         self.entries.append(entry)
@@ -81,11 +91,13 @@ class Window:
         return entry
 
     def extend_fixed(self, encoded: bytes) -> None:
+        """Account for an addition to the system prompt or the tools."""
         self._digest.update(encoded)
         self.size += len(encoded)
-        self._settle(0)
+        self._refresh_from(0)
 
     def edit(self, seq: int, edited: ContextEdited) -> None:
+        """Apply a context edit, which shortens or removes messages."""
         self._digest.update(canonical(edited.model_dump(mode="json", exclude_defaults=True)))
         for edit in edited.edits:
             entry = self.entries[edit.message]
@@ -96,14 +108,14 @@ class Window:
         places = [edit.message for edit in edited.edits]
         if edited.removed:
             places.append(self._remove(seq, edited))
-        self._settle(min(places))
+        self._refresh_from(min(places))
 
     def _remove(self, seq: int, edited: ContextEdited) -> int:
-        """Return the first place that changes."""
+        """Remove messages, and insert the pointer. Return the first `place` that changes."""
         first = min(edited.removed)
         for place in edited.removed:
             self._hide(self.entries[place])
-        # No gap comes before the pointer, so a request never starts with the model's own words.
+        # The pointer fills the first gap, so a request never starts with an assistant message.
         if self.pointer is None or first < self.pointer.place:
             if self.pointer:
                 self._hide(self.pointer)
@@ -117,17 +129,17 @@ class Window:
         entry.is_removed = True
         self.size -= entry.size
 
-    def _rewrite(self, entry: Entry, message: Message) -> None:
+    def _rewrite(self, entry: Entry, message: RequestMessage) -> None:
         size = len(_encoded(message))
         self.size += size - entry.size
         entry.message, entry.size = message, size
 
-    def _settle(self, changed: int) -> None:
-        """Bring the lists up to date from the first place that has changed."""
+    def _refresh_from(self, changed: int) -> None:
+        """Update `shown` and `messages` from the first `place` that has changed."""
         start = self._index_of(changed)
         later = [entry for entry in self.shown[start:] if not entry.is_removed]
         for entry in later:
-            # Signed thinking holds only for the exact messages before it.
+            # Signed thinking is valid only after exactly the same earlier messages, so drop it.
             if isinstance(entry.message, AssistantMessage) and entry.message.native:
                 self._rewrite(entry, replace(entry.message, native=None))
         self.shown[start:] = later
@@ -137,6 +149,6 @@ class Window:
         return bisect_left(self.shown, place, key=lambda entry: entry.place)
 
 
-def _encoded(message: Message) -> bytes:
-    encode = canonical if isinstance(message, AssistantMessage) else canonical_text
+def _encoded(message: RequestMessage) -> bytes:
+    encode = canonical if isinstance(message, AssistantMessage) else canonical_no_floats
     return encode(message.as_json())

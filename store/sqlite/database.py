@@ -1,4 +1,4 @@
-"""The particulars of SQLite: opening and upgrading the file, and writing to it durably."""
+"""Opens and upgrades the SQLite file, writes to it durably, and explains its errors."""
 
 import os
 import sqlite3
@@ -16,7 +16,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
 from store.errors import HiveError, InputError
-from store.sqlite.locks import PATIENCE_SECONDS, WriteLock
+from store.sqlite.locks import LOCK_TIMEOUT_SECONDS, WriteLock
 from store.sqlite.schema import REVISION
 
 ROWS_PER_STATEMENT = 500
@@ -30,7 +30,7 @@ class StoreError(HiveError):
 
 
 class Database:
-    """One store file. Reads go through a pool, and every write through one connection."""
+    """An open store file. Reads use a connection pool, and all writes use one connection."""
 
     def __init__(
         self, path: Path, engine: AsyncEngine, writer: AsyncConnection, lock: WriteLock
@@ -45,7 +45,8 @@ class Database:
         )
 
     async def read(self, query: Executable) -> Sequence[Any]:
-        with _explained(self.path):
+        """Run a query and return all its rows. It sees only what has been committed."""
+        with _translate_errors(self.path):
             # A query that is cancelled half-way would leave its connection in an unknown state.
             with anyio.CancelScope(shield=True):
                 async with self._engine.connect() as reader:
@@ -56,10 +57,11 @@ class Database:
     async def insert(
         self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]
     ) -> None:
-        """Insert under the write lock. Up to `ROWS_PER_STATEMENT` rows need no transaction.
+        """Insert rows. The caller holds the write lock.
 
-        Every turn waits for this twice. One statement is atomic by itself, and handing it straight
-        to the driver makes it one trip to the database's thread, where a transaction takes nine.
+        Up to `ROWS_PER_STATEMENT` rows go in one statement, which is atomic without a transaction.
+        Every turn waits for this twice, so the SQL goes straight to the driver: that is one round
+        trip to the database's thread, where a transaction takes nine.
         """
         slots = f"({','.join('?' * len(columns))})"
         for start in range(0, len(rows), ROWS_PER_STATEMENT):
@@ -67,13 +69,13 @@ class Database:
             sql = (
                 f"INSERT INTO {table} ({','.join(columns)}) VALUES {','.join([slots] * len(some))}"
             )
-            with _explained(self.path):
+            with _translate_errors(self.path):
                 await self._driver.execute_fetchall(sql, tuple(chain.from_iterable(some)))
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[AsyncConnection]:
-        """Write all or nothing, under the write lock. Cancellation waits for the end."""
-        with _explained(self.path), anyio.CancelScope(shield=True):
+        """Run a transaction, shielded from cancellation. The caller holds the write lock."""
+        with _translate_errors(self.path), anyio.CancelScope(shield=True):
             await self._writer.exec_driver_sql("BEGIN IMMEDIATE")
             try:
                 yield self._writer
@@ -83,8 +85,11 @@ class Database:
                 await self._driver.rollback()
 
     async def scrub(self) -> None:
-        """Rewrite the file and empty the WAL under the write lock, so no deleted byte is left."""
-        with _explained(self.path), anyio.CancelScope(shield=True):
+        """Vacuum the file and empty the WAL, so that no deleted data is left on disk.
+
+        The caller holds the write lock.
+        """
+        with _translate_errors(self.path), anyio.CancelScope(shield=True):
             await self._writer.exec_driver_sql("VACUUM")
             result = await self._writer.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
         if result.one()[0]:
@@ -94,6 +99,7 @@ class Database:
             )
 
     async def upgrade(self) -> None:
+        """Create or migrate the schema, unless another process has just done so."""
         async with self.lock.held():
             if await _revision(self._writer, self.path) == REVISION:
                 return
@@ -114,12 +120,15 @@ def side_folder(path: Path) -> Path:
 
 @asynccontextmanager
 async def open_database(path: Path) -> AsyncIterator[Database]:
-    """Open the store, creating or upgrading it. A file that hive must not change is left as is."""
+    """Open the store, creating or upgrading it as needed.
+
+    A file from a newer hive, or one that is not a store, is refused and left unchanged.
+    """
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not a hive store, which is a file. Check the path.")
     stack = AsyncExitStack()
     try:
-        with _explained(path):
+        with _translate_errors(path):
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             # Not `touch`: closing any descriptor of an open database drops SQLite's own locks.
             if not path.exists():
@@ -143,12 +152,13 @@ def _engine(path: Path) -> AsyncEngine:
     engine = create_async_engine(
         URL.create("sqlite+aiosqlite", database=str(path)),
         isolation_level="AUTOCOMMIT",
-        connect_args={"timeout": PATIENCE_SECONDS},
+        connect_args={"timeout": LOCK_TIMEOUT_SECONDS},
     )
 
     @event.listens_for(engine.sync_engine, "connect")
     def configure(connection: Any, _: object) -> None:
-        # An intent must survive a power cut, because its effect starts right after the commit.
+        # A commit must survive a power cut, because the tool or model call that it announces starts
+        # right afterwards.
         for pragma in ("synchronous=FULL", "fullfsync=ON", "temp_store=MEMORY"):
             connection.execute(f"PRAGMA {pragma}")
 
@@ -156,6 +166,7 @@ def _engine(path: Path) -> AsyncEngine:
 
 
 async def _revision(connection: AsyncConnection, path: Path) -> str | None:
+    """Return the schema's revision, or None if the database is empty. Refuse any other file."""
     names = set(await connection.scalars(text("SELECT name FROM sqlite_master")))
     if not names:
         return None
@@ -172,6 +183,7 @@ async def _revision(connection: AsyncConnection, path: Path) -> str | None:
 
 
 def migrate(connection: Connection) -> None:
+    """Run the pending Alembic migrations. Alembic is imported late because that is slow."""
     from alembic import command
     from alembic.config import Config
 
@@ -181,7 +193,8 @@ def migrate(connection: Connection) -> None:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _translate_errors(path: Path) -> Iterator[None]:
+    """Turn SQLite and OS errors into errors that tell the user what to do."""
     try:
         yield
     except (DBAPIError, sqlite3.Error, OSError) as error:
@@ -193,11 +206,12 @@ def _explained(path: Path) -> Iterator[None]:
             ) from error
         if name.startswith("SQLITE_READONLY") or isinstance(cause, PermissionError):
             raise StoreError(
-                f"hive cannot write at {path}, which even reading needs. Copy it elsewhere."
+                f"hive cannot write at {path}. The store must be writable, even for reads. "
+                "Change its permissions, or copy it elsewhere."
             ) from error
         if name in ("SQLITE_NOTADB", "SQLITE_CANTOPEN"):
             raise InputError(f"{path} is not a hive store: {cause}. Check the path.") from error
         raise StoreError(
             f"The store {path} failed: {cause}. Nothing that was committed is lost: "
-            "free some space or mend the cause, then go on (`hive resume` continues a run)."
+            "free some space or fix the cause, then try again (`hive resume` continues a run)."
         ) from error

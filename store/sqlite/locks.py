@@ -1,4 +1,4 @@
-"""Locks between processes. The kernel lets go of them when their holder dies."""
+"""File locks between processes. The kernel releases them when their holder dies."""
 
 import fcntl
 import os
@@ -10,7 +10,7 @@ import anyio
 
 from store.errors import HiveError, InputError
 
-PATIENCE_SECONDS = 60
+LOCK_TIMEOUT_SECONDS = 60
 
 
 def _open(path: Path) -> int:
@@ -25,60 +25,66 @@ def _try_lock(descriptor: int, kind: int = fcntl.LOCK_EX) -> bool:
     return True
 
 
-async def _lock(descriptor: int, patience: float) -> bool:
-    deadline = anyio.current_time() + patience
-    pause = 0.0005
+async def _lock(descriptor: int, timeout: float) -> bool:
+    """Poll for an exclusive lock. Return False if the timeout passes first."""
+    deadline = anyio.current_time() + timeout
+    delay = 0.0005
     while not _try_lock(descriptor):
         if anyio.current_time() > deadline:
             return False
-        await anyio.sleep(pause)
-        pause = min(pause * 1.5, 0.01)
+        await anyio.sleep(delay)
+        delay = min(delay * 1.5, 0.01)
     return True
 
 
 class WriteLock:
-    """Lets one writer at a time into a store, and tells it whether another has been there."""
+    """Allows one writer at a time in a store, across tasks and processes.
+
+    The lock file holds a token of the last holder. A writer that finds its own token there knows
+    that nothing was appended since its last write.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._tasks = anyio.Lock(fast_acquire=True)
-        self._door = _open(folder / "write.lock")
-        # A writer waits for the door while holding the gate, so a busy swarm cannot starve it.
-        self._gate = _open(folder / "gate.lock")
+        self._lock_file = _open(folder / "write.lock")
+        # A writer holds this second lock while it waits for the first. The current holder then
+        # cannot take the first again at once, so a busy swarm cannot starve other writers.
+        self._queue_file = _open(folder / "gate.lock")
 
     @property
     def last_holder(self) -> bytes:
-        return os.pread(self._door, 8, 0)
+        return os.pread(self._lock_file, 8, 0)
 
     @asynccontextmanager
     async def held(self, holder: bytes = bytes(8)) -> AsyncIterator[bool]:
-        """Hold the lock. `holder` is 8 bytes; yield whether it was also the last to hold it."""
+        """Hold the lock. `holder` is an 8-byte token; yield whether the last holder had it too."""
         async with self._tasks:
             try:
-                await self._take(self._gate)
-                await self._take(self._door)
+                await self._acquire(self._queue_file)
+                await self._acquire(self._lock_file)
             finally:
-                fcntl.flock(self._gate, fcntl.LOCK_UN)
+                fcntl.flock(self._queue_file, fcntl.LOCK_UN)
             try:
                 if not (was_last := self.last_holder == holder):
-                    os.pwrite(self._door, holder, 0)
+                    os.pwrite(self._lock_file, holder, 0)
                 yield was_last
             finally:
-                fcntl.flock(self._door, fcntl.LOCK_UN)
+                fcntl.flock(self._lock_file, fcntl.LOCK_UN)
 
     def close(self) -> None:
-        os.close(self._door)
-        os.close(self._gate)
+        os.close(self._lock_file)
+        os.close(self._queue_file)
 
-    async def _take(self, descriptor: int) -> None:
-        if not await _lock(descriptor, PATIENCE_SECONDS):
+    async def _acquire(self, descriptor: int) -> None:
+        if not await _lock(descriptor, LOCK_TIMEOUT_SECONDS):
             raise HiveError(
-                f"Another process has held the store's write lock for {PATIENCE_SECONDS} seconds. "
-                "End or continue it (it may be suspended), then try again."
+                f"Another process has held the store's write lock for {LOCK_TIMEOUT_SECONDS} "
+                "seconds. It may be suspended: resume or end that process, then try again."
             )
 
 
-class Drivers:
-    """Lets one process at a time drive a session."""
+class DriverLocks:
+    """One lock for each session, held by the process that drives (runs) it."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder / "drivers"
@@ -86,9 +92,10 @@ class Drivers:
 
     @asynccontextmanager
     async def claim(self, session: str) -> AsyncIterator[None]:
+        """Hold a session's lock. Raise `InputError` if another process is running the session."""
         with self._opened(session) as descriptor:
-            # `is_driven` holds the lock for an instant, which is no reason to refuse.
-            if not await _lock(descriptor, patience=0.2):
+            # Wait briefly, because `is_driven` in another process takes the lock for an instant.
+            if not await _lock(descriptor, timeout=0.2):
                 raise InputError(
                     f"Session {session} is running in another process. "
                     f"Watch it with `hive log {session} --follow`, or stop that process first."
@@ -96,10 +103,12 @@ class Drivers:
             yield
 
     def is_driven(self, session: str) -> bool:
+        """Whether any process, this one included, is running the session."""
         with self._opened(session) as descriptor:
             return not _try_lock(descriptor, fcntl.LOCK_SH)
 
     def forget(self, session: str) -> None:
+        """Delete a session's lock file."""
         (self._folder / session).unlink(missing_ok=True)
 
     @contextmanager

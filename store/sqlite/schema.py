@@ -1,9 +1,9 @@
-"""The store's tables as queries see them. The revisions in `hive.migrations` create them."""
+"""The store's tables, for building queries. The migrations in `hive.migrations` create them."""
 
 from sqlalchemy import column, table
 
 REVISION = "0002"
-"""The newest revision. Knowing it here spares an up-to-date store the import of Alembic."""
+"""The newest migration. With it, opening an up-to-date store need not import Alembic."""
 
 ROW_COLUMNS = (
     "seq",
@@ -21,20 +21,22 @@ ROW_COLUMNS = (
 events = table("events", column("id"), column("session"), *map(column, ROW_COLUMNS))
 blobs = table("blobs", column("digest"), column("data"))
 
-# A trigger keeps `length`. It is the witness that shows when events were cut off a chain's end.
+# A trigger maintains `length`. It reveals events cut off the end, which the hash chain cannot.
 sessions = table("sessions", column("position"), column("id"), column("length"))
 
-# The triggers let a session be deleted only while it is named here, inside prune's transaction.
+# Triggers refuse to delete events unless their session is listed here. A session is listed only
+# inside the transaction that prunes it.
 pruning = table("pruning", column("session"))
 
 # A cache of what `hive sessions` shows.
 summaries = table("summaries", column("session"), column("data"))
 
-# A cache too: the full-text index by `events.id`, and how far it has read each session.
+# Also caches: the full-text index by `events.id`, and how many events of each session it covers.
 search = table("search", column("rowid"), column("text"), column("search"))
 indexed = table("indexed", column("session"), column("length"))
 
-# Caches of the library: each lesson's fold, what it is looked up by, and the active ones' words.
+# Caches of the lessons' stream: each lesson's current state, the tags to look it up by, and a
+# full-text index of the active ones.
 lessons = table("lessons", column("number"), column("active"), column("by_user"), column("data"))
 lesson_tags = table("lesson_tags", column("tag"), column("number"))
 lesson_words = table("lesson_words", column("rowid"), column("text"))

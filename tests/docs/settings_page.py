@@ -18,7 +18,7 @@ from judges.core.clipping import CHARACTERS, ITEMS
 from judges.evaluation.asking import label_of
 from judges.local.card import Card
 from judges.points import POINTS
-from store.codec import BLOB_BYTES
+from store.codec import MIN_BLOB_BYTES
 from store.events import TYPES
 from store.events.event import Event
 from store.events.lesson import LibraryEvent
@@ -138,7 +138,7 @@ def render() -> str:
         characters=CHARACTERS,
         items=ITEMS,
         revision=REVISION,
-        blob_bytes=BLOB_BYTES,
+        blob_bytes=MIN_BLOB_BYTES,
         export=FORMAT,
     )
 

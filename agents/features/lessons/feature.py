@@ -1,9 +1,9 @@
-"""What the lessons feature adds."""
+"""Declares the lessons feature: its tool, hooks, projection and storage."""
 
 from agents.core.actor_context import ActorContext
 from agents.core.feature import Feature
 from agents.core.hook import Hook
-from agents.features.lessons.learning import hear
+from agents.features.lessons.learning import capture_user_rules
 from agents.features.lessons.projection import LessonProjection
 from agents.features.lessons.recall import RecallLessons
 from agents.features.lessons.reflection import CaptureLessons
@@ -20,6 +20,6 @@ FEATURE = Feature(
     tools=[Remember()],
     hooks=_hooks,
     projections=[LessonProjection],
-    on_message={"learn": hear},
+    on_message={"learn": capture_user_rules},
     storage=LessonStorage(),
 )

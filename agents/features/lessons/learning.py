@@ -1,4 +1,4 @@
-"""Takes a lesson from a session to the library, past the judges."""
+"""Decides, with the judges, whether a session's candidate lesson is kept, and stores it."""
 
 import re
 from collections.abc import Mapping
@@ -13,10 +13,10 @@ from agents.core.actor_context import ActorContext
 from agents.core.tool import Output, ToolContext
 from agents.core.world import observe
 from agents.features.lessons.library import LessonLibrary, StoredLesson
-from agents.features.lessons.merging import Proposal, RefusedError, comparison, stems
+from agents.features.lessons.merging import LessonRefusedError, Proposal, comparison, stems
 from agents.features.lessons.projection import LessonProjection
 from agents.features.lessons.sources import (
-    SHARED_WORDS,
+    MIN_SHARED_KEYWORDS,
     follow_findings,
     sources_of_lesson,
     without_citations,
@@ -32,11 +32,15 @@ from store.log.log import Log
 from store.projections.messages import Message
 from store.projections.session import Session
 
-MOST_ROUNDS = 3
-"""Of comparing. There is a second only if a near lesson came in during the first."""
-LONGEST_TASK = 1000
-MOST_SUGGESTED = 2
-"""Of one message's sentences."""
+MAX_COMPARE_ROUNDS = 3
+"""How often a new lesson is compared with similar ones.
+
+Another round is needed only if a similar lesson was added during the one before.
+"""
+MAX_TASK_LENGTH = 1000
+"""How many characters of a task or a reply a judge is shown."""
+MAX_SUGGESTED = 2
+"""How many sentences of one message may be suggested to the user as lessons."""
 
 _SPEAKS_FOR_THE_USER = re.compile(
     r"(?i)(?:^|\b(?:the|this) )user(?:'s (?:preference|rule|instruction|wish)"
@@ -44,7 +48,7 @@ _SPEAKS_FOR_THE_USER = re.compile(
 )
 _FORBIDS = re.compile(r"(?i)\b(?:no|not|never|avoid|without|keep|leave|only|\w+n['\u2019]t)\b")
 
-_WORTHLESS = {
+_REJECTIONS = {
     "one_off": "it is about this task only",
     "plain": "it is plain from the project's files",
     "other": "it is no lesson about the work",
@@ -53,13 +57,14 @@ _WORTHLESS = {
 
 @dataclass(frozen=True)
 class LessonDraft:
-    """A lesson as a session has it."""
+    """A candidate lesson, before it is judged and stored."""
 
     text: str
     origin: Origin
     source: int
+    """The `seq` of the event that it came from."""
     part: str
-    """Tells it from the other lessons of the same event."""
+    """Distinguishes it from other lessons that came from the same event."""
     findings: tuple[str, ...] = ()
 
     @property
@@ -71,27 +76,27 @@ class LessonDraft:
         return f"{self.origin} {self.source}.{self.part}"
 
 
-async def hear(journal: Journal, context: ActorContext, message: Message) -> None:
-    """Keep each sentence of the user's message that is worded as a standing rule.
+async def capture_user_rules(journal: Journal, context: ActorContext, message: Message) -> None:
+    """Keep each sentence of a user's message that is worded as a standing rule.
 
-    One that only the judge takes for a rule is suggested to the user, and not kept.
+    A sentence that only the judge takes for a rule is not kept, but suggested to the user.
     """
-    # What is said to one bee would, as a lesson, reach all the others.
+    # A lesson reaches every bee, so a message to a single bee must not become one.
     if message.is_for_one_bee or _is_off(journal.session):
         return
-    drawn = [
+    draft = [
         LessonDraft(sentence, "message", message.seq, str(number))
         for number, sentence in enumerate(message.sentences)
     ]
-    states = {each.subject: CaptureState(message=each.text) for each in drawn}
+    states = {each.subject: CaptureState(message=each.text) for each in draft}
     rulings = await context.judges.ask_many(journal, Capture, states, message.seq)
     wording, suspected = Phrasing(message), []
-    for each in drawn:
+    for each in draft:
         if wording.is_rule(each.text):
             await offer(journal, context, each)
         elif rulings[each.subject].decision and wording.may_be_a_rule(each.text):
             suspected.append(each)
-    for each in suspected[:MOST_SUGGESTED]:
+    for each in suspected[:MAX_SUGGESTED]:
         if each.subject not in journal.session.projection(LessonProjection).offered:
             suggestion = LessonOffered(
                 subject=each.subject,
@@ -107,93 +112,107 @@ def _is_off(session: Session) -> bool:
     return session.terms.points.get(Capture.name, {}).get("mode") == "off"
 
 
-async def offer(journal: Journal, context: ActorContext, drawn: LessonDraft) -> LessonOffered:
-    if done := journal.session.projection(LessonProjection).offered.get(drawn.subject):
+async def offer(journal: Journal, context: ActorContext, draft: LessonDraft) -> LessonOffered:
+    """Judge and store a draft, and record the outcome. A repeated offer returns the first's."""
+    if done := journal.session.projection(LessonProjection).offered.get(draft.subject):
         return done
-    if refusal := await _objection(journal, context, drawn):
+    if refusal := await _reason_to_reject(journal, context, draft):
         lesson, outcome = None, f"Not kept: {refusal}."
     else:
-        lesson, outcome = await _store(journal, context, drawn)
+        lesson, outcome = await _store(journal, context, draft)
     offered = LessonOffered(
-        subject=drawn.subject,
-        text=drawn.text,
+        subject=draft.subject,
+        text=draft.text,
         outcome=outcome,
         lesson=lesson,
-        is_the_users=drawn.is_the_users,
+        is_the_users=draft.is_the_users,
     )
-    await journal.record((offered, drawn.source))
+    await journal.record((offered, draft.source))
     return offered
 
 
-async def key_of(log: Log, source: SourceEvent, part: str) -> str:
-    """Name a write by the hash of its event, which a resume and a fork both have."""
+async def idempotency_key(log: Log, source: SourceEvent, part: str) -> str:
+    """Return the idempotency key for a write to the library.
+
+    It is built from the source event's hash, which is the same after a resume and in a fork.
+    """
     return f"{(await log.hashes(source.session, [source.seq]))[source.seq][:24]} {part}"
 
 
-async def _objection(journal: Journal, context: ActorContext, drawn: LessonDraft) -> str | None:
-    if drawn.origin not in ("remember", "reply"):
+async def _reason_to_reject(
+    journal: Journal, context: ActorContext, draft: LessonDraft
+) -> str | None:
+    """Return why a lesson that a model wrote is not worth keeping, or None if it is."""
+    if draft.origin not in ("remember", "reply"):
         return None
     state = WorthState(
-        lesson=drawn.text, task=journal.session.task_of(journal.actor)[:LONGEST_TASK]
+        lesson=draft.text, task=journal.session.task_of(journal.actor)[:MAX_TASK_LENGTH]
     )
     worth = (
-        await context.judges.ask_if_enabled(journal, Worth, state, drawn.subject, drawn.source)
+        await context.judges.ask_if_enabled(journal, Worth, state, draft.subject, draft.source)
     ).decision
     if worth is None:
         return "no judge found it useful for later work"
-    return _WORTHLESS.get(worth)
+    return _REJECTIONS.get(worth)
 
 
 async def _store(
-    journal: Journal, context: ActorContext, drawn: LessonDraft
+    journal: Journal, context: ActorContext, draft: LessonDraft
 ) -> tuple[str | None, str]:
-    kinships: dict[str, Kinship] = {}
-    rounds = MOST_ROUNDS if context.judges.has_judge(Merge) else 0
+    """Store a draft, asking a judge about similar lessons as needed. Return its id and outcome."""
+    relations: dict[str, Kinship] = {}
+    rounds = MAX_COMPARE_ROUNDS if context.judges.has_judge(Merge) else 0
     while True:
-        look = partial(_write, journal, drawn, kinships, rounds > 0)
-        seen = await observe(journal, context.world, "lessons.offer", look, drawn.source)
+        write = partial(_write, journal, draft, relations, rounds > 0)
+        seen = await observe(journal, context.world, "lessons.offer", write, draft.source)
         if seen.failed:
             return None, f"Not kept: {seen.text}"
         if not isinstance(seen.data, dict):
             return cast(str | None, seen.data), seen.text
         near: dict[str, Any] = seen.data
         states = {
-            f"{drawn.subject}~{id}": comparison(drawn.text, text, by_user=drawn.is_the_users)
+            f"{draft.subject}~{id}": comparison(draft.text, text, by_user=draft.is_the_users)
             for id, text in near.items()
         }
-        rulings = await context.judges.ask_many(journal, Merge, states, drawn.source)
-        kinships |= {id: each.decision for id, each in zip(near, rulings.values(), strict=True)}
+        rulings = await context.judges.ask_many(journal, Merge, states, draft.source)
+        relations |= {id: each.decision for id, each in zip(near, rulings.values(), strict=True)}
         rounds -= 1
 
 
 async def _write(
     journal: Journal,
-    drawn: LessonDraft,
-    kinships: Mapping[str, Kinship],
+    draft: LessonDraft,
+    relations: Mapping[str, Kinship],
     may_ask: bool,
     tool_context: ToolContext,
 ) -> Output:
-    """The data is the lesson's id, None if it is refused, or the near lessons to judge first."""
+    """Offer a draft to the library. This is a side effect, and its output is recorded.
+
+    The output's data is the lesson's id, None if it was refused, or the texts by id of similar
+    lessons that must be judged first.
+    """
     log, session = tool_context.resources[LessonLibrary].log, journal.session
-    source = SourceEvent(session=session.id, seq=drawn.source)
-    key = await key_of(log, source, f"{drawn.origin} {drawn.part}")
-    proposal = Proposal(drawn.text, USER, drawn.origin, source, key)
+    source = SourceEvent(session=session.id, seq=draft.source)
+    key = await idempotency_key(log, source, f"{draft.origin} {draft.part}")
+    proposal = Proposal(draft.text, USER, draft.origin, source, key)
     try:
-        if drawn.origin in ("remember", "reply") and _is_from_the_user(
-            session, journal.actor, drawn.text
+        if draft.origin in ("remember", "reply") and _is_from_the_user(
+            session, journal.actor, draft.text
         ):
-            raise RefusedError("only the user makes a rule of their words, with `hive lessons add`")
-        if not drawn.is_the_users:
-            grounds = await sources_of_lesson(
-                log, session, journal.actor, drawn.text, drawn.findings
+            raise LessonRefusedError(
+                "only the user makes a rule of their words, with `hive lessons add`"
             )
-            text = without_citations(drawn.text, session.board)
+        if not draft.is_the_users:
+            grounds = await sources_of_lesson(
+                log, session, journal.actor, draft.text, draft.findings
+            )
+            text = without_citations(draft.text, session.board)
             proposal = replace(proposal, text=text, author=journal.actor, grounds=grounds)
         await follow_findings(log, session)
         result = await tool_context.resources[LessonLibrary].offer(
-            proposal, kinships, may_ask=may_ask
+            proposal, relations, may_ask=may_ask
         )
-    except RefusedError as refusal:
+    except LessonRefusedError as refusal:
         return Output(f"Not kept: {str(refusal).rstrip('.')}.")
     if isinstance(result, StoredLesson):
         return Output(_outcome(result), result.lesson.id)
@@ -212,10 +231,11 @@ def _is_from_the_user(session: Session, actor: str, lesson: str) -> bool:
         wording = Phrasing(message)
         for sentence in message.sentences:
             said = stems(sentence)
-            # A limit is restated even with much added, and any other sentence only with little.
-            is_limit = _FORBIDS.search(sentence) and _FORBIDS.search(lesson)
-            whole = said if is_limit and wording.is_instruction(sentence) else own
-            if len(own & said) >= max(2, SHARED_WORDS * len(whole)):
+            # A prohibition is restated if the lesson has most of its words, however much is added.
+            # Any other sentence must make up most of the lesson.
+            is_prohibition = _FORBIDS.search(sentence) and _FORBIDS.search(lesson)
+            whole = said if is_prohibition and wording.is_instruction(sentence) else own
+            if len(own & said) >= max(2, MIN_SHARED_KEYWORDS * len(whole)):
                 return True
     return False
 

@@ -1,4 +1,4 @@
-"""What a session has had from the library of lessons, and what it has offered to it."""
+"""Which lessons a session's actors have been given, and which the session has offered."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -16,21 +16,25 @@ from store.events.lesson import (
 
 @dataclass
 class ActorLessons:
-    """One actor's part."""
+    """The lessons that one actor has been given."""
 
     through: int = 0
     """The `through` of its last recall."""
     held: list[str] = field(default_factory=list)
+    """The ids of those that it has not been told to drop."""
     unassessed: dict[Recalled, int] = field(default_factory=dict)
-    """With the event that recalled each."""
+    """Those not yet assessed as followed or ignored, with the event that recalled each."""
 
 
 class LessonProjection:
+    """A session's state for the lessons feature."""
+
     events = LessonEvent
 
     def __init__(self) -> None:
         self.of: defaultdict[str, ActorLessons] = defaultdict(ActorLessons)
         self.offered: dict[str, LessonOffered] = {}
+        """The outcome of each draft, by its subject."""
         self.has_lessons_from: int | None = None
         """The event from which the library is known to hold something."""
 

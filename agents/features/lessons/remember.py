@@ -8,12 +8,12 @@ from agents.builtin.tools.evidence import FindingIds
 from agents.core.calls import PendingCall, Procedure
 from agents.core.tool import Arguments, Output
 from agents.features.lessons.learning import LessonDraft, offer
-from store.lessons.lesson import LONGEST_LESSON
+from store.lessons.lesson import MAX_LESSON_LENGTH
 
 
 class RememberArguments(Arguments):
     text: Annotated[
-        str, StringConstraints(strip_whitespace=True, min_length=1, max_length=LONGEST_LESSON)
+        str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_LESSON_LENGTH)
     ]
     """One or two sentences that make sense on their own: when it applies, and what to do."""
     findings: FindingIds = []
@@ -28,10 +28,10 @@ class Remember(Procedure[RememberArguments]):
 
     name = "remember"
     arguments = RememberArguments
-    # It changes only hive's own log, and a second go has no second effect.
+    # It changes only hive's own log, and repeating the call has no further effect.
     read_only = True
 
     async def run(self, arguments: RememberArguments, pending: PendingCall) -> Output:
         text, findings = " ".join(arguments.text.split()), tuple(arguments.findings)
-        drawn = LessonDraft(text, "remember", pending.turn, str(pending.index), findings)
-        return Output((await offer(pending.journal, pending.context, drawn)).outcome)
+        draft = LessonDraft(text, "remember", pending.turn, str(pending.index), findings)
+        return Output((await offer(pending.journal, pending.context, draft)).outcome)

@@ -1,4 +1,4 @@
-"""Opens the lessons for a run, and keeps them in step with findings, imports and prunes."""
+"""Opens the lessons for a run, and maintains them on retraction, import, prune and rebuild."""
 
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, suppress
@@ -15,12 +15,14 @@ from store.journal.journal import Journal
 from store.lessons.lesson import ERASED, LOCAL
 from store.lessons.maintenance import rebuild_lessons
 from store.lessons.store import LessonStore
-from store.log.log import LESSONS, Log
+from store.log.log import LESSONS_STREAM, Log
 from store.log.maintenance import first_fault
 from store.projections.session import Session
 
 
 class LessonStorage(FeatureStorage):
+    """The lessons' part in the commands and runs that use the store. See `FeatureStorage`."""
+
     def open(self, log: Log, data_folder: Path, warn: Warn) -> AbstractAsyncContextManager[object]:
         return open_library(log, data_folder, warn)
 
@@ -35,7 +37,7 @@ class LessonStorage(FeatureStorage):
         return {"lessons": await follow_findings(log, session)}
 
     async def catch_up(self, log: Log, sessions: Sequence[str]) -> None:
-        for session in sessions if await log.length(LESSONS) else ():
+        for session in sessions if await log.length(LESSONS_STREAM) else ():
             # Damage must not keep a session from being pruned.
             with suppress(HiveError):
                 await follow_findings(log, await log.load(session))
@@ -48,9 +50,11 @@ class LessonStorage(FeatureStorage):
             faults = [
                 {"lessons": str(each.path), "seq": fault.seq, "problem": fault.problem}
                 for each in logs
-                if (fault := await first_fault(each, LESSONS))
+                if (fault := await first_fault(each, LESSONS_STREAM))
             ]
-            return {"lesson_events": sum([await each.length(LESSONS) for each in logs])}, faults
+            return {
+                "lesson_events": sum([await each.length(LESSONS_STREAM) for each in logs])
+            }, faults
 
     async def rebuild(self, log: Log, data_folder: Path) -> Json:
         async with open_library(log, data_folder) as library:
@@ -60,7 +64,7 @@ class LessonStorage(FeatureStorage):
         pruned = set(sessions)
         kept = [
             each.id
-            for each in (await LessonStore(log, LOCAL).everything() if pruned else ())
+            for each in (await LessonStore(log, LOCAL).all_lessons() if pruned else ())
             if each.added.source and each.added.source.session in pruned and each.text != ERASED
         ]
         return {"lessons_kept": kept}

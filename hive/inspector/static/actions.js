@@ -1,4 +1,4 @@
-// What a person can change: retract, restore, fork, approve and deny.
+// The user's actions: retract, restore, fork, approve and deny.
 
 import { act, ask } from "./api.js";
 import { notify, openForm, textField } from "./dialog.js";
@@ -66,7 +66,7 @@ export function fork(seq, without = "") {
   });
 }
 
-/** `evidence` names what the person saw. The answer is refused if that has changed since. */
+/** `evidence` is the hash of what the user saw. The answer is refused if that has changed. */
 export function answer(id, about, yes, evidence) {
   const verb = yes ? "Approve" : "Deny";
   openForm({

@@ -1,4 +1,4 @@
-// Asks the server. A page that was saved as a file carries its answers with it instead.
+// Requests to the server. A page that was saved as a file has the replies embedded instead.
 
 import { route } from "./route.js";
 
@@ -9,7 +9,7 @@ const [REST_MS, RETRY_MS] = [200, 1000];
 
 export const isFile = saved !== null;
 
-/** The server was not reached. What is shown stays, and is brought up to date later. */
+/** The server could not be reached. The page keeps what it shows, and updates later. */
 export class Offline extends Error {}
 
 /** Ask about a session: the one that is shown, unless another is named. */
@@ -25,7 +25,7 @@ export const act = (path, body = {}) =>
 
 export const listSessions = async () => (await send("sessions")).sessions;
 
-/** Call `changed` whenever the store changes, and each time that it is reached anew. */
+/** Call `changed` whenever the store changes, and after each reconnection. */
 export async function watch(changed, failed) {
   let known = null;
   let asking;
@@ -40,7 +40,7 @@ export async function watch(changed, failed) {
       );
       if (pulse.state !== known) changed(pulse.latest);
       known = pulse.state;
-      // A busy swarm changes the store all the time, and needs the processor more than the page.
+      // Pause between polls: a busy swarm changes the store constantly, and needs the CPU more.
       await pause(REST_MS);
     } catch (error) {
       if (asking.signal.aborted) continue;

@@ -1,4 +1,4 @@
-// Two sessions side by side: where they part, and what differs from there.
+// Two sessions side by side: where they diverge, and what differs after that.
 
 import { ask } from "./api.js";
 import { fill, h } from "./dom.js";

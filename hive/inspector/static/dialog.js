@@ -1,4 +1,4 @@
-// Dialogs and passing notices.
+// Dialogs and temporary notices.
 
 import { fill, h } from "./dom.js";
 import { prose } from "./parts.js";
@@ -19,7 +19,7 @@ export function openDialog(label, ...content) {
   return dialog;
 }
 
-/** `submit` gets the fields by name. If it fails, the dialog stays, with all that was typed. */
+/** Show a form. `submit` gets its fields by name; if it fails, the form stays open as typed. */
 export function openForm({ title, content, verb, kind = "primary", submit }) {
   const problem = h("p.problem", { role: "alert" });
   const confirm = h(`button.${kind}`, verb);
@@ -36,7 +36,7 @@ export function openForm({ title, content, verb, kind = "primary", submit }) {
       await submit(Object.fromEntries(new FormData(form)));
       dialog.close();
     } catch (error) {
-      // Closing the dialog does not call the request back, so its failure must still be told.
+      // Closing the dialog does not cancel the request, so its failure must still be shown.
       if (!dialog.open) notify(error.message);
       fill(problem, prose(error.message));
       fill(confirm, verb);

@@ -1,11 +1,11 @@
-// Builds elements. Whatever is not a node becomes text, so no words are ever read as markup.
+// Builds DOM elements. Any child that is not a node becomes text, and is never parsed as HTML.
 
 const SVG = "http://www.w3.org/2000/svg";
 
 // Control characters, and the marks that reorder a line or hide a part of it.
 const UNSAFE = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 
-/** `h("a.chip.red", {href}, "words")`. The attributes may be left out. */
+/** Create an element: `h("a.chip.red", {href}, "words")`. The attributes are optional. */
 export const h = (name, ...parts) => build((tag) => document.createElement(tag), name, parts);
 
 export const svg = (name, ...parts) =>

@@ -1,4 +1,4 @@
-// Why the swarm believes one finding: its evidence, what it rests on, and whom it reached.
+// One finding's details: its evidence, what it builds on, and which bees received it.
 
 import { fork, restore, retract } from "./actions.js";
 import { askThen, isFile, Offline } from "./api.js";

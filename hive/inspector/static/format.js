@@ -1,4 +1,4 @@
-// Numbers and times as people read them.
+// Formats numbers and times for display.
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 const times = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
@@ -24,7 +24,7 @@ export const day = (time) => days.format(new Date(time));
 export const duration = (seconds) =>
   seconds < 120 ? `${Math.round(seconds)} s` : `${Math.round(seconds / 60)} min`;
 
-/** A judge's answer or a policy's decision, which can be any JSON. */
+/** Format a judge's answer or a point's decision, which can be any JSON value. */
 export function said(value) {
   if (value == null) return "none";
   if (typeof value === "object") return Object.values(value).map(said).join(", ") || "none";

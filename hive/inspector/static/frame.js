@@ -1,4 +1,4 @@
-// The task frame: what the user wants, word for word, each with the event that it came from.
+// The task frame: the user's goal and constraints, each with the event that it came from.
 
 import { askThen } from "./api.js";
 import { fill, h } from "./dom.js";

@@ -1,4 +1,4 @@
-// Draws the board's graph from the places that the server has worked out.
+// Draws the board's graph from the positions that the server has computed.
 
 import { h, svg } from "./dom.js";
 import { route } from "./route.js";
@@ -15,7 +15,7 @@ export function drawGraph({ findings, links, groups }, card) {
   const weakestFirst = links.toSorted((a, b) => LINKS.indexOf(b[2]) - LINKS.indexOf(a[2]));
   const strongest = new Map(weakestFirst.map((link) => [`${link[0]} ${link[1]}`, link]));
   const from = Map.groupBy(strongest.values(), ([later]) => later);
-  // A finding that is still to come keeps its place, as an outline.
+  // A finding that does not exist yet at this event is drawn as an outline.
   const node = (id) => (known.has(id) ? card(known.get(id)) : h(".card.unborn", id));
   const columns = groups.reduce((most, places) => Math.max(most, extent(places, 0)), 1);
   const group = (places) => {
@@ -29,7 +29,7 @@ const extent = (places, axis) => Math.max(...Object.values(places).map((at) => a
 
 function drawGroup(places, links, node, columns) {
   const height = extent(places, 1) * ROW - GAP;
-  // Across, all is in percent, so that the graph stretches with the window.
+  // Horizontal positions are percentages, so that the graph stretches with the window.
   const column = 100 / (columns - 1 + CARD_SHARE);
   const width = column * CARD_SHARE;
   const placed = ([id, at]) => {
@@ -70,14 +70,14 @@ function drawLink([later, earlier, kind], places, column, width) {
   ];
 }
 
-/** A link passes another column between its cards, so that it cannot be taken for theirs. */
+/** Route a link between the cards of other columns, so that it does not seem to be theirs. */
 function gapNear(y, column, places) {
   const rows = Object.values(places).flatMap((at) => (at[0] === column ? [at[1]] : []));
   const gaps = rows.map((row) => (row + 1) * ROW - GAP / 2);
   return gaps.reduce((best, gap) => (Math.abs(gap - y) < Math.abs(best - y) ? gap : best));
 }
 
-/** Bring out the links of the selected finding. */
+/** Highlight the links of the selected finding. */
 export function traceSelection(root) {
   for (const link of root.querySelectorAll("[data-between]")) {
     const isAside =

@@ -1,4 +1,4 @@
-// The ledger: each verdict with its probability, and a shadow's answer against what happened.
+// The ledger: each verdict with its probability, and what a shadow verdict would have decided.
 
 import { askThen } from "./api.js";
 import { fill, h } from "./dom.js";

@@ -1,4 +1,4 @@
-// The keyboard.
+// Keyboard shortcuts.
 
 import { fork, retract } from "./actions.js";
 import { isFile } from "./api.js";
@@ -12,7 +12,7 @@ import { VIEWS } from "./views.js";
 
 const moment = (outline) => route.at ?? outline.events;
 
-// Each row: its keys, what they do, and the action, which is told which of the keys it was.
+// Each row has the keys, a description, and the action, which is told which key was pressed.
 const EVERYWHERE = [
   [
     ["j", "k"],

@@ -1,4 +1,5 @@
-// A lane for each actor, with one step to the right for each event. Only what is near is drawn.
+// Draws a lane for each actor, with one step to the right for each event. Only what is near the
+// visible part is drawn, so a turn or tool call appears only while one of its ends is near.
 
 import { fill, h, svg } from "./dom.js";
 import { clock, number } from "./format.js";
@@ -42,7 +43,7 @@ export function createLanes(pages) {
 
   function redraw(marks, lanes) {
     const rows = new Map(outline.lanes.map((lane, index) => [lane.actor, (index + 0.5) * height]));
-    // The drawing counts from its own left edge, since SVG is not exact at millions of pixels.
+    // Coordinates start at the drawing's left edge, as SVG is inexact at millions of pixels.
     const left = (marks[0]?.seq ?? 0) * scale;
     Object.assign(drawing.style, {
       left: `${left}px`,

@@ -1,4 +1,4 @@
-// What later sessions are told, where each lesson came from, and whether it was followed.
+// The lessons, with where each came from and how often it was followed.
 
 import { act, askThen } from "./api.js";
 import { notify, openForm, textField } from "./dialog.js";
@@ -13,7 +13,7 @@ const MOST_SHOWN = 300;
 export function lessons(root) {
   const body = h(".scroller");
   fill(root, heading("Lessons", h("span.quiet", "What later sessions are told.")), body);
-  // A user-wide lesson is in another store, whose changes the page does not hear of.
+  // A user-wide lesson is in another store, and the page is not notified of changes there.
   const update = drawn(
     body,
     () => askThen("lessons"),

@@ -1,4 +1,4 @@
-// Starts the page, and brings each part of it up to date when the address or the store changes.
+// Starts the page, and updates each part of it when the URL or the store changes.
 
 import { ask, isFile, Offline, watch } from "./api.js";
 import { fill, h } from "./dom.js";
@@ -38,7 +38,7 @@ async function readOutline() {
   const [before, asked] = [outline?.session, route.session];
   isStale = false;
   outline = await ask("outline");
-  // The address may hold only the start of an id.
+  // The URL may have only a prefix of the session's id.
   if (route.session === asked && asked !== outline.session) {
     go({ ...route, session: outline.session }, { replace: true });
   }
@@ -62,7 +62,7 @@ function draw() {
   }
 }
 
-/** With no session to show, offer the others. */
+/** If the session cannot be shown, list the others. */
 function explain(words) {
   [mounted, outline] = [{}, null];
   updateShell(null);

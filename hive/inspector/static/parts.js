@@ -46,24 +46,24 @@ export const empty = (words) => h("p.empty", prose(words));
 
 export const heading = (title, ...rest) => h(".heading", h("h2", title), rest);
 
-/** Nothing, if it would be empty. */
+/** A titled section, or nothing if it has no content. */
 export function section(title, ...content) {
   const parts = content.flat().filter(Boolean);
   return parts.length > 0 && h("section", h("h3", title), parts);
 }
 
-/** Text as it was written, with what stands between backticks set as code. */
+/** Plain text, with the parts between backticks shown as code. */
 export const prose = (text) =>
   text.split(/`([^`\n]+)`/).map((piece, index) => (index % 2 ? code(piece) : piece));
 
-// A long name breaks at its joints, and not in the middle of a word.
+// Let a long name wrap at its separators, and not in the middle of a word.
 export const code = (text) =>
   h(
     "code",
     text.split(/(?<=[/_]|::)/).map((part) => [part, h("wbr")]),
   );
 
-/** One of several choices. `options` maps each value to its words. */
+/** A control for choosing one option. `options` maps each value to its label. */
 export const choices = (options, current, choose) =>
   h(
     ".choices",
@@ -96,7 +96,7 @@ export const findingLine = (finding) =>
     h("span.words", finding.text),
   );
 
-/** Any JSON object, a field to a row. It is how an event of any type is shown. */
+/** Show any JSON object with one row for each field, which works for every type of event. */
 export function fields(data) {
   const isBlank = (value) =>
     value == null || value === "" || /^(\[\]|\{\})$/.test(JSON.stringify(value));

@@ -1,4 +1,4 @@
-// What the workers made, with the gate's evidence, and whatever waits for a person.
+// The workers' patches with the gate's evidence, and whatever awaits the user's answer.
 
 import { answer } from "./actions.js";
 import { askThen } from "./api.js";

@@ -4,7 +4,7 @@ import { Offline } from "./api.js";
 import { fill, h } from "./dom.js";
 import { empty } from "./parts.js";
 
-/** Run a job one at a time. However often it is called meanwhile, it runs once more. */
+/** Wrap a job so that it never overlaps itself. Calls during a run cause one more run. */
 export function coalesced(job) {
   let isRunning = false;
   let next = null;

@@ -1,4 +1,4 @@
-// All that the page shows is in its address: #/SESSION/VIEW?at=41&event=40 or &finding=F2.
+// The page's state is all in its URL: #/SESSION/VIEW?at=41&event=40 or &finding=F2.
 
 const NUMBERS = ["at", "event"];
 
@@ -15,11 +15,11 @@ export function follow(listener) {
   });
 }
 
-/** With `replace`, the Back button skips this step. */
+/** Change the URL. With `replace`, no history entry is added. */
 export function go(changes, { replace = false } = {}) {
   route = after(changes);
   clearTimeout(writing);
-  // Browsers refuse to rewrite an address as often as a slider moves.
+  // Browsers limit how often the URL may be rewritten, and a slider moves faster than that.
   if (replace) writing = setTimeout(() => history.replaceState(null, "", address(route)), 100);
   else history.pushState(null, "", address(route));
   changed();

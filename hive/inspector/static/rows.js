@@ -1,4 +1,4 @@
-// Long lists: only the rows in sight exist, and only their pages are fetched.
+// Virtual scrolling: only the visible rows are in the DOM, and only their pages are fetched.
 
 import { Offline } from "./api.js";
 import { fill, h } from "./dom.js";
@@ -8,7 +8,7 @@ const SPARE_ROWS = 12;
 const MOST_PAGES = 40;
 const REQUESTS_AT_ONCE = 3;
 
-/** `row(index)` gives an element, or nothing while its page is on its way. */
+/** A virtual list. `row(index)` returns an element, or nothing while its page is loading. */
 export function virtualRows(height, row) {
   const sheet = h(".sheet");
   const element = h(".rows", { style: { "--row": `${height}px` } }, sheet);
@@ -55,7 +55,7 @@ export function virtualRows(height, row) {
   };
 }
 
-/** Pages by their number. An old one is served until its successor arrives. */
+/** A cache of pages by number. A stale page is used until its replacement arrives. */
 export function pageCache(load, arrived, isFinal = () => false) {
   const pages = new Map();
   const asked = new Set();

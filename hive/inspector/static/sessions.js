@@ -30,7 +30,7 @@ function row(
   open,
 ) {
   const isShown = session === open;
-  // Of a corrupt session, only the length is known.
+  // A corrupt session's summary has only its length.
   const facts = usage
     ? [playbook, day(started), counted(bees, "bee"), counted(findings, "finding")]
     : [];

@@ -1,4 +1,4 @@
-// The page's head and menu, and its theme.
+// The page's header, menu and theme.
 
 import { isFile, Offline } from "./api.js";
 import { fill, h, svg } from "./dom.js";

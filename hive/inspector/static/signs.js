@@ -1,4 +1,4 @@
-// What is drawn on the lanes: bars for turns and tools, signs for the rest, and arrows between.
+// The shapes on the lanes: bars for turns and tools, symbols for other events, and arrows.
 
 import { svg } from "./dom.js";
 import { tone } from "./parts.js";
@@ -6,7 +6,7 @@ import { selection } from "./route.js";
 
 const LETTER_PIXELS = 6.2;
 
-/** Draw what touches `lanes`. `plane` places an event's number and an actor: `{x, y, scale}`. */
+/** Draw the events of `lanes`. `plane` maps a `seq` and an actor to positions: `{x, y, scale}`. */
 export function drawSigns(marks, lanes, plane) {
   const [first, last] = [marks[0].seq, marks.at(-1).seq];
   const actors = new Set(lanes.map((lane) => lane.actor));
@@ -26,7 +26,7 @@ export function drawSigns(marks, lanes, plane) {
   ];
 }
 
-/** Pair each start with its end. One whose other half is out of sight runs to the edge. */
+/** Pair each start with its end. If one of them is out of view, the bar runs to the edge. */
 function spans(marks) {
   const [found, open] = [[], new Map()];
   let edge = marks[0].seq;

@@ -53,7 +53,7 @@ export function timeline(root) {
   }
 
   function arrived() {
-    // Whose lane an event is on is known only once its page is here.
+    // An event's lane is known only once its page has loaded.
     const mark = sought && markAt(sought);
     if (mark) {
       sought = null;

@@ -1,4 +1,4 @@
-// One verdict: what the judge was shown, how likely it held each answer, and the user's label.
+// One verdict: what the judge was shown, each answer's probability, and the user's label.
 
 import { act } from "./api.js";
 import { notify } from "./dialog.js";

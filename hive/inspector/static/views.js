@@ -1,4 +1,4 @@
-// The views. Each mounts itself on an element, and returns `update` and perhaps `step`.
+// The views. Each mounts itself on an element, and returns `update` and optionally `step`.
 
 import { isFile } from "./api.js";
 import { board } from "./board.js";
@@ -28,7 +28,7 @@ const SERVED = {
   sessions,
 };
 
-/** Those in the menu, the default first. */
+/** The views in the menu, the default first. */
 export const VIEWS = isFile ? IN_FILE : SERVED;
 
 export function currentView() {

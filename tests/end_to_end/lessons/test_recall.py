@@ -2,7 +2,7 @@
 
 import pytest
 
-from agents.features.lessons.recall import FROM_THE_USER, JUDGED
+from agents.features.lessons.recall import FROM_THE_USER, MAX_JUDGED
 from tests.end_to_end.lessons.support import (
     NPM,
     PNPM,
@@ -107,7 +107,7 @@ def test_the_judge_sees_a_few_of_many_lessons_and_at_most_five_enter(hive, play)
 
     assert told[1:3] == [f"- L41: {general}", "- L39: Dependency number 38 is pinned."]
     assert len([line for line in told if line.startswith("- L")]) == 5
-    assert sum("bee-1" in each["subject"] for each in verdicts(hive, "memory.recall")) == JUDGED
+    assert sum("bee-1" in each["subject"] for each in verdicts(hive, "memory.recall")) == MAX_JUDGED
 
 
 def test_an_empty_library_costs_a_session_no_event(hive, play):

@@ -12,7 +12,7 @@ from tests.support.model_server import call
 from tests.support.scripts import RATE, READ, Cues, note
 
 
-def test_a_lesson_falls_and_rises_with_the_finding_that_it_was_drawn_from(hive, play):
+def test_a_lesson_is_retired_and_restored_with_the_finding_that_it_was_drawn_from(hive, play):
     old, cited = "Prices come with npm.", "Prices exclude tax."
     restated = "The tax rate is a constant in shop.py."
     found = note("The tax rate is a constant, at the top of shop.py.", RATE)

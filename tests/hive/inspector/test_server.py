@@ -1,4 +1,4 @@
-"""`hive ui` as a server: whom it answers, and that it says what the commands say."""
+"""`hive ui` as a server: which requests it accepts, and that its replies match the commands'."""
 
 import asyncio
 import socket
@@ -105,7 +105,7 @@ def test_its_answers_are_the_commands_at_any_event_and_a_preview_is_the_retracti
     events = hive.events()
     assert [each["type"] for each in ask("pages/0")["marks"]] == [each["type"] for each in events]
     assert ask("patches") == hive.json("patches")
-    # What was read for one moment is kept for the next, whichever way time moves.
+    # Events cached for one `at` are reused for the next, whether it is earlier or later.
     for seq in (20, 45, 30, len(events), 1):
         assert ask("board", at=seq)["findings"] == list(hive.findings("--at", seq).values())
         turns = sum(each["type"] == "turn.completed" for each in events[:seq])
@@ -128,7 +128,7 @@ def test_its_answers_are_the_commands_at_any_event_and_a_preview_is_the_retracti
     ]:
         assert cause in ask(path, body, 400, **parameters)["error"]
 
-    # Looking at a report holds it against the checkout, which must leave no trace in a change.
+    # A report marks stale quotes as doubted, which must not leak into a later retraction.
     write(hive.folder, {"test_shop.py": ""})
     assert "doubted" in str(ask("report"))
     write(hive.folder, TESTS)

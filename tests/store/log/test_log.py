@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hive.migrations import __path__ as migrations
-from store.codec import Row, canonical, canonical_text, decode
+from store.codec import Row, canonical, canonical_no_floats, decode
 from store.errors import CorruptionError, InputError
 from store.events.session import InstructionGiven
 from store.journal.journal import Journal
@@ -163,7 +163,7 @@ async def test_concurrent_actors_share_a_commit(log, monkeypatch):
     assert commits == [40]
 
 
-async def test_an_effect_starts_only_after_its_intent_is_committed(log, path):
+async def test_an_effect_starts_only_after_the_event_that_announces_it_is_committed(log, path):
     async def look():
         return InstructionGiven(text=str(sql(path, "SELECT max(seq) FROM events")))
 
@@ -243,7 +243,7 @@ def test_the_known_revision_is_the_newest_one():
 
 @given(st.lists(st.text() | st.integers() | st.booleans() | st.none()))
 def test_both_encoders_give_the_same_bytes_for_what_holds_no_float(value):
-    assert canonical_text({"value": value}) == canonical({"value": value})
+    assert canonical_no_floats({"value": value}) == canonical({"value": value})
 
 
 def row(type, version, **data):

@@ -1,4 +1,4 @@
-"""A fold that leaves the conversations out says what the whole one says."""
+"""A partial load, which skips bees' conversations, gives the same results as a full one."""
 
 import anyio
 
@@ -20,11 +20,11 @@ def outcomes(session, budget):
 async def compare_at_every_event(project):
     async with project.open() as log:
         whole = Session(await log.resolve(None))
-        skim = PartialLoader(log, whole.id)
+        loader = PartialLoader(log, whole.id)
         async for event in log.events(whole.id):
             whole.take(event)
-            skimmed = await skim.session(event.seq), await skim.budget(event.seq)
-            assert outcomes(*skimmed) == outcomes(whole, whole.budget), event
+            partial = await loader.session(event.seq), await loader.budget(event.seq)
+            assert outcomes(*partial) == outcomes(whole, whole.budget), event
             if isinstance(event.data, TurnStarted):
                 transcript = await transcript_at(log, whole.id, event.actor, event.seq)
                 assert transcript.request() == whole.transcripts[event.actor].request()

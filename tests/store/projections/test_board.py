@@ -31,7 +31,7 @@ def test_doubt_spreads_to_every_depth_and_every_holder_is_owed_a_correction():
     assert [due(history, f"bee-{n}") for n in (1, 2, 3)] == [["F1"], ["F1", "F2"], ["F2", "F3"]]
 
 
-def test_restoring_before_anyone_has_heard_leaves_nothing_to_correct():
+def test_restoring_before_anyone_has_been_told_leaves_nothing_to_correct():
     history = History()
     history.note(to=["bee-2"])
     history.note(builds_on=["F1"])
@@ -72,7 +72,7 @@ def test_improving_on_a_successor_does_not_revive_the_first_guess():
     assert history.statuses == ["retracted", "retracted", "active"]
 
 
-def test_a_finding_is_not_shaken_by_superseding_its_own_ground():
+def test_a_finding_is_not_doubted_for_superseding_what_it_builds_on():
     history = History()
     history.note()
     history.note(builds_on=["F1"])
