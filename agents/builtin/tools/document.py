@@ -3,30 +3,34 @@
 import re
 from difflib import SequenceMatcher
 
-from agents.builtin.tools.text import REPLACEMENT, replace_invalid_bytes
+from agents.builtin.tools.text import BOM, REPLACEMENT, declared_encoding, replace_invalid_bytes
 from agents.core.tool import ToolError
 from agents.workspace.masks import masked_spans, masks_in
 from store.masking import PLACEHOLDER, Masker
 
-_BOM = "\ufeff"
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
 class Document:
     """A file that is being edited. Whatever an edit does not change keeps its exact bytes.
 
-    The file is decoded as UTF-8 with `surrogateescape`, so that invalid bytes survive. `shown` is
-    the text as `read` shows it: without a byte order mark, with masks for secrets, with LF for
-    CRLF, and with U+FFFD for each invalid byte. New text is always written as UTF-8.
+    It is decoded as its byte order mark says, or else as UTF-8 with `surrogateescape`, so that
+    invalid bytes survive. `shown` is the text as `read` shows it: without the mark, with masks for
+    secrets, with LF for CRLF, and with U+FFFD for each invalid byte.
     """
 
     def __init__(self, data: bytes, masker: Masker) -> None:
         self._masker = masker
-        text = data.decode("utf-8", "surrogateescape")
-        self._bom = _BOM if text.startswith(_BOM) else ""
+        self._encoding = declared_encoding(data)
+        errors = "surrogateescape" if self._encoding == "utf-8" else "strict"
+        try:
+            text = data.decode(self._encoding, errors)
+        except UnicodeError:
+            raise ToolError(f"That file is damaged {self._encoding}. Use `shell`.") from None
+        self._bom = BOM if text.startswith(BOM) else ""
         self._secrets: dict[str, str] = {}
         """The real value of each mask."""
-        self._text = self._hide_secrets(text.removeprefix(_BOM))
+        self._text = self._hide_secrets(text.removeprefix(BOM))
         self._has_invalid_bytes = replace_invalid_bytes(self._text) != self._text
         self.shown = _show(self._text)
 
@@ -48,8 +52,12 @@ class Document:
         if line_end:
             middle = re.sub(r"\r?\n", line_end, middle)
         text = self._restore_secrets(self._text[:start] + middle + self._text[end:])
+        if _mixes_encodings(text) and not _mixes_encodings(self._text):
+            raise ToolError(
+                "That file is not UTF-8, so only ASCII can be added. Use `shell` with `iconv`."
+            )
         self._keep_masked(text)
-        return (self._bom + text).encode("utf-8", "surrogateescape")
+        return (self._bom + text).encode(self._encoding, "surrogateescape")
 
     def _hide_secrets(self, text: str) -> str:
         parts, offset = [], 0
@@ -120,6 +128,12 @@ def check_masks(text: str, known: set[str]) -> None:
             "Have the code read the secret from where it is kept. For a made-up value, choose one "
             "that does not look like a key."
         )
+
+
+def _mixes_encodings(text: str) -> bool:
+    """Whether a text has both invalid bytes and UTF-8 characters beyond ASCII."""
+    shown = replace_invalid_bytes(text)
+    return shown != text and not shown.replace(REPLACEMENT, "").isascii()
 
 
 def _keep_unchanged_ends(old: str, new: str) -> str:

@@ -8,7 +8,6 @@ from pydantic import Field
 
 from agents.builtin.tools.atomic_write import rewrite
 from agents.builtin.tools.document import Document
-from agents.builtin.tools.text import BINARY_SAMPLE
 from agents.core.tool import Arguments, Output, ToolError, WorkspaceTool
 from agents.workspace.workspace import Workspace
 from store.masking import PLACEHOLDER
@@ -56,9 +55,6 @@ class Edit(WorkspaceTool[EditArguments]):
 def _edited(document: Document, arguments: EditArguments) -> bytes:
     """Return the file's bytes after the edit, or raise `ToolError` unless `old` matches once."""
     text = document.shown
-    if "\0" in text[:BINARY_SAMPLE]:
-        # It may be UTF-16, which inserted UTF-8 would corrupt.
-        raise ToolError("That is a binary file, or not UTF-8. Change it with `shell`.")
     old, new = document.as_shown(arguments.old), document.as_shown(arguments.new)
     if old == new:
         raise ToolError("`old` and `new` are the same, so there is nothing to change.")

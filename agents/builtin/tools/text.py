@@ -19,6 +19,7 @@ BLOCK = 1 << 19
 BINARY_SAMPLE = 8000
 """How many characters at the start of a file are searched for a NUL."""
 REPLACEMENT = "\ufffd"
+BOM = "\ufeff"
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 _PLACEHOLDER = re.compile(r"(\[secret:[0-9a-f]+\])")
 
@@ -39,15 +40,26 @@ async def resolve_readable(path: str, workspace: Workspace) -> Path:
 
 
 def is_binary(file: Path) -> bool:
-    """Whether a file has a NUL near its start, as UTF-16 text does too."""
+    """Whether a file's text has a NUL near its start."""
     with open_text(file) as opened:
         return "\0" in opened.read(BINARY_SAMPLE)
 
 
+def declared_encoding(start: bytes) -> str:
+    """Return the encoding that a file's byte order mark names, or UTF-8 if it has none."""
+    # UTF-32 comes first, because its little-endian mark starts like UTF-16's.
+    wide = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
+    return next((name for name in wide if start.startswith(BOM.encode(name))), "utf-8")
+
+
 def open_text(file: Path) -> TextIO:
-    """Open a file as UTF-8. Invalid bytes come as surrogates: see `replace_invalid_bytes`."""
+    """Open a file without its byte order mark. See `replace_invalid_bytes` for invalid UTF-8."""
+    with file.open("rb") as opened:
+        encoding = declared_encoding(opened.read(4))
     # As for git and most editors, only a line feed ends a line.
-    return file.open(encoding="utf-8-sig", errors="surrogateescape", newline="\n")
+    if encoding == "utf-8":
+        return file.open(encoding="utf-8-sig", errors="surrogateescape", newline="\n")
+    return file.open(encoding=encoding.rpartition("-")[0], errors="replace", newline="\n")
 
 
 def replace_invalid_bytes(text: str) -> str:

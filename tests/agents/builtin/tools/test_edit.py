@@ -26,6 +26,10 @@ async def shown(workspace, path):
     return "".join(line.split("\t", 1)[1] + "\n" for line in lines)
 
 
+def utf16(text, order):
+    return f"\ufeff{text}".encode(f"utf-16-{order}")
+
+
 async def test_an_edit_changes_only_the_bytes_that_it_means_to(workspace):
     file = workspace.root / "a b.txt"
     for before, old, new, after in [
@@ -35,7 +39,9 @@ async def test_an_edit_changes_only_the_bytes_that_it_means_to(workspace):
         (b"a\r\nb", "b\n", "b\nc\n", b"a\r\nb\r\nc"),
         (b"\xef\xbb\xbfa\rb\n", "a", "é", b"\xef\xbb\xbf\xc3\xa9\rb\n"),
         (b"\xef\xbb\xbfa\r\n\xff\r\n", "a", "b\nc", b"\xef\xbb\xbfb\r\nc\r\n\xff\r\n"),
-        (b"caf\xe9 = 1\n\xe8\n", "caf\ufffd = 1", "caf\ufffd = ü", b"caf\xe9 = \xc3\xbc\n\xe8\n"),
+        (b"caf\xe9 = 1\n\xe8\n", "caf\ufffd = 1", "caf\ufffd = 2", b"caf\xe9 = 2\n\xe8\n"),
+        (utf16("é\r\nb\r\n", "le"), "é\nb", "é\n😀", utf16("é\r\n😀\r\n", "le")),
+        (utf16("a\n", "be"), "a", "b", utf16("b\n", "be")),
         (b"\xe9\xbb a x\xff", "\ufffd\ufffd a x\ufffd", "\ufffd\ufffdx\ufffd", b"\xe9\xbbx\xff"),
         (b"a\r\n\xe8\r\nb", "a\n\ufffd\nb", "A\n\ufffd\nB", b"A\r\n\xe8\r\nB"),
         (b"caf\xe9\n", "caf\ufffd", "café", "café\n".encode()),
@@ -50,7 +56,7 @@ async def test_an_edit_changes_only_the_bytes_that_it_means_to(workspace):
 
 async def test_an_edit_that_cannot_be_made_says_why_and_changes_nothing(workspace):
     write(workspace.root, {"a": f"aaa\n\tif x:\n{TOKEN}\n", "latin": b"caf\xe9 = 1\n"})
-    write(workspace.root, {"wide": "a\n".encode("utf-16")})
+    write(workspace.root, {"wide": "a\n".encode("utf-16") + b"\1"})
     os.mkfifo(workspace.root / "pipe")
     before = contents(workspace.root)
     for path, old, new, reason in [
@@ -59,7 +65,8 @@ async def test_an_edit_that_cannot_be_made_says_why_and_changes_nothing(workspac
         ("a", "1\taaa", "b", "number"),
         ("a", "secret:", "b", "whole mask"),
         ("latin", "caf\ufffd = 1", "th\ufffd = 2", "not UTF-8"),
-        ("wide", "a", "bc", "binary"),
+        ("latin", "1", "ü", "only ASCII"),
+        ("wide", "a", "bc", "damaged utf-16"),
         ("new/missing", "a", "b", "no such file"),
         ("pipe", "a", "b", "pipe"),
         ("a/b", "a", "b", "Not a directory"),

@@ -120,3 +120,8 @@ async def test_a_broken_or_endless_pattern_is_refused(workspace, monkeypatch, pa
 async def test_a_byte_that_is_not_utf_8_is_found_as_read_shows_it(workspace):
     write(workspace.root, {"latin": b"one\r\nneedle \xe9\r\n"})
     assert await grep(workspace, "needle \ufffd$") == "latin:2:needle \ufffd"
+
+
+async def test_utf_16_with_a_mark_is_searched(workspace):
+    write(workspace.root, {"wide": "one\r\nneedle é\r\n".encode("utf-16")})
+    assert await grep(workspace, "needle é$") == "wide:2:needle é"

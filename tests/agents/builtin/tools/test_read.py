@@ -120,7 +120,7 @@ async def test_dependencies_can_be_read_under_either_name(sessions, repository):
             assert await read(workspace, path) == Output("1\tVERSION = 1", {"path": name})
 
 
-async def test_utf_16_is_refused_with_the_advice_to_convert_it(workspace):
-    write(workspace.root, {"wide": "café\r\n".encode("utf-16")})
-    with pytest.raises(ToolError, match="iconv"):
-        await read(workspace, "wide")
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+async def test_a_wide_encoding_with_a_mark_reads_like_utf_8(workspace, encoding):
+    write(workspace.root, {"wide": "\ufeffcafé\r\ntwo\r\n".encode(encoding)})
+    assert (await read(workspace, "wide")).text == "1\tcafé\n2\ttwo"
