@@ -9,6 +9,8 @@ from functools import lru_cache
 
 _CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _WORD = re.compile(r"[^\W_]+")
+# The local judge's weights were trained on inputs made with exactly these endings and common words.
+# Replacing either, even with a proper stemmer, means training it again.
 _ENDING = re.compile(r"(?<=\w{3})(ing|ed|es|e|s)$")
 _COMMON = (
     "a an the is are was be do does did it its this that of in on to for from with by and or why "

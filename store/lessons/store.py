@@ -16,7 +16,7 @@ from store.errors import HiveError
 from store.events.event import Event, Payload
 from store.events.lesson import LibraryEvent
 from store.lessons.lesson import Lesson, apply_event, tags_of
-from store.lessons.tokenize import add_word_breaks, keywords
+from store.lessons.tokenize import add_word_breaks
 from store.log.log import LESSONS_STREAM, Log
 from store.sqlite import schema
 
@@ -58,9 +58,13 @@ class LessonStore:
         query = select(_row.data).where(_row.number.in_(numbers)).order_by(_row.number)
         return await self._read(query) if tags else []
 
-    async def matching(self, text: str, count: int) -> list[Lesson]:
-        """Return the active lessons that share the most telling words with a text, best first."""
-        if not (wanted := keywords(text)[:MAX_QUERY_WORDS]):
+    async def matching(self, keywords: Sequence[str], count: int) -> list[Lesson]:
+        """Return the active lessons that have any of the keywords, ranked by BM25.
+
+        The keywords are plain words from text that has been through `add_word_breaks`. The index
+        stems them itself.
+        """
+        if not (wanted := keywords[:MAX_QUERY_WORDS]):
             return []
         words = schema.lesson_words.c
         hits = select(words.rowid, func.bm25(literal_column("lesson_words")).label("score"))

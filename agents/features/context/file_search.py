@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from agents.features.context.outline import headline, names, outline
+from agents.support.stop_words import STOP_WORDS
 from judges.core.similarity import words
 
 MAX_OUTLINED = 120
@@ -16,10 +17,7 @@ NAME_WEIGHT = 0.6
 TEST_WEIGHT = 0.6
 """Multiplies the score of a test file, unless the description mentions tests."""
 
-_STOP_WORDS = words(
-    "a an and are as at be by code do file for from how if in into is it its of on or that the"
-    " this to what when where which with"
-)
+_STOP_WORDS = words(" ".join(STOP_WORDS | {"code", "file"}))
 _TEST_PATH = re.compile(r"(?:^|/)(?:tests?|__tests__|spec)/|(?:^|/)test_|[._](?:test|spec)\.")
 
 

@@ -12,8 +12,9 @@ from agents.builtin.phrasing import Phrasing
 from agents.core.actor_context import ActorContext
 from agents.core.tool import Output, ToolContext
 from agents.core.world import observe
+from agents.features.lessons.keywords import stems
 from agents.features.lessons.library import LessonLibrary, StoredLesson
-from agents.features.lessons.merging import LessonRefusedError, Proposal, comparison, stems
+from agents.features.lessons.merging import LessonRefusedError, Proposal, comparison
 from agents.features.lessons.projection import LessonProjection
 from agents.features.lessons.sources import (
     MIN_SHARED_KEYWORDS,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 from pathlib import Path
 
+from agents.features.lessons.keywords import keywords
 from agents.features.lessons.merging import Proposal, merge, repetition
 from judges.points.memory_merge import Kinship
 from store.errors import HiveError
@@ -57,7 +58,7 @@ class LessonLibrary:
 
     async def search(self, text: str, count: int) -> list[Lesson]:
         """Return the active lessons that best match a text's keywords."""
-        found = _interleave([await store.matching(text, count) for store in self.stores])
+        found = _interleave([await store.matching(keywords(text), count) for store in self.stores])
         return (await self.active_among(found))[:count]
 
     async def most_recent(self, count: int) -> list[Lesson]:

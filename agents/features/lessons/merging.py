@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from judges.core.similarity import words
+from agents.features.lessons.keywords import stems
 from judges.points.memory_merge import Kinship, MergeState
 from store.events.event import USER
 from store.events.lesson import (
@@ -16,7 +16,6 @@ from store.events.lesson import (
     SourceFinding,
 )
 from store.lessons.lesson import Lesson
-from store.lessons.tokenize import keywords
 
 _REPLACED: dict[Kinship, str] = {
     "same": "restated by",
@@ -39,10 +38,6 @@ class Proposal:
 
 class LessonRefusedError(Exception):
     """A lesson is not kept. The message says why."""
-
-
-def stems(text: str) -> frozenset[str]:
-    return words(" ".join(keywords(text)))
 
 
 def comparison(later: str, earlier: str, *, by_user: bool) -> MergeState:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import AsyncIterator, Sequence
 
-from agents.features.lessons.merging import LessonRefusedError, stems
+from agents.features.lessons.keywords import stems
+from agents.features.lessons.merging import LessonRefusedError
 from store.events.event import BOARD
 from store.events.finding import FindingRestored, FindingRetracted
 from store.events.lesson import (
