@@ -1,6 +1,6 @@
 """Send a swarm of coding agents into a git repository, and check what they conclude.
 
-This module is the public API. Everything below it, and the packages beside it, may change.
+The names in `__all__` are the public API. The submodules and the sibling packages may change.
 """
 
 from importlib import import_module
@@ -14,7 +14,7 @@ __all__ = ["Hive", "HiveError", "InputError"]
 
 
 def __getattr__(name: str) -> object:
-    # Every command imports this package, and most need little of what the API can do.
+    # The API is imported on first use, since it is slow and every command imports this package.
     if name not in __all__:
         raise AttributeError(name)
     return getattr(import_module("hive.api" if name == "Hive" else "store.errors"), name)

@@ -1,4 +1,4 @@
-"""Starts the command line."""
+"""The entry point of the `hive` command and of `python -m hive`."""
 
 import sys
 from pathlib import Path
@@ -18,6 +18,7 @@ def main() -> None:
 
 
 def _shadows(folder: Path, home: Path) -> bool:
+    """Whether `folder` has a module that would be imported in place of one of hive's packages."""
     modules = (folder / name for package in PACKAGES for name in (package, f"{package}.py"))
     return folder != home and any(module.exists() for module in modules)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agents.workspace.git.checkout import without_git_location
 
-# The zone is part of the command, so that the same tests fail wherever the demo runs.
+# The time zone is part of the command, so that the same tests fail wherever the demo runs.
 TEST_COMMAND = f"TZ=PST8PDT {shlex.quote(sys.executable)} -m pytest"
 
 _SETTINGS = """\
@@ -108,7 +108,7 @@ _UNCOMMITTED = {"shop/cart.py": _CART.replace(">= 50", "> 50").replace("sum(", "
 
 
 def build(folder: Path) -> None:
-    """Make `folder` the sample repository. Its commits have the same hashes everywhere."""
+    """Create the sample repository in `folder`. Its commits always have the same hashes."""
     folder.mkdir(parents=True, exist_ok=True)
     _git(folder, "init", "--quiet", "--initial-branch=main", "--template=")
     for day, (subject, files) in enumerate(_HISTORY.items(), start=1):

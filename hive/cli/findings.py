@@ -81,7 +81,9 @@ def _print_why(result: Why) -> None:
         "Relations": [
             "{finding} {relation} {other}".format(**each) for each in result["relations"]
         ],
-        "Holders": [f"{bee}, who last heard: {heard}" for bee, heard in result["holders"].items()],
+        "Holders": [
+            f"{bee}, who last heard: {status}" for bee, status in result["holders"].items()
+        ],
         "Verdicts": [
             f"{each['seq']:>5}  {each['point']} {each['subject']}: {verdict_summary(each)}"
             for each in result["verdicts"]

@@ -16,7 +16,7 @@ from hive.sessions.project import NoStoreError
 from hive.sessions.references import event_at
 from hive.sessions.results import Json, Report
 from hive.text.events import log_line, verdict_outcome
-from hive.text.format import counted, dollars, indented, one_line, spend
+from hive.text.format import counted, dollars, indented, one_line, usage_summary
 from store.errors import InputError
 from store.log.summaries import summaries
 
@@ -228,12 +228,14 @@ def _print_diff(result: Json) -> None:
                 print_out(f"  only {result[side]}: {describe(each)}")
         for pair in compared["changed"]:
             print_out(f"  in {a}: {describe(pair['a'])}\n  but {b}: {describe(pair['b'])}")
-    print_out(
-        f"\nSpend:\n  {a}: {spend(result['usage']['a'])}\n  {b}: {spend(result['usage']['b'])}"
-    )
+    print_out("\nSpend:")
+    for side in ("a", "b"):
+        print_out(f"  {result[side]}: {usage_summary(result['usage'][side])}")
 
 
 def print_report(report: Report) -> None:
     """Print a report's text, and a line with the session's status and spending."""
     print_out(report["report"])
-    print_out(f"\nSession {report['session']}: {report['status']}; {spend(report['usage'])}.")
+    print_out(
+        f"\nSession {report['session']}: {report['status']}; {usage_summary(report['usage'])}."
+    )

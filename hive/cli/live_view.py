@@ -1,4 +1,4 @@
-"""The bees, the findings and the spend, kept up to date below the run's lines."""
+"""The live view of a run on a terminal."""
 
 import os
 import re
@@ -16,7 +16,7 @@ from rich.text import Text
 
 from hive.cli.progress import LineObserver
 from hive.text.events import call_summary
-from hive.text.format import counted, one_line, plain, spend
+from hive.text.format import counted, escape_controls, one_line, usage_summary
 from store.events.approval import ApprovalAnswered
 from store.events.bee import TurnCompleted, TurnStarted
 from store.events.event import QUEEN, Event
@@ -25,21 +25,23 @@ from store.projections.session import Session
 from store.projections.status import plain_status
 from store.projections.swarm import Bee
 
-MOST_BEES = 10
-MOST_FINDINGS = 5
+MAX_BEES = 10
+MAX_FINDINGS = 5
 
 _ANSWER = re.compile(r"([YN])[A-Z]* +(A\d+)")
 
-STYLES = {
+_STYLES = {
     "working": "cyan", "done": "green", "failed": "red", "stuck": "red", "asking": "yellow",
     "active": "green", "disputed": "yellow", "doubted": "yellow", "retracted": "dim",
 }  # fmt: skip
 
 
 class LiveView(LineObserver):
+    """Redraws the bees, latest findings and spending below the run's progress lines."""
+
     def __init__(self) -> None:
         self._doing: dict[str, str | Callable[[], str]] = {}
-        # Rich draws from a thread of its own, which must never walk the session as it changes.
+        # Rich draws in its own thread, so it reads these copies and not the changing session.
         self._bees: list[tuple[str, str, str]] = []
         self._findings: list[tuple[str, str, str]] = []
         self._totals = ""
@@ -61,15 +63,19 @@ class LiveView(LineObserver):
 
     def write(self, line: str) -> None:
         with suppress(OSError):
-            self._live.console.print(Text(plain(line)))
+            self._live.console.print(Text(escape_controls(line)))
 
     def begin(self, session: Session) -> None:
         super().begin(session)
         for each in session.approvals.waiting.values():
-            self.write(self.question(each.bee, each.request))
+            self.write(self.approval_prompt(each.bee, each.request))
 
     async def attend(self, user: Journal) -> None:
-        """Take `y A1` or `n A1`. The id keeps a stray line from answering an unseen question."""
+        """Record answers that are typed as `y A1` or `n A1`.
+
+        The id is required, so that a stray line cannot answer a question that the user has not
+        seen.
+        """
         while self.is_interactive:
             await anyio.wait_readable(sys.stdin)
             if not (line := os.read(sys.stdin.fileno(), 4096).decode(errors="replace")):
@@ -91,11 +97,12 @@ class LiveView(LineObserver):
             case TurnCompleted():
                 calls = (call_summary(call.tool, call.arguments) for call in data.calls)
                 self._doing[event.actor] = one_line(data.text or "; ".join(calls), 200)
-        self._take_stock()
+        self._snapshot()
 
-    def _take_stock(self) -> None:
+    def _snapshot(self) -> None:
+        """Copy from the session what the drawing thread needs."""
         swarm, board = self.session.swarm, self.session.board
-        bees = sorted(swarm.bees.values(), key=lambda bee: bee.finish is not None)[:MOST_BEES]
+        bees = sorted(swarm.bees.values(), key=lambda bee: bee.finish is not None)[:MAX_BEES]
         queen = [(QUEEN, swarm.asked.purpose, "working")] if swarm.asked else []
         self._bees = [*queen, *((bee.name, bee.role.name, self._status(bee)) for bee in bees)]
         asking = [
@@ -104,10 +111,10 @@ class LiveView(LineObserver):
         ]
         how = " Type `y A1` or `n A1`, with its id." if self.is_interactive else ""
         self._prompt = "\n".join([*asking, f"Waiting for you.{how}"]) if asking else ""
-        latest = board.shown(retracted=True)[-MOST_FINDINGS:]
+        latest = board.shown(retracted=True)[-MAX_FINDINGS:]
         self._findings = [(each.id, each.status, one_line(each.note.text, 200)) for each in latest]
         self._status_line = one_line(plain_status(self.session), 400)
-        spent = spend(self.session.budget.spend.as_json())
+        spent = usage_summary(self.session.budget.spend.as_json())
         self._totals = (
             f"{len(swarm.working)} of {counted(len(swarm.bees), 'bee')} at work, "
             f"{counted(len(board.shown()), 'finding')}; {spent}"
@@ -123,12 +130,12 @@ class LiveView(LineObserver):
         if not self._totals:
             return Group(Text("Starting", "dim"))
         bees, findings = _grid(3), _grid(2)
-        for name, role, standing in self._bees:
+        for name, role, state in self._bees:
             latest = self._doing.get(name, "")
             doing = Text(one_line(latest()[-80:]) if callable(latest) else latest, "dim")
-            bees.add_row(name, Text(one_line(role, 20)), _styled(standing), doing)
-        for finding, standing, text in self._findings:
-            findings.add_row(finding, _styled(standing), Text(text))
+            bees.add_row(name, Text(one_line(role, 20)), _styled(state), doing)
+        for finding, state, text in self._findings:
+            findings.add_row(finding, _styled(state), Text(text))
         seconds = self.session.budget.seconds(datetime.now(UTC))
         totals = Text(f"{self._totals}; {seconds:.0f} s", "bold")
         status = Text(self._status_line, "italic")
@@ -136,7 +143,7 @@ class LiveView(LineObserver):
 
 
 def _is_in_foreground() -> bool:
-    """A background job that reads its terminal is stopped."""
+    """Whether the terminal may be read. A background job would be stopped for reading it."""
     try:
         return os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
     except OSError:
@@ -152,4 +159,4 @@ def _grid(narrow_columns: int) -> Table:
 
 
 def _styled(status: str) -> Text:
-    return Text(status, STYLES.get(status, "dim"))
+    return Text(status, _STYLES.get(status, "dim"))

@@ -27,7 +27,8 @@ _HEADINGS = {
 async def frame(invocation: Invocation, session: str | None) -> None:
     """Show the goal, constraints, subgoals and criteria.
 
-    Each comes with the event that it is from, which is `source` in the JSON.
+    Each comes with the event that it is from. In the JSON that is `source`, and the items of all
+    four lists have the same keys.
     """
     async with invocation.project().open() as log:
         invocation.print(await messages.frame(log, session), lambda it: print_out(frame_text(it)))

@@ -16,7 +16,8 @@ MAX_OUTPUT_LINES = 12
     "patches",
     json_keys="{session, patches: [{id, bee, task, files, changes, advice, verdict, phase, "
     "reason, evidence, checks, weakens, needs, rests_on, flagged, applied, diff, "
-    "chosen}], approvals}",
+    "chosen}], "
+    "approvals: [{id, bee, action, reason}]}",
 )
 @session_argument
 async def show_patches(invocation: Invocation, session: str | None) -> None:

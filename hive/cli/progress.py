@@ -1,4 +1,4 @@
-"""Shows a run as it goes, on standard error: a live view on a terminal, plain lines otherwise."""
+"""Prints a run's progress to standard error, as plain lines."""
 
 import shlex
 from contextlib import suppress
@@ -30,7 +30,7 @@ from store.projections.session import Session
 
 
 class LineObserver(RunObserver):
-    """Says what changes the story of a run, and leaves turns and tool calls to `hive log`."""
+    """Prints a line for each notable event. Turns and tool calls are left to `hive log`."""
 
     session: Session
 
@@ -39,11 +39,11 @@ class LineObserver(RunObserver):
         self.write(f"Session {session.id}")
 
     def event(self, event: Event) -> None:
-        if line := self._news(event):
+        if line := self._progress_line(event):
             self.write(line)
 
-    def keeping(self, text: str) -> str:
-        """Return the command that makes a lesson of the text."""
+    def add_lesson_command(self, text: str) -> str:
+        """Return the command that the user can run to add `text` as a lesson."""
         dashes = ["--"] * text.startswith("-")
         return shlex.join(["hive", "lessons", "add", *dashes, " ".join(text.split())])
 
@@ -51,18 +51,18 @@ class LineObserver(RunObserver):
         self.write(f"hive: {message}")
 
     def write(self, line: str) -> None:
-        # A closed pipe or terminal is no reason to lose a run.
+        # The run must continue even if the pipe or terminal has closed.
         with suppress(OSError):
             print_err(line)
 
-    def question(self, bee: str, request: ApprovalRequested) -> str:
-        """The action is shown whole, since a cut one could hide what matters."""
+    def approval_prompt(self, bee: str, request: ApprovalRequested) -> str:
+        """Format a request for approval. The action is never cut, as that could hide a danger."""
         id = f"{self.session.id}:{request.approval}"
         answers = f"Answer with `hive approve {id}` or `hive deny {id}`."
         asks = f"{bee} asks ({request.approval}). {request.reason}"
         return "\n".join([asks, indented(request.action), answers])
 
-    def _news(self, event: Event) -> str | None:
+    def _progress_line(self, event: Event) -> str | None:
         match data := event.data:
             case SessionStarted():
                 return data.subject
@@ -99,12 +99,13 @@ class LineObserver(RunObserver):
             case PatchJudged() | PatchesJoined() | ApprovalAnswered():
                 return one_line(summary(data), 160)
             case ApprovalRequested():
-                return self.question(event.actor, data)
+                return self.approval_prompt(event.actor, data)
             case LessonOffered(lesson=str(id)):
-                undoing = f"{data.outcome} To drop it: `hive lessons retire {id}`."
-                return f"A lesson for later sessions: {one_line(data.text, 160)}\n  {undoing}"
+                outcome = f"{data.outcome} To drop it: `hive lessons retire {id}`."
+                return f"A lesson for later sessions: {one_line(data.text, 160)}\n  {outcome}"
             case LessonOffered(needs_confirming=True):
-                return f"Not kept for later sessions. If it is a rule: {self.keeping(data.text)}"
+                command = self.add_lesson_command(data.text)
+                return f"Not kept for later sessions. If it is a rule: {command}"
             case LessonOffered(is_the_users=True):
                 return one_line(data.outcome, 160)
             case LessonsAssessed(retired=retired) if retired:

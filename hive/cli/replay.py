@@ -14,7 +14,12 @@ from hive.text.events import verdict_outcome
 from hive.text.format import counted, one_line
 
 
-@command("replay", json_keys=Replay)
+@command(
+    "replay",
+    json_keys="{session, intact, damage: {seq, problem}, recorded_by, checked, requests, "
+    "identical, events, reworded, divergence: {seq, expected, got, reason}, "
+    "verdicts?: {asked, unanswered, changed}}",
+)
 @session_argument
 @click.option(
     "--judge", metavar="JUDGES", help="Also list the verdicts that these judges would change."
@@ -22,7 +27,8 @@ from hive.text.format import counted, one_line
 async def replay_session(invocation: Invocation, session: str | None, judge: str | None) -> int:
     """Check a record, and whether today's code decides the same.
 
-    No bee's model or tool is called. The exit code is 1 unless the replay is identical.
+    No bee's model or tool is called. The exit code is 1 unless the replay is identical. In the
+    JSON, `damage` is null if the record is intact, and `divergence` if the replay is identical.
     """
     project = invocation.project()
     async with project.open() as log:

@@ -13,7 +13,7 @@ from hive.text.format import one_line
 
 @command("drafts", json_keys="{drafts: [{name, description, file}]}")
 async def list_drafts(invocation: Invocation) -> None:
-    """List the drafts.
+    """List the skills that bees have drafted.
 
     Read and edit a draft's file before you accept it.
     """

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 
 import click
 
-from hive.text.format import plain
+from hive.text.format import escape_controls
 
 
 def print_out(text: str = "") -> None:
-    click.echo(plain(text))
+    click.echo(escape_controls(text))
 
 
 def print_err(text: str) -> None:
     """Print something that is not the command's result, such as progress or a warning."""
-    click.echo(plain(text), err=True)
+    click.echo(escape_controls(text), err=True)
 
 
 def print_json(value: object, *, indent: int | None = None) -> None:
@@ -23,7 +23,7 @@ def print_json(value: object, *, indent: int | None = None) -> None:
 
 def print_table(rows: Sequence[Sequence[object]]) -> None:
     """Print rows as left-aligned columns."""
-    cells = [[plain(str(cell)) for cell in row] for row in rows]
+    cells = [[escape_controls(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         click.echo("  ".join(map(str.ljust, row, widths)).rstrip())

@@ -1,4 +1,4 @@
-"""What the Python API returns, which is what the commands print with `--json`."""
+"""The types of results that commands print with `--json` and the Python API returns."""
 
 from typing import Any, NotRequired, TypedDict
 
@@ -8,6 +8,8 @@ Json = dict[str, Any]
 
 
 class Report(TypedDict):
+    """A session's outcome. `report` is the text, and `reason` says why it failed or stopped."""
+
     session: str
     status: str
     reason: str
@@ -15,7 +17,7 @@ class Report(TypedDict):
     findings: list[FindingJson]
     patches: list[Json]
     approvals: list[dict[str, str]]
-    """The calls that wait for a person."""
+    """The tool calls that are waiting for approval."""
     usage: Json
 
 
@@ -25,17 +27,22 @@ class DemoReport(Report):
 
 
 class Findings(TypedDict):
+    """A session's board."""
+
     session: str
     findings: list[FindingJson]
 
 
 class Amendment(TypedDict):
+    """The result of retracting or restoring a finding."""
+
     session: str
     finding: str
     status: str
     affected: list[FindingJson]
     """The other findings whose status changed with it."""
     holders: list[str]
+    """The bees that wrote, received or read it."""
     patches: list[str]
     """The patches that are now flagged."""
     copies: list[str]
@@ -43,9 +50,12 @@ class Amendment(TypedDict):
     lessons: list[str]
     """The lessons drawn from it that were retired, or brought back."""
     live: bool
+    """Whether the session is running."""
 
 
 class CheckResult(TypedDict):
+    """The result of running one finding's check again."""
+
     finding: str
     holds: bool | None
     """None if the check was not run, and `output` then says why."""
@@ -56,11 +66,15 @@ class CheckResult(TypedDict):
 
 
 class Checks(TypedDict):
+    """The result of `hive check`."""
+
     session: str
     checks: list[CheckResult]
 
 
 class Why(TypedDict):
+    """A finding with its verdicts, its links to other findings and its events."""
+
     session: str
     finding: FindingJson
     published: bool
@@ -69,11 +83,13 @@ class Why(TypedDict):
     dependents: list[FindingJson]
     relations: list[Json]
     holders: dict[str, str]
-    """Each bee that wrote or received it, with the status that the bee last heard."""
+    """Each bee that wrote or received it, with the status that the bee was last told."""
     history: list[Json]
 
 
 class Replay(TypedDict):
+    """Whether a session's record is intact, and whether today's code decides the same."""
+
     session: str
     intact: bool
     """The hash chain holds, every projection folds, and every request matches its digest."""
@@ -92,4 +108,6 @@ class Replay(TypedDict):
     reworded: int
     """How many of those today's code would word differently."""
     divergence: Json | None
+    """Where they first differ: the `seq`, the `expected` and `got` events, and the `reason`."""
     verdicts: NotRequired[Json]
+    """With a judge: how many were `asked` and `unanswered`, and those that `changed`."""

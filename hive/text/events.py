@@ -1,4 +1,4 @@
-"""An event in one line."""
+"""One-line summaries of events, for `hive log`, progress lines and the inspector."""
 
 import json
 from collections.abc import Iterable
@@ -61,6 +61,7 @@ from store.events.verdict import VerdictRecorded
 
 
 def call_summary(tool: str, arguments: dict[str, Any] | str) -> str:
+    """Return a tool's name followed by the values of its arguments."""
     if isinstance(arguments, str):
         return f"{tool} {arguments}"
     values = (each if isinstance(each, str) else json.dumps(each) for each in arguments.values())
@@ -68,11 +69,13 @@ def call_summary(tool: str, arguments: dict[str, Any] | str) -> str:
 
 
 def log_line(event: Event) -> str:
+    """Return an event's line in `hive log`."""
     head = f"{event.seq:>5}  {event.time:%H:%M:%S}  {event.actor:<7} {event.data.type:<21}"
     return f"{head} {one_line(summary(event.data), 120)}".rstrip()
 
 
 def summary(data: Payload) -> str:
+    """Describe an event's data. The text can be long and multi-line, so pass it to `one_line`."""
     match data:
         case SessionStarted():
             return f"{data.playbook.name}: {data.goal}"
@@ -91,8 +94,8 @@ def summary(data: Payload) -> str:
         case BeeFinished():
             return f"{data.status}: {data.result}"
         case BeeWoken():
-            fallen = ", ".join(data.findings)
-            return f"about {fallen}" if fallen else "for a message, or for its patch"
+            findings = ", ".join(data.findings)
+            return f"about {findings}" if findings else "for a message, or for its patch"
         case TurnStarted():
             return data.model or ""
         case TurnCompleted():
@@ -106,7 +109,7 @@ def summary(data: Payload) -> str:
         case VerdictRecorded():
             return f"{data.point} {data.subject}: {verdict_summary(data.model_dump())}"
         case FindingEvent():
-            return f"{data.finding} {_about_finding(data)}"
+            return f"{data.finding} {_finding_summary(data)}"
         case CheckRan():
             return f"{data.check.command}: {data.error or data.output}"
         case ConflictsAsked():
@@ -119,12 +122,12 @@ def summary(data: Payload) -> str:
             return ", ".join(tool.name for tool in data.tools)
         case ActorPrompt() | SessionResumed():
             return ""
-    worded = _about_the_gate(data) or _about_capabilities(data) or _about_an_approval(data)
-    return worded or _fields(data)
+    specific = _patch_summary(data) or _capability_summary(data) or _approval_summary(data)
+    return specific or _field_summary(data)
 
 
-def _fields(data: Payload) -> str:
-    """For an event with no wording of its own: what it sets, the short values first."""
+def _field_summary(data: Payload) -> str:
+    """Describe any other event by its non-default fields, the shortest first."""
     values = data.model_dump(mode="json", exclude_defaults=True)
     shown = {name: v if isinstance(v, str) else json.dumps(v) for name, v in values.items()}
     if len(shown) == 1 and shown.keys() <= {"text", "reason"}:
@@ -132,7 +135,7 @@ def _fields(data: Payload) -> str:
     return ", ".join(sorted((f"{name}: {text}" for name, text in shown.items()), key=len))
 
 
-def _about_the_gate(data: Payload) -> str | None:
+def _patch_summary(data: Payload) -> str | None:
     match data:
         case PatchCollected():
             return f"{data.patch} {data.error or ', '.join(file.path for file in data.files)}"
@@ -153,7 +156,7 @@ def _about_the_gate(data: Payload) -> str | None:
     return None
 
 
-def _about_capabilities(data: Payload) -> str | None:
+def _capability_summary(data: Payload) -> str | None:
     match data:
         case CapabilityOpened():
             withheld = f"; withheld: {', '.join(data.withheld)}" if data.withheld else ""
@@ -165,7 +168,7 @@ def _about_capabilities(data: Payload) -> str | None:
     return None
 
 
-def _about_an_approval(data: Payload) -> str | None:
+def _approval_summary(data: Payload) -> str | None:
     match data:
         case ApprovalRequested():
             return f"{data.approval} {data.action}"
@@ -177,6 +180,7 @@ def _about_an_approval(data: Payload) -> str | None:
 
 
 def verdict_summary(verdict: dict[str, Any]) -> str:
+    """Describe a recorded verdict's answer, judge, mode and decision."""
     answer = json.dumps(verdict["answer"]) + ("" if verdict["sure"] else ", unsure")
     said = "no answer" if verdict["answer"] is None else answer
     return f"{said} ({verdict['judge']}, {verdict['mode']}), so {json.dumps(verdict['decision'])}"
@@ -188,7 +192,7 @@ def verdict_outcome(verdict: dict[str, Any]) -> str:
     return f"{answer} ({verdict['judge']}), so {json.dumps(verdict['decision'])}"
 
 
-def _about_finding(data: FindingEvent) -> str:
+def _finding_summary(data: FindingEvent) -> str:
     match data:
         case FindingProposed():
             return f"({data.label}) {data.text}"

@@ -1,4 +1,4 @@
-"""Words and figures for people, in which text stays text whoever wrote it."""
+"""Formats text and numbers for the terminal."""
 
 import re
 from collections.abc import Mapping
@@ -8,12 +8,14 @@ from typing import Any
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def plain(text: str) -> str:
+def escape_controls(text: str) -> str:
+    """Escape the characters with which untrusted text could control or spoof a terminal."""
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def one_line(text: str, width: int = 100) -> str:
-    line = plain(" ".join(text[: width * 4].split()))
+    """Collapse whitespace, escape control characters, and cut to `width` with an ellipsis."""
+    line = escape_controls(" ".join(text[: width * 4].split()))
     return line if len(line) <= width and len(text) <= width * 4 else line[: width - 1] + "…"
 
 
@@ -22,14 +24,17 @@ def indented(text: str, margin: str = "    ") -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """Return a count with its noun, such as `1 turn` or `1,200 turns`."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def dollars(cost: float | None) -> str:
+    """Format a cost, with four decimals below ten cents. None means that it is unknown."""
     return "unknown" if cost is None else f"${cost:.{4 if 0 < cost < 0.1 else 2}f}"
 
 
-def spend(usage: Mapping[str, Any]) -> str:
+def usage_summary(usage: Mapping[str, Any]) -> str:
+    """Describe the turns, tokens and cost in a `usage` object."""
     tokens = usage["input_tokens"] + usage["output_tokens"]
     parts = [counted(usage["turns"], "turn"), counted(tokens, "token")]
     return ", ".join([*parts, f"cost {dollars(usage['cost'])}"])

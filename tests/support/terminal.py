@@ -12,7 +12,7 @@ from contextlib import suppress
 
 import pyte
 
-from hive.cli.chat.questions import GLANCE_SECONDS
+from hive.cli.chat.questions import MIN_READ_SECONDS
 
 ENTER, ESCAPE, TAB, UP = "\r", "\x1b", "\t", "\x1b[A"
 CTRL_C, CTRL_D = "\x03", "\x04"
@@ -88,7 +88,7 @@ class Terminal:
     def answer(self, question, line):
         """Answer as a person does, who first reads the question."""
         self.expect(question)
-        time.sleep(GLANCE_SECONDS + 0.2)
+        time.sleep(MIN_READ_SECONDS + 0.2)
         self.send(line)
 
     def expect(self, words, times=1):

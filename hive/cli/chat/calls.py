@@ -1,4 +1,4 @@
-"""A tool call and its result, in brief."""
+"""Renders the queen's tool calls and their results in a few lines each."""
 
 import re
 from contextlib import suppress
@@ -8,30 +8,31 @@ from rich.text import Text
 
 from agents.patches.patches import PatchStore
 from agents.registry import TOOLS
-from hive.cli.chat.scrollback import clipped, marked
+from hive.cli.chat.scrollback import clipped, with_prefix
 from hive.text.events import call_summary
 from hive.text.format import counted, one_line
 from store.errors import HiveError
 from store.events.bee import ToolCalled, ToolReturned
 from store.events.event import Payload
 
-DIFF_LINES = 12
-OUTPUT_LINES = 4
-LONGEST_LINE = 400
-LONGEST_DIFF = 20_000
-EDITS = {name for name, tool in TOOLS.items() if tool.edits_files}
+MAX_DIFF_LINES = 12
+MAX_OUTPUT_LINES = 4
+MAX_LINE_LENGTH = 400
+MAX_DIFF_SIZE = 20_000
+_EDITING_TOOLS = {name for name, tool in TOOLS.items() if tool.edits_files}
 
 _MARGIN = "    "
 _DIFF_STYLES = {"+": "green", "-": "red", " ": "dim"}
 _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
-_COUNTED = {name for name, tool in TOOLS.items() if tool.shows_files}
+_FILE_SHOWING_TOOLS = {name for name, tool in TOOLS.items() if tool.shows_files}
 
 
-def call_in_brief(call: ToolCalled, result: ToolReturned, diff: str) -> RenderableType:
+def render_call(call: ToolCalled, result: ToolReturned, diff: str) -> RenderableType:
+    """Return a heading for the call, with its error, line count, diff or last lines of output."""
     if result.outcome != "ok":
-        why = marked(_MARGIN, one_line(result.text, LONGEST_LINE), "yellow")
+        why = with_prefix(_MARGIN, one_line(result.text, MAX_LINE_LENGTH), "yellow")
         return Group(_heading(call, "✗", "yellow"), why)
-    if call.tool in _COUNTED:
+    if call.tool in _FILE_SHOWING_TOOLS:
         size = counted(len(result.text.splitlines()), "line")
         return Group(_heading(call, "●", "green").append(f"  {size}", "dim"))
     has_failed = isinstance(result.data, dict) and bool(result.data.get("exit_code"))
@@ -40,19 +41,27 @@ def call_in_brief(call: ToolCalled, result: ToolReturned, diff: str) -> Renderab
 
 
 async def diff_of(data: Payload, git: PatchStore) -> str:
-    """Return what an edit did to its file. A call's arguments may hold only parts of lines."""
-    if isinstance(data, ToolReturned) and data.tool in EDITS and data.change and data.change.paths:
+    """Return the diff that an edit made, or an empty string for any other event.
+
+    It comes from git, because the call's arguments may hold only parts of lines.
+    """
+    if (
+        isinstance(data, ToolReturned)
+        and data.tool in _EDITING_TOOLS
+        and data.change
+        and data.change.paths
+    ):
         # An imported session has no files.
         with suppress(HiveError):
-            return await git.diff(data.change.before, data.change.tree, LONGEST_DIFF)
+            return await git.diff(data.change.before, data.change.tree, MAX_DIFF_SIZE)
     return ""
 
 
 def _heading(call: ToolCalled, mark: str, style: str) -> Text:
     arguments = call.arguments
-    if isinstance(arguments, dict) and call.tool in EDITS:
+    if isinstance(arguments, dict) and call.tool in _EDITING_TOOLS:
         arguments = str(arguments.get("path", ""))
-    about = one_line(call_summary("", arguments), LONGEST_LINE)
+    about = one_line(call_summary("", arguments), MAX_LINE_LENGTH)
     heading = clipped("").append(f"{mark} ", style).append(one_line(call.tool), "bold")
     return heading.append(f" {about}")
 
@@ -74,15 +83,15 @@ def _diff(diff: str) -> list[Text]:
     ]
     shown = [
         _line(f"{number:>3} {sign} {text}", _DIFF_STYLES[sign])
-        for sign, number, text in near[:DIFF_LINES]
+        for sign, number, text in near[:MAX_DIFF_LINES]
     ]
-    return shown + [_line("  …")] * (len(near) > DIFF_LINES)
+    return shown + [_line("  …")] * (len(near) > MAX_DIFF_LINES)
 
 
 def _output(result: ToolReturned) -> list[Text]:
     lines = [line for line in result.text.splitlines() if line.strip()]
-    shown = [_line(each) for each in lines[-OUTPUT_LINES:]]
-    if (earlier := len(lines) - OUTPUT_LINES) > 0:
+    shown = [_line(each) for each in lines[-MAX_OUTPUT_LINES:]]
+    if (earlier := len(lines) - MAX_OUTPUT_LINES) > 0:
         shown.insert(0, _line(f"… {counted(earlier, 'earlier line')}"))
     if result.change and result.change.paths:
         shown.append(_line(f"changed {', '.join(result.change.paths)}", "cyan"))
@@ -90,4 +99,4 @@ def _output(result: ToolReturned) -> list[Text]:
 
 
 def _line(text: str, style: str = "dim") -> Text:
-    return clipped(_MARGIN + text[:LONGEST_LINE].expandtabs(4), style)
+    return clipped(_MARGIN + text[:MAX_LINE_LENGTH].expandtabs(4), style)

@@ -1,4 +1,4 @@
-"""The chat's watcher: it shows what the session does, and records what the user does."""
+"""Connects the chat's terminal to its session."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -12,9 +12,9 @@ from anyio.abc import TaskStatus
 from agents.patches.patches import PatchStore
 from hive.cli.chat.calls import diff_of
 from hive.cli.chat.history import HistoryRenderer
-from hive.cli.chat.questions import HOW, Question, Questions
+from hive.cli.chat.questions import ANSWER_HINT, Question, QuestionQueue
 from hive.cli.chat.scrollback import Scrollback
-from hive.cli.chat.status import has_work
+from hive.cli.chat.status import queen_has_work
 from hive.commands import launch
 from hive.commands.messages import Kind, event_for
 from hive.commands.patches import patches_of
@@ -30,43 +30,52 @@ from store.journal.journal import Journal
 from store.log.log import Log
 from store.projections.session import Session
 
-MESSAGES_RETOLD = 20
+MAX_HISTORY = 20
+"""How many of the user's earlier messages a resumed chat shows, with what followed them."""
 
-Deed = Callable[[Session], Iterable[Payload]]
-"""Something that the user does. It is decided under the write lock, and may be refused."""
+UserAction = Callable[[Session], Iterable[Payload]]
+"""Returns the events for something that the user did, or raises InputError to refuse it.
 
-_News = Event | Callable[[], None]
-"""It waits in line to be shown, behind a diff or the earlier conversation, which must be read."""
+It is called under the store's write lock.
+"""
+
+_DisplayItem = Event | Callable[[], None]
+"""An event to show, or a function that shows something.
+
+Items are queued so that they stay in order while a diff or the earlier conversation is loaded.
+"""
 
 
 class _NothingToDoError(Exception):
-    """Events have overtaken a deed."""
+    """The session has moved on, so a user's action no longer applies."""
 
 
 class ChatController(RunObserver):
+    """The chat's observer: it shows the session's events, and records the user's actions."""
+
     is_interactive = True
 
-    def __init__(self, project: Project, page: Scrollback) -> None:
+    def __init__(self, project: Project, scrollback: Scrollback) -> None:
         self.project = project
-        self.renderer = HistoryRenderer(page)
-        self.questions = Questions(self.renderer)
-        self.has_begun = anyio.Event()
-        """Set once the session has its first event, and so has terms to show."""
-        self._page = page
-        self._to_do, self._deeds = anyio.create_memory_object_stream[Deed](math.inf)
+        self.renderer = HistoryRenderer(scrollback)
+        self.questions = QuestionQueue(self.renderer)
+        self.started = anyio.Event()
+        """Set once the session has its first event, which holds the settings to show."""
+        self._scrollback = scrollback
+        self._to_record, self._actions = anyio.create_memory_object_stream[UserAction](math.inf)
         self._warnings: set[str] = set()
-        self._earlier = 0
-        self._to_show, self._news = anyio.create_memory_object_stream[_News](math.inf)
-        self._change: tuple[SettingsLayer, str] | None = None
-        """The flags for the next epoch, and what the user is told once they hold."""
-        self._on_resuming = ""
+        self._resumed_at = 0
+        self._to_show, self._items = anyio.create_memory_object_stream[_DisplayItem](math.inf)
+        self._pending_change: tuple[SettingsLayer, str] | None = None
+        """The flags for the next epoch, and the notice to show once they apply."""
+        self._resume_notice = ""
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for end in (self._to_do, self._deeds, self._to_show, self._news):
-            end.close()
+        for stream in (self._to_record, self._actions, self._to_show, self._items):
+            stream.close()
 
     @property
     def session(self) -> Session:
@@ -74,10 +83,10 @@ class ChatController(RunObserver):
 
     def begin(self, session: Session) -> None:
         self.renderer.session = session
-        if self.has_begun.is_set():
-            self._to_show.send_nowait(partial(self.renderer.write, self._on_resuming))
+        if self.started.is_set():
+            self._to_show.send_nowait(partial(self.renderer.write, self._resume_notice))
         else:
-            self._earlier = session.seq
+            self._resumed_at = session.seq
             for each in session.approvals.waiting.values():
                 self._to_show.send_nowait(partial(self._ask, each.bee, each.request))
 
@@ -86,7 +95,7 @@ class ChatController(RunObserver):
 
     def preview(self, actor: str, written: Callable[[], str]) -> None:
         if actor == QUEEN:
-            self._to_show.send_nowait(partial(self.renderer.stream.grow, written))
+            self._to_show.send_nowait(partial(self.renderer.stream.update, written))
 
     def warn(self, message: str) -> None:
         if message not in self._warnings:
@@ -94,97 +103,107 @@ class ChatController(RunObserver):
             self._to_show.send_nowait(partial(self.renderer.warn, message))
 
     async def attend(self, user: Journal) -> None:
-        self.has_begun.set()
+        """Record the user's queued actions until the epoch ends."""
+        self.started.set()
         while not user.session.finish:
-            deed = await self._deeds.receive()
+            action = await self._actions.receive()
             try:
                 with suppress(_NothingToDoError):
-                    await user.decide(partial(_decide, deed, user.session))
-            except InputError as refusal:
-                self.renderer.warn(str(refusal))
+                    await user.decide(partial(_decide, action, user.session))
+            except InputError as error:
+                self.renderer.warn(str(error))
 
-    async def follow(self, *, task_status: TaskStatus[None]) -> None:
-        """Show the end of the earlier conversation, and from then on all that happens."""
+    async def display(self, *, task_status: TaskStatus[None]) -> None:
+        """Show the end of the earlier conversation, and then each queued item as it arrives."""
         async with self.project.open() as log:
             git = await patches_of(log, self.session, self.project.checkout)
-            await self._retell(log, git)
+            await self._show_earlier(log, git)
         task_status.started()
-        async for news in self._news:
+        async for item in self._items:
             diff = ""
             try:
-                diff = await self._diff(news, git)
+                diff = await self._diff(item, git)
             finally:
-                self._show(news, diff)
+                self._show(item, diff)
 
-    def show_the_rest(self) -> None:
+    def show_pending(self) -> None:
+        """Show what is still queued, without diffs. This is for when the chat has ended."""
         with suppress(anyio.WouldBlock):
             while True:
-                self._show(self._news.receive_nowait(), "")
+                self._show(self._items.receive_nowait(), "")
 
-    def tell(self, text: str, to: str | None = None, kind: Kind = "message") -> None:
+    def send(self, text: str, to: str | None = None, kind: Kind = "message") -> None:
+        """Queue a message, an order or a change to the frame, with secrets masked."""
         masked = self.masker.mask(text)
-        self._to_do.send_nowait(lambda session: [event_for(session, masked, to, kind)])
+        self._to_record.send_nowait(lambda session: [event_for(session, masked, to, kind)])
 
     def stop(self) -> None:
-        self._to_do.send_nowait(_stop_the_queen)
+        """Stop the queen's current work, if she has any."""
+        self._to_record.send_nowait(_stop_the_queen)
 
     def quit(self) -> None:
-        self._to_do.send_nowait(lambda session: [endings.chat_ending(session)])
+        self._to_record.send_nowait(lambda session: [endings.chat_ending(session)])
 
-    def change_terms(self, flags: SettingsLayer, done: str) -> None:
-        """Terms hold for an epoch, so this ends it, and `go_on` opens the next."""
+    def change_settings(self, flags: SettingsLayer, notice: str) -> None:
+        """End the epoch, so that `run_next_epochs` starts one with these flags and shows `notice`.
+
+        Settings are fixed within an epoch. The change is refused while an actor is working.
+        """
 
         def end_the_epoch(session: Session) -> Iterable[Payload]:
-            self._change = None  # A deed is tried before it is decided.
-            at_work = [bee.name for bee in session.swarm.working] + [QUEEN] * has_work(session)
+            self._pending_change = None  # The journal may call an action more than once.
+            at_work = [bee.name for bee in session.swarm.working]
+            at_work += [QUEEN] * queen_has_work(session)
             if busy := [each for each in at_work if each not in session.approvals.waiting]:
                 raise InputError(f"That would cut work short. Wait, or type /stop {busy[0]}.")
-            self._change = flags, done
+            self._pending_change = flags, notice
             return [endings.chat_ending(session)]
 
-        self._to_do.send_nowait(end_the_epoch)
+        self._to_record.send_nowait(end_the_epoch)
 
-    async def go_on(self) -> None:
-        """Once an epoch has ended, drive one more for each change of terms."""
-        kept: SettingsLayer = {**self.session.epoch.settings, "points": {}}
-        while self._change:
-            (change, self._on_resuming), self._change = self._change, None
+    async def run_next_epochs(self) -> None:
+        """Run one more epoch for each change of settings. Invalid settings are not applied."""
+        current: SettingsLayer = {**self.session.epoch.settings, "points": {}}
+        while self._pending_change:
+            (change, self._resume_notice), self._pending_change = self._pending_change, None
             ended = self.session
-            flags = kept | change | {"points": kept["points"] | change.get("points", {})}
+            flags = current | change | {"points": current["points"] | change.get("points", {})}
             try:
                 await launch.resume(self.project, ended.id, flags, self)
-                kept = flags
-            except InputError as refusal:
+                current = flags
+            except InputError as error:
                 if self.session is not ended:
                     raise
-                self.renderer.warn(str(refusal))
-                self._on_resuming = "Nothing has changed."
-                await launch.resume(self.project, ended.id, kept, self)
+                self.renderer.warn(str(error))
+                self._resume_notice = "Nothing has changed."
+                await launch.resume(self.project, ended.id, current, self)
 
-    async def _retell(self, log: Log, git: PatchStore) -> None:
-        told = [each for each in self.session.messages.to(QUEEN) if each.seq <= self._earlier]
-        after = told[-MESSAGES_RETOLD].seq - 1 if len(told) > MESSAGES_RETOLD else 0
+    async def _show_earlier(self, log: Log, git: PatchStore) -> None:
+        messages = [
+            each for each in self.session.messages.to(QUEEN) if each.seq <= self._resumed_at
+        ]
+        after = messages[-MAX_HISTORY].seq - 1 if len(messages) > MAX_HISTORY else 0
         if after:
             self.renderer.write(f"`hive log {self.session.id}` has what came before this.")
-        if told:
-            async for event in log.events(self.session.id, after=after, until=self._earlier):
+        if messages:
+            async for event in log.events(self.session.id, after=after, until=self._resumed_at):
                 self.renderer.event(event, await self._diff(event, git))
             self.renderer.write("The chat goes on from here.")
 
-    async def _diff(self, news: _News, git: PatchStore) -> str:
-        if isinstance(news, Event) and news.actor == QUEEN:
-            return self.masker.mask(await diff_of(news.data, git))
+    async def _diff(self, item: _DisplayItem, git: PatchStore) -> str:
+        if isinstance(item, Event) and item.actor == QUEEN:
+            return self.masker.mask(await diff_of(item.data, git))
         return ""
 
-    def _show(self, news: _News, diff: str) -> None:
-        if isinstance(news, Event):
-            self.renderer.event(news, diff)
-            self._act_on(news)
+    def _show(self, item: _DisplayItem, diff: str) -> None:
+        if isinstance(item, Event):
+            self.renderer.event(item, diff)
+            self._update_questions(item)
         else:
-            news()
-        self._page.on_change()
+            item()
+        self._scrollback.on_change()
 
-    def _act_on(self, event: Event) -> None:
+    def _update_questions(self, event: Event) -> None:
         match data := event.data:
             case ApprovalRequested():
                 self._ask(event.actor, data)
@@ -194,27 +213,28 @@ class ChatController(RunObserver):
     def _ask(self, actor: str, request: ApprovalRequested) -> None:
         id, who = request.approval, "The queen" if actor == QUEEN else actor
         heading = f"{who} asks ({id}). {request.reason}"
-        prompt = f"Allow {id}? {HOW} A reason may follow the n."
-        settle = partial(self._answer, id)
-        self.questions.ask(Question(id, heading, request.action, prompt, settle))
+        prompt = f"Allow {id}? {ANSWER_HINT} A reason may follow the n."
+        on_answer = partial(self._answer, id)
+        self.questions.ask(Question(id, heading, request.action, prompt, on_answer))
 
     def _answer(self, id: str, granted: bool, reason: str) -> None:
         answer = ApprovalAnswered(approval=id, granted=granted, reason=self.masker.mask(reason))
 
-        def give(session: Session) -> Iterable[Payload]:
+        def action(session: Session) -> Iterable[Payload]:
             if not any(each.id == id for each in session.approvals.waiting.values()):
                 raise InputError(f"{id} no longer waits for an answer.")
             return [answer]
 
-        self._to_do.send_nowait(give)
+        self._to_record.send_nowait(action)
 
 
-def _decide(deed: Deed, session: Session, now: object) -> Iterable[Payload]:
-    return deed(session)
+def _decide(action: UserAction, session: Session, now: object) -> Iterable[Payload]:
+    return action(session)
 
 
 def _stop_the_queen(session: Session) -> Iterable[Payload]:
-    if not has_work(session) or QUEEN in session.steering.stopped:
+    if not queen_has_work(session) or QUEEN in session.steering.stopped:
         raise _NothingToDoError
-    # While the judges still read the message, this waits for her to set to work on it.
+    # While the judges are still classifying the message, return nothing. The journal then waits,
+    # and calls this again once she has started on it.
     return [StopOrdered(to=QUEEN)] if session.steering.is_engaged else []

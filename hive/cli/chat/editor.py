@@ -1,4 +1,4 @@
-"""The place where the user types: its keys, its history and its completions."""
+"""The chat's input box, with its key bindings, history and completion."""
 
 import time
 from collections.abc import Callable
@@ -15,41 +15,49 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.layout import Dimension
 from prompt_toolkit.widgets import SearchToolbar, TextArea
 
-MOST_ROWS = 10
-AGAIN_SECONDS = 2
+MAX_ROWS = 10
+DOUBLE_CTRL_C_SECONDS = 2
 """A second Ctrl-C within this time quits."""
 
 
-class Typed(NamedTuple):
+class TypedLine(NamedTuple):
     text: str
-    began: float
+    started_at: float
     """When its first character was typed, by the monotonic clock."""
 
 
 class MaskedHistory(FileHistory):
+    """The input history, stored with secrets masked in a file that only the user can read."""
+
     def __init__(self, path: Path, mask: Callable[[str], str]) -> None:
         super().__init__(path)
         self._path = path
         self._mask = mask
 
     def store_string(self, string: str) -> None:
-        # A full disk is no reason to lose the message as well.
+        # The message must still be sent if the history cannot be written.
         with suppress(OSError):
             self._path.parent.mkdir(exist_ok=True)
             self._path.touch(mode=0o600)
             super().store_string(self._mask(string))
 
 
-class Wishes(NamedTuple):
-    submit: Callable[[Typed], None]
+class EditorActions(NamedTuple):
+    """The callbacks for Enter, for Esc or Ctrl-C, and for quitting."""
+
+    submit: Callable[[TypedLine], None]
     stop: Callable[[], None]
     quit: Callable[[], None]
 
 
 class Editor:
-    def __init__(self, history: MaskedHistory, completer: Completer, wishes: Wishes) -> None:
-        self._wishes = wishes
-        self._began: float | None = None
+    """A multi-line input box. `area`, `search` and `keys` go into the screen's layout."""
+
+    def __init__(
+        self, history: MaskedHistory, completer: Completer, actions: EditorActions
+    ) -> None:
+        self._actions = actions
+        self._started_at: float | None = None
         self._quits_until = 0.0
         self.search = SearchToolbar(backward_search_prompt="Search the history: ")
         self.area = TextArea(
@@ -58,15 +66,16 @@ class Editor:
             accept_handler=self._accept,
             search_field=self.search,
             get_line_prefix=_prefix,
-            height=Dimension(min=1, max=MOST_ROWS),
+            height=Dimension(min=1, max=MAX_ROWS),
             dont_extend_height=True,
         )
         self._buffer = self.area.buffer
-        self._buffer.on_text_changed += self._note_the_beginning
+        self._buffer.on_text_changed += self._record_start_time
         self.keys = self._bindings()
 
     @property
     def is_about_to_quit(self) -> bool:
+        """Whether another Ctrl-C would quit."""
         return time.monotonic() < self._quits_until
 
     def _bindings(self) -> KeyBindings:
@@ -77,7 +86,7 @@ class Editor:
         keys.add("c-j", filter=typing)(self._new_line)
         keys.add("escape", filter=typing)(self._escape)
         keys.add("c-c", filter=typing)(self._interrupt)
-        keys.add("c-d", filter=typing & is_empty)(lambda _: self._wishes.quit())
+        keys.add("c-d", filter=typing & is_empty)(lambda _: self._actions.quit())
         keys.add("c-z")(lambda event: event.app.suspend_to_background())
         return keys
 
@@ -95,25 +104,25 @@ class Editor:
         if self._buffer.complete_state:
             self._buffer.cancel_completion()
         else:
-            self._wishes.stop()
+            self._actions.stop()
 
     def _interrupt(self, event: KeyPressEvent) -> None:
         if self._buffer.text:
             self._buffer.reset(append_to_history=True)
-            self._began = None
+            self._started_at = None
         elif self.is_about_to_quit:
-            self._wishes.quit()
+            self._actions.quit()
         else:
-            self._wishes.stop()
-            self._quits_until = time.monotonic() + AGAIN_SECONDS
+            self._actions.stop()
+            self._quits_until = time.monotonic() + DOUBLE_CTRL_C_SECONDS
 
-    def _note_the_beginning(self, buffer: Buffer) -> None:
-        self._began = (self._began or time.monotonic()) if buffer.text else None
+    def _record_start_time(self, buffer: Buffer) -> None:
+        self._started_at = (self._started_at or time.monotonic()) if buffer.text else None
 
     def _accept(self, buffer: Buffer) -> bool:
-        began, self._began = self._began or 0.0, None
-        # Bytes that are not UTF-8 arrive as lone surrogates, which no log can store.
-        self._wishes.submit(Typed(buffer.text.encode(errors="replace").decode(), began))
+        started_at, self._started_at = self._started_at or 0.0, None
+        # Bytes that are not UTF-8 arrive as lone surrogates, which the log cannot store.
+        self._actions.submit(TypedLine(buffer.text.encode(errors="replace").decode(), started_at))
         return False
 
 

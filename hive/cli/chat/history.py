@@ -1,11 +1,11 @@
-"""Tells a chat from its events, so that an earlier part looks as it did then."""
+"""Renders a chat from its events, so that a resumed chat looks as it did when it was live."""
 
 from rich.console import Group, RenderableType
 
-from hive.cli.chat.calls import call_in_brief
-from hive.cli.chat.markdown import Prose, Stream
-from hive.cli.chat.scrollback import Scrollback, marked
-from hive.cli.chat.verdicts import Verdicts
+from hive.cli.chat.calls import render_call
+from hive.cli.chat.markdown import ReplyMarkdown, ReplyStream
+from hive.cli.chat.scrollback import Scrollback, with_prefix
+from hive.cli.chat.verdicts import VerdictSummary
 from hive.cli.progress import LineObserver
 from hive.text.format import counted, one_line
 from store.events.approval import ApprovalRequested
@@ -18,9 +18,9 @@ from store.events.session import InstructionGiven, SessionFinished, SessionStart
 from store.events.steering import QueenReplied, StopOrdered
 from store.events.verdict import VerdictRecorded
 
-MESSAGE_LINES = 20
-WORK = "work"
-"""Calls and quiet lines follow each other with no blank line."""
+MAX_MESSAGE_LINES = 20
+ACTIVITY = "activity"
+"""The kind of block for tool calls and one-line notices, which have no blank line between them."""
 
 _NOTICES = {
     "completion": "Sent back: she said it was done, but nothing has checked her last edit.",
@@ -33,40 +33,43 @@ _FRAME_CHANGES = {"constraint": "Constraint", "lift": "Lifted", "until": "Goal"}
 
 
 class HistoryRenderer(LineObserver):
-    """What any run would say of its bees and findings becomes a quiet line."""
+    """Adds the conversation to the scrollback. A run's usual progress lines are shown dimmed."""
 
-    def __init__(self, page: Scrollback) -> None:
-        self.stream = Stream()
-        self._verdicts = Verdicts()
+    def __init__(self, scrollback: Scrollback) -> None:
+        self.stream = ReplyStream()
+        self._verdicts = VerdictSummary()
         self._is_mid_reply = False
-        self._page = page
+        self._scrollback = scrollback
         self._calls: dict[int, ToolCalled] = {}
 
     def show(self, block: RenderableType, kind: str = "") -> None:
+        """Add a block to the scrollback, after any verdicts that are waiting to be shown."""
         if lines := self.verdict_lines():
-            self._page.add(Group(*lines), WORK)
+            self._scrollback.add(Group(*lines), ACTIVITY)
             self._verdicts.clear()
-        self._page.add(block, kind)
+        self._scrollback.add(block, kind)
 
     def write(self, line: str) -> None:
-        self.show(marked("· ", line, "dim"), WORK)
+        self.show(with_prefix("· ", line, "dim"), ACTIVITY)
 
     def warn(self, message: str) -> None:
-        self.show(marked("! ", message, "yellow"), WORK)
+        self.show(with_prefix("! ", message, "yellow"), ACTIVITY)
 
-    def keeping(self, text: str) -> str:
+    def add_lesson_command(self, text: str) -> str:
         return f"/lessons add {' '.join(text.split())}"
 
     def verdict_lines(self) -> list[RenderableType]:
-        """Return those not yet in the scrollback. They wait for the end of a reply."""
-        lines = [] if self._is_mid_reply else self._verdicts.lines(self._page.width - 2)
-        return [marked("· ", line, "dim") for line in lines]
+        """Return the verdicts that are not yet in the scrollback, or none during a reply."""
+        lines = [] if self._is_mid_reply else self._verdicts.lines(self._scrollback.width - 2)
+        return [with_prefix("· ", line, "dim") for line in lines]
 
-    def catch_up(self) -> None:
-        self._say(self.stream.settle())
+    def flush_reply(self) -> None:
+        """Move the finished blocks of the reply that is streaming into the scrollback."""
+        self._show_reply(self.stream.take_finished())
 
     def end_reply(self, whole: str | None = None) -> None:
-        self._say(self.stream.end(whole))
+        """Show the rest of the reply. `whole` is its full text, or None if it was cut off."""
+        self._show_reply(self.stream.end(whole))
         self._is_mid_reply = False
 
     def event(self, event: Event, diff: str = "") -> None:
@@ -74,7 +77,7 @@ class HistoryRenderer(LineObserver):
             case VerdictRecorded():
                 self._verdicts.add(data)
             case InstructionGiven():
-                self._instruction(data)
+                self._show_instruction(data)
             case StopOrdered() if data.to != QUEEN:
                 self.write(f"You stop {data.to}. Its findings stay.")
             case CheckoutRewound():
@@ -85,10 +88,11 @@ class HistoryRenderer(LineObserver):
                 self.warn(f"{data.patch} waits for you: {one_line(data.reason, 200)} {how}")
             case SessionStarted() | SessionFinished() | ApprovalRequested():
                 pass
-            case _ if event.actor != QUEEN or not self._told_of_the_queen(data, diff):
+            case _ if event.actor != QUEEN or not self._show_queen_event(data, diff):
                 super().event(event)
 
-    def _told_of_the_queen(self, data: Payload, diff: str) -> bool:
+    def _show_queen_event(self, data: Payload, diff: str) -> bool:
+        """Show one of the queen's events. Return False to leave it to the usual progress lines."""
         match data:
             case TurnCompleted():
                 self.end_reply(data.text)
@@ -100,9 +104,9 @@ class HistoryRenderer(LineObserver):
             case ToolCalled():
                 self._calls[data.index] = data
             case ToolReturned() if call := self._calls.pop(data.index, None):
-                self.show(call_in_brief(call, data, diff), WORK)
+                self.show(render_call(call, data, diff), ACTIVITY)
             case NoticeDelivered() if data.kind in _NOTICES:
-                self.show(marked("↩ ", _NOTICES[data.kind], "magenta"), WORK)
+                self.show(with_prefix("↩ ", _NOTICES[data.kind], "magenta"), ACTIVITY)
             case RewindProposed(checkpoint=str(checkpoint)):
                 dead_end = f"`{one_line(data.command, 60)}` keeps failing, like a dead end."
                 self.warn(f"{dead_end} To start over, press Esc and type /rewind {checkpoint}.")
@@ -111,26 +115,29 @@ class HistoryRenderer(LineObserver):
             case ContextEdited() if data.removed:
                 self.write("Old turns leave her context, to make room. She can recall them.")
             case QueenReplied(status="dismissed"):
-                self.show(marked("■ ", "Stopped. What she has done so far stays.", "yellow"), WORK)
+                self.show(
+                    with_prefix("■ ", "Stopped. What she has done so far stays.", "yellow"),
+                    ACTIVITY,
+                )
             case QueenReplied(status="stopped"):
                 self.warn(f"{data.text} To go on, quit and give `hive chat --resume` a higher one.")
             case QueenReplied(status="failed" | "stuck"):
-                self.show(marked("✗ ", one_line(data.text, 600), "red"), WORK)
+                self.show(with_prefix("✗ ", one_line(data.text, 600), "red"), ACTIVITY)
             case _:
                 return False
         return True
 
-    def _instruction(self, given: InstructionGiven) -> None:
+    def _show_instruction(self, given: InstructionGiven) -> None:
         if what := _FRAME_CHANGES.get(given.kind):
             self.write(f"{what}: {given.text or 'none'}")
             return
         lines = given.text.splitlines()
-        if (more := len(lines) - MESSAGE_LINES) > 0:
-            lines[MESSAGE_LINES:] = [f"… {counted(more, 'more line')}"]
+        if (more := len(lines) - MAX_MESSAGE_LINES) > 0:
+            lines[MAX_MESSAGE_LINES:] = [f"… {counted(more, 'more line')}"]
         to = f"(to {given.to}) " if given.is_for_one_bee else ""
-        self.show(marked("> ", to + "\n".join(lines), "bold", "bold cyan"))
+        self.show(with_prefix("> ", to + "\n".join(lines), "bold", "bold cyan"))
 
-    def _say(self, text: str) -> None:
+    def _show_reply(self, text: str) -> None:
         if text.strip():
-            self.show(Prose(text))
+            self.show(ReplyMarkdown(text))
             self._is_mid_reply = True

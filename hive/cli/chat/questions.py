@@ -1,4 +1,4 @@
-"""The questions that wait for the user, who is shown one at a time."""
+"""The yes/no questions that the chat asks the user."""
 
 import re
 import time
@@ -8,17 +8,17 @@ from dataclasses import dataclass
 import anyio
 from rich.console import Group
 
-from hive.cli.chat.editor import Typed
+from hive.cli.chat.editor import TypedLine
 from hive.cli.chat.history import HistoryRenderer
-from hive.cli.chat.scrollback import marked
+from hive.cli.chat.scrollback import with_prefix
 from store.errors import InputError
 
-GLANCE_SECONDS = 0.5
-"""A line that was begun sooner than this after a question appeared cannot be about it."""
+MIN_READ_SECONDS = 0.5
+"""A line that was started sooner than this after a question appeared does not answer it."""
 
-HOW = "Type y or n, then Enter."
+ANSWER_HINT = "Type y or n, then Enter."
 
-_OF_A_COMMAND = "command"
+_COMMAND_QUESTION = "command"
 _ANSWER = re.compile(r"(?:(?P<yes>y|yes)[.!]?|(?:n|no)(?:[\s,.:;!]+(?P<reason>.*))?)", re.I | re.S)
 
 
@@ -26,15 +26,17 @@ _ANSWER = re.compile(r"(?:(?P<yes>y|yes)[.!]?|(?:n|no)(?:[\s,.:;!]+(?P<reason>.*
 class Question:
     id: str
     heading: str
-    about: str
-    """It is shown whole, since a cut could hide what matters."""
+    details: str
+    """What is to be approved. It is never shortened, as that could hide something dangerous."""
     prompt: str
-    settle: Callable[[bool, str], None]
-    """Takes the answer, and the reason for a no."""
+    on_answer: Callable[[bool, str], None]
+    """Called with the answer, and the reason for a no."""
     shown_at: float | None = None
 
 
-class Questions:
+class QuestionQueue:
+    """The unanswered questions, which are shown one at a time."""
+
     def __init__(self, renderer: HistoryRenderer) -> None:
         self._renderer = renderer
         self._waiting: dict[str, Question] = {}
@@ -51,50 +53,53 @@ class Questions:
                 self._show(question)
 
     def withdraw(self, id: str) -> None:
+        """Remove a question, and show the next one."""
         before = self.current
         self._waiting.pop(id, None)
         if self.current and self.current is not before:
             self._show(self.current)
 
-    def drawn(self) -> None:
-        """All that was to be shown has reached the terminal."""
+    def mark_drawn(self) -> None:
+        """Note that the current question has now reached the terminal."""
         if self.current and self.current.shown_at is None:
             self.current.shown_at = time.monotonic()
 
-    def take(self, typed: Typed) -> bool:
-        """Return whether the line was dealt with here. Any other is a message or a command."""
+    def try_answer(self, typed: TypedLine) -> bool:
+        """Treat a line as the answer if it is one. Return False for a message or a command."""
         if not (question := self.current) or not (answer := _ANSWER.fullmatch(typed.text.strip())):
             return False
-        if question.shown_at is None or typed.began < question.shown_at + GLANCE_SECONDS:
+        if question.shown_at is None or typed.started_at < question.shown_at + MIN_READ_SECONDS:
             if not answer["reason"]:
                 self._renderer.warn("You began that before the question appeared. Answer again.")
             return not answer["reason"]
         self.withdraw(question.id)
-        question.settle(bool(answer["yes"]), answer["reason"] or "")
+        question.on_answer(bool(answer["yes"]), answer["reason"] or "")
         return True
 
-    async def confirm(self, heading: str, about: str) -> bool:
-        """Ask on behalf of a slash command, which ends if the user abandons the question."""
-        answers, over = list[bool](), anyio.Event()
+    async def confirm(self, heading: str, details: str) -> bool:
+        """Ask a question for a slash command. Raise InputError if the user abandons it."""
+        answers, closed = list[bool](), anyio.Event()
 
-        def settle(yes: bool, reason: str) -> None:
+        def on_answer(yes: bool, reason: str) -> None:
             answers.append(yes)
-            over.set()
+            closed.set()
 
-        self._abandon = over.set
-        self.ask(Question(_OF_A_COMMAND, heading, about, f"{heading} {HOW}", settle))
-        await over.wait()
+        self._abandon = closed.set
+        self.ask(
+            Question(_COMMAND_QUESTION, heading, details, f"{heading} {ANSWER_HINT}", on_answer)
+        )
+        await closed.wait()
         if not answers:
             raise InputError("With no answer, nothing is changed.")
         return answers[0]
 
     def abandon(self) -> bool:
-        """Drop the question of a slash command, and return whether there was one."""
-        if is_asked := _OF_A_COMMAND in self._waiting:
-            self.withdraw(_OF_A_COMMAND)
+        """Drop a slash command's question, and return whether there was one."""
+        if is_asked := _COMMAND_QUESTION in self._waiting:
+            self.withdraw(_COMMAND_QUESTION)
             self._abandon()
         return is_asked
 
     def _show(self, question: Question) -> None:
-        heading = marked("? ", question.heading, "bold yellow")
-        self._renderer.show(Group(heading, marked("    ", question.about)))
+        heading = with_prefix("? ", question.heading, "bold yellow")
+        self._renderer.show(Group(heading, with_prefix("    ", question.details)))

@@ -1,4 +1,4 @@
-"""The few rows at the bottom of the terminal that are redrawn. All else is its scrollback."""
+"""Draws the rows at the bottom of the terminal. Everything above is ordinary scrollback."""
 
 import io
 import shutil
@@ -23,13 +23,13 @@ from prompt_toolkit.output.vt100 import Vt100_Output
 from prompt_toolkit.styles import Style
 
 from hive.cli.chat.editor import Editor
-from hive.cli.chat.scrollback import Scrollback, marked
-from hive.cli.chat.status import Status
+from hive.cli.chat.scrollback import Scrollback, with_prefix
+from hive.cli.chat.status import StatusView
 
 FRAME_SECONDS = 0.04
 ESCAPE_SECONDS = 0.05
-"""How long an Esc waits to turn out the start of another key."""
-ROWS_FOR_TYPING = 6
+"""How long to wait after Esc, in case it starts another key's escape sequence."""
+INPUT_ROWS = 6
 
 _STYLE = Style.from_dict(
     {
@@ -45,13 +45,19 @@ _STYLE = Style.from_dict(
 
 
 class Screen:
+    """The prompt_toolkit application: current activity, the input box and the status line."""
+
     def __init__(
-        self, page: Scrollback, status: Status, editor: Editor, drawn: Callable[[], None]
+        self,
+        scrollback: Scrollback,
+        status: StatusView,
+        editor: Editor,
+        on_drawn: Callable[[], None],
     ) -> None:
-        self._page = page
+        self._scrollback = scrollback
         self._status = status
         self._editor = editor
-        self._drawn = drawn
+        self._on_drawn = on_drawn
         self._above: list[str] = []
         self._output = _Output()
         self._app: Application[None] = Application(
@@ -65,14 +71,14 @@ class Screen:
             output=self._output,
         )
         self._app.ttimeoutlen = self._app.timeoutlen = ESCAPE_SECONDS
-        page.on_change = self.redraw
+        scrollback.on_change = self.redraw
 
     def redraw(self) -> None:
         self._app.invalidate()
 
     async def run(self) -> None:
-        """Return if the terminal goes away. However this ends, it is left as it was found."""
-        with suppress(EOFError, OSError), redirect_stderr(_Stderr(self._page)):
+        """Run until cancelled, or until the terminal closes. The terminal's state is restored."""
+        with suppress(EOFError, OSError), redirect_stderr(_Stderr(self._scrollback)):
             await self._app.run_async(handle_sigint=False, set_exception_handler=False)
 
     def _layout(self) -> Layout:
@@ -80,7 +86,7 @@ class Screen:
         below = FormattedTextControl(lambda: ANSI(self._status.line(self._editor.is_about_to_quit)))
         rows: list[AnyContainer] = [
             Window(above, dont_extend_height=True),
-            # No rule here: once a window that shrinks has wrapped it, it cannot be erased.
+            # No horizontal line here: if a shrinking window wrapped it, it could not be erased.
             self._editor.area,
             self._editor.search,
             Window(char="─", height=1, style="class:rule"),
@@ -90,9 +96,9 @@ class Screen:
         return Layout(HSplit(rows, align=VerticalAlign.TOP), self._editor.area)
 
     def _prepare(self, app: Application[None]) -> None:
-        """Write what is new to the scrollback. The terminal stays raw, so no key is echoed."""
-        self._above = self._status.rows(max(1, app.output.get_size().rows - ROWS_FOR_TYPING))
-        if text := self._page.take():
+        """Print new scrollback text before a frame. The terminal stays raw, so no key is echoed."""
+        self._above = self._status.rows(max(1, app.output.get_size().rows - INPUT_ROWS))
+        if text := self._scrollback.take():
             self._output.is_mid_frame = True
             app.renderer.erase()
             self._output.write_raw(text)
@@ -100,14 +106,14 @@ class Screen:
     def _present(self, app: Application[None]) -> None:
         self._output.is_mid_frame = False
         self._output.flush()
-        self._drawn()
+        self._on_drawn()
 
 
 class _Output(Vt100_Output):
-    """Sends a frame in one piece, so that the rows do not flicker."""
+    """Writes each frame in one piece, to avoid flicker."""
 
     def __init__(self) -> None:
-        # Asked where its cursor is, a terminal may answer after the chat has ended.
+        # No cursor position requests, as the terminal could answer after the chat has ended.
         super().__init__(sys.stdout, _size, enable_bell=False, enable_cpr=False)
         self.is_mid_frame = False
 
@@ -122,13 +128,13 @@ def _size() -> Size:
 
 
 class _Stderr(io.StringIO):
-    """Stands in for standard error, whose lines would tear the rows that are redrawn."""
+    """Sends standard error to the scrollback, where it cannot garble the redrawn rows."""
 
-    def __init__(self, page: Scrollback) -> None:
+    def __init__(self, scrollback: Scrollback) -> None:
         super().__init__()
-        self._page = page
+        self._scrollback = scrollback
 
     def write(self, text: str) -> int:
         if text.strip():
-            self._page.add(marked("! ", text.rstrip(), "dim"), "stderr")
+            self._scrollback.add(with_prefix("! ", text.rstrip(), "dim"), "stderr")
         return len(text)

@@ -1,4 +1,4 @@
-"""The text that goes to the terminal's own scrollback, and how any text is drawn."""
+"""Renders rich text for the terminal, and buffers what goes to its scrollback."""
 
 from collections import deque
 from collections.abc import Callable
@@ -9,26 +9,29 @@ from rich.table import Table
 from rich.text import Text
 from rich.theme import Theme
 
-from hive.text.format import plain
+from hive.text.format import escape_controls
 
 _THEME = Theme({"markdown.code": "cyan", "markdown.list": "none", "markdown.item.number": "none"})
 
 
-def marked(mark: str, text: str | Text, style: str = "", mark_style: str = "") -> Table:
-    """Return text that wraps beside a mark, with nothing cut."""
-    body = Text(plain(text), style) if isinstance(text, str) else text
+def with_prefix(prefix: str, text: str | Text, style: str = "", prefix_style: str = "") -> Table:
+    """Return text that wraps, uncut, to the right of a prefix such as a bullet."""
+    body = Text(escape_controls(text), style) if isinstance(text, str) else text
     grid = Table.grid()
-    grid.add_column(no_wrap=True, width=len(mark))
+    grid.add_column(no_wrap=True, width=len(prefix))
     grid.add_column(overflow="fold")
-    grid.add_row(Text(mark, mark_style or style), body)
+    grid.add_row(Text(prefix, prefix_style or style), body)
     return grid
 
 
 def clipped(text: str, style: str = "") -> Text:
-    return Text(plain(text), style, no_wrap=True, overflow="ellipsis")
+    """Return text that is cut to one row."""
+    return Text(escape_controls(text), style, no_wrap=True, overflow="ellipsis")
 
 
 class Scrollback:
+    """The lines that are waiting to be printed permanently, above the redrawn rows."""
+
     def __init__(self) -> None:
         self.on_change: Callable[[], None] = lambda: None
         self._console = Console(force_terminal=True, theme=_THEME)
@@ -40,26 +43,29 @@ class Scrollback:
         return self._console.width
 
     def add(self, block: RenderableType, kind: str = "") -> None:
-        """Blocks stand a line apart, but for a run of the same `kind`."""
+        """Add a block, after a blank line unless the previous block had the same `kind`."""
         if lines := self.lines(block):
-            self._unwritten.extend([""] * self.is_apart(kind) + lines)
+            self._unwritten.extend([""] * self.needs_blank_line(kind) + lines)
             self._last_kind = kind
             self.on_change()
 
-    def is_apart(self, kind: str) -> bool:
+    def needs_blank_line(self, kind: str) -> bool:
         return not kind or kind != self._last_kind
 
     def take(self) -> str:
+        """Return the text that has not been printed yet, and forget it."""
         return "".join(f"{self._unwritten.popleft()}\n" for _ in range(len(self._unwritten)))
 
     def lines(self, block: RenderableType) -> list[str]:
-        """Return a block's lines in the terminal's codes, with no blank one at either end."""
-        drawn = "\n".join(map(self._drawn, self._console.render_lines(block, pad=False)))
+        """Return a block's lines with ANSI codes, without blank lines at either end."""
+        drawn = "\n".join(map(self._to_ansi, self._console.render_lines(block, pad=False)))
         return drawn.strip("\n").split("\n") if drawn.strip("\n") else []
 
-    def _drawn(self, segments: list[Segment]) -> str:
-        # Markdown makes characters out of entities, so they are checked again here.
-        line = Text.assemble(*(Text(plain(each.text), each.style or "") for each in segments))
+    def _to_ansi(self, segments: list[Segment]) -> str:
+        # Markdown decodes entities, so control characters must be escaped again here.
+        line = Text.assemble(
+            *(Text(escape_controls(each.text), each.style or "") for each in segments)
+        )
         line.rstrip()  # Padding would wrap when the window shrinks.
         with self._console.capture() as captured:
             self._console.print(line, end="", soft_wrap=True)

@@ -1,4 +1,4 @@
-"""The slash commands. Where `hive` has a command for the job, that command is run."""
+"""The chat's slash commands. Many of them run the `hive` command of the same name."""
 
 import subprocess
 import sys
@@ -14,8 +14,8 @@ from rich.text import Text
 
 from agents.support.config_files import suggestion
 from hive.cli.chat.controller import ChatController
-from hive.cli.chat.scrollback import marked
-from hive.cli.chat.status import queens_model
+from hive.cli.chat.scrollback import with_prefix
+from hive.cli.chat.status import queen_model
 from hive.cli.messages import frame_text
 from hive.cli.rewind import checkpoints_text, outcome_text, plan_text
 from hive.commands import rewind
@@ -44,31 +44,34 @@ Choices = Callable[[Session], Iterable[str]]
 class SlashCommand:
     name: str
     usage: str
-    """What follows the name. Unless it is in brackets, it must be given."""
-    about: str
+    """The arguments after the name. They are required unless they are in brackets."""
+    description: str
     action: Action
     choices: tuple[Choices, ...]
-    """What each word after the name is completed from."""
+    """The completions for each word after the name."""
 
 
 COMMANDS: dict[str, SlashCommand] = {}
 
 
-def _command(line: str, about: str, *choices: Choices) -> Callable[[Action], Action]:
+def _command(line: str, description: str, *choices: Choices) -> Callable[[Action], Action]:
+    """Register a slash command. `line` is its name and usage."""
+
     def register(action: Action) -> Action:
         name, _, usage = line.partition(" ")
-        COMMANDS[name] = SlashCommand(name, usage, about, action, choices)
+        COMMANDS[name] = SlashCommand(name, usage, description, action, choices)
         return action
 
     return register
 
 
 def is_command(text: str) -> bool:
-    """A message may start with a path, such as /etc/hosts."""
+    """Whether a line is a slash command, and not a message that starts with a path."""
     return text.startswith("/") and "/" not in text.split()[0][1:]
 
 
-async def obey(chat: ChatController, line: str) -> None:
+async def run_command(chat: ChatController, line: str) -> None:
+    """Run the slash command in `line`. Raise InputError if it is unknown or misused."""
     name, rest = _split(line)
     if not (command := COMMANDS.get(name.lower())):
         hint = "To send it as a message, put a space before it."
@@ -85,7 +88,7 @@ def _split(text: str) -> tuple[str, str]:
 
 
 def _print(chat: ChatController, text: str) -> None:
-    chat.renderer.show(marked("  ", text.rstrip()))
+    chat.renderer.show(with_prefix("  ", text.rstrip()))
 
 
 def _table(rows: Iterable[tuple[str, ...]]) -> RenderableType:
@@ -95,8 +98,8 @@ def _table(rows: Iterable[tuple[str, ...]]) -> RenderableType:
     return grid
 
 
-async def _hive(chat: ChatController, *words: str) -> None:
-    """In a process of its own, as from another terminal, so that the queen is not held up."""
+async def _run_hive(chat: ChatController, *words: str) -> None:
+    """Run a `hive` command and show its output. A subprocess keeps it from blocking the queen."""
     place = ["-C", str(chat.project.folder), "--store", str(chat.project.store)]
     # Without -P, a package `hive` in the user's folder would run in place of this one.
     line = [sys.executable, "-P", "-m", "hive", *place, *words]
@@ -106,15 +109,15 @@ async def _hive(chat: ChatController, *words: str) -> None:
         chat.renderer.warn(problem.removeprefix("hive: "))
 
 
-def _about_an_id(name: str) -> Action:
-    """Return the action of a command that takes an id of this session, and perhaps a reason."""
+def _id_action(name: str) -> Action:
+    """Return an action that runs `hive NAME` on an id in this session, with an optional reason."""
 
     async def action(chat: ChatController, rest: str) -> None:
         id, reason = _split(rest)
         if name == "retract" and not reason:
-            raise InputError("Say why, as every holder is told: /retract F1 REASON")
+            raise InputError("Give a reason, which the bees are told: /retract F1 REASON")
         options = [f"--session={chat.session.id}", *[f"--reason={reason}"] * bool(reason)]
-        await _hive(chat, name, *options, "--", id)
+        await _run_hive(chat, name, *options, "--", id)
 
     return action
 
@@ -135,31 +138,31 @@ def _words(*words: str) -> Choices:
     return lambda _: words
 
 
-@_command("/help", "These commands and keys")
+@_command("/help", "List commands and keys")
 async def _help(chat: ChatController, rest: str) -> None:
-    commands = [(f"{each.name} {each.usage}", each.about) for each in COMMANDS.values()]
+    commands = [(f"{each.name} {each.usage}", each.description) for each in COMMANDS.values()]
     chat.renderer.show(_table([*commands, ("", ""), *KEYS.items()]))
 
 
-@_command("/frame", "The goal and constraints, in your words")
+@_command("/frame", "Show the goal and constraints")
 async def _frame(chat: ChatController, rest: str) -> None:
     _print(chat, frame_text(chat.session.frame.now.as_json()))
 
 
-@_command("/constraint TEXT", "Add a rule that she and every bee keep")
+@_command("/constraint TEXT", "Add a rule for every agent")
 async def _constraint(chat: ChatController, rest: str) -> None:
-    chat.tell(rest, kind="constraint")
+    chat.send(rest, kind="constraint")
 
 
-@_command("/lift NUMBER", "Lift the constraint with that number in /frame")
+@_command("/lift NUMBER", "Lift a constraint listed in /frame")
 async def _lift(chat: ChatController, rest: str) -> None:
-    chat.tell(rest, kind="lift")
+    chat.send(rest, kind="lift")
 
 
-@_command("/goal [CONDITION|off]", "Work on until the condition holds", _words("off"))
+@_command("/goal [CONDITION|off]", "Work until the condition holds", _words("off"))
 async def _goal(chat: ChatController, rest: str) -> None:
     if rest:
-        chat.tell("" if rest.lower() == "off" else rest, kind="until")
+        chat.send("" if rest.lower() == "off" else rest, kind="until")
     elif until := open_goal(chat.session):
         _print(chat, f"She works on until this holds: {until.text}")
     else:
@@ -168,7 +171,7 @@ async def _goal(chat: ChatController, rest: str) -> None:
 
 @_command(
     "/rewind [C1|list|undo]",
-    "Take back her changes, and keep yours",
+    "Revert her changes, and keep yours",
     lambda session: ["list", "undo", *session.checkout.by_id],
 )
 async def _rewind(chat: ChatController, rest: str) -> None:
@@ -188,15 +191,19 @@ async def _rewind(chat: ChatController, rest: str) -> None:
 @_command("/model [PROVIDER:NAME]", "Show or change the model")
 async def _model(chat: ChatController, rest: str) -> None:
     if rest:
-        chat.change_terms({"model": rest}, f"The model is now {rest}.")
+        chat.change_settings({"model": rest}, f"The model is now {rest}.")
     else:
-        _print(chat, f"The model is {queens_model(chat.session)}.")
+        _print(chat, f"The model is {queen_model(chat.session)}.")
 
 
-@_command("/permissions [ask|auto|full]", "What runs unasked", _words("ask", "auto", "full"))
+@_command(
+    "/permissions [ask|auto|full]",
+    "Show or change what needs approval",
+    _words("ask", "auto", "full"),
+)
 async def _permissions(chat: ChatController, rest: str) -> None:
     if rest:
-        chat.change_terms({"permissions": rest}, f"Permissions are now {rest.lower()}.")
+        chat.change_settings({"permissions": rest}, f"Permissions are now {rest.lower()}.")
     else:
         _print(chat, f"Permissions are {chat.session.terms.permissions}.")
 
@@ -216,11 +223,11 @@ async def _judge(chat: ChatController, rest: str) -> None:
     elif point in POINTS:
         if mode not in ("active", "shadow", "off"):
             raise InputError(f"Give {point} a mode: active, shadow or off.")
-        chat.change_terms({"points": {point: {"mode": mode}}}, f"{point} is now {mode}.")
+        chat.change_settings({"points": {point: {"mode": mode}}}, f"{point} is now {mode}.")
     elif mode:
         raise InputError(f"There is no decision point {point!r}. {suggestion(point, POINTS)}")
     else:
-        chat.change_terms({"judge": rest}, f"The judge is now {rest}.")
+        chat.change_settings({"judge": rest}, f"The judge is now {rest}.")
 
 
 @_command(
@@ -232,56 +239,58 @@ async def _lessons(chat: ChatController, rest: str) -> None:
     job, text = _split(rest)
     judge = chat.session.terms.judge
     options = ["--judge", judge] if job == "add" and judge else []
-    await _hive(chat, "lessons", job or "list", *options, *["--", text] * bool(text))
+    await _run_hive(chat, "lessons", job or "list", *options, *["--", text] * bool(text))
 
 
-@_command("/board [all]", "The bees' findings", _words("all"))
+@_command("/board [all]", "Show the findings", _words("all"))
 async def _board(chat: ChatController, rest: str) -> None:
-    await _hive(chat, "board", chat.session.id, *[f"--{rest.lstrip('-')}"] * bool(rest))
+    await _run_hive(chat, "board", chat.session.id, *[f"--{rest.lstrip('-')}"] * bool(rest))
 
 
-_command("/why F1", "A finding's evidence and verdicts", _findings)(_about_an_id("why"))
-_command("/retract F1 REASON", "Withdraw a finding", _findings)(_about_an_id("retract"))
-_command("/restore F1", "Undo a retraction", _findings)(_about_an_id("restore"))
+_command("/why F1", "Show a finding's evidence", _findings)(_id_action("why"))
+_command("/retract F1 REASON", "Withdraw a finding", _findings)(_id_action("retract"))
+_command("/restore F1", "Undo a retraction", _findings)(_id_action("restore"))
 
 
-@_command("/patches", "What the workers made")
+@_command("/patches", "Show the workers' patches")
 async def _show_patches(chat: ChatController, rest: str) -> None:
-    await _hive(chat, "patches", chat.session.id)
+    await _run_hive(chat, "patches", chat.session.id)
 
 
-@_command("/apply [P1]", "Put patches into your checkout", _patches)
+@_command("/apply [P1]", "Merge patches into your checkout", _patches)
 async def _apply(chat: ChatController, rest: str) -> None:
-    await _hive(chat, "apply", f"--session={chat.session.id}", *rest.split())
+    await _run_hive(chat, "apply", f"--session={chat.session.id}", *rest.split())
 
 
-_command("/approve P1", "Say yes to a patch that waits", _patches)(_about_an_id("approve"))
-_command("/deny P1 [REASON]", "Say no to a patch that waits", _patches)(_about_an_id("deny"))
+_command("/approve P1", "Approve a waiting patch", _patches)(_id_action("approve"))
+_command("/deny P1 [REASON]", "Deny a waiting patch", _patches)(_id_action("deny"))
 
 
 @_command("/tell BEE TEXT", "Message one bee", _bees)
 async def _tell(chat: ChatController, rest: str) -> None:
     bee, text = _split(rest)
-    chat.tell(text, bee)
+    chat.send(text, bee)
 
 
-@_command("/report BEE", "Have a bee give its result now", _bees)
+@_command("/report BEE", "Get a bee's result now", _bees)
 async def _report(chat: ChatController, rest: str) -> None:
     bee, text = _split(rest)
-    chat.tell(text, bee, "report")
+    chat.send(text, bee, "report")
 
 
-@_command("/stop [BEE]", "Stop the queen or a bee, whose findings stay", _bees)
+@_command("/stop [BEE]", "Stop the queen or a bee; findings stay", _bees)
 async def _stop(chat: ChatController, rest: str) -> None:
-    chat.tell("", rest or QUEEN, "stop")
+    chat.send("", rest or QUEEN, "stop")
 
 
-@_command("/quit", "Leave; `hive chat --resume` goes on")
+@_command("/quit", "Leave; `hive chat --resume` continues")
 async def _quit(chat: ChatController, rest: str) -> None:
     chat.quit()
 
 
 class CommandCompleter(Completer):
+    """Completes slash commands and their arguments."""
+
     def __init__(self, session: Callable[[], Session]) -> None:
         self._session = session
 
@@ -289,13 +298,13 @@ class CommandCompleter(Completer):
         if not document.text.startswith("/"):
             return
         *earlier, word = document.text_before_cursor.lower().split(" ")
-        for choice, about in self._choices(earlier).items():
+        for choice, description in self._choices(earlier).items():
             if choice.lower().startswith(word):
-                yield Completion(choice, -len(word), display_meta=about)
+                yield Completion(choice, -len(word), display_meta=description)
 
     def _choices(self, earlier: list[str]) -> dict[str, str]:
         if not earlier:
-            return {name: command.about for name, command in COMMANDS.items()}
+            return {name: command.description for name, command in COMMANDS.items()}
         command = COMMANDS.get(earlier[0])
         if not command or len(earlier) > len(command.choices):
             return {}

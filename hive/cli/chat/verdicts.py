@@ -1,4 +1,4 @@
-"""Verdicts as quiet lines, in which all those of one point are folded into one."""
+"""Summarises verdicts for the chat."""
 
 from collections import Counter, defaultdict
 
@@ -7,11 +7,13 @@ from pydantic import JsonValue
 from hive.text.format import one_line
 from store.events.verdict import VerdictRecorded
 
-MOST_ANSWERS = 4
-_BETWEEN = " · "
+MAX_ANSWERS = 4
+_SEPARATOR = " · "
 
 
-class Verdicts:
+class VerdictSummary:
+    """Counts each decision point's answers since it was last cleared."""
+
     def __init__(self) -> None:
         self._answers: defaultdict[str, Counter[str]] = defaultdict(Counter)
 
@@ -25,22 +27,22 @@ class Verdicts:
         self._answers.clear()
 
     def lines(self, width: int) -> list[str]:
-        """Points share a line as far as they fit."""
+        """Return each point's counts, with as many points on a line as fit in `width`."""
         lines: list[str] = []
         for point, answers in self._answers.items():
-            folded = f"{point}: {_folded(answers)}"
-            if lines and len(joined := lines[-1] + _BETWEEN + folded) <= width:
+            summary = f"{point}: {_counts(answers)}"
+            if lines and len(joined := lines[-1] + _SEPARATOR + summary) <= width:
                 lines[-1] = joined
             else:
-                lines.append(folded)
+                lines.append(summary)
         return lines
 
 
-def _folded(answers: Counter[str]) -> str:
+def _counts(answers: Counter[str]) -> str:
     if answers.total() == 1:
         return next(iter(answers))
-    common = [f"{count} {answer}" for answer, count in answers.most_common(MOST_ANSWERS)]
-    return ", ".join(common + ["…"] * (len(answers) > MOST_ANSWERS))
+    common = [f"{count} {answer}" for answer, count in answers.most_common(MAX_ANSWERS)]
+    return ", ".join(common + ["…"] * (len(answers) > MAX_ANSWERS))
 
 
 def _in_words(answer: JsonValue) -> str:
