@@ -1,4 +1,4 @@
-"""The commands as coroutines. Each returns what its command prints with `--json`."""
+"""The Python API. docs/commands.md is generated from its signatures and docstrings."""
 
 from collections.abc import AsyncGenerator, Callable, Sequence
 from pathlib import Path
@@ -33,7 +33,7 @@ from store.log.summaries import summaries
 OnEvent = Callable[[Json], None]
 
 
-class _Relay(RunObserver):
+class _EventCallback(RunObserver):
     def __init__(self, on_event: OnEvent | None) -> None:
         self._on_event = on_event
 
@@ -42,16 +42,25 @@ class _Relay(RunObserver):
             self._on_event(event.as_json())
 
 
-def _listed(texts: Sequence[str]) -> Sequence[str]:
+def _as_sequence(texts: Sequence[str]) -> Sequence[str]:
+    """Treat a single string as one item, and not as a sequence of characters."""
     return [texts] if isinstance(texts, str) else texts
 
 
 class Hive:
-    """The sessions of the repository that holds `folder`, or of the store at `store`.
+    """The commands as coroutines, which return what `--json` prints.
 
-    A `session` is an id or a unique prefix, and defaults to the latest. `settings` are the keys of
-    `hive.toml`, and count as flags do. `on_event` hears of each event after its commit. Cancelling
-    a run interrupts it as Ctrl-C does.
+    `folder` and `store` act as `-C` and `--store`. `session` defaults to the latest. Failed or
+    stopped runs, failing checks and conflicts are returned, not raised. Bad input raises
+    `InputError`, and other expected errors its base, `HiveError`. Diagnostics go to standard error
+    unless you configure structlog first.
+
+        import asyncio
+        from hive import Hive
+
+        report = asyncio.run(Hive("path/to/repository").run(max_time="10m", on_event=print))
+        for finding in report["findings"]:
+            print(finding["id"], finding["text"])
     """
 
     def __init__(self, folder: Path | str = ".", *, store: Path | str | None = None) -> None:
@@ -71,10 +80,18 @@ class Hive:
         on_event: OnEvent | None = None,
         **settings: Any,
     ) -> Report:
+        """Launch a swarm.
+
+        `settings` are `hive.toml` keys, and count as flags. `on_event` gets each committed event.
+        Cancelling an anyio scope acts as Ctrl-C. A run that needs approval returns as `stopped`.
+        """
         name = None if playbook is None else str(playbook)
-        relay, frame_options = _Relay(on_event), FrameOptions(_listed(constraints), until)
+        observer, frame_options = (
+            _EventCallback(on_event),
+            FrameOptions(_as_sequence(constraints), until),
+        )
         session = await launch.run(
-            self._project, goal, name, _listed(bees), settings, relay, frame_options
+            self._project, goal, name, _as_sequence(bees), settings, observer, frame_options
         )
         return queries.report_of(session, self._checkout)
 
@@ -87,9 +104,9 @@ class Hive:
         on_event: OnEvent | None = None,
         **settings: Any,
     ) -> Report:
-        frame_options = FrameOptions(_listed(constraints), until)
+        frame_options = FrameOptions(_as_sequence(constraints), until)
         resumed = await launch.resume(
-            self._project, session, settings, _Relay(on_event), frame_options
+            self._project, session, settings, _EventCallback(on_event), frame_options
         )
         return queries.report_of(resumed, self._checkout)
 
@@ -106,9 +123,9 @@ class Hive:
         **settings: Any,
     ) -> Report:
         changes = launch.Changes(
-            settings, instruction, retract, FrameOptions(_listed(constraints), until)
+            settings, instruction, retract, FrameOptions(_as_sequence(constraints), until)
         )
-        forked = await launch.fork(self._project, session, at, changes, _Relay(on_event))
+        forked = await launch.fork(self._project, session, at, changes, _EventCallback(on_event))
         return queries.report_of(forked, self._checkout)
 
     async def say(
@@ -119,6 +136,10 @@ class Hive:
         to: str | None = None,
         kind: Kind = "message",
     ) -> Json:
+        """Steer a running session.
+
+        `kind` is `message`, `report`, `stop`, `constraint`, `lift` or `until`.
+        """
         async with self._project.open() as log:
             return await messages.say(log, text, session, to, kind)
 
@@ -127,6 +148,7 @@ class Hive:
             return await messages.frame(log, session)
 
     async def sessions(self) -> list[Json]:
+        """Return the sessions as a bare list."""
         if not self._project.store.exists():
             return []
         async with self._project.open() as log:
@@ -146,6 +168,7 @@ class Hive:
         since: int = 0,
         follow: bool = False,
     ) -> AsyncGenerator[Json, None]:
+        """Yield events asynchronously."""
         async with self._project.open() as log:
             id = await log.resolve(session)
             async for event in queries.events(
@@ -182,6 +205,7 @@ class Hive:
             return await findings.restore(log, finding, session)
 
     async def lessons(self, query: str = "", *, active: bool = False) -> Json:
+        """List lessons, or search with `query`."""
         return await lessons.listing(self._project, query, only_active=active)
 
     async def lesson(self, id: str) -> Json:
@@ -190,7 +214,9 @@ class Hive:
     async def add_lesson(
         self, text: str, *, user: bool = False, replaces: Sequence[str] = ()
     ) -> Json:
-        return await lessons.add(self._project, text, user_wide=user, replaces=_listed(replaces))
+        return await lessons.add(
+            self._project, text, user_wide=user, replaces=_as_sequence(replaces)
+        )
 
     async def retire_lesson(self, id: str, *, reason: str = "") -> Json:
         return await lessons.retire(self._project, id, reason)
@@ -263,6 +289,6 @@ class Hive:
             return await maintenance.import_(self._project, opened, partial=partial)
 
     async def prune(self, *sessions: str, older_than: float | None = None) -> Json:
-        """`older_than` is in seconds."""
+        """Delete sessions. `older_than` is in seconds."""
         async with self._project.open() as log:
             return await maintenance.prune(self._project, log, sessions, older_than=older_than)

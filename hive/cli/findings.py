@@ -82,7 +82,7 @@ def _print_why(result: Why) -> None:
             "{finding} {relation} {other}".format(**each) for each in result["relations"]
         ],
         "Holders": [
-            f"{bee}, who last heard: {status}" for bee, status in result["holders"].items()
+            f"{bee}, who was last told: {status}" for bee, status in result["holders"].items()
         ],
         "Verdicts": [
             f"{each['seq']:>5}  {each['point']} {each['subject']}: {verdict_summary(each)}"
