@@ -86,10 +86,8 @@ class Hive:
         Cancelling an anyio scope acts as Ctrl-C. A run that needs approval returns as `stopped`.
         """
         name = None if playbook is None else str(playbook)
-        observer, frame_options = (
-            _EventCallback(on_event),
-            FrameOptions(_as_sequence(constraints), until),
-        )
+        observer = _EventCallback(on_event)
+        frame_options = FrameOptions(_as_sequence(constraints), until)
         session = await launch.run(
             self._project, goal, name, _as_sequence(bees), settings, observer, frame_options
         )

@@ -35,6 +35,8 @@ def queen_model(session: Session) -> str:
 
 
 class StatusView:
+    """Builds the text that the screen redraws, from the session's current state."""
+
     def __init__(
         self, scrollback: Scrollback, renderer: HistoryRenderer, questions: QuestionQueue
     ) -> None:

@@ -22,12 +22,9 @@ from store.projections.session import Session
 
 _OPTION_NAMES = {"true": "yes", "false": "no"}
 
-
 _point_option = click.option(
     "--point", metavar="POINT", help="Take only this decision point's verdicts."
 )
-
-
 _all_option = click.option(
     "--all", "everywhere", is_flag=True, help="Take the verdicts of every session in the store."
 )
@@ -131,9 +128,8 @@ def _ask(judged: Judged) -> dict[str, str] | None:
                 f"{_OPTION_NAMES.get(each, each)} {p:.2f}" for each, p in chances.items()
             )
             print_err(f"{judged.verdict.judge} said: {said}")
-        if not (
-            option := _choose({_OPTION_NAMES.get(each, each): each for each in question.options})
-        ):
+        options = {_OPTION_NAMES.get(each, each): each for each in question.options}
+        if not (option := _choose(options)):
             return None
         chosen[name] = option
     return chosen
