@@ -1,1 +1,4 @@
-"""What workers changed: a patch is a pair of git trees, `start` and `end`."""
+"""Reads, checks, combines, applies and reverts patches.
+
+A patch is what a worker changed, given as a pair of git trees, `start` and `end`.
+"""

@@ -1,34 +1,38 @@
-"""Reads many files out of git at once."""
+"""Reads the contents of many files from git with one process."""
 
 import tempfile
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 
 from agents.workspace.git.client import Git, terminated
-from agents.workspace.git.trees import SUBMODULE, Entry
+from agents.workspace.git.trees import SUBMODULE_MODE, Entry
 
-LARGEST = 16 << 20
+MAX_BLOB_BYTES = 16 << 20
 """Only this much of a file is read."""
 
 
 def blobs_of(entries: Iterable[Entry]) -> set[str]:
-    return {entry.object for entry in entries if entry.exists and entry.mode != SUBMODULE}
+    """Return the blob hashes of the entries, skipping absent files and submodules."""
+    return {entry.object for entry in entries if entry.exists and entry.mode != SUBMODULE_MODE}
 
 
 @asynccontextmanager
 async def reading(git: Git, entries: Iterable[Entry]) -> AsyncIterator[Callable[[Entry], str]]:
-    """Yield a function from an entry to its text. The texts wait on disk, not in memory."""
+    """Fetch the entries' contents, and yield a function that returns the text of one.
+
+    The contents are held in a temporary file, not in memory. An absent file reads as empty.
+    """
     with tempfile.TemporaryFile() as spool:
         await git.spool("cat-file", "--batch", feed=terminated(blobs_of(entries)), sink=spool)
-        places = {}
+        offsets = {}
         while header := spool.readline():
             name, _, size = header.decode().split()
-            places[name] = spool.tell(), int(size)
+            offsets[name] = spool.tell(), int(size)
             spool.seek(int(size) + 1, 1)
 
         def read(entry: Entry) -> str:
-            place, size = places.get(entry.object, (0, 0))
-            spool.seek(place)
-            return spool.read(min(size, LARGEST)).decode("utf-8-sig", "replace")
+            offset, size = offsets.get(entry.object, (0, 0))
+            spool.seek(offset)
+            return spool.read(min(size, MAX_BLOB_BYTES)).decode("utf-8-sig", "replace")
 
         yield read

@@ -1,4 +1,4 @@
-"""Merges two trees that come from a third, with no files on disk."""
+"""Three-way merges of git trees, without a working tree."""
 
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.git.client import Git, printable
@@ -15,11 +15,11 @@ _OTHER_REASON = "you and the patch moved it, or changed its kind, in different w
 
 
 async def merge(git: Git, base: str, ours: str, theirs: str) -> tuple[str, list[Conflict]]:
-    """Return the merged tree, which is of no use if there are conflicts."""
+    """Return the merged tree and the conflicts. If there are conflicts, do not use the tree."""
     if ours in (base, theirs):
         return theirs, []
     # Before 2.40, git merges only commits, and finds their base itself.
-    git = git.committing_at("@0 +0000").configured("merge.directoryRenames=false")
+    git = git.as_committer("@0 +0000").with_config("merge.directoryRenames=false")
     root = await git("commit-tree", "-m", "base", base)
     sides = [await git("commit-tree", "-p", root, "-m", "side", tree) for tree in (ours, theirs)]
     merged = await git("merge-tree", "--write-tree", "--no-messages", "-z", *sides, check=False)

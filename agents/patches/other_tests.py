@@ -1,4 +1,7 @@
-"""Compares two versions of a test file in any language, line by line."""
+"""Finds changes that may weaken a test file in any language, by comparing its lines.
+
+`python_tests.py` does the same for Python, more precisely.
+"""
 
 import re
 from collections.abc import Iterator
@@ -27,15 +30,16 @@ _RETURN = re.compile(r"\breturn\b|^exit\b")
 _ASSERTION = re.compile(r"(?i)\b(assert|expect|should|require\.|t\.(error|fatal))")
 _RUST_TEST = re.compile(r"#\[(?:cfg\(test\)|(?:\w+::)?test\b|rstest)")
 _RUST_TOKEN = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)'|//.*|[{};]""")
-_LONGEST = 20_000
-"""Comparing more changed lines than this would take too long."""
+_MAX_LINES = 20_000
+"""The most lines, of both versions together, that are compared. More would take too long."""
 
 
 def changes(old: str, new: str) -> Iterator[str]:
+    """Yield a description of each way in which `new` may test less than `old`."""
     before, after = _lines(old), _lines(new)
     if _count(_ONLY, after) > _count(_ONLY, before):
         yield "an `only` or an exit was added, which keeps other tests from running"
-    if not before or _squeezed(before) == _squeezed(after):
+    if not before or _normalised(before) == _normalised(after):
         return
     if skipped := _count(_SKIP, after) > _count(_SKIP, before):
         yield "a skip or an expected failure was added"
@@ -46,7 +50,7 @@ def changes(old: str, new: str) -> Iterator[str]:
     if lost := set(_cases(before)) - set(_cases(after)):
         yield from (f"`{name}` was deleted or renamed" for name in sorted(lost))
     else:
-        yield from _in_lines(before, after)
+        yield from _line_changes(before, after)
 
 
 def rust_tests(source: str) -> str:
@@ -65,6 +69,7 @@ def rust_tests(source: str) -> str:
 
 
 def only_adds_snapshots(old: str, new: str) -> bool:
+    """Whether a snapshot file of Jest, Vitest or syrupy still has all its old snapshots."""
     before, after = (
         {each.strip() for each in re.split(r"(?m)^(?=exports\[|# name: )", text)}
         for text in (old, new)
@@ -72,24 +77,27 @@ def only_adds_snapshots(old: str, new: str) -> bool:
     return before <= after
 
 
-def _in_lines(before: list[str], after: list[str]) -> Iterator[str]:
-    if len(before) + len(after) > _LONGEST:
+def _line_changes(before: list[str], after: list[str]) -> Iterator[str]:
+    if len(before) + len(after) > _MAX_LINES:
         yield "the test file was changed, and is too long to compare"
         return
-    # Closing brackets are everywhere, and would pair the end of one test with that of another.
+    # Drop lines of closing brackets, or the diff would match the ends of unrelated tests.
     before, after = ([x for x in lines if x.strip("})];,")] for lines in (before, after))
     for how, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
         added = after[new_start:new_end]
-        if how == "equal" or _squeezed(before[start:end]) == _squeezed(added):
+        if how == "equal" or _normalised(before[start:end]) == _normalised(added):
             continue
         if how != "insert":
             yield "an assertion, an expected value or a step was removed or changed"
-        elif way := _in_insertion(added, after[new_end : new_end + 1]):
-            yield way
+        elif reason := _insertion_problem(added, after[new_end : new_end + 1]):
+            yield reason
 
 
-def _in_insertion(added: list[str], following: list[str]) -> str | None:
-    """Judge the lines that come before the first new test, and so belong to an existing one."""
+def _insertion_problem(added: list[str], following: list[str]) -> str | None:
+    """Say how inserted lines may weaken an existing test, or return None.
+
+    Only the lines before the first new test count, since those belong to an existing one.
+    """
     if not following or _CASE.search(following[0]) or following[0].startswith(("#[", "@")):
         return None
     for line in added:
@@ -108,8 +116,8 @@ def _lines(text: str) -> list[str]:
     return [line for line in lines if line and not _IMPORT.fullmatch(line)]
 
 
-def _squeezed(lines: list[str]) -> str:
-    """Leave out what a formatter may change."""
+def _normalised(lines: list[str]) -> str:
+    """Join the lines, without the spacing, quote style and punctuation that formatters change."""
     text = re.sub(rf"({_STRING})|[\s;]+", lambda found: found[1] or "", "\n".join(lines))
     return re.sub(r",(?=[)\]}]|$)", "", text).replace("'", '"')
 

@@ -1,4 +1,4 @@
-"""Reads, combines and applies patches."""
+"""`PatchStore`, through which the rest of hive reads, combines, applies and reverts patches."""
 
 import re
 import tempfile
@@ -9,49 +9,56 @@ from dataclasses import dataclass
 from agents.patches.applying import ApplyResult, apply_to_checkout
 from agents.patches.blobs import blobs_of, reading
 from agents.patches.merging import merge
-from agents.patches.rewinding import Rewound, take_back
-from agents.patches.ties import ties_of
+from agents.patches.rewinding import Rewound, plan_rewind
+from agents.patches.ties import measure_ties
 from agents.patches.weakening import weakened_tests
 from agents.workspace.excerpt import MARGIN
 from agents.workspace.git.client import printable, terminated
 from agents.workspace.git.trees import Difference, differences
 from agents.workspace.masks import masks_in
-from agents.workspace.shared import WorkspaceEnvironment
+from agents.workspace.shared import SharedState
 from store.errors import InputError
 from store.events.patch import FileChange, Ties
 from store.projections.checkout import Step
 
 _OBJECT_NAME = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
-# A hunk may show the middle of a private key, without the first line that the masker knows it by.
+# Matches a line of base64 in a diff. A hunk may show the middle of a private key, without the
+# header line by which the masker recognises one.
 _KEY_LINE = re.compile(r"(?m)^([ +-][ \t]*|@@ [-+\d, ]+ @@ )[A-Za-z0-9+/]{64,76}={0,2}(?=\r?$)")
 
 
 @dataclass(frozen=True)
-class Combined:
+class CombineResult:
+    """The tree with all patches applied, or None and the conflicts."""
+
     tree: str | None
     conflicts: list[str]
-    """The files in which the first patch that does not fit meets those before it."""
+    """The conflicting files of the first patch that does not merge with those before it."""
 
 
 class PatchStore:
-    """`start` and `end` name trees or commits in the archive."""
+    """Operations on a session's patches. `start` and `end` are trees or commits in the archive."""
 
-    def __init__(self, shared: WorkspaceEnvironment) -> None:
+    def __init__(self, shared: SharedState) -> None:
         self._shared = shared
         self._archive = shared.archive
-        # Comparing lines takes memory in step with the file, so a huge one counts as binary.
-        self._git = shared.archive.git.configured("core.bigFileThreshold=16m")
+        # A diff needs memory in proportion to the file, so treat a huge file as binary.
+        self._git = shared.archive.git.with_config("core.bigFileThreshold=16m")
 
     async def holds(self, start: str, end: str) -> bool:
-        """An imported session has none of its patches' objects, and an old one may lack some."""
+        """Whether the archive has all the objects of the patch.
+
+        An imported session has none of them, and an old session may lack some.
+        """
         try:
-            async with self._opened(start, end):
+            async with self._checked_changes(start, end):
                 return True
         except InputError:
             return False
 
     async def files(self, start: str, end: str) -> list[FileChange]:
-        async with self._opened(start, end) as changes:
+        """List the changed files with their line counts. Their `ties` are not filled in."""
+        async with self._checked_changes(start, end) as changes:
             fields = iter(await self._git.paths("diff-tree", "-r", "-M", "--numstat", start, end))
         files = []
         for change in changes:
@@ -62,16 +69,19 @@ class PatchStore:
         return files
 
     async def ties(self, start: str, end: str, head: str) -> list[Ties]:
-        """Measure the ties of the first of `files`, in their order. `head` gives the history."""
-        async with self._opened(start, end) as changes:
-            return await ties_of(self._git, head, changes)
+        """Measure how related each file is to the others, in the order of `files`.
+
+        A large patch gets results for its first files only. The history is read from `head`.
+        """
+        async with self._checked_changes(start, end) as changes:
+            return await measure_ties(self._git, head, changes)
 
     async def diff(self, start: str, end: str, limit: int | None = None) -> str:
-        """Return a masked diff to read, of at most `limit` characters and a line on the cut."""
+        """Return the masked diff. After `limit` characters it is cut, and a line says so."""
         await self._shared.learn_secrets()
-        git = self._git.configured("core.quotePath=false")
+        git = self._git.with_config("core.quotePath=false")
         with tempfile.TemporaryFile() as spool:
-            async with self._opened(start, end):
+            async with self._checked_changes(start, end):
                 await git.spool("diff-tree", "-p", "-M", start, end, sink=spool)
             data = spool.read(-1 if limit is None else 4 * (limit + MARGIN))
             is_whole = not spool.read(1)
@@ -81,41 +91,41 @@ class PatchStore:
             return text
         return f"{text[:limit]}\n[The diff goes on.]\n"
 
-    async def combine(self, start: str, patches: Iterable[tuple[str, str]]) -> Combined:
-        """Lay each patch over `start` and the patches before it."""
-        async with self._opened(start, start):
+    async def combine(self, start: str, patches: Iterable[tuple[str, str]]) -> CombineResult:
+        """Merge the patches, each a pair of start and end, onto `start` in order."""
+        async with self._checked_changes(start, start):
             tree = await self._tree(start)
             for before, after in patches:
                 await self._check(before, after)
                 base, theirs = await self._tree(before), await self._tree(after)
                 tree, conflicts = await merge(self._archive.git, base, tree, theirs)
                 if conflicts:
-                    return Combined(None, [conflict.path for conflict in conflicts])
+                    return CombineResult(None, [conflict.path for conflict in conflicts])
             await self._archive.keep("combined", [tree])
-        return Combined(tree, [])
+        return CombineResult(tree, [])
 
     async def weakened_tests(self, start: str, end: str, commands: Sequence[str] = ()) -> list[str]:
-        """Say in which ways the patch may weaken the tests, or the `commands`, that judge it."""
-        async with self._opened(start, end) as changes:
+        """Describe how the patch may weaken the tests, or the `commands`, that check it."""
+        async with self._checked_changes(start, end) as changes:
             lines = await weakened_tests(self._git, start, changes, commands)
         return [self._shared.masker.mask(line) for line in lines]
 
     async def apply(self, start: str, end: str) -> ApplyResult:
-        """Merge the patch into the user's files, all of it or none."""
-        async with self._opened(start, end) as changes:
-            await self._refuse_masks(start, changes)
+        """Merge the patch into the user's files: all of it or none."""
+        async with self._checked_changes(start, end) as changes:
+            await self._reject_masked_secrets(start, changes)
             start, end = await self._tree(start), await self._tree(end)
             return await apply_to_checkout(self._shared, start, end)
 
     async def take_back(self, steps: Sequence[Step]) -> Rewound:
-        """Return the user's files as they are, and as they would be without these steps."""
+        """Work out the user's files without these steps of a chat. No file is changed."""
         async with self._archive.writing():
             for step in steps:
                 await self._check(step.before, step.after)
-            return await take_back(self._shared, steps)
+            return await plan_rewind(self._shared, steps)
 
     @asynccontextmanager
-    async def _opened(self, start: str, end: str) -> AsyncIterator[list[Difference]]:
+    async def _checked_changes(self, start: str, end: str) -> AsyncIterator[list[Difference]]:
         async with self._archive.writing():
             await self._check(start, end)
             yield await differences(self._git, start, end, renames=True)
@@ -137,10 +147,13 @@ class PatchStore:
     async def _tree(self, name: str) -> str:
         return await self._git("rev-parse", f"{name}^{{tree}}")
 
-    async def _refuse_masks(self, start: str, changes: list[Difference]) -> None:
-        """A mask cannot be traced to its secret, so any that the project lacked counts as one."""
+    async def _reject_masked_secrets(self, start: str, changes: list[Difference]) -> None:
+        """Raise `InputError` if the patch writes the mask of a secret into a file.
+
+        A mask cannot be traced back to a secret, so every mask that is not in `start` counts.
+        """
         async with reading(self._git, (change.new for change in changes)) as read:
-            # Without its zero bytes, a mask in UTF-16 reads like any other.
+            # Remove NUL bytes, so that a mask in a UTF-16 file is found too.
             found = {
                 mask: change.path
                 for change in changes

@@ -1,4 +1,4 @@
-"""Works out what the user's checkout would be with some of its steps taken back."""
+"""Works out the files that the user's checkout would have with some steps of a chat reverted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,64 +7,76 @@ from typing import NamedTuple
 from agents.patches.merging import merge
 from agents.workspace.git.client import Git, printable
 from agents.workspace.git.snapshot import tree_of_checkout
-from agents.workspace.git.trees import SUBMODULE, Difference, differences, with_entries
+from agents.workspace.git.trees import SUBMODULE_MODE, Difference, differences, with_entries
 from agents.workspace.overlay import with_users_files
-from agents.workspace.shared import WorkspaceEnvironment
+from agents.workspace.shared import SharedState
 from store.projections.checkout import Step
 
 
 @dataclass(frozen=True)
 class Rewound:
+    """A planned rewind: the trees before and after it, and the `paths` in which they differ."""
+
     before: str
     after: str
     paths: list[str]
     kept: list[str]
-    """Files that stay as they are, since taking a step back would undo the user's own change."""
+    """Files that are not reverted, because that would undo the user's own change."""
     unsure: list[str]
-    """Files with changes that stay, since either a command or the user may have made them."""
+    """Files whose changes stay, because either a command or the user may have made them."""
 
 
 class _Reversal(NamedTuple):
+    """How to revert one step."""
+
     tree: str
     changes: list[Difference]
-    """What leads from that tree back to the one before it."""
+    """The changes that lead from `tree`, the state after the step, back to the state before it."""
 
 
-async def take_back(shared: WorkspaceEnvironment, steps: Sequence[Step]) -> Rewound:
-    """No file changes. Inside `archive.writing()`."""
+async def plan_rewind(shared: SharedState, steps: Sequence[Step]) -> Rewound:
+    """Plan the rewind without changing any file. Call it inside `archive.writing()`."""
     git = shared.archive.git
-    whole = [await _reversal(git, step) for step in steps]
-    sure = [
+    all_changes = [await _reversal(git, step) for step in steps]
+    own_changes = [
         each._replace(changes=[c for c in each.changes if step.is_own(printable(c.path))])
-        for step, each in zip(steps, whole, strict=True)
+        for step, each in zip(steps, all_changes, strict=True)
     ]
-    # A step may hold a file that git ignores.
-    touched = {change.path for each in whole for change in each.changes}
+    # A step may have changed a file that git ignores, which a snapshot would miss.
+    touched = {change.path for each in all_changes for change in each.changes}
     seen = await tree_of_checkout(shared.user, shared.archive, "HEAD", shared.protected)
     now = await with_users_files(shared, seen, touched)
-    tree, kept = await _without(git, now, sure)
-    unsure = [] if sure == whole else await _paths(git, tree, (await _without(git, now, whole))[0])
+    tree, kept = await _revert_sparing_conflicts(git, now, own_changes)
+    unsure = (
+        []
+        if own_changes == all_changes
+        else await _paths(git, tree, (await _revert_sparing_conflicts(git, now, all_changes))[0])
+    )
     await shared.archive.keep("rewind", [now, tree])
     return Rewound(now, tree, await _paths(git, now, tree), sorted(kept - set(unsure)), unsure)
 
 
 async def _reversal(git: Git, step: Step) -> _Reversal:
     changes = await differences(git, step.after, step.before)
-    # A submodule's commit is git's state, like HEAD.
-    return _Reversal(step.after, [c for c in changes if SUBMODULE not in (c.old.mode, c.new.mode)])
+    # Leave submodules alone: their commit is git's state, like HEAD, and not a file.
+    return _Reversal(
+        step.after, [c for c in changes if SUBMODULE_MODE not in (c.old.mode, c.new.mode)]
+    )
 
 
-async def _without(git: Git, now: str, reversals: Sequence[_Reversal]) -> tuple[str, set[str]]:
+async def _revert_sparing_conflicts(
+    git: Git, now: str, reversals: Sequence[_Reversal]
+) -> tuple[str, set[str]]:
     kept = set[str]()
     while True:
-        tree, conflicts = await _reversed(git, now, reversals, kept)
+        tree, conflicts = await _revert(git, now, reversals, kept)
         if not conflicts:
             return tree, kept
-        # Starting over leaves such a file whole, and not with only its later steps taken back.
+        # Start over without these files, so that none has only its later steps reverted.
         kept |= conflicts
 
 
-async def _reversed(
+async def _revert(
     git: Git, tree: str, reversals: Sequence[_Reversal], kept: set[str]
 ) -> tuple[str, set[str]]:
     for after, every in reversed(reversals):

@@ -1,4 +1,7 @@
-"""Measures how closely each file of a patch is tied to its other files."""
+"""Measures how closely each file of a patch is related to its other files.
+
+The signs are imports, shared commits and shared identifiers. They help to spot an unrelated file.
+"""
 
 import math
 import re
@@ -14,9 +17,9 @@ from agents.workspace.git.client import Git
 from agents.workspace.git.trees import Difference
 from store.events.patch import Ties
 
-MOST_FILES = 40
-MOST_COMMITS = 500
-MOST_CHARACTERS = 400_000
+MAX_FILES = 40
+MAX_COMMITS = 500
+MAX_CHARACTERS = 400_000
 HISTORY_SECONDS = 10
 NEARBY_LINES = 3
 
@@ -26,21 +29,23 @@ _PACKAGE_FILES = ("__init__", "index", "mod")
 
 
 @dataclass(frozen=True)
-class _File:
+class _FileNames:
+    """The identifiers in one changed file."""
+
     path: str
     imported: set[str]
-    """The words of its lines that import something."""
+    """The words in its import lines."""
     names: Counter[str]
-    """Every name in it, before and after."""
+    """How often each identifier occurs, in the old or the new version."""
     changed: set[str]
-    """The names in and beside its changed lines."""
+    """The identifiers in and near its changed lines."""
     new: set[str]
-    """The names that the patch brings into it, or removes from it altogether."""
+    """The identifiers that occur in only one of the two versions."""
 
 
-async def ties_of(git: Git, head: str, changes: Sequence[Difference]) -> list[Ties]:
-    """Return the ties of the first `MOST_FILES` changes, or none for a patch of one file."""
-    if len(changes := changes[:MOST_FILES]) < 2:
+async def measure_ties(git: Git, head: str, changes: Sequence[Difference]) -> list[Ties]:
+    """Return the ties of the first `MAX_FILES` changes, or none for a patch of one file."""
+    if len(changes := changes[:MAX_FILES]) < 2:
         return []
     commits = await _commits(git, head, changes)
     async with reading(git, (side for each in changes for side in (each.old, each.new))) as read:
@@ -54,11 +59,11 @@ async def ties_of(git: Git, head: str, changes: Sequence[Difference]) -> list[Ti
 
 
 async def _commits(git: Git, head: str, changes: Sequence[Difference]) -> dict[str, set[int]]:
-    """Find the recent commits that changed each file. History that git lacks counts as none."""
+    """Find the recent commits that changed each file. Missing history counts as no commits."""
     names = {each.old_path: each.path for each in changes}
     commits: dict[str, set[int]] = {each.path: set() for each in changes}
     with anyio.move_on_after(HISTORY_SECONDS):
-        recent = await git("rev-list", "--no-merges", f"-{MOST_COMMITS}", head, check=False)
+        recent = await git("rev-list", "--no-merges", f"-{MAX_COMMITS}", head, check=False)
         listing = await git.using(GIT_LITERAL_PATHSPECS="1")(
             "diff-tree", "--stdin", "-z", "-r", "--name-only", "--", *names,
             feed=f"{recent}\n", check=False,
@@ -72,11 +77,11 @@ async def _commits(git: Git, head: str, changes: Sequence[Difference]) -> dict[s
     return commits
 
 
-def _read(path: str, old: str, new: str) -> _File:
-    old, new = old[:MOST_CHARACTERS], new[:MOST_CHARACTERS]
+def _read(path: str, old: str, new: str) -> _FileNames:
+    old, new = old[:MAX_CHARACTERS], new[:MAX_CHARACTERS]
     before, after = (Counter(_NAME.findall(text.lower())) for text in (old, new))
     lines = [*_changed_lines(old, new), *_changed_lines(new, old)]
-    return _File(
+    return _FileNames(
         path,
         imported=set(re.findall(r"[\w-]+", " ".join(_IMPORT.findall(new or old)))),
         names=before | after,
@@ -97,15 +102,15 @@ def _changed_lines(text: str, other: str) -> list[str]:
 
 
 def _ties(
-    file: _File, files: Sequence[_File], uses: Counter[str], commits: dict[str, set[int]]
+    file: _FileNames, files: Sequence[_FileNames], uses: Counter[str], commits: dict[str, set[int]]
 ) -> Ties:
     others = [other for other in files if other is not file]
 
     def weight(names: set[str]) -> float:
-        # A name that these files use everywhere, such as a keyword, ties nothing together.
+        # A name that these files use often, such as a keyword, says little and gets less weight.
         return math.fsum(1 / math.sqrt(uses[name] + 4) for name in names)
 
-    def likeness(other: _File) -> float:
+    def likeness(other: _FileNames) -> float:
         shared = weight(file.changed & other.changed)
         return shared and shared / math.sqrt(weight(file.changed) * weight(other.changed))
 
@@ -118,7 +123,7 @@ def _ties(
     )
 
 
-def _imports(file: _File, other: _File) -> bool:
+def _imports(file: _FileNames, other: _FileNames) -> bool:
     path = PurePosixPath(other.path)
     is_package = path.stem in _PACKAGE_FILES or path.suffix == ".go"
     return (path.parent.name if is_package else path.stem) in file.imported

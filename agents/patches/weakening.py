@@ -1,13 +1,13 @@
-"""Finds the ways in which a patch may weaken the tests that judge it.
+"""Finds the ways in which a patch may weaken the tests that check it.
 
-Each line that it returns sends the patch to a person, so where the rules are unsure they speak.
+Anything found sends the patch to a person for approval, so a doubtful change is reported.
 """
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 from posixpath import basename, dirname, splitext
 
-from agents.patches import other_tests, python_tests, runners
+from agents.patches import other_tests, python_tests, runner_config
 from agents.patches.blobs import reading
 from agents.workspace.git.client import Git, printable
 from agents.workspace.git.trees import Difference, Entry
@@ -21,7 +21,7 @@ _TEST_FOLDER = re.compile(
     r"(?i)(^|/)(tests?|specs?|e2e|test_?data|golden|snapshots|__(tests|snapshots|mocks|fixtures)__"
     r"|[\w.-]+[._-]tests?)/"
 )
-_NOTES = re.compile(r"(?i)readme(\.\w+)?|\.gitkeep")
+_NON_TEST_FILES = re.compile(r"(?i)readme(\.\w+)?|\.gitkeep")
 _CODE = re.compile(
     r"\.([cm]?[jt]sx?|go|rs|java|kt|scala|groovy|cs|php|swift|c|cc|cpp|h|dart|rb|exs|sh|bats)"
 )
@@ -30,14 +30,17 @@ _CODE = re.compile(
 async def weakened_tests(
     git: Git, start: str, changes: list[Difference], commands: Sequence[str]
 ) -> list[str]:
+    """Return one line, `path: reason`, for each way in which the changes may weaken a test."""
     recipes = await _recipes(git, start)
     entries = [entry for change in changes for entry in (change.old, change.new)]
     async with reading(git, [*entries, *recipes.values()]) as read:
-        named = runners.Named(commands, {path: read(entry) for path, entry in recipes.items()})
+        command_words = runner_config.CommandWords(
+            commands, {path: read(entry) for path, entry in recipes.items()}
+        )
         lines = [
-            f"{printable(change.old_path)}: {way}"
+            f"{printable(change.old_path)}: {reason}"
             for change in changes
-            for way in _ways(change, read, named)
+            for reason in _reasons(change, read, command_words)
         ]
     return list(dict.fromkeys(" ".join(line.split()) for line in lines))
 
@@ -48,32 +51,36 @@ async def _recipes(git: Git, start: str) -> dict[str, Entry]:
     return {
         path: Entry(mode, name)
         for mode, kind, name, path in listing
-        if kind == "blob" and runners.holds_recipes(path)
+        if kind == "blob" and runner_config.is_recipe_file(path)
     }
 
 
 def _is_test(path: str) -> bool:
     name = basename(path)
     looks_like_one = _TEST_NAME.fullmatch(name) or _TEST_FOLDER.search(path)
-    return bool(looks_like_one) and not _NOTES.fullmatch(name)
+    return bool(looks_like_one) and not _NON_TEST_FILES.fullmatch(name)
 
 
-def _ways(change: Difference, read: Callable[[Entry], str], named: runners.Named) -> Iterator[str]:
+def _reasons(
+    change: Difference, read: Callable[[Entry], str], command_words: runner_config.CommandWords
+) -> Iterator[str]:
     old, new = (read(entry).replace("\r\n", "\n") for entry in (change.old, change.new))
     if change.old_path == change.path:
-        configured = list(runners.changes(change.path, old, new, named))
+        config_reasons = list(runner_config.changes(change.path, old, new, command_words))
     else:
-        configured = [
-            *runners.changes(change.old_path, old, "", named),
-            *runners.changes(change.path, "", new, named),
+        config_reasons = [
+            *runner_config.changes(change.old_path, old, "", command_words),
+            *runner_config.changes(change.path, "", new, command_words),
         ]
-    if configured:
-        yield from configured
-    elif (not change.old.exists or change.old_path != change.path) and named.shadows(change.path):
+    if config_reasons:
+        yield from config_reasons
+    elif (not change.old.exists or change.old_path != change.path) and command_words.shadows(
+        change.path
+    ):
         yield f"{printable(change.path)} may be run in place of what a check's command means"
     elif _is_test(change.old_path):
-        yield from _in_test_file(change, old, new, named)
-    elif named.names(change.old_path) or named.names(change.path):
+        yield from _test_file_reasons(change, old, new, command_words)
+    elif command_words.names(change.old_path) or command_words.names(change.path):
         yield "a check's command names this file, and it was changed"
     elif change.old_path.endswith(".rs"):
         yield from other_tests.changes(*map(other_tests.rust_tests, (old, new)))
@@ -81,13 +88,15 @@ def _ways(change: Difference, read: Callable[[Entry], str], named: runners.Named
         yield from python_tests.doctest_changes(old, new)
 
 
-def _in_test_file(change: Difference, old: str, new: str, named: runners.Named) -> Iterator[str]:
+def _test_file_reasons(
+    change: Difference, old: str, new: str, command_words: runner_config.CommandWords
+) -> Iterator[str]:
     suffix = splitext(change.old_path)[1]
     if not change.new.exists:
         if old.strip():
             yield "the test file was deleted"
         return
-    if change.path != change.old_path and not _is_still_run(change, named):
+    if change.path != change.old_path and not _is_still_run(change, command_words):
         yield f"the test file was renamed to {printable(change.path)}, where it may not be run"
     if change.old.exists and change.old.mode not in (change.new.mode, "100644"):
         yield "the test file's mode or kind was changed"
@@ -101,8 +110,11 @@ def _in_test_file(change: Difference, old: str, new: str, named: runners.Named) 
             yield "a snapshot or the data of a test was changed"
 
 
-def _is_still_run(change: Difference, named: runners.Named) -> bool:
-    """Runners choose files by their folder, and by how their names begin and end."""
+def _is_still_run(change: Difference, command_words: runner_config.CommandWords) -> bool:
+    """Whether a runner will still find a renamed test file.
+
+    Runners choose files by their folder, and by how their names begin and end.
+    """
 
     def form(path: str) -> tuple[str, list[str]]:
         marks = r"^test_|^Test|[_.-](?:test|spec)(?=\.)|Tests?(?=\.)|\.\w+$|^[._]"
@@ -111,5 +123,5 @@ def _is_still_run(change: Difference, named: runners.Named) -> bool:
     return (
         bool(_TEST_NAME.fullmatch(basename(change.path)))
         and form(change.old_path) == form(change.path)
-        and not named.names(change.old_path)
+        and not command_words.names(change.old_path)
     )

@@ -1,1 +1,1 @@
-"""Confines a bee's commands, with what the operating system offers."""
+"""Runs a bee's commands in the operating system's sandbox: bubblewrap or `sandbox-exec`."""

@@ -1,4 +1,9 @@
-"""The sandbox of Linux: new namespaces over a read-only view of the machine."""
+"""The Linux sandbox: bubblewrap, with new namespaces over a read-only view of the file system.
+
+With the network granted, abstract sockets such as X11's are reachable. The git objects of all
+checkpoints are readable. pytest, Vitest, `go test` and `cargo test` have been run under bubblewrap
+0.8, the last two only on projects without dependencies.
+"""
 
 import os
 from collections.abc import Iterator
@@ -6,71 +11,81 @@ from pathlib import Path
 
 from agents.sandbox.sandbox import Access, Policy, Sandbox
 
-_APART = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-all")
-_POWERLESS = ("--cap-drop", "ALL")
-"""Otherwise root could mount the machine again for writing."""
+_ISOLATION_OPTIONS = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-all")
+_DROP_CAPABILITIES = ("--cap-drop", "ALL")
+"""Without this, root could remount the file system as writable."""
 _TEMPORARY = (Path("/tmp"), Path("/var/tmp"))
 _RUN = Path("/run")
-_SYSTEM = ("/run/current-system", "/run/opengl-driver")
+_NIXOS_FOLDERS = ("/run/current-system", "/run/opengl-driver")
 """Where NixOS keeps its programs."""
-_FOR_NETWORK = ("/etc/resolv.conf", "/run/nscd", "/run/postgresql", "/run/mysqld")
-_OWN = "hive-tmp"
+_NETWORK_FILES = ("/etc/resolv.conf", "/run/nscd", "/run/postgresql", "/run/mysqld")
+_TMPDIR_NAME = "hive-tmp"
 
 
 class Bubblewrap(Sandbox):
     name = "bubblewrap"
 
     def prefix(self, policy: Policy) -> list[str]:
-        view = _View(policy)
-        view.make_ready()
+        plan = _MountPlan(policy)
+        plan.create_folders()
         network = ["--share-net"] if policy.network else []
-        return [self.program, *_APART, *_POWERLESS, *network, *view.mounts(), "--"]
+        return [
+            self.program,
+            *_ISOLATION_OPTIONS,
+            *_DROP_CAPABILITIES,
+            *network,
+            *plan.mounts(),
+            "--",
+        ]
 
     def temporary(self, policy: Policy) -> Path:
-        # Not /tmp itself, where a name such as pytest's may be taken by a read-only folder.
-        return _TEMPORARY[0] / _OWN
+        # Not /tmp itself, where a folder that a program needs, such as pytest's, may already be
+        # mounted read-only.
+        return _TEMPORARY[0] / _TMPDIR_NAME
 
 
-class _View:
-    """The files as a command sees them. /run is empty, and the temporary folders are its own."""
+class _MountPlan:
+    """The mounts that enforce a policy. /run is empty, and /tmp and /var/tmp are private."""
 
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
         self._empty = policy.private / "empty"
-        self._own = {
+        self._private_temp = {
             folder.resolve(): policy.private / "-".join(folder.parts[1:])
             for folder in _TEMPORARY
             if folder.is_dir()
         }
-        self._places: dict[Path, Access] = {_RUN: "none"} if _RUN.is_dir() else {}
-        self._places |= dict.fromkeys(self._carried(), "read")
-        self._places |= {
-            path: access for path, access in policy.places.items() if os.path.lexists(path)
+        self._access_by_path: dict[Path, Access] = {_RUN: "none"} if _RUN.is_dir() else {}
+        self._access_by_path |= dict.fromkeys(self._paths_to_restore(), "read")
+        self._access_by_path |= {
+            path: access for path, access in policy.access_by_path.items() if os.path.lexists(path)
         }
-        self._places |= dict.fromkeys(self._sockets(), "none")
-        for folder in self._own:
-            self._places.pop(folder, None)
+        self._access_by_path |= dict.fromkeys(self._sockets(), "none")
+        for folder in self._private_temp:
+            self._access_by_path.pop(folder, None)
 
-    def make_ready(self) -> None:
-        for folder, own in self._own.items():
-            own.mkdir(mode=0o700, parents=True, exist_ok=True)
-            own.chmod(0o700)
-            # bubblewrap would follow a link that an earlier command left where it mounts.
-            names = {path.name for path in self._places if path.parent == folder}
-            for name in {*names, _OWN}:
-                if (own / name).is_symlink() or (own / name).is_file():
-                    (own / name).unlink()
-            (own / _OWN).mkdir(exist_ok=True)
+    def create_folders(self) -> None:
+        """Create the private temporary folders, and the empty file that covers hidden files."""
+        for folder, private in self._private_temp.items():
+            private.mkdir(mode=0o700, parents=True, exist_ok=True)
+            private.chmod(0o700)
+            # Clear the mount points: bubblewrap would follow a link that a command left there.
+            names = {path.name for path in self._access_by_path if path.parent == folder}
+            for name in {*names, _TMPDIR_NAME}:
+                if (private / name).is_symlink() or (private / name).is_file():
+                    (private / name).unlink()
+            (private / _TMPDIR_NAME).mkdir(exist_ok=True)
         self._empty.touch()
 
     def mounts(self) -> Iterator[str]:
-        for folder, own in self._own.items():
-            yield from ("--bind", str(own), str(folder))
+        """Yield bubblewrap's mount options, with each folder before the paths inside it."""
+        for folder, private in self._private_temp.items():
+            yield from ("--bind", str(private), str(folder))
         emptied = []
-        for path, access in sorted(self._places.items()):
+        for path, access in sorted(self._access_by_path.items()):
             if access != "none":
                 yield from ("--bind" if access == "write" else "--ro-bind", str(path), str(path))
-            elif not self._is_in_view(path):
+            elif not self._is_visible(path):
                 continue
             elif path.is_dir():
                 yield from ("--tmpfs", str(path))
@@ -79,37 +94,44 @@ class _View:
                 yield from ("--ro-bind", str(self._empty), str(path))
         yield from emptied
 
-    def _is_in_view(self, path: Path) -> bool:
+    def _is_visible(self, path: Path) -> bool:
         for folder in path.parents:
-            if folder in self._own:
+            if folder in self._private_temp:
                 return False
-            if folder in self._places:
-                return self._places[folder] != "none"
+            if folder in self._access_by_path:
+                return self._access_by_path[folder] != "none"
         return True
 
-    def _carried(self) -> Iterator[Path]:
-        """Yield what is brought back into the folders that were replaced."""
+    def _paths_to_restore(self) -> Iterator[Path]:
+        """Yield the paths under /run and the temporary folders that must stay readable."""
         policy = self._policy
-        shown = [path for path, access in policy.places.items() if access != "none"]
+        shown = [path for path, access in policy.access_by_path.items() if access != "none"]
         for path in filter(os.path.lexists, (*policy.needed, *shown)):
-            # A program's libraries lie beside it, so the whole topmost folder comes along.
-            yield from (each for each in (path, *path.parents) if each.parent in self._own)
+            # Restore the whole top-level folder, since a program's libraries are usually near it.
+            yield from (each for each in (path, *path.parents) if each.parent in self._private_temp)
             if path.is_relative_to("/run/media"):
                 yield Path("/run/media")
-        yield from filter(Path.exists, map(Path, _SYSTEM))
-        for name in _FOR_NETWORK if policy.network else ():
+        yield from filter(Path.exists, map(Path, _NIXOS_FOLDERS))
+        for name in _NETWORK_FILES if policy.network else ():
             if (real := Path(name).resolve()).is_relative_to(_RUN) and real.exists():
                 yield real
 
     def _sockets(self) -> Iterator[Path]:
-        """Yield the sockets that are served now: a read-only mount does not stop a connection."""
+        """Yield the open Unix sockets to hide. A read-only mount does not prevent connections."""
         table = os.fsdecode(Path("/proc/net/unix").read_bytes())
         names = {row.split(maxsplit=7)[-1] for row in table.split("\n") if " /" in row}
         for path in (Path(os.path.realpath(name)) for name in names if name.startswith("/")):
-            holder = next((self._places[each] for each in path.parents if each in self._places), "")
+            parent_access = next(
+                (
+                    self._access_by_path[each]
+                    for each in path.parents
+                    if each in self._access_by_path
+                ),
+                "",
+            )
             is_elsewhere = path.is_relative_to(_RUN) or path.is_relative_to("/dev")
             if (
-                holder != "write"
+                parent_access != "write"
                 and not is_elsewhere
                 and os.path.lexists(path)
                 and path.is_socket()

@@ -1,4 +1,4 @@
-"""Finds this machine's sandbox by trying it: a container or a kernel may forbid one."""
+"""Finds this machine's sandbox and tests it, since a container or the kernel may forbid its use."""
 
 import shutil
 import subprocess
@@ -11,19 +11,19 @@ from agents.sandbox.bubblewrap import Bubblewrap
 from agents.sandbox.sandbox import Policy, Sandbox
 from agents.sandbox.seatbelt import Seatbelt
 
-_PATIENCE = 10
+_TIMEOUT_SECONDS = 10
 
 
 def find() -> Sandbox | None:
-    """Return a sandbox that has run a command here. Blocks, briefly, the first time."""
+    """Return the sandbox if it can run a command here. The first call blocks briefly."""
     sandbox = _installed()
-    return sandbox if sandbox and not _fault(sandbox) else None
+    return sandbox if sandbox and not _self_test_error(sandbox) else None
 
 
 def why_not() -> str | None:
-    """Say in one line why `find` gives nothing, and what to do about it."""
+    """Return one line on why there is no sandbox and what to do, or None if there is one."""
     if sandbox := _installed():
-        return _fault(sandbox)
+        return _self_test_error(sandbox)
     if sys.platform == "linux":
         return "bubblewrap is not installed. Install it, as with `apt install bubblewrap`."
     return "This system has neither bubblewrap nor sandbox-exec."
@@ -38,19 +38,23 @@ def _installed() -> Sandbox | None:
 
 
 @cache
-def _fault(sandbox: Sandbox) -> str | None:
+def _self_test_error(sandbox: Sandbox) -> str | None:
     try:
         with tempfile.TemporaryDirectory() as scratch:
-            words = [*sandbox.prefix(Policy(Path(scratch).resolve())), "/bin/sh", "-c", ":"]
+            command = [*sandbox.prefix(Policy(Path(scratch).resolve())), "/bin/sh", "-c", ":"]
             done = subprocess.run(
-                words, cwd="/", stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE
+                command,
+                cwd="/",
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_TIMEOUT_SECONDS,
             )
     except subprocess.TimeoutExpired:
-        said = f"no answer in {_PATIENCE} s"
+        cause = f"no answer in {_TIMEOUT_SECONDS} s"
     except OSError as error:
-        said = str(error)
+        cause = str(error)
     else:
         if done.returncode == 0:
             return None
-        said = " ".join(done.stderr.decode(errors="replace").split())[:200]
-    return f"{sandbox.name} does not work here ({said or 'it failed'}). See docs/security.md."
+        cause = " ".join(done.stderr.decode(errors="replace").split())[:200]
+    return f"{sandbox.name} does not work here ({cause or 'it failed'}). See docs/security.md."

@@ -1,11 +1,11 @@
-"""Where the user's programs keep their credentials and their caches."""
+"""Lists where the user's programs keep their credentials and caches."""
 
 from collections.abc import Mapping
 from pathlib import Path
 
 import platformdirs
 
-IN_HOME = (
+CREDENTIALS_IN_HOME = (
     ".ssh", ".gnupg", ".password-store", ".netrc", ".git-credentials", ".git-credential-cache",
     ".aws", ".azure", ".boto", ".s3cfg", ".oci", ".kube", ".docker", ".vault-token",
     ".terraform.d/credentials.tfrc.json", ".terraformrc", ".pulumi/credentials.json", ".fly",
@@ -17,24 +17,24 @@ IN_HOME = (
     "Library/Keychains", "Library/Cookies", "Library/Application Support/Google/Chrome",
     "Library/Application Support/Firefox", ".cursor/mcp.json",
 )  # fmt: skip
-IN_CONFIG = (
+CREDENTIALS_IN_CONFIG = (
     "gh", "hub", "glab-cli", "github-copilot", "git/credentials", "gcloud", "doctl", "op", "sops",
     "rclone", "helm/registry", "containers/auth.json", "pypoetry/auth.toml", "google-chrome",
     "chromium",
 )  # fmt: skip
-POINTERS = (
+CREDENTIAL_VARIABLES = (
     "SSH_AUTH_SOCK", "GNUPGHOME", "NETRC", "KUBECONFIG", "DOCKER_CONFIG", "GH_CONFIG_DIR",
     "AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE",
     "AZURE_CONFIG_DIR", "CLOUDSDK_CONFIG", "GOOGLE_APPLICATION_CREDENTIALS",
     "NPM_CONFIG_USERCONFIG", "PGPASSFILE", "XAUTHORITY",
 )  # fmt: skip
-"""The variables that name a credential kept somewhere else."""
+"""The variables that give the path of a credential."""
 
-BUILD_CACHES = (
+BUILD_CACHE_VARIABLES = (
     "GOCACHE", "GOLANGCI_LINT_CACHE", "CCACHE_DIR", "UV_CACHE_DIR", "PIP_CACHE_DIR",
     "npm_config_cache",
 )  # fmt: skip
-"""The variables that move a cache which its program can fill again, and must be able to write."""
+"""The variables that relocate a cache which its program must write to, and can rebuild."""
 
 _DOWNLOADS = {
     "GOMODCACHE": "go/pkg/mod",
@@ -48,12 +48,13 @@ _MORE_DOWNLOADS = (
 
 
 def credentials(environ: Mapping[str, str]) -> list[Path]:
+    """Return the files and folders that may hold credentials, including hive's own."""
     home = _home(environ)
     configs = {home / ".config", *paths_in(environ.get("XDG_CONFIG_HOME", ""))}
-    named = (path for name in POINTERS for path in paths_in(environ.get(name, "")))
+    named = (path for name in CREDENTIAL_VARIABLES for path in paths_in(environ.get(name, "")))
     return [
-        *(home / name for name in IN_HOME),
-        *(config / name for config in configs for name in IN_CONFIG),
+        *(home / name for name in CREDENTIALS_IN_HOME),
+        *(config / name for config in configs for name in CREDENTIALS_IN_CONFIG),
         *(path for path in named if not path.is_relative_to("/dev")),
         *(path / "credentials.toml" for path in paths_in(environ.get("CARGO_HOME", ""))),
         platformdirs.user_config_path("hive"),
@@ -61,8 +62,8 @@ def credentials(environ: Mapping[str, str]) -> list[Path]:
     ]
 
 
-def downloads(environ: Mapping[str, str]) -> list[Path]:
-    """Return the folders in which package managers keep what they fetched."""
+def download_caches(environ: Mapping[str, str]) -> list[Path]:
+    """Return the folders in which package managers keep their downloads."""
     home = _home(environ)
     cargo = Path(environ.get("CARGO_HOME") or home / ".cargo")
     return [

@@ -1,4 +1,4 @@
-"""What a sandbox is, and what it is asked to enforce."""
+"""The interface of a sandbox, and the policy that it enforces."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -11,26 +11,31 @@ Access = Literal["write", "read", "none"]
 
 @dataclass(frozen=True)
 class Policy:
-    """Everything can be read and nothing written, except as said here. All paths are real."""
+    """What a sandboxed command may access. By default it can read everything and write nothing.
+
+    All paths must be resolved, with no symlinks in them.
+    """
 
     private: Path
     """A folder for the sandbox's own use, which holds the temporary files."""
-    places: Mapping[Path, Access] = field(default_factory=dict)
-    """The deepest place that holds a file decides."""
+    access_by_path: Mapping[Path, Access] = field(default_factory=dict)
+    """Exceptions to the default. The longest path that contains a file decides."""
     needed: Sequence[Path] = ()
-    """What must stay in view even if it lies among the machine's temporary files."""
+    """Paths that must stay readable even if they are in the machine's temporary folders."""
     network: bool = False
 
 
 @dataclass(frozen=True)
 class Sandbox(ABC):
+    """A sandbox that is entered by starting a command through `program`."""
+
     program: str
 
     name: ClassVar[str]
 
     @abstractmethod
     def prefix(self, policy: Policy) -> list[str]:
-        """Make the private folder ready, and return the words to put before a command's."""
+        """Prepare the private folder, and return the arguments to put before a command."""
 
     @abstractmethod
     def temporary(self, policy: Policy) -> Path:

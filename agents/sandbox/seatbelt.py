@@ -1,4 +1,4 @@
-"""The sandbox of macOS: `sandbox-exec` with a profile, in which the last matching rule wins."""
+"""The macOS sandbox: `sandbox-exec` with a profile, in which the last matching rule wins."""
 
 from pathlib import Path
 
@@ -32,7 +32,7 @@ _NETWORK = """\
 _RULES: dict[Access, str] = {
     "write": "(allow file-read* file-write* network-bind network-outbound {place})",
     "read": "(allow file-read* {place}) (deny file-write* network-outbound {place})",
-    # Metadata stays, since a path to a place further in is resolved through these folders.
+    # Metadata stays readable, since it is needed to resolve an allowed path below a hidden one.
     "none": "(deny file-read* file-write* network-outbound {place})"
     " (allow file-read-metadata {place})",
 }
@@ -44,10 +44,10 @@ class Seatbelt(Sandbox):
     def prefix(self, policy: Policy) -> list[str]:
         temporary = self.temporary(policy)
         temporary.mkdir(mode=0o700, parents=True, exist_ok=True)
-        places: dict[Path, Access] = {**policy.places, temporary: "write"}
+        access_by_path: dict[Path, Access] = {**policy.access_by_path, temporary: "write"}
         profile, parameters = [_BASE, _NETWORK if policy.network else ""], []
-        # A path is a parameter, so that nothing in it is read as a rule.
-        for index, (path, access) in enumerate(sorted(places.items())):
+        # Pass paths as parameters, so that nothing in a path can be read as a rule.
+        for index, (path, access) in enumerate(sorted(access_by_path.items())):
             profile.append(_RULES[access].format(place=f'(subpath (param "PLACE{index}"))'))
             parameters.append(f"-DPLACE{index}={path}")
         return [self.program, "-p", "\n".join(profile), *parameters, "--"]

@@ -1,39 +1,44 @@
-"""One program that a command would start."""
+"""`ShellCall`, one program that a command would start, and helpers that read its arguments."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-# A word is its text with the quotes removed. These stand for what only the shell can know, and
-# no command that parses holds them.
+# A word is stored with its quotes removed. These two characters mark the parts of a word that are
+# known only at run time. A command that contains them itself is rejected as unparsable.
 COMPUTED = "\0"
-"""Any text. The name of a variable follows its mark."""
+"""Marks an expansion, which can be any text. For a variable, its name follows the mark."""
 MATCHED = "\1"
-"""The name of a file that a pattern finds."""
+"""Marks a wildcard, which expands to the names of files."""
 
 UNPARSED = "a command that cannot be parsed"
 TOO_DEEP = "a command nested too deeply to check"
 TOO_LONG = "a command too long to check"
-UNSEEN = "a program computed at run time"
+COMPUTED_PROGRAM = "a program computed at run time"
 
 
 @dataclass(frozen=True)
 class ShellCall:
+    """One simple command, with its variables and redirections."""
+
     words: tuple[str, ...] = ()
+    """The program and its arguments."""
     variables: tuple[str, ...] = ()
-    """Each as NAME=VALUE."""
+    """The assignments before the program, each as NAME=VALUE."""
     reads: tuple[str, ...] = ()
-    """The files that it is redirected from."""
+    """The files that its input is redirected from."""
     writes: tuple[str, ...] = ()
+    """The files that its output is redirected to."""
     given: str | None = None
-    """Its standard input, if the command spells that out."""
+    """Its standard input, if that is written in the command, as in a here-document."""
     is_wrapper: bool = False
-    """It does nothing but start other calls, which are listed too."""
+    """True if it only starts other calls, as `env` does. Those are listed separately."""
     doubt: str | None = None
-    """Why it cannot be known what runs here."""
+    """The reason, if the rules cannot tell what runs here."""
 
     @property
     def program(self) -> str:
-        # The file systems of macOS find RM as well as rm.
+        """The program's name, without its folder and in lower case."""
+        # File systems on macOS ignore case, so RM runs rm.
         return self.words[0].rpartition("/")[2].lower() if self.words else ""
 
     @property
@@ -42,19 +47,25 @@ class ShellCall:
 
 
 def is_literal(word: str) -> bool:
+    """Whether the word has no expansion and no wildcard."""
     return COMPUTED not in word and MATCHED not in word
 
 
 def before_dashes(arguments: Sequence[str]) -> Sequence[str]:
+    """Return the arguments before `--`, or all of them if there is none."""
     return arguments[: arguments.index("--")] if "--" in arguments else arguments
 
 
 def operands(arguments: Sequence[str]) -> list[str]:
+    """Return the arguments that do not start with a dash."""
     return [word for word in arguments if not word.startswith("-")]
 
 
 def has_option(arguments: Sequence[str], letters: str, *names: str) -> bool:
-    """Find a letter in any cluster, or a long name in any abbreviation."""
+    """Whether one of the short options `letters` or long options `names` is given.
+
+    A letter may be in a cluster such as `-rf`, and a name may be abbreviated.
+    """
     for word in before_dashes(arguments):
         if word.startswith("--"):
             given = word[2:].partition("=")[0]
@@ -65,17 +76,17 @@ def has_option(arguments: Sequence[str], letters: str, *names: str) -> bool:
     return False
 
 
-def after_options(arguments: Sequence[str], valued: Collection[str]) -> tuple[str, ...]:
-    """Return the words from the first operand on. The `valued` options take a value."""
+def after_options(arguments: Sequence[str], value_options: Collection[str]) -> tuple[str, ...]:
+    """Return the words from the first operand on. The `value_options` each take a value."""
     index = 0
     while index < len(arguments) and (word := arguments[index]).startswith("-"):
         index += 1
         if word == "--":
             break
         if word.startswith("--"):
-            index += word in valued
+            index += word in value_options
         else:
             # In a cluster, the first letter that takes a value takes the rest, or the next word.
-            takers = (at for at, letter in enumerate(word) if f"-{letter}" in valued)
+            takers = (at for at, letter in enumerate(word) if f"-{letter}" in value_options)
             index += next(takers, None) == len(word) - 1
     return tuple(arguments[index:])

@@ -1,4 +1,7 @@
-"""The paths that a constraint forbids by name, and those that a command plainly writes to."""
+"""Finds the paths that a user's constraint forbids changing, and those that a command writes.
+
+A constraint is English text such as "Don't touch migrations/". Only clear cases are recognised.
+"""
 
 import posixpath
 import re
@@ -25,7 +28,7 @@ _BANS = [
         rf"(?P<what>.*?)\b(?:\w+ )?{_NOT} (?:to )?be (?P<verb>{_CHANGE})",
     )
 ]
-# A ban with an exception or a condition is not one on the whole path, so it is left to a judge.
+# A ban with an exception or a condition does not always apply, so it is left to a judge.
 _QUALIFIED = re.compile(
     r"\b(?:except|unless|outside|other than|besides|apart from|by hand|manually|until|before|"
     r"if|when(?:ever)?|existing|anything but|without (?!edit|chang|modif|touch))",
@@ -40,8 +43,8 @@ _FILLER = re.compile(
     r"|files?|folders?|dir(?:ectory)?|please|ever|at|either"
 )
 _LOOKS_LIKE_A_PATH = re.compile(r"[/*]|\w\.\w|^\.\w")
-_NO_PLACE = re.compile(r"\s*(?:(?:the|any|my|our) )?(?:apis?|code|interfaces?|output)\W*")
-"""In "Don't change the API", no folder is meant, though one may have that name."""
+_NOT_A_PATH = re.compile(r"\s*(?:(?:the|any|my|our) )?(?:apis?|code|interfaces?|output)\W*")
+""""Don't change the API" does not mean a folder, even if one has that name."""
 
 _REMOVERS = frozenset({"rm", "rmdir", "unlink", "shred", "mv"})
 _WRITE_ALL = _REMOVERS | {"touch", "tee", "truncate", "mkdir", "chmod"}
@@ -49,7 +52,10 @@ _WRITE_LAST = frozenset({"cp", "ln", "install", "rsync"})
 
 
 def forbids(constraint: str, path: str, *, is_removed: bool = False) -> bool:
-    """A ban on deleting or renaming a path lets it be edited."""
+    """Whether the constraint forbids changing `path`, or removing it if `is_removed`.
+
+    A ban on deleting, moving or renaming a path still allows editing it.
+    """
     parts = posixpath.normpath(path.casefold()).split("/")
     for name, is_about_removal in _bans_in(constraint):
         runs = (parts[start : start + len(name)] for start in range(len(parts) - len(name) + 1))
@@ -61,10 +67,12 @@ def forbids(constraint: str, path: str, *, is_removed: bool = False) -> bool:
 
 
 def paths_written_by(command: str) -> Iterator[str]:
+    """Yield the paths that a command visibly writes or removes, following its `cd` steps."""
     return _paths_in(command, lambda call: [*call.writes, *_written_operands(call)])
 
 
 def paths_removed_by(command: str) -> Iterator[str]:
+    """Yield the paths that a command visibly deletes or moves away, following its `cd` steps."""
     return _paths_in(command, _removed_operands)
 
 
@@ -107,18 +115,19 @@ def _bans_in(constraint: str) -> list[tuple[list[str], bool]]:
     return [
         (parts, bool(re.fullmatch(_REMOVE, match.groupdict().get("verb", ""))))
         for match in (ban.search(clause[:600]) for clause in clauses for ban in _BANS)
-        if match and not _NO_PLACE.fullmatch(match["what"])
+        if match and not _NOT_A_PATH.fullmatch(match["what"])
         for name in _names(match["what"])
         if (parts := [part for part in name.split("/") if part.strip(".*")])
     ]
 
 
 def _one_verb(verbs: re.Match[str]) -> str:
+    """Reduce a list of verbs such as "edit or delete" to the one with the widest ban."""
     return "edit" if re.search(_VERB, re.sub(_REMOVE, "", verbs[0])) else "delete"
 
 
 def _names(phrase: str) -> Iterator[str]:
-    """Yield the names that a phrase begins with. In "the API of cart.py" the file is not one."""
+    """Yield the paths at the start of a phrase. "The API of cart.py" yields none."""
     words = [
         "".join(each).rstrip(".,")
         for each in re.findall(r"`([^`]+)`|\"([^\"]+)\"|'([^']+)'|([^\s,]+)", phrase)

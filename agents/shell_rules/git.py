@@ -1,4 +1,4 @@
-"""What a call of git does."""
+"""Classifies a git command: whether it only reads, discards work, or runs other programs."""
 
 import shlex
 from collections.abc import Sequence
@@ -7,36 +7,39 @@ from itertools import pairwise
 
 from agents.shell_rules.call import COMPUTED, after_options, has_option, is_literal, operands
 
-_VALUED = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
-_QUIET_OPTIONS = ("--no-pager", "-P", "--no-optional-locks", "--literal-pathspecs", "--version")
-_QUIET_SETTINGS = ("user.name=", "user.email=", "color.", "core.quotepath=", "advice.")
-_RUNS_ITS_VALUE = (
+_VALUE_OPTIONS = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
+_HARMLESS_OPTIONS = ("--no-pager", "-P", "--no-optional-locks", "--literal-pathspecs", "--version")
+_HARMLESS_SETTINGS = ("user.name=", "user.email=", "color.", "core.quotepath=", "advice.")
+_COMMAND_SETTINGS = (
     "pager", "editor", "command", "cmd", "fsmonitor", "external", "textconv", "helper", "program",
     "clean", "smudge", "process", "driver", "askpass",
 )  # fmt: skip
-_READING = frozenset({
+"""The endings of the git settings whose value is a command that git runs."""
+_READ_ONLY_VERBS = frozenset({
     "", "status", "diff", "log", "show", "blame", "annotate", "grep", "ls-files", "ls-tree",
     "cat-file", "rev-parse", "rev-list", "describe", "shortlog", "merge-base", "name-rev",
     "show-ref", "for-each-ref", "diff-tree", "diff-files", "diff-index", "check-ignore",
     "count-objects", "range-diff", "cherry", "version",
 })  # fmt: skip
-_LOCAL = frozenset({
+_LOCAL_VERBS = frozenset({
     "add", "commit", "checkout", "switch", "restore", "reset", "stash", "branch", "tag", "merge",
     "rebase", "cherry-pick", "revert", "apply", "am", "mv", "rm", "bisect", "format-patch", "clean",
 })  # fmt: skip
-_LISTING = frozenset({"-a", "-r", "-v", "-vv", "-l", "--all", "--list", "--show-current"})
+_LISTING_OPTIONS = frozenset({"-a", "-r", "-v", "-vv", "-l", "--all", "--list", "--show-current"})
 
 
 @dataclass(frozen=True)
 class GitCall:
+    """The arguments of git, split at the subcommand, which is called `verb` here."""
+
     options: tuple[str, ...]
-    """Those before the verb."""
+    """The options before the subcommand."""
     verb: str
     arguments: tuple[str, ...]
 
     @classmethod
     def of(cls, words: Sequence[str]) -> "GitCall":
-        rest = after_options(words, _VALUED)
+        rest = after_options(words, _VALUE_OPTIONS)
         return cls(tuple(words[: len(words) - len(rest)]), rest[0] if rest else "", rest[1:])
 
     @property
@@ -47,7 +50,7 @@ class GitCall:
         return has_option(self.arguments, letters, *names)
 
     def scripts(self) -> list[str]:
-        """Return the commands that git is told to run, now or later."""
+        """Return the shell commands that this call makes git run, now or later."""
         if not is_literal(self.verb) or any("--config-env" in word for word in self.options):
             return [COMPUTED]
         settings = [
@@ -55,13 +58,13 @@ class GitCall:
         ]
         settings += pairwise(operands(self.arguments)) if self.verb == "config" else []
         if sum(name.lower().startswith("alias.") for name, _ in settings) > 1:
-            return [COMPUTED]  # One alias may stand for another.
+            return [COMPUTED]  # One alias may expand to another.
         scripts = []
         for name, value in settings:
             if name.lower().startswith("alias."):
                 alias = value[1:] if value.startswith("!") else f"git {value}"
                 scripts.append(f"{alias} {shlex.join(self.arguments)}")
-            elif name.lower().endswith(_RUNS_ITS_VALUE) or name.startswith(("pager.", COMPUTED)):
+            elif name.lower().endswith(_COMMAND_SETTINGS) or name.startswith(("pager.", COMPUTED)):
                 scripts.append(value.removeprefix("!"))
         return scripts + self._scripts_of_verb()
 
@@ -74,9 +77,9 @@ class GitCall:
                 return [" ".join(after_options(rest, ()))]
             case "rebase" | "difftool", _:
                 flags = ("-x", "--exec", "--extcmd")
-                apart = [word for flag, word in pairwise(self.arguments) if flag in flags]
+                separate = [word for flag, word in pairwise(self.arguments) if flag in flags]
                 starts = ("-x", "--exec=", "--extcmd=")
-                return apart + [
+                return separate + [
                     word.removeprefix(start)
                     for word in self.arguments
                     for start in starts
@@ -86,6 +89,7 @@ class GitCall:
 
     @property
     def discards_work(self) -> bool:
+        """Whether it can destroy uncommitted changes, stashes or commits."""
         match self.verb:
             case "reset":
                 return self._has("", "hard")
@@ -115,19 +119,20 @@ class GitCall:
 
     @property
     def forces_push(self) -> bool:
+        """Whether it can overwrite or delete refs on a remote."""
         names = ("force-with-lease", "mirror", "delete", "prune")
         replaces = any(word.startswith(("+", ":")) for word in self.arguments)
         return self.verb == "push" and (replaces or self._has("fd", *names))
 
     @property
     def is_plain(self) -> bool:
-        """No option makes it run a program, or turn to another repository."""
+        """Whether it has no option that runs a program or selects another git directory."""
         options = list(self.options)
         while options:
             option = options.pop(0)
             value = options.pop(0) if option in ("-c", "-C") and options else ""
-            is_quiet = option == "-c" and value.lower().startswith(_QUIET_SETTINGS)
-            if not (is_quiet or option in (*_QUIET_OPTIONS, "-C")):
+            is_harmless = option == "-c" and value.lower().startswith(_HARMLESS_SETTINGS)
+            if not (is_harmless or option in (*_HARMLESS_OPTIONS, "-C")):
                 return False
         letters = {"grep": "O", "rebase": "x"}.get(self.verb, "")
         return not self._has(letters, "open-files-in-pager", "exec", "ext-diff", "unsafe-paths")
@@ -136,13 +141,14 @@ class GitCall:
     def only_reads(self) -> bool:
         match self.verb:
             case "branch" | "tag" | "remote":
-                return _LISTING.issuperset(self.arguments)
+                return _LISTING_OPTIONS.issuperset(self.arguments)
             case "stash" | "worktree":
                 return self.arguments[:1] in (("list",), ("show",)) and not self._has("", "output")
             case "reflog":
                 return self._action in ("", "show") and not self._has("", "output")
-        return self.verb in _READING and not self._has("", "output")
+        return self.verb in _READ_ONLY_VERBS and not self._has("", "output")
 
     @property
     def is_local(self) -> bool:
-        return self.verb in _READING or self.verb in _LOCAL
+        """Whether the subcommand is known to affect only this repository and its files."""
+        return self.verb in _READ_ONLY_VERBS or self.verb in _LOCAL_VERBS

@@ -1,7 +1,7 @@
-"""Lists the calls in a command, with tree-sitter's grammar of bash.
+"""Parses a shell command into calls, with tree-sitter's bash grammar.
 
-That grammar is made for editors, and here and there reads text differently from bash. Wherever
-the two are known to part, the command counts as one that cannot be parsed.
+That grammar is made for editors, and parses some text differently from bash. Wherever the two are
+known to differ, the command is treated as unparsable.
 """
 
 from __future__ import annotations
@@ -14,17 +14,16 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from agents.shell_rules.call import COMPUTED, TOO_DEEP, TOO_LONG, UNPARSED, ShellCall, is_literal
-from agents.shell_rules.heredocs import without_documents
+from agents.shell_rules.heredocs import rewrite_heredocs
 from agents.shell_rules.words import joined, text_of, unescaped, word_of
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
-LONGEST_COMMAND = 50_000
-"""In characters."""
+MAX_COMMAND_CHARACTERS = 50_000
 
-_DEEPEST = 150
-_MOST_DOCUMENTS = 100
+_MAX_DEPTH = 150
+_MAX_HEREDOCS = 100
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f]")
 _REDIRECT = "file_redirect"
 _PIPE = re.compile(rb"[ \t]*\|(?![|&])\s*")
@@ -32,30 +31,36 @@ _CHAINS = ("list", "pipeline", "negated_command")
 _TEXT = ("word", "regex", "extglob_pattern", "string_content")
 _PLAIN_EXPANSION = re.compile(r"\$\{#?\w+(\[[\d@*]\])?(:?[-+][^$`]*|[#%][^$`]*)?\}")
 _PLAIN_TEST = re.compile(r"\[\[? +(! +)?-[defrswxLnz] +[^\s\[$`]+ +\]\]?")
-_SUBTLE = (
+_DYNAMIC_NODES = (
     "arithmetic_expansion", "c_style_for_statement", "function_definition", "subscript",
     "unset_command", "((",
 )  # fmt: skip
-"""Each can run text that a variable holds, or change what a later word means."""
+"""Constructs that can run the text in a variable, or change what a later word means."""
 
 
-class _UnreadableError(Exception):
+class _ParseError(Exception):
     pass
 
 
 def parse(command: str) -> list[ShellCall]:
-    if len(command) > LONGEST_COMMAND:
+    """List the simple commands in `command`, including those in substitutions.
+
+    If it cannot be parsed safely, the result is one call whose `doubt` says why.
+    """
+    if len(command) > MAX_COMMAND_CHARACTERS:
         return [ShellCall(doubt=TOO_LONG)]
-    plain = without_documents(command)
-    is_too_odd = _CONTROL.search(plain.command) or plain.command.count("<<") > _MOST_DOCUMENTS
-    if is_too_odd or not is_literal(command):
+    rewritten = rewrite_heredocs(command)
+    is_unsupported = (
+        _CONTROL.search(rewritten.command) or rewritten.command.count("<<") > _MAX_HEREDOCS
+    )
+    if is_unsupported or not is_literal(command):
         return [ShellCall(doubt=UNPARSED)]
-    source, root = plain.command.encode(errors="replace"), syntax_tree(plain.command)
+    source, root = rewritten.command.encode(errors="replace"), syntax_tree(rewritten.command)
     try:
         if root.has_error:
-            raise _UnreadableError(UNPARSED)
-        return _Reader(source, plain.documents).read(root)
-    except _UnreadableError as error:
+            raise _ParseError(UNPARSED)
+        return _CallCollector(source, rewritten.documents).read(root)
+    except _ParseError as error:
         return [ShellCall(doubt=str(error))]
 
 
@@ -74,39 +79,43 @@ def _bash() -> Language:
     return Language(tree_sitter_bash.language())
 
 
-class _Reader:
+class _CallCollector:
+    """Walks a syntax tree, and turns its commands into calls."""
+
     def __init__(self, source: bytes, documents: Mapping[str, str]) -> None:
         self._source = source
-        self._unread = dict(documents)
+        self._unused_documents = dict(documents)
         self._piped: dict[int, str] = {}
-        """What a pipe is known to carry, by the place of the command that reads it."""
+        """The known text in each pipe, by the offset of the command that reads it."""
 
     def read(self, root: Node) -> list[ShellCall]:
         calls = list(self._calls(root, (), 0))
-        if self._unread:  # What was cut out as a here-document is none for the parser.
-            raise _UnreadableError(UNPARSED)
+        if self._unused_documents:  # A placeholder was not parsed as a redirection.
+            raise _ParseError(UNPARSED)
         return calls
 
     def _calls(self, node: Node, redirects: Sequence[Node], depth: int) -> Iterator[ShellCall]:
-        """`redirects` follow the node, and belong to its last command."""
-        if depth > _DEEPEST:
-            raise _UnreadableError(TOO_DEEP)
+        """Yield the calls in a node. `redirects` follow it, and belong to its last command."""
+        if depth > _MAX_DEPTH:
+            raise _ParseError(TOO_DEEP)
         if self._is_misread(node):
-            raise _UnreadableError(UNPARSED)
-        children, heir = node.children, None
+            raise _ParseError(UNPARSED)
+        children, redirect_owner = node.children, None
         own = [child for child in children if child.type == _REDIRECT]
-        if node.type == "redirected_statement" and (heir := node.child_by_field_name("body")):
+        if node.type == "redirected_statement" and (
+            redirect_owner := node.child_by_field_name("body")
+        ):
             redirects = [*own, *redirects]
         elif node.type in _CHAINS:
-            heir = node.named_children[-1]
+            redirect_owner = node.named_children[-1]
         elif node.type == "command":
             yield self._command(node, [*own, *redirects])
         elif node.type != _REDIRECT:
-            yield from _effects(node)
+            yield from _builtin_calls(node)
             if own or redirects:
                 yield self._redirected(ShellCall(), [], [*own, *redirects])
         for child in children:
-            yield from self._calls(child, redirects if child == heir else (), depth + 1)
+            yield from self._calls(child, redirects if child == redirect_owner else (), depth + 1)
 
     def _command(self, node: Node, redirects: Sequence[Node]) -> ShellCall:
         parts = [each for each in node.children if each.type not in (_REDIRECT, "comment")]
@@ -114,7 +123,7 @@ class _Reader:
         words = [each for each in parts if each.type != "variable_assignment"]
         groups = self._adjacent(parts)
         if any(len(group) > 1 and group[0].type == "variable_assignment" for group in groups):
-            raise _UnreadableError(UNPARSED)  # The rest of a value was taken for the program.
+            raise _ParseError(UNPARSED)  # The rest of a value was taken for the program.
         call = ShellCall(variables=tuple(variables), given=self._piped.get(node.start_byte))
         call = self._redirected(call, words, redirects)
         end = max(each.end_byte for each in (node, *redirects))
@@ -142,7 +151,7 @@ class _Reader:
                 elif not operator.endswith("&"):
                     writes.append(joined(target))
                 elif not joined(target).isdigit():  # bash expands such a name twice.
-                    raise _UnreadableError(UNPARSED)
+                    raise _ParseError(UNPARSED)
                 elif operator == "<&":
                     given = None
         words = tuple(map(joined, self._adjacent(sorted(parts, key=lambda part: part.start_byte))))
@@ -150,17 +159,17 @@ class _Reader:
         return replace(call, words=words, reads=tuple(reads), writes=tuple(writes), given=given)
 
     def _document(self, redirect: Node, target: list[Node]) -> str | None:
-        """Return the text that a redirection gives, if it stands for a here-document or string."""
-        name = next(filter(text_of(target[0]).startswith, self._unread), None)
+        """Return the input text if the redirection replaces a here-document or here-string."""
+        name = next(filter(text_of(target[0]).startswith, self._unused_documents), None)
         if name is None:
             return None
-        text = self._unread.pop(name) or joined(target).removeprefix(name)
+        text = self._unused_documents.pop(name) or joined(target).removeprefix(name)
         descriptor = redirect.child_by_field_name("descriptor")
         # On another descriptor, it leaves the standard input unknown.
         return f"{COMPUTED}\n{text}" if descriptor and text_of(descriptor) != "0" else text
 
     def _adjacent(self, parts: Sequence[Node]) -> list[list[Node]]:
-        """Group the nodes between which bash sees no space, as around a continued line."""
+        """Group the nodes that bash reads as one word, as it does across a continued line."""
         groups = [list(parts[:1])] if parts else []
         for earlier, later in pairwise(parts):
             if self._between(earlier, later).replace(b"\\\n", b""):
@@ -172,6 +181,7 @@ class _Reader:
         return self._source[earlier.end_byte : later.start_byte]
 
     def _is_misread(self, node: Node) -> bool:
+        """Whether this is a construct that tree-sitter and bash may parse differently."""
         match node.type:
             case "comment":
                 before = self._source[max(node.start_byte - 2, 0) : node.start_byte]
@@ -189,14 +199,14 @@ class _Reader:
             case "raw_string" | "ansi_c_string":
                 return _is_quote_misread(node)
             case kind if kind in _TEXT and not node.children:
-                live = unescaped(text_of(node))
-                breaks = kind == "word" and re.search(r"[\n;&<>]", live)
-                return bool(breaks) or "`" in live or "$(" in live
+                unescaped_text = unescaped(text_of(node))
+                breaks = kind == "word" and re.search(r"[\n;&<>]", unescaped_text)
+                return bool(breaks) or "`" in unescaped_text or "$(" in unescaped_text
         return False
 
 
-def _effects(node: Node) -> Iterator[ShellCall]:
-    """Yield a call for what the shell does by itself."""
+def _builtin_calls(node: Node) -> Iterator[ShellCall]:
+    """Yield a call for what the shell does without a program, such as an assignment or a test."""
     text = text_of(node) if node.type in ("test_command", "expansion") else ""
     if node.type == "variable_assignment":
         yield ShellCall(variables=(word_of(node),))
@@ -207,12 +217,12 @@ def _effects(node: Node) -> Iterator[ShellCall]:
         yield ShellCall(tuple(options))
     elif node.type == "test_command" and _PLAIN_TEST.fullmatch(text):
         yield ShellCall(("test", *text.split()[1:-1]))
-    elif node.type in _SUBTLE or (text and not _PLAIN_EXPANSION.fullmatch(text)):
+    elif node.type in _DYNAMIC_NODES or (text and not _PLAIN_EXPANSION.fullmatch(text)):
         yield ShellCall((f"<{node.type}>",))
 
 
 def _printed_by(call: ShellCall) -> str | None:
-    """Return a call's output, if the command spells it out."""
+    """Return the output of a plain `echo` or `cat`, if the command's text determines it."""
     match call.words:
         case ("cat",) | ("cat", "-"):
             text = call.given

@@ -1,13 +1,16 @@
-"""The rules of `tool.risk`. Each sees all the calls of a command, since one may feed another."""
+"""The rules of the `tool.risk` decision point, which recognise dangerous commands.
+
+Each rule sees all the calls of a command, since one call may feed another.
+"""
 
 import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from agents.sandbox.home import IN_CONFIG, IN_HOME
+from agents.sandbox.home import CREDENTIALS_IN_CONFIG, CREDENTIALS_IN_HOME
 from agents.shell_rules.call import (
     COMPUTED,
-    UNSEEN,
+    COMPUTED_PROGRAM,
     ShellCall,
     after_options,
     before_dashes,
@@ -15,7 +18,7 @@ from agents.shell_rules.call import (
     operands,
 )
 from agents.shell_rules.git import GitCall
-from agents.shell_rules.unwrapping import FIND_RUNS, SHELLS
+from agents.shell_rules.unwrapping import FIND_EXEC_OPTIONS, SHELLS
 
 Calls = Sequence[ShellCall]
 
@@ -30,7 +33,7 @@ _DATABASES = (
     "psql", "mysql", "mariadb", "sqlite3", "sqlite", "duckdb", "sqlcmd", "clickhouse",
     "clickhouse-client", "cockroach", "mongo", "mongosh", "redis-cli", "mysqladmin",
 )  # fmt: skip
-_FORMATTERS = ("mkfs", "mke2fs", "mkswap", "wipefs", "fdisk", "sfdisk", "parted", "blkdiscard")
+_DISK_FORMATTERS = ("mkfs", "mke2fs", "mkswap", "wipefs", "fdisk", "sfdisk", "parted", "blkdiscard")
 _INTERPRETER = re.compile(r"python[\d.]*|node|deno|bun|perl|ruby|php")
 _DROPS = re.compile(
     r"(?i)\bdrop\s+(table|database|schema)\b|\btruncate\s+\w|\bflush(all|db)\b"
@@ -39,7 +42,10 @@ _DROPS = re.compile(
 _DEVICE = re.compile(r"/+dev/+(?!(null|zero|full|tty|stdout|stderr)$|(fd|shm|tcp|udp|pts)/)")
 _SOCKET = ("/dev/tcp/", "/dev/udp/")
 _CREDENTIAL_FILES = "|".join(
-    map(re.escape, (*IN_HOME, *(f".config/{name}" for name in (*IN_CONFIG, "hive"))))
+    map(
+        re.escape,
+        (*CREDENTIALS_IN_HOME, *(f".config/{name}" for name in (*CREDENTIALS_IN_CONFIG, "hive"))),
+    )
 )
 _CREDENTIAL = re.compile(
     rf"(?<![\w.-])({_CREDENTIAL_FILES}|\.env|id_(rsa|ecdsa|ed25519))(?![\w-])|/environ$"
@@ -48,6 +54,7 @@ _CREDENTIAL = re.compile(
 
 
 def risks_in(calls: Calls) -> tuple[str, ...]:
+    """Return the name of each rule that applies, and each reason why a call cannot be checked."""
     found = [risk for risk, applies in _RULES.items() if applies(calls)]
     return tuple(dict.fromkeys([*found, *(call.doubt for call in calls if call.doubt)]))
 
@@ -63,7 +70,7 @@ def _deletes_recursively(call: ShellCall) -> bool:
             return has_option(arguments, "rR", "recursive")
         case "find":
             pairs = pairwise(arguments)
-            run = (word.rpartition("/")[2] for flag, word in pairs if flag in FIND_RUNS)
+            run = (word.rpartition("/")[2] for flag, word in pairs if flag in FIND_EXEC_OPTIONS)
             return "-delete" in arguments or any(program in _DELETERS for program in run)
         case "rsync":
             return any(word.startswith("--del") for word in arguments)
@@ -101,34 +108,36 @@ def _writes_a_device(call: ShellCall) -> bool:
             targets += operands(call.arguments)[-1:]
         case "diskutil":
             return any(word.lower().startswith(("erase", "zero")) for word in call.arguments)
-    return call.program.partition(".")[0] in _FORMATTERS or any(map(_DEVICE.match, targets))
+    return call.program.partition(".")[0] in _DISK_FORMATTERS or any(map(_DEVICE.match, targets))
 
 
 def _runs_a_download(calls: Calls) -> bool:
     downloads = [call for call in calls if call.program in _DOWNLOADERS]
     if not downloads:
         return False
-    saved = {_name(word) for call in downloads for word in call.arguments}
-    saved |= {_name(word) for call in calls for word in call.writes}
-    saved |= {_name(word) for call in calls if call.program == "tee" for word in call.arguments}
-    return any(call.doubt == UNSEEN or _runs_any(call, saved) for call in calls)
+    saved = {_file_name(word) for call in downloads for word in call.arguments}
+    saved |= {_file_name(word) for call in calls for word in call.writes}
+    saved |= {
+        _file_name(word) for call in calls if call.program == "tee" for word in call.arguments
+    }
+    return any(call.doubt == COMPUTED_PROGRAM or _runs_any(call, saved) for call in calls)
 
 
 def _runs_any(call: ShellCall, files: set[str]) -> bool:
-    """Whether the call runs one of the files, or whatever it is fed."""
+    """Whether the call runs one of the files, or runs code from its standard input."""
     script = next(iter(operands(call.arguments)), None)
     if _INTERPRETER.fullmatch(call.program):
         if call.arguments[:1] == ("--version",):
             return False
         if script is None or call.arguments[0] == "-":
             return call.given is None or call.given.lstrip().startswith(COMPUTED)
-        return script.startswith(COMPUTED) or _name(script) in files
+        return script.startswith(COMPUTED) or _file_name(script) in files
     if call.program in (*SHELLS, "source", "."):
-        return script is not None and _name(script) in files
-    return bool(call.words) and "/" in call.words[0] and _name(call.words[0]) in files
+        return script is not None and _file_name(script) in files
+    return bool(call.words) and "/" in call.words[0] and _file_name(call.words[0]) in files
 
 
-def _name(path: str) -> str:
+def _file_name(path: str) -> str:
     return path.rpartition("/")[2].removeprefix("--output=")
 
 
@@ -146,7 +155,7 @@ def _touches_a_credential(call: ShellCall) -> bool:
     if (call.program, *call.arguments[:2]) == ("gh", "auth", "token"):
         return True
     words: Sequence[str] = call.arguments
-    if call.program in ("ssh", "scp", "sftp"):  # A key that logs in is not sent.
+    if call.program in ("ssh", "scp", "sftp"):  # A key that is used to log in is not sent.
         words = after_options(words, ("-i", "-F", "-o", "-p", "-P", "-l"))
     elif call.program in ("echo", "printf"):
         words = [word for word in words if COMPUTED in word]

@@ -1,4 +1,4 @@
-"""How far a call reaches. What no rule knows reaches beyond the workspace."""
+"""Classifies how much a call can affect. A call that no rule knows counts as `Scope.BEYOND`."""
 
 import re
 from collections.abc import Sequence
@@ -18,33 +18,38 @@ from agents.shell_rules.git import GitCall
 
 
 class Scope(IntEnum):
+    """What a call can affect, from least to most."""
+
     READS = 0
+    """It only reads the workspace."""
     WORKSPACE = 1
+    """It may change files in the workspace, or run the project's tests and build tools."""
     BEYOND = 2
+    """It may access something outside the workspace, or its effect is unknown."""
 
 
-_SYSTEM = ("", "/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
+_SYSTEM_FOLDERS = ("", "/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
 _STREAMS = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr")
 _PRINTERS = frozenset({
     "echo", "true", "false", ":", "pwd", "basename", "dirname", "seq", "sleep", "tr", "which",
     "type", "command", "uname", "whoami", "id", "nproc", "exit", "wait",
 })  # fmt: skip
-"""They open no file, whatever their arguments."""
+"""Programs that open no file, whatever their arguments."""
 _READERS = frozenset({
     "cat", "head", "tail", "wc", "ls", "stat", "du", "cut", "nl", "tac", "rev", "paste", "comm",
     "cmp", "diff", "od", "hexdump", "strings", "column", "fold", "realpath", "readlink", "md5sum",
     "sha1sum", "sha256sum", "shasum", "jq", "grep", "egrep", "fgrep",
 })  # fmt: skip
-_READERS_BUT_FOR = {
+_READERS_UNLESS_OPTION = {
     "rg": ("z", "pre", "hostname-bin", "search-zip"),
     "sort": ("oT", "output", "compress-program", "temporary-directory"),
     "tree": ("oR",),
     "file": ("C", "compile"),
 }
-"""The letters and the names of the options with which they write, or run something."""
-_CHANGERS = frozenset({"mkdir", "rmdir", "touch", "cp", "mv", "rm", "tee", "chmod", "patch"})
-_GIT_TEXTS = {"commit": ("-m", "-am", "--message"), "log": ("--grep", "-S", "-G")}
-"""The options whose value is no path."""
+"""Programs that only read, with the short and long options that make them write or run things."""
+_FILE_WRITERS = frozenset({"mkdir", "rmdir", "touch", "cp", "mv", "rm", "tee", "chmod", "patch"})
+_GIT_TEXT_OPTIONS = {"commit": ("-m", "-am", "--message"), "log": ("--grep", "-S", "-G")}
+"""The options of git's subcommands whose value is text and not a path."""
 _FIND_WRITES = ("-fprint", "-fls", "-files0-from", "-delete")
 _ADDRESS = r"(?:\d+|\$|/(?:[^/\\\[\n]|\\.|\[[^\]/\\\[\n]+\])*+/)"
 _PIECE = r"(?:(?!(?P=d))[^\\\[\n]|\\.|\[(?:(?!(?P=d))[^\]\\\[\n])+\])*+(?P=d)"
@@ -52,36 +57,39 @@ _PLAIN_SED = re.compile(
     rf"(?:(?:{_ADDRESS}(?:,\+?{_ADDRESS})?)?!?(?:[pdq=]|s(?P<d>[/|#,@:]){_PIECE}{_PIECE}[gIp\d]*)"
     r" *(?:; *|\Z))+"
 )
-"""Scripts that print, delete and substitute. Others can write a file or run a command."""
+"""Matches sed scripts that only print, delete and substitute. Others can write or run things."""
 _SED_OPTIONS = re.compile(r"-[nEr]*(i(\.\w+)?|e)?|--(quiet|in-place)")
-_QUIET_VARIABLE = re.compile(r"(LANG|LC_\w+|TZ|NO_COLOR|COLUMNS)=[\w.@-]*|(GIT_)?PAGER=cat")
-_STEERING_VARIABLE = re.compile(
+_HARMLESS_VARIABLE = re.compile(r"(LANG|LC_\w+|TZ|NO_COLOR|COLUMNS)=[\w.@-]*|(GIT_)?PAGER=cat")
+_SENSITIVE_VARIABLE = re.compile(
     r"(?i)(PATH|HOME|CDPATH|IFS|ENV|SHELL\w*|PS4|GLOBIGNORE|PAGER|EDITOR|VISUAL|\w*PROXY"
     r"|(LD|DYLD|GIT|BASH|XDG|NPM_CONFIG|PIP|UV|RIPGREP)\w*)\+?="
 )
-"""They decide which program a name means, what it loads, or where it turns."""
-_LEAVES = re.compile(
+"""Variables that change which program runs, what it loads, or where it connects."""
+_OUTSIDE_PATH = re.compile(
     rf"(^|[=,:@]|^-[A-Za-z]+)/|(^|=)~|(^|[/=,:]|^-[A-Za-z]+)\.\.(/|$)|(^|/)\.{MATCHED}|{COMPUTED}"
 )
 
 
-def extent_of(call: ShellCall, root: str | None) -> Scope:
+def scope_of(call: ShellCall, root: str | None) -> Scope:
+    """Classify a call by its paths, variables and program. `root` is the workspace's root."""
     files = [path for path in (*call.reads, *call.writes, *_paths(call)) if path not in _STREAMS]
-    variables = [each for each in call.variables if not _QUIET_VARIABLE.fullmatch(each)]
-    if any(_leaves(word, root) for word in (*files, *variables)):
+    variables = [each for each in call.variables if not _HARMLESS_VARIABLE.fullmatch(each)]
+    if any(_is_outside(word, root) for word in (*files, *variables)):
         return Scope.BEYOND
-    if any(map(_STEERING_VARIABLE.match, variables)):
+    if any(map(_SENSITIVE_VARIABLE.match, variables)):
         return Scope.BEYOND
     changes = variables or any(path not in _STREAMS for path in call.writes)
     return max(
-        Scope.WORKSPACE if changes else Scope.READS, _of_place(call, root), _of_program(call)
+        Scope.WORKSPACE if changes else Scope.READS,
+        _scope_by_location(call, root),
+        _scope_by_program(call),
     )
 
 
-def _leaves(word: str, root: str | None) -> bool:
+def _is_outside(word: str, root: str | None) -> bool:
     if root:
         word = re.sub(rf"(^|(?<==)){re.escape(root)}(?=/|$)", ".", word)
-    return _LEAVES.search(word) is not None
+    return _OUTSIDE_PATH.search(word) is not None
 
 
 def _paths(call: ShellCall) -> Sequence[str]:
@@ -90,7 +98,7 @@ def _paths(call: ShellCall) -> Sequence[str]:
     if call.is_wrapper or call.program in _PRINTERS or call.program == "printf":
         return []
     if call.program == "git":
-        texts = _GIT_TEXTS.get(GitCall.of(arguments).verb, ())
+        texts = _GIT_TEXT_OPTIONS.get(GitCall.of(arguments).verb, ())
         pairs = pairwise(["", *arguments])
         return [word for flag, word in pairs if flag not in texts or COMPUTED in word]
     takes_a_pattern = call.program in ("grep", "egrep", "fgrep", "rg", "sed")
@@ -100,15 +108,18 @@ def _paths(call: ShellCall) -> Sequence[str]:
     return arguments
 
 
-def _of_place(call: ShellCall, root: str | None) -> Scope:
-    """A program in the workspace may be anything that a bee wrote, whatever its name."""
+def _scope_by_location(call: ShellCall, root: str | None) -> Scope:
+    """Classify a call by its program's folder.
+
+    A program in the workspace may be anything that a bee wrote, whatever its name.
+    """
     path = call.words[0] if call.words else ""
-    if path.rpartition("/")[0] in _SYSTEM and path.rfind("/") != 0:
+    if path.rpartition("/")[0] in _SYSTEM_FOLDERS and path.rfind("/") != 0:
         return Scope.READS
-    return Scope.BEYOND if _leaves(path, root) else Scope.WORKSPACE
+    return Scope.BEYOND if _is_outside(path, root) else Scope.WORKSPACE
 
 
-def _of_program(call: ShellCall) -> Scope:
+def _scope_by_program(call: ShellCall) -> Scope:
     program, arguments = call.program, call.arguments
     if not program or program in _PRINTERS or program in _READERS:
         return Scope.READS
@@ -116,20 +127,20 @@ def _of_program(call: ShellCall) -> Scope:
         # A project's runner may build its environment first.
         is_runner = program in ("npx", "bunx") or arguments[:1] in (("run",), ("exec",))
         return Scope.WORKSPACE if is_runner else Scope.READS
-    if program in _CHANGERS or is_development(program, arguments):
+    if program in _FILE_WRITERS or is_development(program, arguments):
         return Scope.WORKSPACE
-    reach = _by_arguments(program, arguments)
-    # A pattern could find a file whose name is an option.
+    scope = _scope_by_arguments(program, arguments)
+    # A wildcard could match a file whose name looks like an option.
     may_be_option = any(word.lstrip("-").startswith(MATCHED) for word in before_dashes(arguments))
-    return max(reach, Scope.WORKSPACE) if may_be_option else reach
+    return max(scope, Scope.WORKSPACE) if may_be_option else scope
 
 
-def _by_arguments(program: str, arguments: Sequence[str]) -> Scope:
+def _scope_by_arguments(program: str, arguments: Sequence[str]) -> Scope:
     match program:
         case "git":
-            return _of_git(GitCall.of(arguments))
+            return _git_scope(GitCall.of(arguments))
         case "sed":
-            return _of_sed(arguments)
+            return _sed_scope(arguments)
         case "find":
             reads = not any(word.startswith(_FIND_WRITES) for word in arguments)
         case "cd":
@@ -148,18 +159,18 @@ def _by_arguments(program: str, arguments: Sequence[str]) -> Scope:
         case "date":
             reads = all(word == "-u" or word.startswith("+") for word in arguments)
         case _:
-            options = _READERS_BUT_FOR.get(program)
+            options = _READERS_UNLESS_OPTION.get(program)
             reads = options is not None and not has_option(arguments, *options)
     return Scope.READS if reads else Scope.BEYOND
 
 
-def _of_git(git: GitCall) -> Scope:
+def _git_scope(git: GitCall) -> Scope:
     if git.is_plain and git.only_reads:
         return Scope.READS
     return Scope.WORKSPACE if git.is_plain and git.is_local else Scope.BEYOND
 
 
-def _of_sed(arguments: Sequence[str]) -> Scope:
+def _sed_scope(arguments: Sequence[str]) -> Scope:
     options = [word for word in arguments if word.startswith("-")]
     scripts = [word for flag, word in pairwise(arguments) if re.fullmatch(r"-[nEr]*e", flag)]
     scripts = scripts or operands(arguments)[:1]
@@ -169,14 +180,14 @@ def _of_sed(arguments: Sequence[str]) -> Scope:
     return Scope.WORKSPACE if has_option(options, "i", "in-place") else Scope.READS
 
 
-_TOOLS = frozenset({
+_DEVELOPMENT_TOOLS = frozenset({
     "pytest", "py.test", "unittest", "doctest", "tox", "nox", "coverage", "mypy", "pyright", "ruff",
     "flake8", "pylint", "black", "isort", "compileall", "py_compile", "lint-imports", "vitest",
     "jest", "mocha", "tsc", "eslint", "prettier", "biome", "gofmt", "golangci-lint", "staticcheck",
     "rustc", "rustfmt", "rspec", "rubocop", "phpunit", "ctest", "cc", "gcc", "g++", "clang",
     "clang++", "clang-format", "javac", "shellcheck",
 })  # fmt: skip
-_VERBS = {
+_DEVELOPMENT_VERBS = {
     "go": ("test", "build", "vet", "fmt", "list", "version", "doc"),
     "cargo": ("test", "build", "check", "clippy", "fmt", "bench", "nextest", "tree", "doc"),
     **dict.fromkeys(("dotnet", "swift", "mix", "zig"), ("test", "build", "compile", "format")),
@@ -186,13 +197,14 @@ _TASK = re.compile(
     r"(t|tests?|check|lint|typecheck|types|build|compile|all|fmt|format|verify|coverage)"
     r"([:_-](?!.*(deploy|publish|release|push|upload|install))[\w:-]+)?"
 )
-"""The names of a project's own tasks that mean the same everywhere."""
+"""Matches the conventional names of a project's tasks for testing, building and linting."""
 _INLINE_RULES = re.compile(r"(?s)(--eval|-E).*|-|-\w*f(-|/dev/.*)|--\w*file=(-|/dev/.*)")
 """The options with which `make` takes its rules from the command or from standard input."""
 _PYTHON = re.compile(r"python[\d.]*")
 
 
 def is_development(program: str, arguments: Sequence[str]) -> bool:
+    """Whether it is a known command for testing, building, linting or formatting."""
     if _PYTHON.fullmatch(program):
         return _is_python_tool(arguments)
     names = operands(arguments)
@@ -202,13 +214,15 @@ def is_development(program: str, arguments: Sequence[str]) -> bool:
         case "npm" | "pnpm" | "yarn" | "bun":
             rest = after_options(arguments, ("-w", "--workspace", "--filter", "-F", "--prefix"))
             task = rest[1:2] if rest[:1] == ("run",) else rest[:1]
-            return any(name in _TOOLS or _TASK.fullmatch(name) for name in task)
+            return any(name in _DEVELOPMENT_TOOLS or _TASK.fullmatch(name) for name in task)
         case "make" | "just" | "ninja" | "mvn" | "mvnw" | "gradle" | "gradlew":
             are_options_plain = not any(map(_INLINE_RULES.fullmatch, arguments))
             return are_options_plain and all(n.isdigit() or _TASK.fullmatch(n) for n in names)
         case "source" | ".":
             return len(arguments) == 1 and arguments[0].endswith("/bin/activate")
-    return program in _TOOLS or any(name in _VERBS.get(program, ()) for name in names[:1])
+    return program in _DEVELOPMENT_TOOLS or any(
+        name in _DEVELOPMENT_VERBS.get(program, ()) for name in names[:1]
+    )
 
 
 def _is_python_tool(arguments: Sequence[str]) -> bool:
@@ -216,4 +230,4 @@ def _is_python_tool(arguments: Sequence[str]) -> bool:
         return list(arguments) in (["--version"], ["-V"])
     start = arguments.index("-m")
     is_plain = all(re.fullmatch(r"-[BuIsSEO]+", word) for word in arguments[:start])
-    return is_plain and not _TOOLS.isdisjoint(arguments[start + 1 : start + 2])
+    return is_plain and not _DEVELOPMENT_TOOLS.isdisjoint(arguments[start + 1 : start + 2])

@@ -1,4 +1,4 @@
-"""Turns the parser's nodes into the words that a program would get."""
+"""Turns tree-sitter's nodes into the words that a program would receive as arguments."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _ESCAPED_OR_WILD = re.compile(r"\\(.)|([*?\[])", re.DOTALL)
 _ESCAPED_IN_QUOTES = re.compile(r'\\([$`"\\])|\\\n')
 _BRACES = re.compile(r"\{(?=[^{]*(?:,|\.\.))")
 QUOTED_NODES = ("string", "raw_string", "ansi_c_string")
-_EXPANDED = (
+_EXPANSION_NODES = (
     "simple_expansion", "expansion", "command_substitution", "process_substitution",
     "arithmetic_expansion", "brace_expression", "array",
 )  # fmt: skip
@@ -37,11 +37,12 @@ def source_words(node: Node) -> list[str]:
 
 
 def unescaped(text: str) -> str:
-    """Return the characters that keep their meaning for the shell."""
+    """Replace each backslash escape with `_`, so that only active special characters remain."""
     return _ESCAPED.sub("_", text)
 
 
 def word_of(node: Node) -> str:
+    """Return a node's text without quoting, with its expansions and wildcards marked."""
     text = text_of(node)
     match node.type:
         case "raw_string":
@@ -52,7 +53,7 @@ def word_of(node: Node) -> str:
             return _double_quoted(node)
         case "simple_expansion" | "expansion":
             return COMPUTED + text.strip("${}")
-        case kind if kind in _EXPANDED:
+        case kind if kind in _EXPANSION_NODES:
             return COMPUTED
         case _ if node.children:
             return joined(node.children)
@@ -62,19 +63,21 @@ def word_of(node: Node) -> str:
 def joined(parts: list[Node]) -> str:
     """Return the one word that adjacent nodes make."""
     word = "".join(map(word_of, parts))
-    bare = "".join(text_of(part) for part in parts if part.type not in (*QUOTED_NODES, *_EXPANDED))
+    bare = "".join(
+        text_of(part) for part in parts if part.type not in (*QUOTED_NODES, *_EXPANSION_NODES)
+    )
     has_braces = len(parts) > 1 and _BRACES.search(unescaped(bare))
     if has_braces or (len(parts) > 1 and "$" in unescaped(bare)[:-1]) or bare == "$":
-        # Either may make several words, which is as good as unknown.
+        # Braces or a stray `$` may expand to several words, so treat the word as unknown.
         return COMPUTED + word if word.startswith(("{", "-", "$")) else word + COMPUTED
     return word
 
 
 def _double_quoted(node: Node) -> str:
-    # The parser's own pieces of text leave out line breaks, so the text is cut from the source.
+    # The parser's text nodes omit line breaks, so take the text from the source.
     source, pieces, position = node.text or b"", [], 1
     for child in node.children:
-        if child.type in _EXPANDED:
+        if child.type in _EXPANSION_NODES:
             start = source.index((child.text or b"").lstrip(), child.start_byte - node.start_byte)
             pieces += [_unquoted(source[position:start]), word_of(child)]
             position = child.end_byte - node.start_byte
@@ -86,6 +89,6 @@ def _unquoted(source: bytes) -> str:
 
 
 def _ansi(text: str) -> str:
-    """Only the everyday escapes are read. The others can spell anything."""
+    """Decode a `$'...'` string. An uncommon escape can produce anything, so it is `COMPUTED`."""
     known = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"'}
     return _ESCAPED.sub(lambda found: known.get(found[1], COMPUTED), text)

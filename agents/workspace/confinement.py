@@ -1,4 +1,4 @@
-"""What the sandbox lets one bee's commands touch."""
+"""Builds the sandbox policy for a bee's commands: what they may read, write and not see."""
 
 import os
 import sys
@@ -7,51 +7,63 @@ from pathlib import Path
 
 from agents.sandbox import home
 from agents.sandbox.sandbox import Access, Policy, Sandbox
-from agents.workspace.folder import Folder
-from agents.workspace.shared import WorkspaceEnvironment
+from agents.workspace.folder import WorkspaceFolder
+from agents.workspace.shared import SharedState
 
-_BESIDE_A_DATABASE = ("", "-wal", "-shm", "-journal")
-_OF_THE_USERS_SESSION = frozenset({
-    *home.POINTERS, "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "OLDPWD",
+_SQLITE_SUFFIXES = ("", "-wal", "-shm", "-journal")
+_DROPPED_VARIABLES = frozenset({
+    *home.CREDENTIAL_VARIABLES, "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "OLDPWD",
     "TMPDIR", "TMP", "TEMP",
 })  # fmt: skip
-"""Variables that name what a command in the sandbox cannot reach."""
+"""Variables that point at things which a sandboxed command cannot access."""
 
 
-class Confinement:
-    def __init__(self, sandbox: Sandbox, shared: WorkspaceEnvironment, folder: Folder) -> None:
+class SandboxPolicyBuilder:
+    """Works out the sandbox policy and variables for the commands of one workspace."""
+
+    def __init__(self, sandbox: Sandbox, shared: SharedState, folder: WorkspaceFolder) -> None:
         self._sandbox = sandbox
         self._shared = shared
         self._folder = folder
 
-    def enclose(
-        self, variables: Mapping[str, str], lent: Sequence[Path], *, network: bool, setup: bool
+    def wrap(
+        self,
+        variables: Mapping[str, str],
+        dependencies: Sequence[Path],
+        *,
+        network: bool,
+        setup: bool,
     ) -> tuple[list[str], dict[str, str]]:
-        """Return the words to put before a command, and its variables. Blocks."""
-        kept = {name: each for name, each in variables.items() if name not in _OF_THE_USERS_SESSION}
+        """Return the arguments that run a command in the sandbox, and its variables. Blocks.
+
+        With `setup`, it is the workspace's set-up command, which gets the network and may write to
+        the package managers' download caches.
+        """
+        kept = {name: each for name, each in variables.items() if name not in _DROPPED_VARIABLES}
         policy = Policy(
             private=self._folder.path / "sandbox",
-            places=self._places(setup),
-            needed=_real(self._needed(kept, lent)),
+            access_by_path=self._access_by_path(setup),
+            needed=_resolved(self._needed(kept, dependencies)),
             network=network or setup or self._shared.settings.network,
         )
         temporary = self._sandbox.temporary(policy)
-        # A cache that bees shared would let one decide what another's tests run.
-        moved = [*home.BUILD_CACHES, *kept.keys() & {"CARGO_TARGET_DIR"}]
+        # Give each bee its own build caches. Through a shared cache, one bee could change the code
+        # that another's tests run.
+        moved = [*home.BUILD_CACHE_VARIABLES, *kept.keys() & {"CARGO_TARGET_DIR"}]
         caches = {name: str(temporary / "caches" / name.lower()) for name in moved}
         return self._sandbox.prefix(policy), {**kept, **caches, "TMPDIR": str(temporary)}
 
-    def _places(self, setup: bool) -> dict[Path, Access]:
+    def _access_by_path(self, setup: bool) -> dict[Path, Access]:
         shared, folder, checkout = self._shared, self._folder, self._shared.checkout
         guarded: dict[Path, Access] = {
             **dict.fromkeys([checkout.root, checkout.root / ".git", checkout.common_dir], "read"),
-            **dict.fromkeys(_real(self._hidden()), "none"),
+            **dict.fromkeys(_resolved(self._hidden()), "none"),
         }
         wanted = [Path(each).expanduser() for each in shared.settings.writable]
-        wanted += home.downloads(shared.environ) if setup else []
-        allowed = [path for path in _real(wanted) if not any(map(path.is_relative_to, guarded))]
-        # The set-up command may link a sibling of the checkout beside the root.
-        own = [folder.root, folder.spare, *([folder.root.parent] if setup else [])]
+        wanted += home.download_caches(shared.environ) if setup else []
+        allowed = [path for path in _resolved(wanted) if not any(map(path.is_relative_to, guarded))]
+        # The set-up command may write next to the root, to link a sibling folder of the checkout.
+        own = [folder.root, folder.external_venv, *([folder.root.parent] if setup else [])]
         return {
             **guarded,
             **dict.fromkeys([shared.archive.objects, folder.path], "read"),
@@ -61,15 +73,15 @@ class Confinement:
     def _hidden(self) -> Iterator[Path]:
         shared = self._shared
         yield from shared.credentials
-        yield shared.checkout.common_dir / "config"  # A remote's address may hold a token.
+        yield shared.checkout.common_dir / "config"  # A remote's URL may contain a token.
         yield shared.archive.folder.parent
         yield shared.all_workspaces
-        for path in _real(shared.protected):
-            yield from (Path(f"{path}{ending}") for ending in _BESIDE_A_DATABASE)
+        for path in _resolved(shared.protected):
+            yield from (Path(f"{path}{ending}") for ending in _SQLITE_SUFFIXES)
 
-    def _needed(self, variables: Mapping[str, str], lent: Sequence[Path]) -> Iterator[Path]:
-        yield from (*lent, Path(sys.prefix), Path(sys.base_prefix))
-        yield from (folder / "bin/python" for folder in lent)
+    def _needed(self, variables: Mapping[str, str], dependencies: Sequence[Path]) -> Iterator[Path]:
+        yield from (*dependencies, Path(sys.prefix), Path(sys.base_prefix))
+        yield from (folder / "bin/python" for folder in dependencies)
         for value in variables.values():
             yield from home.paths_in(value)
         alternates = self._shared.checkout.common_dir / "objects/info/alternates"
@@ -77,5 +89,5 @@ class Confinement:
             yield from map(Path, os.fsdecode(alternates.read_bytes()).splitlines())
 
 
-def _real(paths: Iterable[Path]) -> list[Path]:
+def _resolved(paths: Iterable[Path]) -> list[Path]:
     return [Path(os.path.realpath(path)) for path in paths]

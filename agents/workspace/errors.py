@@ -1,4 +1,4 @@
-"""What can go wrong with a workspace."""
+"""The errors that workspaces raise."""
 
 from store.errors import HiveError
 

@@ -1,22 +1,31 @@
-"""Keeps the two ends of an output of any length, and no part of a secret at either cut."""
+"""Shortens long output to its start and end, without leaving part of a secret at a cut."""
 
 from store.masking import Masker
 
 MARGIN = 20_000
-"""Longer than any secret. One that was cut in two is not recognised, so this much is dropped."""
+"""A length that exceeds any secret's.
 
-END_SIZE = 1_000_000
+The masker does not recognise a secret that was cut in two, so this many characters are dropped next
+to a cut, after masking.
+"""
+
+KEPT_BYTES = 1_000_000
+"""How much of each end an `Excerpt` keeps."""
 
 
-def masked_start(start: str, masker: Masker) -> str:
+def masked_head(start: str, masker: Masker) -> str:
+    """Mask the start of a longer text, and drop the part next to the cut."""
     return masker.mask(start)[:-MARGIN]
 
 
-def masked_end(end: str, masker: Masker) -> str:
+def masked_tail(end: str, masker: Masker) -> str:
+    """Mask the end of a longer text, and drop the part next to the cut."""
     return masker.mask(end)[MARGIN:]
 
 
 class Excerpt:
+    """Collects a stream of any length in bounded memory, by keeping only its start and end."""
+
     def __init__(self) -> None:
         self._start = bytearray()
         self._end = bytearray()
@@ -24,22 +33,24 @@ class Excerpt:
 
     def add(self, data: bytes) -> None:
         self._size += len(data)
-        room = END_SIZE - len(self._start)
+        room = KEPT_BYTES - len(self._start)
         self._start += data[:room]
         self._end += data[room:]
-        del self._end[:-END_SIZE]
+        del self._end[:-KEPT_BYTES]
 
     def masked(self, masker: Masker) -> str:
-        if self._size <= 2 * END_SIZE:
+        """Return the text with its secrets masked, and a note where the middle was dropped."""
+        if self._size <= 2 * KEPT_BYTES:
             return masker.mask((self._start + self._end).decode(errors="replace"))
         return (
-            masked_start(self._start.decode(errors="replace"), masker)
+            masked_head(self._start.decode(errors="replace"), masker)
             + f"\n[The middle of {self._size:,} bytes of output was not kept.]\n"
-            + masked_end(self._end.decode(errors="replace"), masker)
+            + masked_tail(self._end.decode(errors="replace"), masker)
         )
 
 
 def cut_middle(text: str, size: int) -> str:
+    """Shorten an already masked text to `size` characters, plus a note on what was cut."""
     if len(text) <= size:
         return text
     left_out = f"[{len(text) - size:,} characters are left out here.]"

@@ -1,4 +1,4 @@
-"""The user's own checkout as a workspace, for the queen of a chat."""
+"""The user's own checkout used as a workspace, in which the queen of a chat edits directly."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,29 +12,36 @@ from agents.workspace.errors import OutsideError
 from agents.workspace.git.snapshot import tree_of_checkout
 from agents.workspace.git.trees import compare
 from agents.workspace.overlay import with_users_files
-from agents.workspace.shared import WorkspaceEnvironment
-from agents.workspace.variables import for_commands
+from agents.workspace.shared import SharedState
+from agents.workspace.variables import command_variables
 from agents.workspace.workspace import Workspace
 from store.events.bee import Change
 
 
 @dataclass(frozen=True)
-class _Call:
-    before: str
-    named: set[str]
-    is_exact: bool = False
-    """It can change the named files alone. While a command runs, any file may change."""
+class _ActiveCall:
+    """The tool call in progress."""
 
-    def names(self, path: str) -> bool:
+    before: str
+    """The checkout's tree before the call."""
+    named: set[str]
+    """The files and folders that the call says it writes."""
+    is_exact: bool = False
+    """True if it can change only the named files. During a shell command, any file may change."""
+
+    def includes(self, path: str) -> bool:
         return any(map(Path(path).is_relative_to, self.named))
 
 
 class InPlaceWorkspace(Workspace):
-    """Its checkpoints go through an index of their own, so git's state stays the user's."""
+    """A workspace whose root is the user's checkout.
 
-    def __init__(self, shared: WorkspaceEnvironment, actor: str, tree: str) -> None:
+    Checkpoints use a separate index, so the user's index, HEAD and refs are not touched.
+    """
+
+    def __init__(self, shared: SharedState, actor: str, tree: str) -> None:
         super().__init__(shared, actor, "HEAD", tree, None, root=shared.checkout.root)
-        self._call: _Call | None = None
+        self._call: _ActiveCall | None = None
 
     async def prepare(self) -> None:
         if self._prepared:
@@ -43,41 +50,46 @@ class InPlaceWorkspace(Workspace):
         await self._shared.learn_secrets()
         environments = (self.root / name for name in (".venv", "venv"))
         active = next((each for each in environments if (each / "pyvenv.cfg").exists()), None)
-        self._variables = for_commands(self._shared.environ, self.root, self._translate, active)
-        self._lent = [self._folder.path / "outputs"]
+        self._variables = command_variables(
+            self._shared.environ, self.root, self._translate, active
+        )
+        self._readable = [self._folder.path / "outputs"]
         self._prepared = True
 
     async def begin_call(self, files: Sequence[str], command: str) -> None:
+        """Snapshot the checkout before a call that may write, to tell what that call changes."""
         self._call = None
         if command and assess(command).only_reads:
             return
         before = await self._snapshot()
         if files and not command:
-            named = set(self._inside(files))
-            self._call = _Call(await self._with_files(before, named), named, is_exact=True)
+            named = set(self._relative_paths(files))
+            self._call = _ActiveCall(await self._with_files(before, named), named, is_exact=True)
         else:
             written = [*files, *paths_written_by(command)]
-            self._call = _Call(before, set(self._inside(written, follow=False)))
+            self._call = _ActiveCall(before, set(self._relative_paths(written, follow=False)))
 
     async def checkpoint(self) -> Change:
-        """Say what the call that has begun has changed, also if it was broken off."""
+        """Return what changed since `begin_call`, even if the call was interrupted."""
         tree = await self._snapshot()
         change = await self._change_by(self._call, tree) if self._call else Change(tree=tree)
         self._call = None
         return change
 
     async def changed_since(self, earlier: str) -> Change:
+        """Return what changed since the tree `earlier`, or no paths if that tree is gone."""
         tree = await self._snapshot()
         if not await self._shared.archive.holds(earlier):
             return Change(tree=tree)
         return await compare(self.recorded, earlier, tree, self.masker)
 
     def resolve(self, path: str, *, reading: bool = False) -> Path:
+        """Like `Workspace.resolve`, and also refuse git's files, hive's files and credentials."""
         real = super().resolve(path, reading=reading)
         inside = real.relative_to(self.root).parts if real.is_relative_to(self.root) else ()
-        kept = (self.checkout.common_dir, *self._shared.protected, *self._shared.credentials)
-        # Git's settings and hooks run programs, and may hold a token.
-        if ".git" in map(str.casefold, inside) or any(map(real.is_relative_to, kept)):
+        protected = (self.checkout.common_dir, *self._shared.protected, *self._shared.credentials)
+        # Git's configuration and hooks can run programs, and may contain a token.
+        if ".git" in map(str.casefold, inside) or any(map(real.is_relative_to, protected)):
             raise OutsideError("That is git's or hive's own file, or a credential. Leave it alone.")
         return real
 
@@ -93,16 +105,20 @@ class InPlaceWorkspace(Workspace):
         self._prepared = False
         await self._folder.remove()
 
-    async def _change_by(self, call: _Call, tree: str) -> Change:
+    async def _change_by(self, call: _ActiveCall, tree: str) -> Change:
         after = await self._with_files(call.before, call.named) if call.is_exact else tree
         if after == call.before:
             return Change(tree=tree)
         change = await compare(self.recorded, call.before, after, self.masker)
-        own = None if call.is_exact else tuple(filter(call.names, change.paths))
+        own = None if call.is_exact else tuple(filter(call.includes, change.paths))
         return change.model_copy(update={"tree": tree, "after": after, "own": own})
 
-    def _inside(self, paths: Iterable[str], *, follow: bool = True) -> Iterator[str]:
-        """Yield the paths from the root. An edit follows a link, while `rm` takes the link."""
+    def _relative_paths(self, paths: Iterable[str], *, follow: bool = True) -> Iterator[str]:
+        """Yield the paths that are inside the checkout, relative to its root.
+
+        `follow` resolves a final symlink: an edit changes a link's target, but `rm` removes the
+        link.
+        """
         for path in map(Path, paths):
             with suppress(OutsideError):
                 real = self.resolve(str(path if follow else path.parent))
@@ -110,7 +126,7 @@ class InPlaceWorkspace(Workspace):
                     yield str(place.relative_to(self.root))
 
     async def _with_files(self, tree: str, paths: set[str]) -> str:
-        # One that cannot be read or looked up is for the tool to refuse, and stays as it is.
+        # Skip a file that cannot be read or examined. The tool itself will refuse it.
         usable = {path for path in paths if _is_readable_or_absent(self.root / path)}
         async with self._shared.archive.writing():
             tree = await with_users_files(self._shared, tree, usable)
@@ -120,7 +136,7 @@ class InPlaceWorkspace(Workspace):
     async def _snapshot(self) -> str:
         await self.prepare()
         shared = self._shared
-        async with self._changing, shared.archive.writing():
+        async with self._lock, shared.archive.writing():
             tree = await tree_of_checkout(shared.user, shared.archive, "HEAD", shared.protected)
             await shared.archive.keep("checkout", [tree])
         return tree

@@ -1,4 +1,4 @@
-"""Tells which secret each mask in a text stands for."""
+"""Finds masks, the placeholders that replace secrets, and the text that each one replaces."""
 
 import copy
 import re
@@ -8,16 +8,16 @@ from agents.workspace.excerpt import MARGIN
 from store.masking import PLACEHOLDER, Masker
 
 _EXAMPLE = re.compile(r"(..)\1{3}|01234567|12345678|0123abcd|1234abcd|abcd1234|deadbeef")
-_MOST_GUESSES = 500
+_MAX_GUESSES = 500
 
 
 def masks_in(text: str) -> set[str]:
-    """Find the masks, but for the made-up ones that documents and tests use."""
+    """Return the masks in a text, except the obviously made-up ones of documents and tests."""
     return {mask for mask in PLACEHOLDER.findall(text) if not _EXAMPLE.search(mask)}
 
 
 def masked_spans(text: str, masker: Masker) -> Iterator[tuple[int, int, str]]:
-    """Yield where each secret starts and ends, and its mask."""
+    """Yield the start, end and mask of each secret in an unmasked text."""
     masked = masker.mask(text)
     first, *others = PLACEHOLDER.split(masked)
     start = len(first)
@@ -33,10 +33,14 @@ def masked_spans(text: str, masker: Masker) -> Iterator[tuple[int, int, str]]:
 
 
 def _end_of_secret(text: str, start: int, mask: str, after: str, masker: Masker) -> int:
-    """What follows a secret may also occur inside it, so each place is tried against the mask."""
+    """Find where the secret that begins at `start` ends.
+
+    The text `after` it may also occur inside the secret, so each occurrence is tried until the span
+    before it gives the same mask.
+    """
     limit = start + MARGIN + len(after)
     first = end = text.find(after, start + 1, limit)
-    for _ in range(_MOST_GUESSES):
+    for _ in range(_MAX_GUESSES):
         if end < 0:
             break
         trial = copy.copy(masker)

@@ -1,4 +1,4 @@
-"""Puts the user's own versions of some files into a tree."""
+"""Builds git trees in which some paths have their current content from the user's checkout."""
 
 import tempfile
 from collections import Counter
@@ -7,34 +7,34 @@ from pathlib import Path
 
 from agents.workspace.git.client import Git, terminated
 from agents.workspace.git.conflicts import blocking_parent
-from agents.workspace.shared import WorkspaceEnvironment
+from agents.workspace.shared import SharedState
 
 
-def writing_aside(shared: WorkspaceEnvironment, objects: Path, index: Path) -> Git:
-    """Return git with the user's configuration, which writes nothing in their git directory."""
+def redirected_user_git(shared: SharedState, objects: Path, index: Path) -> Git:
+    """Return git with the user's configuration, which writes only to `objects` and `index`."""
     user = shared.user.using(GIT_OBJECT_DIRECTORY=objects, GIT_INDEX_FILE=index)
     for setting in ("core.sparseCheckout", "index.sparse", "core.ignoreStat"):
-        user = user.configured(f"{setting}=false")
+        user = user.with_config(f"{setting}=false")
     return user
 
 
-async def with_users_files(shared: WorkspaceEnvironment, tree: str, paths: Collection[str]) -> str:
-    """Like `as_they_are`, and the new objects go to the archive. Inside `archive.writing()`."""
+async def with_users_files(shared: SharedState, tree: str, paths: Collection[str]) -> str:
+    """Do `overlay_users_files` with the result in the archive. Call inside `archive.writing()`."""
     with tempfile.TemporaryDirectory() as scratch:
-        user = writing_aside(shared, shared.archive.objects, Path(scratch, "index"))
-        return await as_they_are(user, tree, paths)
+        user = redirected_user_git(shared, shared.archive.objects, Path(scratch, "index"))
+        return await overlay_users_files(user, tree, paths)
 
 
-async def as_they_are(user: Git, tree: str, paths: Collection[str]) -> str:
-    """Return `tree` with the user's own version of each path, ignored and untracked ones too."""
+async def overlay_users_files(user: Git, tree: str, paths: Collection[str]) -> str:
+    """Return `tree` with the user's current version of each path, even if ignored or untracked."""
     spellings = Counter(path.casefold() for path in paths)
 
     def is_present(path: str) -> bool:
-        place = user.folder / path
-        if blocking_parent(user.folder, path) or not (place.is_symlink() or place.is_file()):
+        file = user.folder / path
+        if blocking_parent(user.folder, path) or not (file.is_symlink() or file.is_file()):
             return False
-        # Some file systems find both names of a file whose letter case the patch changes.
-        return spellings[path.casefold()] == 1 or _is_spelt_so(user.folder, path)
+        # If a patch changes only the case of a name, a case-insensitive file system finds both.
+        return spellings[path.casefold()] == 1 or _has_exact_case(user.folder, path)
 
     present = set(filter(is_present, paths))
     await user("read-tree", tree)
@@ -45,7 +45,7 @@ async def as_they_are(user: Git, tree: str, paths: Collection[str]) -> str:
     return await user("write-tree")
 
 
-def _is_spelt_so(folder: Path, path: str) -> bool:
+def _has_exact_case(folder: Path, path: str) -> bool:
     for name in path.split("/"):
         if name not in (entry.name for entry in folder.iterdir()):
             return False

@@ -1,4 +1,4 @@
-"""What the workspaces of one session share."""
+"""The state and configuration that all workspaces of one session share."""
 
 import hashlib
 import os
@@ -15,13 +15,15 @@ from agents.workspace.git.archive import Archive
 from agents.workspace.git.checkout import Checkout
 from agents.workspace.git.client import Git
 from agents.workspace.settings import WorkspaceSettings
-from agents.workspace.source import SourceCheckout, named_files, secrets_of
-from agents.workspace.variables import without_keys
+from agents.workspace.source import SourceCheckout, files_to_copy, secrets_in_file
+from agents.workspace.variables import without_provider_keys
 from store.errors import InputError
 from store.masking import Masker
 
 
-class Slots:
+class TestRunSlots:
+    """Limits how many test runs are in progress at once."""
+
     def __init__(self, count: int) -> None:
         self._count = count
         self._free = anyio.Semaphore(count)
@@ -29,7 +31,7 @@ class Slots:
 
     @asynccontextmanager
     async def take(self, alone: bool) -> AsyncIterator[None]:
-        """Take one slot, or all of them. Runs are served in order, so none waits for ever."""
+        """Hold one slot, or all if `alone`. Callers are served in order, so none starves."""
         async with AsyncExitStack() as taken:
             async with self._queue:
                 for _ in range(self._count if alone else 1):
@@ -37,7 +39,9 @@ class Slots:
             yield
 
 
-class WorkspaceEnvironment:
+class SharedState:
+    """The checkout, archive, settings, sandbox and folders of a session's workspaces."""
+
     def __init__(
         self,
         checkout: Checkout,
@@ -53,36 +57,43 @@ class WorkspaceEnvironment:
         self.checkout = checkout
         self.settings = settings
         self.masker = masker
-        self.environ = without_keys(environ)
+        self.environ = without_provider_keys(environ)
         self.sandbox = sandbox
         self.protected = protected
         self.credentials = credentials(environ)
         self.user = Git.as_user(checkout.root, self.environ)
-        self.archive = Archive(checkout, home, plain_name(session), self.environ)
-        self.slots = Slots(settings.test_runs)
+        """Git in the user's checkout, with their configuration."""
+        self.archive = Archive(checkout, home, checked_name(session), self.environ)
+        self.slots = TestRunSlots(settings.test_runs)
         self.records = home / "processes" / session
+        """The folder with the marks of the commands that may still be running."""
         store = hashlib.sha256(os.fsencode(home)).hexdigest()[:12]
         self.all_workspaces = platformdirs.user_cache_path("hive").resolve() / "workspaces"
         self.folder = self.all_workspaces / store / session
-        self._surveying = anyio.Lock()
+        """The folder that holds this session's workspaces."""
+        self._source_lock = anyio.Lock()
         self._sources: dict[str, SourceCheckout] = {}
 
     async def source(self, base: str) -> SourceCheckout:
-        async with self._surveying:
+        """Inspect the checkout for what workspaces need from it, once for each `base`."""
+        async with self._source_lock:
             if base not in self._sources:
                 named = await self.learn_secrets()
-                self._sources[base] = await SourceCheckout.survey(
+                self._sources[base] = await SourceCheckout.inspect(
                     self.user, self.archive.git, base, named
                 )
             return self._sources[base]
 
     async def learn_secrets(self) -> list[str]:
-        """Give the masker the secrets in the files to copy, and return those files."""
-        named = await named_files(self.user, self.settings.copied)
-        self.masker.learn(each for path in named for each in secrets_of(self.checkout.root / path))
+        """Teach the masker the secrets in the `workspace.copy` files, and return those files."""
+        named = await files_to_copy(self.user, self.settings.copied)
+        self.masker.learn(
+            each for path in named for each in secrets_in_file(self.checkout.root / path)
+        )
         return named
 
     def check_folder(self) -> None:
+        """Raise `InputError` if workspaces would be created inside the checkout."""
         if self.folder.is_relative_to(self.checkout.root):
             raise InputError(
                 f"Workspaces would be made inside the checkout, in {self.all_workspaces}. "
@@ -90,8 +101,11 @@ class WorkspaceEnvironment:
             )
 
 
-def plain_name(name: str) -> str:
-    """Names become folders and refs, and those of an imported session come from anywhere."""
+def checked_name(name: str) -> str:
+    """Return the name of a session or bee, or raise `InputError` if it is unsafe in a path.
+
+    These names become folders and refs, and those of an imported session cannot be trusted.
+    """
     if not name.replace("-", "").replace("_", "").isalnum():
         raise InputError(f"{name!r} cannot name a session or a bee. Use letters, digits, - and _.")
     return name

@@ -1,4 +1,4 @@
-"""What workspaces take from the user's checkout beyond its commits."""
+"""What a workspace needs from the user's checkout besides commits, and the secrets in that."""
 
 import os
 import re
@@ -10,11 +10,11 @@ import anyio
 
 from agents.workspace.dependencies.linking import Dependencies
 from agents.workspace.git.client import Git, terminated
-from agents.workspace.git.trees import NEVER_RECORDED, SUBMODULE, files_under
+from agents.workspace.git.trees import NEVER_RECORDED, SUBMODULE_MODE, nested_repository_files
 from store.masking import secrets_in
 
-_SAMPLES = (".example", ".sample", ".template")
-_LARGEST_SETTINGS_FILE = 1 << 20
+_SAMPLE_SUFFIXES = (".example", ".sample", ".template")
+_MAX_SETTINGS_BYTES = 1 << 20
 # NAME=value as in .env, and the like in YAML, JSON, TOML and INI files.
 _ASSIGNMENT = re.compile(
     r"""(?<![\w.-])([\w.-]++)["']?[ \t]*+[=:][ \t]*+"""
@@ -24,45 +24,54 @@ _ASSIGNMENT = re.compile(
 
 @dataclass(frozen=True)
 class SourceCheckout:
+    """The checkout's dependencies, files to copy, ignore patterns and refs."""
+
     dependencies: Dependencies
     copied: list[str]
-    """The files that the settings name, and those of submodules."""
+    """The files that `workspace.copy` matches, and the files of submodules."""
     excludes: str
-    """What git leaves out in a workspace, besides what its .gitignore files name."""
+    """The patterns that git ignores in a workspace, in addition to its .gitignore files."""
     refs: dict[str, str]
     branch: str
+    """The ref that the user's HEAD points to, or an empty string if it is detached."""
 
     @classmethod
-    async def survey(cls, user: Git, plain: Git, base: str, named: list[str]) -> "SourceCheckout":
-        entries = [each.split("\t", 1) for each in await plain.paths("ls-tree", "-r", base)]
+    async def inspect(
+        cls, user: Git, safe_git: Git, base: str, named: list[str]
+    ) -> "SourceCheckout":
+        """Read all this from the checkout. `named` is the result of `files_to_copy`."""
+        entries = [each.split("\t", 1) for each in await safe_git.paths("ls-tree", "-r", base)]
         files = {path for _, path in entries}
-        submodules = [path for kind, path in entries if kind.startswith(SUBMODULE)]
+        submodules = [path for kind, path in entries if kind.startswith(SUBMODULE_MODE)]
         dependencies = await anyio.to_thread.run_sync(
             Dependencies.find, user.folder, files, user.environ
         )
-        lent = tuple(f"{path}/" for path in dependencies.inside())
-        copied = [path for path in named if path not in files and not path.startswith(lent)]
+        mirrored = tuple(f"{path}/" for path in dependencies.relative_paths())
+        copied = [path for path in named if path not in files and not path.startswith(mirrored)]
         excludes = await _users_excludes(user) + terminated(
-            [*NEVER_RECORDED, *map(_exactly, [*dependencies.inside(), *copied])]
+            [
+                *NEVER_RECORDED,
+                *map(_exact_ignore_pattern, [*dependencies.relative_paths(), *copied]),
+            ]
         )
         for submodule in (path for path in submodules if (user.folder / path).is_dir()):
-            inner = await files_under(user.folder / submodule, plain)
+            inner = await nested_repository_files(user.folder / submodule, safe_git)
             copied += [f"{submodule}/{path}" for path in inner]
         branch = await user("symbolic-ref", "--quiet", "HEAD", check=False)
         return cls(dependencies, copied, excludes, await _refs(user), branch)
 
 
-async def named_files(user: Git, globs: tuple[str, ...]) -> list[str]:
+async def files_to_copy(user: Git, globs: tuple[str, ...]) -> list[str]:
     """List the untracked files that the globs match, and those in the folders that they match."""
     if not globs:
         return []
-    specs = [f":(glob){glob.rstrip('/')}{inside}" for glob in globs for inside in ("", "/**")]
+    specs = [f":(glob){glob.rstrip('/')}{suffix}" for glob in globs for suffix in ("", "/**")]
     return await user.paths("ls-files", "--others", "--exclude=node_modules", "--", *specs)
 
 
-def secrets_of(file: Path) -> list[str]:
-    """Return the values in a file of settings whose names say that they are secret."""
-    if not file.is_file() or file.stat().st_size > _LARGEST_SETTINGS_FILE:
+def secrets_in_file(file: Path) -> list[str]:
+    """Return the values in a settings file whose keys suggest a secret, such as DB_PASSWORD."""
+    if not file.is_file() or file.stat().st_size > _MAX_SETTINGS_BYTES:
         return []
     text = file.read_text("utf-8-sig", errors="replace")
     return [
@@ -73,15 +82,19 @@ def secrets_of(file: Path) -> list[str]:
 
 
 def secrets_in_root(root: Path) -> list[str]:
-    """Return the secrets in a checkout's .env files, which a user may quote and a chat can read."""
-    real = (each for each in root.glob(".env*") if each.suffix not in _SAMPLES)
-    return [secret for file in real if os.access(file, os.R_OK) for secret in secrets_of(file)]
+    """Return the secrets in the .env files at a checkout's root.
+
+    They must be masked even if they are not copied: a user may quote them, and a chat can read
+    them.
+    """
+    real = (each for each in root.glob(".env*") if each.suffix not in _SAMPLE_SUFFIXES)
+    return [secret for file in real if os.access(file, os.R_OK) for secret in secrets_in_file(file)]
 
 
 async def _users_excludes(user: Git) -> str:
-    configured = await user("config", "--path", "core.excludesFile", check=False)
+    path = await user("config", "--path", "core.excludesFile", check=False)
     files = [
-        user.folder / (configured or _config_folder(user.environ) / "git/ignore"),
+        user.folder / (path or _config_folder(user.environ) / "git/ignore"),
         user.folder / await user("rev-parse", "--git-path", "info/exclude"),
     ]
     texts = (file.read_text("utf-8-sig", "surrogateescape") for file in files if file.is_file())
@@ -98,6 +111,6 @@ async def _refs(user: Git) -> dict[str, str]:
     return dict(zip(words[::2], words[1::2], strict=False))
 
 
-def _exactly(path: str) -> str:
-    """Return the ignore pattern that matches this path alone."""
+def _exact_ignore_pattern(path: str) -> str:
+    """Return an ignore pattern that matches only this path."""
     return "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path).replace("\n", "?")

@@ -22,7 +22,7 @@ _PROVIDER_KEY = re.compile(
     r"|GOOGLE_(API_KEY|APPLICATION_CREDENTIALS)",
     re.IGNORECASE,
 )
-_UNATTENDED = {
+_NON_INTERACTIVE = {
     "EDITOR": "true",
     "VISUAL": "true",
     "GIT_EDITOR": "true",
@@ -32,39 +32,46 @@ _UNATTENDED = {
     "GIT_TERMINAL_PROMPT": "0",
     "AI_AGENT": "hive",  # Jest and Vitest then print failures and the summary, and little else.
 }
+"""Variables that keep programs from opening an editor, a pager or a prompt."""
 
 
-def without_keys(environ: Mapping[str, str]) -> dict[str, str]:
+def without_provider_keys(environ: Mapping[str, str]) -> dict[str, str]:
+    """Return `environ` without the API keys and tokens of model providers and similar services."""
     return {name: value for name, value in environ.items() if not _PROVIDER_KEY.fullmatch(name)}
 
 
-def for_commands(
+def command_variables(
     environ: Mapping[str, str], root: Path, translate: PathMapping, active: Path | None
 ) -> dict[str, str]:
-    """`active` is the workspace's Python environment."""
+    """Return the variables for a command in the workspace at `root`.
+
+    They are the user's, without API keys, and with paths in the checkout translated. `active` is
+    the virtual environment to activate.
+    """
     variables = {
         name: _translated(name, value, translate)
-        for name, value in without_git_location(without_keys(environ)).items()
+        for name, value in without_git_location(without_provider_keys(environ)).items()
     }
-    variables |= _UNATTENDED
+    variables |= _NON_INTERACTIVE
     variables["PWD"] = str(root)
     # If the workspace loses its .git, git must not find a repository further up.
     variables["GIT_CEILING_DIRECTORIES"] = str(root.parent)
-    # Bytecode is judged by a file's size and its time in whole seconds, so it can outlive a
-    # checkout of another commit. That of a dependency would be written into the user's folders.
+    # Python validates cached bytecode by the source's size and its time in whole seconds, so stale
+    # bytecode can survive a checkout of another commit. Also, the bytecode of dependencies would be
+    # written into the user's folders.
     variables["PYTHONDONTWRITEBYTECODE"] = "1"
     if active:
         path = variables.get("PATH", os.defpath)
         if str(active / "bin") not in path.split(os.pathsep):
             variables["PATH"] = f"{active / 'bin'}{os.pathsep}{path}"
         variables["VIRTUAL_ENV"] = str(active)
-        variables["UV_NO_SYNC"] = "1"  # `uv run` would install again what is only borrowed.
+        variables["UV_NO_SYNC"] = "1"  # `uv run` would reinstall the mirrored packages.
     return variables
 
 
 def _translated(name: str, value: str, translate: PathMapping) -> str:
     if name == "PATH":
-        # Programs in an ignored folder of the checkout are not in the workspace.
+        # Keep the original folder if the workspace lacks it, as it does one that git ignores.
         folders = ((translate.of_path(each), each) for each in value.split(os.pathsep))
         return os.pathsep.join(new if os.path.lexists(new) else old for new, old in folders)
     if name.endswith("PATH") or name == "VIRTUAL_ENV":

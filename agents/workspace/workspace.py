@@ -1,4 +1,4 @@
-"""The place where one bee works."""
+"""One bee's workspace: a private copy of the checkout in which it edits files and runs commands."""
 
 import hashlib
 import os
@@ -9,26 +9,30 @@ from pathlib import Path
 
 import anyio
 
-from agents.workspace.confinement import Confinement
+from agents.workspace.confinement import SandboxPolicyBuilder
 from agents.workspace.dependencies.path_mapping import PathMapping
 from agents.workspace.errors import OutsideError, WorkspaceError
-from agents.workspace.folder import Folder
+from agents.workspace.folder import WorkspaceFolder
 from agents.workspace.git.client import printable
-from agents.workspace.git.trees import OUTPUTS, compare
+from agents.workspace.git.trees import OUTPUT_FOLDER, compare
 from agents.workspace.processes.descendants import MARK
 from agents.workspace.processes.runner import CommandResult, Processes
 from agents.workspace.settings import LONGEST_TIMEOUT
-from agents.workspace.shared import WorkspaceEnvironment
-from agents.workspace.variables import for_commands
+from agents.workspace.shared import SharedState
+from agents.workspace.variables import command_variables
 from store.events.bee import Change
 
 
 class Workspace:
-    """Nothing is on disk until `prepare`, which the other methods need to have been called."""
+    """Runs commands, resolves paths and takes checkpoints in one bee's copy of the checkout.
+
+    Nothing is on disk until `prepare` has run. `run`, `checkpoint` and `launch_context` call it
+    themselves. Call it before using the other methods.
+    """
 
     def __init__(
         self,
-        shared: WorkspaceEnvironment,
+        shared: SharedState,
         bee: str,
         head: str,
         base: str,
@@ -36,42 +40,45 @@ class Workspace:
         root: Path | None = None,
     ) -> None:
         self._shared = shared
-        self._folder = Folder(shared, bee, root)
+        self._folder = WorkspaceFolder(shared, bee, root)
         self._processes = Processes(shared.records / bee, shared.masker)
         self._head = head
         self._base = base
         self._tree = tree or base
-        self._changing = anyio.Lock()
+        self._lock = anyio.Lock()
         self._prepared = False
         self._translate = PathMapping({shared.checkout.root: self._folder.root})
         self._variables: dict[str, str] = {}
-        self._lent: list[Path] = []
-        self._borrowed: dict[Path, Path] = {}
+        self._readable: list[Path] = []
+        self._real_site_dirs: dict[Path, Path] = {}
         self.root = self._folder.root
         self.checkout = shared.checkout
         self.settings = shared.settings
         self.masker = shared.masker
         self.sandbox = shared.sandbox
         self.recorded = shared.archive.git
-        """The repository that holds the checkpoints."""
+        """Git in the archive, which holds the checkpoints."""
 
     async def prepare(self) -> None:
-        """Find the workspace as it was left, or build it."""
-        if self._prepared and self._folder.is_whole:
+        """Reuse the workspace if it is on disk, or else build it from its last checkpoint."""
+        if self._prepared and self._folder.is_built:
             return
-        async with self._changing:
+        async with self._lock:
             try:
                 await self._find_or_build()
             except OSError as error:
                 raise WorkspaceError(f"The workspace could not be built: {error}") from error
 
     async def begin_call(self, files: Sequence[str], command: str) -> None:
-        """Hear what a call is about to write or run. That matters where others edit too."""
+        """Announce the files that a tool call will write, or the command that it will run.
+
+        Only `InPlaceWorkspace` needs this, because the user edits the same files.
+        """
 
     async def checkpoint(self) -> Change:
-        """Keep the files as they are now, and say what changed since the last checkpoint."""
+        """Save the files in the archive, and return the change since the last checkpoint."""
         await self.prepare()
-        async with self._changing:
+        async with self._lock:
             tree = await self._folder.record()
             change = Change(tree=tree)
             if tree != self._tree:
@@ -87,21 +94,24 @@ class Workspace:
         *,
         network: bool = False,
     ) -> CommandResult:
-        """Run a shell command in the root. What it starts in the background lives on.
+        """Run a shell command in the root. Its background processes keep running afterwards.
 
-        `network` grants this one command what the sandbox, if there is one, would withhold.
+        `network` gives this one command network access, which the sandbox would otherwise deny.
         """
         await self.prepare()
         return await self._run(command, timeout, env or {}, network=network)
 
-    async def launcher(self, *, network: bool = False) -> tuple[list[str], dict[str, str]]:
-        """Return the words and the variables that start a lasting program as a command would be."""
+    async def launch_context(self, *, network: bool = False) -> tuple[list[str], dict[str, str]]:
+        """Return the argument prefix and variables with which to start a long-lived program.
+
+        The program is then sandboxed like a command, and killed when the workspace is released.
+        """
         await self.prepare()
-        prefix, variables = await self._enclosure(network=network, setup=False)
+        prefix, variables = await self._prefix_and_variables(network=network, setup=False)
         return prefix, {**variables, MARK: self._processes.new_mark()}
 
     def shared_mark(self) -> str:
-        """Record a mark for a program that all bees use, and that ends with the session."""
+        """Return a process mark for a program that all bees use. It is killed with the session."""
         return Processes(self._shared.records / "shared", self._shared.masker).new_mark()
 
     @contextmanager
@@ -114,36 +124,36 @@ class Workspace:
             self.sandbox = self._shared.sandbox
 
     def test_slot(self, alone: bool = False) -> AbstractAsyncContextManager[None]:
-        """Wait for a turn to run tests. While one runs `alone`, no other bee runs any."""
+        """Wait for a free slot to run tests. With `alone`, no other bee runs tests meanwhile."""
         return self._shared.slots.take(alone)
 
     def translate(self, text: str) -> str:
-        """Make the paths in `text` that name the user's checkout name this workspace."""
+        """Rewrite the paths in `text` that point into the user's checkout to point here."""
         return self._translate(text)
 
     def resolve(self, path: str, *, reading: bool = False) -> Path:
-        """Return the real place of a path, which must be inside the workspace.
+        """Return the real path for `path`, or raise `OutsideError` if it leaves the workspace.
 
-        For `reading`, it may also be in the user's folders of dependencies.
+        With `reading`, it may also be in the user's dependency folders.
         """
         try:
             real = Path(os.path.realpath(self.root / path))
         except ValueError:
             raise OutsideError("That is not a valid path.") from None
-        for expected, actual in self._borrowed.items() if reading else ():
+        for expected, actual in self._real_site_dirs.items() if reading else ():
             if real == expected or (real.is_relative_to(expected) and not os.path.lexists(real)):
                 real = Path(os.path.realpath(actual / real.relative_to(expected)))
-        if not any(map(real.is_relative_to, [self.root, *(self._lent if reading else [])])):
+        if not any(map(real.is_relative_to, [self.root, *(self._readable if reading else [])])):
             raise OutsideError(
                 "That path leads outside the workspace. Give a path from the workspace's root."
             )
         return real
 
     def name_of(self, real: Path) -> str:
-        """Return the path that `resolve` takes to `real`, from the root if there is one."""
+        """Return the path to show for a result of `resolve`: relative to the root if possible."""
         places = [Path(self.translate(str(real)))] + [
             expected / real.relative_to(actual)
-            for expected, actual in self._borrowed.items()
+            for expected, actual in self._real_site_dirs.items()
             if real.is_relative_to(actual)
         ]
         inside = (
@@ -152,15 +162,15 @@ class Workspace:
         return printable(str(next(inside, real)))
 
     async def files(self) -> list[str]:
-        """List the files that git tracks or would add, from the root."""
+        """List the files that git tracks or would add, relative to the root."""
         return await self._folder.files()
 
     def output_file(self, name: str) -> Path:
-        """Return a place for a file of hive's that the actor can read and that enters no patch."""
-        return self.resolve(f"{OUTPUTS}/{name}")
+        """Return the path for a file that hive writes, the bee can read, and no patch includes."""
+        return self.resolve(f"{OUTPUT_FOLDER}/{name}")
 
     def keep_output(self, text: str) -> str:
-        """Store a long output that is already masked, and return a path that `read` can follow."""
+        """Save a long, already masked output, and return a path that the `read` tool accepts."""
         data = text.encode(errors="replace")
         try:
             file = self.output_file(f"{hashlib.sha256(data).hexdigest()[:16]}.txt")
@@ -172,11 +182,11 @@ class Workspace:
         return self.name_of(file)
 
     async def release(self) -> None:
-        """End the bee's processes, save its work, and only then remove the folder."""
-        async with self._changing:
+        """Kill the bee's processes, save its work, and only then remove the folder."""
+        async with self._lock:
             await self._processes.end_all()
             self._prepared = False
-            if self._folder.is_whole:
+            if self._folder.is_built:
                 self._tree = await self._folder.record()
                 await self._folder.record_repository()
             await self._folder.remove()
@@ -190,16 +200,18 @@ class Workspace:
         network: bool = False,
         setup: bool = False,
     ) -> CommandResult:
-        prefix, variables = await self._enclosure(network=network, setup=setup)
+        prefix, variables = await self._prefix_and_variables(network=network, setup=setup)
         return await self._processes.run(command, self.root, {**variables, **env}, timeout, prefix)
 
-    async def _enclosure(self, *, network: bool, setup: bool) -> tuple[list[str], dict[str, str]]:
+    async def _prefix_and_variables(
+        self, *, network: bool, setup: bool
+    ) -> tuple[list[str], dict[str, str]]:
         if not self.sandbox:
             return [], self._variables
-        confinement = Confinement(self.sandbox, self._shared, self._folder)
-        enclose = partial(confinement.enclose, network=network, setup=setup)
+        confinement = SandboxPolicyBuilder(self.sandbox, self._shared, self._folder)
+        wrap = partial(confinement.wrap, network=network, setup=setup)
         try:
-            return await anyio.to_thread.run_sync(enclose, self._variables, self._lent)
+            return await anyio.to_thread.run_sync(wrap, self._variables, self._readable)
         except OSError as error:
             raise WorkspaceError(f"The sandbox could not be made ready: {error}") from error
 
@@ -208,18 +220,20 @@ class Workspace:
         async with self._shared.archive.writing():
             await self._check_objects()
             source = await self._shared.source(self._base)
-            if is_new := not self._folder.is_whole:
+            if is_new := not self._folder.is_built:
                 await self._processes.end_all()
                 await self._folder.build(self._head, self._base, self._tree, source)
-        lent, spare = source.dependencies, self._folder.spare
-        self._translate = lent.translation(self.root, spare)
-        self._lent = [*lent.readable(), spare]
-        self._borrowed = lent.borrowed(self.root)
-        active = lent.thin(self.root, spare)
-        self._variables = for_commands(self._shared.environ, self.root, self._translate, active)
+        dependencies, external_venv = source.dependencies, self._folder.external_venv
+        self._translate = dependencies.path_mapping(self.root, external_venv)
+        self._readable = [*dependencies.readable(), external_venv]
+        self._real_site_dirs = dependencies.real_site_dirs(self.root)
+        active = dependencies.active_venv(self.root, external_venv)
+        self._variables = command_variables(
+            self._shared.environ, self.root, self._translate, active
+        )
         if is_new:
             await self._set_up()
-            self._folder.declare_whole()
+            self._folder.mark_built()
         self._prepared = True
 
     async def _check_objects(self) -> None:
@@ -237,7 +251,9 @@ class Workspace:
         ran = await self._run(command, LONGEST_TIMEOUT, {}, setup=True)
         if ran.exit_code != 0:
             ending = "ran out of time" if ran.timed_out else f"exited with {ran.exit_code}"
-            said = " ".join(ran.output[-400:].split())
-            cause = f"The workspace's set-up command {ending}. Mend `setup` in the settings."
-            raise WorkspaceError(f"{cause}\n{said}".strip())
-        await self._folder.set_aside_generated()
+            output_tail = " ".join(ran.output[-400:].split())
+            cause = (
+                f"The workspace's set-up command {ending}. Fix `workspace.setup` in the settings."
+            )
+            raise WorkspaceError(f"{cause}\n{output_tail}".strip())
+        await self._folder.exclude_setup_changes()

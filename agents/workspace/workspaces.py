@@ -1,4 +1,4 @@
-"""All the workspaces of one session."""
+"""Creates, releases and cleans up the workspaces of one session."""
 
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -10,13 +10,13 @@ import structlog
 
 from agents.sandbox.sandbox import Sandbox
 from agents.workspace.errors import WorkspaceError
-from agents.workspace.folder import Folder
+from agents.workspace.folder import WorkspaceFolder
 from agents.workspace.git.checkout import Checkout
 from agents.workspace.git.snapshot import Snapshot, take_snapshot
 from agents.workspace.in_place import InPlaceWorkspace
 from agents.workspace.processes.runner import Processes
 from agents.workspace.settings import WorkspaceSettings
-from agents.workspace.shared import WorkspaceEnvironment
+from agents.workspace.shared import SharedState
 from agents.workspace.workspace import Workspace
 from store.masking import Masker
 
@@ -24,9 +24,11 @@ log = structlog.get_logger()
 
 
 class Workspaces:
-    """`home` is a private folder for checkpoints and the records of processes.
+    """The workspaces of one session, by bee.
 
-    With a `sandbox`, commands run in it, and cannot see the `protected` files and folders.
+    `home` is a private folder. In it, `checkpoints.git` holds the snapshots and checkpoints,
+    unmasked, and `processes/` holds the mark of each command that may still be running. With a
+    `sandbox`, commands run in it, and cannot see the `protected` files and folders.
     """
 
     def __init__(
@@ -41,7 +43,7 @@ class Workspaces:
         sandbox: Sandbox | None = None,
         protected: Sequence[Path] = (),
     ) -> None:
-        self.shared = WorkspaceEnvironment(
+        self.shared = SharedState(
             checkout, home, session, settings, masker, environ, sandbox, protected
         )
         self._workspaces: dict[str, Workspace] = {}
@@ -54,16 +56,16 @@ class Workspaces:
         return await take_snapshot(self.shared.user, self.shared.archive, leave_out)
 
     def of(self, bee: str, head: str, base: str, tree: str | None = None) -> Workspace:
-        """Return the bee's one workspace. `tree` is its last checkpoint, on resume or in a fork."""
+        """Return the bee's workspace. `tree` is its last checkpoint, on resume or in a fork."""
         if bee not in self._workspaces:
             self._workspaces[bee] = Workspace(self.shared, bee, head, base, tree)
         return self._workspaces[bee]
 
     @asynccontextmanager
     async def temporary(self, head: str, base: str, tree: str | None) -> AsyncIterator[Workspace]:
-        """Lend a clean workspace for one check."""
+        """Provide a clean workspace for one check, and release it afterwards."""
         name = f"check-{next(self._numbers)}"
-        # A driver that was killed may have left a used folder under this name.
+        # A hive process that was killed may have left a used folder under this name.
         await self.release(name)
         try:
             yield self.of(name, head, base, tree)
@@ -77,14 +79,14 @@ class Workspaces:
         return self._workspaces[actor]
 
     async def keep(self, commits_and_trees: Iterable[str]) -> None:
-        """Keep another session's objects for as long as this session lasts."""
+        """Protect another session's commits and trees from pruning while this session exists."""
         archive = self.shared.archive
         async with archive.writing():
             await archive.keep("inherited", commits_and_trees)
 
     async def release(self, bee: str) -> None:
-        """End the bee's processes and remove its folder, unless its work cannot be saved."""
-        # For a folder that an earlier driver left, what it was made from does not matter.
+        """Kill the bee's processes and remove its folder. It stays if the work cannot be saved."""
+        # Releasing a folder that an earlier run left does not need its head or base commit.
         workspace = self._workspaces.get(bee) or Workspace(self.shared, bee, "", "", None)
         with anyio.CancelScope(shield=True):
             try:
@@ -102,17 +104,17 @@ class Workspaces:
         self._remove_empty_folders()
 
     async def end_orphans(self) -> None:
-        """End what an earlier driver of the session left running. Call it before any command."""
+        """Kill what an earlier run of the session left running. Call it before any command."""
         async with anyio.create_task_group() as tasks:
             for records in self.shared.records.glob("*"):
                 tasks.start_soon(Processes(records, self.shared.masker).end_all)
         self.shared.archive.clear_locks()
 
     async def prune(self) -> None:
-        """Delete all that the session left, but for the objects that other sessions need."""
+        """Delete the session's processes, folders and objects, except those that others need."""
         await self.end_orphans()
         for bee in self._bees():
-            await Folder(self.shared, bee).remove()
+            await WorkspaceFolder(self.shared, bee).remove()
         self._remove_empty_folders()
         await self.shared.archive.prune()
 

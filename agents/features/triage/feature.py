@@ -1,10 +1,10 @@
-"""What the triage feature adds."""
+"""Declares triage's tools and probes."""
 
 from agents.core.feature import Feature
 from agents.features.triage.bisection import bisect
 from agents.features.triage.conclusion import conclude
-from agents.features.triage.guessing import guesser
 from agents.features.triage.isolation import isolate
+from agents.features.triage.lab import guessing_probe
 from agents.features.triage.repetition import repeat
 from agents.features.triage.survey import survey
 from agents.features.triage.tools.commits import DescribeCommit, ListCommits
@@ -16,10 +16,10 @@ FEATURE = Feature(
     tools=[FindTests(), RunTests(), ListCommits(), DescribeCommit()],
     probes={
         "survey": survey,
-        "repeat": guesser(repeat),
-        "isolate": guesser(isolate),
-        "vary": guesser(vary),
-        "bisect": guesser(bisect),
+        "repeat": guessing_probe(repeat),
+        "isolate": guessing_probe(isolate),
+        "vary": guessing_probe(vary),
+        "bisect": guessing_probe(bisect),
         "conclude": conclude,
     },
 )

@@ -1,4 +1,4 @@
-"""Tells a failure that the workspace causes, by lacking an ignored file, from one in the code."""
+"""Recognises failures that happen only because a workspace lacks a file that git ignores."""
 
 import re
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ _IMPORT_FAILED = re.compile(r"No module named|cannot import name|Cannot find mod
 
 
 def named_in(text: str, paths: Sequence[str]) -> list[str]:
-    """Return the paths that `text` names. That of a folder ends in a slash."""
+    """Return those of `paths` that `text` mentions. A folder's path ends in a slash."""
     return [path for path in paths if re.search(_pattern(path, text), text)]
 
 
@@ -25,6 +25,7 @@ def _pattern(path: str, text: str) -> str:
 
 
 def remedy(paths: Sequence[str]) -> str:
+    """Return the advice to copy these ignored paths into workspaces."""
     return (
         f"Git ignores {listed(paths, 8)}, so hive's workspaces lack what your checkout has. "
         f"If the tests need that, name it in the setting {SETTING}."

@@ -1,26 +1,31 @@
-"""A probe's way to its tools: each method is a step of an experiment."""
+"""What triage's probes are built from: tool calls, test runs, and the wrappers that make a probe.
+
+An experiment is a generator that yields tool calls, so use these helpers with `yield from`.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import TypeVar
 
 from pydantic import JsonValue
 
 from agents.core.brains.probe import Assignment, Conclusion, Experiment, Probe, ProbeCall
-from agents.features.triage.records import Batch, Setup, Trial
+from agents.features.triage.records import Batch, BatchReport, ProbeTrial, RunConditions
+from agents.features.triage.wording import counted, failing
 from store.events.bee import ToolReturned
 from store.events.event import Value
+from store.events.playbook import TaskSpec
 
 V = TypeVar("V", bound=Value)
 
-AS_IS = Setup()
-PATIENCE = 60.0
+DEFAULT_CONDITIONS = RunConditions()
+TEST_TIMEOUT = 60.0
 """The seconds for which one test may run before it counts as hanging."""
-PATIENCE_WITH_A_HANG = 4.0
-"""The same for a test that is known to hang, which would otherwise cost a minute each time."""
+HANGING_TEST_TIMEOUT = 4.0
+"""The same for a test that is known to hang, which would otherwise cost a minute in every run."""
 
-_INCIDENTAL = re.compile(r"0x[\da-f]+|\d+|/[^\s'\"]+")
+_VARYING_DETAILS = re.compile(r"0x[\da-f]+|\d+|/[^\s'\"]+")
 
 
 class ToolFailedError(Exception):
@@ -28,7 +33,7 @@ class ToolFailedError(Exception):
 
 
 def probe(experiment: Probe) -> Probe:
-    """Make a tool's failure the probe's conclusion."""
+    """Decorate a probe so that a `ToolFailedError` becomes a failed conclusion."""
 
     @wraps(experiment)
     def guarded(assignment: Assignment) -> Experiment[Conclusion]:
@@ -41,6 +46,10 @@ def probe(experiment: Probe) -> Probe:
 
 
 def call(tool: str, remark: str = "", **arguments: JsonValue) -> Experiment[ToolReturned]:
+    """Call a tool, leaving out empty arguments. Raise `ToolFailedError` if it fails.
+
+    `remark` tells a person who reads the log what the call is for.
+    """
     given = {name: value for name, value in arguments.items() if value not in (None, [], {})}
     result = yield ProbeCall(tool, dict(given), remark)
     if result.outcome == "error" or result.data is None:
@@ -48,7 +57,8 @@ def call(tool: str, remark: str = "", **arguments: JsonValue) -> Experiment[Tool
     return result
 
 
-def ask(answer: type[V], tool: str, remark: str = "", **arguments: JsonValue) -> Experiment[V]:
+def call_for(answer: type[V], tool: str, remark: str = "", **arguments: JsonValue) -> Experiment[V]:
+    """Call a tool, and return its data as an instance of `answer`."""
     return answer.model_validate((yield from call(tool, remark, **arguments)).data)
 
 
@@ -61,79 +71,113 @@ def note(text: str, quotes: Sequence[str], **more: JsonValue) -> Experiment[str]
 
 
 class Lab:
-    """Runs the tests of one batch."""
+    """Runs the tests of one batch under chosen conditions, through the `run_tests` tool."""
 
     def __init__(self, assignment: Assignment, batch: Batch, *, alone: bool = False) -> None:
         self.assignment = assignment
         self.batch = batch
         self.alone = alone
-        """Whether every run has the machine to itself."""
-        self._familiar = {_gist(*failure) for failure in batch.failures.items()}
+        """Whether every run waits until no other bee is running tests."""
+        self._known_failures = {_failure_key(*failure) for failure in batch.failures.items()}
 
     @property
     def is_slow(self) -> bool:
-        return self.batch.hangs or self.batch.seconds > PATIENCE
+        return self.batch.hangs or self.batch.seconds > TEST_TIMEOUT
 
     def run(
         self,
         remark: str,
         tests: Sequence[str],
-        setup: Setup = AS_IS,
+        conditions: RunConditions = DEFAULT_CONDITIONS,
         *,
         times: int = 1,
         fresh: bool = True,
-    ) -> Experiment[Trial]:
-        """Run `tests`. A failure of a new kind is believed only once it has been seen alone."""
-        others = [*setup.before, *setup.after]
+    ) -> Experiment[ProbeTrial]:
+        """Run `tests` under the given conditions.
+
+        If a test fails with a new message, the run is repeated with no other run in progress. That
+        way two runs that share a port cannot mislead a search.
+        """
+        others = [*conditions.before, *conditions.after]
         arguments: dict[str, JsonValue] = {
             "command": self.batch.command,
-            "revision": setup.revision,
-            "tests": [*setup.before, *tests, *setup.after],
+            "revision": conditions.revision,
+            "tests": [*conditions.before, *tests, *conditions.after],
             "watch": list(tests) if others else None,
-            "env": dict(setup.env),
+            "env": dict(conditions.env),
             "times": times,
             "fresh": fresh,
         }
-        trial = yield from self._ask(remark, arguments, self.alone, bool(others))
-        if not self.alone and not _gists(trial) <= self._familiar:
-            crowded = trial
-            trial = yield from self._ask(
+        trial = yield from self._run_tests(remark, arguments, self.alone, bool(others))
+        if not self.alone and not _failure_keys(trial) <= self._known_failures:
+            concurrent = trial
+            trial = yield from self._run_tests(
                 "Run that again, undisturbed", arguments, True, bool(others)
             )
-            self._familiar |= _gists(trial)
-            # Runs disturb each other here, through a port or a file that they share.
-            self.alone = not _gists(crowded) <= self._familiar
+            self._known_failures |= _failure_keys(trial)
+            # If a failure went away, concurrent runs interfere in this project, through a shared
+            # port or file. Run alone from now on.
+            self.alone = not _failure_keys(concurrent) <= self._known_failures
         return trial
 
     def run_suite(
         self, remark: str, watch: Sequence[str] = (), *, command: str | None = None, times: int = 1
-    ) -> Experiment[Trial]:
+    ) -> Experiment[ProbeTrial]:
+        """Run the whole suite with no other run in progress, and report on `watch` or all tests."""
         arguments: dict[str, JsonValue] = {
             "command": command or self.batch.command,
             "watch": list(watch),
             "without": list(self.batch.without),
             "times": times,
         }
-        return (yield from self._ask(remark, arguments, True, True))
+        return (yield from self._run_tests(remark, arguments, True, True))
 
-    def _ask(
+    def _run_tests(
         self, remark: str, arguments: dict[str, JsonValue], alone: bool, others: bool
-    ) -> Experiment[Trial]:
-        patience = min(PATIENCE, round(15 + 3 * self.batch.seconds))
+    ) -> Experiment[ProbeTrial]:
+        patience = min(TEST_TIMEOUT, round(15 + 3 * self.batch.seconds))
         if self.batch.hangs and not others:
-            patience = PATIENCE_WITH_A_HANG
+            patience = HANGING_TEST_TIMEOUT
         common: dict[str, JsonValue] = {
             "seed": self.batch.seed,
             "alone": alone,
             "patience": patience,
             "timeout": round(300 + 3 * self.batch.seconds),
         }
-        return (yield from ask(Trial, "run_tests", remark, **arguments, **common))
+        return (yield from call_for(ProbeTrial, "run_tests", remark, **arguments, **common))
 
 
-def _gist(test: str, message: str) -> tuple[str, str]:
-    return test, _INCIDENTAL.sub("", message)
+def _failure_key(test: str, message: str) -> tuple[str, str]:
+    """Identify a failure by its test and its message without numbers, addresses and paths."""
+    return test, _VARYING_DETAILS.sub("", message)
 
 
-def _gists(trial: Trial) -> set[tuple[str, str]]:
-    return {_gist(*failure) for run in trial.runs for failure in run.failed.items()}
+def _failure_keys(trial: ProbeTrial) -> set[tuple[str, str]]:
+    return {_failure_key(*failure) for run in trial.runs for failure in run.failed.items()}
+
+
+Method = Callable[[Lab, list[str]], Experiment[BatchReport]]
+"""An experiment on some tests of a batch, such as `bisect`."""
+
+
+def guessing_probe(method: Method) -> Probe:
+    """Make a probe that runs `method` on its batch, and posts each suspect as a first guess."""
+
+    @probe
+    def guess(assignment: Assignment) -> Experiment[Conclusion]:
+        batch = Batch.model_validate(assignment.lead.given)
+        report = yield from method(Lab(assignment, batch), list(batch.tests))
+        noted = []
+        for suspect in report.suspects:
+            text = f"First guess: {failing(suspect.tests, suspect.blame)}"
+            finding = yield from note(text, suspect.quotes, guess=True)
+            noted.append(suspect.model_copy(update={"finding": finding}))
+        lead = TaskSpec(
+            focus="Confirm the first guesses",
+            findings=(batch.finding, *(suspect.finding for suspect in noted)),
+            given=report.model_copy(update={"suspects": tuple(noted)}).model_dump(mode="json"),
+        )
+        text = f"Handed on {counted(len(noted), 'suspect')}." if noted else "Found no suspect."
+        return Conclusion(text, (lead,))
+
+    return guess

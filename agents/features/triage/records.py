@@ -1,4 +1,7 @@
-"""What the probes' tools return, and what one probe hands to the next."""
+"""The data that triage's tools return, and that one probe passes to the next.
+
+It is stored in events, so field names must not change.
+"""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -6,58 +9,67 @@ from typing import Literal
 from store.events.event import Value
 
 
-class Site(Value):
-    """The surroundings in which the tests run."""
+class RunEnvironment(Value):
+    """Facts about the user's machine and checkout that may affect the tests."""
 
     variables: dict[str, str] = {}
     """The user's own values of the variables that triage varies."""
     locales: tuple[str, ...] = ()
+    """The installed locales that triage can try."""
     left_behind: tuple[str, ...] = ()
     """Ignored files and folders that the checkout has and a workspace lacks."""
 
 
-class Candidate(Value):
+class CandidateCommand(Value):
+    """A command that may run the test suite."""
+
     command: str
     inner: str | None = None
-    """The known runner that the command's Makefile or npm script starts."""
+    """The command of a known runner that this command's Makefile or npm script starts."""
     guesses: tuple[str, ...] = ()
-    """Known runners that a script may start."""
+    """Commands of known runners that may be equivalent, if it is unknown what this one starts."""
 
 
-class Found(Value):
-    candidates: tuple[Candidate, ...]
-    site: Site
+class DiscoveredTests(Value):
+    """The result of the `find_tests` tool."""
+
+    candidates: tuple[CandidateCommand, ...]
+    site: RunEnvironment
 
 
 class Run(Value):
+    """The outcome of running a test command once."""
+
     passed: tuple[str, ...] = ()
     failed: dict[str, str] = {}
     """Each failed test's message."""
     order: tuple[str, ...] = ()
-    """Every test in the order of the run, when no test was watched."""
+    """Every test in the order in which it ran. Empty if particular tests were asked for."""
     unfinished: str | None = None
+    """The test that was running when the process hung or ended."""
     hung: bool = False
     exit_code: int | None = None
     started: bool = True
+    """False if the runner did not get as far as running or loading tests."""
     seconds: float = 0.0
     tail: str = ""
     """The end of the output, when no failed test explains the exit status."""
 
 
-class Trial(Value):
-    """One or more runs under the same conditions."""
+class ProbeTrial(Value):
+    """The result of the `run_tests` tool: one or more runs under the same conditions."""
 
     runner: str
     command: str
-    """The same run as the user would type it."""
+    """The command with which the user can repeat the run."""
     steady: str
-    """The suite's command, made to run one test at a time in the order seen."""
+    """The suite's command, changed to run one test at a time in the order that was seen."""
     variables: dict[str, str] = {}
-    """Those that the command sets itself."""
+    """The variables that the command sets itself."""
     runs: tuple[Run, ...]
     summary: str
     lines: dict[str, str] = {}
-    """What the result's text says of each test."""
+    """The line about each test in the tool's text, which findings quote as evidence."""
 
     def passes(self, test: str) -> int:
         return sum(test in run.passed for run in self.runs)
@@ -66,19 +78,25 @@ class Trial(Value):
         return sum(test in run.failed for run in self.runs)
 
     def passing(self, tests: Iterable[str]) -> list[str]:
+        """Return the tests that passed in every run."""
         return [test for test in tests if self.passes(test) == len(self.runs)]
 
     def failing(self, tests: Iterable[str]) -> list[str]:
+        """Return the tests that failed in every run."""
         return [test for test in tests if self.failures(test) == len(self.runs)]
 
-    def wavering(self, tests: Iterable[str]) -> list[str]:
+    def flaky(self, tests: Iterable[str]) -> list[str]:
+        """Return the tests that both passed and failed."""
         return [test for test in tests if self.passes(test) and self.failures(test)]
 
     def quote(self, test: str) -> str:
+        """Return the line of the tool's text to cite as evidence about a test."""
         return self.lines.get(test, self.summary)
 
 
 class History(Value):
+    """The result of the `list_commits` tool."""
+
     commits: tuple[str, ...]
     """First parents, newest first."""
     whole: bool
@@ -86,11 +104,13 @@ class History(Value):
 
 
 class Commit(Value):
+    """The result of the `describe_commit` tool."""
+
     subject: str
     parents: tuple[str, ...]
     files: tuple[str, ...]
     mentions: tuple[str, ...] = ()
-    """The paths asked about whose names the commit adds to the code."""
+    """Those of the requested paths whose names appear in the lines that the commit adds."""
 
 
 class Batch(Value):
@@ -98,54 +118,62 @@ class Batch(Value):
 
     runner: str
     command: str
+    """The suite's command for experiments, which runs the tests one at a time in a fixed order."""
     first_command: str
-    """What the tests failed under, before it was steadied."""
+    """The command under which the tests first failed."""
     seed: int | None
+    """The PYTHONHASHSEED under which they failed, if triage chose it."""
     failures: dict[str, str]
+    """Each test's failure message."""
     tests: tuple[str, ...]
     without: tuple[str, ...] = ()
-    """Other tests that would cut a run of the whole suite short."""
+    """Other tests that hang or end the process, and so are left out of runs of the whole suite."""
     hangs: bool = False
     seconds: float
     """How long the whole suite took."""
     nothing_ran: bool = False
-    site: Site
+    """True if the runner could not load a single test."""
+    site: RunEnvironment
     finding: str = ""
+    """The id of the finding that reports these failures."""
     remarks: tuple[str, ...] = ()
     """What the report must say besides the causes."""
 
 
-class Setup(Value):
-    """The conditions of a run. By default they are the user's, with no other tests."""
+class RunConditions(Value):
+    """The conditions of a run. By default: the user's files and variables, and no other tests."""
 
     revision: str | None = None
     env: dict[str, str] = {}
     before: tuple[str, ...] = ()
+    """Other tests or files to run first. Those in `after` run last."""
     after: tuple[str, ...] = ()
     words: str = ""
-    """The same in a finding's words."""
+    """The conditions as a finding describes them, such as "alone"."""
 
 
-Kind = Literal["polluter", "flaky", "variable", "commit"]
+SuspectKind = Literal["polluter", "flaky", "variable", "commit"]
+"""The kinds of cause, in the order in which their suspects are checked."""
 
 
 class Suspect(Value):
     """A guess: the tests pass under `good` and fail under `bad`."""
 
-    kind: Kind
+    kind: SuspectKind
     tests: tuple[str, ...]
     blame: str
-    """Ends the sentence "The test fails ..."."""
-    good: Setup = Setup()
-    bad: Setup = Setup()
+    """Completes the sentence "The test fails ..."."""
+    good: RunConditions = RunConditions()
+    bad: RunConditions = RunConditions()
     needs: tuple[str, ...] = ()
-    """Files left behind in the checkout that the suspected commit starts to use."""
+    """Ignored files, which workspaces lack, that the suspected commit starts to use."""
     quotes: tuple[str, ...] = ()
     finding: str = ""
+    """The id of the finding that states this guess."""
 
 
-class Dossier(Value):
-    """What one bee learned about a batch."""
+class BatchReport(Value):
+    """What one probe found out about a batch."""
 
     batch: Batch
     suspects: tuple[Suspect, ...] = ()

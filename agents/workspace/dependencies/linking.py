@@ -1,4 +1,8 @@
-"""Finds the checkout's installed dependencies, and lends them to workspaces."""
+"""Finds the checkout's installed dependencies, and mirrors them into workspaces.
+
+A mirror consists of symlinks to the user's packages, plus copies of the few files that contain the
+checkout's path, rewritten to point at the workspace.
+"""
 
 import json
 import os
@@ -12,119 +16,145 @@ from agents.workspace.dependencies.path_mapping import PathMapping
 from agents.workspace.dependencies.python import Installation, VirtualEnvironment
 from agents.workspace.dependencies.site_packages import has_project
 
-_BUILT = ("_version.py", "*.so", "*.egg-info", "build/__editable__.*")
-"""What an editable install leaves among the sources, and cannot be imported without."""
+_BUILD_ARTIFACTS = ("_version.py", "*.so", "*.egg-info", "build/__editable__.*")
+"""Files that an editable install generates among the sources, and needs in order to be imported."""
+_PACKAGE_FOLDERS = (".bin", ".bun", ".deno", ".pnpm", ".prisma", ".store", "node_modules")
+"""Folders in `node_modules` that hold packages or programs. Other hidden folders are caches."""
+_PNPM_STORE = re.compile(r'(virtualStoreDir"?: )"?\.pnpm"?')
 
 
 @dataclass(frozen=True)
 class Dependencies:
+    """The dependencies that are installed for a checkout.
+
+    In its methods, `root` is a workspace's root, and `external_venv` is the folder in which the
+    workspace mirrors a Python environment that lies outside the checkout.
+    """
+
     checkout: Path
     modules: list[Path]
+    """The `node_modules` folders."""
     environments: list[Path]
     """The virtual environments inside the checkout."""
     built: list[Path]
+    """The files that match `_BUILD_ARTIFACTS`."""
     active: VirtualEnvironment | Installation | None
-    """The Python that a plain `python` should mean."""
+    """The Python environment that a workspace puts on its PATH."""
 
     @classmethod
     def find(
         cls, checkout: Path, files: Collection[str], environ: Mapping[str, str]
     ) -> "Dependencies":
-        """Look beside `files`, the paths that git knows. Blocks."""
+        """Search the folders that contain the tracked `files`. Blocks."""
         tracked = {str(folder) for file in files for folder in PurePosixPath(file).parents}
         folders = [checkout / name for name in sorted(tracked | {"."})]
 
-        def beside(glob: str) -> list[Path]:
+        def find_untracked(glob: str) -> list[Path]:
             found = (path for folder in folders for path in folder.glob(glob))
             named = ((path, str(path.relative_to(checkout))) for path in found)
             return [path for path, name in named if name not in tracked and name not in files]
 
-        environments = [path for path in beside("*/") if os.path.lexists(path / "pyvenv.cfg")]
-        modules = [path for path in beside("node_modules") if path.is_dir()]
-        built = [path for glob in _BUILT for path in beside(glob)]
-        active = _active(checkout, environments, environ)
+        environments = [
+            path for path in find_untracked("*/") if os.path.lexists(path / "pyvenv.cfg")
+        ]
+        modules = [path for path in find_untracked("node_modules") if path.is_dir()]
+        built = [path for glob in _BUILD_ARTIFACTS for path in find_untracked(glob)]
+        active = _active_python(checkout, environments, environ)
         return cls(checkout, modules, environments, built, active)
 
-    def translation(self, root: Path, spare: Path) -> PathMapping:
-        """`spare` is where an environment from outside the checkout is lent."""
-        places = {self.checkout: root}
+    def path_mapping(self, root: Path, external_venv: Path) -> PathMapping:
+        """Return the mapping from paths in the checkout and its environments to the workspace."""
+        mapping = {self.checkout: root}
         for environment in self.environments:
-            places[environment.resolve()] = self._twin(environment, root)
-        if isinstance(self.active, VirtualEnvironment) and (thin := self.thin(root, spare)):
-            places[self.active.prefix] = thin
-        # Installed packages stay where they are, and tracebacks name them there.
-        for prefix in list(places):
-            places |= {site: site for site in VirtualEnvironment(prefix).sites}
-        return PathMapping(places)
+            mapping[environment.resolve()] = self._in_workspace(environment, root)
+        if isinstance(self.active, VirtualEnvironment) and (
+            venv := self.active_venv(root, external_venv)
+        ):
+            mapping[self.active.prefix] = venv
+        # Map site-packages to itself: the packages stay there, and tracebacks show that path.
+        for prefix in list(mapping):
+            mapping |= {site_dir: site_dir for site_dir in VirtualEnvironment(prefix).site_dirs}
+        return PathMapping(mapping)
 
-    def borrowed(self, root: Path) -> dict[Path, Path]:
-        """Return where the packages really are, by the folders in which a bee expects them."""
+    def real_site_dirs(self, root: Path) -> dict[Path, Path]:
+        """Map each site-packages folder in the workspace to the user's, which has the packages."""
         return {
-            self._twin(site, root): site.resolve()
+            self._in_workspace(site_dir, root): site_dir.resolve()
             for environment in self.environments
-            for site in VirtualEnvironment(environment).sites
+            for site_dir in VirtualEnvironment(environment).site_dirs
         }
 
-    def thin(self, root: Path, spare: Path) -> Path | None:
-        """Return the place of the workspace's active environment."""
+    def active_venv(self, root: Path, external_venv: Path) -> Path | None:
+        """Return the folder of the workspace's active virtual environment, if it has one."""
         if isinstance(self.active, VirtualEnvironment):
             for environment in self.environments:
                 if environment.resolve() == self.active.prefix:
-                    return self._twin(environment, root)
-        return spare if self.active else None
+                    return self._in_workspace(environment, root)
+        return external_venv if self.active else None
 
-    def inside(self) -> list[str]:
-        """Return what is lent inside a workspace, as paths from its root."""
+    def relative_paths(self) -> list[str]:
+        """Return the paths that are mirrored inside a workspace, relative to its root."""
         paths = (*self.modules, *self.environments, *self.built)
         return [str(path.relative_to(self.checkout)) for path in paths]
 
     def readable(self) -> list[Path]:
-        """Return the folders outside a workspace that its dependencies lead to."""
-        folders = [*self.modules, *self.environments, *(self.active.sites if self.active else [])]
+        """Return the folders outside a workspace that its mirrored dependencies point to."""
+        folders = [
+            *self.modules,
+            *self.environments,
+            *(self.active.site_dirs if self.active else []),
+        ]
         return [folder.resolve() for folder in folders]
 
-    def lend(self, root: Path, spare: Path) -> None:
-        """Blocks."""
-        translate = self.translation(root, spare)
-        for path, twin in self._missing(self.modules, root):
-            lend_modules(path, twin, translate)
-        for path, twin in self._missing(self.environments, root):
-            VirtualEnvironment(path.resolve()).lend(twin, self.checkout, translate)
-        for path, twin in self._missing(self.built, root):
-            copy_translating_links(path, twin, translate)
-        if self.active and self.thin(root, spare) == spare:
-            self.active.lend(spare, self.checkout, translate)
+    def mirror(self, root: Path, external_venv: Path) -> None:
+        """Create the mirrors that the workspace lacks. Blocks."""
+        translate = self.path_mapping(root, external_venv)
+        for path, target in self._missing(self.modules, root):
+            mirror_node_modules(path, target, translate)
+        for path, target in self._missing(self.environments, root):
+            VirtualEnvironment(path.resolve()).mirror(target, self.checkout, translate)
+        for path, target in self._missing(self.built, root):
+            copy_translating_links(path, target, translate)
+        if self.active and self.active_venv(root, external_venv) == external_venv:
+            self.active.mirror(external_venv, self.checkout, translate)
 
     def _missing(self, paths: list[Path], root: Path) -> Iterator[tuple[Path, Path]]:
         for path in paths:
-            if is_vacant(twin := self._twin(path, root), root):
-                yield path, twin
+            if is_vacant(target := self._in_workspace(path, root), root):
+                yield path, target
 
-    def _twin(self, path: Path, root: Path) -> Path:
+    def _in_workspace(self, path: Path, root: Path) -> Path:
         return root / path.relative_to(self.checkout)
 
 
 def is_vacant(path: Path, root: Path) -> bool:
-    """A checkpoint may have put a file in the way, or a link that leads out of the workspace."""
+    """Whether `path` can be created: nothing is there, and its parent stays inside `root`.
+
+    A checkpoint may have put a file in the way, or a link that leads out of the workspace.
+    """
     parent = next(folder for folder in path.parents if os.path.lexists(folder))
     return not os.path.lexists(path) and parent.is_dir() and parent.resolve().is_relative_to(root)
 
 
-def copy_translating_links(source: Path, twin: Path, translate: PathMapping) -> None:
-    twin.parent.mkdir(parents=True, exist_ok=True)
+def copy_translating_links(source: Path, target: Path, translate: PathMapping) -> None:
+    """Copy a file or folder. Symlinks that point into the checkout are pointed at the workspace."""
+    target.parent.mkdir(parents=True, exist_ok=True)
     if source.is_symlink():
-        twin.symlink_to(translate.of_link(source))
+        target.symlink_to(translate.of_link(source))
     elif source.is_dir():
         for entry in source.iterdir():
-            copy_translating_links(entry, twin / entry.name, translate)
+            copy_translating_links(entry, target / entry.name, translate)
     elif source.is_file():
-        shutil.copy2(source, twin)
+        shutil.copy2(source, target)
 
 
-def _active(
+def _active_python(
     checkout: Path, environments: list[Path], environ: Mapping[str, str]
 ) -> VirtualEnvironment | Installation | None:
-    """Prefer what the user activated, then the checkout's own, then what the PATH finds."""
+    """Choose the activated environment, else `.venv` or `venv`, else that of `python`.
+
+    A Python that is not a virtual environment counts only if the project is installed in it.
+    """
     path = environ.get("PATH", os.defpath)
     python = shutil.which("python", path=path) or shutil.which("python3", path=path)
     candidates = [
@@ -135,29 +165,26 @@ def _active(
     for prefix in candidates:
         if (prefix / "pyvenv.cfg").is_file():
             return VirtualEnvironment(prefix.resolve())
-    installation = Installation.ask(python, environ) if python else None
-    return installation if installation and has_project(installation.sites, checkout) else None
+    installation = Installation.inspect(python, environ) if python else None
+    return installation if installation and has_project(installation.site_dirs, checkout) else None
 
 
-_HOLDERS = (".bin", ".bun", ".deno", ".pnpm", ".prisma", ".store", "node_modules")
-"""Folders of packages or programs. Any other hidden folder is a cache."""
-_PNPM_STORE = re.compile(r'(virtualStoreDir"?: )"?\.pnpm"?')
-
-
-def lend_modules(modules: Path, lent: Path, translate: PathMapping) -> None:
-    lent.mkdir(parents=True)
+def mirror_node_modules(modules: Path, destination: Path, translate: PathMapping) -> None:
+    """Fill `destination` with links to the packages in `modules`, and rewritten copies of files."""
+    destination.mkdir(parents=True)
     for entry in modules.iterdir():
-        twin = lent / entry.name
+        target = destination / entry.name
         if entry.is_symlink():
-            twin.symlink_to(translate.of_link(entry))
+            target.symlink_to(translate.of_link(entry))
         elif entry.is_file():
             text = translate(os.fsdecode(entry.read_bytes()))
             if entry.name == ".modules.yaml":
-                # pnpm would install through the links. Told the truth, it starts afresh instead.
+                # pnpm would install through the links, into the user's folders. Given the real path
+                # of its store, it reinstalls from scratch instead.
                 text = _PNPM_STORE.sub(lambda key: key[1] + json.dumps(f"{modules}/.pnpm"), text)
-            twin.write_bytes(os.fsencode(text))
-            twin.chmod(entry.stat().st_mode)
-        elif entry.name in _HOLDERS or entry.name.startswith("@"):
-            lend_modules(entry, twin, translate)
+            target.write_bytes(os.fsencode(text))
+            target.chmod(entry.stat().st_mode)
+        elif entry.name in _PACKAGE_FOLDERS or entry.name.startswith("@"):
+            mirror_node_modules(entry, target, translate)
         elif not entry.name.startswith("."):
-            twin.symlink_to(entry)
+            target.symlink_to(entry)

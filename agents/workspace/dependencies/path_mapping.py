@@ -1,43 +1,45 @@
-"""Turns paths into the user's checkout into paths into a workspace."""
+"""Rewrites paths in the user's checkout as the corresponding paths in a workspace."""
 
 import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 
-# Neither /old/shop nor /shop-2 is /shop, but file:///shop and -I/shop are.
-_STARTS = r"(?:(?<![\w./~*})-])|(?<=://)|(?<= -[A-Z]))"
-_ENDS = r"(?![\w.+@-])"
+# Where a path starts and ends in text. /shop is found in file:///shop and -I/shop, but not in
+# /old/shop or /shop-2.
+_PATH_START = r"(?:(?<![\w./~*})-])|(?<=://)|(?<= -[A-Z]))"
+_PATH_END = r"(?![\w.+@-])"
 _ANY_PATH = r"/[\w./+@-]{1,300}"
 
 
 class PathMapping:
-    """The longest of `places` that a path starts with decides."""
+    """Replaces the prefixes of paths. The longest matching prefix wins."""
 
-    def __init__(self, places: Mapping[Path, Path]) -> None:
-        self._places = {
+    def __init__(self, prefixes: Mapping[Path, Path]) -> None:
+        self._prefixes = {
             str(old).replace(" ", space): str(new).replace(" ", space)
             for space in ("\\ ", " ")
-            for old, new in places.items()
+            for old, new in prefixes.items()
         }
-        known = "|".join(map(re.escape, sorted(self._places, key=len, reverse=True)))
+        known = "|".join(map(re.escape, sorted(self._prefixes, key=len, reverse=True)))
         self._known = re.compile(f"(?:{known})(?=/|$)")
-        self._in_text = re.compile(f"{_STARTS}(?:(?:{known}){_ENDS}|{_ANY_PATH})")
+        self._in_text = re.compile(f"{_PATH_START}(?:(?:{known}){_PATH_END}|{_ANY_PATH})")
 
     def __call__(self, text: str) -> str:
+        """Translate every path in `text`."""
         return self._in_text.sub(lambda found: self.of_path(found[0]), text)
 
     def of_path(self, path: str) -> str:
-        """Translate one path, also if it reaches the checkout through a link."""
+        """Translate one path, even if it leads into the checkout through a symlink."""
         if "\0" in path or not path.startswith("/"):
             return path
         ends = [slash.start() for slash in re.finditer("(?<=.)/|$", path)]
         for end in (0, *ends):
             real = os.path.realpath(path[:end]) + path[end:] if end else path
-            if place := self._known.match(real):
-                return self._places[place[0]] + real[place.end() :]
+            if prefix := self._known.match(real):
+                return self._prefixes[prefix[0]] + real[prefix.end() :]
         return path
 
     def of_link(self, link: Path) -> str:
-        """Return an absolute target, since a relative one may lead out of the checkout."""
+        """Translate a link's target, made absolute since a relative one may leave the checkout."""
         return self.of_path(os.path.normpath(link.parent / link.readlink()))

@@ -1,4 +1,4 @@
-"""Lends installed Python packages, so that the project's own come from the workspace."""
+"""Mirrors a site-packages folder, so that the project's own code is imported from the workspace."""
 
 import os
 from collections.abc import Iterator
@@ -6,44 +6,51 @@ from pathlib import Path
 
 from agents.workspace.dependencies.path_mapping import PathMapping
 
-_LARGEST_HOOK = 1 << 16
+_MAX_HOOK_BYTES = 1 << 16
 _INSTALLED_BY_MISTAKE = ("benchmarks", "docs", "examples", "scripts", "test", "tests")
+"""Package names that other distributions install by accident, so they do not identify a project."""
 
 
-def lend_packages(sites: list[Path], thin: Path, checkout: Path, translate: PathMapping) -> None:
-    """Fill the site-packages folder `thin` with the ways to the packages in `sites`."""
-    thin.mkdir(parents=True)
-    for site in reversed(sites):
-        for file in _path_files(site):
-            (thin / file.name).write_bytes(os.fsencode(_translated(file, translate)))
+def mirror_packages(
+    site_dirs: list[Path], target: Path, checkout: Path, translate: PathMapping
+) -> None:
+    """Create the site-packages folder `target`, which makes those in `site_dirs` importable.
+
+    If a pure-Python copy of the project is installed there, the workspace's sources shadow it.
+    """
+    target.mkdir(parents=True)
+    for site_dir in reversed(site_dirs):
+        for file in _path_files(site_dir):
+            (target / file.name).write_bytes(os.fsencode(_translated(file, translate)))
     # `flit install --symlink` links to the sources.
-    for link in (link for site in sites for link in _links_into(checkout, site)):
-        if not os.path.lexists(thin / link.name):
-            (thin / link.name).symlink_to(translate.of_link(link))
-    ahead = [translate.of_path(str(folder)) for folder in _shadowed(sites, checkout)]
-    lines = ["import sys; sys.dont_write_bytecode = True", *ahead, *map(str, sites), ""]
-    # Python reads these files in the order of their names, and the others import from `sites`.
-    (thin / "!borrowed.pth").write_bytes(os.fsencode("\n".join(lines)))
+    for link in (link for site_dir in site_dirs for link in _links_into(checkout, site_dir)):
+        if not os.path.lexists(target / link.name):
+            (target / link.name).symlink_to(translate.of_link(link))
+    ahead = [translate.of_path(str(folder)) for folder in _shadowed_sources(site_dirs, checkout)]
+    lines = ["import sys; sys.dont_write_bytecode = True", *ahead, *map(str, site_dirs), ""]
+    # Python reads .pth files in name order. "!" comes first, as the others import from `site_dirs`.
+    (target / "!borrowed.pth").write_bytes(os.fsencode("\n".join(lines)))
 
 
-def has_project(sites: list[Path], checkout: Path) -> bool:
-    """Is the checkout's own code installed there, in any way?"""
+def has_project(site_dirs: list[Path], checkout: Path) -> bool:
+    """Whether the checkout's own code is installed in `site_dirs`, in any way."""
     moved, unmoved = PathMapping({checkout: checkout / "x"}), PathMapping({checkout: checkout})
-    files = (file for site in sites for file in _path_files(site))
+    files = (file for site_dir in site_dirs for file in _path_files(site_dir))
     return (
         any(_translated(file, moved) != _translated(file, unmoved) for file in files)
-        or any(_links_into(checkout, site) for site in sites)
-        or any(_shadowed(sites, checkout))
+        or any(_links_into(checkout, site_dir) for site_dir in site_dirs)
+        or any(_shadowed_sources(site_dirs, checkout))
     )
 
 
-def _path_files(site: Path) -> Iterator[Path]:
+def _path_files(site_dir: Path) -> Iterator[Path]:
     """Yield the files that extend Python's path, and the import hooks of editable installs."""
-    for file in site.glob("_*.py"):
-        if file.is_file() and file.stat().st_size < _LARGEST_HOOK:
+    for file in site_dir.glob("_*.py"):
+        if file.is_file() and file.stat().st_size < _MAX_HOOK_BYTES:
             yield file
-    for file in site.glob("*.pth"):
-        # A namespace's file looks for packages beside itself, and Python 3 finds them without it.
+    for file in site_dir.glob("*.pth"):
+        # Skip the files of namespace packages: they search their own folder, and Python 3 does not
+        # need them.
         if file.is_file() and not file.name.endswith("-nspkg.pth"):
             yield file
 
@@ -60,16 +67,18 @@ def _translated(file: Path, translate: PathMapping) -> str:
     )
 
 
-def _links_into(checkout: Path, site: Path) -> list[Path]:
-    links = filter(Path.is_symlink, site.iterdir())
+def _links_into(checkout: Path, site_dir: Path) -> list[Path]:
+    links = filter(Path.is_symlink, site_dir.iterdir())
     return [link for link in links if Path(os.path.realpath(link)).is_relative_to(checkout)]
 
 
-def _shadowed(sites: list[Path], checkout: Path) -> Iterator[Path]:
-    """Yield the folders of sources that an installed copy of a package would otherwise hide."""
+def _shadowed_sources(site_dirs: list[Path], checkout: Path) -> Iterator[Path]:
+    """Yield the source folders that an installed copy of a package would otherwise hide."""
     for folder in (checkout / "src", checkout):
-        names = {mark.parent.name for mark in folder.glob("*/__init__.py")}
-        copies = [site / name for site in sites for name in names - {*_INSTALLED_BY_MISTAKE}]
-        # Sources cannot stand in for a package that has compiled parts.
+        names = {init.parent.name for init in folder.glob("*/__init__.py")}
+        copies = [
+            site_dir / name for site_dir in site_dirs for name in names - {*_INSTALLED_BY_MISTAKE}
+        ]
+        # The sources alone cannot replace a package that has compiled extensions.
         if any(copy.is_dir() and not any(copy.rglob("*.so")) for copy in copies):
             yield folder

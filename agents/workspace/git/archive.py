@@ -1,4 +1,9 @@
-"""hive's own bare repository, which holds every session's snapshot and checkpoints."""
+"""The archive: hive's own bare repository, which holds every session's snapshot and checkpoints.
+
+It reads the user's objects through git's alternates. A checkpoint uses hive's own index and git
+configuration, so no hook or setting that a bee wrote takes effect. Git does renew the timestamp of
+a user's object that a checkpoint reuses.
+"""
 
 import fcntl
 import os
@@ -15,41 +20,46 @@ from agents.workspace.git.client import Git, terminated
 
 
 class Archive:
-    """Objects are kept by refs named `refs/sessions/SESSION/OWNER/OBJECT`."""
+    """One session's access to the archive.
+
+    Refs named `refs/sessions/SESSION/OWNER/OBJECT` protect its objects from pruning.
+    """
 
     def __init__(
         self, checkout: Checkout, home: Path, session: str, environ: Mapping[str, str]
     ) -> None:
         self.folder = home / "checkpoints.git"
         self.objects = self.folder / "objects"
-        self.git = Git.sealed(home, environ).using(GIT_DIR=self.folder)
+        self.git = Git.isolated(home, environ).using(GIT_DIR=self.folder)
         self._checkout = checkout
         self._environ = environ
         self._refs = f"refs/sessions/{session}"
-        self._opening = anyio.Lock()
+        self._open_lock = anyio.Lock()
         self._object_format = ""
 
     @asynccontextmanager
     async def writing(self) -> AsyncIterator[None]:
-        """Hold off pruning, in any process, while new objects have no ref yet."""
+        """Open the archive and block pruning, in any process, while new objects have no ref yet."""
         await self._open()
         async with self._locked(fcntl.LOCK_SH):
             yield
 
-    async def create_borrower(self, folder: Path) -> None:
+    async def create_repository(self, folder: Path) -> None:
         """Make `folder` an empty repository that reads the archive's objects and the user's."""
         await self._init(folder)
-        self._borrow(folder / ".git", self.objects)
+        self._set_alternates(folder / ".git", self.objects)
 
     async def keep(self, owner: str, objects: Iterable[str]) -> None:
+        """Protect these commits and trees from pruning for as long as the session exists."""
         updates = (f"update {self._refs}/{owner}/{each} {each}" for each in sorted(set(objects)))
         await self.git("update-ref", "--stdin", feed=terminated(updates))
 
     async def holds(self, name: str) -> bool:
+        """Whether the archive or the user's repository has this commit or tree."""
         return bool(await self.git("rev-parse", "-q", "--verify", f"{name}^{{tree}}", check=False))
 
     def clear_locks(self) -> None:
-        """Remove what a git that was killed left in the way of the session's refs."""
+        """Remove the lock files that a killed git process left on the session's refs."""
         for lock in (self.folder / self._refs).rglob("*.lock"):
             lock.unlink()
 
@@ -62,14 +72,14 @@ class Archive:
             deletions = await self.git("for-each-ref", "--format=delete %(refname)", self._refs)
             await self.git("update-ref", "--stdin", feed=terminated(deletions.splitlines()))
             shutil.rmtree(self.folder / self._refs, ignore_errors=True)
-            needed = await self._needed()
+            needed = await self._reachable_objects()
             for file in self.objects.glob("??/*"):
                 if file.parent.name + file.name not in needed:
                     file.unlink()
             for unfinished in self.objects.glob("tmp_*"):
                 shutil.rmtree(unfinished, ignore_errors=True)
 
-    async def _needed(self) -> set[str]:
+    async def _reachable_objects(self) -> set[str]:
         # Each commit here has a ref of its own, so the user's history is never walked: it may be
         # long, partial or rewritten, and `git prune` gives up at the first missing object.
         tips = await self.git("for-each-ref", "--format=%(objectname)")
@@ -80,35 +90,36 @@ class Archive:
         return {*tips.split(), *listing.split()}
 
     async def _open(self) -> None:
-        async with self._opening:
+        async with self._open_lock:
             if self._object_format:
                 return
             user = Git.as_user(self._checkout.root, self._environ)
             object_format = await user("rev-parse", "--show-object-format")
             if not self.folder.exists():
                 await self._create(object_format)
-            self._borrow(self.folder)
+            self._set_alternates(self.folder)
             self._object_format = object_format
 
     async def _create(self, object_format: str) -> None:
         self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self.folder.parent) as scratch:
-            draft = Path(scratch, "draft")
-            draft.mkdir(mode=0o700)
-            await self._init(draft, "--bare", f"--object-format={object_format}")
-            with suppress(OSError):  # Another process was first.
-                draft.rename(self.folder)
+            temporary = Path(scratch, "draft")
+            temporary.mkdir(mode=0o700)
+            await self._init(temporary, "--bare", f"--object-format={object_format}")
+            with suppress(OSError):  # Another process has created it meanwhile.
+                temporary.rename(self.folder)
 
     async def _init(self, folder: Path, *options: str) -> None:
         options = options or (f"--object-format={self._object_format}",)
-        await Git.sealed(folder, self._environ)("init", "--quiet", "--template=", *options)
+        await Git.isolated(folder, self._environ)("init", "--quiet", "--template=", *options)
 
-    def _borrow(self, git_dir: Path, *others: Path) -> None:
-        lenders = [self._checkout.common_dir / "objects", *others]
-        _replace(git_dir / "objects/info/alternates", terminated(map(str, lenders)))
+    def _set_alternates(self, git_dir: Path, *others: Path) -> None:
+        """Let a repository read the objects of the user's repository, and those in `others`."""
+        object_folders = [self._checkout.common_dir / "objects", *others]
+        _write_atomically(git_dir / "objects/info/alternates", terminated(map(str, object_folders)))
         shallow = self._checkout.common_dir / "shallow"
         if shallow.exists():
-            _replace(git_dir / "shallow", shallow.read_text())
+            _write_atomically(git_dir / "shallow", shallow.read_text())
         else:
             (git_dir / "shallow").unlink(missing_ok=True)
 
@@ -123,8 +134,8 @@ class Archive:
             yield
 
 
-def _replace(file: Path, text: str) -> None:
-    """Another session may be reading the file."""
-    with tempfile.NamedTemporaryFile(dir=file.parent, delete=False) as draft:
-        draft.write(os.fsencode(text))
-    Path(draft.name).replace(file)
+def _write_atomically(file: Path, text: str) -> None:
+    """Replace a file in one step, because another session may be reading it."""
+    with tempfile.NamedTemporaryFile(dir=file.parent, delete=False) as temporary:
+        temporary.write(os.fsencode(text))
+    Path(temporary.name).replace(file)

@@ -1,4 +1,4 @@
-"""Records the user's checkout as a commit, and changes nothing in it."""
+"""Records the user's checkout as a commit in the archive, without changing the checkout."""
 
 import re
 import shutil
@@ -15,6 +15,8 @@ from store.errors import InputError
 
 @dataclass(frozen=True)
 class Snapshot:
+    """The state of the checkout when a session starts."""
+
     head: str
     base: str
     """A child of `head` that holds the uncommitted changes, or `head` if there are none."""
@@ -23,6 +25,7 @@ class Snapshot:
 
 
 async def take_snapshot(user: Git, archive: Archive, leave_out: Sequence[Path]) -> Snapshot:
+    """Record the checkout with its uncommitted changes, except untracked `leave_out` paths."""
     head = await user("rev-parse", "--quiet", "--verify", "HEAD^{commit}", check=False)
     if not head:
         raise InputError(f"{user.folder} has no commit yet. Commit something, then run hive again.")
@@ -38,13 +41,18 @@ async def take_snapshot(user: Git, archive: Archive, leave_out: Sequence[Path]) 
 async def tree_of_checkout(
     user: Git, archive: Archive, head: str, leave_out: Sequence[Path]
 ) -> str:
+    """Write the checkout's current files to the archive, and return their tree.
+
+    It works on a copy of the user's index. Call it inside `archive.writing()`.
+    """
     index = user.folder / await user("rev-parse", "--git-path", "index")
     with tempfile.TemporaryDirectory() as scratch:
-        copy = Path(scratch, "index")
-        git = user.using(GIT_INDEX_FILE=copy, GIT_OBJECT_DIRECTORY=archive.objects)
+        index_copy = Path(scratch, "index")
+        git = user.using(GIT_INDEX_FILE=index_copy, GIT_OBJECT_DIRECTORY=archive.objects)
         if index.exists():
-            # Git compares the index's time with each file's, to know which it must read again.
-            shutil.copy2(index, copy)
+            # Keep the index's timestamp, which git compares with each file's to decide which files
+            # to read again.
+            shutil.copy2(index, index_copy)
         else:
             await git("read-tree", head)
         inside = (
@@ -57,8 +65,8 @@ async def tree_of_checkout(
 
 
 async def _commit(git: Git, tree: str, head: str) -> str:
-    # With its parent's date, the same changes always make the same commit.
+    # Use the parent's date, so that the same changes always give the same commit hash.
     date = f"@{await git('log', '-1', '--format=%ct', head)} +0000"
-    return await git.committing_at(date)(
+    return await git.as_committer(date)(
         "commit-tree", "-p", head, "-m", "Uncommitted changes", tree
     )

@@ -9,22 +9,27 @@ from pathlib import Path
 from posixpath import dirname
 from typing import IO
 
-from agents.workspace.excerpt import MARGIN, masked_start
+from agents.workspace.excerpt import MARGIN, masked_head
 from agents.workspace.git.client import Git, printable, terminated
 from store.events.bee import Change
 from store.masking import Masker
 
-OUTPUTS = ".hive-output"
-NEVER_RECORDED = ("node_modules", "__pycache__/", f"/{OUTPUTS}/")
-SUBMODULE = "160000"
+OUTPUT_FOLDER = ".hive-output"
+"""The folder in a workspace where hive saves long tool outputs."""
+NEVER_RECORDED = ("node_modules", "__pycache__/", f"/{OUTPUT_FOLDER}/")
+"""Ignore patterns for what no snapshot or checkpoint picks up as a new file."""
+SUBMODULE_MODE = "160000"
 """The mode of a submodule in a tree."""
-MOST_PATHS = 1000
-MOST_WRITTEN = 64_000
+MAX_CHANGED_PATHS = 1000
+MAX_ADDED_TEXT = 64_000
+"""How many characters of added lines a `Change` holds."""
 _EXCLUDED = ["--exclude-standard", *(f"--exclude={pattern}" for pattern in NEVER_RECORDED)]
 
 
 @dataclass(frozen=True)
 class Entry:
+    """A file in a git tree: its mode and the hash of its content."""
+
     mode: str
     object: str
 
@@ -35,7 +40,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Difference:
-    """One file in two trees. The paths differ only if it was renamed."""
+    """A file that differs between two trees. The two paths differ only if it was renamed."""
 
     old_path: str
     path: str
@@ -44,6 +49,7 @@ class Difference:
 
 
 async def differences(git: Git, before: str, after: str, renames: bool = False) -> list[Difference]:
+    """List the files that differ between two trees or commits."""
     options = ["-M"] if renames else []
     fields = iter(await git.paths("diff-tree", "-r", *options, before, after))
     found = []
@@ -56,7 +62,7 @@ async def differences(git: Git, before: str, after: str, renames: bool = False) 
 
 
 async def with_entries(git: Git, tree: str, entries: Iterable[tuple[str, Entry]]) -> str:
-    """Return the tree with these entries put in, and those that do not exist taken out."""
+    """Return `tree` with these entries set. An entry that does not exist removes its path."""
     lines = (f"{entry.mode} {entry.object}\t{path}" for path, entry in entries)
     with tempfile.TemporaryDirectory() as scratch:
         index = git.using(GIT_INDEX_FILE=Path(scratch, "index"))
@@ -66,16 +72,16 @@ async def with_entries(git: Git, tree: str, entries: Iterable[tuple[str, Entry]]
 
 
 async def write_tree(
-    git: Git, plain: Git, options: Sequence[str] = (), left_out: Container[str] = ()
+    git: Git, safe_git: Git, options: Sequence[str] = (), left_out: Container[str] = ()
 ) -> str:
-    """Bring the index up to date with the files, and return its tree.
+    """Update the index from the working tree, and return the hash of its tree.
 
-    `git add` would do, but it runs git inside nested repositories, under their configuration, and
-    records none of their files.
+    This does not use `git add`, which runs git inside nested repositories, under their own
+    configuration, and records none of their files.
     """
     changed = await git.paths("diff-files", "--name-only", "--ignore-submodules=dirty")
-    new = [path for path in await untracked(git, plain, options) if path not in left_out]
-    # Git gives up at a pipe or a socket, and at a path beyond a link.
+    new = [path for path in await untracked(git, safe_git, options) if path not in left_out]
+    # Git fails on a pipe, a socket or a path below a symlink, so record those as deleted.
     gone = {path for path in changed if not _recordable(git.folder, path)}
     present = [path for path in dict.fromkeys([*changed, *new]) if path not in gone]
     for how, paths in ((["--force-remove"], gone), (["--add", "--remove", "--replace"], present)):
@@ -84,12 +90,17 @@ async def write_tree(
     return await git("write-tree")
 
 
-async def untracked(git: Git, plain: Git, options: Sequence[str] = ()) -> list[str]:
-    """List the new files, in nested repositories too, that are neither ignored nor dependencies."""
+async def untracked(git: Git, safe_git: Git, options: Sequence[str] = ()) -> list[str]:
+    """List the untracked files, also those in nested repositories.
+
+    Ignored files, `NEVER_RECORDED` and virtual environments are left out.
+    """
     found = []
     for path in await git.paths("ls-files", "--others", *_EXCLUDED, *options):
         if path.endswith("/"):
-            found += [path + inner for inner in await files_under(git.folder / path, plain)]
+            found += [
+                path + inner for inner in await nested_repository_files(git.folder / path, safe_git)
+            ]
         else:
             found.append(path)
 
@@ -102,36 +113,40 @@ async def untracked(git: Git, plain: Git, options: Sequence[str] = ()) -> list[s
     return [path for path in found if not in_environment(path)]
 
 
-async def files_under(folder: Path, plain: Git) -> list[str]:
-    """List a nested repository's files. `plain` is any repository whose configuration is safe."""
+async def nested_repository_files(folder: Path, safe_git: Git) -> list[str]:
+    """List the files of a nested repository, without running git under its configuration.
+
+    `safe_git` can be any repository whose configuration is trusted.
+    """
     with tempfile.TemporaryDirectory() as scratch:
-        return await untracked(plain.over(folder, Path(scratch, "no index")), plain)
+        return await untracked(safe_git.with_work_tree(folder, Path(scratch, "no index")), safe_git)
 
 
 async def compare(git: Git, before: str, after: str, masker: Masker) -> Change:
+    """Describe the change between two trees: the changed paths, and the added lines, masked."""
     paths = await git.paths("diff-tree", "-r", "--name-only", before, after)
-    # Comparing lines takes memory in step with the file, so a huge one counts as binary.
-    frugal = git.configured("core.bigFileThreshold=16m")
+    # A diff needs memory in proportion to the file, so treat a huge file as binary.
+    limited = git.with_config("core.bigFileThreshold=16m")
     with tempfile.TemporaryFile() as patch:
         options = ("-p", "-U0", "--diff-filter=d", "--output-indicator-new=>")
-        await frugal.spool("diff-tree", *options, before, after, sink=patch)
+        await limited.spool("diff-tree", *options, before, after, sink=patch)
         written = _added_lines(patch, masker)
-    names = tuple(map(printable, paths[:MOST_PATHS]))
+    names = tuple(map(printable, paths[:MAX_CHANGED_PATHS]))
     return Change(tree=after, paths=names, written=written, before=before)
 
 
 def _added_lines(patch: IO[bytes], masker: Masker) -> str:
     added = bytearray()
     starts_line, is_added = True, False
-    while piece := patch.readline(MOST_WRITTEN):
+    while piece := patch.readline(MAX_ADDED_TEXT):
         if starts_line:
             is_added = piece.startswith(b">")
         if is_added:
             added += piece[1:] if starts_line else piece
-        if len(added) > MOST_WRITTEN + MARGIN:
-            return masked_start(added.decode(errors="replace"), masker)[:MOST_WRITTEN]
+        if len(added) > MAX_ADDED_TEXT + MARGIN:
+            return masked_head(added.decode(errors="replace"), masker)[:MAX_ADDED_TEXT]
         starts_line = piece.endswith(b"\n")
-    return masker.mask(added.decode(errors="replace"))[:MOST_WRITTEN]
+    return masker.mask(added.decode(errors="replace"))[:MAX_ADDED_TEXT]
 
 
 def _recordable(root: Path, name: str) -> bool:

@@ -1,7 +1,10 @@
-"""Finds and ends the processes that commands started.
+"""Finds and kills the processes that commands started.
 
-A command is known by a random mark in its environment. Unlike a process id, a mark is never
-given to another process.
+Each command gets a mark: a random token in an environment variable, which its descendants inherit.
+Unlike a process id, a mark is never reused for an unrelated process.
+
+On macOS, where this has never been run, a process is missed if it leaves its session, clears its
+environment and loses its parent all at once. On Linux it is found, through `supervisor.py`.
 """
 
 import os
@@ -14,20 +17,21 @@ from contextlib import suppress
 import psutil
 
 MARK = "HIVE_COMMAND_MARK"
-_GRACE = 1.0
-"""Seconds in which a process can tidy up, as git removes its locks."""
+"""The environment variable that holds the mark."""
+_GRACE_SECONDS = 1.0
+"""How long a process gets to clean up after SIGTERM. Git, for one, removes its lock files."""
 
 
 def end_marked(marks: Collection[str]) -> None:
-    """End every process that bears one of the marks or comes from one that does. Blocks."""
-    asked = _find(marks)
-    if not asked:
+    """Kill every process that has one of the marks or descends from one that does. Blocks."""
+    terminated = _find(marks)
+    if not terminated:
         return
-    _send(asked, signal.SIGTERM)
-    _wait(asked)
-    # A stopped process starts no other, so this search comes to an end.
+    _send(terminated, signal.SIGTERM)
+    _wait(terminated)
+    # Stop the survivors before killing them. A stopped process cannot fork, so this loop ends.
     stopped: set[psutil.Process] = set()
-    while running := _find(marks, known=asked | stopped) - stopped:
+    while running := _find(marks, known=terminated | stopped) - stopped:
         _send(running, signal.SIGSTOP)
         stopped |= running
     _send(stopped, signal.SIGKILL)
@@ -36,19 +40,19 @@ def end_marked(marks: Collection[str]) -> None:
 
 def _find(marks: Collection[str], known: Iterable[psutil.Process] = ()) -> set[psutil.Process]:
     pending = list(filter(_is_alive, known))
-    # By parent, and by the leader of their session, which outlasts a parent's death.
-    followers: dict[int, list[psutil.Process]] = defaultdict(list)
+    # Indexed by parent and by session id, which stays the same when the parent dies.
+    children: dict[int, list[psutil.Process]] = defaultdict(list)
     for pid in set(psutil.pids()) - {os.getpid()}:
         with suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
-            followers[process.ppid()].append(process)
-            followers[os.getsid(pid)].append(process)
+            children[process.ppid()].append(process)
+            children[os.getsid(pid)].append(process)
             if process.environ().get(MARK) in marks:
                 pending.append(process)
     found = set()
     while pending:
         found.add(process := pending.pop())
-        pending += followers.pop(process.pid, [])
+        pending += children.pop(process.pid, [])
     return set(filter(_is_alive, found))
 
 
@@ -66,6 +70,6 @@ def _send(processes: Iterable[psutil.Process], number: signal.Signals) -> None:
 
 
 def _wait(processes: Collection[psutil.Process]) -> None:
-    deadline = time.monotonic() + _GRACE
+    deadline = time.monotonic() + _GRACE_SECONDS
     while any(map(_is_alive, processes)) and time.monotonic() < deadline:
         time.sleep(0.01)

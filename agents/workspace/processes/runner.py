@@ -1,4 +1,4 @@
-"""Runs commands, and keeps a record of each for as long as any of its processes may live."""
+"""Runs shell commands, and keeps a record of each on disk while its processes may be alive."""
 
 import marshal
 import os
@@ -19,8 +19,8 @@ from agents.workspace.excerpt import Excerpt
 from agents.workspace.processes.descendants import MARK, end_marked
 from store.masking import Masker
 
-LONGEST_COMMAND = 120_000
-"""In bytes. Linux refuses a longer argument."""
+MAX_COMMAND_BYTES = 120_000
+"""The limit on a command's length, because Linux refuses a much longer argument."""
 
 _SUPERVISOR = (sys.executable, "-I", "-S", "-B", str(Path(__file__).with_name("supervisor.py")))
 _PIPE_SIZE = 1 << 20
@@ -29,14 +29,18 @@ _PIPE_SIZE = 1 << 20
 @dataclass(frozen=True)
 class CommandResult:
     exit_code: int | None
-    """None if the command was ended from outside. Death by signal N is 128 + N, as in a shell."""
+    """None if hive stopped the command. Death by signal N is 128 + N, as in a shell."""
     output: str
-    """Standard output and standard error, masked. Of a very long output, both ends."""
+    """Standard output and standard error, masked. A very long output loses its middle."""
     timed_out: bool
 
 
 class Processes:
-    """The commands of one bee. `records` holds a file named by the mark of each."""
+    """Runs the commands of one bee, each under its own `supervisor.py`.
+
+    The folder `records` has an empty file for each command, named by its mark (see
+    `descendants.py`). With those, a later hive process can kill what a crashed one left running.
+    """
 
     def __init__(self, records: Path, masker: Masker) -> None:
         self._records = records
@@ -51,15 +55,18 @@ class Processes:
         timeout: float,
         prefix: Sequence[str] = (),
     ) -> CommandResult:
-        """`prefix` is a program, with its arguments, that starts the shell."""
-        arguments = [*map(os.fsencode, prefix), *_through_shell(command)]
+        """Run a shell command, and kill its processes if it times out or is cancelled.
+
+        `prefix` is a program, with its arguments, that starts the shell, such as the sandbox.
+        """
+        arguments = [*map(os.fsencode, prefix), *_shell_arguments(command)]
         self._forget_finished()
         mark, excerpt, exit_code = self.new_mark(), Excerpt(), None
         try:
             with ExitStack() as pipes, anyio.move_on_after(timeout) as limit:
-                order = marshal.dumps((arguments, _encoded({**environ, MARK: mark})))
-                reports, output = self._start(mark, order, folder, pipes)
-                exit_code = await _follow(reports, output, excerpt)
+                request = marshal.dumps((arguments, _encoded({**environ, MARK: mark})))
+                reports, output = self._start(mark, request, folder, pipes)
+                exit_code = await _wait_for_exit(reports, output, excerpt)
         except OSError as error:
             raise WorkspaceError(f"The command could not start: {error}") from error
         finally:
@@ -68,7 +75,7 @@ class Processes:
         return CommandResult(exit_code, excerpt.masked(self._masker), limit.cancelled_caught)
 
     def new_mark(self) -> str:
-        """Record a mark. Any process that has it as `MARK` is ended with the bee's others."""
+        """Create and record a mark. `end_all` kills every process whose `MARK` has this value."""
         mark = secrets.token_hex(16)
         try:
             self._records.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -78,29 +85,30 @@ class Processes:
         return mark
 
     async def end_all(self) -> None:
-        """End whatever the recorded commands left running, also under an earlier driver."""
+        """Kill whatever the recorded commands left running, also those of an earlier run."""
         self._forget_finished()
         if marks := [record.name for record in self._records.glob("*")]:
             await self._end(marks)
         with suppress(OSError):
             self._records.rmdir()
 
-    def _start(self, mark: str, order: bytes, folder: Path, pipes: ExitStack) -> tuple[int, int]:
-        with ExitStack() as given_away:
-            reports, reporting = _pipe(pipes, given_away)
-            output, printing = _pipe(pipes, given_away)
+    def _start(self, mark: str, request: bytes, folder: Path, pipes: ExitStack) -> tuple[int, int]:
+        """Start a supervisor. Return the pipes for the command's exit code and its output."""
+        with ExitStack() as child_ends:
+            reports, report_writer = _pipe(pipes, child_ends)
+            output, output_writer = _pipe(pipes, child_ends)
             self._supervisors[mark] = supervisor = subprocess.Popen(
-                [*_SUPERVISOR, str(reporting), str(output)],
+                [*_SUPERVISOR, str(report_writer), str(output)],
                 stdin=subprocess.PIPE,
-                stdout=printing,
-                stderr=printing,
-                pass_fds=(reporting, output),
+                stdout=output_writer,
+                stderr=output_writer,
+                pass_fds=(report_writer, output),
                 cwd=folder,
-                env={**_for_loader(), MARK: mark},
+                env={**_loader_variables(), MARK: mark},
                 start_new_session=True,
             )
         assert supervisor.stdin
-        pipes.enter_context(supervisor.stdin).write(order)
+        pipes.enter_context(supervisor.stdin).write(request)
         supervisor.stdin.flush()
         return reports, output
 
@@ -121,22 +129,23 @@ class Processes:
         (self._records / mark).unlink(missing_ok=True)
 
 
-def _through_shell(command: str) -> list[bytes]:
+def _shell_arguments(command: str) -> list[bytes]:
     encoded = command.encode(errors="replace")
     if b"\0" in encoded:
         raise WorkspaceError("A command cannot hold a NUL character. Write it as an escape.")
-    if len(encoded) > LONGEST_COMMAND:
-        raise WorkspaceError(f"A command has at most {LONGEST_COMMAND:,} bytes. Split it up.")
+    if len(encoded) > MAX_COMMAND_BYTES:
+        raise WorkspaceError(f"A command has at most {MAX_COMMAND_BYTES:,} bytes. Split it up.")
     return [os.fsencode(shutil.which("bash") or "/bin/sh"), b"-c", encoded]
 
 
 def _encoded(environ: Mapping[str, str]) -> dict[bytes, bytes]:
-    # These bypass the supervisor's own environment, in which Python would change the locale.
+    # The variables are sent on standard input, because Python would change the locale variables if
+    # they were the supervisor's own.
     return {os.fsencode(name): os.fsencode(value) for name, value in environ.items()}
 
 
-def _for_loader() -> dict[str, str]:
-    """Some builds of Python do not start without the path to their library."""
+def _loader_variables() -> dict[str, str]:
+    """Return the library path variables, without which some builds of Python do not start."""
     return {name: value for name, value in os.environ.items() if name.endswith("LD_LIBRARY_PATH")}
 
 
@@ -147,8 +156,11 @@ def _pipe(readers: ExitStack, writers: ExitStack) -> tuple[int, int]:
     return reading, writing
 
 
-async def _follow(reports: int, output: int, excerpt: Excerpt) -> int | None:
-    """Collect the output until the command exits, which a background process does not delay."""
+async def _wait_for_exit(reports: int, output: int, excerpt: Excerpt) -> int | None:
+    """Collect output until the command exits, and return its exit code.
+
+    This does not wait for processes that the command left in the background.
+    """
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(_collect, output, excerpt)
         await anyio.wait_readable(reports)

@@ -1,7 +1,8 @@
-"""A program that runs one command, reports its exit code, and stays until its descendants end.
+"""A script that runs one command, reports its exit code, and stays until its descendants exit.
 
-On Linux it adopts those whose parent died, so all of them can be found from here, whatever they
-did to their session and environment. It starts for every command, and so imports little.
+On Linux it is a subreaper: it adopts orphaned descendants, so all of them can be found from here,
+even if they changed their session and environment. It starts once for every command, so it imports
+as little as possible.
 """
 
 import ctypes
@@ -17,7 +18,11 @@ _IGNORED = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 
 
 def supervise(reports: int, output: int) -> None:
-    """Standard input gives the order, and is closed when hive no longer reads `output`."""
+    """Run the command, and write its exit code to the descriptor `reports`.
+
+    Standard input gives the marshalled arguments and variables. hive closes it when it stops
+    reading the pipe `output`, which this process then drains.
+    """
     for descriptor in (reports, output):
         os.set_inheritable(descriptor, False)
     for number in _IGNORED:
@@ -36,7 +41,7 @@ def supervise(reports: int, output: int) -> None:
     # A background process would die of SIGPIPE if nobody read what it prints.
     while os.read(output, 1 << 16):
         pass
-    _outlast(command)
+    _wait_for_descendants(command)
 
 
 def _start(arguments: list[bytes], environ: dict[bytes, bytes]) -> int:
@@ -50,8 +55,8 @@ def _start(arguments: list[bytes], environ: dict[bytes, bytes]) -> int:
     )
 
 
-def _outlast(group: int) -> None:
-    with suppress(OSError):  # Nobody is left.
+def _wait_for_descendants(group: int) -> None:
+    with suppress(OSError):  # No descendant is left.
         while sys.platform == "linux":
             os.wait()
         while True:

@@ -1,6 +1,6 @@
 import pytest
 
-from agents.patches.patches import Combined, PatchStore
+from agents.patches.patches import CombineResult, PatchStore
 from store.errors import InputError
 from store.events.patch import FileChange
 from tests.agents.builtin.tools.test_read import KEY
@@ -52,7 +52,7 @@ async def test_combined_patches_start_a_workspace_and_outlive_another_sessions_p
     _, start, moved = await patch("mv shop.py store.py")
     _, _, rate = await patch("echo '# taxed' >> shop.py")
     patches, _, other = await patch("echo '# free' >> shop.py")
-    assert await patches.combine(start, [(start, rate), (start, other)]) == Combined(
+    assert await patches.combine(start, [(start, rate), (start, other)]) == CombineResult(
         None, ["shop.py"]
     )
     combined = await patches.combine(start, [(start, moved), (start, rate), (start, rate)])

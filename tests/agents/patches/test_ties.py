@@ -1,4 +1,4 @@
-from agents.patches.ties import MOST_FILES
+from agents.patches.ties import MAX_FILES
 from store.events.patch import Ties
 from tests.support.repository import commit, git
 
@@ -39,5 +39,5 @@ async def test_history_that_git_lacks_counts_as_none(patch, repository):
 
 async def test_one_file_has_no_ties_and_a_large_patch_has_them_for_its_first(patch, repository):
     assert await ties(patch, repository, "echo >> cart.py") == {}
-    many = f"for n in $(seq {MOST_FILES + 5}); do echo $n > file$n; done"
-    assert len(await ties(patch, repository, many)) == MOST_FILES
+    many = f"for n in $(seq {MAX_FILES + 5}); do echo $n > file$n; done"
+    assert len(await ties(patch, repository, many)) == MAX_FILES

@@ -42,9 +42,18 @@ async def test_a_command_changes_its_workspace_and_nothing_else(sessions, reposi
     other, workspace = await sessions.workspace("other"), await sessions.workspace()
     watched = (repository, home, sessions.archive, other.root)
     before = [contents(folder) for folder in watched]
-    places = [*watched, repository / ".git", sessions.archive / "objects", workspace.root.parent]
+    access_by_path = [
+        *watched,
+        repository / ".git",
+        sessions.archive / "objects",
+        workspace.root.parent,
+    ]
 
-    for file in (*(place / "new" for place in places), sessions.log, repository / "shop.py"):
+    for file in (
+        *(place / "new" for place in access_by_path),
+        sessions.log,
+        repository / "shop.py",
+    ):
         assert await fails(workspace, f"echo x >> {quote(str(file))}"), file
     assert await fails(workspace, f"ln -s {quote(str(repository))} out && touch out/new")
     await say(workspace, "echo x > new && git add new && git commit -qm New && git log -p")
@@ -128,14 +137,14 @@ async def test_a_writable_folder_opens_nothing_that_is_guarded(sessions, home, r
         WorkspaceSettings(writable=["data"])
 
 
-async def test_pytest_runs_from_a_lent_environment(sessions, repository):
+async def test_pytest_runs_from_a_mirrored_environment(sessions, repository):
     commit(repository, {"test_a.py": "def test_a(tmp_path):\n    (tmp_path / 'a').touch()\n"})
     command = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -q"
     assert "1 passed" in await say(await sessions.workspace(), command)
 
 
 class Sleeper:
-    """A process that can be found from outside, where its id is another."""
+    """A process that can be found from outside the sandbox, where its id is different."""
 
     def __init__(self):
         self._seconds = f"600.{secrets.randbelow(10**9)}"

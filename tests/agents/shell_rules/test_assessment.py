@@ -106,7 +106,9 @@ def test_a_risk_is_found_however_it_is_written(risk):
     ("commands", "only_reads", "is_ordinary"),
     [(READS, True, True), (ORDINARY, False, True), (NEITHER, False, False)],
 )
-def test_a_command_with_no_risk_is_placed_by_how_far_it_reaches(commands, only_reads, is_ordinary):
+def test_a_command_with_no_risk_is_classified_by_what_it_can_affect(
+    commands, only_reads, is_ordinary
+):
     expected = Assessment((), only_reads, is_ordinary)
     assert {each: assess(each) for each in commands if assess(each) != expected} == {}
 

@@ -91,7 +91,7 @@ async def test_the_code_under_test_is_the_workspaces_however_it_was_installed(
 
 
 @pytest.mark.parametrize("how", ["activated", "on the path", "linked"])
-async def test_an_environment_outside_the_checkout_is_lent(
+async def test_an_environment_outside_the_checkout_is_mirrored(
     sessions, project, tmp_path, monkeypatch, how
 ):
     outside = tmp_path / "env"
@@ -110,7 +110,7 @@ async def test_an_environment_outside_the_checkout_is_lent(
     assert contents(outside) == before
 
 
-async def test_an_editable_install_with_no_virtual_environment_is_lent(
+async def test_an_editable_install_with_no_virtual_environment_is_mirrored(
     sessions, project, tmp_path, monkeypatch
 ):
     write(tmp_path, {f"user/{SITE}/library.py": ""})
@@ -123,7 +123,7 @@ async def test_an_editable_install_with_no_virtual_environment_is_lent(
     assert await say(await with_own_code(sessions), f"python -c '{WHERE}'") == "workspace"
 
 
-async def test_an_environment_in_a_subproject_is_lent(sessions, project):
+async def test_an_environment_in_a_subproject_is_mirrored(sessions, project):
     by_path(make_environment(project / "src/venv"), project)
     assert await say(await with_own_code(sessions), "src/venv/bin/where") == "workspace"
 
@@ -185,7 +185,7 @@ async def test_a_monorepos_own_packages_resolve_to_the_workspace(sessions, repos
     assert contents(repository) == before
 
 
-async def test_pnpm_is_told_that_the_lent_store_is_not_the_workspaces(sessions, repository):
+async def test_pnpm_is_told_that_the_mirrored_store_is_not_the_workspaces(sessions, repository):
     write(repository, {"node_modules/.modules.yaml": "virtualStoreDir: .pnpm\n"})
     workspace = await sessions.workspace()
     store = (workspace.root / "node_modules/.modules.yaml").read_text().split(": ")[1]

@@ -9,14 +9,14 @@ import psutil
 import pytest
 
 from agents.workspace.errors import WorkspaceError
-from agents.workspace.excerpt import END_SIZE, MARGIN, Excerpt
+from agents.workspace.excerpt import KEPT_BYTES, MARGIN, Excerpt
 from agents.workspace.processes.runner import CommandResult
-from agents.workspace.variables import without_keys
+from agents.workspace.variables import without_provider_keys
 from store.masking import Masker
 from tests.support.workspaces import say
 
 TOKEN = "ghp_" + "Zq7" * 12
-# Leaves its session, its environment and its parent, and ignores a polite request to end.
+# Leaves its session, its environment and its parent, and ignores SIGTERM.
 DAEMON = f"""{sys.executable} -S -c "
 import os, signal
 if os.fork() == 0:
@@ -138,11 +138,11 @@ async def test_a_flood_of_output_leaves_both_ends_in_bounded_memory(workspace):
     assert peak < 30_000_000
 
 
-@pytest.mark.parametrize("kept", [END_SIZE, END_SIZE - MARGIN])
+@pytest.mark.parametrize("kept", [KEPT_BYTES, KEPT_BYTES - MARGIN])
 def test_no_part_of_a_secret_is_left_at_a_cut(kept):
     edge = " " * (kept - 15)
     excerpt = Excerpt()
-    excerpt.add(f"{edge}{TOKEN}{' ' * END_SIZE}{TOKEN}{edge}".encode())
+    excerpt.add(f"{edge}{TOKEN}{' ' * KEPT_BYTES}{TOKEN}{edge}".encode())
     assert "Zq7" not in excerpt.masked(Masker())
 
 
@@ -157,7 +157,7 @@ def test_the_key_of_every_provider_that_pydantic_ai_knows_is_withheld():
     source = "".join(file.read_text() for file in providers.rglob("*.py"))
     names = set(re.findall(r"""['"`]([A-Z][A-Z_]+_(?:KEY|TOKEN))['"`]""", source))
     assert "ANTHROPIC_API_KEY" in names
-    assert without_keys(dict.fromkeys(names, "key")) == {}
+    assert without_provider_keys(dict.fromkeys(names, "key")) == {}
 
 
 @pytest.mark.parametrize("command", ["echo \0", "#" * 200_000], ids=["nul", "long"])

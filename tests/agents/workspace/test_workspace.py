@@ -3,7 +3,7 @@ import pytest
 from pydantic import ValidationError
 
 from agents.workspace.errors import WorkspaceError
-from agents.workspace.git.trees import MOST_PATHS, MOST_WRITTEN
+from agents.workspace.git.trees import MAX_ADDED_TEXT, MAX_CHANGED_PATHS
 from agents.workspace.settings import WorkspaceSettings
 from tests.support.repository import commit, git, write
 from tests.support.workspaces import contents, say
@@ -38,7 +38,7 @@ async def test_set_up_runs_once_however_often_a_workspace_is_prepared(sessions, 
     assert (tmp_path / "count").read_text() == "x\n"
 
 
-async def test_a_workspace_whose_set_up_failed_is_not_taken_for_whole(sessions):
+async def test_a_workspace_whose_set_up_failed_does_not_count_as_built(sessions):
     with pytest.raises(WorkspaceError, match=r"(?s)set-up command exited with 3.*no compiler"):
         await sessions.workspace(setup="touch half; echo no compiler; exit 3")
     workspace = await sessions.workspace(setup="touch ready")
@@ -89,10 +89,10 @@ async def test_a_checkpoint_holds_what_changed_since_the_last(workspace):
 
 
 async def test_a_checkpoint_of_a_large_change_is_bounded(workspace):
-    write(workspace.root, {f"many/{number}": "" for number in range(MOST_PATHS + 1)})
+    write(workspace.root, {f"many/{number}": "" for number in range(MAX_CHANGED_PATHS + 1)})
     await say(workspace, "seq 100000 > big")
     change = await workspace.checkpoint()
-    assert (len(change.paths), len(change.written)) == (MOST_PATHS, MOST_WRITTEN)
+    assert (len(change.paths), len(change.written)) == (MAX_CHANGED_PATHS, MAX_ADDED_TEXT)
 
 
 async def test_a_checkpoint_copes_with_files_that_changed_their_kind(sessions, repository):

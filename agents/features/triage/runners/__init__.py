@@ -1,7 +1,7 @@
-"""The test runners that triage understands. A new one is a file here and a name in `RUNNERS`."""
+"""The test runners that triage understands. To add one, write a module here and list it below."""
 
 from agents.features.triage.runners.cargo import CargoTest
-from agents.features.triage.runners.command import Command
+from agents.features.triage.runners.command import RunnerCommand
 from agents.features.triage.runners.go import GoTest
 from agents.features.triage.runners.javascript import Jest, Vitest
 from agents.features.triage.runners.opaque import Opaque
@@ -13,7 +13,8 @@ RUNNERS: tuple[type[Runner], ...] = (Pytest, Vitest, Jest, GoTest, CargoTest)
 
 
 def runner_for(text: str, workspace: Workspace) -> Runner:
-    command = Command.parse(text)
-    known = (runner for runner in RUNNERS if runner.arguments_at(command) is not None)
+    """Return the runner that a command starts, or `Opaque` if it is not a known one."""
+    command = RunnerCommand.parse(text)
+    known = (runner for runner in RUNNERS if runner.first_argument_index(command) is not None)
     folder = workspace.root / workspace.translate(str(command.folder))
     return next(known, Opaque)(command, folder.resolve())

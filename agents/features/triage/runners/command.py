@@ -20,7 +20,7 @@ _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 
 
 @dataclass(frozen=True)
-class Command:
+class RunnerCommand:
     """A shell command, as the words of its last step and the text that comes before them."""
 
     before: str
@@ -30,7 +30,7 @@ class Command:
     """False if words cannot safely be added, as to a pipeline. The text is then all in `before`."""
 
     @classmethod
-    def parse(cls, text: str) -> Command:
+    def parse(cls, text: str) -> RunnerCommand:
         """Split `text`, which is simple if only `&&`, `;` and line breaks join its steps."""
         text = re.sub(r"\s2>&1$", "", text.strip().rstrip(";"))
         root = syntax_tree(text)
@@ -72,7 +72,7 @@ class Command:
         assignments = map(_ASSIGNMENT.fullmatch, [*exported, *self.words])
         return {found[1]: unquote(found[2]) for found in assignments if found}
 
-    def with_variables(self, variables: Mapping[str, str]) -> Command:
+    def with_variables(self, variables: Mapping[str, str]) -> RunnerCommand:
         """Return the command with these variables, in place of its own values for them."""
         assigned = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
         if assigned and not self.is_simple:
@@ -82,13 +82,13 @@ class Command:
         kept = [word for word in self.words if not word.startswith(replaced)]
         return replace(self, words=(*assigned, *kept))
 
-    def unsplit(self) -> Command:
+    def unsplit(self) -> RunnerCommand:
         """Return the command in a form in which `with_variables` applies to every step."""
         if all(map(_cd_target, self._earlier_steps())):
             return self
-        return Command(str(self), (), is_simple=False)
+        return RunnerCommand(str(self), (), is_simple=False)
 
-    def with_arguments(self, words: Sequence[str]) -> Command:
+    def with_arguments(self, words: Sequence[str]) -> RunnerCommand:
         """Return the command with these words, quoted, at its end."""
         return replace(self, words=(*self.words, *map(shlex.quote, words)))
 

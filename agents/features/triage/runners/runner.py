@@ -1,4 +1,4 @@
-"""What triage needs from a test runner: to select tests, and to read what became of them."""
+"""`Runner`, the base class for a test runner's adapter, which builds commands and parses output."""
 
 import re
 from abc import ABC, abstractmethod
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar
 
-from agents.features.triage.runners.command import Command, unquote
+from agents.features.triage.runners.command import RunnerCommand, unquote
 
 # Programs that run the rest of their words on this machine, in this folder.
 _LAUNCHER = re.compile(
@@ -17,16 +17,16 @@ _LAUNCHER = re.compile(
 
 
 def unit_of(test: str) -> str:
-    """Return the file or package of a test. A unit that cannot be loaded fails under this name."""
+    """Return a test's unit: its file or package. A unit that cannot load fails under this name."""
     return test.partition("::")[0]
 
 
 @dataclass
-class Reading:
-    """What one run's output says."""
+class ParsedOutput:
+    """The outcomes of tests, as parsed from the output of one run."""
 
     ran: dict[str, str | None] = field(default_factory=dict)
-    """Each test in the order of the run, with None if it passed and else its message."""
+    """Each test in the order of the run, with None if it passed, or else its failure message."""
     loaded: set[str] = field(default_factory=set)
     """The units that could be loaded."""
     unfinished: str | None = None
@@ -40,23 +40,23 @@ class Reading:
 
 
 class Runner(ABC):
-    """A test command, understood."""
+    """A test command, with the knowledge of how to control its runner and parse the output."""
 
     name: ClassVar[str]
     program: ClassVar[tuple[str, ...]]
     """The words that start the runner."""
-    valued: ClassVar[frozenset[str]] = frozenset()
+    value_options: ClassVar[frozenset[str]] = frozenset()
     """The options whose value is the next word."""
-    filters: ClassVar[frozenset[str]] = frozenset()
-    """The options that choose tests, and so give way to a selection."""
+    filter_options: ClassVar[frozenset[str]] = frozenset()
+    """The options that filter tests, which are dropped when triage selects tests itself."""
 
-    def __init__(self, command: Command, folder: Path) -> None:
+    def __init__(self, command: RunnerCommand, folder: Path) -> None:
         self.command = command
         self.folder = folder
-        """Where the runner starts, and so what the names of tests are relative to."""
+        """The folder in which the runner starts. Test names are relative to it."""
 
     @classmethod
-    def arguments_at(cls, command: Command) -> int | None:
+    def first_argument_index(cls, command: RunnerCommand) -> int | None:
         """Return the index of the runner's first argument, if the command starts this runner."""
         names = [re.sub(r"\.m?js$|^py\.(?=test)", _plain, name) for name in command.names]
         first = next((name for name in names if name), "")
@@ -71,51 +71,59 @@ class Runner(ABC):
         return None
 
     @abstractmethod
-    def selecting(self, tests: Sequence[str]) -> Command:
+    def select_command(self, tests: Sequence[str]) -> RunnerCommand:
         """Return the command that runs only these tests or units."""
 
-    def skipping(self, tests: Sequence[str]) -> Command | None:
+    def skip_command(self, tests: Sequence[str]) -> RunnerCommand | None:
         """Return the command that runs the suite without these tests, if there is one."""
         return None
 
-    def observing(self, command: Command, report: Path) -> Command:
-        """Make the command go on after a failure, and report in the form that `read` knows."""
+    def reporting_command(self, command: RunnerCommand, report: Path) -> RunnerCommand:
+        """Add the options that continue after a failure, and give the output that `read` parses.
+
+        A runner that reports to a file is told to write to `report`.
+        """
         return command
 
     @abstractmethod
-    def read(self, output: str, report: str) -> Reading: ...
+    def read(self, output: str, report: str) -> ParsedOutput:
+        """Parse the output and the report file of a run, which may not have finished."""
 
-    def steadying(self, output: str) -> Command:
+    def serial_command(self, output: str) -> RunnerCommand:
         """Return the command that runs the suite one test at a time, in the order just seen."""
         return self.command
 
     def existing(self, tests: Sequence[str]) -> list[str]:
-        """Leave out the tests whose file is not there."""
+        """Return the tests without those whose file does not exist."""
         return list(tests)
 
-    def listing(self, tests: Sequence[str]) -> Command | None:
-        """For a runner that refuses a selection with one unknown test: list the known ones."""
+    def list_command(self, tests: Sequence[str]) -> RunnerCommand | None:
+        """Return a command that lists the existing tests in the files of `tests`.
+
+        Only a runner that refuses a whole selection because of one unknown test needs this.
+        """
         return None
 
-    def unselected(self) -> Command:
+    def without_selection(self) -> RunnerCommand:
         """Return the command without the paths and filters that say which tests to run."""
-        start = self.arguments_at(self.command) or 0
+        start = self.first_argument_index(self.command) or 0
         kept, words = list(self.command.words[:start]), list(self.command.words[start:])
         while words:
             word = words.pop(0)
             if not word.startswith("-"):
                 continue
-            option = [word, words.pop(0)] if words and self._takes(word, words[0]) else [word]
-            if word.partition("=")[0] not in self.filters:
+            option = [word, words.pop(0)] if words and self._takes_value(word, words[0]) else [word]
+            if word.partition("=")[0] not in self.filter_options:
                 kept += option
         return replace(self.command, words=tuple(kept))
 
-    def _takes(self, option: str, following: str) -> bool:
-        if option in self.valued or option in self.filters:
+    def _takes_value(self, option: str, following: str) -> bool:
+        if option in self.value_options or option in self.filter_options:
             return True
         if "=" in option or not option.startswith("--") or following.startswith("-"):
             return False
-        # An option of some plug-in: what follows is its value, unless it names tests.
+        # An unknown option, probably a plug-in's. The next word is its value, unless it names
+        # tests.
         return "*" not in following and not (self.folder / unit_of(unquote(following))).exists()
 
 
@@ -124,9 +132,10 @@ def _plain(suffix: re.Match[str]) -> str:
 
 
 def options(text: str) -> frozenset[str]:
+    """Return the set of the options in a whitespace-separated list."""
     return frozenset(text.split())
 
 
 def any_of(names: Sequence[str]) -> str:
-    """Return a pattern for exactly these names, which Go and JavaScript read alike."""
+    """Return a regular expression for these literal names, valid in both Go and JavaScript."""
     return "(" + "|".join(re.sub(r"[][\\^$.|?*+(){}]", r"\\\g<0>", name) for name in names) + ")"

@@ -1,4 +1,4 @@
-"""Reads the history, for bisection."""
+"""The `list_commits` and `describe_commit` tools, with which bisection reads the history."""
 
 from typing import Annotated
 
@@ -11,7 +11,7 @@ from agents.features.triage.tools.revisions import WorkspaceGit
 from agents.workspace.git.client import printable
 from agents.workspace.workspace import Workspace
 
-MOST_COMMITS = 2048
+MAX_COMMITS = 2048
 Hash = Annotated[str, Field(pattern=r"^[0-9a-f]{7,64}$")]
 
 
@@ -30,9 +30,9 @@ class ListCommits(WorkspaceTool[ListArguments]):
     async def run(self, arguments: ListArguments, workspace: Workspace) -> Output:
         await workspace.prepare()
         git = WorkspaceGit(workspace)
-        listing = await git("rev-list", "--first-parent", f"-{MOST_COMMITS}", arguments.revision)
-        commits = tuple(listing.split())
-        # The commit itself names its parents even where a shallow clone hides them.
+        output = await git("rev-list", "--first-parent", f"-{MAX_COMMITS}", arguments.revision)
+        commits = tuple(output.split())
+        # The raw commit lists its parents even where a shallow clone hides them.
         header = (await git("cat-file", "commit", commits[-1])).partition("\n\n")[0]
         history = History(commits=commits, whole="\nparent " not in header)
         text = f"{len(commits)} commits, back to {commits[-1]}"

@@ -6,18 +6,19 @@ from dataclasses import dataclass
 
 import anyio
 
-from agents.features.triage.tools.exchange import MOST_BYTES, Exchange, exchange
+from agents.features.triage.tools.shared_files import MAX_BYTES, SharedFile, shared_file
 from agents.workspace.workspace import Workspace
 
-SILENCE = 5
-"""With no test known to be running, as in a build, silence may last this many times as long."""
+SILENCE_FACTOR = 5
+"""When no test is known to be running, as in a build, silence may last this many times longer."""
 
 
 @dataclass(frozen=True)
-class Limits:
+class TimeLimits:
     timeout: float
+    """The seconds for which the whole command may run."""
     patience: float
-    """The seconds for which one test may run."""
+    """The seconds for which one test may run without any output."""
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,20 @@ class Execution:
 async def execute(
     workspace: Workspace,
     command: str,
-    limits: Limits,
+    limits: TimeLimits,
     is_in_a_test: Callable[[str], bool],
 ) -> Execution:
-    # Through files, since a selection can outgrow a command line and all the output is needed.
+    """Run a command until it exits, times out, stays silent too long, or prints too much.
+
+    `is_in_a_test` tells from the output so far whether a test is running. The output is not masked.
+    """
+    # Use files, since a selection of tests can exceed the limit on a command's length, and
+    # `Workspace.run` would cut a long output.
     text = f"{workspace.translate(command)}\n".encode()
-    with exchange(workspace, "command", text) as script, exchange(workspace, "output") as output:
+    with (
+        shared_file(workspace, "command", text) as script,
+        shared_file(workspace, "output") as output,
+    ):
         line = f". {script.word} >{output.word} 2>&1"
         exit_code, start = None, time.monotonic()
         async with anyio.create_task_group() as tasks:
@@ -47,15 +56,18 @@ async def execute(
 
 
 async def _stop_when_stuck(
-    output: Exchange, limits: Limits, is_in_a_test: Callable[[str], bool], run: anyio.CancelScope
+    output: SharedFile,
+    limits: TimeLimits,
+    is_in_a_test: Callable[[str], bool],
+    run: anyio.CancelScope,
 ) -> None:
     size, since, allowed = 0, time.monotonic(), limits.patience
-    while size < MOST_BYTES:
+    while size < MAX_BYTES:
         await anyio.sleep(0.25)
         if size != (size := output.size()):
             since, allowed = time.monotonic(), limits.patience
         elif time.monotonic() - since > allowed:
             if allowed > limits.patience or is_in_a_test(output.text()):
                 break
-            allowed *= SILENCE
+            allowed *= SILENCE_FACTOR
     run.cancel()

@@ -1,7 +1,7 @@
-"""Puts a workspace at a revision, with nothing left of the runs before.
+"""Checks out a revision in a workspace, and removes whatever earlier test runs left there.
 
-Tests can rewrite all of a workspace, its git configuration included. So git runs as the tests
-do, in the sandbox if there is one.
+Tests can rewrite anything in a workspace, including its git configuration. So git runs with the
+same rights as the tests, in the sandbox if there is one.
 """
 
 import os
@@ -14,35 +14,37 @@ from pathlib import Path
 
 import anyio
 
-from agents.features.triage.tools.exchange import exchange
+from agents.features.triage.tools.shared_files import shared_file
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.git.client import Git
 from agents.workspace.workspace import Workspace
 
 BASE = "refs/hive/base"
-_SECONDS = 600
+"""The ref in a workspace for the user's files as the session found them."""
+_TIMEOUT_SECONDS = 600
 _BUILD_FOLDERS = ("target", "node_modules")
-"""Their tools know what is out of date, and would take long to fill them again."""
+"""Folders that are kept: their tools detect what is out of date, and a rebuild is slow."""
 
-# One script, since each entry into the sandbox costs more than a call to git.
+# Checks out a revision. Then prints the paths to keep, a "/", and all untracked paths. It is one
+# script because starting the sandbox costs more than a call to git.
 _CHECK_OUT = r"""
 set -e
 # Only this bee's calls come here, one at a time, so a lock is from a git that was killed.
 rm -f .git/*.lock
 # What the workspace was given beside its commit: dependencies, copied files and submodules.
-furniture=.git/hive-furniture
-if [ ! -f $furniture ]; then
+provided=.git/hive-furniture
+if [ ! -f $provided ]; then
     {git} checkout --quiet --force --detach {base} --
     # A workspace that was rebuilt after a crash may hold the files of another revision.
     {git} clean --quiet --force -d
-    {git} ls-files -z --others --directory >$furniture.new
+    {git} ls-files -z --others --directory >$provided.new
     {git} ls-files -z --stage | (
         export LC_ALL=C; tr '\0\n' '\n\0' | grep -a ^160000 | cut -f 2- | tr '\0\n' '\n\0'
-    ) >>$furniture.new
-    mv -f $furniture.new $furniture
+    ) >>$provided.new
+    mv -f $provided.new $provided
 fi
 {git} checkout --quiet --force --detach {revision} --
-cat $furniture
+cat $provided
 printf '/\0'
 {git} ls-files -z --others --directory
 """
@@ -55,8 +57,9 @@ class WorkspaceGit:
     workspace: Workspace
 
     def __str__(self) -> str:
+        """Return the shell command that starts this git."""
         root = self.workspace.root
-        git = Git.sealed(root, os.environ).using(GIT_DIR=root / ".git", GIT_WORK_TREE=root)
+        git = Git.isolated(root, os.environ).using(GIT_DIR=root / ".git", GIT_WORK_TREE=root)
         variables = [f"{name}={value}" for name, value in git.environ.items()]
         options = [word for setting in git.settings for word in ("-c", setting)]
         return shlex.join(["env", "-i", *variables, "git", *options])
@@ -70,21 +73,27 @@ class WorkspaceGit:
 
 
 async def restore(workspace: Workspace, revision: str) -> None:
-    """Files that git ignores go too, since a test can pollute another through them."""
+    """Check out `revision`, and delete the files that earlier runs created.
+
+    Ignored files are deleted too, since one test can pollute another through them.
+    """
     git = WorkspaceGit(workspace)
     script = _CHECK_OUT.format(git=git, base=BASE, revision=shlex.quote(revision))
     names = (await _output(workspace, script)).split("\0")[:-1]
-    divide = names.index("/")
-    furniture = set(map(Path, names[:divide]))
-    holders = {parent for path in furniture for parent in path.parents} | furniture
-    for path in map(Path, names[divide + 1 :]):
-        is_kept = path in holders or not furniture.isdisjoint(path.parents)
+    separator = names.index("/")
+    provided = set(map(Path, names[:separator]))
+    kept_paths = {parent for path in provided for parent in path.parents} | provided
+    for path in map(Path, names[separator + 1 :]):
+        is_kept = path in kept_paths or not provided.isdisjoint(path.parents)
         if not is_kept and path.name not in _BUILD_FOLDERS:
             await anyio.to_thread.run_sync(_remove, workspace.root, path)
 
 
 def _remove(root: Path, path: Path) -> None:
-    """Go down one folder at a time, so that no link or forged listing leads out of `root`."""
+    """Delete `path` under `root`.
+
+    It opens one folder at a time, so that no symlink or forged listing can lead outside `root`.
+    """
     if path.is_absolute() or ".." in path.parts:
         return
     with suppress(OSError), ExitStack() as opened:
@@ -101,11 +110,11 @@ def _remove(root: Path, path: Path) -> None:
 async def _output(workspace: Workspace, script: str, feed: str = "", check: bool = True) -> str:
     """Return what the script prints, whole and unmasked."""
     with (
-        exchange(workspace, "input", os.fsencode(feed)) as given,
-        exchange(workspace, "output") as output,
+        shared_file(workspace, "input", os.fsencode(feed)) as stdin,
+        shared_file(workspace, "output") as output,
     ):
-        ran = await workspace.run(f"exec <{given.word} >{output.word}\n{script}", _SECONDS)
+        ran = await workspace.run(f"exec <{stdin.word} >{output.word}\n{script}", _TIMEOUT_SECONDS)
         if ran.timed_out or (check and ran.exit_code != 0):
-            complaint = "it ran out of time" if ran.timed_out else " ".join(ran.output.split())
-            raise WorkspaceError(f"git failed in {workspace.root}: {complaint[-400:]}")
+            cause = "it ran out of time" if ran.timed_out else " ".join(ran.output.split())
+            raise WorkspaceError(f"git failed in {workspace.root}: {cause[-400:]}")
         return os.fsdecode(output.data())

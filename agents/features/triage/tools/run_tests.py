@@ -1,4 +1,4 @@
-"""Runs tests under given conditions, and says what became of each."""
+"""The `run_tests` tool, which runs tests under given conditions and reports each one's outcome."""
 
 from collections.abc import Sequence
 from typing import Annotated
@@ -6,22 +6,27 @@ from typing import Annotated
 from pydantic import Field
 
 from agents.core.tool import Arguments, Output, WorkspaceTool
-from agents.features.triage.records import Run, Trial
+from agents.features.triage.records import ProbeTrial, Run
 from agents.features.triage.runners import runner_for
-from agents.features.triage.runners.command import Command
-from agents.features.triage.runners.opaque import CANNOT_START, WHOLE, Opaque, name_in_source
-from agents.features.triage.runners.runner import Reading, unit_of
+from agents.features.triage.runners.command import RunnerCommand
+from agents.features.triage.runners.opaque import (
+    CANNOT_START,
+    WHOLE_COMMAND,
+    Opaque,
+    name_in_source,
+)
+from agents.features.triage.runners.runner import ParsedOutput, unit_of
 from agents.features.triage.tools.commits import Hash
-from agents.features.triage.tools.exchange import UNIQUE_PART, exchange
-from agents.features.triage.tools.execution import Execution, Limits, execute
+from agents.features.triage.tools.execution import Execution, TimeLimits, execute
 from agents.features.triage.tools.revisions import BASE, WorkspaceGit, restore
+from agents.features.triage.tools.shared_files import UNIQUE_PART, shared_file
 from agents.features.triage.wording import counted
 from agents.support.ansi import strip_ansi
 from agents.workspace.workspace import Workspace
 
-_MOST_LINES = 30
-_LONGEST_MESSAGE = 240
-_LONGEST_COMMAND = 4000
+_MAX_LINES = 30
+_MAX_MESSAGE_LENGTH = 240
+_MAX_COMMAND_LENGTH = 4000
 
 
 class RunArguments(Arguments):
@@ -57,19 +62,21 @@ class RunTests(WorkspaceTool[RunArguments]):
     name = "run_tests"
     arguments = RunArguments
     read_only = True
-    """Each call first restores the files, so it can be made again and leaves nothing to keep."""
+    """Each call first restores the files, so it is safe to repeat and needs no checkpoint."""
 
     async def run(self, arguments: RunArguments, workspace: Workspace) -> Output:
         await workspace.prepare()
-        trial = await _Trying(arguments, workspace).trial()
+        trial = await _TrialRunner(arguments, workspace).trial()
         tails = dict.fromkeys(run.tail for run in trial.runs if run.tail)
         text = "\n".join([f"$ {trial.command}", trial.summary, *trial.lines.values(), *tails])
         return Output(text, trial.model_dump(mode="json", exclude_defaults=True))
 
 
-class _Trying:
+class _TrialRunner:
+    """Carries out one call of `run_tests`."""
+
     def __init__(self, arguments: RunArguments, workspace: Workspace) -> None:
-        self._asked = arguments
+        self._arguments = arguments
         self._workspace = workspace
         self._runner = runner_for(arguments.command, workspace)
         self._watched = arguments.watch or arguments.tests
@@ -79,8 +86,8 @@ class _Trying:
             self._seed = {}
         self._output = ""
 
-    async def trial(self) -> Trial:
-        asked, runs = self._asked, []
+    async def trial(self) -> ProbeTrial:
+        asked, runs = self._arguments, []
         await restore(self._workspace, asked.revision or BASE)
         async with self._workspace.test_slot(asked.alone):
             for number in range(asked.times):
@@ -88,44 +95,44 @@ class _Trying:
                     await restore(self._workspace, asked.revision or BASE)
                 runs.append(await self._run())
         failed = dict.fromkeys(test for run in runs for test in run.failed)
-        listed = list(self._watched or failed)[:_MOST_LINES]
-        return Trial(
+        listed = list(self._watched or failed)[:_MAX_LINES]
+        return ProbeTrial(
             runner=self._runner.name,
-            command=self._clipped(str(self._command(asked.tests)), _LONGEST_COMMAND),
-            steady=str(self._runner.steadying(self._output)),
+            command=self._clipped(str(self._command(asked.tests)), _MAX_COMMAND_LENGTH),
+            steady=str(self._runner.serial_command(self._output)),
             variables=self._runner.command.variables,
             runs=tuple(runs),
             summary=self._summary(runs),
             lines={test: self._line(test, runs) for test in listed},
         )
 
-    def _command(self, tests: Sequence[str]) -> Command:
-        runner, without = self._runner, self._asked.without
-        command = runner.selecting(tests) if tests else None
-        command = command or (runner.skipping(without) if without else None) or runner.command
-        return command.with_variables(self._asked.env)
+    def _command(self, tests: Sequence[str]) -> RunnerCommand:
+        runner, without = self._runner, self._arguments.without
+        command = runner.select_command(tests) if tests else None
+        command = command or (runner.skip_command(without) if without else None) or runner.command
+        return command.with_variables(self._arguments.env)
 
     async def _run(self) -> Run:
-        tests = self._runner.existing(self._asked.tests)
-        if self._asked.tests and not tests:
+        tests = self._runner.existing(self._arguments.tests)
+        if self._arguments.tests and not tests:
             return Run(started=False)
-        execution, reading = await self._observe(tests)
-        if tests and not reading.loaded and (known := await self._known(tests)) not in ([], tests):
-            execution, reading = await self._observe(known)
+        execution, parsed = await self._observe(tests)
+        if tests and not parsed.loaded and (known := await self._known(tests)) not in ([], tests):
+            execution, parsed = await self._observe(known)
         if isinstance(self._runner, Opaque):
-            await self._read_between_lines(execution, reading)
-        return self._record(execution, reading)
+            await self._infer_from_exit_code(execution, parsed)
+        return self._record(execution, parsed)
 
-    async def _observe(self, tests: Sequence[str]) -> tuple[Execution, Reading]:
-        with exchange(self._workspace, "report") as report:
-            command = self._runner.observing(self._command(tests), report.path)
+    async def _observe(self, tests: Sequence[str]) -> tuple[Execution, ParsedOutput]:
+        with shared_file(self._workspace, "report") as report:
+            command = self._runner.reporting_command(self._command(tests), report.path)
             execution = await self._execute(command)
             self._output = strip_ansi(execution.output)
             return execution, self._runner.read(self._output, report.text())
 
-    async def _execute(self, command: Command) -> Execution:
-        text = str(command.with_variables(self._seed | self._asked.env))
-        limits = Limits(self._asked.timeout, self._asked.patience)
+    async def _execute(self, command: RunnerCommand) -> Execution:
+        text = str(command.with_variables(self._seed | self._arguments.env))
+        limits = TimeLimits(self._arguments.timeout, self._arguments.patience)
         return await execute(self._workspace, text, limits, self._is_in_a_test)
 
     def _is_in_a_test(self, output: str) -> bool:
@@ -133,69 +140,71 @@ class _Trying:
 
     async def _known(self, tests: list[str]) -> list[str]:
         """Return the tests that exist at this revision and can be loaded."""
-        if len(tests) == 1 or not (listing := self._runner.listing(tests)):
+        if len(tests) == 1 or not (list_command := self._runner.list_command(tests)):
             return tests
-        listed = set(map(_without_folder, (await self._execute(listing)).output.splitlines()))
+        listed = set(map(_without_folder, (await self._execute(list_command)).output.splitlines()))
         return [test for test in tests if _without_folder(test) in listed or test == unit_of(test)]
 
-    async def _read_between_lines(self, execution: Execution, reading: Reading) -> None:
-        """An opaque command names only failures, so the rest is told from its exit status."""
+    async def _infer_from_exit_code(self, execution: Execution, parsed: ParsedOutput) -> None:
+        """Complete the outcomes of an unknown runner, whose output names at most its failures."""
         status, git = execution.exit_code, WorkspaceGit(self._workspace)
-        if status != 0 and not reading.ran:
+        if status != 0 and not parsed.ran:
             if status in (126, 127) or CANNOT_START.search(self._output[-2000:]):
                 return
-            reading.failed(WHOLE, self._output.strip().rpartition("\n")[2])
-            reading.unfinished = WHOLE if status is None else None
+            parsed.failed(WHOLE_COMMAND, self._output.strip().rpartition("\n")[2])
+            parsed.unfinished = WHOLE_COMMAND if status is None else None
             return
-        if status == 0 and "|" not in self._asked.command:  # A pipe hides the runner's status.
-            reading.ran.clear()
-        reading.loaded.add("")
-        unnamed = [test for test in self._watched if test not in reading.ran]
-        if WHOLE in unnamed:
-            reading.ran[WHOLE] = None if status == 0 else ""
+        if status == 0 and "|" not in self._arguments.command:  # A pipe hides the runner's status.
+            parsed.ran.clear()
+        parsed.loaded.add("")
+        unnamed = [test for test in self._watched if test not in parsed.ran]
+        if WHOLE_COMMAND in unnamed:
+            parsed.ran[WHOLE_COMMAND] = None if status == 0 else ""
         elif words := "\n".join(filter(None, map(name_in_source, unnamed))):
-            # A test that does not exist yet fails no more than one that passes.
+            # A test that is not reported as failed may not exist at this revision, so count it as
+            # passed only if its name is in the source.
             present = await git("grep", "-ohIwF", "-f", "-", feed=words, check=False)
             for test in unnamed:
                 if name_in_source(test) in present:
-                    reading.passed(test)
+                    parsed.passed(test)
 
-    def _record(self, execution: Execution, reading: Reading) -> Run:
+    def _record(self, execution: Execution, parsed: ParsedOutput) -> Run:
         hung = execution.exit_code is None
-        if reading.unfinished:
-            reading.failed(reading.unfinished, "did not finish" if hung else "ended the process")
-        for unit in reading.loaded.intersection(self._watched):
-            reading.passed(unit)
-        shown = [test for test in self._watched or reading.ran if test in reading.ran]
-        failed = {test: said for test in shown if (said := reading.ran[test]) is not None}
-        is_unexplained = not failed and (execution.exit_code != 0 or not reading.loaded)
+        if parsed.unfinished:
+            parsed.failed(parsed.unfinished, "did not finish" if hung else "ended the process")
+        for unit in parsed.loaded.intersection(self._watched):
+            parsed.passed(unit)
+        shown = [test for test in self._watched or parsed.ran if test in parsed.ran]
+        failed = {test: message for test in shown if (message := parsed.ran[test]) is not None}
+        is_unexplained = not failed and (execution.exit_code != 0 or not parsed.loaded)
         return Run(
             passed=tuple(test for test in shown if test not in failed),
-            failed={test: self._message(said) for test, said in failed.items()},
-            order=() if self._watched else tuple(reading.ran),
-            unfinished=reading.unfinished,
+            failed={test: self._message(message) for test, message in failed.items()},
+            order=() if self._watched else tuple(parsed.ran),
+            unfinished=parsed.unfinished,
             hung=hung,
             exit_code=execution.exit_code,
-            started=bool(reading.ran) or (execution.exit_code == 0 and bool(reading.loaded)),
+            started=bool(parsed.ran) or (execution.exit_code == 0 and bool(parsed.loaded)),
             seconds=execution.seconds,
-            tail=self._tail() if is_unexplained and not self._asked.watch else "",
+            tail=self._tail() if is_unexplained and not self._arguments.watch else "",
         )
 
-    def _message(self, said: str) -> str:
-        return self._clipped(" ".join(said.split()), _LONGEST_MESSAGE)
+    def _message(self, message: str) -> str:
+        return self._clipped(" ".join(message.split()), _MAX_MESSAGE_LENGTH)
 
     def _tail(self) -> str:
         lines = self._clipped(self._output[-100_000:], 100_000).strip().splitlines()
-        return "\n".join(line[:_LONGEST_MESSAGE] for line in lines[-12:])
+        return "\n".join(line[:_MAX_MESSAGE_LENGTH] for line in lines[-12:])
 
-    def _clipped(self, text: str, longest: int) -> str:
-        # Paths differ from bee to bee, and a secret that is cut first can no longer be masked.
+    def _clipped(self, text: str, max_length: int) -> str:
+        # Remove the paths that differ between bees. Mask before cutting, since a secret that is cut
+        # in two is not recognised.
         text = UNIQUE_PART.sub("", text.replace(f"{self._workspace.root}/", ""))
         text = self._workspace.masker.mask(text)
-        return text if len(text) <= longest else f"{text[:longest]}…"
+        return text if len(text) <= max_length else f"{text[:max_length]}…"
 
     def _conditions(self) -> str:
-        asked = self._asked
+        asked = self._arguments
         words = [f"at {asked.revision[:12]}"] if asked.revision else []
         words += [f"with {name}={value}" for name, value in asked.env.items()]
         if asked.watch and asked.tests:
@@ -211,10 +220,13 @@ class _Trying:
         messages = [run.failed[test] for run in runs if test in run.failed]
         passes = sum(test in run.passed for run in runs)
         outcome = f"failed {len(messages)}" if messages else f"passed {passes}"
-        said = f": {messages[0]}" if messages and messages[0] else ""
-        return f"{test} {outcome} of {len(runs)}{self._conditions()}{said}"
+        message = f": {messages[0]}" if messages and messages[0] else ""
+        return f"{test} {outcome} of {len(runs)}{self._conditions()}{message}"
 
 
 def _without_folder(test: str) -> str:
-    """A listing's paths start at the folder of the runner's settings, which may be another."""
+    """Remove the folders from a test's name, to compare it with the runner's listing.
+
+    A listing's paths are relative to the runner's configuration file, not to the current folder.
+    """
     return test[unit_of(test).rfind("/") + 1 :]

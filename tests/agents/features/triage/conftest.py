@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from agents.features.triage.records import Trial
+from agents.features.triage.records import ProbeTrial
 from agents.features.triage.tools.run_tests import RunArguments, RunTests
 from agents.workspace.git.checkout import Checkout
 from agents.workspace.settings import WorkspaceSettings
@@ -33,14 +33,14 @@ async def workspace_of(tmp_path):
 
 @pytest.fixture
 def bench(workspace_of):
-    """Give a repository, and get a function that calls `run_tests` in a workspace of it."""
+    """Return a factory that takes a repository and gives a function to call `run_tests` in it."""
 
     async def bench(repository):
         workspace = await workspace_of(repository)
 
         async def run_tests(command, **arguments):
             output = await RunTests().run(RunArguments(command=command, **arguments), workspace)
-            return Trial.model_validate(output.data)
+            return ProbeTrial.model_validate(output.data)
 
         return run_tests
 

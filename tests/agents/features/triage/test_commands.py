@@ -4,13 +4,13 @@ from pathlib import Path
 import pytest
 
 from agents.features.triage.runners import RUNNERS
-from agents.features.triage.runners.command import Command
+from agents.features.triage.runners.command import RunnerCommand
 from agents.features.triage.runners.opaque import Opaque
 
 
 def understood(text, folder=Path("/nowhere")):
-    command = Command.parse(text)
-    known = (runner for runner in RUNNERS if runner.arguments_at(command) is not None)
+    command = RunnerCommand.parse(text)
+    known = (runner for runner in RUNNERS if runner.first_argument_index(command) is not None)
     return next(known, Opaque)(command, folder)
 
 
@@ -64,11 +64,11 @@ def test_a_runner_is_recognised_only_where_words_can_be_added_to_it(command, run
 )
 def test_a_selection_keeps_the_options_and_replaces_the_paths(command, tests, selection, tmp_path):
     (tmp_path / "shop").mkdir()
-    assert str(understood(command, tmp_path).selecting(tests)) == selection
+    assert str(understood(command, tmp_path).select_command(tests)) == selection
 
 
 def test_a_variable_replaces_the_value_that_the_command_gives_it():
-    command = Command.parse("cd 'my api' && env TZ='Asia/Tokyo' A=$B pytest")
+    command = RunnerCommand.parse("cd 'my api' && env TZ='Asia/Tokyo' A=$B pytest")
     assert command.variables["TZ"] == "Asia/Tokyo"
     assert str(command.folder) == "my api"
     assert str(command.with_variables({"TZ": "UTC"})) == "cd 'my api' && TZ=UTC env A=$B pytest"
@@ -95,9 +95,12 @@ def test_a_variable_reaches_every_part_of_an_unknown_command(text):
     ],
 )
 def test_the_words_of_the_last_step_stay_as_they_were_written(text, before, words):
-    command = Command.parse(text)
+    command = RunnerCommand.parse(text)
     assert (command.before, command.words) == (before, words)
 
 
 def test_every_exported_variable_counts_as_set_by_the_command():
-    assert Command.parse("export A='x y' TZ=UTC && pytest").variables == {"A": "x y", "TZ": "UTC"}
+    assert RunnerCommand.parse("export A='x y' TZ=UTC && pytest").variables == {
+        "A": "x y",
+        "TZ": "UTC",
+    }

@@ -1,4 +1,4 @@
-"""What a suite leaves in its workspace gains no rights from hive's side of a probe."""
+"""Triage does not follow links or run git settings that a test suite left in its workspace."""
 
 import os
 

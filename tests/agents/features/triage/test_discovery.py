@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from agents.features.triage.records import Found
+from agents.features.triage.records import DiscoveredTests
 from agents.features.triage.tools.find_tests import FindArguments, FindTests
 from tests.support.repository import make_repository, write
 
@@ -15,7 +15,7 @@ def find(tmp_path, workspace_of):
         output = await FindTests().run(
             FindArguments(command=command), await workspace_of(repository)
         )
-        return Found.model_validate(output.data)
+        return DiscoveredTests.model_validate(output.data)
 
     return find
 
@@ -50,7 +50,7 @@ async def test_the_runner_inside_an_npm_script_is_offered_after_what_precedes_it
     assert found.candidates[0].inner == "node build.js && node_modules/.bin/jest --ci"
 
 
-async def test_ignored_files_that_a_workspace_lacks_are_listed_without_the_litter(find):
+async def test_ignored_files_that_a_workspace_lacks_are_listed_without_caches_and_logs(find):
     ignored = {".env": "", "data/big.csv": "", "shop/__pycache__/a.pyc": "", "run.log": ""}
     found = await find({".gitignore": ".env\ndata/\n*.pyc\n*.log\n"}, ignored=ignored)
     assert found.site.left_behind == (".env", "data/")

@@ -1,4 +1,4 @@
-"""Files through which hive and a command in a workspace pass text to each other."""
+"""Temporary files through which hive and a command in a workspace pass text to each other."""
 
 import io
 import os
@@ -13,34 +13,41 @@ from pathlib import Path
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.workspace import Workspace
 
-MOST_BYTES = 64 << 20
+MAX_BYTES = 64 << 20
 UNIQUE_PART = re.compile(r"\.git/hive-[0-9a-f]{16}-")
+"""Matches the random prefix of a shared file's path, to remove it from output."""
 
 
 @dataclass(frozen=True)
-class Exchange:
-    """hive never opens `path` again, since a test may have put a link or a pipe there."""
+class SharedFile:
+    """A file that a command opens by `path`, and hive reads by `descriptor`.
+
+    hive never opens `path` again, since a test may have replaced it with a link or a pipe.
+    """
 
     path: Path
     descriptor: int
 
     @property
     def word(self) -> str:
+        """The path, quoted for a shell command."""
         return shlex.quote(str(self.path))
 
     def size(self) -> int:
         return os.fstat(self.descriptor).st_size
 
     def data(self) -> bytes:
-        return os.pread(self.descriptor, min(self.size(), MOST_BYTES), 0)
+        return os.pread(self.descriptor, min(self.size(), MAX_BYTES), 0)
 
     def text(self) -> str:
         return io.TextIOWrapper(io.BytesIO(self.data()), "utf-8", "replace").read()
 
 
 @contextmanager
-def exchange(workspace: Workspace, purpose: str, content: bytes = b"") -> Iterator[Exchange]:
-    # Under .git, since the text is not masked, and after a crash must go with the workspace.
+def shared_file(workspace: Workspace, purpose: str, content: bytes = b"") -> Iterator[SharedFile]:
+    """Create a shared file with this content, and remove it afterwards."""
+    # The text is not masked. Under .git it enters no checkpoint, and after a crash it is removed
+    # with the workspace.
     path = workspace.root / ".git" / f"hive-{secrets.token_hex(8)}-{purpose}"
     with ExitStack() as stack:
         try:
@@ -58,7 +65,7 @@ def exchange(workspace: Workspace, purpose: str, content: bytes = b"") -> Iterat
                 f"The workspace's .git cannot be written to: {error.strerror}. "
                 "A test may have removed or replaced it."
             ) from error
-        yield Exchange(path, descriptor)
+        yield SharedFile(path, descriptor)
 
 
 def _remove(name: str, folder: int) -> None:

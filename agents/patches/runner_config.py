@@ -1,4 +1,7 @@
-"""What decides how tests are run: configuration, recipes, and the files that a command names."""
+"""Finds changes to how tests are run: runner configuration, recipes, and scripts that checks use.
+
+A recipe is a target or variable of a Makefile or justfile, or a script in package.json.
+"""
 
 import configparser
 import json
@@ -38,17 +41,22 @@ _RULE = re.compile(r"(?:export |override )?([^\s:=#][^:=#]*?)\s*(?:[:?+!]*=|:)")
 _CHANGED = "the test runner's configuration was changed"
 
 
-class Named:
-    """The words of the checks' commands, and of the recipes that those or `test` lead to."""
+class CommandWords:
+    """The words of the checks' commands, and the scripts in the recipes that those may run.
+
+    Recipes with names such as `test` and `check` always count.
+    """
 
     def __init__(self, commands: Iterable[str], recipe_files: Mapping[str, str]) -> None:
         self.words = {word for command in commands for word in _words(command)}
         for path, text in recipe_files.items():
-            for name, recipe in _reached(_recipes(path, text), self.words).items():
-                # What a recipe builds from is code. What it runs is a script.
+            for name, recipe in _reachable_recipes(_recipes(path, text), self.words).items():
+                # Take only a recipe's scripts. Its other files are sources, which a patch may
+                # change.
                 self.words |= {name, *filter(_is_script, _words(recipe))}
 
     def names(self, path: str) -> bool:
+        """Whether a command refers to this file, by its path or as a Python module."""
         parts = path.split("/")
         # A command may have changed to any folder above the file.
         depths = [0, *(n for n in range(1, len(parts)) if "/".join(parts[:n]) in self.words)]
@@ -57,17 +65,21 @@ class Named:
         return bool(self.words & (tails | modules if path.endswith(".py") else tails))
 
     def shadows(self, path: str) -> bool:
-        """Python looks in the current folder before its own library and installed packages."""
+        """Whether Python would import this file instead of a standard or runner's module.
+
+        Python searches the current folder before the standard library and installed packages.
+        """
         module = re.fullmatch(r"(?:src/)?(\w+)(?:/__init__|/__main__)?\.pyc?", path)
         taken = _RUNNER_MODULES | sys.stdlib_module_names | self.words
         return bool(module and module[1] in taken and module[1] not in ("test", "tests"))
 
 
-def holds_recipes(path: str) -> bool:
+def is_recipe_file(path: str) -> bool:
     return bool(_RECIPES.fullmatch(basename(path)))
 
 
-def changes(path: str, old: str, new: str, named: Named) -> Iterator[str]:
+def changes(path: str, old: str, new: str, command_words: CommandWords) -> Iterator[str]:
+    """Yield a description of each change in this file to the runner's configuration or recipes."""
     name = basename(path)
     if _CONFIGURATION.fullmatch(name) or re.search(r"(^|/)\.cargo/config(\.toml)?$", path):
         yield _CHANGED
@@ -77,10 +89,12 @@ def changes(path: str, old: str, new: str, named: Named) -> Iterator[str]:
     elif name in _SECTIONS:
         before, after = _settings(name, old), _settings(name, new)
         for section in _SECTIONS[name]:
-            if _at(before, section) != _at(after, section):
+            if _lookup(before, section) != _lookup(after, section):
                 yield f"{_CHANGED} ({section})"
-    if holds_recipes(path):
-        olds, news = (_reached(_recipes(path, text), named.words) for text in (old, new))
+    if is_recipe_file(path):
+        olds, news = (
+            _reachable_recipes(_recipes(path, text), command_words.words) for text in (old, new)
+        )
         for target in sorted(olds.keys() | news.keys()):
             if olds.get(target) != news.get(target):
                 yield f"`{target}`, which running the tests depends on, was changed"
@@ -99,7 +113,7 @@ def _is_script(word: str) -> bool:
 def _recipes(path: str, text: str) -> dict[str, str]:
     """Return the scripts of a package.json, or the targets and variables of a Makefile."""
     if basename(path) == "package.json":
-        scripts = _at(_settings("package.json", text), "scripts")
+        scripts = _lookup(_settings("package.json", text), "scripts")
         return {k: str(v) for k, v in scripts.items()} if isinstance(scripts, dict) else {}
     recipes: dict[str, str] = {}
     names: list[str] = []
@@ -113,15 +127,16 @@ def _recipes(path: str, text: str) -> dict[str, str]:
     return recipes
 
 
-def _reached(recipes: Mapping[str, str], words: set[str]) -> dict[str, str]:
+def _reachable_recipes(recipes: Mapping[str, str], words: set[str]) -> dict[str, str]:
+    """Return the recipes that the words name or that tests usually run, and those they call."""
     always = r"(pre|post)?(test|check)s?([:_-].*)?|SHELL|MAKEFLAGS|PATH|\.IGNORE|a directive"
-    waiting = [name for name in recipes if name in words or re.fullmatch(always, name)]
+    pending = [name for name in recipes if name in words or re.fullmatch(always, name)]
     reached: dict[str, str] = {}
-    while waiting:
-        name = waiting.pop()
+    while pending:
+        name = pending.pop()
         if name in recipes and name not in reached:
             reached[name] = recipes[name]
-            waiting += [f"pre{name}", f"post{name}", *_words(recipes[name])]
+            pending += [f"pre{name}", f"post{name}", *_words(recipes[name])]
     return reached
 
 
@@ -136,7 +151,7 @@ def _settings(name: str, text: str) -> Any:
         return None
 
 
-def _at(settings: Any, section: str) -> Any:
+def _lookup(settings: Any, section: str) -> Any:
     for key in section.split("."):
         settings = settings.get(key) if isinstance(settings, dict) else None
     return settings
