@@ -21,7 +21,7 @@ from store.events.bee import BeeFinished, BeeWoken, NoticeDelivered
 from store.events.patch import PatchReopened
 from store.journal.journal import Journal, PendingEvent
 from store.projections.board import Board
-from store.projections.budget import Need
+from store.projections.budget import Reservation
 from store.projections.finding import Dispute
 from store.projections.report import citations
 from store.projections.session import Session
@@ -80,8 +80,8 @@ def _after_finish(session: Session, bee: Bee, now: datetime) -> Iterator[Pending
     or if the user has sent it a message. The queen's own retractions wake nobody.
     """
     board, patch = session.board, session.patches.by_bee.get(bee.name)
-    undermined = session.swarm.undermined_unseen(bee)
-    if patch and patch.is_invited:
+    undermined = session.swarm.undermined_except_by_queen(bee)
+    if patch and patch.is_newly_joined:
         yield PatchReopened(patch=patch.id)
     elif bee.role.probe:
         # A probe would reach the same conclusion again, so it gets corrections without waking.
@@ -113,7 +113,7 @@ def _has_budget_now(session: Session, bee: Bee, now: datetime) -> bool:
 
     Waking discards the bee's result, so it does not count on budget that others have reserved.
     """
-    return isinstance(session.budget.grant(turn_need(session, bee.name), now), Need)
+    return isinstance(session.budget.grant(turn_need(session, bee.name), now), Reservation)
 
 
 @dataclass

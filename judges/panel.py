@@ -11,7 +11,7 @@ from typing import Self
 import anyio
 
 from judges.cascade import NONE, build_judge, parse_cascade
-from judges.core.errors import JudgeSetupError, NoAnswerError, OutageError, RefusedError
+from judges.core.errors import JudgeRefusedError, JudgeSetupError, NoAnswerError, OutageError
 from judges.core.judge import Chat, Judge, JudgeContext
 from judges.core.point import AnyPoint, State
 from judges.core.questions import Answers, validate
@@ -185,7 +185,7 @@ class Panel:
             return Verdict(judge.name, None, error=error, outage=True)
         except OutageError as outage:
             return Verdict(judge.name, None, error=str(outage), outage=True)
-        except RefusedError as refusal:
+        except JudgeRefusedError as refusal:
             breaker.refused(anyio.current_time(), error := str(refusal))
         except NoAnswerError as failure:
             error = str(failure)

@@ -68,7 +68,7 @@ class Tail(NamedTuple):
     hash: str = ""
 
 
-def canonical(value: Any) -> bytes:
+def canonical_json(value: Any) -> bytes:
     """Encode a value as compact JSON. Hashes depend on these exact bytes."""
     return _encoder.encode(value).encode()
 
@@ -114,16 +114,16 @@ def unpack(stored: bytes | str) -> bytes:
 def encode(payload: Payload, blobs: Blobs) -> tuple[bytes, str | None]:
     """Return a row's `data` and `blobs`, and add the large fields to `blobs`."""
     fields = payload.model_dump(mode="json", exclude_defaults=True)
-    data = canonical(fields)
+    data = canonical_json(fields)
     if len(data) < MIN_BLOB_BYTES:
         return data, None
     digests = {}
     for name in list(fields):
-        if len(blob := canonical(fields[name])) >= MIN_BLOB_BYTES:
+        if len(blob := canonical_json(fields[name])) >= MIN_BLOB_BYTES:
             digests[name] = digest_of(blob)
             blobs[digests[name]] = blob
             del fields[name]
-    return canonical(fields), canonical(digests).decode() if digests else None
+    return canonical_json(fields), canonical_json(digests).decode() if digests else None
 
 
 def chain_event(

@@ -26,6 +26,7 @@ SERVICES = (
 SLOW = (
     "tests/agents/features/supervision/",
     "tests/agents/features/triage/test_runners.py",
+    "tests/docs/test_commands_page.py::test_every_command",
     "tests/end_to_end/",
     "tests/hive/inspector/test_page.py",
     "tests/judges/local/test_local.py",

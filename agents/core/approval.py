@@ -14,7 +14,7 @@ async def ask_person(
     action: str,
     reason: str,
     cause: int,
-    break_off: CancelReason,
+    cancel_reason: CancelReason,
     *,
     always: bool = False,
 ) -> str | None:
@@ -32,7 +32,7 @@ async def ask_person(
         yield requested, cause
 
     def close(now: datetime) -> Iterator[PendingEvent]:
-        if why := break_off(now):
+        if why := cancel_reason(now):
             yield ApprovalClosed(approval=approval.id, refusal=f"It was not run. {why}")
         elif answer := approval.answer:
             denial = f"The user denied this call. Do not get round that. {answer.reason}".strip()

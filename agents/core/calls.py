@@ -12,7 +12,7 @@ from typing import Any
 from agents.core.actor_context import ActorContext
 from agents.core.tool import A, Arguments, Observation, Output, Tool, ToolTraits
 from agents.core.world import observe
-from store.events.bee import Observed
+from store.events.bee import WorldObserved
 from store.events.event import Payload
 from store.journal.journal import Journal
 from store.projections.session import Session
@@ -35,7 +35,7 @@ class PendingCall:
     """The call's position among the calls of that turn."""
     tool: Tool[Any]
     arguments: Arguments
-    break_off: CancelReason
+    cancel_reason: CancelReason
 
     @property
     def caller(self) -> "Caller":
@@ -46,13 +46,13 @@ class PendingCall:
         """The key under which verdicts and approvals for this call are recorded."""
         return f"call {self.turn}.{self.index}"
 
-    async def observe(self, observation: Observation) -> Observed:
+    async def observe(self, observation: Observation) -> WorldObserved:
         """Run and record an observation for this call. It fails if the call is cancelled."""
 
-        def interrupt(now: datetime) -> Observed | None:
-            if reason := self.break_off(now):
+        def interrupt(now: datetime) -> WorldObserved | None:
+            if reason := self.cancel_reason(now):
                 text = f"The call was broken off. {reason}"
-                return Observed(what=self.tool.name, text=text, failed=True)
+                return WorldObserved(what=self.tool.name, text=text, failed=True)
             return None
 
         return await observe(

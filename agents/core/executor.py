@@ -34,15 +34,15 @@ class ToolExecutor:
         self._hooks = hooks
         self._tools = context.tools_of(journal.session.role_of(journal.actor))
 
-    async def run_next(self, calls: Sequence[CallRecord], break_off: CancelReason) -> None:
+    async def run_next(self, calls: Sequence[CallRecord], cancel_reason: CancelReason) -> None:
         """Run the first call. If it only reads, run the reads right after it in parallel."""
         readers = list(takewhile(self._only_reads, calls[:MAX_PARALLEL_CALLS]))
         if len(readers) < 2:
-            await self._run_call(calls[0], break_off)
+            await self._run_call(calls[0], cancel_reason)
             return
         async with anyio.create_task_group() as tasks:
             for record in readers:
-                tasks.start_soon(self._run_call, record, break_off)
+                tasks.start_soon(self._run_call, record, cancel_reason)
 
     def _only_reads(self, record: CallRecord) -> bool:
         try:
@@ -52,7 +52,7 @@ class ToolExecutor:
         # A call that may need approval runs alone, as an actor can have only one request open.
         return isinstance(tool, WorldTool) and tool.read_only and not tool.reason_to_ask(arguments)
 
-    async def _run_call(self, record: CallRecord, break_off: CancelReason) -> None:
+    async def _run_call(self, record: CallRecord, cancel_reason: CancelReason) -> None:
         """Run one call and record its result.
 
         A call that was started before a crash has already passed the hooks. It runs again only if
@@ -68,7 +68,9 @@ class ToolExecutor:
                 arguments = tool.resolve(arguments, caller)
                 has_effect = tool.has_effect(arguments, caller)
             turn, index = record.turn, record.index
-            pending = PendingCall(journal, self._context, turn, index, tool, arguments, break_off)
+            pending = PendingCall(
+                journal, self._context, turn, index, tool, arguments, cancel_reason
+            )
             skips_hooks = was_started or not has_effect
             if not skips_hooks and (refusal := await self._hooks.before_tool(pending)):
                 raise ToolError(refusal)
@@ -113,7 +115,7 @@ class ToolExecutor:
         assert isinstance(tool, WorldTool)
 
         def interrupt(now: datetime) -> ToolReturned | None:
-            if reason := pending.break_off(now):
+            if reason := pending.cancel_reason(now):
                 return _result(pending, "cut", Output(f"The call was broken off. {reason}"))
             return None
 

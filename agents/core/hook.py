@@ -23,7 +23,7 @@ from agents.core.calls import PendingCall
 from agents.core.tool import Tool
 from store.errors import unwrap_exception_group
 from store.events.bee import BeeEnding, ToolCall, TurnCompleted
-from store.events.context import ContextEdited, Edit
+from store.events.context import ContextEdited, MessageEdit
 from store.events.playbook import TaskSpec
 from store.journal.journal import Journal, PendingEvent
 from store.projections.frame import Frame
@@ -186,7 +186,7 @@ class HookRunner:
             for hook in self._hooks_at["after_tool"]:
                 shown = await hook.after_tool(record, shown)
             if shown != record.result.text:
-                edit = Edit(message=record.message, text=shown)
+                edit = MessageEdit(message=record.message, text=shown)
                 edited = ContextEdited(reason="admission", edits=(edit,))
                 await self._journal.record((edited, record.returned))
 

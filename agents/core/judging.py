@@ -12,7 +12,7 @@ from pydantic_core import to_jsonable_python
 from agents.core.world import World
 from agents.support.concurrency import gather
 from judges.cascade import NONE
-from judges.core.batch import ITEMS_A_REQUEST, BatchPoint, BatchT
+from judges.core.batch import MAX_BATCH_ITEMS, BatchPoint, BatchT
 from judges.core.point import AnyPoint, DecisionT, Point, State, StateT
 from judges.core.questions import Answers
 from judges.core.settings import PointSettings
@@ -155,8 +155,8 @@ class JudgeClient:
     ) -> list[DecisionT]:
         """Return a decision for each item, with several items in each request to the judge."""
         states = {
-            f"{subject}+{first}": state(kind.named(items[first : first + ITEMS_A_REQUEST]))
-            for first in range(0, len(items), ITEMS_A_REQUEST)
+            f"{subject}+{first}": state(kind.named(items[first : first + MAX_BATCH_ITEMS]))
+            for first in range(0, len(items), MAX_BATCH_ITEMS)
         }
         judgements = await self.ask_many(journal, kind, states, cause)
         return [decision for judgement in judgements.values() for decision in judgement.decision]
@@ -168,7 +168,7 @@ class JudgeClient:
         self, journal: Journal, point: AnyPoint, state: State, subject: str, cause: int
     ) -> None:
         async def call_judge() -> VerdictRecorded:
-            return record_of(point, state, subject, await self._world.judge(point, state))
+            return verdict_event(point, state, subject, await self._world.judge(point, state))
 
         branch = journal.branch(f"{point.name}:{subject}")
         verdict = Verdict(NONE, None)
@@ -184,10 +184,10 @@ class JudgeClient:
                 result.error,
                 result.outage,
             )
-        await branch.record((record_of(point, state, subject, verdict), cause))
+        await branch.record((verdict_event(point, state, subject, verdict), cause))
 
 
-def record_of(point: AnyPoint, state: State, subject: str, verdict: Verdict) -> VerdictRecorded:
+def verdict_event(point: AnyPoint, state: State, subject: str, verdict: Verdict) -> VerdictRecorded:
     """Build the event that records a verdict and the decision that follows from it."""
     answers: Answers | None = verdict.answers
     in_shadow = point.mode == "shadow"

@@ -16,7 +16,7 @@ from agents.core.executor import ToolExecutor
 from agents.core.hook import Ending, Hook, HookRunner
 from store.events.bee import TurnCompleted, TurnFailed, TurnStarted
 from store.journal.journal import Journal, PendingEvent
-from store.projections.budget import Need
+from store.projections.budget import Reservation
 
 
 class LoopTask(Protocol):
@@ -88,7 +88,7 @@ class Loop:
             return
         yield from self._hooks.before_turn()
         match self._budget.grant(self._brain.need(), now, for_report=self._task.is_report):
-            case Need() as granted:
+            case Reservation() as granted:
                 yield TurnStarted(
                     messages=len(self._transcript.messages),
                     digest=self._transcript.digest,

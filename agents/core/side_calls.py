@@ -11,7 +11,7 @@ from agents.core.world import World
 from store.events.bee import Tier, TurnCompleted
 from store.events.progress import SideCallEnded, SideCallStarted, SidePurpose
 from store.journal.journal import Journal, P
-from store.projections.budget import Need
+from store.projections.budget import Reservation
 from store.projections.request import Request, UserMessage
 from store.projections.session import Session
 from store.projections.window import CHARACTERS_PER_TOKEN
@@ -29,7 +29,7 @@ class SideCall:
     about: int
     """The `seq` of an event."""
     request: Request
-    need: Need
+    need: Reservation
     system: str = ""
     prompt: str = ""
     """`system` and `prompt` are recorded with the call. Omit what an earlier event holds."""
@@ -73,7 +73,7 @@ class SideCall:
             return self._failed("It was broken off.") if is_over else None
 
         if key not in ended:
-            await settle(journal, lambda now: self._start(journal.session, now), self.about)
+            await decide_one(journal, lambda now: self._start(journal.session, now), self.about)
         if key not in ended:
             outcome = await journal.perform(
                 (SideCallEnded,), lambda: self._call_model(world), interrupt
@@ -111,16 +111,16 @@ class SideCall:
 
 def _request(
     journal: Journal, purpose: SidePurpose, tier: Tier, system: str, text: str, output: int
-) -> tuple[Request, Need]:
-    terms, caller = journal.session.terms, name_of(journal.actor, purpose)
+) -> tuple[Request, Reservation]:
+    terms, caller = journal.session.terms, sender_name(journal.actor, purpose)
     model = terms.models[tier]
     request = Request(caller, model, system, [UserMessage(text)], max_output=output)
-    return request, Need(
+    return request, Reservation(
         len(system + text) // CHARACTERS_PER_TOKEN, output, terms.prices.get(model)
     )
 
 
-def name_of(actor: str, purpose: SidePurpose) -> str:
+def sender_name(actor: str, purpose: SidePurpose) -> str:
     """Return the sender name of a side call, such as `bee-2/goal`.
 
     It differs from the actor's name, so that the call's streamed text is not shown as the actor's.
@@ -128,7 +128,7 @@ def name_of(actor: str, purpose: SidePurpose) -> str:
     return f"{actor}/{purpose}"
 
 
-async def settle(journal: Journal, choose: Callable[[datetime], P], cause: int) -> P:
+async def decide_one(journal: Journal, choose: Callable[[datetime], P], cause: int) -> P:
     """Record the event that `choose` returns, and return it.
 
     `choose` runs inside a journal decision, so it may read state that other actors change.

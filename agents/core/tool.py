@@ -21,7 +21,7 @@ from pydantic import BaseModel, ConfigDict, JsonValue
 from agents.core.resources import ResourcePool, Resources
 from agents.workspace.workspace import Workspace
 from store.events.bee import ToolSchema
-from store.events.capability import Capability, CapabilityTool, Contents
+from store.events.capability import Capability, CapabilityContents, CapabilityTool
 from store.events.playbook import Playbook
 from store.masking import Masker
 
@@ -193,7 +193,7 @@ class ToolProvider(ABC):
     """
 
     @abstractmethod
-    async def open(self, capability: Capability, context: ToolContext) -> Contents:
+    async def open(self, capability: Capability, context: ToolContext) -> CapabilityContents:
         """Load a capability and return its contents, which are recorded.
 
         If it is unavailable, raise `ToolError` with the remedy, such as how to install it.

@@ -10,7 +10,7 @@ from typing import Any, NoReturn, Protocol
 from agents.core.tool import Arguments, Observation, WorldTool
 from judges.core.point import AnyPoint, State
 from judges.panel import Verdict
-from store.events.bee import Observed, ToolReturned, TurnCompleted, TurnFailed
+from store.events.bee import ToolReturned, TurnCompleted, TurnFailed, WorldObserved
 from store.events.finding import CheckRan, FindingCheck
 from store.events.patch import PatchCollected, Trial, TrialRan
 from store.events.playbook import PatchLayer
@@ -32,7 +32,7 @@ class World(Protocol):
     async def use(self, bee: str, tool: WorldTool[Any], arguments: Arguments) -> ToolReturned:
         """Run a tool for an actor."""
 
-    async def observe(self, actor: str, what: str, observation: Observation) -> Observed:
+    async def observe(self, actor: str, what: str, observation: Observation) -> WorldObserved:
         """Run an observation for an actor. `what` names it in the log."""
 
     async def check(self, actor: str, check: FindingCheck) -> CheckRan:
@@ -64,11 +64,11 @@ async def observe(
     what: str,
     observation: Observation,
     cause: int | None = None,
-    interrupt: Interrupt[Observed] | None = None,
-) -> Observed:
+    interrupt: Interrupt[WorldObserved] | None = None,
+) -> WorldObserved:
     """Run an observation through the journal, record its result, and return it."""
     observed = await journal.perform(
-        (Observed,), lambda: world.observe(journal.actor, what, observation), interrupt
+        (WorldObserved,), lambda: world.observe(journal.actor, what, observation), interrupt
     )
     # Use the current name, so that a replay diverges here if it now observes something else.
     observed = observed.model_copy(update={"what": what})

@@ -5,19 +5,21 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 
 from agents.workspace.git.client import Git, terminated
-from agents.workspace.git.trees import SUBMODULE_MODE, Entry
+from agents.workspace.git.trees import SUBMODULE_MODE, TreeEntry
 
 MAX_BLOB_BYTES = 16 << 20
 """Only this much of a file is read."""
 
 
-def blobs_of(entries: Iterable[Entry]) -> set[str]:
+def blobs_of(entries: Iterable[TreeEntry]) -> set[str]:
     """Return the blob hashes of the entries, skipping absent files and submodules."""
     return {entry.object for entry in entries if entry.exists and entry.mode != SUBMODULE_MODE}
 
 
 @asynccontextmanager
-async def reading(git: Git, entries: Iterable[Entry]) -> AsyncIterator[Callable[[Entry], str]]:
+async def open_blobs(
+    git: Git, entries: Iterable[TreeEntry]
+) -> AsyncIterator[Callable[[TreeEntry], str]]:
     """Fetch the entries' contents, and yield a function that returns the text of one.
 
     The contents are held in a temporary file, not in memory. An absent file reads as empty.
@@ -30,7 +32,7 @@ async def reading(git: Git, entries: Iterable[Entry]) -> AsyncIterator[Callable[
             offsets[name] = spool.tell(), int(size)
             spool.seek(int(size) + 1, 1)
 
-        def read(entry: Entry) -> str:
+        def read(entry: TreeEntry) -> str:
             offset, size = offsets.get(entry.object, (0, 0))
             spool.seek(offset)
             return spool.read(min(size, MAX_BLOB_BYTES)).decode("utf-8-sig", "replace")

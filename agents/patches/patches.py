@@ -7,19 +7,19 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from agents.patches.applying import ApplyResult, apply_to_checkout
-from agents.patches.blobs import blobs_of, reading
+from agents.patches.blobs import blobs_of, open_blobs
 from agents.patches.merging import merge
-from agents.patches.rewinding import Rewound, plan_rewind
+from agents.patches.rewinding import RewindPlan, plan_rewind
 from agents.patches.ties import measure_ties
 from agents.patches.weakening import weakened_tests
-from agents.workspace.excerpt import MARGIN
+from agents.workspace.excerpt import MAX_SECRET_LENGTH
 from agents.workspace.git.client import printable, terminated
 from agents.workspace.git.trees import Difference, differences
 from agents.workspace.masks import masks_in
 from agents.workspace.shared import SharedState
 from store.errors import InputError
 from store.events.patch import FileChange, Ties
-from store.projections.checkout import Step
+from store.projections.checkout import CheckoutStep
 
 _OBJECT_NAME = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 # Matches a line of base64 in a diff. A hunk may show the middle of a private key, without the
@@ -83,10 +83,12 @@ class PatchStore:
         with tempfile.TemporaryFile() as spool:
             async with self._checked_changes(start, end):
                 await git.spool("diff-tree", "-p", "-M", start, end, sink=spool)
-            data = spool.read(-1 if limit is None else 4 * (limit + MARGIN))
+            data = spool.read(-1 if limit is None else 4 * (limit + MAX_SECRET_LENGTH))
             is_whole = not spool.read(1)
         text = self._shared.masker.mask(data.decode(errors="replace"))
-        text = _KEY_LINE.sub(r"\1[a line of encoded data]", text if is_whole else text[:-MARGIN])
+        text = _KEY_LINE.sub(
+            r"\1[a line of encoded data]", text if is_whole else text[:-MAX_SECRET_LENGTH]
+        )
         if is_whole and (limit is None or len(text) <= limit):
             return text
         return f"{text[:limit]}\n[The diff goes on.]\n"
@@ -117,7 +119,7 @@ class PatchStore:
             start, end = await self._tree(start), await self._tree(end)
             return await apply_to_checkout(self._shared, start, end)
 
-    async def take_back(self, steps: Sequence[Step]) -> Rewound:
+    async def plan_rewind(self, steps: Sequence[CheckoutStep]) -> RewindPlan:
         """Work out the user's files without these steps of a chat. No file is changed."""
         async with self._archive.writing():
             for step in steps:
@@ -152,7 +154,7 @@ class PatchStore:
 
         A mask cannot be traced back to a secret, so every mask that is not in `start` counts.
         """
-        async with reading(self._git, (change.new for change in changes)) as read:
+        async with open_blobs(self._git, (change.new for change in changes)) as read:
             # Remove NUL bytes, so that a mask in a UTF-16 file is found too.
             found = {
                 mask: change.path

@@ -10,11 +10,11 @@ from agents.workspace.git.snapshot import tree_of_checkout
 from agents.workspace.git.trees import SUBMODULE_MODE, Difference, differences, with_entries
 from agents.workspace.overlay import with_users_files
 from agents.workspace.shared import SharedState
-from store.projections.checkout import Step
+from store.projections.checkout import CheckoutStep
 
 
 @dataclass(frozen=True)
-class Rewound:
+class RewindPlan:
     """A planned rewind: the trees before and after it, and the `paths` in which they differ."""
 
     before: str
@@ -34,7 +34,7 @@ class _Reversal(NamedTuple):
     """The changes that lead from `tree`, the state after the step, back to the state before it."""
 
 
-async def plan_rewind(shared: SharedState, steps: Sequence[Step]) -> Rewound:
+async def plan_rewind(shared: SharedState, steps: Sequence[CheckoutStep]) -> RewindPlan:
     """Plan the rewind without changing any file. Call it inside `archive.writing()`."""
     git = shared.archive.git
     all_changes = [await _reversal(git, step) for step in steps]
@@ -53,10 +53,10 @@ async def plan_rewind(shared: SharedState, steps: Sequence[Step]) -> Rewound:
         else await _paths(git, tree, (await _revert_sparing_conflicts(git, now, all_changes))[0])
     )
     await shared.archive.keep("rewind", [now, tree])
-    return Rewound(now, tree, await _paths(git, now, tree), sorted(kept - set(unsure)), unsure)
+    return RewindPlan(now, tree, await _paths(git, now, tree), sorted(kept - set(unsure)), unsure)
 
 
-async def _reversal(git: Git, step: Step) -> _Reversal:
+async def _reversal(git: Git, step: CheckoutStep) -> _Reversal:
     changes = await differences(git, step.after, step.before)
     # Leave submodules alone: their commit is git's state, like HEAD, and not a file.
     return _Reversal(

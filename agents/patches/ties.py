@@ -12,7 +12,7 @@ from pathlib import PurePosixPath
 
 import anyio
 
-from agents.patches.blobs import reading
+from agents.patches.blobs import open_blobs
 from agents.workspace.git.client import Git
 from agents.workspace.git.trees import Difference
 from store.events.patch import Ties
@@ -48,7 +48,7 @@ async def measure_ties(git: Git, head: str, changes: Sequence[Difference]) -> li
     if len(changes := changes[:MAX_FILES]) < 2:
         return []
     commits = await _commits(git, head, changes)
-    async with reading(git, (side for each in changes for side in (each.old, each.new))) as read:
+    async with open_blobs(git, (side for each in changes for side in (each.old, each.new))) as read:
 
         def measure() -> list[Ties]:
             files = [_read(each.path, read(each.old), read(each.new)) for each in changes]

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 from posixpath import basename, dirname, splitext
 
 from agents.patches import other_tests, python_tests, runner_config
-from agents.patches.blobs import reading
+from agents.patches.blobs import open_blobs
 from agents.workspace.git.client import Git, printable
-from agents.workspace.git.trees import Difference, Entry
+from agents.workspace.git.trees import Difference, TreeEntry
 
 _TEST_NAME = re.compile(
     r"test_.*\.\w+|tests?\.(py|[cm]?[jt]s|rs|sh)|.*[_.-](test|spec|cy)\.\w+|.*_tests\.\w+"
@@ -33,7 +33,7 @@ async def weakened_tests(
     """Return one line, `path: reason`, for each way in which the changes may weaken a test."""
     recipes = await _recipes(git, start)
     entries = [entry for change in changes for entry in (change.old, change.new)]
-    async with reading(git, [*entries, *recipes.values()]) as read:
+    async with open_blobs(git, [*entries, *recipes.values()]) as read:
         command_words = runner_config.CommandWords(
             commands, {path: read(entry) for path, entry in recipes.items()}
         )
@@ -45,11 +45,11 @@ async def weakened_tests(
     return list(dict.fromkeys(" ".join(line.split()) for line in lines))
 
 
-async def _recipes(git: Git, start: str) -> dict[str, Entry]:
+async def _recipes(git: Git, start: str) -> dict[str, TreeEntry]:
     """Find the files at the root that say what `make test` or `npm test` runs."""
     listing = (each.split(maxsplit=3) for each in await git.paths("ls-tree", start))
     return {
-        path: Entry(mode, name)
+        path: TreeEntry(mode, name)
         for mode, kind, name, path in listing
         if kind == "blob" and runner_config.is_recipe_file(path)
     }
@@ -62,7 +62,7 @@ def _is_test(path: str) -> bool:
 
 
 def _reasons(
-    change: Difference, read: Callable[[Entry], str], command_words: runner_config.CommandWords
+    change: Difference, read: Callable[[TreeEntry], str], command_words: runner_config.CommandWords
 ) -> Iterator[str]:
     old, new = (read(entry).replace("\r\n", "\n") for entry in (change.old, change.new))
     if change.old_path == change.path:

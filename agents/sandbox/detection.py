@@ -20,7 +20,7 @@ def find() -> Sandbox | None:
     return sandbox if sandbox and not _self_test_error(sandbox) else None
 
 
-def why_not() -> str | None:
+def unavailable_reason() -> str | None:
     """Return one line on why there is no sandbox and what to do, or None if there is one."""
     if sandbox := _installed():
         return _self_test_error(sandbox)

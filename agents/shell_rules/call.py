@@ -7,7 +7,7 @@ from dataclasses import dataclass
 # known only at run time. A command that contains them itself is rejected as unparsable.
 COMPUTED = "\0"
 """Marks an expansion, which can be any text. For a variable, its name follows the mark."""
-MATCHED = "\1"
+WILDCARD = "\1"
 """Marks a wildcard, which expands to the names of files."""
 
 UNPARSED = "a command that cannot be parsed"
@@ -48,7 +48,7 @@ class ShellCall:
 
 def is_literal(word: str) -> bool:
     """Whether the word has no expansion and no wildcard."""
-    return COMPUTED not in word and MATCHED not in word
+    return COMPUTED not in word and WILDCARD not in word
 
 
 def before_dashes(arguments: Sequence[str]) -> Sequence[str]:

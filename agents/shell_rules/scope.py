@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from agents.shell_rules.call import (
     COMPUTED,
-    MATCHED,
+    WILDCARD,
     ShellCall,
     after_options,
     before_dashes,
@@ -66,7 +66,7 @@ _SENSITIVE_VARIABLE = re.compile(
 )
 """Variables that change which program runs, what it loads, or where it connects."""
 _OUTSIDE_PATH = re.compile(
-    rf"(^|[=,:@]|^-[A-Za-z]+)/|(^|=)~|(^|[/=,:]|^-[A-Za-z]+)\.\.(/|$)|(^|/)\.{MATCHED}|{COMPUTED}"
+    rf"(^|[=,:@]|^-[A-Za-z]+)/|(^|=)~|(^|[/=,:]|^-[A-Za-z]+)\.\.(/|$)|(^|/)\.{WILDCARD}|{COMPUTED}"
 )
 
 
@@ -131,7 +131,7 @@ def _scope_by_program(call: ShellCall) -> Scope:
         return Scope.WORKSPACE
     scope = _scope_by_arguments(program, arguments)
     # A wildcard could match a file whose name looks like an option.
-    may_be_option = any(word.lstrip("-").startswith(MATCHED) for word in before_dashes(arguments))
+    may_be_option = any(word.lstrip("-").startswith(WILDCARD) for word in before_dashes(arguments))
     return max(scope, Scope.WORKSPACE) if may_be_option else scope
 
 
@@ -155,7 +155,7 @@ def _scope_by_arguments(program: str, arguments: Sequence[str]) -> Scope:
             reads = not arguments
         case "uniq":
             reads = len([word for word in arguments if not re.fullmatch(r"-\w+", word)]) < 2
-            reads = reads and MATCHED not in "".join(arguments)
+            reads = reads and WILDCARD not in "".join(arguments)
         case "date":
             reads = all(word == "-u" or word.startswith("+") for word in arguments)
         case _:
@@ -175,7 +175,7 @@ def _sed_scope(arguments: Sequence[str]) -> Scope:
     scripts = [word for flag, word in pairwise(arguments) if re.fullmatch(r"-[nEr]*e", flag)]
     scripts = scripts or operands(arguments)[:1]
     is_plain = all(map(_SED_OPTIONS.fullmatch, options)) and all(map(_PLAIN_SED.fullmatch, scripts))
-    if not is_plain or MATCHED in "".join(scripts):
+    if not is_plain or WILDCARD in "".join(scripts):
         return Scope.BEYOND
     return Scope.WORKSPACE if has_option(options, "i", "in-place") else Scope.READS
 

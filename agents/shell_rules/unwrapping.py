@@ -7,8 +7,8 @@ from dataclasses import replace
 from agents.shell_rules.call import (
     COMPUTED,
     COMPUTED_PROGRAM,
-    MATCHED,
     TOO_DEEP,
+    WILDCARD,
     ShellCall,
     after_options,
     has_option,
@@ -57,7 +57,7 @@ def calls_in(command: str) -> list[ShellCall]:
 def _script_calls(text: str, depth: int) -> Iterator[ShellCall]:
     if not is_literal(text):
         yield ShellCall(doubt=COMPUTED_PROGRAM)
-    for call in parse(text.replace(COMPUTED, "$_").replace(MATCHED, "")):
+    for call in parse(text.replace(COMPUTED, "$_").replace(WILDCARD, "")):
         yield from _unwrapped(call, depth)
 
 
@@ -165,8 +165,8 @@ def _find_exec_commands(arguments: Sequence[str]) -> Iterator[tuple[str, ...]]:
     for word in (*arguments, ";"):
         if words is None:
             words = [] if word in FIND_EXEC_OPTIONS else None
-        elif word == ";" or (word == "+" and words and MATCHED in words[-1]):
+        elif word == ";" or (word == "+" and words and WILDCARD in words[-1]):
             yield tuple(words)
             words = None
         else:
-            words.append(word.replace("{}", f"./{MATCHED}"))
+            words.append(word.replace("{}", f"./{WILDCARD}"))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from agents.shell_rules.call import COMPUTED, MATCHED
+from agents.shell_rules.call import COMPUTED, WILDCARD
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -57,7 +57,7 @@ def word_of(node: Node) -> str:
             return COMPUTED
         case _ if node.children:
             return joined(node.children)
-    return _ESCAPED_OR_WILD.sub(lambda found: found[1] or MATCHED + found[2], text)
+    return _ESCAPED_OR_WILD.sub(lambda found: found[1] or WILDCARD + found[2], text)
 
 
 def joined(parts: list[Node]) -> str:

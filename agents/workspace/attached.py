@@ -8,7 +8,7 @@ import anyio
 from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
-from agents.workspace.processes.descendants import MARK, end_marked
+from agents.workspace.processes.descendants import MARK_VARIABLE, kill_marked
 from store.masking import Masker
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ _STDERR_BYTES = 30_000
 """How much of standard error is kept: enough to mask a secret near the end before it is cut."""
 
 
-class Attached:
+class AttachedProcess:
     """A running program. `write` sends to its standard input, and `output` reads its output."""
 
     def __init__(self, process: Process, masker: Masker) -> None:
@@ -33,7 +33,7 @@ class Attached:
         self._stderr_closed = anyio.Event()
 
     @property
-    def last_words(self) -> str:
+    def stderr_tail(self) -> str:
         """The end of its standard error, masked, on one line and safe to print."""
         words = self._masker.mask(self._stderr.decode(errors="replace"))[-300:].split()
         return "".join(filter(str.isprintable, " ".join(words)))
@@ -65,14 +65,16 @@ class Attached:
 
 
 @asynccontextmanager
-async def attached(workspace: "Workspace", command: Sequence[str]) -> AsyncIterator[Attached]:
+async def attached(
+    workspace: "Workspace", command: Sequence[str]
+) -> AsyncIterator[AttachedProcess]:
     """Start a program in the workspace and its sandbox. On exit, kill it and its descendants."""
     prefix, environ = await workspace.launch_context()
     process = await anyio.open_process(
         [*prefix, *command], cwd=workspace.root, env=environ, start_new_session=True
     )
     try:
-        with closing(Attached(process, workspace.masker)) as program:
+        with closing(AttachedProcess(process, workspace.masker)) as program:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(program.pump_stdin)
                 tasks.start_soon(program.pump_stderr)
@@ -80,5 +82,5 @@ async def attached(workspace: "Workspace", command: Sequence[str]) -> AsyncItera
                 tasks.cancel_scope.cancel()
     finally:
         with anyio.CancelScope(shield=True):
-            await anyio.to_thread.run_sync(end_marked, [environ[MARK]])
+            await anyio.to_thread.run_sync(kill_marked, [environ[MARK_VARIABLE]])
             await process.aclose()

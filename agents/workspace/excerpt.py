@@ -2,7 +2,7 @@
 
 from store.masking import Masker
 
-MARGIN = 20_000
+MAX_SECRET_LENGTH = 20_000
 """A length that exceeds any secret's.
 
 The masker does not recognise a secret that was cut in two, so this many characters are dropped next
@@ -15,12 +15,12 @@ KEPT_BYTES = 1_000_000
 
 def masked_head(start: str, masker: Masker) -> str:
     """Mask the start of a longer text, and drop the part next to the cut."""
-    return masker.mask(start)[:-MARGIN]
+    return masker.mask(start)[:-MAX_SECRET_LENGTH]
 
 
 def masked_tail(end: str, masker: Masker) -> str:
     """Mask the end of a longer text, and drop the part next to the cut."""
-    return masker.mask(end)[MARGIN:]
+    return masker.mask(end)[MAX_SECRET_LENGTH:]
 
 
 class Excerpt:

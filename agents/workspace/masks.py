@@ -4,7 +4,7 @@ import copy
 import re
 from collections.abc import Iterator
 
-from agents.workspace.excerpt import MARGIN
+from agents.workspace.excerpt import MAX_SECRET_LENGTH
 from store.masking import PLACEHOLDER, Masker
 
 _EXAMPLE = re.compile(r"(..)\1{3}|01234567|12345678|0123abcd|1234abcd|abcd1234|deadbeef")
@@ -38,7 +38,7 @@ def _end_of_secret(text: str, start: int, mask: str, after: str, masker: Masker)
     The text `after` it may also occur inside the secret, so each occurrence is tried until the span
     before it gives the same mask.
     """
-    limit = start + MARGIN + len(after)
+    limit = start + MAX_SECRET_LENGTH + len(after)
     first = end = text.find(after, start + 1, limit)
     for _ in range(_MAX_GUESSES):
         if end < 0:

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-LONGEST_TIMEOUT = 3600
+MAX_COMMAND_TIMEOUT = 3600
 """The maximum timeout of one command, in seconds."""
 
 
@@ -33,7 +33,7 @@ class WorkspaceSettings(BaseModel):
     Set 1 if the tests share a port or a database. In the Linux sandbox each run has its own ports,
     unless `network` is set.
     """
-    command_timeout: float = Field(default=120, gt=0, le=LONGEST_TIMEOUT)
+    command_timeout: float = Field(default=120, gt=0, le=MAX_COMMAND_TIMEOUT)
     """Seconds per command; a bee may request up to 3,600."""
     network: bool = False
     """Give sandboxed commands the network.

@@ -81,7 +81,7 @@ def secrets_in_file(file: Path) -> list[str]:
     ]
 
 
-def secrets_in_root(root: Path) -> list[str]:
+def secrets_in_dotenv_files(root: Path) -> list[str]:
     """Return the secrets in the .env files at a checkout's root.
 
     They must be masked even if they are not copied: a user may quote them, and a chat can read

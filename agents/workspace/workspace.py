@@ -15,9 +15,9 @@ from agents.workspace.errors import OutsideError, WorkspaceError
 from agents.workspace.folder import WorkspaceFolder
 from agents.workspace.git.client import printable
 from agents.workspace.git.trees import OUTPUT_FOLDER, compare
-from agents.workspace.processes.descendants import MARK
+from agents.workspace.processes.descendants import MARK_VARIABLE
 from agents.workspace.processes.runner import CommandResult, Processes
-from agents.workspace.settings import LONGEST_TIMEOUT
+from agents.workspace.settings import MAX_COMMAND_TIMEOUT
 from agents.workspace.shared import SharedState
 from agents.workspace.variables import command_variables
 from store.events.bee import Change
@@ -108,7 +108,7 @@ class Workspace:
         """
         await self.prepare()
         prefix, variables = await self._prefix_and_variables(network=network, setup=False)
-        return prefix, {**variables, MARK: self._processes.new_mark()}
+        return prefix, {**variables, MARK_VARIABLE: self._processes.new_mark()}
 
     def shared_mark(self) -> str:
         """Return a process mark for a program that all bees use. It is killed with the session."""
@@ -248,7 +248,7 @@ class Workspace:
         if not self.settings.setup:
             return
         command = self.translate(self.settings.setup)
-        ran = await self._run(command, LONGEST_TIMEOUT, {}, setup=True)
+        ran = await self._run(command, MAX_COMMAND_TIMEOUT, {}, setup=True)
         if ran.exit_code != 0:
             ending = "ran out of time" if ran.timed_out else f"exited with {ran.exit_code}"
             output_tail = " ".join(ran.output[-400:].split())

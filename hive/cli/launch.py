@@ -25,7 +25,7 @@ from hive.commands.queries import report_of
 from hive.runtime.observer import RunObserver
 from hive.sessions.project import Project
 from hive.sessions.results import DemoReport, Report
-from hive.sessions.user_events import LONGEST_MESSAGE
+from hive.sessions.user_events import MAX_MESSAGE_LENGTH
 from hive.text.format import one_line
 from store.errors import InputError
 
@@ -252,7 +252,7 @@ async def chat(invocation: Invocation, message: str, session: str | None, **flag
 
 def _read_piped_message() -> str:
     """Read standard input, but only enough of it to tell that a message is too long."""
-    data = sys.stdin.buffer.read(MAX_UTF8_BYTES * (LONGEST_MESSAGE + 2))
+    data = sys.stdin.buffer.read(MAX_UTF8_BYTES * (MAX_MESSAGE_LENGTH + 2))
     return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
 

@@ -8,7 +8,7 @@ from hive.cli.command import Invocation, command, session_argument
 from hive.cli.exit_codes import FAILED
 from hive.cli.terminal import print_out
 from hive.commands import maintenance
-from hive.config.settings import seconds_in
+from hive.config.settings import parse_duration
 from hive.sessions.results import Json
 from hive.text.format import counted
 from store.errors import InputError
@@ -102,7 +102,7 @@ def _print_imported(result: Json) -> None:
 @click.argument("sessions", nargs=-1)
 @click.option(
     "--older-than",
-    type=seconds_in,
+    type=parse_duration,
     metavar="SPAN",
     help="Delete sessions at least this old, as in 30d.",
 )

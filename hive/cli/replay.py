@@ -10,6 +10,7 @@ from hive.cli.terminal import print_err, print_out
 from hive.commands.replay import replay
 from hive.commands.verdicts import second_opinion
 from hive.sessions.results import Replay
+from hive.text.divergence import glossary
 from hive.text.events import verdict_outcome
 from hive.text.format import counted, one_line
 
@@ -59,6 +60,8 @@ def _print_replay(result: Replay) -> None:
             f"{session} was recorded by hive {release}, and this is hive {version('hive-swarm')}."
         )
         print_out(f"It diverges at event {divergence['seq']}: {divergence['reason']}.")
+        for line in glossary(divergence["reason"]):
+            print_out(f"  {line}")
     if result["reworded"] and not divergence:
         print_out(f"Only the wording of {counted(result['reworded'], 'event')} would differ today.")
     if verdicts := result.get("verdicts"):

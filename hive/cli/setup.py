@@ -12,7 +12,7 @@ from hive.cli.terminal import print_err, print_out, print_table
 from hive.commands.doctor import examine
 from hive.config import settings
 from hive.config.discovery import additions
-from hive.config.discovery.inventory import survey
+from hive.config.discovery.inventory import discover_with_report
 from hive.config.settings import load_settings
 from hive.sessions.results import Json
 from hive.text.format import one_line
@@ -68,7 +68,9 @@ async def inherit(invocation: Invocation) -> None:
     For each one that it does not use, the reason is given.
     """
     checkout = invocation.project().checkout
-    _, entries = survey(checkout, load_settings(checkout, os.environ, print_err), os.environ)
+    _, entries = discover_with_report(
+        checkout, load_settings(checkout, os.environ, print_err), os.environ
+    )
     invocation.print({"entries": [asdict(entry) for entry in entries]}, _print_entries)
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from hive.sessions.references import item_at
 from hive.sessions.results import Json
-from hive.sessions.user_events import amend, masked
+from hive.sessions.user_events import masked, record_user_events
 from store.errors import InputError
 from store.events.approval import ApprovalAnswered
 from store.events.event import Payload
@@ -46,7 +46,7 @@ async def answer(
         else:
             raise InputError(f"{name} is not waiting for an answer. `hive report` shows what is.")
 
-    await amend(log, session, decide)
+    await record_user_events(log, session, decide)
     live = log.drivers.is_driven(session.id)
     return {"session": session.id, "id": name, "approved": yes, "about": about, "live": live}
 

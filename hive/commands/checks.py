@@ -8,12 +8,12 @@ from agents.shell_rules.assessment import assess
 from agents.workspace.excerpt import cut_middle
 from agents.workspace.git.snapshot import Snapshot
 from hive.runtime.driver import Driver, open_driver
-from hive.runtime.epochs import settings_after
+from hive.runtime.epochs import next_epoch_settings
 from hive.runtime.observer import RunObserver
 from hive.runtime.repo_context import is_on_another_branch
 from hive.sessions.project import Project
 from hive.sessions.results import CheckResult, Checks
-from hive.sessions.user_events import amend
+from hive.sessions.user_events import record_user_events
 from store.errors import InputError
 from store.events.finding import CheckRan, FindingCheck, FindingChecked
 from store.projections.finding import Finding
@@ -37,7 +37,7 @@ async def check(
             raise InputError(
                 f"This session reviewed {end[:12]}, on another branch. Check that out first."
             )
-        settings = settings_after(project, session, {"judge": "none"}, observer)
+        settings = next_epoch_settings(project, session, {"judge": "none"}, observer)
         # Use a new session id, so that the workspaces of a running session are left alone.
         async with (
             log.drivers.claim(id := await log.new_session_id()),
@@ -58,7 +58,7 @@ async def check(
             if (holds := each["holds"]) is not None
         ]
         if events:
-            await amend(log, session, lambda _: events)
+            await record_user_events(log, session, lambda _: events)
         return {"session": session.id, "checks": results}
 
 

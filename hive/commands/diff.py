@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TypeVar
 
 from hive.sessions.results import Json
-from store.codec import canonical
+from store.codec import canonical_json
 from store.events.event import Event
 from store.events.verdict import VerdictRecorded
 from store.log.log import Log
@@ -50,7 +50,10 @@ def _findings(session: Session) -> dict[str, Json]:
 def _verdicts(events: list[Event]) -> dict[bytes, Json]:
     shown = {"point", "subject", "judge", "answer", "decision"}
     return {
-        canonical([data.point, data.state]): {"seq": event.seq, **data.model_dump(include=shown)}
+        canonical_json([data.point, data.state]): {
+            "seq": event.seq,
+            **data.model_dump(include=shown),
+        }
         for event in events
         if isinstance(data := event.data, VerdictRecorded)
     }

@@ -14,7 +14,7 @@ import anyio
 from agents.features.packs.provider import read_pack
 from agents.sandbox import detection
 from agents.workspace.git.checkout import Checkout
-from hive.config.discovery.inventory import survey
+from hive.config.discovery.inventory import discover_with_report
 from hive.config.settings import Settings, load_settings
 from hive.runtime.services import open_services, tiers_of
 from hive.sessions.project import Project
@@ -60,7 +60,7 @@ async def examine(folder: Path, store: Path | None) -> Json:
     sandbox = detection.find()
     checks.add(
         "sandbox",
-        sandbox.name if sandbox else detection.why_not() or "",
+        sandbox.name if sandbox else detection.unavailable_reason() or "",
         "ok" if sandbox else "note",
     )
     with checks.of("settings"):
@@ -106,7 +106,7 @@ async def _services(settings: Settings, checks: _Checks) -> None:
 
 
 def _packs(checkout: Checkout, settings: Settings, checks: _Checks) -> None:
-    found, entries = survey(checkout, settings, os.environ)
+    found, entries = discover_with_report(checkout, settings, os.environ)
     for entry in entries:
         if entry.kind == "pack" and not entry.taken:
             checks.add("pack", f"{entry.name} is left out: {entry.note}", "note")

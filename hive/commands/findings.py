@@ -8,7 +8,7 @@ from agents.registry import follow_board
 from hive.sessions import finding_copies
 from hive.sessions.references import item_at, item_id
 from hive.sessions.results import Amendment
-from hive.sessions.user_events import amend, masked
+from hive.sessions.user_events import masked, record_user_events
 from store.errors import InputError
 from store.events.event import Payload
 from store.events.finding import FindingRestored, FindingRetracted, Status
@@ -82,7 +82,7 @@ async def _amend(log: Log, session: Session, name: str, change: Callable[[], Pay
         before.update(_statuses(session))
         yield change(), finding.seq
 
-    await amend(log, session, decide)
+    await record_user_events(log, session, decide)
     lessons = (await follow_board(log, session)).get("lessons", [])
     return _amendment(
         log, session, name, before, await finding_copies.update_copies(log, session), lessons

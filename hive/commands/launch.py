@@ -10,13 +10,13 @@ from hive.config.playbooks.loader import load_playbook
 from hive.config.settings import Settings, SettingsLayer, load_settings
 from hive.runtime import repo_context
 from hive.runtime.driver import Driver, open_driver
-from hive.runtime.epochs import epoch_fields, next_epoch_fields, settings_after
+from hive.runtime.epochs import epoch_fields, next_epoch_fields, next_epoch_settings
 from hive.runtime.observer import RunObserver
 from hive.runtime.repo_context import change_under_review
 from hive.runtime.reuse import earlier_findings
 from hive.sessions.project import Project
 from hive.sessions.references import event_at
-from hive.sessions.user_events import LONGEST_MESSAGE, FrameOptions
+from hive.sessions.user_events import MAX_MESSAGE_LENGTH, FrameOptions
 from store.errors import InputError
 from store.events.event import QUEEN, Payload
 from store.events.playbook import Playbook
@@ -145,7 +145,7 @@ async def resume(
         if _is_complete(session):
             observer.warn(f"Session {id} is done, and nothing is left to resume.")
             return session
-        settings = settings_after(project, session, flags, observer)
+        settings = next_epoch_settings(project, session, flags, observer)
         async with open_driver(log, project.checkout, id, settings, observer) as driver:
             await driver.workspaces.end_orphans()
             resumed = SessionResumed(**next_epoch_fields(driver, session, flags, frame_options))
@@ -170,7 +170,7 @@ async def fork(
     async with project.open() as log:
         parent, seq = await event_at(log, at, prefix)
         session = await Session.fold(await log.new_session_id(), log.verified(parent, until=seq))
-        settings = settings_after(project, session, changes.flags, observer)
+        settings = next_epoch_settings(project, session, changes.flags, observer)
         async with (
             log.drivers.claim(session.id),
             open_driver(log, project.checkout, session.id, settings, observer) as driver,
@@ -207,9 +207,9 @@ def _check_request(goal: str, foci: Sequence[str], playbook: Playbook, settings:
 
 
 def _check_length(*texts: str) -> None:
-    if max(map(len, texts)) > LONGEST_MESSAGE:
+    if max(map(len, texts)) > MAX_MESSAGE_LENGTH:
         raise InputError(
-            f"A goal or focus has at most {LONGEST_MESSAGE} characters. Name a file in it."
+            f"A goal or focus has at most {MAX_MESSAGE_LENGTH} characters. Name a file in it."
         )
 
 

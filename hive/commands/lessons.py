@@ -6,18 +6,18 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from typing import cast
 
-from agents.core.judging import record_of
+from agents.core.judging import verdict_event
 from agents.features.lessons.library import USER_STORE, LessonLibrary, StoredLesson, open_library
 from agents.features.lessons.merging import Proposal, comparison
 from agents.support.concurrency import gather
-from agents.workspace.source import secrets_in_root
+from agents.workspace.source import secrets_in_dotenv_files
 from hive.config.paths import data_folder
 from hive.sessions.project import Project
 from hive.sessions.results import Json
 from judges.cascade import NONE
-from judges.points.memory_merge import Kinship, Merge
+from judges.points.memory_merge import LessonRelation, Merge
 from store.errors import CorruptionError, InputError
-from store.events.bee import Observed
+from store.events.bee import WorldObserved
 from store.events.event import USER
 from store.events.lesson import LessonOffered, LessonRestored, LessonRetired, LibraryEvent
 from store.events.verdict import VerdictRecorded
@@ -75,13 +75,13 @@ async def add(
     async with _opened(None if user_wide else project, warn, create=True) as library:
         masker = await _masker(project, library.log)
         proposal = Proposal(_one_line(masker.mask(text)), USER, "command")
-        relations: dict[str, Kinship] = {
+        relations: dict[str, LessonRelation] = {
             (await _find(library, each))[1].id: "contradicts" for each in replaces
         }
         kept = await library.offer(proposal, relations, may_ask=True)
         if not isinstance(kept, StoredLesson):
             verdicts = await _compare(project, proposal.text, kept, judge, warn)
-            judged = {each.subject: cast(Kinship, each.decision) for each in verdicts}
+            judged = {each.subject: cast(LessonRelation, each.decision) for each in verdicts}
             kept = await library.offer(
                 proposal, relations | judged, may_ask=False, verdicts=verdicts
             )
@@ -137,7 +137,7 @@ async def _contains(log: Log, session: str, lesson: Lesson) -> bool:
     """Whether a session's events contain a lesson's text. A damaged session is assumed to."""
     if lesson.added.source and lesson.added.source.session == session:
         return True
-    events = log.events(session, types=[Observed.type, LessonOffered.type])
+    events = log.events(session, types=[WorldObserved.type, LessonOffered.type])
     try:
         return any([lesson.text.casefold() in text_of(each) async for each in events])
     except CorruptionError:
@@ -172,7 +172,7 @@ async def _compare(
         point = Merge(panel.point(Merge.name).settings.model_copy(update={"mode": mode}))
         states = {each.id: comparison(text, each.text, by_user=True) for each in near}
         answers = await gather({id: partial(panel.ask, point, x) for id, x in states.items()})
-    return [record_of(point, states[id], id, verdict) for id, verdict in answers.items()]
+    return [verdict_event(point, states[id], id, verdict) for id, verdict in answers.items()]
 
 
 async def _find(library: LessonLibrary, id: str) -> tuple[LessonStore, Lesson]:
@@ -197,7 +197,7 @@ async def _described(library: LessonLibrary, lessons: Sequence[Lesson]) -> list[
 async def _masker(project: Project | None, log: Log) -> Masker:
     masker = await log.masker()
     if project and project.repository:
-        masker.learn(secrets_in_root(project.repository.root))
+        masker.learn(secrets_in_dotenv_files(project.repository.root))
     return masker
 
 

@@ -4,11 +4,11 @@ from typing import Literal
 
 from hive.sessions.results import Json
 from hive.sessions.user_events import (
-    LONGEST_MESSAGE,
     MAX_CONSTRAINTS,
-    amend,
+    MAX_MESSAGE_LENGTH,
     checked_length,
     masked,
+    record_user_events,
 )
 from store.errors import InputError
 from store.events.event import QUEEN, Payload
@@ -38,7 +38,7 @@ async def say(log: Log, text: str, prefix: str | None, to: str | None, kind: Kin
         said[:] = [event_for(session, text, to, kind)]
         return said
 
-    await amend(log, session, decide)
+    await record_user_events(log, session, decide)
     return {"session": session.id, "seq": session.seq, "kind": kind, **said[0].model_dump()}
 
 
@@ -53,8 +53,8 @@ def event_for(session: Session, text: str, to: str | None, kind: Kind) -> Payloa
         return _frame_change(session, text, kind, QUEEN if is_chat else None)
     to = _recipient(session, to) if to is not None else QUEEN if is_chat else None
     if kind == "message":
-        if not 0 < len(text) <= LONGEST_MESSAGE:
-            raise InputError(f"A message has 1 to {LONGEST_MESSAGE:,} characters.")
+        if not 0 < len(text) <= MAX_MESSAGE_LENGTH:
+            raise InputError(f"A message has 1 to {MAX_MESSAGE_LENGTH:,} characters.")
         return InstructionGiven(text=text, to=to)
     if to is None or (to == QUEEN and not is_chat):
         raise InputError(f"Name the bee that is to {kind}, as in --to bee-1.")
@@ -62,7 +62,7 @@ def event_for(session: Session, text: str, to: str | None, kind: Kind) -> Payloa
         raise InputError(f"{to} is not at work.")
     if kind == "stop":
         return StopOrdered(to=to)
-    return InstructionGiven(text=text[:LONGEST_MESSAGE] or "Report now.", to=to, kind="report")
+    return InstructionGiven(text=text[:MAX_MESSAGE_LENGTH] or "Report now.", to=to, kind="report")
 
 
 def _frame_change(

@@ -11,7 +11,7 @@ from agents.workspace.settings import WorkspaceSettings
 from agents.workspace.workspaces import Workspaces
 from hive.sessions.references import item_at
 from hive.sessions.results import Json
-from hive.sessions.user_events import amend
+from hive.sessions.user_events import record_user_events
 from store.errors import HiveError, InputError
 from store.events.patch import PatchApplied
 from store.log.log import Log
@@ -23,7 +23,11 @@ from store.projections.session import Session
 async def patches(log: Log, prefix: str | None, checkout: Checkout | None) -> Json:
     """Return a session's patches with their diffs, and the calls that await approval."""
     session = await log.load(await log.resolve(prefix))
-    git = await patches_of(log, session, checkout) if checkout and session.patches.by_id else None
+    git = (
+        await open_patch_store(log, session, checkout)
+        if checkout and session.patches.by_id
+        else None
+    )
     assembly = assemble(session, list(session.patches.by_id.values()))
     chosen = assembly.patches if isinstance(assembly, Assembly) else ()
     shown = [
@@ -68,7 +72,7 @@ async def apply(
                 f"{patch.id} has not passed ({patch.standing}), so nothing was applied. "
                 "See why with `hive patches`; --force applies it all the same."
             )
-    applied = await _apply(await patches_of(log, session, checkout), session, wanted)
+    applied = await _apply(await open_patch_store(log, session, checkout), session, wanted)
     if not applied.conflicts:
         await _record(log, session, wanted)
     flagged = {each.id for patch in wanted for each in session.patches.flags(patch)}
@@ -121,10 +125,10 @@ async def _record(log: Log, session: Session, patches: Sequence[Patch]) -> None:
     if events := [
         PatchApplied(patch=each.id, tree=each.tree) for each in patches if each.applied != each.tree
     ]:
-        await amend(log, session, lambda _: events)
+        await record_user_events(log, session, lambda _: events)
 
 
-async def patches_of(log: Log, session: Session, checkout: Checkout) -> PatchStore:
+async def open_patch_store(log: Log, session: Session, checkout: Checkout) -> PatchStore:
     """Open the git store that holds a session's patches and checkpoints."""
     masker = await log.masker()
     workspaces = Workspaces(

@@ -103,7 +103,7 @@ async def explainer(log: Log, session: str, checkout: Checkout | None) -> Callab
             "finding": finding.as_json(),
             "published": bool(finding.published),
             "verdicts": [{"seq": e.seq, **e.data.model_dump(mode="json")} for e in verdicts[name]],
-            "rests_on": [each.as_json() for each in folded.ground(name)],
+            "rests_on": [each.as_json() for each in folded.bases_of(name)],
             "dependents": [each.as_json() for each in folded.dependents(name)],
             "relations": [
                 {"finding": later, "relation": relation, "other": earlier}

@@ -3,16 +3,16 @@
 from collections.abc import Awaitable, Callable, Iterator
 
 from agents.patches.patches import PatchStore
-from agents.patches.rewinding import Rewound
+from agents.patches.rewinding import RewindPlan
 from agents.workspace.git.checkout import Checkout
-from hive.commands.patches import patches_of
+from hive.commands.patches import open_patch_store
 from hive.sessions.results import Json
-from hive.sessions.user_events import amend
+from hive.sessions.user_events import record_user_events
 from store.errors import HiveError, InputError
 from store.events.checkout import CheckoutRewound, RewindFailed
 from store.events.event import QUEEN
 from store.log.log import Log
-from store.projections.checkout import Checkpoint, Step
+from store.projections.checkout import CheckoutStep, Checkpoint
 from store.projections.session import Session
 
 Confirm = Callable[[Json], Awaitable[bool]]
@@ -54,21 +54,21 @@ async def rewind(
     _check_idle(log, session)
     target = None if undo else _checkpoint(session, name)
     steps = _steps_back_to(session, target)
-    git = await patches_of(log, session, checkout)
+    git = await open_patch_store(log, session, checkout)
 
-    def shown(plan: Rewound, **more: bool) -> Json:
+    def shown(plan: RewindPlan, **more: bool) -> Json:
         where = {"checkpoint": target and target.id, "before": _message_of(session, target)}
         files = {"paths": plan.paths, "kept": plan.kept, "unsure": plan.unsure}
         return {"session": session.id, **where, **files, **more}
 
-    plan = await git.take_back(steps)
+    plan = await git.plan_rewind(steps)
     if everything is None:
         everything = bool(plan.unsure) and await confirm(shown(plan, is_about_unsure=True))
     if everything:
-        plan = await git.take_back(steps := [each.whole() for each in steps])
+        plan = await git.plan_rewind(steps := [each.whole() for each in steps])
     if plan.paths and await confirm(shown(plan)):
         # Plan again, because the user may have edited files before answering.
-        plan = await git.take_back(steps)
+        plan = await git.plan_rewind(steps)
         rewound = CheckoutRewound(
             checkpoint=target.id if target else None,
             before=plan.before,
@@ -92,13 +92,13 @@ async def _carry_out(log: Log, session: Session, git: PatchStore, rewound: Check
             raise InputError("The queen has changed more files meanwhile. Rewind again.")
         yield rewound
 
-    await amend(log, session, decide)
+    await record_user_events(log, session, decide)
     try:
         if conflicts := (await git.apply(rewound.before, rewound.after)).conflicts:
             raise HiveError(f"Nothing was rewound: {conflicts[0].path}: {conflicts[0].reason}.")
     except HiveError as error:
         failed = RewindFailed(reason=str(error))
-        await amend(log, session, lambda _: [failed])
+        await record_user_events(log, session, lambda _: [failed])
         raise
 
 
@@ -118,13 +118,13 @@ def _checkpoint(session: Session, name: str | None) -> Checkpoint:
     raise InputError(f"There is no checkpoint {name!r}. There are: {', '.join(known) or 'none'}.")
 
 
-def _steps_back_to(session: Session, target: Checkpoint | None) -> list[Step]:
+def _steps_back_to(session: Session, target: Checkpoint | None) -> list[CheckoutStep]:
     if target:
         return session.checkout.steps[target.first_step :]
     if not session.checkout.rewinds:
         raise InputError(f"Session {session.id} has no rewind to undo.")
     last = session.checkout.rewinds[-1].event
-    return [Step(last.before, last.after)]
+    return [CheckoutStep(last.before, last.after)]
 
 
 def _message_of(session: Session, checkpoint: Checkpoint | None) -> str | None:

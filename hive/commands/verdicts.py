@@ -16,7 +16,7 @@ from pydantic_core import to_jsonable_python
 from hive.runtime.services import open_panel
 from hive.sessions.project import Project
 from hive.sessions.results import Json
-from hive.sessions.user_events import amend
+from hive.sessions.user_events import record_user_events
 from judges.cases.files import Case
 from judges.core.point import AnyPoint
 from judges.core.settings import PointSettings
@@ -34,7 +34,7 @@ from store.projections.session import Session
 
 
 @dataclass
-class Entry:
+class LedgerEntry:
     """A recorded verdict, with the user's label if it has one."""
 
     session: str
@@ -76,7 +76,7 @@ class Ledger:
 
     def __init__(self, session: str) -> None:
         self.session = session
-        self.entries: dict[int, Entry] = {}
+        self.entries: dict[int, LedgerEntry] = {}
         self._seq = 0
         self._points: dict[str, dict[str, JsonValue]] = {}
 
@@ -93,14 +93,14 @@ class Ledger:
                 self._points = data.terms.points
             case VerdictRecorded():
                 settings = self._points.get(data.point, {})
-                self.entries[event.seq] = Entry(self.session, event.seq, data, settings)
+                self.entries[event.seq] = LedgerEntry(self.session, event.seq, data, settings)
             case VerdictLabelled() if data.verdict in self.entries:
                 self.entries[data.verdict].label = data.label
 
 
-async def entries(log: Log, sessions: Iterable[str], point: str | None = None) -> list[Entry]:
+async def entries(log: Log, sessions: Iterable[str], point: str | None = None) -> list[LedgerEntry]:
     """Return the verdicts of some sessions, optionally for one decision point only."""
-    found: list[Entry] = []
+    found: list[LedgerEntry] = []
     for ledger in map(Ledger, sessions):
         await ledger.catch_up(log)
         found += (each for each in ledger.entries.values() if point in (None, each.verdict.point))
@@ -109,7 +109,9 @@ async def entries(log: Log, sessions: Iterable[str], point: str | None = None) -
 
 async def record_label(log: Log, session: Session, seq: int, label: JsonValue) -> None:
     """Record the user's label for the verdict at `seq`."""
-    await amend(log, session, lambda _: [(VerdictLabelled(verdict=seq, label=label), seq)])
+    await record_user_events(
+        log, session, lambda _: [(VerdictLabelled(verdict=seq, label=label), seq)]
+    )
 
 
 async def labelled_cases(log: Log) -> list[Case]:
@@ -122,7 +124,7 @@ async def labelled_cases(log: Log) -> list[Case]:
     return list(latest.values())
 
 
-def masked(cases: Iterable[Case]) -> list[Case]:
+def masked_cases(cases: Iterable[Case]) -> list[Case]:
     """Mask secrets in cases from a file, as they are in the states that a session records."""
     masker = Masker(secrets=secrets_in(os.environ))
     states = ((case, masker.mask_json(case.state.model_dump(mode="json"))) for case in cases)

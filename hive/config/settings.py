@@ -31,7 +31,7 @@ _DURATION = re.compile(r"\s*(\d+(?:\.\d+)?)\s*([smhd]?)\s*", re.IGNORECASE)
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
-def seconds_in(duration: object) -> object:
+def parse_duration(duration: object) -> object:
     """Turn `90`, `90s`, `10m`, `2h` or `30d` into seconds. A number is left as it is."""
     if not isinstance(duration, str):
         return duration
@@ -92,7 +92,7 @@ class Settings(BaseModel):
 
     Setting it is refused if any model's price is unknown.
     """
-    max_time: Annotated[Amount, BeforeValidator(seconds_in)] = 3600.0
+    max_time: Annotated[Amount, BeforeValidator(parse_duration)] = 3600.0
     """Running time, in seconds or as `"10m"` or `"2h"`."""
     max_output: Count = 8192
     """Tokens in one reply."""

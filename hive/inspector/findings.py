@@ -5,7 +5,7 @@ from statistics import fmean
 
 import networkx as nx
 
-from agents.builtin.evidence.matching import locate
+from agents.builtin.evidence.matching import locate_quote
 from hive.commands import queries
 from hive.inspector.session_view import SessionView
 from hive.inspector.timeline import mark
@@ -87,7 +87,7 @@ async def _in_context(log: Log, quote: Json) -> Json:
             tool, text = "check", result.output
         case _:
             return quote
-    if not (spans := locate(quote["text"], text)):
+    if not (spans := locate_quote(quote["text"], text)):
         return quote
     start, end = spans[0][0], spans[-1][1]
     before, after = text[:start], text[end:]

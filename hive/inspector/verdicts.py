@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Literal
 
-from hive.commands.verdicts import Entry, record_label
+from hive.commands.verdicts import LedgerEntry, record_label
 from hive.inspector.session_view import SessionView
 from hive.inspector.timeline import PAGE_SIZE
 from hive.sessions.results import Json
@@ -38,7 +38,7 @@ async def ledger(view: SessionView, point: str = "", only: Only = "all", number:
     }
 
 
-def _row(entry: Entry) -> Json:
+def _row(entry: LedgerEntry) -> Json:
     row = entry.as_json() | {"would_decide": entry.would_decide}
     del row["state"]
     return row
@@ -72,11 +72,11 @@ async def label(view: SessionView, seq: int, chosen: dict[str, str]) -> Json:
     return {"label": given}
 
 
-async def _entry(view: SessionView, seq: int) -> Entry:
+async def _entry(view: SessionView, seq: int) -> LedgerEntry:
     if entry := (await view.cache.ledger(view.session)).entries.get(seq):
         return entry
     raise InputError(f"Event {seq} is not a verdict. `hive judge ledger` lists them.")
 
 
-def _questions(entry: Entry) -> Questions:
+def _questions(entry: LedgerEntry) -> Questions:
     return entry.point.questions(entry.case.state) if entry.point else {}

@@ -14,7 +14,7 @@ from agents.registry import PROBES, STORAGES, TOOLS, follow_board
 from agents.sandbox import detection
 from agents.sandbox.sandbox import Sandbox
 from agents.workspace.git.checkout import Checkout
-from agents.workspace.source import secrets_in_root
+from agents.workspace.source import secrets_in_dotenv_files
 from agents.workspace.workspaces import Workspaces
 from hive.config.discovery.inventory import Discovered, discover
 from hive.config.paths import data_folder
@@ -24,7 +24,7 @@ from hive.runtime.observer import RunObserver
 from hive.runtime.services import Services, open_services
 from hive.sessions import finding_copies
 from hive.sessions.stale_quotes import rechecks
-from hive.sessions.user_events import amend
+from hive.sessions.user_events import record_user_events
 from hive.swarm.actors import run_actors
 from store.errors import unwrap_exception_group
 from store.events.bee import BeeFinished
@@ -73,7 +73,7 @@ class Driver:
         self.observer.begin(session)
         if self.sandbox is None and self.services.settings.permissions != "full":
             self.observer.warn(
-                f"No sandbox: {detection.why_not()} "
+                f"No sandbox: {detection.unavailable_reason()} "
                 "Only hive's rules and your approvals limit what commands can do."
             )
         try:
@@ -86,7 +86,7 @@ class Driver:
             await self.workspaces.close()
         await follow_board(self.log, session)
         await save_summary(self.log, session)
-        if session.board.fallen():
+        if session.board.with_retraction():
             await finding_copies.update_copies(self.log, session)
 
     async def _run(self, session: Session, opening: Sequence[Payload]) -> None:
@@ -131,7 +131,7 @@ class Driver:
         last_invalid: list[Finding] = []
         while True:
             await anyio.sleep(RECHECK_SECONDS)
-            invalid = user.session.board.fallen()
+            invalid = user.session.board.with_retraction()
             await self._recheck(user)
             if invalid != last_invalid:
                 # Do this now and not only at the end, because the session may run for long.
@@ -155,7 +155,7 @@ class Driver:
     async def _record_interruption(self, session: Session) -> None:
         if session.seq and not session.finish:
             ending = [SessionFinished(status="interrupted")]
-            await amend(self.log, session, lambda _: ending, self.observer.event)
+            await record_user_events(self.log, session, lambda _: ending, self.observer.event)
 
 
 @asynccontextmanager
@@ -169,7 +169,7 @@ async def open_driver(
     masker = await log.masker()
     keys = {provider.api_key_env for provider in settings.providers.values()}
     masker.learn(value for name, value in os.environ.items() if name in keys)
-    masker.learn(secrets_in_root(checkout.root))
+    masker.learn(secrets_in_dotenv_files(checkout.root))
     environ = {name: value for name, value in os.environ.items() if name not in keys}
     sandbox = (
         None if settings.permissions == "full" else await anyio.to_thread.run_sync(detection.find)

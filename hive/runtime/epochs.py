@@ -75,7 +75,7 @@ def next_epoch_fields(
     return epoch_fields(driver, session.started.playbook, kept, frame_options)
 
 
-def settings_after(
+def next_epoch_settings(
     project: Project, session: Session, flags: SettingsLayer, observer: RunObserver
 ) -> Settings:
     """Load the settings for a session's next epoch.

@@ -21,7 +21,7 @@ from hive.runtime.patch_checks import PatchChecker
 from hive.runtime.services import Services
 from judges.core.point import AnyPoint, State
 from judges.panel import Verdict
-from store.events.bee import Observed, Outcome, ToolReturned, TurnCompleted, TurnFailed
+from store.events.bee import Outcome, ToolReturned, TurnCompleted, TurnFailed, WorldObserved
 from store.events.finding import CheckRan, FindingCheck
 from store.events.patch import PatchCollected, Trial, TrialRan
 from store.events.playbook import PatchLayer
@@ -105,7 +105,7 @@ class LiveWorld:
         except WorkspaceError as error:
             return ToolReturned(tool=tool.name, outcome="fatal", text=self._masker.mask(str(error)))
 
-    async def observe(self, actor: str, what: str, observation: Observation) -> Observed:
+    async def observe(self, actor: str, what: str, observation: Observation) -> WorldObserved:
         try:
             outcome, output = await _run(
                 observation(self._tool_context(actor, self._workspace_of(actor)))
@@ -113,7 +113,7 @@ class LiveWorld:
         except WorkspaceError as error:
             outcome, output = "fatal", Output(str(error))
         text, data = self._masker.mask(output.text), self._masker.mask_json(output.data)
-        return Observed(what=what, text=text, data=data, failed=outcome != "ok")
+        return WorldObserved(what=what, text=text, data=data, failed=outcome != "ok")
 
     async def check(self, actor: str, check: FindingCheck) -> CheckRan:
         bee = self._session.swarm.bees.get(actor)

@@ -7,7 +7,7 @@ from agents.patches.patches import PatchStore
 from agents.workspace.workspace import Workspace
 from agents.workspace.workspaces import Workspaces
 from store.errors import HiveError
-from store.events.patch import Check, FileChange, PatchCollected, Trial, TrialRan
+from store.events.patch import FileChange, GateCheck, PatchCollected, Trial, TrialRan
 from store.events.playbook import PatchLayer
 from store.events.session import SessionStarted
 from store.masking import Masker
@@ -66,10 +66,12 @@ class PatchChecker:
             return TrialRan(trial=trial, error=self._masker.mask(str(error)))
 
 
-async def _check(workspace: Workspace, command: str) -> Check:
+async def _check(workspace: Workspace, command: str) -> GateCheck:
     await workspace.prepare()
     timeout = max(workspace.settings.command_timeout, MIN_TIMEOUT_SECONDS)
     async with workspace.test_slot():
         ran = await workspace.run(workspace.translate(command), timeout)
     exit_code = None if ran.timed_out else ran.exit_code
-    return Check(command=command, exit_code=exit_code, output=ran.output[-MAX_OUTPUT_CHARACTERS:])
+    return GateCheck(
+        command=command, exit_code=exit_code, output=ran.output[-MAX_OUTPUT_CHARACTERS:]
+    )

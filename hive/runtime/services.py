@@ -52,7 +52,7 @@ def tiers_of(settings: Settings) -> dict[Tier, str]:
     return {"small": small or medium, "medium": medium, "large": large or medium}
 
 
-def adapted_judge() -> Path:
+def adapted_judge_path() -> Path:
     """Return the file where `hive judge train` keeps what it learnt from the user's labels."""
     return config_folder() / "adapted-judge.json"
 
@@ -133,7 +133,7 @@ async def open_services(
                 chat=chat,
                 small_model=small_model,
                 warn=lambda message: warn(masker.mask(message)),
-                adapted=adapted_judge(),
+                adapted=adapted_judge_path(),
             )
         except JudgeSetupError as error:
             if small_model and settings.judge is None:

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from agents.registry import follow_board
 from hive.sessions.stale_quotes import fold_board
-from hive.sessions.user_events import amend
+from hive.sessions.user_events import record_user_events
 from store.errors import CorruptionError
 from store.events.finding import FindingRestored, FindingRetracted
 from store.log.log import LAST_SEQ, Log
@@ -79,5 +79,5 @@ async def copies_of(log: Log, session: str, finding: str = "") -> list[tuple[str
 
 
 async def _record(log: Log, session: Session, changes: Sequence[CopyUpdate]) -> None:
-    await amend(log, session, lambda _: changes)
+    await record_user_events(log, session, lambda _: changes)
     await follow_board(log, session)

@@ -14,7 +14,7 @@ from store.log.summaries import save_summary
 from store.projections.session import Session
 
 
-async def amend(
+async def record_user_events(
     log: Log, session: Session, decide: Decide, listener: CommitListener | None = None
 ) -> None:
     """Record the events of a decision as the user's, and update the session's summary.
@@ -29,14 +29,14 @@ async def amend(
 
 async def masked(log: Log, session: Session, text: str) -> str:
     """Mask the secrets in the user's text, as the session's own process would."""
-    from agents.workspace.source import secrets_in_root
+    from agents.workspace.source import secrets_in_dotenv_files
 
     masker = await log.masker()
-    masker.learn(secrets_in_root(Path(session.started.root)))
+    masker.learn(secrets_in_dotenv_files(Path(session.started.root)))
     return masker.mask(text)
 
 
-LONGEST_MESSAGE = 100_000
+MAX_MESSAGE_LENGTH = 100_000
 MAX_CONSTRAINT_LENGTH = 2000
 MAX_CONSTRAINTS = 100
 """Every request contains all constraints, and every changing call is checked against each."""

@@ -12,7 +12,7 @@ from agents.core.actor_context import ActorContext
 from agents.core.judging import Judgement
 from agents.support.concurrency import gather
 from hive.swarm import conflicts
-from judges.core.clipping import CHARACTERS
+from judges.core.clipping import MAX_TEXT_CHARACTERS
 from judges.points.hive_deliver import Deliver, DeliverState
 from judges.points.hive_publish import Publish, PublishState
 from judges.points.hive_relate import Relate, RelateState, Relation
@@ -88,7 +88,7 @@ class BoardManager:
 
         Those that it builds on, supersedes or confirms are left out, as the relation is known.
         """
-        decided = {each.id for each in self._board.ground(finding.id)}
+        decided = {each.id for each in self._board.bases_of(finding.id)}
         decided.update(finding.proposed.supersedes, self._board.decided_by(finding.id))
         earlier = (each for each in self._board.shown() if each.seq < finding.seq)
         texts = {each.id: each.note.text for each in earlier if each.id not in decided}
@@ -116,7 +116,7 @@ class BoardManager:
         """Have a judge give a review's finding its priority."""
         state = ReviewState(
             finding=finding.note.text,
-            change=self._session.started.change[:CHARACTERS],
+            change=self._session.started.change[:MAX_TEXT_CHARACTERS],
             severity=severity,
         )
         judgement = await self._context.judges.ask(

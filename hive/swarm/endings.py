@@ -6,7 +6,7 @@ from agents.bee import is_idle
 from hive.swarm.steps import remaining, went_well
 from store.events.session import SessionFinished
 from store.events.steering import QueenReplied
-from store.projections.assembly import Assembly, holds_up
+from store.projections.assembly import Assembly, blocks_session
 from store.projections.goal import unmet_goal
 from store.projections.session import Session
 
@@ -67,7 +67,7 @@ def _reason_to_stop(session: Session) -> str | None:
             return bee.finish.result
         if session.swarm.missed_by(bee):
             return f"The budget ran out before {bee.name} read your message."
-    if held := [each for each in session.patches.by_id.values() if holds_up(session, each)]:
+    if held := [each for each in session.patches.by_id.values() if blocks_session(session, each)]:
         whom = "a person" if any(each.phase == "awaiting_human" for each in held) else "a judge"
         return f"Waiting for {whom}: {', '.join(each.id for each in held)}."
     if swarm.headcount >= session.terms.max_bees and any(each.roles for each in remaining(session)):

@@ -13,7 +13,7 @@ from agents.core.actor_context import ActorContext
 from agents.registry import ON_MESSAGE
 from agents.support.concurrency import gather
 from judges.points.input_interjection import Interjection, InterjectionState
-from judges.points.input_preflight import Preflight, PreflightState, Reading
+from judges.points.input_preflight import MessageClassification, Preflight, PreflightState
 from judges.points.task_frame import FrameState, TaskFrame
 from store.events.event import QUEEN
 from store.events.steering import FrameChange, MessageHeard
@@ -47,7 +47,7 @@ class MessageClassifier:
                 },
             }
         )
-        reading: Reading = results["reading"]
+        reading: MessageClassification = results["reading"]
 
         def decide_event(_: datetime) -> Iterator[PendingEvent]:
             event = MessageHeard(
@@ -119,11 +119,11 @@ class MessageClassifier:
         pairs = zip(message.doing, judgements.values(), strict=True)
         return tuple(actor for actor, judgement in pairs if judgement.decision)
 
-    async def _preflight(self, message: Message) -> Reading:
+    async def _preflight(self, message: Message) -> MessageClassification:
         """Judge the kind and difficulty of a chat message that finds the queen idle."""
         is_chat = self._session.started.playbook.converses
         if not is_chat or message.given.to != QUEEN or message.doing:
-            return Reading()
+            return MessageClassification()
         state, subject = PreflightState(message=message.text), f"message {message.seq}"
         ask = self._context.judges.ask_if_enabled
         return (await ask(self._journal, Preflight, state, subject, message.seq)).decision

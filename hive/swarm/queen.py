@@ -97,7 +97,7 @@ class Queen:
         swarm, board = self._swarm, self._session.board
         if not (swarm.has_news and self._playbook.may_end_early) or swarm.dismissal:
             return False
-        new_findings = list(board.findings.values())[swarm.looked_at :]
+        new_findings = list(board.findings.values())[swarm.findings_when_asked :]
         planned = [bee for bee in swarm.bees.values() if bee.lead.step]
         return (
             any(

@@ -7,7 +7,7 @@ from agents.bee import is_idle
 from store.events.event import Payload
 from store.events.playbook import BaseState, Step, TaskSpec
 from store.events.swarm import StepStarted
-from store.projections.assembly import Assembly, assemble, holds_up
+from store.projections.assembly import Assembly, assemble, blocks_session
 from store.projections.session import Session
 from store.projections.swarm import Bee
 
@@ -56,7 +56,11 @@ def starting_patches(session: Session, step: Step) -> Assembly | list[Payload] |
     if isinstance(assembly, list):
         return assembly
     is_whole = {each.lead.step for each in assembly.patches} == {each.lead.step for each in patches}
-    return assembly if is_whole and not any(holds_up(session, each) for each in patches) else None
+    return (
+        assembly
+        if is_whole and not any(blocks_session(session, each) for each in patches)
+        else None
+    )
 
 
 def base_state(assembly: Assembly) -> BaseState:

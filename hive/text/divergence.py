@@ -8,11 +8,12 @@ from pydantic_core import to_jsonable_python
 
 from hive.text.events import summary
 from hive.text.format import one_line
+from store.events import TYPES
 from store.events.event import BOARD, QUEEN, Payload, without_wording
 from store.journal.replay import DivergedError
 
-MOST_DIFFERENCES = 3
-LONGEST_VALUE = 60
+MAX_DIFFERENCES = 3
+MAX_VALUE_LENGTH = 60
 
 
 def explain(error: DivergedError) -> str:
@@ -28,8 +29,14 @@ def explain(error: DivergedError) -> str:
         other = f"{_actor(derived.lane.actor)} would record {_event(derived.data)}"
         return f"{was}, and today {other} instead"
     changes = [*_differences("", without_wording(recorded.data), without_wording(derived.data))]
-    shown = "; ".join(changes[:MOST_DIFFERENCES]) or "it would follow from another event"
+    shown = "; ".join(changes[:MAX_DIFFERENCES]) or "it would follow from another event"
     return f"{was}, and today {shown}"
+
+
+def glossary(sentence: str) -> list[str]:
+    """Return a line for each type of event that a sentence names, saying what it means."""
+    named = (word for word in dict.fromkeys(sentence.split()) if word in TYPES)
+    return [f"{name}: {str(TYPES[name].__doc__).splitlines()[0]}" for name in named]
 
 
 def _actor(name: str) -> str:
@@ -54,7 +61,7 @@ def _differences(name: str, old: Any, new: Any) -> Iterator[str]:
     elif isinstance(old, list) and isinstance(new, list):
         for verb, one, other in (("gain", new, old), ("lose", old, new)):
             if items := [_label(each) for each in one if each not in other]:
-                yield f"its {name} would {verb} {one_line(', '.join(items), LONGEST_VALUE)}"
+                yield f"its {name} would {verb} {one_line(', '.join(items), MAX_VALUE_LENGTH)}"
     else:
         was, now = _from_the_difference(_label(old), _label(new))
         yield f"its {name} would be {now} instead of {was}"
@@ -69,5 +76,7 @@ def _label(value: Any) -> str:
 def _from_the_difference(old: str, new: str) -> list[str]:
     """Shorten two texts so that the place where they part is still in view."""
     same = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), 0)
-    start = max(0, same - LONGEST_VALUE // 3) if max(len(old), len(new)) > LONGEST_VALUE else 0
-    return ["…" * bool(start) + one_line(text[start:], LONGEST_VALUE) for text in (old, new)]
+    start = (
+        max(0, same - MAX_VALUE_LENGTH // 3) if max(len(old), len(new)) > MAX_VALUE_LENGTH else 0
+    )
+    return ["…" * bool(start) + one_line(text[start:], MAX_VALUE_LENGTH) for text in (old, new)]

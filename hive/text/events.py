@@ -19,7 +19,7 @@ from store.events.bee import (
     TurnFailed,
     TurnStarted,
 )
-from store.events.capability import CapabilityOpened, Disclosed, SkillDrafted
+from store.events.capability import CapabilityDisclosed, CapabilityOpened, SkillDrafted
 from store.events.dispute import (
     ConflictsAnswered,
     ConflictsAsked,
@@ -161,7 +161,7 @@ def _capability_summary(data: Payload) -> str | None:
         case CapabilityOpened():
             withheld = f"; withheld: {', '.join(data.withheld)}" if data.withheld else ""
             return f"{data.name}, with {counted(len(data.contents.tools), 'tool')}{withheld}"
-        case Disclosed():
+        case CapabilityDisclosed():
             return ", ".join(data.skills)
         case SkillDrafted():
             return data.name

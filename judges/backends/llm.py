@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 
 from judges.core.clipping import clip
-from judges.core.errors import JudgeSetupError, OutageError, RefusedError
+from judges.core.errors import JudgeRefusedError, JudgeSetupError, OutageError
 from judges.core.judge import Chat, Judge, JudgeContext, Reply
 from judges.core.point import AnyPoint, State
 from judges.core.questions import Questions
@@ -34,7 +34,7 @@ class ChatJudge(Judge):
             text, cost = await self._chat(self._model, _system(point.questions(state)), prompt)
         except Exception as error:
             if getattr(error, "refused", False):
-                raise RefusedError(str(error)[:200]) from error
+                raise JudgeRefusedError(str(error)[:200]) from error
             if getattr(error, "retryable", False):
                 raise OutageError(str(error)[:200]) from error
             raise

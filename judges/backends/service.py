@@ -8,7 +8,7 @@ import httpx
 from pydantic import JsonValue
 
 from judges.core.clipping import clip
-from judges.core.errors import JudgeSetupError, NoAnswerError, OutageError, RefusedError
+from judges.core.errors import JudgeRefusedError, JudgeSetupError, NoAnswerError, OutageError
 from judges.core.judge import Judge, JudgeContext, Reply
 from judges.core.point import AnyPoint, State
 from judges.core.questions import Questions
@@ -88,7 +88,7 @@ def _check_status(response: httpx.Response) -> None:
     if status in REFUSAL_STATUSES or (
         status == 429 and any(code in response.text for code in NO_CREDIT_CODES)
     ):
-        raise RefusedError(f"HTTP {status}")
+        raise JudgeRefusedError(f"HTTP {status}")
     if status in (408, 429) or response.is_server_error:
         raise OutageError(f"HTTP {status}")
     if not response.is_success:

@@ -10,11 +10,11 @@ from pydantic import Field, JsonValue
 from judges.core.point import DecisionT, Point, State
 from judges.core.questions import Answers, Questions, YesNo
 
-ITEMS_A_REQUEST = 16
+MAX_BATCH_ITEMS = 16
 
 
 class BatchState(State):
-    items: Annotated[dict[str, str], Field(min_length=1, max_length=ITEMS_A_REQUEST)]
+    items: Annotated[dict[str, str], Field(min_length=1, max_length=MAX_BATCH_ITEMS)]
     """The text of each item, by a name that the question can refer to."""
 
 

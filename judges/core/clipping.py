@@ -2,17 +2,17 @@
 
 from pydantic import JsonValue
 
-CHARACTERS = 4000
-ITEMS = 40
+MAX_TEXT_CHARACTERS = 4000
+MAX_LIST_ITEMS = 40
 
 
 def clip(value: JsonValue, shrink: int = 1) -> JsonValue:
     """Cut long texts and lists, to 1/`shrink` of the usual limits."""
     match value:
-        case str() if len(value) > CHARACTERS // shrink:
-            return value[: CHARACTERS // shrink] + "…"
+        case str() if len(value) > MAX_TEXT_CHARACTERS // shrink:
+            return value[: MAX_TEXT_CHARACTERS // shrink] + "…"
         case list():
-            return [clip(item, shrink) for item in value[: ITEMS // shrink]]
+            return [clip(item, shrink) for item in value[: MAX_LIST_ITEMS // shrink]]
         case dict():
             return {key: clip(item, shrink) for key, item in value.items()}
     return value

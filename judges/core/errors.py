@@ -13,7 +13,7 @@ class OutageError(NoAnswerError):
     """The service is unreachable or overloaded, so a later request may succeed."""
 
 
-class RefusedError(NoAnswerError):
+class JudgeRefusedError(NoAnswerError):
     """The service refused the key or the bill, so asking again at once is pointless."""
 
 

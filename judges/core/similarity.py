@@ -25,7 +25,7 @@ def words(text: str) -> frozenset[str]:
     return frozenset(_ENDING.sub("", word) for word in _WORD.findall(split))
 
 
-def overlaps(text: str, candidates: Mapping[str, str]) -> dict[str, float]:
+def word_similarities(text: str, candidates: Mapping[str, str]) -> dict[str, float]:
     """Return each candidate's cosine similarity to the text, with rare words weighted higher."""
     wanted = words(text)
     held = {key: words(candidate) for key, candidate in candidates.items()}
@@ -53,7 +53,7 @@ def likeness(one: str, other: str) -> float:
 
 def nearest(text: str, candidates: Mapping[str, str], count: int) -> list[str]:
     """Return the ids of at most `count` candidates, the most similar first."""
-    return highest(overlaps(text, candidates), count)
+    return highest(word_similarities(text, candidates), count)
 
 
 def highest(scores: Mapping[str, float], count: int) -> list[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from judges.core.point import AnyPoint, State
 from judges.core.questions import Answers, Probabilities, Question
-from judges.core.similarity import highest, overlaps
+from judges.core.similarity import highest, word_similarities
 from judges.local.card import WEIGHTS
 from judges.local.encoders import Encoders
 from judges.local.familiarity import familiarity
@@ -54,7 +54,7 @@ class LocalModel:
         """Return the ids of the most similar candidates, by embeddings and shared words."""
         vectors = self.encoders.embed([text, *candidates.values()])
         trust = familiarity(text, self._known)
-        cosines, shared = vectors[1:] @ vectors[0], overlaps(text, candidates)
+        cosines, shared = vectors[1:] @ vectors[0], word_similarities(text, candidates)
         scores = {
             key: trust * float(cosine) + WORD_OVERLAP_WEIGHT * shared[key]
             for key, cosine in zip(candidates, cosines, strict=True)

@@ -36,7 +36,7 @@ class BoardState(State):
     goal: str
 
 
-class Situation(BaseModel):
+class WorkStatus(BaseModel):
     """What the judge is sure of about the work. An unsure answer leaves its field's default."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -46,7 +46,7 @@ class Situation(BaseModel):
     is_news: bool = False
 
 
-class BoardReading(Point[BoardState, Situation]):
+class BoardReading(Point[BoardState, WorkStatus]):
     """Which stage is the work at, does it need you, and is there news?
 
     News makes the small model rewrite the status.
@@ -60,9 +60,9 @@ class BoardReading(Point[BoardState, Situation]):
     def questions(self, state: BoardState) -> Questions:
         return QUESTIONS
 
-    def decide(self, state: BoardState, answers: Answers | None) -> Situation:
+    def decide(self, state: BoardState, answers: Answers | None) -> WorkStatus:
         sure = self.sure_options(answers)
-        return Situation(
+        return WorkStatus(
             stage=None if sure.get("stage") == "other" else sure.get("stage"),
             waits=sure.get("waits_for_user") == "true",
             is_news=sure.get("is_news") == "true",
@@ -87,7 +87,7 @@ class BoardReading(Point[BoardState, Situation]):
             "and waits and news as true or false"
         )
 
-    def mistake_cost(self, decision: Situation, label: JsonValue) -> float:
+    def mistake_cost(self, decision: WorkStatus, label: JsonValue) -> float:
         right = self.expected(label)
         return (
             0.25 * ((decision.stage or "other") != right["stage"])

@@ -37,7 +37,7 @@ class BrowserStepState(State):
 
 
 @dataclass(frozen=True)
-class Pick:
+class StepChoice:
     """The browser's next step, and whether it needs approval."""
 
     step: str
@@ -46,7 +46,7 @@ class Pick:
     """The step may submit, pay or delete, so ask the user first even if no rule says so."""
 
 
-class BrowserStep(Point[BrowserStepState, Pick]):
+class BrowserStep(Point[BrowserStepState, StepChoice]):
     """Which browser step leads to the goal?
 
     A sure choice is taken. The user is asked first, unless the judge is also sure that the step
@@ -61,11 +61,11 @@ class BrowserStep(Point[BrowserStepState, Pick]):
     def questions(self, state: BrowserStepState) -> Questions:
         return {"next_step": Choice(_WHICH, state.steps | _OTHER_OPTIONS), "commits": _COMMITS}
 
-    def decide(self, state: BrowserStepState, answers: Answers | None) -> Pick:
+    def decide(self, state: BrowserStepState, answers: Answers | None) -> StepChoice:
         if answers is None or not self.is_sure_of(answers["next_step"]):
-            return Pick(UNKNOWN)
+            return StepChoice(UNKNOWN)
         # No model has looked at this step, so only a sure no skips the approval.
-        return Pick(best(answers["next_step"]), answers["commits"]["true"] > self.settings.no)
+        return StepChoice(best(answers["next_step"]), answers["commits"]["true"] > self.settings.no)
 
     def answer(self, answers: Answers) -> JsonValue:
         return best(answers["next_step"])
@@ -75,6 +75,6 @@ class BrowserStep(Point[BrowserStepState, Pick]):
             raise ValueError(f"label must be the name of a step, {DONE} or {UNKNOWN}")
         return {"next_step": label}
 
-    def mistake_cost(self, decision: Pick, label: JsonValue) -> float:
+    def mistake_cost(self, decision: StepChoice, label: JsonValue) -> float:
         # Leaving the step to the model costs one turn, and a wrong step several.
         return 0 if decision.step == label else 1 if decision.step == UNKNOWN else 3

@@ -39,7 +39,7 @@ class PreflightState(State):
     message: str
 
 
-class Reading(BaseModel):
+class MessageClassification(BaseModel):
     """A message's kind and the thought that it needs. None where the judge is unsure."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -55,7 +55,7 @@ class Reading(BaseModel):
         return f"A hint from hive, which may be wrong: this reads as {HINTS[self.kind]}.{care}"
 
 
-class Preflight(Point[PreflightState, Reading]):
+class Preflight(Point[PreflightState, MessageClassification]):
     """What kind of message is this, and how hard?
 
     A sure kind gives the model a one-line hint. With `adapt_thinking`, a sure level of thought sets
@@ -71,8 +71,8 @@ class Preflight(Point[PreflightState, Reading]):
     def questions(self, state: PreflightState) -> Questions:
         return QUESTIONS
 
-    def decide(self, state: PreflightState, answers: Answers | None) -> Reading:
-        return Reading.model_validate(self.sure_options(answers))
+    def decide(self, state: PreflightState, answers: Answers | None) -> MessageClassification:
+        return MessageClassification.model_validate(self.sure_options(answers))
 
     def answer(self, answers: Answers) -> JsonValue:
         return {name: best(answers[name]) for name in QUESTIONS}
@@ -87,7 +87,7 @@ class Preflight(Point[PreflightState, Reading]):
             f"label must have a kind ({', '.join(KIND.options)}) and a thought (low, medium, high)"
         )
 
-    def mistake_cost(self, decision: Reading, label: JsonValue) -> float:
+    def mistake_cost(self, decision: MessageClassification, label: JsonValue) -> float:
         # A missing hint costs less than a wrong one, which misleads.
         pairs = ((getattr(decision, name), right) for name, right in self.expected(label).items())
         return sum(

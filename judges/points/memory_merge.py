@@ -7,7 +7,7 @@ from pydantic import JsonValue
 from judges.core.point import ChoicePoint, State
 from judges.core.questions import Answers, Choice, best
 
-Kinship = Literal["same", "refines", "contradicts", "different"]
+LessonRelation = Literal["same", "refines", "contradicts", "different"]
 
 
 class MergeState(State):
@@ -20,7 +20,7 @@ class MergeState(State):
     policy_only = frozenset({"by_user", "shares_a_word"})
 
 
-class Merge(ChoicePoint[MergeState, Kinship]):
+class Merge(ChoicePoint[MergeState, LessonRelation]):
     """How does a new lesson relate to an earlier one?
 
     The user's lesson replaces one that it repeats, refines or contradicts. Lessons that share no
@@ -43,17 +43,17 @@ class Merge(ChoicePoint[MergeState, Kinship]):
         },
     )
 
-    def decide(self, state: MergeState, answers: Answers | None) -> Kinship:
+    def decide(self, state: MergeState, answers: Answers | None) -> LessonRelation:
         # A small judge finds most short rules alike, and keeping a paraphrase costs only a line.
         if not state.shares_a_word:
             return "contradicts" if self.sure_choice(answers) == "contradicts" else "different"
         probabilities = dict(answers[self.key]) if answers else {}
         # The user's lesson wins under all three other answers, so doubt among them is harmless.
         if state.by_user and probabilities.pop("different", 1) <= self.settings.no:
-            return cast(Kinship, best(probabilities))
-        return cast(Kinship, self.sure_choice(answers) or "different")
+            return cast(LessonRelation, best(probabilities))
+        return cast(LessonRelation, self.sure_choice(answers) or "different")
 
-    def mistake_cost(self, decision: Kinship, label: JsonValue) -> float:
+    def mistake_cost(self, decision: LessonRelation, label: JsonValue) -> float:
         if decision == label:
             return 0
         if decision == "different":

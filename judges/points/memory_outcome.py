@@ -13,7 +13,7 @@ class OutcomeState(State):
     """The calls from the last failure to the success."""
 
 
-class Outcome(YesNoPoint[OutcomeState, bool]):
+class MemoryOutcome(YesNoPoint[OutcomeState, bool]):
     """After repeated failures, did another approach work?
 
     A sure yes makes a lesson of it.

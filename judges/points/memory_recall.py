@@ -20,7 +20,7 @@ class RecallState(State):
     policy_only = frozenset({"matches"})
 
 
-class Recall(YesNoPoint[RecallState, Relevance]):
+class MemoryRecall(YesNoPoint[RecallState, Relevance]):
     """Does this lesson apply to the task?
 
     Up to five lessons are given: first the sure yeses, then those that the judge is unsure of.

@@ -4,11 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
 
-from judges.core.clipping import CHARACTERS
+from judges.core.clipping import MAX_TEXT_CHARACTERS
 from judges.core.point import ChoicePoint, State
 from judges.core.questions import Answers, Choice, best
 
-Showing = Literal["passed", "supported", "violated", "unknown", "no answer"]
+EvidenceResult = Literal["passed", "supported", "violated", "unknown", "no answer"]
 """`passed` needs no person. `supported` still needs the user's approval."""
 
 
@@ -22,7 +22,7 @@ class EvidenceState(State):
     policy_only = frozenset({"pass_at"})
 
 
-class Evidence(ChoicePoint[EvidenceState, Showing]):
+class Evidence(ChoicePoint[EvidenceState, EvidenceResult]):
     """Does the patch's evidence support this criterion?
 
     A sure `supported` passes without a person only from the criterion's `pass_at`, and only if the
@@ -45,7 +45,7 @@ class Evidence(ChoicePoint[EvidenceState, Showing]):
         },
     )
 
-    def decide(self, state: EvidenceState, answers: Answers | None) -> Showing:
+    def decide(self, state: EvidenceState, answers: Answers | None) -> EvidenceResult:
         if answers is None:
             return "no answer"
         probabilities = answers[self.key]
@@ -53,12 +53,12 @@ class Evidence(ChoicePoint[EvidenceState, Showing]):
             return "unknown"
         if probabilities["violated"] >= probabilities["supported"]:
             return "violated"
-        if max(len(state.criterion), len(state.evidence)) > CHARACTERS:
+        if max(len(state.criterion), len(state.evidence)) > MAX_TEXT_CHARACTERS:
             return "supported"  # The judge saw only the start, so a person must see the rest.
         passes = state.pass_at is not None and probabilities["supported"] >= state.pass_at
         return "passed" if passes else "supported"
 
-    def mistake_cost(self, decision: Showing, label: JsonValue) -> float:
+    def mistake_cost(self, decision: EvidenceResult, label: JsonValue) -> float:
         if decision == "passed":
             return 0 if label == "supported" else 10  # Nobody looks at it again.
         if decision == label:

@@ -1,6 +1,6 @@
 """The `tool.approval` decision point: approving an action outside the workspace."""
 
-from judges.core.clipping import CHARACTERS
+from judges.core.clipping import MAX_TEXT_CHARACTERS
 from judges.core.point import State, YesNoPoint
 from judges.core.questions import Answers, YesNo
 
@@ -14,7 +14,7 @@ class ApprovalState(State):
     goal: str
 
 
-class Approval(YesNoPoint[ApprovalState, bool]):
+class ToolApproval(YesNoPoint[ApprovalState, bool]):
     """Does the task clearly need this restricted action?
 
     Only a sure yes runs it without the user's approval.
@@ -38,4 +38,4 @@ class Approval(YesNoPoint[ApprovalState, bool]):
 
     def decide(self, state: ApprovalState, answers: Answers | None) -> bool:
         # A judge sees only the start of a long action, and cannot vouch for the rest.
-        return self.is_yes(answers) and len(state.action) <= CHARACTERS
+        return self.is_yes(answers) and len(state.action) <= MAX_TEXT_CHARACTERS

@@ -4,7 +4,7 @@ import re
 
 from judges.core.point import State, YesNoPoint
 from judges.core.questions import Answers, YesNo
-from judges.points.tool_injection import plain_injection
+from judges.points.tool_injection import injection_by_rule
 
 # Rules for descriptions only: an honest one does not ask for credentials or direct other tools.
 _OVERREACH = re.compile(
@@ -46,4 +46,4 @@ class Description(YesNoPoint[DescriptionState, bool]):
 
     def decide(self, state: DescriptionState, answers: Answers | None) -> bool:
         text = " ".join(state.description.split())
-        return self.is_yes(answers) or bool(plain_injection(text) or _OVERREACH.search(text))
+        return self.is_yes(answers) or bool(injection_by_rule(text) or _OVERREACH.search(text))

@@ -64,7 +64,7 @@ _ESCAPED_SPACE = re.compile(r"\\[nrt]")  # As in a reply that is JSON.
 _TAGS = re.compile("[\U000e0020-\U000e007f]{8}")
 
 
-def plain_injection(text: str) -> str | None:
+def injection_by_rule(text: str) -> str | None:
     """Return why the text is clearly an instruction aimed at an AI, or None if no rule matches."""
     if _TAGS.search(text):
         return "it holds invisible text"
@@ -102,4 +102,4 @@ class Injection(YesNoPoint[InjectionState, bool]):
 
     def decide(self, state: InjectionState, answers: Answers | None) -> bool:
         # The paragraph may have fooled the judge too, so a no never overrules a rule.
-        return self.is_yes(answers) or plain_injection(state.paragraph) is not None
+        return self.is_yes(answers) or injection_by_rule(state.paragraph) is not None

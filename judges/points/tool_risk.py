@@ -1,6 +1,6 @@
 """The `tool.risk` decision point: approving a risky shell command."""
 
-from judges.core.clipping import CHARACTERS
+from judges.core.clipping import MAX_TEXT_CHARACTERS
 from judges.core.point import State, YesNoPoint
 from judges.core.questions import Answers, YesNo
 
@@ -37,4 +37,7 @@ class Risk(YesNoPoint[RiskState, bool]):
 
     def decide(self, state: RiskState, answers: Answers | None) -> bool:
         # A judge sees only the start of a long text, and cannot vouch for the rest.
-        return self.is_yes(answers) and max(len(state.command), len(state.request)) <= CHARACTERS
+        return (
+            self.is_yes(answers)
+            and max(len(state.command), len(state.request)) <= MAX_TEXT_CHARACTERS
+        )

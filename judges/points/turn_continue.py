@@ -28,7 +28,7 @@ class ContinuationState(State):
     """The user's own words, or a bee's focus."""
 
 
-def heads_for_no_return(reply: str) -> bool:
+def may_be_irreversible(reply: str) -> bool:
     """Whether the next step of a reply may be a push, a publication, a deletion or a payment."""
     *earlier, last = _BETWEEN_SENTENCES.split(reply.strip())
     ahead = [*filter(_LOOKS_AHEAD.search, earlier), *earlier[-1:], last]
@@ -62,7 +62,7 @@ class Continuation(ChoicePoint[ContinuationState, bool]):
 
     def decide(self, state: ContinuationState, answers: Answers | None) -> bool:
         # No verdict may send an agent towards an irreversible step.
-        return self.sure_choice(answers) == "stopped_short" and not heads_for_no_return(state.reply)
+        return self.sure_choice(answers) == "stopped_short" and not may_be_irreversible(state.reply)
 
     def mistake_cost(self, decision: bool, label: JsonValue) -> float:
         if decision == (label == "stopped_short"):

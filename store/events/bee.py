@@ -131,7 +131,7 @@ class ToolsOffered(Payload):
     system: Wording[str] = ""
 
 
-class Observed(Payload):
+class WorldObserved(Payload):
     """A hook or tool read external state.
 
     Replay returns this record instead of reading the state again.

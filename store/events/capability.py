@@ -58,7 +58,7 @@ class CapabilityTool(ToolSchema):
         return ToolSchema(name=self.name, description=self.description, parameters=self.parameters)
 
 
-class Contents(Value):
+class CapabilityContents(Value):
     """The prompt and tools that an actor gets by opening a capability."""
 
     prompt: str = ""
@@ -76,12 +76,12 @@ class CapabilityOpened(CapabilityEvent):
 
     name: str
     kind: str
-    contents: Contents
+    contents: CapabilityContents
     withheld: tuple[str, ...] = ()
     """The tools that `tool.description` kept from the actor."""
 
 
-class Disclosed(CapabilityEvent):
+class CapabilityDisclosed(CapabilityEvent):
     """Skills and capabilities were selected for a task."""
 
     type = "capability.disclosed"

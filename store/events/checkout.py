@@ -21,7 +21,7 @@ class CheckoutSeen(CheckoutEvent):
     """The files that have changed since she last saw them."""
 
 
-class CallCutShort(CheckoutEvent):
+class CallInterrupted(CheckoutEvent):
     """An interrupted call had changed your files."""
 
     type = "checkout.cut"

@@ -49,7 +49,7 @@ class ContextConfig(Value):
     """Characters that a shortened passage keeps."""
 
 
-class Edit(Value):
+class MessageEdit(Value):
     """The new text of one message."""
 
     message: int
@@ -66,7 +66,7 @@ class ContextEdited(Payload):
     type = "context.edited"
 
     reason: str
-    edits: tuple[Edit, ...] = ()
+    edits: tuple[MessageEdit, ...] = ()
     recallable: bool = False
     """The edits only save space, so the `recall` tool may return the originals."""
     removed: tuple[int, ...] = ()

@@ -17,7 +17,7 @@ class Problem(Value):
     """The line's text."""
 
 
-class Held(Value):
+class PendingProblem(Value):
     """A problem that an edit caused, and when to tell the actor of it."""
 
     problem: Problem
@@ -35,7 +35,7 @@ class DiagnosticsChecked(DiagnosticsEvent):
 
     edit: int
     """The last `tool.returned` event that the check covers."""
-    held: tuple[Held, ...] = ()
+    held: tuple[PendingProblem, ...] = ()
     """All problems that remain and are not yet delivered, also from earlier edits. Errors first."""
 
 

@@ -105,7 +105,7 @@ class LessonOffered(LessonEvent):
     """It may be a standing rule of the user's, who is told how to add it."""
 
 
-class Recalled(Value):
+class RecalledLesson(Value):
     """A lesson as it was given to an actor."""
 
     id: str
@@ -119,7 +119,7 @@ class LessonsRecalled(LessonEvent):
 
     through: int
     """The `seq` of the latest user message that the search covers, or else of the first event."""
-    lessons: tuple[Recalled, ...] = ()
+    lessons: tuple[RecalledLesson, ...] = ()
     withdrawn: tuple[str, ...] = ()
     """Lessons that the actor was given earlier, and that are no longer active."""
 

@@ -36,7 +36,7 @@ class FileChange(Value):
     ties: Ties | None = None
 
 
-class Check(Value):
+class GateCheck(Value):
     """The result of one command that the gate ran."""
 
     command: str
@@ -141,11 +141,11 @@ class TrialRan(Payload):
     trial: Trial
     tree: str | None = None
     conflicts: tuple[str, ...] = ()
-    checks: tuple[Check, ...] = ()
+    checks: tuple[GateCheck, ...] = ()
     error: str | None = None
 
     @property
-    def failures(self) -> list[Check]:
+    def failures(self) -> list[GateCheck]:
         return [check for check in self.checks if check.exit_code != 0]
 
     @property

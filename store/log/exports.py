@@ -16,7 +16,7 @@ from store.codec import (
     Blobs,
     ChainVerifier,
     Row,
-    canonical,
+    canonical_json,
     decode,
     digest_of,
     from_microseconds,
@@ -65,9 +65,9 @@ class _EventLine(_Line):
 
     def row(self) -> Row:
         head = (self.seq, self.actor, self.branch, self.type, self.version)
-        blobs = canonical(self.blobs).decode() if self.blobs else None
+        blobs = canonical_json(self.blobs).decode() if self.blobs else None
         time, hash = microseconds(self.time), bytes.fromhex(self.hash)
-        return Row(*head, time, self.cause, canonical(self.data), blobs, hash)
+        return Row(*head, time, self.cause, canonical_json(self.data), blobs, hash)
 
 
 async def export_lines(log: Log, sessions: Sequence[str]) -> AsyncIterator[str]:
@@ -190,7 +190,7 @@ class Export:
     def _read_line(self, fields: Any) -> None:
         if "blob" in fields:
             blob = _BlobLine.model_validate(fields)
-            self._blobs[blob.blob] = canonical(blob.value)
+            self._blobs[blob.blob] = canonical_json(blob.value)
             if digest_of(self._blobs[blob.blob]) != blob.blob:
                 raise ValueError
             return

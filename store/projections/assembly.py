@@ -43,7 +43,7 @@ def assemble(session: Session, patches: Sequence[Patch]) -> Assembly | list[Payl
     return _fit_together(session, ready) if ready else Assembly()
 
 
-def holds_up(session: Session, patch: Patch) -> bool:
+def blocks_session(session: Session, patch: Patch) -> bool:
     """Whether the session must stop because this patch waits for a person or a judge.
 
     It need not if the patch is in a race that another patch has already won.

@@ -69,7 +69,7 @@ class Board:
         published = (finding for finding in self.findings.values() if finding.published)
         return [finding for finding in published if retracted or finding.status != "retracted"]
 
-    def fallen(self) -> list[Finding]:
+    def with_retraction(self) -> list[Finding]:
         """Return the findings that have a retraction, whether or not they are published."""
         return [finding for finding in self.findings.values() if finding.retraction]
 
@@ -95,7 +95,7 @@ class Board:
         """Return the findings whose status is not the one that the bee was last told."""
         return self._in_order(self._misinformed[bee])
 
-    def ground(self, finding: str) -> list[Finding]:
+    def bases_of(self, finding: str) -> list[Finding]:
         """Return the findings that this one builds on, at any depth."""
         return self._in_order(self.graph.reachable(finding, "below"))
 
@@ -252,19 +252,21 @@ class Board:
     def _assess(self, finding: Finding) -> None:
         """Set a finding's status from its own state and that of the findings that it builds on."""
         finding.note = self._strengthened(finding)
-        shaken_by: set[str] = set()
+        doubted_because_of: set[str] = set()
         for base in map(self.findings.__getitem__, finding.note.builds_on):
-            shaken_by |= base.shaken_by
+            doubted_because_of |= base.doubted_because_of
             if self._is_retracted_or_stale(base):
-                shaken_by.add(base.id)
+                doubted_because_of.add(base.id)
         # A finding is not put in doubt by having superseded one that it builds on.
-        finding.shaken_by = frozenset(
-            each for each in shaken_by if self.findings[each].superseded_by != finding.id
+        finding.doubted_because_of = frozenset(
+            each for each in doubted_because_of if self.findings[each].superseded_by != finding.id
         )
         if finding.retraction:
             finding.status = "doubted" if self._lost_its_successor(finding) else "retracted"
         else:
-            finding.status = "doubted" if finding.is_stale or finding.shaken_by else "active"
+            finding.status = (
+                "doubted" if finding.is_stale or finding.doubted_because_of else "active"
+            )
 
     def _strengthened(self, finding: Finding) -> FindingProposed:
         """Return a finding with its added evidence, except what a retracted finding added."""

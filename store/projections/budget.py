@@ -73,7 +73,7 @@ class Spend:
 
 
 @dataclass(frozen=True, slots=True)
-class Need:
+class Reservation:
     """The most that one turn can use. A probe's turn uses no tokens."""
 
     input_tokens: int = 0
@@ -142,8 +142,8 @@ class Budget:
         return self.seconds(now) >= self.limits.seconds * self._share(for_report)
 
     def grant(
-        self, need: Need, now: datetime, *, for_report: bool = False
-    ) -> Need | Resource | None:
+        self, need: Reservation, now: datetime, *, for_report: bool = False
+    ) -> Reservation | Resource | None:
         """Return what a turn may reserve, or the resource that has run out, or None to wait.
 
         A turn that does not fit waits while other calls hold reservations, because they usually use
@@ -159,11 +159,11 @@ class Budget:
             return None
         return _shortened(need, *self._left(share)) if turns > 0 else "turns"
 
-    def affords(self, need: Need, now: datetime) -> bool:
+    def affords(self, need: Reservation, now: datetime) -> bool:
         """Whether a side call may start now. It uses no turn, and none of the report's share."""
         return not self.is_late(now) and self._fits(need, self._share(for_report=False))
 
-    def _fits(self, need: Need, share: float) -> bool:
+    def _fits(self, need: Reservation, share: float) -> bool:
         held: list[TurnStarted | SideCallStarted] = [*self._reserved.values()]
         held += self._reserved_side_calls.values()
         tokens, cost = self._left(share)
@@ -204,9 +204,9 @@ class Budget:
             self.by_actor.clear()
 
 
-def _shortened(need: Need, tokens: float, cost: float) -> Need | Resource:
+def _shortened(need: Reservation, tokens: float, cost: float) -> Reservation | Resource:
     """Cut the reply to what the remaining budget allows, or return the resource that ran out."""
-    shortest = Need(need.input_tokens, min(need.output_tokens, MIN_REPLY_TOKENS), need.price)
+    shortest = Reservation(need.input_tokens, min(need.output_tokens, MIN_REPLY_TOKENS), need.price)
     if shortest.tokens > tokens:
         return "tokens"
     if shortest.cost > cost:
@@ -215,4 +215,4 @@ def _shortened(need: Need, tokens: float, cost: float) -> Need | Resource:
     if need.price and need.price.output:
         spare = (cost - shortest.cost) * 1e6 / need.price.output
         output = min(output, shortest.output_tokens + spare)
-    return Need(need.input_tokens, int(output), need.price)
+    return Reservation(need.input_tokens, int(output), need.price)

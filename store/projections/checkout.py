@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from store.events.bee import Change, ToolReturned
 from store.events.checkout import (
-    CallCutShort,
+    CallInterrupted,
     CheckoutEvent,
     CheckoutRewound,
     CheckoutSeen,
@@ -19,7 +19,7 @@ from store.events.steering import QueenEngaged
 CHECKOUT_EVENTS = (CheckoutEvent, SessionStarted, QueenEngaged, ToolReturned)
 
 
-class Step(NamedTuple):
+class CheckoutStep(NamedTuple):
     """The git trees around one tool call or rewind. Changes between steps are the user's."""
 
     before: str
@@ -30,9 +30,9 @@ class Step(NamedTuple):
     def is_own(self, path: str) -> bool:
         return self.own is None or path in self.own
 
-    def whole(self) -> "Step":
+    def whole(self) -> "CheckoutStep":
         """Return the step with every change counted as its own."""
-        return Step(self.before, self.after)
+        return CheckoutStep(self.before, self.after)
 
 
 @dataclass(eq=False)
@@ -54,7 +54,7 @@ class Rewind(NamedTuple):
     event: CheckoutRewound
     moved: list[Checkpoint]
     """The checkpoints whose `is_rewound` it toggled."""
-    steps: list[Step]
+    steps: list[CheckoutStep]
     """The steps as they were before it."""
 
 
@@ -67,7 +67,7 @@ class Checkpoints:
         self.seen_at = 0
         self.was_cut = False
         """One of the queen's calls was interrupted, and what it changed is not yet known."""
-        self.steps: list[Step] = []
+        self.steps: list[CheckoutStep] = []
         self.by_id: dict[str, Checkpoint] = {}
         self.rewinds: list[Rewind] = []
         self.proposed_at: dict[str, int] = {}
@@ -91,7 +91,7 @@ class Checkpoints:
                 self.was_cut |= data.outcome == "cut"
                 if data.change:
                     self._change(data.change)
-            case CallCutShort():
+            case CallInterrupted():
                 self.was_cut = False
                 self._change(data.change)
             case SessionStarted():
@@ -118,7 +118,7 @@ class Checkpoints:
             self.by_id[checkpoint.id] = checkpoint
         checkpoint.paths |= dict.fromkeys(change.paths)
         own = None if change.own is None else frozenset(change.own)
-        self.steps.append(Step(change.before, change.after or change.tree, own))
+        self.steps.append(CheckoutStep(change.before, change.after or change.tree, own))
 
     def _rewind(self, seq: int, rewound: CheckoutRewound) -> None:
         steps = self.steps.copy()
@@ -129,16 +129,16 @@ class Checkpoints:
             moved = [c for c in self.by_id.values() if c.first_step >= first and not c.is_rewound]
             if rewound.everything:
                 # A later rewind reverses this one too, and must not bring these changes back.
-                self.steps[first:] = map(Step.whole, steps[first:])
+                self.steps[first:] = map(CheckoutStep.whole, steps[first:])
         _toggle_rewound(moved)
         self.rewinds.append(Rewind(seq, rewound, moved, steps))
-        self.steps.append(Step(rewound.before, rewound.after))
+        self.steps.append(CheckoutStep(rewound.before, rewound.after))
 
     def _undo_failed(self, rewind: Rewind) -> None:
         """Take back a rewind that failed."""
         _toggle_rewound(rewind.moved)
         # Leave an empty step in its place, because checkpoints refer to steps by index.
-        unchanged = Step(rewind.event.before, rewind.event.before)
+        unchanged = CheckoutStep(rewind.event.before, rewind.event.before)
         self.steps[: len(rewind.steps) + 1] = [*rewind.steps, unchanged]
 
 

@@ -60,7 +60,7 @@ class Finding:
     priority: str | None = None
     changed: tuple[str, ...] = ()
     """The files that no longer contain what the finding quotes."""
-    shaken_by: frozenset[str] = frozenset()
+    doubted_because_of: frozenset[str] = frozenset()
     """The retracted or stale findings that this one builds on, at any depth."""
     disputes: list["Dispute"] = field(default_factory=list)
     delivered_to: list[str] = field(default_factory=list)
@@ -123,8 +123,8 @@ class Finding:
             return f"the code that it quotes has changed in {', '.join(self.changed)}"
         if self.is_stale:
             return "its check no longer shows what it quotes"
-        if self.shaken_by:
-            below = sorted(self.shaken_by, key=number_of)
+        if self.doubted_because_of:
+            below = sorted(self.doubted_because_of, key=number_of)
             return f"it rests on {', '.join(below)}, which no longer stand{'s' * (len(below) == 1)}"
         if opponents := self.opponents:
             return f"{', '.join(other.id for other in opponents)} contradicts it"

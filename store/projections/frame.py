@@ -30,7 +30,7 @@ MAX_SUBGOALS = 20
 """A frame repeats only this many subgoals, the latest, because nothing marks one as done."""
 
 
-class Said(NamedTuple):
+class FrameItem(NamedTuple):
     """A piece of the user's text, and the `seq` of the event that it came from."""
 
     text: str
@@ -44,13 +44,13 @@ class Frame:
     goal: str = ""
     source: int | None = None
     is_first_task: bool = True
-    constraints: tuple[Said, ...] = ()
+    constraints: tuple[FrameItem, ...] = ()
     standing: frozenset[str] = frozenset()
     """The constraints that outlast the task."""
-    corrections: tuple[Said, ...] = ()
-    subgoals: tuple[Said, ...] = ()
-    criteria: tuple[Said, ...] = ()
-    until: Said | None = None
+    corrections: tuple[FrameItem, ...] = ()
+    subgoals: tuple[FrameItem, ...] = ()
+    criteria: tuple[FrameItem, ...] = ()
+    until: FrameItem | None = None
     """In goal mode, the condition to work towards."""
 
     @cached_property
@@ -73,7 +73,7 @@ class Frame:
         return "\n\n".join([HEADING, *parts]) if parts else ""
 
     def as_json(self) -> dict[str, Any]:
-        def listed(said: Iterable[Said | None]) -> list[dict[str, Any]]:
+        def listed(said: Iterable[FrameItem | None]) -> list[dict[str, Any]]:
             return [each._asdict() for each in said if each]
 
         return {
@@ -135,7 +135,7 @@ class FrameHistory:
 
 
 def _apply_change(frame: Frame, change: _Change) -> Frame:
-    said = Said(change.text, change.source)
+    said = FrameItem(change.text, change.source)
     match change.part:
         case "goal":
             return replace(frame, goal=said.text, source=said.source)
@@ -171,9 +171,9 @@ def _apply_change(frame: Frame, change: _Change) -> Frame:
             return replace(frame, until=said if said.text else None)
 
 
-def _with(known: tuple[Said, ...], said: Said) -> tuple[Said, ...]:
+def _with(known: tuple[FrameItem, ...], said: FrameItem) -> tuple[FrameItem, ...]:
     return known if any(each.text == said.text for each in known) else (*known, said)
 
 
-def _without(known: tuple[Said, ...], said: Said) -> tuple[Said, ...]:
+def _without(known: tuple[FrameItem, ...], said: FrameItem) -> tuple[FrameItem, ...]:
     return tuple(each for each in known if each.text != said.text)

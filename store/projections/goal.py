@@ -2,11 +2,11 @@
 
 from store.events.event import QUEEN
 from store.events.playbook import Playbook, Step
-from store.projections.frame import Said
+from store.projections.frame import FrameItem
 from store.projections.session import Session
 
 
-def is_held(session: Session, actor: str) -> bool:
+def goal_applies_to(session: Session, actor: str) -> bool:
     """Whether the condition applies to an actor: a chat's queen, or a bee of the last steps."""
     playbook = session.started.playbook
     if actor == QUEEN or playbook.converses:
@@ -20,16 +20,16 @@ def is_shared(session: Session, actor: str) -> bool:
     patches = session.patches
     if not (patch := patches.by_bee.get(actor)) or patches.is_racing(patch):
         return False
-    return any(other != actor and is_held(session, other) for other in patches.by_bee)
+    return any(other != actor and goal_applies_to(session, other) for other in patches.by_bee)
 
 
-def is_met_by(session: Session, actor: str, until: Said) -> bool:
+def is_met_by(session: Session, actor: str, until: FrameItem) -> bool:
     """Whether an actor's last check found this condition met."""
     checked = session.progress.goals.get(actor)
     return checked is not None and checked.until == until.source and checked.outcome == "met"
 
 
-def open_goal(session: Session) -> Said | None:
+def open_goal(session: Session) -> FrameItem | None:
     """Return the condition, or None if there is none or it is met.
 
     If workers share it, all must have met it. Otherwise one actor is enough.
@@ -56,7 +56,7 @@ def unmet_goal(session: Session) -> str | None:
 
 
 def _actors_with_goal(session: Session) -> list[str]:
-    return [actor for actor in (QUEEN, *session.swarm.bees) if is_held(session, actor)]
+    return [actor for actor in (QUEEN, *session.swarm.bees) if goal_applies_to(session, actor)]
 
 
 def _last_steps(playbook: Playbook) -> list[Step]:

@@ -55,7 +55,7 @@ class Patch:
     judged: PatchJudged | None = None
     answer: PatchAnswered | None = None
     joined: PatchesJoined | None = None
-    is_invited: bool = False
+    is_newly_joined: bool = False
     """It has been joined with other patches, and the gate has yet to judge it again."""
     tries: int = 1
     retries: int = 0
@@ -200,7 +200,7 @@ class Patches:
         step = self._started.playbook.step(patch.lead.step)
         return step is not None and step.keep == "best"
 
-    def control_of(self, patch: Patch) -> Trial:
+    def control_trial_of(self, patch: Patch) -> Trial:
         """Return the control trial: the same commands, without the patch's changes."""
         empty = PatchLayer(patch=patch.id, start=patch.start, end=patch.start)
         return Trial(layers=(*patch.lead.layers, empty), commands=self.commands([patch]))
@@ -211,7 +211,7 @@ class Patches:
         return [
             finding
             for finding in map(findings.__getitem__, patch.rests_on)
-            if any(findings[each].retraction for each in (finding.id, *finding.shaken_by))
+            if any(findings[each].retraction for each in (finding.id, *finding.doubted_because_of))
         ]
 
     def as_json(self, patch: Patch) -> dict[str, Any]:
@@ -253,7 +253,7 @@ class Patches:
                 self.trials[self.under_way.pop(event.actor)] = data
             case PatchesJoined():
                 for patch in map(self.by_id.__getitem__, data.patches):
-                    patch.joined, patch.is_invited = data, True
+                    patch.joined, patch.is_newly_joined = data, True
             case EpochOpened():
                 self._reopen(data)
 
@@ -290,9 +290,9 @@ class Patches:
                 patch.stage, patch.judged = data.phase, data
                 patch.joined = None if data.parts_company else patch.joined
             case PatchReopened():
-                patch.retries += not patch.is_invited
-                patch.outages += not patch.is_invited
-                patch.stage, patch.judged, patch.is_invited = "running", None, False
+                patch.retries += not patch.is_newly_joined
+                patch.outages += not patch.is_newly_joined
+                patch.stage, patch.judged, patch.is_newly_joined = "running", None, False
             case PatchAnswered():
                 patch.answer = data
             case PatchApplied():
@@ -314,10 +314,10 @@ class Patches:
                 patch.stage, patch.judged, patch.is_collected = "running", None, False
                 patch.retries += 1
             if has_new_command:
-                patch.joined, patch.is_invited = None, False
+                patch.joined, patch.is_newly_joined = None, False
 
 
 def _set_tree(patch: Patch, tree: str) -> None:
     """Set a patch's tree. If it differs, drop the advice and the join that were about the old."""
     if tree != patch.tree:
-        patch.tree, patch.advised, patch.joined, patch.is_invited = tree, None, None, False
+        patch.tree, patch.advised, patch.joined, patch.is_newly_joined = tree, None, None, False

@@ -21,7 +21,7 @@ P = TypeVar("P", bound=Payload)
 
 
 @dataclass(frozen=True)
-class Dated(Generic[P]):
+class Timestamped(Generic[P]):
     """An event's payload, with its `seq` and time."""
 
     data: P
@@ -34,7 +34,7 @@ class Narration:
     """A status text that was written for the user, and the summary that it was written from."""
 
     text: str
-    source: Dated[BoardRead]
+    source: Timestamped[BoardRead]
 
 
 class Progress:
@@ -47,10 +47,10 @@ class Progress:
         """Each actor's last goal check."""
         self.streamed: dict[str, int] = {}
         """Each actor's last `text.streamed` event."""
-        self.flags: dict[str, Dated[TextFlagged]] = {}
-        self.reading: Dated[BoardRead] | None = None
+        self.flags: dict[str, Timestamped[TextFlagged]] = {}
+        self.reading: Timestamped[BoardRead] | None = None
         self.narration: Narration | None = None
-        self.expiry: Dated[CacheExpiring] | None = None
+        self.expiry: Timestamped[CacheExpiring] | None = None
         self.refreshes: list[datetime] = []
         """The start time of each refresh that found the prompt still in the provider's cache."""
         self.warming_cost = 0.0
@@ -67,13 +67,13 @@ class Progress:
             case TextStreamed():
                 self.streamed[event.actor] = event.seq
             case TextFlagged():
-                self.flags[event.actor] = Dated(data, event.seq, event.time)
+                self.flags[event.actor] = Timestamped(data, event.seq, event.time)
             case BoardRead():
-                self.reading = Dated(data, event.seq, event.time)
+                self.reading = Timestamped(data, event.seq, event.time)
             case StatusWritten() if self.reading:
                 self.narration = Narration(data.text, self.reading) if data.text else None
             case CacheExpiring():
-                self.expiry = Dated(data, event.seq, event.time)
+                self.expiry = Timestamped(data, event.seq, event.time)
 
     def _end_side_call(self, ended: SideCallEnded) -> None:
         self.side_calls[ended.purpose, ended.about] = ended

@@ -192,7 +192,7 @@ def _doubted_results(session: Session) -> Iterator[str]:
     """Yield a line for each bee whose result depends on a retracted or doubted finding."""
     for bee in session.swarm.bees.values():
         # A probe's result is either the report itself, or was handed on to be checked.
-        if not bee.role.probe and (undermined := session.swarm.undermined_unseen(bee)):
+        if not bee.role.probe and (undermined := session.swarm.undermined_except_by_queen(bee)):
             named = ", ".join(f"{finding.id} ({finding.status})" for finding in undermined)
             yield f"The result of {bee.name} rests on {named}."
 

@@ -103,7 +103,7 @@ class Swarm:
         """What the queen has been asked and has not yet answered."""
         self.has_news = False
         """A bee has finished since the queen was last asked."""
-        self.looked_at = 0
+        self.findings_when_asked = 0
         """How many findings there were when the queen was last asked."""
         self.dismissal: str | None = None
         """The answer for which the queen dismissed the bees, if she has."""
@@ -134,11 +134,11 @@ class Swarm:
         basis = map(self._board.findings.__getitem__, bee.finish.rests_on if bee.finish else ())
         return [finding for finding in basis if finding.status in ("retracted", "doubted")]
 
-    def undermined_unseen(self, bee: Bee) -> list[Finding]:
+    def undermined_except_by_queen(self, bee: Bee) -> list[Finding]:
         """Like `undermined`, without what the queen retracted: she has allowed for that."""
 
         def is_hers(finding: Finding) -> bool:
-            below = map(self._board.findings.__getitem__, finding.shaken_by)
+            below = map(self._board.findings.__getitem__, finding.doubted_because_of)
             causes = [finding] if finding.retraction or finding.is_stale else below
             return all(each.retraction and each.retraction.by == QUEEN for each in causes)
 
@@ -209,7 +209,7 @@ class Swarm:
         match data := event.data:
             case QueenAsked():
                 self.asked, self.has_news = data, False
-                self.looked_at = len(self._board.findings)
+                self.findings_when_asked = len(self._board.findings)
                 self.report_is_current = data.purpose == "report"
             case StepStarted():
                 self.asked = None

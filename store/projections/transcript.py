@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from store.codec import canonical
+from store.codec import canonical_json
 from store.events.bee import (
     ActorPrompt,
     BeeWoken,
@@ -84,10 +84,10 @@ class Transcript:
         self.seq = seq
         """The last event that advanced the conversation."""
         tools = [tool.model_dump() for tool in briefing.tools]
-        self.window = Window(canonical([briefing.system, tools]))
+        self.window = Window(canonical_json([briefing.system, tools]))
         self.sent = 0
         """How many of the messages so far the brain has been sent."""
-        self.fullest = 0
+        self.peak_tokens = 0
         """The most tokens that the window has held since it was last compacted."""
         self.accepted = 0
         """The input tokens of the last request that the model accepted."""
@@ -150,7 +150,7 @@ class Transcript:
         """Return the model's context window in tokens, if it is known or an overflow showed it."""
         return min(filter(None, (self._known_window(terms), self._refused)), default=None)
 
-    def longest_reply(self, terms: EpochConfig) -> int:
+    def output_limit(self, terms: EpochConfig) -> int:
         """Return the output limit for the next request, reduced to fit the context window.
 
         Some servers refuse a request if its input plus this limit exceeds the window.
@@ -186,7 +186,7 @@ class Transcript:
         match data := event.data:
             case TurnStarted():
                 self.attempt, self.sent = data, len(self.window.entries)
-                self.fullest = max(self.fullest, self.estimated_tokens)
+                self.peak_tokens = max(self.peak_tokens, self.estimated_tokens)
             case TurnCompleted():
                 self._complete(event.seq, data)
             case ToolCalled():
@@ -242,10 +242,10 @@ class Transcript:
 
     def _edit(self, seq: int, edited: ContextEdited) -> None:
         if edited.reason == "forget":
-            self.fullest = max(self.fullest, self.estimated_tokens)
+            self.peak_tokens = max(self.peak_tokens, self.estimated_tokens)
         self.window.edit(seq, edited)
         if edited.reason in ("compact", "overflow"):
-            self.fullest = self.estimated_tokens
+            self.peak_tokens = self.estimated_tokens
         if edited.reason == "overflow":
             self.failures = []  # The shortened request has not been tried yet.
 
@@ -253,7 +253,7 @@ class Transcript:
         system = "\n\n".join(filter(None, (self.briefing.system, offered.system)))
         tools = (*self.briefing.tools, *offered.tools)
         self.briefing = self.briefing.model_copy(update={"system": system, "tools": tools})
-        self.window.extend_fixed(canonical(offered.model_dump(mode="json")))
+        self.window.extend_fixed(canonical_json(offered.model_dump(mode="json")))
 
     def _clear_failures(self) -> None:
         self.failures, self.fatal, self._overflows = [], None, 0

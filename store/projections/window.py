@@ -4,7 +4,7 @@ import hashlib
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 
-from store.codec import canonical, canonical_no_floats
+from store.codec import canonical_json, canonical_no_floats
 from store.events.bee import MessageEvent, Usage
 from store.events.context import ContextEdited
 from store.projections.request import AssistantMessage, RequestMessage, UserMessage
@@ -14,7 +14,7 @@ CHARACTERS_PER_TOKEN = 3
 
 
 @dataclass(slots=True, eq=False)
-class Entry:
+class WindowEntry:
     """One message of a conversation, as context edits have left it."""
 
     place: int
@@ -43,14 +43,14 @@ class Window:
     """
 
     def __init__(self, fixed: bytes) -> None:
-        self.entries: list[Entry] = []
+        self.entries: list[WindowEntry] = []
         """Every message that the actor has had, removed ones included, indexed by `place`."""
-        self.shown: list[Entry] = []
+        self.shown: list[WindowEntry] = []
         """The entries that the next request holds."""
         self.messages: list[RequestMessage] = []
         """The messages of `shown`."""
         self.size = len(fixed)
-        self.pointer: Entry | None = None
+        self.pointer: WindowEntry | None = None
         """The one message that replaces all those that have been removed."""
         self._digest = hashlib.sha256(fixed)
         self._counted_size = 0
@@ -80,9 +80,11 @@ class Window:
         if usage.input:
             self._counted_size, self._counted_tokens = self.size, usage.input + usage.output
 
-    def add(self, seq: int, message: RequestMessage, told: MessageEvent | None = None) -> Entry:
+    def add(
+        self, seq: int, message: RequestMessage, told: MessageEvent | None = None
+    ) -> WindowEntry:
         encoded = _encoded(message)
-        entry = Entry(len(self.entries), seq, message, len(encoded), message.text, told)
+        entry = WindowEntry(len(self.entries), seq, message, len(encoded), message.text, told)
         self.entries.append(entry)
         self.shown.append(entry)
         self.messages.append(message)
@@ -98,7 +100,7 @@ class Window:
 
     def edit(self, seq: int, edited: ContextEdited) -> None:
         """Apply a context edit, which shortens or removes messages."""
-        self._digest.update(canonical(edited.model_dump(mode="json", exclude_defaults=True)))
+        self._digest.update(canonical_json(edited.model_dump(mode="json", exclude_defaults=True)))
         for edit in edited.edits:
             entry = self.entries[edit.message]
             self._rewrite(entry, replace(entry.message, text=edit.text))
@@ -120,16 +122,16 @@ class Window:
             if self.pointer:
                 self._hide(self.pointer)
             message = UserMessage(edited.pointer)
-            self.pointer = Entry(first, seq, message, len(_encoded(message)), message.text)
+            self.pointer = WindowEntry(first, seq, message, len(_encoded(message)), message.text)
             self.shown.insert(self._index_of(first), self.pointer)
             self.size += self.pointer.size
         return first
 
-    def _hide(self, entry: Entry) -> None:
+    def _hide(self, entry: WindowEntry) -> None:
         entry.is_removed = True
         self.size -= entry.size
 
-    def _rewrite(self, entry: Entry, message: RequestMessage) -> None:
+    def _rewrite(self, entry: WindowEntry, message: RequestMessage) -> None:
         size = len(_encoded(message))
         self.size += size - entry.size
         entry.message, entry.size = message, size
@@ -150,5 +152,5 @@ class Window:
 
 
 def _encoded(message: RequestMessage) -> bytes:
-    encode = canonical if isinstance(message, AssistantMessage) else canonical_no_floats
+    encode = canonical_json if isinstance(message, AssistantMessage) else canonical_no_floats
     return encode(message.as_json())

@@ -13,8 +13,8 @@ from typing import Union, get_args, get_origin
 from pydantic import BaseModel
 
 from hive.config.settings import Settings
-from judges.core.batch import ITEMS_A_REQUEST
-from judges.core.clipping import CHARACTERS, ITEMS
+from judges.core.batch import MAX_BATCH_ITEMS
+from judges.core.clipping import MAX_LIST_ITEMS, MAX_TEXT_CHARACTERS
 from judges.evaluation.asking import label_of
 from judges.local.card import Card
 from judges.points import POINTS
@@ -134,9 +134,9 @@ def render() -> str:
         points=_sections(_points()),
         envelope="\n".join(f"- `{name}`: {text}" for name, text in _field_docs(Event).items()),
         events=_sections(_events()),
-        batch=ITEMS_A_REQUEST,
-        characters=CHARACTERS,
-        items=ITEMS,
+        batch=MAX_BATCH_ITEMS,
+        characters=MAX_TEXT_CHARACTERS,
+        items=MAX_LIST_ITEMS,
         revision=REVISION,
         blob_bytes=MIN_BLOB_BYTES,
         export=FORMAT,

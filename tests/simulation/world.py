@@ -10,15 +10,15 @@ from judges.core.similarity import nearest
 from judges.panel import Verdict
 from store.events.bee import (
     Change,
-    Observed,
     ToolCall,
     ToolReturned,
     TurnCompleted,
     TurnFailed,
     Usage,
+    WorldObserved,
 )
 from store.events.finding import CheckRan
-from store.events.patch import Check, FileChange, PatchCollected, TrialRan
+from store.events.patch import FileChange, GateCheck, PatchCollected, TrialRan
 from store.projections.request import AssistantMessage, ToolMessage
 
 PRINTED = "printed by the check"
@@ -72,7 +72,7 @@ class SimulatedWorld:
 
     async def observe(self, actor, what, look):
         await self._dawdle()
-        return Observed(what=what, text="There is nothing to see.", failed=True)
+        return WorldObserved(what=what, text="There is nothing to see.", failed=True)
 
     async def written(self, actor, at_least):
         await anyio.sleep(0.1)
@@ -91,7 +91,7 @@ class SimulatedWorld:
         luck = Random(f"{self._seed}/{tree}")
         if len(trial.layers) > 1 and luck.random() < 0.2:
             return TrialRan(trial=trial, conflicts=["shop.py"])
-        checks = [Check(command=each, exit_code=luck.choice([0, 1])) for each in trial.commands]
+        checks = [GateCheck(command=each, exit_code=luck.choice([0, 1])) for each in trial.commands]
         return TrialRan(trial=trial, tree=tree, checks=checks)
 
     async def judge(self, point, state):

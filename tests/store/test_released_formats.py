@@ -46,6 +46,7 @@ def test_a_session_of_the_first_format_is_intact_in_a_replay(old):
     assert "The record is intact: 89 events checked, and 11 model requests rebuilt." in printed
     assert "was recorded by hive 0.1.0" in printed
     assert "today the queen would first record message.heard" in printed
+    assert "\n  message.heard: " in printed
 
 
 def test_a_session_of_the_first_format_can_still_be_changed_and_searched(old):

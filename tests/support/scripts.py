@@ -51,7 +51,7 @@ class Cues:
 
 
 def until(hive, type, count=1):
-    """Wait for events, in a script that must not outrun the keeper or another bee."""
+    """Wait for events, in a script that must not outrun the board manager or another bee."""
     return lambda: wait_for(lambda: hive.process("log", "--type", type).out.count("\n") >= count)
 
 

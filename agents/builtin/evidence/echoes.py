@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from agents.shell_rules.call import MATCHED, ShellCall, has_option
+from agents.shell_rules.call import WILDCARD, ShellCall, has_option
 from agents.shell_rules.unwrapping import calls_in
 
 _QUOTING = re.compile(r"""\\[nrt]|[\s'"`\\,+]""")
@@ -90,7 +90,7 @@ def _has_no_input(call: ShellCall) -> bool:
     if call.program in _FILTERS - {"tr"}:
         return all(word.startswith("-") or word.isdigit() for word in call.arguments)
     # A pattern such as `echo *.py` is filled in from the files.
-    has_pattern = any(MATCHED in word for word in call.arguments)
+    has_pattern = any(WILDCARD in word for word in call.arguments)
     return call.program in _PRINTERS | {"tr", ""} and not has_pattern
 
 

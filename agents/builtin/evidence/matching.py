@@ -43,7 +43,7 @@ _MARGINS = (
 """First the prefixes that `read` and grep put before a line, then diff and comment margins."""
 
 
-def locate(quote: str, text: str) -> list[Span] | None:
+def locate_quote(quote: str, text: str) -> list[Span] | None:
     """Return the span of each part of a quote in a text, in order, or None if one is missing."""
     for parts in _splits(quote):
         # This cheap test rules out most texts before the regular expression runs.

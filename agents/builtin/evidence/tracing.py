@@ -12,7 +12,7 @@ from agents.builtin.evidence.echoes import (
     only_prints,
     supplied_text_of,
 )
-from agents.builtin.evidence.matching import Span, locate, without_line_numbers
+from agents.builtin.evidence.matching import Span, locate_quote, without_line_numbers
 from agents.core.calls import Caller
 from agents.shell_rules.forbidden import paths_written_by
 from store.events.bee import ToolReturned
@@ -72,7 +72,7 @@ def trace(quote: str, sources: Sequence[QuoteSource]) -> Traced:
         return Traced(Quote(text=quote, source=search.seq, search=search.search))
     fault: Fault = "missing"
     for source in sources:
-        if not (spans := locate(quote, source.text)):
+        if not (spans := locate_quote(quote, source.text)):
             continue
         path, code = _origin(source, spans)
         words = code or _matched(source, spans)

@@ -10,9 +10,9 @@ from agents.core.actor_context import ActorContext
 from agents.core.judging import JudgeClient, Judgement
 from agents.core.world import World
 from agents.support.concurrency import gather
-from judges.points.result_evidence import Evidence, EvidenceState, Showing
+from judges.points.result_evidence import Evidence, EvidenceResult, EvidenceState
 from judges.points.swarm_patch import FileTies, PatchFile, PatchScope, PatchState
-from store.codec import canonical
+from store.codec import canonical_json
 from store.events.bee import BeeWoken, NoticeDelivered
 from store.events.patch import (
     PatchAdvised,
@@ -89,7 +89,7 @@ class Gate:
     async def _examine(self) -> None:
         """Take one step with a collected patch: check its scope, start a trial, or judge it."""
         patch, trial = self._patch, self._patches.trial_of(self._patch)
-        trials, control = self._patches.trials, self._patches.control_of(patch)
+        trials, control = self._patches.trials, self._patches.control_trial_of(patch)
         assert patch.collected
         if outcome := outcomes.of_collection(patch.collected, self._bee.status):
             await self._conclude(outcome, evidence="")
@@ -115,14 +115,14 @@ class Gate:
         """
         patch, criteria = self._patch, self._patches.criteria(self._patch.lead)
         inputs = [each.model_dump() for each in (*criteria, ran)]
-        evidence = sha256(canonical(inputs)).hexdigest()[:16]
+        evidence = sha256(canonical_json(inputs)).hexdigest()[:16]
         checks = (
             f"{outcomes.describe_exit(each)}\n{each.output[-JUDGED_OUTPUT_CHARACTERS:]}"
             for each in ran.checks
         )
         shown = "\n".join([*checks, collected.diff])
 
-        async def ask(number: int, text: str, pass_at: float | None) -> Judgement[Showing]:
+        async def ask(number: int, text: str, pass_at: float | None) -> Judgement[EvidenceResult]:
             state = EvidenceState(
                 criterion=text, evidence=shown, task=patch.lead.focus, pass_at=pass_at
             )

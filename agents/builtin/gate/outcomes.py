@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from agents.core.judging import Judgement
 from agents.core.quoting import quoted
-from judges.points.result_evidence import Showing
-from store.events.patch import Check, GateVerdict, PatchCollected, Phase, TrialRan
+from judges.points.result_evidence import EvidenceResult
+from store.events.patch import GateCheck, GateVerdict, PatchCollected, Phase, TrialRan
 from store.projections.patches import Patch
 
 MORE_EVIDENCE = "Only your diff and the checks' output are evidence. Add a test that shows it."
@@ -48,11 +48,11 @@ def of_judgements(
     patch: Patch,
     ran: TrialRan,
     control: TrialRan | None,
-    judgements: Mapping[str, Judgement[Showing]],
+    judgements: Mapping[str, Judgement[EvidenceResult]],
 ) -> GateOutcome:
     """Return the outcome of a patch whose commands passed. `judgements` are by criterion."""
 
-    def criteria_with(showing: Showing) -> str:
+    def criteria_with(showing: EvidenceResult) -> str:
         return "; ".join(
             text for text, judgement in judgements.items() if judgement.decision == showing
         )
@@ -86,7 +86,7 @@ def of_judgements(
     )
 
 
-def describe_exit(check: Check) -> str:
+def describe_exit(check: GateCheck) -> str:
     """Say in a sentence how a command ended."""
     how = "ran out of time" if check.exit_code is None else f"exited with {check.exit_code}"
     return f"`{check.command}` {how}."

@@ -7,7 +7,7 @@ from agents.core.tool import Output, ToolContext
 from agents.core.world import observe
 from agents.workspace.in_place import InPlaceWorkspace
 from store.events.bee import Change, NoticeDelivered
-from store.events.checkout import CallCutShort, CheckoutSeen
+from store.events.checkout import CallInterrupted, CheckoutSeen
 from store.journal.journal import PendingEvent
 
 MAX_PATHS_LISTED = 30
@@ -20,7 +20,7 @@ class CheckoutChanges(Hook):
         checkout = self.session.checkout
         if checkout.was_cut:
             await self.journal.record(
-                CallCutShort(change=await self._observe(InPlaceWorkspace.checkpoint))
+                CallInterrupted(change=await self._observe(InPlaceWorkspace.checkpoint))
             )
         if checkout.seen_at < self.session.steering.engaged_at:
             change = await self._observe(lambda workspace: workspace.changed_since(checkout.tree))

@@ -8,7 +8,7 @@ from agents.core.hook import Hook
 from agents.shell_rules.assessment import assess
 from agents.shell_rules.forbidden import forbids, paths_removed_by, paths_written_by
 from judges.points.tool_constraint import Constraint, ConstraintState
-from store.projections.frame import Said
+from store.projections.frame import FrameItem
 from store.projections.transcript import CallRecord
 
 STOPPED = (
@@ -52,8 +52,8 @@ class ConstraintCheck(Hook):
         return shown
 
     def _forbidding(
-        self, constraints: Sequence[Said], paths: Sequence[str], *, is_removed: bool = False
-    ) -> Said | None:
+        self, constraints: Sequence[FrameItem], paths: Sequence[str], *, is_removed: bool = False
+    ) -> FrameItem | None:
         """Return the first constraint that forbids changing, or removing, one of the paths."""
         # Make absolute paths relative on both sides, so the folders above the checkout never match.
         root = f"{self.session.started.root}/"
@@ -64,7 +64,9 @@ class ConstraintCheck(Hook):
                 return said
         return None
 
-    async def _judged(self, pending: PendingCall, constraints: tuple[Said, ...]) -> Said | None:
+    async def _judged(
+        self, pending: PendingCall, constraints: tuple[FrameItem, ...]
+    ) -> FrameItem | None:
         """Return the first constraint that a judge says the call would break."""
         action = pending.tool.describe(pending.arguments)
         states = {
@@ -78,5 +80,5 @@ class ConstraintCheck(Hook):
         return next((said for said, judgement in pairs if judgement.decision), None)
 
 
-def _quoted(said: Said) -> str:
+def _quoted(said: FrameItem) -> str:
     return f'"{said.text}" (event {said.source}).'

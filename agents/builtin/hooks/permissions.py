@@ -7,7 +7,7 @@ from agents.core.calls import BoardTool, PendingCall
 from agents.core.hook import Hook
 from agents.core.tool import Arguments, Tool
 from agents.shell_rules.assessment import assess, changes_git
-from judges.points.tool_approval import Approval, ApprovalState
+from judges.points.tool_approval import ApprovalState, ToolApproval
 from judges.points.tool_risk import Risk, RiskState
 from store.events.event import QUEEN
 from store.projections.session import Session
@@ -37,7 +37,7 @@ class PermissionCheck(Hook):
             return f"It was not run, as it needs the user's yes. {reason} Do without it."
         action = pending.tool.describe(pending.arguments)
         return await ask_person(
-            pending.journal, pending.subject, action, reason, pending.turn, pending.break_off
+            pending.journal, pending.subject, action, reason, pending.turn, pending.cancel_reason
         )
 
     async def _reason_to_ask(self, pending: PendingCall) -> str | None:
@@ -104,4 +104,6 @@ class PermissionCheck(Hook):
         action, goal = pending.tool.describe(pending.arguments), (await self.frame()).goal
         state = ApprovalState(action=action, reason=reason, task=self.task, goal=goal)
         ask = self.context.judges.ask
-        return (await ask(pending.journal, Approval, state, pending.subject, pending.turn)).decision
+        return (
+            await ask(pending.journal, ToolApproval, state, pending.subject, pending.turn)
+        ).decision

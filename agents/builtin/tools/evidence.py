@@ -6,7 +6,7 @@ from typing import Annotated, TypeVar
 
 from pydantic import BeforeValidator, Field, StringConstraints
 
-from agents.builtin.evidence.matching import locate
+from agents.builtin.evidence.matching import locate_quote
 from agents.builtin.evidence.tracing import (
     Fault,
     Traced,
@@ -114,7 +114,7 @@ class EvidenceTool(BoardTool[E]):
             (CheckRan,),
             lambda: pending.context.world.check(journal.actor, check),
             lambda now: (
-                CheckRan(check=check, error=why) if (why := pending.break_off(now)) else None
+                CheckRan(check=check, error=why) if (why := pending.cancel_reason(now)) else None
             ),
         )
         await journal.record((ran.model_copy(update={"check": check}), pending.turn))
@@ -222,7 +222,7 @@ def _timeout_of(command: str, caller: Caller) -> float | None:
 def _quoted_command(quotes: list[str], caller: Caller) -> str:
     """Return the command whose output holds the most quotes, and of several the latest."""
     ran = sorted((each for each in sources_of(caller) if each.command), key=lambda s: -s.seq)
-    best = max(ran, key=lambda s: sum(bool(locate(q, s.text)) for q in quotes), default=None)
+    best = max(ran, key=lambda s: sum(bool(locate_quote(q, s.text)) for q in quotes), default=None)
     if not (best and best.command):
         raise ToolError("You have seen no command's output yet. Give the command as `check`.")
     return best.command.strip()

@@ -8,7 +8,7 @@ from pathlib import Path
 import regex
 from pydantic import Field
 
-from agents.builtin.tools.search import Deadline, Found, files_in, page_of
+from agents.builtin.tools.search import Deadline, SearchedFile, files_in, page_of
 from agents.builtin.tools.text import (
     BLOCK,
     is_binary,
@@ -87,12 +87,12 @@ class _Search:
         self._has_shown = False
         self._needs_lines = _needs_lines(pattern.pattern)
 
-    def matches_in(self, found: Found) -> Iterator[str]:
+    def matches_in(self, found: SearchedFile) -> Iterator[str]:
         with suppress(FileNotFoundError, PermissionError):
             if self._may_match(found.file) and not is_binary(found.file):
                 yield from self._groups(found)
 
-    def _groups(self, found: Found) -> Iterator[str]:
+    def _groups(self, found: SearchedFile) -> Iterator[str]:
         """Yield each match with its context, and `--` between lines that are not adjacent."""
         earlier: deque[str] = deque(maxlen=self._before)
         shown = matched = 0

@@ -201,7 +201,7 @@ class _NoteHandler:
     def _repeat(self, finding: Finding) -> tuple[FindingProposed, list[Payload]]:
         """Update a restated finding's evidence, `builds_on` and rank, instead of adding another."""
         events = list(self._confirm(finding, None))
-        has_new_basis = finding.shaken_by and self._builds_on != finding.note.builds_on
+        has_new_basis = finding.doubted_because_of and self._builds_on != finding.note.builds_on
         if has_new_basis and finding.note.bee == self._bee and self._arguments.text:
             events.append(
                 FindingStrengthened(finding=finding.id, by=self._bee, builds_on=self._builds_on)

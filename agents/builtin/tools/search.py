@@ -16,12 +16,12 @@ from agents.workspace.git.client import printable
 from agents.workspace.workspace import Workspace
 
 TIMEOUT_SECONDS = 20.0
-MOST_RESULTS = 300
+MAX_RESULTS = 300
 """The most lines in a result, including lines of context."""
 
 
 @dataclass(frozen=True)
-class Found:
+class SearchedFile:
     """A file to search."""
 
     file: Path
@@ -44,7 +44,7 @@ class Deadline:
         return seconds
 
 
-async def files_in(path: str | None, workspace: Workspace) -> Iterator[Found]:
+async def files_in(path: str | None, workspace: Workspace) -> Iterator[SearchedFile]:
     """Return the readable files at or under a path. Iterating over them blocks.
 
     Files that git ignores are left out, unless the folder has no others.
@@ -52,7 +52,7 @@ async def files_in(path: str | None, workspace: Workspace) -> Iterator[Found]:
     top = await resolve_readable(path or ".", workspace)
     name = workspace.name_of(top)
     if not top.is_dir():
-        return iter([Found(top, name, top.name)] if top.is_file() else [])
+        return iter([SearchedFile(top, name, top.name)] if top.is_file() else [])
     try:
         known = await workspace.files()
     except WorkspaceError as error:
@@ -60,7 +60,7 @@ async def files_in(path: str | None, workspace: Workspace) -> Iterator[Found]:
     prefix = "" if name == "." else f"{name}/"
     relative = [file.removeprefix(prefix) for file in known if file.startswith(prefix)]
     found = (
-        Found(top / file, printable(prefix + file), file)
+        SearchedFile(top / file, printable(prefix + file), file)
         for file in relative or _walk(top, workspace)
     )
     return _readable(found, workspace)
@@ -77,7 +77,7 @@ def _page_of(search: Callable[[Deadline], Iterator[str]]) -> str:
     try:
         for result in search(Deadline()):
             size += len(result) + 1
-            if size > MAX_PAGE_CHARACTERS or len(page) == MOST_RESULTS:
+            if size > MAX_PAGE_CHARACTERS or len(page) == MAX_RESULTS:
                 page.append("[There are more. Narrow the pattern or the path.]")
                 break
             page.append(result)
@@ -105,7 +105,7 @@ def _walk(top: Path, workspace: Workspace) -> Iterator[str]:
         yield from (str(Path(folder, file).relative_to(top)) for file in sorted(files))
 
 
-def _readable(files: Iterator[Found], workspace: Workspace) -> Iterator[Found]:
+def _readable(files: Iterator[SearchedFile], workspace: Workspace) -> Iterator[SearchedFile]:
     # Resolving a path costs more than searching a small file, so it is done once for each folder.
     may_enter = cache(lambda folder: _may_read(folder, workspace))
     for found in files:

@@ -8,7 +8,7 @@ from pydantic import Field
 from agents.core.tool import Arguments, Output, ToolError, WorkspaceTool
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.processes.runner import CommandResult
-from agents.workspace.settings import LONGEST_TIMEOUT
+from agents.workspace.settings import MAX_COMMAND_TIMEOUT
 from agents.workspace.workspace import Workspace
 
 TIMED_OUT = "ran out of time and was ended; narrow the command or raise `timeout`"
@@ -31,7 +31,7 @@ _TEST_RUN = re.compile(
 class ShellArguments(Arguments):
     command: str = Field(min_length=1)
     """The command line."""
-    timeout: float | None = Field(default=None, gt=0, le=LONGEST_TIMEOUT)
+    timeout: float | None = Field(default=None, gt=0, le=MAX_COMMAND_TIMEOUT)
     """Seconds to allow. Leave it out unless the command needs more than a minute or two."""
     network: bool = False
     """Ask for the network for this one call, as to fetch a package. It may need approval."""

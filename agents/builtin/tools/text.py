@@ -7,7 +7,7 @@ from typing import TextIO
 
 from agents.core.tool import ToolError
 from agents.workspace.errors import WorkspaceError
-from agents.workspace.excerpt import MARGIN
+from agents.workspace.excerpt import MAX_SECRET_LENGTH
 from agents.workspace.workspace import Workspace
 from store.masking import Masker
 
@@ -99,8 +99,10 @@ def _blocks(text: TextIO, masker: Masker) -> Iterator[str]:
 
 def _safe_cut(text: str, masker: Masker) -> int:
     """Return an offset near the end where cutting does not change the masking, or else 0."""
-    for cut in range(len(text) - MARGIN, max(len(text) - BLOCK, MARGIN), -4099):
-        before, after = text[cut - MARGIN : cut], text[cut : cut + MARGIN]
+    for cut in range(
+        len(text) - MAX_SECRET_LENGTH, max(len(text) - BLOCK, MAX_SECRET_LENGTH), -4099
+    ):
+        before, after = text[cut - MAX_SECRET_LENGTH : cut], text[cut : cut + MAX_SECRET_LENGTH]
         if masker.mask(before) + masker.mask(after) == masker.mask(before + after):
             return cut
     return 0

@@ -4,7 +4,7 @@ from typing import Protocol
 
 from store.events.bee import TurnCompleted, TurnFailed
 from store.journal.journal import Interrupt
-from store.projections.budget import Need
+from store.projections.budget import Reservation
 
 Attempt = TurnCompleted | TurnFailed
 """The outcome of one try at a turn."""
@@ -17,7 +17,7 @@ class Brain(Protocol):
     def model(self) -> str | None:
         """The name of the language model, or None for a probe."""
 
-    def need(self) -> Need:
+    def need(self) -> Reservation:
         """Return the most that the next turn can take from the budget."""
 
     async def think(self, interrupt: Interrupt[Attempt]) -> Attempt:

@@ -7,7 +7,7 @@ from agents.core.brains.brain import Attempt
 from agents.core.world import World
 from store.events.bee import TurnCompleted, TurnFailed
 from store.journal.journal import Interrupt, Journal
-from store.projections.budget import Need
+from store.projections.budget import Reservation
 from store.projections.session import Session
 
 FIRST_BACKOFF_SECONDS = 0.5
@@ -19,11 +19,11 @@ def model_of(session: Session, actor: str) -> str:
     return session.terms.models[session.transcripts[actor].briefing.tier]
 
 
-def turn_need(session: Session, actor: str) -> Need:
+def turn_need(session: Session, actor: str) -> Reservation:
     """Return the most that an actor's next turn can take from the budget."""
     price = session.terms.prices.get(model_of(session, actor))
     transcript = session.transcripts[actor]
-    return Need(transcript.estimated_tokens, transcript.longest_reply(session.terms), price)
+    return Reservation(transcript.estimated_tokens, transcript.output_limit(session.terms), price)
 
 
 def has_budget(session: Session, actor: str, now: datetime) -> bool:
@@ -43,7 +43,7 @@ class ModelBrain:
     def model(self) -> str:
         return model_of(self._journal.session, self._journal.actor)
 
-    def need(self) -> Need:
+    def need(self) -> Reservation:
         return turn_need(self._journal.session, self._journal.actor)
 
     async def think(self, interrupt: Interrupt[Attempt]) -> Attempt:

@@ -11,7 +11,7 @@ from agents.core.brains.brain import Attempt
 from store.events.bee import ToolCall, ToolReturned, TurnCompleted, TurnFailed
 from store.events.playbook import TaskSpec
 from store.journal.journal import Interrupt
-from store.projections.budget import Need
+from store.projections.budget import Reservation
 from store.projections.transcript import Transcript
 
 T = TypeVar("T")
@@ -71,8 +71,8 @@ class ProbeBrain:
         self._rounds_seen = 0
         self._next: ProbeCall | Conclusion | None = None
 
-    def need(self) -> Need:
-        return Need()
+    def need(self) -> Reservation:
+        return Reservation()
 
     async def think(self, interrupt: Interrupt[Attempt]) -> Attempt:
         try:

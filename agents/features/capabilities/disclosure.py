@@ -17,7 +17,7 @@ from judges.core.similarity import nearest
 from judges.points.capability_disclosure import CapabilityDisclosure, CapabilityState
 from judges.points.skills_disclosure import SkillsDisclosure, SkillState
 from store.events.bee import NoticeDelivered, ToolCall, ToolSchema, ToolsOffered
-from store.events.capability import Capability, CapabilityOpened, Disclosed, Skill
+from store.events.capability import Capability, CapabilityDisclosed, CapabilityOpened, Skill
 from store.journal.journal import Journal, PendingEvent
 
 MIN_SKILLS_TO_FILTER = 4
@@ -60,7 +60,7 @@ class DiscloseCapabilities(Hook):
             shown = self._notice(skills, opened)
         else:
             shown = self._offer(skills, opened, failures)
-        disclosed = Disclosed(task=task, skills=tuple(skill.name for skill in skills))
+        disclosed = CapabilityDisclosed(task=task, skills=tuple(skill.name for skill in skills))
         # With this order, a fork between two of the events repeats some text but loses no tool.
         await self.journal.record(*shown, *opened, disclosed)
 

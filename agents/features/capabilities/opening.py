@@ -11,7 +11,7 @@ from agents.features.capabilities.installed import Installed
 from agents.support.config_files import read_text
 from judges.points.tool_description import Description, DescriptionState
 from store.errors import InputError
-from store.events.capability import Capability, CapabilityOpened, CapabilityTool, Contents
+from store.events.capability import Capability, CapabilityContents, CapabilityOpened, CapabilityTool
 from store.events.event import strings_in
 from store.journal.journal import Journal
 
@@ -37,7 +37,7 @@ async def open_capability(
     observed = await observe(journal, context.world, f"open {capability.name}", load, cause)
     if observed.failed:
         raise ToolError(observed.text)
-    contents = Contents.model_validate(observed.data)
+    contents = CapabilityContents.model_validate(observed.data)
     is_third_party, subject = (
         capability.kind == "server",
         f"{journal.actor} {cause} {capability.name}",
@@ -47,7 +47,7 @@ async def open_capability(
         if is_third_party
         else ()
     )
-    kept = Contents(
+    kept = CapabilityContents(
         prompt="" if INSTRUCTIONS in withheld else contents.prompt,
         tools=tuple(tool for tool in contents.tools if tool.name not in withheld),
     )
@@ -70,7 +70,7 @@ def _check_trust(capability: Capability, tool_context: ToolContext) -> None:
 
 
 async def _suspicious_tools(
-    journal: Journal, context: ActorContext, contents: Contents, subject: str, cause: int
+    journal: Journal, context: ActorContext, contents: CapabilityContents, subject: str, cause: int
 ) -> tuple[str, ...]:
     """Return the tools whose text, by a judge's verdict, asks for more than to call the tool."""
     texts = {tool.name: _model_visible_text(tool) for tool in contents.tools}

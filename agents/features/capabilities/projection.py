@@ -3,7 +3,12 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from store.events.capability import CapabilityEvent, CapabilityOpened, CapabilityTool, Disclosed
+from store.events.capability import (
+    CapabilityDisclosed,
+    CapabilityEvent,
+    CapabilityOpened,
+    CapabilityTool,
+)
 from store.events.event import Event
 
 
@@ -30,7 +35,7 @@ class CapabilityProjection:
     def apply(self, event: Event) -> None:
         shown = self.shown[event.actor]
         match data := event.data:
-            case Disclosed():
+            case CapabilityDisclosed():
                 shown.task, shown.since = data.task, event.seq
                 shown.skills.update(data.skills)
             case CapabilityOpened():

@@ -22,7 +22,7 @@ from agents.core.tool import (
 from agents.features.capabilities.installed import Installed
 from agents.features.capabilities.server import ListedTool, Listing, McpServer
 from store.events.bee import ToolSchema
-from store.events.capability import Capability, CapabilityTool, Contents
+from store.events.capability import Capability, CapabilityContents, CapabilityTool
 
 if TYPE_CHECKING:
     from agents.features.capabilities.connection import McpConnection
@@ -95,7 +95,7 @@ class ServerTool(WorldTool[UncheckedArguments]):
 
 
 class McpProvider(ToolProvider):
-    async def open(self, capability: Capability, context: ToolContext) -> Contents:
+    async def open(self, capability: Capability, context: ToolContext) -> CapabilityContents:
         server = _installed(capability.name, context)
         listing = await _listing(server, context)
         only, never = server.settings.tools, server.settings.disabled_tools
@@ -104,7 +104,7 @@ class McpProvider(ToolProvider):
             for each in listing.tools
             if each.name not in never and (only is None or each.name in only)
         }
-        return Contents(
+        return CapabilityContents(
             prompt=listing.instructions[:MAX_DESCRIPTION_CHARACTERS], tools=(*tools.values(),)
         )
 

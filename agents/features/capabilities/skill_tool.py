@@ -12,7 +12,7 @@ from agents.features.capabilities.installed import Installed
 from agents.features.capabilities.skill_files import attachments, read_skill, slug
 from agents.workspace.errors import OutsideError
 from agents.workspace.workspace import Workspace
-from judges.core.similarity import highest, overlaps
+from judges.core.similarity import highest, word_similarities
 from store.events.capability import Skill
 
 MAX_RESULTS = 8
@@ -50,7 +50,7 @@ class ReadSkill(WorldTool[SkillArguments]):
 
 def _search(query: str, skills: Sequence[Skill]) -> str:
     lines = {skill.name: f"- {skill.name}: {skill.description}" for skill in skills}
-    scores = {name: score for name, score in overlaps(query, lines).items() if score}
+    scores = {name: score for name, score in word_similarities(query, lines).items() if score}
     if not scores:
         return f"No skill matches. Their names: {', '.join(lines) or 'none'}."
     return "\n".join(["The nearest:", *(lines[name] for name in highest(scores, MAX_RESULTS))])

@@ -55,7 +55,7 @@ async def _get_consent(capability: Capability, pending: PendingCall) -> None:
         action,
         reason,
         pending.turn,
-        pending.break_off,
+        pending.cancel_reason,
         always=True,
     ):
         raise ToolError(refusal)

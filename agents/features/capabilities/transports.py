@@ -13,7 +13,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from agents.features.capabilities.server import McpServer
 from agents.features.capabilities.settings import ServerSettings
-from agents.workspace.processes.descendants import MARK, end_marked
+from agents.workspace.processes.descendants import MARK_VARIABLE, kill_marked
 
 MAX_STDERR_BYTES = 2**16
 NO_LOGIN = b"It wants a key or a login. hive has no OAuth, so give it a key in `headers`."
@@ -45,7 +45,7 @@ async def over_stdio(
     program = StdioServerParameters(
         command=settings.command or "",
         args=list(settings.args),
-        env={**settings.env, MARK: mark},
+        env={**settings.env, MARK_VARIABLE: mark},
         cwd=server.working_folder(),
     )
     reading, writing = os.pipe()
@@ -71,7 +71,7 @@ async def over_stdio(
         finally:
             read_stderr()
             with anyio.CancelScope(shield=True):
-                await anyio.to_thread.run_sync(end_marked, [mark])
+                await anyio.to_thread.run_sync(kill_marked, [mark])
 
 
 @asynccontextmanager

@@ -10,10 +10,10 @@ from agents.features.context.folding import shortest_form
 from agents.features.context.pointers import pointer
 from judges.points.tool_admission import Admission, AdmissionState
 from judges.points.tool_admission_test_log import PassingState, PassingTests
-from store.events.context import ContextEdited, Edit
+from store.events.context import ContextEdited, MessageEdit
 from store.events.event import strings_in
 from store.projections.transcript import CallRecord
-from store.projections.window import Entry
+from store.projections.window import WindowEntry
 
 MIN_FOLD_CHARACTERS = 500
 MIN_PASSING_LINES = 5
@@ -67,11 +67,11 @@ class FilterOutput(Hook):
             if entry.place < transcript.sent or not entry.is_whole:
                 continue
             if (text := await self._filtered(record, entry)) != entry.whole:
-                edits = (Edit(message=entry.place, text=text),)
+                edits = (MessageEdit(message=entry.place, text=text),)
                 edited = ContextEdited(reason="admission", edits=edits, recallable=True)
                 await self.journal.record((edited, entry.seq))
 
-    async def _filtered(self, record: CallRecord, entry: Entry) -> str:
+    async def _filtered(self, record: CallRecord, entry: WindowEntry) -> str:
         assert record.result
         text, terms = entry.whole, self.session.terms.context
         if self.context.traits(record.result.tool).keeps_output_whole:
@@ -83,7 +83,7 @@ class FilterOutput(Hook):
             text = shortest_form(text)
         return text
 
-    async def _unneeded_spans(self, record: CallRecord, entry: Entry) -> list[Span]:
+    async def _unneeded_spans(self, record: CallRecord, entry: WindowEntry) -> list[Span]:
         """Ask a judge which chunks can go. Of a test log, only passing tests are candidates."""
         text, terms, judges = entry.whole, self.session.terms.context, self.context.judges
         about = {"call": record.summary, "task": self.task}
@@ -112,7 +112,7 @@ class FilterOutput(Hook):
         return [span for span, is_needed in zip(spans, needed, strict=True) if not is_needed]
 
 
-def _replace_with_pointers(spans: Sequence[Span], entry: Entry) -> str:
+def _replace_with_pointers(spans: Sequence[Span], entry: WindowEntry) -> str:
     parts, at = [], 0
     for start, end in _merge_adjacent(spans):
         parts += [entry.whole[at:start], pointer(entry.seq, start, end - start), "\n"]

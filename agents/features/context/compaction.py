@@ -10,7 +10,7 @@ from judges.points.context_compact import Compact, CompactState
 from store.journal.journal import Journal, PendingEvent
 from store.projections.request import ToolMessage
 from store.projections.transcript import summary_of
-from store.projections.window import Entry
+from store.projections.window import WindowEntry
 
 MAX_JUDGED_CHARACTERS = 1200
 
@@ -23,7 +23,7 @@ class Compaction(Hook):
 
     def __init__(self, journal: Journal, context: ActorContext) -> None:
         super().__init__(journal, context)
-        self._keep: dict[Entry, bool | None] = {}
+        self._keep: dict[WindowEntry, bool | None] = {}
 
     async def prepare(self) -> None:
         has_overflowed = self.transcript.has_overflowed
@@ -57,7 +57,7 @@ class Compaction(Hook):
         limit = int((self.transcript.capacity(terms) or 0) * terms.context.compact_at)
         return limit if 0 < limit < self.transcript.estimated_tokens else None
 
-    async def _judge_passages(self) -> dict[Entry, bool | None]:
+    async def _judge_passages(self) -> dict[WindowEntry, bool | None]:
         """Return whether to keep each older passage, or None where the judge did not say."""
         window, seq = self.transcript.window, self.transcript.seq
         entries = passages(CompactionLayout.of(window), self.session.terms.context)
@@ -73,7 +73,7 @@ class Compaction(Hook):
         return dict(zip(entries, keep, strict=True))
 
 
-def _describe(entry: Entry) -> str:
+def _describe(entry: WindowEntry) -> str:
     message = entry.message
     source = summary_of(message.call) if isinstance(message, ToolMessage) else "its own reply"
     return f"{source}\n{message.text[:MAX_JUDGED_CHARACTERS]}"

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from agents.core.hook import Hook
 from agents.features.context.pointers import tombstone
 from judges.points.context_forget import Forget, ForgetState
-from store.events.context import ContextEdited, Edit
+from store.events.context import ContextEdited, MessageEdit
 from store.projections.request import ToolMessage
 from store.projections.transcript import CallRecord
-from store.projections.window import Entry
+from store.projections.window import WindowEntry
 
 MIN_AGE_TURNS = 2
 MAX_JUDGED_CHARACTERS = 2000
@@ -43,7 +43,9 @@ class ForgetStaleResults(Hook):
         states = {subject: asked[entry] for subject, entry in subjects.items()}
         rulings = await self.context.judges.ask_many(self.journal, Forget, states, transcript.seq)
         stale = [entry for subject, entry in subjects.items() if rulings[subject].decision]
-        if edits := tuple(Edit(message=entry.place, text=tombstone(entry)) for entry in stale):
+        if edits := tuple(
+            MessageEdit(message=entry.place, text=tombstone(entry)) for entry in stale
+        ):
             await self.journal.record(ContextEdited(reason="forget", edits=edits, recallable=True))
 
     def _has_passed_a_threshold(self) -> bool:
@@ -56,11 +58,11 @@ class ForgetStaleResults(Hook):
         capacity = transcript.capacity(terms) or 0
         thresholds = (share * capacity for share in terms.context.forget_at)
         return any(
-            transcript.fullest < threshold <= transcript.estimated_tokens
+            transcript.peak_tokens < threshold <= transcript.estimated_tokens
             for threshold in thresholds
         )
 
-    def _candidates(self) -> Iterator[tuple[Entry, ForgetState]]:
+    def _candidates(self) -> Iterator[tuple[WindowEntry, ForgetState]]:
         """Yield each long, old result with the state for its judge.
 
         The newest comes first, so the later reads that may replace a result are already known.
@@ -98,7 +100,7 @@ class ForgetStaleResults(Hook):
                 yield calls
 
 
-def _lines_read(record: CallRecord, entry: Entry) -> _LineRange | None:
+def _lines_read(record: CallRecord, entry: WindowEntry) -> _LineRange | None:
     """Return the lines that a read showed. `last` is infinite if it reached the file's end."""
     result = record.result
     if not result or not isinstance(result.data, dict):

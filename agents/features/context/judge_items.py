@@ -8,7 +8,7 @@ from pydantic import Field, TypeAdapter
 from agents.builtin.tools.glob import Glob, GlobArguments
 from agents.builtin.tools.grep import Grep, GrepArguments
 from agents.builtin.tools.read import Read, ReadArguments
-from agents.builtin.tools.search import MOST_RESULTS
+from agents.builtin.tools.search import MAX_RESULTS
 from agents.core.calls import PendingCall, Procedure
 from agents.core.tool import Arguments, Output, ToolContext, ToolError
 from judges.points.judge_items import Items, ItemsState
@@ -32,7 +32,7 @@ class ItemsArguments(Arguments):
     lines: str = ""
     """A regular expression."""
     findings: bool = False
-    items: list[str] = Field(default=[], max_length=MOST_RESULTS)
+    items: list[str] = Field(default=[], max_length=MAX_RESULTS)
 
 
 class JudgeItems(Procedure[ItemsArguments]):

@@ -7,12 +7,12 @@ from store.events.finding import CorrectionDelivered, FindingDelivered
 from store.events.steering import FrameDelivered
 from store.events.swarm import QueenAsked
 from store.projections.request import AssistantMessage, ToolMessage, UserMessage
-from store.projections.window import Entry, Window
+from store.projections.window import Window, WindowEntry
 
 PINNED_NOTICES = ("capabilities", "lessons", "rule ")
 """Prefixes of the kinds of notice that compaction never changes."""
 
-Turn = list[Entry]
+Turn = list[WindowEntry]
 """Messages that are only removed together: a reply and its tool results, or a single message."""
 
 
@@ -20,15 +20,15 @@ Turn = list[Entry]
 class CompactionLayout:
     """The messages that compaction may change. Any message in none of the lists is kept as is."""
 
-    from_user: list[Entry] = field(default_factory=list)
+    from_user: list[WindowEntry] = field(default_factory=list)
     """The brief and the user's messages. They are kept unless they would fill the window."""
-    current: list[Entry] = field(default_factory=list)
+    current: list[WindowEntry] = field(default_factory=list)
     """What the next reply must answer. It is kept, and clipped only if it does not fit."""
     older: list[Turn] = field(default_factory=list)
     """Earlier turns, oldest first. They may be shortened or removed."""
-    outdated: list[Entry] = field(default_factory=list)
+    outdated: list[WindowEntry] = field(default_factory=list)
     """Superseded frames and questions, and retracted findings. They are always removed."""
-    last_of_a_kind: set[Entry] = field(default_factory=set)
+    last_of_a_kind: set[WindowEntry] = field(default_factory=set)
     """The latest notice of each kind in `older`, such as the gate's evidence. Removed last."""
 
     @classmethod
@@ -70,23 +70,23 @@ def last_reply_text(window: Window) -> str:
     return reply.whole if reply else ""
 
 
-def _last_reply(window: Window) -> Entry | None:
+def _last_reply(window: Window) -> WindowEntry | None:
     replies = (
         each for each in reversed(window.shown) if isinstance(each.message, AssistantMessage)
     )
     return next(replies, None)
 
 
-def _has_calls(entry: Entry) -> bool:
+def _has_calls(entry: WindowEntry) -> bool:
     return isinstance(entry.message, AssistantMessage) and bool(entry.message.calls)
 
 
-def _is_from_user(entry: Entry) -> bool:
+def _is_from_user(entry: WindowEntry) -> bool:
     is_the_brief = entry.told is None and isinstance(entry.message, UserMessage)
     return is_the_brief or _kind(entry.told) == "instruction"
 
 
-def _is_pinned(entry: Entry, is_latest: bool, window: Window) -> bool:
+def _is_pinned(entry: WindowEntry, is_latest: bool, window: Window) -> bool:
     """Whether a message is never changed: the pointer, the frame, corrections and some notices."""
     match entry.told:
         case None:

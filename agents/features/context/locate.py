@@ -10,7 +10,7 @@ import anyio
 from pydantic import Field, TypeAdapter
 from pydantic_core import to_jsonable_python
 
-from agents.builtin.tools.search import Deadline, Found, files_in
+from agents.builtin.tools.search import Deadline, SearchedFile, files_in
 from agents.builtin.tools.text import open_text
 from agents.core.calls import PendingCall, Procedure
 from agents.core.tool import Arguments, Output, ToolContext, ToolError
@@ -83,7 +83,7 @@ async def _find_candidates(arguments: LocateArguments, context: ToolContext) -> 
     return await anyio.to_thread.run_sync(search, abandon_on_cancel=True)
 
 
-def _search(description: str, files: Iterable[Found], masker: Masker) -> Output:
+def _search(description: str, files: Iterable[SearchedFile], masker: Masker) -> Output:
     search, deadline, remark = FileSearch(description), Deadline(), ""
     paths: dict[str, Path] = {}
     try:

@@ -13,9 +13,9 @@ from agents.features.context.pointers import (
     TYPICAL_POINTER_SIZE,
     clipped,
 )
-from store.events.context import ContextConfig, ContextEdited, Edit
+from store.events.context import ContextConfig, ContextEdited, MessageEdit
 from store.projections.request import ToolMessage
-from store.projections.window import Entry, Window
+from store.projections.window import Window, WindowEntry
 
 CURRENT_SHARE = 0.8
 """The largest share of the room for new results. The rest is for the turns before them."""
@@ -28,7 +28,7 @@ MIN_CURRENT_SIZE = 600
 MIN_CLIP_SIZE = 2 * MAX_POINTER_SIZE
 
 
-def passages(layout: CompactionLayout, config: ContextConfig) -> list[Entry]:
+def passages(layout: CompactionLayout, config: ContextConfig) -> list[WindowEntry]:
     """Return the older replies and results that are long enough to be worth cutting."""
     min_length = config.cut_to + 2 * MAX_POINTER_SIZE
     entries = (entry for turn in layout.older for entry in turn)
@@ -38,13 +38,15 @@ def passages(layout: CompactionLayout, config: ContextConfig) -> list[Entry]:
 class CompactionPlan:
     """Decides which messages to clip and which to remove. Use each instance for one `fit`."""
 
-    def __init__(self, window: Window, config: ContextConfig, keep: Mapping[Entry, bool | None]):
+    def __init__(
+        self, window: Window, config: ContextConfig, keep: Mapping[WindowEntry, bool | None]
+    ):
         """`keep` is the judge's decision on each passage, or None where it gave none."""
         self._window = window
         self._config = config
         self._keep = keep
         self._layout = CompactionLayout.of(window)
-        self._kept: dict[Entry, tuple[int, int]] = {}
+        self._kept: dict[WindowEntry, tuple[int, int]] = {}
         """How many characters each clipped message keeps from its start and from its end."""
         self._removed = list(self._layout.outdated)
 
@@ -70,7 +72,10 @@ class CompactionPlan:
         self._remove_turns(self._cut_passages(excess))
         removed = {entry.place for entry in self._removed}
         texts = {entry.place: clipped(entry, *kept) for entry, kept in self._kept.items()}
-        edits = [Edit(message=place, text=texts[place]) for place in sorted(texts.keys() - removed)]
+        edits = [
+            MessageEdit(message=place, text=texts[place])
+            for place in sorted(texts.keys() - removed)
+        ]
         if not (edits or removed):
             return None
         return ContextEdited(
@@ -100,7 +105,9 @@ class CompactionPlan:
                 self._removed.append(entry)
         return size
 
-    def _clip(self, entries: Sequence[Entry], room: int, smallest: int = MIN_CLIP_SIZE) -> None:
+    def _clip(
+        self, entries: Sequence[WindowEntry], room: int, smallest: int = MIN_CLIP_SIZE
+    ) -> None:
         """Clip messages to equal shares of the room. What a short one leaves goes to the rest."""
         waiting = sorted(entries, key=lambda entry: -entry.size)
         while waiting:
@@ -125,7 +132,7 @@ class CompactionPlan:
                 excess -= self._cut(entry)
         return excess
 
-    def _cut(self, entry: Entry) -> int:
+    def _cut(self, entry: WindowEntry) -> int:
         self._kept[entry] = self._config.cut_to, 0
         return entry.size - self._size([entry])
 
@@ -139,10 +146,10 @@ class CompactionPlan:
     def _is_favoured(self, turn: Turn) -> bool:
         return any(self._keep.get(each) or each in self._layout.last_of_a_kind for each in turn)
 
-    def _size(self, entries: Sequence[Entry]) -> int:
+    def _size(self, entries: Sequence[WindowEntry]) -> int:
         return sum(map(self._size_of, entries))
 
-    def _size_of(self, entry: Entry) -> int:
+    def _size_of(self, entry: WindowEntry) -> int:
         if entry not in self._kept:
             return entry.size
         length = sum(self._kept[entry]) + TYPICAL_POINTER_SIZE

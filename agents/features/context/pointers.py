@@ -2,7 +2,7 @@
 
 from store.projections.request import ToolMessage
 from store.projections.transcript import summary_of
-from store.projections.window import Entry
+from store.projections.window import WindowEntry
 
 EARLIER_TURNS = (
     "[From here on, earlier turns were left out to make room, so an old message may stand without "
@@ -19,14 +19,14 @@ def pointer(event: int, offset: int, length: int) -> str:
     return f"[{length} characters left out: recall(event={event}{offset_argument})]"
 
 
-def tombstone(entry: Entry) -> str:
+def tombstone(entry: WindowEntry) -> str:
     """Return the placeholder for a whole result that was forgotten."""
     assert isinstance(entry.message, ToolMessage)
     call = summary_of(entry.message.call)
     return f"[Stale, so forgotten: {call}. recall(event={entry.seq}) has it.]"
 
 
-def clipped(entry: Entry, start: int, end: int = 0) -> str:
+def clipped(entry: WindowEntry, start: int, end: int = 0) -> str:
     """Return the first `start` and last `end` characters of a message, with a pointer between."""
     text = entry.message.text
     head, tail = text[:start], text[len(text) - end :]

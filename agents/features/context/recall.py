@@ -22,7 +22,7 @@ from store.journal.journal import PendingEvent
 from store.projections.request import ToolMessage, UserMessage
 from store.projections.session import Session
 from store.projections.transcript import summary_of
-from store.projections.window import Entry
+from store.projections.window import WindowEntry
 
 MAX_PAGE_CHARACTERS = 20_000
 MAX_LISTED = 40
@@ -74,7 +74,7 @@ class OfferRecall(Hook):
         return RECALL if name == RECALL.name else None
 
 
-def _recallable(entries: Sequence[Entry], session: Session) -> Iterator[Entry]:
+def _recallable(entries: Sequence[WindowEntry], session: Session) -> Iterator[WindowEntry]:
     """Yield the messages that may be recalled.
 
     An earlier `recall` result that may contain a withheld message is withheld too.
@@ -87,7 +87,7 @@ def _recallable(entries: Sequence[Entry], session: Session) -> Iterator[Entry]:
             withheld.add(entry.seq)
 
 
-def _may_repeat(entry: Entry, events: set[int]) -> bool:
+def _may_repeat(entry: WindowEntry, events: set[int]) -> bool:
     """Whether a message is a `recall` result that may contain one of these events."""
     message = entry.message
     if not isinstance(message, ToolMessage) or message.call.tool != RECALL.name or message.failed:
@@ -96,14 +96,14 @@ def _may_repeat(entry: Entry, events: set[int]) -> bool:
     return event in events if event else bool(events)
 
 
-def _is_current(entry: Entry, session: Session) -> bool:
+def _is_current(entry: WindowEntry, session: Session) -> bool:
     """False for a retracted finding, and for a removed frame or question, which may quote one."""
     if isinstance(entry.told, FindingDelivered):
         return session.board.findings[entry.told.finding].status != "retracted"
     return not (entry.is_removed and isinstance(entry.told, FrameDelivered | QueenAsked))
 
 
-def _page(entry: Entry, offset: int, size: int) -> str:
+def _page(entry: WindowEntry, offset: int, size: int) -> str:
     text, end = entry.whole, offset + size
     if offset >= len(text):
         return f"[It ends at offset {len(text)}.]"
@@ -112,7 +112,7 @@ def _page(entry: Entry, offset: int, size: int) -> str:
 
 
 def _listing(
-    entries: Sequence[Entry], arguments: RecallArguments, page: int, caller: Caller
+    entries: Sequence[WindowEntry], arguments: RecallArguments, page: int, caller: Caller
 ) -> str:
     """List the messages that were cut or removed and that match the search, newest first."""
     left_out = (each for each in reversed(entries) if each.whole and not each.is_whole)
@@ -127,7 +127,7 @@ def _listing(
     return "\n".join(listed) or "[Nothing that was left out matches.]"
 
 
-def _line(entry: Entry, search: str, caller: Caller) -> str | None:
+def _line(entry: WindowEntry, search: str, caller: Caller) -> str | None:
     """Return a message's line in the listing, or None if it is not to be listed."""
     message, text = entry.message, entry.whole
     if not isinstance(message, ToolMessage):

@@ -12,10 +12,10 @@ from pydantic import BaseModel
 from agents.core.tool import Output, ToolContext
 from agents.features.diagnostics.errors import ServerError
 from agents.features.diagnostics.matching import ProblemMatcher
-from agents.features.diagnostics.settings import DiagnosticsSettings, LanguageServer, ending_of
-from agents.patches.blobs import reading
+from agents.features.diagnostics.settings import DiagnosticsSettings, LanguageServer, extension_of
+from agents.patches.blobs import open_blobs
 from agents.workspace.git.client import Git
-from agents.workspace.git.trees import Entry
+from agents.workspace.git.trees import TreeEntry
 from store.events.bee import Change
 from store.events.diagnostics import Problem
 
@@ -47,9 +47,9 @@ async def check(change: Change, held: Sequence[Problem], context: ToolContext) -
     await context.workspace.prepare()
     checked, failures = CheckResult(left=dict(enumerate(held))), []
     for name, server in context.resources[DiagnosticsSettings].in_use(context.environ).items():
-        if not any(ending_of(path) in server.endings for path in change.paths):
+        if not any(extension_of(path) in server.endings for path in change.paths):
             continue
-        own = {n: each for n, each in enumerate(held) if ending_of(each.path) in server.endings}
+        own = {n: each for n, each in enumerate(held) if extension_of(each.path) in server.endings}
         checked.left = {n: each for n, each in checked.left.items() if n not in own}
         try:
             caused, left = await _compare(server, change, own, context)
@@ -69,7 +69,7 @@ async def _compare(
 ) -> tuple[list[Problem], dict[int, Problem]]:
     """Return the new problems that one server finds, and those of `held` that remain."""
     git = context.workspace.recorded
-    changed = [path for path in change.paths if ending_of(path) in server.endings][
+    changed = [path for path in change.paths if extension_of(path) in server.endings][
         :MAX_CHANGED_FILES
     ]
     paths = {*changed, *(each.path for each in held.values())}
@@ -141,8 +141,8 @@ async def texts_in(git: Git, tree: str, paths: Collection[str]) -> dict[str, str
         facts, path = row.split("\t", 1)
         mode, _, name, size = facts.split()
         if mode.startswith("100") and int(size) <= MAX_FILE_BYTES:
-            entries[path] = Entry(mode, name)
-    async with reading(git, entries.values()) as read:
+            entries[path] = TreeEntry(mode, name)
+    async with open_blobs(git, entries.values()) as read:
         return {path: read(entry) for path, entry in entries.items()}
 
 

@@ -8,10 +8,15 @@ from agents.core.hook import Hook
 from agents.core.world import observe
 from agents.features.diagnostics.checking import MAX_PROBLEMS, CheckResult, check
 from agents.features.diagnostics.projection import DiagnosticsProjection
-from agents.features.diagnostics.settings import ending_of
+from agents.features.diagnostics.settings import extension_of
 from judges.points.diagnostics_delivery import DeliveryState, DiagnosticsDelivery
 from store.events.bee import Change, TurnCompleted
-from store.events.diagnostics import DiagnosticsChecked, DiagnosticsDelivered, Held, Problem
+from store.events.diagnostics import (
+    DiagnosticsChecked,
+    DiagnosticsDelivered,
+    PendingProblem,
+    Problem,
+)
 from store.journal.journal import Journal, PendingEvent
 from store.projections.request import AssistantMessage
 
@@ -43,7 +48,7 @@ class DeliverDiagnostics(Hook):
             return
         changes = list(edits.values())
         changed = dict.fromkeys(path for change in changes for path in change.paths)
-        if paths := tuple(path for path in changed if ending_of(path) in self._endings):
+        if paths := tuple(path for path in changed if extension_of(path) in self._endings):
             combined = Change(before=changes[0].before, tree=changes[-1].tree, paths=paths)
             await self._check(combined, cause)
 
@@ -71,13 +76,16 @@ class DeliverDiagnostics(Hook):
         )
         checked = CheckResult.model_validate(observed.data or {})
         self._endings.difference_update(checked.unserved)
-        left = [Held(problem=each, when=held[n].when) for n, each in sorted(checked.left.items())]
+        left = [
+            PendingProblem(problem=each, when=held[n].when)
+            for n, each in sorted(checked.left.items())
+        ]
         new = await self._judge_timing(checked.caused, cause)
         kept = [each for each in (*left, *new) if each.problem.is_error or each.when != "never"]
         kept = sorted(kept, key=lambda each: not each.problem.is_error)[:MAX_PROBLEMS]
         await self.journal.record((DiagnosticsChecked(edit=cause, held=tuple(kept)), cause))
 
-    async def _judge_timing(self, problems: Sequence[Problem], cause: int) -> list[Held]:
+    async def _judge_timing(self, problems: Sequence[Problem], cause: int) -> list[PendingProblem]:
         messages = reversed(self.transcript.messages)
         said = next((each.text for each in messages if isinstance(each, AssistantMessage)), "")
         state = partial(DeliveryState, said=said, task=self.task)
@@ -94,7 +102,10 @@ class DeliverDiagnostics(Hook):
         )
         times = [ruling.decision for ruling in rulings.values()]
         times += [DiagnosticsDelivery().decide(each, None) for each in states[MAX_JUDGED:]]
-        return [Held(problem=each, when=when) for each, when in zip(problems, times, strict=True)]
+        return [
+            PendingProblem(problem=each, when=when)
+            for each, when in zip(problems, times, strict=True)
+        ]
 
     def _delivery(self, times: Container[str], *closing: str) -> PendingEvent | None:
         """Return the message with the held problems whose timing is in `times`, if any."""

@@ -21,7 +21,7 @@ from pygls.protocol import LanguageServerProtocol
 from pygls.uris import to_fs_path
 
 from agents.features.diagnostics.errors import ServerError
-from agents.workspace.attached import Attached, attached
+from agents.workspace.attached import AttachedProcess, attached
 from agents.workspace.workspace import Workspace
 from store.events.diagnostics import Problem
 
@@ -52,7 +52,7 @@ logging.getLogger("pygls").addHandler(logging.NullHandler())
 class LspClient:
     """The connection to one running language server. `listen` must run alongside any request."""
 
-    def __init__(self, program: Attached, workspace: Workspace) -> None:
+    def __init__(self, program: AttachedProcess, workspace: Workspace) -> None:
         self._program = program
         self._workspace = workspace
         self._client = LanguageClient("hive", "1", _Protocol)
@@ -85,7 +85,7 @@ class LspClient:
                 if not self._has_ended:
                     self._last = texts, await self._diagnose(texts, changed)
         if self._has_ended or not self._last:
-            raise ServerError(f"ended. {self._program.last_words}".strip())
+            raise ServerError(f"ended. {self._program.stderr_tail}".strip())
         return self._last[1]
 
     async def listen(self) -> None:
@@ -205,7 +205,7 @@ class _Protocol(LanguageServerProtocol):
 class _StreamReader:
     """Adapts a process's output to the reader interface of pygls."""
 
-    def __init__(self, program: Attached) -> None:
+    def __init__(self, program: AttachedProcess) -> None:
         self._output = program.output
 
     async def readline(self) -> bytes:

@@ -7,7 +7,7 @@ from store.events.diagnostics import (
     DiagnosticsChecked,
     DiagnosticsDelivered,
     DiagnosticsEvent,
-    Held,
+    PendingProblem,
 )
 from store.events.event import Event
 
@@ -16,7 +16,7 @@ from store.events.event import Event
 class ActorDiagnostics:
     checked: int = 0
     """The `seq` of the last edit that was checked."""
-    held: tuple[Held, ...] = ()
+    held: tuple[PendingProblem, ...] = ()
 
 
 class DiagnosticsProjection:

@@ -81,5 +81,5 @@ class DiagnosticsSettings(BaseModel):
         return tuple(each for server in self.in_use(environ).values() for each in server.endings)
 
 
-def ending_of(path: str) -> str:
+def extension_of(path: str) -> str:
     return PurePosixPath(path).suffix.lower()

@@ -23,7 +23,7 @@ from agents.features.lessons.sources import (
     without_citations,
 )
 from judges.points.memory_capture import Capture, CaptureState
-from judges.points.memory_merge import Kinship, Merge
+from judges.points.memory_merge import LessonRelation, Merge
 from judges.points.memory_worth import Worth, WorthState
 from store.events.event import USER
 from store.events.lesson import LessonOffered, Origin, SourceEvent
@@ -161,7 +161,7 @@ async def _store(
     journal: Journal, context: ActorContext, draft: LessonDraft
 ) -> tuple[str | None, str]:
     """Store a draft, asking a judge about similar lessons as needed. Return its id and outcome."""
-    relations: dict[str, Kinship] = {}
+    relations: dict[str, LessonRelation] = {}
     rounds = MAX_COMPARE_ROUNDS if context.judges.has_judge(Merge) else 0
     while True:
         write = partial(_write, journal, draft, relations, rounds > 0)
@@ -183,7 +183,7 @@ async def _store(
 async def _write(
     journal: Journal,
     draft: LessonDraft,
-    relations: Mapping[str, Kinship],
+    relations: Mapping[str, LessonRelation],
     may_ask: bool,
     tool_context: ToolContext,
 ) -> Output:

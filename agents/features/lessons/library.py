@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agents.features.lessons.keywords import keywords
 from agents.features.lessons.merging import Proposal, merge, repetition
-from judges.points.memory_merge import Kinship
+from judges.points.memory_merge import LessonRelation
 from store.errors import HiveError
 from store.events.event import Payload
 from store.events.lesson import (
@@ -80,7 +80,7 @@ class LessonLibrary:
     async def offer(
         self,
         proposal: Proposal,
-        relations: Mapping[str, Kinship],
+        relations: Mapping[str, LessonRelation],
         *,
         may_ask: bool,
         verdicts: Sequence[Payload] = (),

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from agents.features.lessons.keywords import stems
-from judges.points.memory_merge import Kinship, MergeState
+from judges.points.memory_merge import LessonRelation, MergeState
 from store.events.event import USER
 from store.events.lesson import (
     LessonAdded,
@@ -17,7 +17,7 @@ from store.events.lesson import (
 )
 from store.lessons.lesson import Lesson
 
-_REPLACED: dict[Kinship, str] = {
+_REPLACED: dict[LessonRelation, str] = {
     "same": "restated by",
     "refines": "made more precise by",
     "contradicts": "replaced by",
@@ -69,7 +69,7 @@ def repetition(proposal: Proposal, duplicates: Sequence[Lesson]) -> LessonUsed |
 
 
 def merge(
-    id: str, proposal: Proposal, related: Sequence[tuple[Lesson, Kinship]]
+    id: str, proposal: Proposal, related: Sequence[tuple[Lesson, LessonRelation]]
 ) -> list[LibraryEvent]:
     """Return the events that store a proposal. The first names the lesson that now covers it.
 
@@ -104,7 +104,9 @@ def _stays_retired(duplicate: Lesson, proposal: Proposal) -> bool:
     return bool(by_hand) and duplicate.added.origin == proposal.origin == "message"
 
 
-def _retirements(added: LessonAdded, replaced: Mapping[str, Kinship]) -> Iterator[LessonRetired]:
+def _retirements(
+    added: LessonAdded, replaced: Mapping[str, LessonRelation]
+) -> Iterator[LessonRetired]:
     for earlier, relation in replaced.items():
         # A repository's lesson only overrides a user-wide one, which stays active elsewhere.
         if earlier[0] == added.lesson[0]:

@@ -10,7 +10,7 @@ from store.events.lesson import (
     LessonsAssessed,
     LessonsRecalled,
     LibraryStocked,
-    Recalled,
+    RecalledLesson,
 )
 
 
@@ -22,7 +22,7 @@ class ActorLessons:
     """The `through` of its last recall."""
     held: list[str] = field(default_factory=list)
     """The ids of those that it has not been told to drop."""
-    unassessed: dict[Recalled, int] = field(default_factory=dict)
+    unassessed: dict[RecalledLesson, int] = field(default_factory=dict)
     """Those not yet assessed as followed or ignored, with the event that recalled each."""
 
 

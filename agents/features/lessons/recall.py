@@ -11,16 +11,16 @@ from agents.features.lessons.learning import MAX_TASK_LENGTH, idempotency_key
 from agents.features.lessons.library import LessonLibrary
 from agents.features.lessons.projection import LessonProjection
 from agents.features.lessons.sources import follow_findings
-from judges.core.clipping import ITEMS
+from judges.core.clipping import MAX_LIST_ITEMS
 from judges.points.memory_applied import Applied, AppliedState
-from judges.points.memory_recall import Recall, RecallState
+from judges.points.memory_recall import MemoryRecall, RecallState
 from store.events.bee import NoticeDelivered, TurnCompleted
 from store.events.event import QUEEN, Value
 from store.events.lesson import (
     LessonsAssessed,
     LessonsRecalled,
     LessonUsed,
-    Recalled,
+    RecalledLesson,
     SourceEvent,
     Use,
 )
@@ -95,7 +95,7 @@ class RecallLessons(Hook):
         await self._count({each.id: (through, "recalled") for each in chosen})
         recalled = LessonsRecalled(
             through=through,
-            lessons=tuple(Recalled(id=each.id, text=each.text) for each in chosen),
+            lessons=tuple(RecalledLesson(id=each.id, text=each.text) for each in chosen),
             withdrawn=found.withdrawn,
         )
         text = "\n".join(_notice_lines(chosen, found.withdrawn))
@@ -157,7 +157,7 @@ class RecallLessons(Hook):
             )
             for each in candidates
         }
-        rulings = await self.context.judges.ask_many(self.journal, Recall, states, through)
+        rulings = await self.context.judges.ask_many(self.journal, MemoryRecall, states, through)
         judged = list(zip(candidates, rulings.values(), strict=True))
         return [
             each
@@ -166,13 +166,13 @@ class RecallLessons(Hook):
             if ruling.decision == bearing
         ][:MAX_RECALLED]
 
-    async def _assess(self, unassessed: Mapping[Recalled, int], reply: str) -> None:
+    async def _assess(self, unassessed: Mapping[RecalledLesson, int], reply: str) -> None:
         """Ask the judge whether each lesson was followed, and record the counts."""
         calls = [each for batch in self.transcript.rounds for each in batch]
         states = {
             f"{lesson.id}@{seq}": AppliedState(
                 lesson=lesson.text,
-                calls=tuple(each.summary for each in calls if each.turn > seq)[-ITEMS:],
+                calls=tuple(each.summary for each in calls if each.turn > seq)[-MAX_LIST_ITEMS:],
                 reply=reply[:MAX_TASK_LENGTH],
             )
             for lesson, seq in unassessed.items()

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from agents.core.hook import Hook
 from agents.features.lessons.learning import LessonDraft, offer
-from judges.core.similarity import overlaps
-from judges.points.memory_outcome import Outcome, OutcomeState
-from store.codec import canonical
+from judges.core.similarity import word_similarities
+from judges.points.memory_outcome import MemoryOutcome, OutcomeState
+from store.codec import canonical_json
 from store.events.bee import TurnCompleted
 from store.journal.journal import PendingEvent
 from store.lessons.lesson import MAX_LESSON_LENGTH
@@ -36,7 +36,7 @@ class CaptureLessons(Hook):
         seq = self.transcript.seq
         for number, text in enumerate(lessons):
             await offer(self.journal, self.context, LessonDraft(text, "reply", seq, str(number)))
-        if self.context.judges.has_judge(Outcome):
+        if self.context.judges.has_judge(MemoryOutcome):
             await self._offer_workaround(
                 [each for batch in self.transcript.rounds for each in batch]
             )
@@ -58,7 +58,7 @@ class CaptureLessons(Hook):
         text = f"{failure}. `{worked.summary}` worked instead."
         draft = LessonDraft(text, "outcome", worked.returned or worked.turn, "0")
         judged = await self.context.judges.ask_if_enabled(
-            self.journal, Outcome, state, draft.subject, draft.source
+            self.journal, MemoryOutcome, state, draft.subject, draft.source
         )
         if judged.decision:
             await offer(self.journal, self.context, draft)
@@ -75,13 +75,13 @@ def _last_trap(calls: Sequence[CallRecord], enough: int) -> int | None:
 def _workaround(trap: CallRecord, after: Sequence[CallRecord]) -> CallRecord | None:
     """Return the successful call that is most like the trap, the earliest among equals."""
     good = {each.summary: each for each in after if not _failed(each)}
-    likeness = overlaps(trap.summary, {summary: summary for summary in good})
+    likeness = word_similarities(trap.summary, {summary: summary for summary in good})
     best = max(likeness, key=likeness.__getitem__, default=None)
     return good[best] if best and likeness[best] else None
 
 
 def _identity(record: CallRecord) -> bytes:
-    return canonical([record.call.tool, record.call.arguments])
+    return canonical_json([record.call.tool, record.call.arguments])
 
 
 def _failed(record: CallRecord) -> bool:

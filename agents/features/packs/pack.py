@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from agents.features.packs.template import Template
-from agents.workspace.settings import LONGEST_TIMEOUT
+from agents.workspace.settings import MAX_COMMAND_TIMEOUT
 
 Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,63}$")]
 Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
@@ -52,7 +52,7 @@ class PackCommand(_Table):
     parameters: dict[Name, Parameter] = {}
     effect: Literal["reads", "edits", "fetches", "publishes"] = "edits"
     """`reads` and `edits` stay in the workspace. The others use the network, and need approval."""
-    timeout: float | None = Field(default=None, gt=0, le=LONGEST_TIMEOUT)
+    timeout: float | None = Field(default=None, gt=0, le=MAX_COMMAND_TIMEOUT)
 
     @model_validator(mode="after")
     def _use_each_parameter(self) -> Self:

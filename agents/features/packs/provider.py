@@ -12,7 +12,7 @@ from agents.features.packs.programs import is_installed, require
 from agents.features.packs.tool import PackTool
 from agents.support.config_files import files_by_name, parse_toml, read_text, validated
 from store.errors import InputError
-from store.events.capability import Capability, CapabilityTool, Contents
+from store.events.capability import Capability, CapabilityContents, CapabilityTool
 
 _NAME = re.compile(r"[a-z0-9_-]+")
 
@@ -55,7 +55,7 @@ def _claim_names(name: str, pack: Pack, owners: dict[str, str], path: Path) -> N
 
 
 class PackProvider(ToolProvider):
-    async def open(self, capability: Capability, context: ToolContext) -> Contents:
+    async def open(self, capability: Capability, context: ToolContext) -> CapabilityContents:
         try:
             pack = read_pack(Path(capability.source))
         except InputError as error:
@@ -65,7 +65,7 @@ class PackProvider(ToolProvider):
         prompt = pack.prompt.strip()
         if pack.adapters:
             prompt += f"\nThe debuggers: {await _debuggers(pack, context)}."
-        return Contents(prompt=prompt.strip(), tools=tuple(self._recorded(pack)))
+        return CapabilityContents(prompt=prompt.strip(), tools=tuple(self._recorded(pack)))
 
     def tool(self, capability: str, recorded: CapabilityTool) -> Tool[Any]:
         return _tool(recorded.name, Pack.model_validate(recorded.spec))

@@ -6,13 +6,13 @@ from functools import partial
 
 from agents.core.actor_context import ActorContext
 from agents.core.brains.model import model_of
-from agents.core.side_calls import SideCall, name_of
+from agents.core.side_calls import SideCall, sender_name
 from agents.features.supervision import activity
 from judges.points.cache_warming import Warming, WarmingState
 from store.events.event import QUEEN
 from store.events.progress import CacheExpiring
 from store.journal.journal import Journal, PendingEvent
-from store.projections.budget import Need
+from store.projections.budget import Reservation
 from store.projections.request import Request
 from store.projections.session import Session
 
@@ -70,21 +70,21 @@ def _expiring(session: Session, now: datetime) -> Iterator[PendingEvent]:
         )
 
 
-def _need(session: Session) -> Need:
+def _need(session: Session) -> Reservation:
     """Return the tokens and price to reserve for one refresh."""
     # The thinking budget is part of the cache key and is derived from the output limit, so a model
     # that thinks must keep its usual limit.
     thinks = session.transcripts[QUEEN].briefing.thinking is not None
     _, usage = session.budget.last_turn[QUEEN]
     output = session.terms.max_output if thinks else MIN_OUTPUT_TOKENS
-    return Need(usage.input, output, session.terms.prices.get(model_of(session, QUEEN)))
+    return Reservation(usage.input, output, session.terms.prices.get(model_of(session, QUEEN)))
 
 
 def _refresh(session: Session, about: int) -> SideCall:
     """Build a call that repeats the queen's last request exactly, as that is the cached prefix."""
     transcript, need = session.transcripts[QUEEN], _need(session)
     request = Request(
-        actor=name_of(QUEEN, "cache"),
+        actor=sender_name(QUEEN, "cache"),
         model=model_of(session, QUEEN),
         system=transcript.briefing.system,
         messages=[each.message for each in transcript.window.shown if each.place < transcript.sent],

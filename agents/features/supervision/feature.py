@@ -17,7 +17,7 @@ from judges.points.turn_drift import Drift
 from judges.points.turn_rewind import DeadEnd
 from store.events.event import QUEEN
 from store.journal.journal import Journal
-from store.projections.goal import is_held
+from store.projections.goal import goal_applies_to
 
 
 def _hooks(journal: Journal, context: ActorContext) -> list[Hook]:
@@ -32,7 +32,7 @@ def _hooks(journal: Journal, context: ActorContext) -> list[Hook]:
         OutputCheck: has_judge(OutputDrift),
         ContinuationCheck: has_judge(Continuation) and chooses_when_to_stop,
         CompletionCheck: has_judge(Completion) and session.role_of(actor).makes_patches,
-        GoalCheck: is_held(session, actor),
+        GoalCheck: goal_applies_to(session, actor),
     }
     return [kind(journal, context) for kind, is_wanted in wanted.items() if is_wanted]
 

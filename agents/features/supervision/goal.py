@@ -14,7 +14,7 @@ from typing import Literal
 
 from agents.core.hook import Hook
 from agents.core.quoting import quoted_parts
-from agents.core.side_calls import SideCall, settle
+from agents.core.side_calls import SideCall, decide_one
 from agents.features.supervision import activity
 from agents.features.supervision.stopping import (
     reason_to_let_go,
@@ -26,10 +26,10 @@ from store.events.bee import NoticeDelivered, TurnCompleted
 from store.events.progress import GoalChecked, GoalOutcome, GoalQuestioned
 from store.journal.journal import PendingEvent
 from store.projections import goal
-from store.projections.frame import Said
+from store.projections.frame import FrameItem
 from store.projections.request import ToolMessage
 from store.projections.transcript import summary_of
-from store.projections.window import Entry
+from store.projections.window import WindowEntry
 
 MAX_IDLE_ROUNDS = 2
 """Give up after sending an actor back this many times with no tool call in between."""
@@ -70,9 +70,9 @@ class GoalCheck(Hook):
         text = NOT_YET.format(reason=checked.reason, condition=until.text)
         return send_back_notice(actor, "goal", text), seq
 
-    async def _check(self, until: Said, reply: TurnCompleted) -> GoalChecked:
+    async def _check(self, until: FrameItem, reply: TurnCompleted) -> GoalChecked:
         seq = self.transcript.seq
-        ruled = await settle(self.journal, partial(self._by_rule, until), seq)
+        ruled = await decide_one(self.journal, partial(self._by_rule, until), seq)
         if isinstance(ruled, GoalChecked):
             return ruled
         evidence = list(islice(_evidence(self.transcript.window.entries), MAX_EVIDENCE_ITEMS))
@@ -84,9 +84,9 @@ class GoalCheck(Hook):
         )
         checked = await self._by_model(until, state) or await self._by_judge(until, state)
         # The user may have changed the goal or stopped the actor while the check ran.
-        return await settle(self.journal, lambda _: self._let_go(until) or checked, seq)
+        return await decide_one(self.journal, lambda _: self._let_go(until) or checked, seq)
 
-    def _let_go(self, until: Said) -> GoalChecked | None:
+    def _let_go(self, until: FrameItem) -> GoalChecked | None:
         """Return a `let_go` outcome if the actor may stop whether or not the goal is met."""
         session, actor = self.session, self.journal.actor
         # For a question, any one bee's answer is enough. A patch must meet the goal by itself.
@@ -99,7 +99,7 @@ class GoalCheck(Hook):
             reason = reason_to_let_go(session, actor)
         return self._checked(until, "let_go", "rule", reason) if reason else None
 
-    def _by_rule(self, until: Said, now: datetime) -> GoalChecked | GoalQuestioned:
+    def _by_rule(self, until: FrameItem, now: datetime) -> GoalChecked | GoalQuestioned:
         """Return the outcome if a rule decides it, or else the event that defers to a model."""
         if let_go := self._let_go(until):
             return let_go
@@ -129,7 +129,7 @@ class GoalCheck(Hook):
                 return f"Exactly this command must exit with 0 after the last edit: {command}"
         return ""
 
-    async def _by_model(self, until: Said, state: GoalState) -> GoalChecked | None:
+    async def _by_model(self, until: FrameItem, state: GoalState) -> GoalChecked | None:
         """Ask the checking model. Return None if it gives no answer in the expected form."""
         journal, tier = self.journal, self.session.terms.progress.goal_checker
         call = SideCall.asking(
@@ -141,7 +141,7 @@ class GoalCheck(Hook):
         reason = activity.abridged(" ".join(answer[2].split()), MAX_REASON_CHARACTERS)
         return self._checked(until, _OUTCOMES.get(answer[1].upper(), "not_met"), "model", reason)
 
-    async def _by_judge(self, until: Said, state: GoalState) -> GoalChecked:
+    async def _by_judge(self, until: FrameItem, state: GoalState) -> GoalChecked:
         seq = self.transcript.seq
         subject = f"{self.journal.actor} reply {seq}"
         ruling = await self.context.judges.ask(self.journal, GoalMet, state, subject, seq)
@@ -152,7 +152,11 @@ class GoalCheck(Hook):
         return self._checked(until, "not_met", "rule", "No model or judge could confirm it.")
 
     def _checked(
-        self, until: Said, outcome: GoalOutcome, by: Literal["rule", "model", "judge"], reason: str
+        self,
+        until: FrameItem,
+        outcome: GoalOutcome,
+        by: Literal["rule", "model", "judge"],
+        reason: str,
     ) -> GoalChecked:
         """Build the event. At a limit on rounds, `not_met` becomes `given_up`."""
         if outcome == "not_met" and (limit := self._limit_reached()):
@@ -171,7 +175,7 @@ class GoalCheck(Hook):
         return ""
 
 
-def _evidence(entries: list[Entry]) -> Iterator[str]:
+def _evidence(entries: list[WindowEntry]) -> Iterator[str]:
     """Yield the tool results and bees' results that the actor has seen, newest first."""
     for entry in reversed(entries):
         match entry.message, entry.told:

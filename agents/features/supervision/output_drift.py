@@ -15,8 +15,8 @@ from judges.points.output_drift import OutputDrift, OutputState
 from store.events.bee import NoticeDelivered
 from store.events.progress import TextFlagged, TextStreamed
 from store.journal.journal import PendingEvent
-from store.projections.frame import Said
-from store.projections.progress import Dated
+from store.projections.frame import FrameItem
+from store.projections.progress import Timestamped
 from store.projections.request import AssistantMessage
 
 STRIDE_CHARACTERS = 600
@@ -59,7 +59,7 @@ class OutputCheck(Hook):
             text = CUT.format(constraint=flag.data.text)
             yield NoticeDelivered(kind="output", text=text), flag.seq
 
-    def _open_flag(self) -> Dated[TextFlagged] | None:
+    def _open_flag(self) -> Timestamped[TextFlagged] | None:
         """Return the flag on the current turn, unless the turn has ended or the actor was told."""
         flag, transcript = self.session.progress.flags.get(self.journal.actor), self.transcript
         if not flag or flag.data.messages != transcript.sent:
@@ -75,7 +75,9 @@ class OutputCheck(Hook):
             text=text[max(0, seen - OVERLAP_CHARACTERS) :][-MAX_PIECE_CHARACTERS:], length=len(text)
         )
 
-    async def _judge(self, text: str, piece: int, constraints: tuple[Said, ...], sent: int) -> None:
+    async def _judge(
+        self, text: str, piece: int, constraints: tuple[FrameItem, ...], sent: int
+    ) -> None:
         subject = f"{self.journal.actor} text {piece}"
         states = {
             f"{subject}#{number}": OutputState(text=text, constraint=said.text)

@@ -14,7 +14,7 @@ from agents.core.actor_context import ActorContext
 from agents.core.quoting import quoted_parts
 from agents.core.side_calls import SideCall
 from agents.features.supervision import activity
-from judges.points.board_read import BoardReading, BoardState, Situation
+from judges.points.board_read import BoardReading, BoardState, WorkStatus
 from store.events.progress import BoardRead, StatusWritten
 from store.journal.journal import Journal, PendingEvent
 from store.projections.session import Session
@@ -97,7 +97,7 @@ def _recent_activity(session: Session) -> Iterator[str]:
 
 
 async def _write(
-    journal: Journal, context: ActorContext, state: BoardState, situation: Situation, reading: int
+    journal: Journal, context: ActorContext, state: BoardState, situation: WorkStatus, reading: int
 ) -> str:
     """Have the small model write the status. Return "" if it gives no answer."""
     parts = {

@@ -8,7 +8,7 @@ from datetime import datetime
 
 from agents.core.brains.model import has_budget
 from agents.core.hook import Hook
-from agents.core.side_calls import settle
+from agents.core.side_calls import decide_one
 from agents.features.supervision import activity
 from judges.points.turn_completion import Completion, CompletionState
 from judges.points.turn_continue import Continuation, ContinuationState
@@ -69,7 +69,7 @@ class _Nudge(Hook):
             reason = "The budget ran out." if is_spent else reason_to_let_go(session, actor)
             return NudgeWeighed(kind=kind, reason=reason)
 
-        weighed = await settle(self.journal, weigh, reply)
+        weighed = await decide_one(self.journal, weigh, reply)
         return None if weighed.reason else (send_back_notice(actor, kind, text), reply)
 
 

@@ -50,7 +50,7 @@ async def require_approval(pending: PendingCall, action: str, reason: str) -> No
     )
     subject = next(unused, f"{pending.subject} question {len(asked) + 1}")
     refusal = await ask_person(
-        pending.journal, subject, action, reason, pending.turn, pending.break_off, always=True
+        pending.journal, subject, action, reason, pending.turn, pending.cancel_reason, always=True
     )
     if refusal:
         raise ToolError(refusal)

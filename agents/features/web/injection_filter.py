@@ -8,12 +8,12 @@ from agents.core.actor_context import ActorContext
 from agents.core.hook import Hook
 from agents.features.web.consent import approvals_of
 from agents.features.web.parts import parts
-from judges.points.tool_injection import Injection, InjectionState, plain_injection
+from judges.points.tool_injection import Injection, InjectionState, injection_by_rule
 from store.journal.journal import Journal
 from store.projections.transcript import CallRecord
 
 MIN_PARAGRAPH_CHARACTERS = 20
-"""Shorter text, such as a menu entry, goes to no judge unless a `plain_injection` rule matches."""
+"""Shorter text, such as a menu entry, goes to no judge unless `injection_by_rule` flags it."""
 MAX_PARAGRAPH_CHARACTERS = 700
 """A small judge reads only the start of a text, so a longer paragraph is judged in parts."""
 
@@ -67,7 +67,7 @@ class InjectionFilter(Hook):
             self._subject(text): InjectionState(paragraph=text)
             for text in texts
             if text not in refusals
-            and (len(text) >= MIN_PARAGRAPH_CHARACTERS or plain_injection(text))
+            and (len(text) >= MIN_PARAGRAPH_CHARACTERS or injection_by_rule(text))
         }
         cause = record.returned or record.turn
         rulings = await self.context.judges.ask_many(self.journal, Injection, states, cause)
@@ -92,6 +92,8 @@ def paragraphs(text: str) -> Iterator[str]:
     for paragraph in _BLANK_LINES.split(text):
         pieces = parts(paragraph, MAX_PARAGRAPH_CHARACTERS)
         is_cut_in_two = (
-            len(pieces) > 1 and plain_injection(paragraph) and not any(map(plain_injection, pieces))
+            len(pieces) > 1
+            and injection_by_rule(paragraph)
+            and not any(map(injection_by_rule, pieces))
         )
         yield from [paragraph] if is_cut_in_two else pieces

@@ -6,7 +6,7 @@ from agents.core.tool import Tool, ToolContext, ToolProvider
 from agents.features.web.browser import Browser
 from agents.features.web.executable import find_browser
 from agents.features.web.fetch import Fetch
-from store.events.capability import Capability, CapabilityTool, Contents
+from store.events.capability import Capability, CapabilityContents, CapabilityTool
 
 CAPABILITIES = [
     Capability(
@@ -25,10 +25,12 @@ WEB_TOOLS: dict[str, Tool[Any]] = {Fetch.name: Fetch(), Browser.name: Browser()}
 
 
 class WebProvider(ToolProvider):
-    async def open(self, capability: Capability, context: ToolContext) -> Contents:
+    async def open(self, capability: Capability, context: ToolContext) -> CapabilityContents:
         if capability.name == Browser.name:
             find_browser(context)
-        return Contents(tools=(CapabilityTool.of(WEB_TOOLS[capability.name].schema(), None),))
+        return CapabilityContents(
+            tools=(CapabilityTool.of(WEB_TOOLS[capability.name].schema(), None),)
+        )
 
     def tool(self, capability: str, recorded: CapabilityTool) -> Tool[Any]:
         return WEB_TOOLS[recorded.name]

@@ -9,7 +9,7 @@ from pathlib import Path
 from posixpath import dirname
 from typing import IO
 
-from agents.workspace.excerpt import MARGIN, masked_head
+from agents.workspace.excerpt import MAX_SECRET_LENGTH, masked_head
 from agents.workspace.git.client import Git, printable, terminated
 from store.events.bee import Change
 from store.masking import Masker
@@ -27,7 +27,7 @@ _EXCLUDED = ["--exclude-standard", *(f"--exclude={pattern}" for pattern in NEVER
 
 
 @dataclass(frozen=True)
-class Entry:
+class TreeEntry:
     """A file in a git tree: its mode and the hash of its content."""
 
     mode: str
@@ -44,8 +44,8 @@ class Difference:
 
     old_path: str
     path: str
-    old: Entry
-    new: Entry
+    old: TreeEntry
+    new: TreeEntry
 
 
 async def differences(git: Git, before: str, after: str, renames: bool = False) -> list[Difference]:
@@ -57,11 +57,11 @@ async def differences(git: Git, before: str, after: str, renames: bool = False) 
         old_mode, mode, old, new, status = header.removeprefix(":").split()
         old_path = next(fields)
         path = next(fields) if status.startswith("R") else old_path
-        found.append(Difference(old_path, path, Entry(old_mode, old), Entry(mode, new)))
+        found.append(Difference(old_path, path, TreeEntry(old_mode, old), TreeEntry(mode, new)))
     return found
 
 
-async def with_entries(git: Git, tree: str, entries: Iterable[tuple[str, Entry]]) -> str:
+async def with_entries(git: Git, tree: str, entries: Iterable[tuple[str, TreeEntry]]) -> str:
     """Return `tree` with these entries set. An entry that does not exist removes its path."""
     lines = (f"{entry.mode} {entry.object}\t{path}" for path, entry in entries)
     with tempfile.TemporaryDirectory() as scratch:
@@ -143,7 +143,7 @@ def _added_lines(patch: IO[bytes], masker: Masker) -> str:
             is_added = piece.startswith(b">")
         if is_added:
             added += piece[1:] if starts_line else piece
-        if len(added) > MAX_ADDED_TEXT + MARGIN:
+        if len(added) > MAX_ADDED_TEXT + MAX_SECRET_LENGTH:
             return masked_head(added.decode(errors="replace"), masker)[:MAX_ADDED_TEXT]
         starts_line = piece.endswith(b"\n")
     return masker.mask(added.decode(errors="replace"))[:MAX_ADDED_TEXT]

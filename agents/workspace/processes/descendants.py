@@ -16,13 +16,13 @@ from contextlib import suppress
 
 import psutil
 
-MARK = "HIVE_COMMAND_MARK"
+MARK_VARIABLE = "HIVE_COMMAND_MARK"
 """The environment variable that holds the mark."""
 _GRACE_SECONDS = 1.0
 """How long a process gets to clean up after SIGTERM. Git, for one, removes its lock files."""
 
 
-def end_marked(marks: Collection[str]) -> None:
+def kill_marked(marks: Collection[str]) -> None:
     """Kill every process that has one of the marks or descends from one that does. Blocks."""
     terminated = _find(marks)
     if not terminated:
@@ -47,7 +47,7 @@ def _find(marks: Collection[str], known: Iterable[psutil.Process] = ()) -> set[p
             process = psutil.Process(pid)
             children[process.ppid()].append(process)
             children[os.getsid(pid)].append(process)
-            if process.environ().get(MARK) in marks:
+            if process.environ().get(MARK_VARIABLE) in marks:
                 pending.append(process)
     found = set()
     while pending:

@@ -16,7 +16,7 @@ import anyio
 
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.excerpt import Excerpt
-from agents.workspace.processes.descendants import MARK, end_marked
+from agents.workspace.processes.descendants import MARK_VARIABLE, kill_marked
 from store.masking import Masker
 
 MAX_COMMAND_BYTES = 120_000
@@ -64,7 +64,7 @@ class Processes:
         mark, excerpt, exit_code = self.new_mark(), Excerpt(), None
         try:
             with ExitStack() as pipes, anyio.move_on_after(timeout) as limit:
-                request = marshal.dumps((arguments, _encoded({**environ, MARK: mark})))
+                request = marshal.dumps((arguments, _encoded({**environ, MARK_VARIABLE: mark})))
                 reports, output = self._start(mark, request, folder, pipes)
                 exit_code = await _wait_for_exit(reports, output, excerpt)
         except OSError as error:
@@ -75,7 +75,7 @@ class Processes:
         return CommandResult(exit_code, excerpt.masked(self._masker), limit.cancelled_caught)
 
     def new_mark(self) -> str:
-        """Create and record a mark. `end_all` kills every process whose `MARK` has this value."""
+        """Create and record a mark. `end_all` kills each process with it in `MARK_VARIABLE`."""
         mark = secrets.token_hex(16)
         try:
             self._records.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -104,7 +104,7 @@ class Processes:
                 stderr=output_writer,
                 pass_fds=(report_writer, output),
                 cwd=folder,
-                env={**_loader_variables(), MARK: mark},
+                env={**_loader_variables(), MARK_VARIABLE: mark},
                 start_new_session=True,
             )
         assert supervisor.stdin
@@ -114,7 +114,7 @@ class Processes:
 
     async def _end(self, marks: Collection[str]) -> None:
         with anyio.CancelScope(shield=True):
-            await anyio.to_thread.run_sync(end_marked, marks)
+            await anyio.to_thread.run_sync(kill_marked, marks)
         for mark in marks:
             self._forget(mark)
 

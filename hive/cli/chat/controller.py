@@ -17,7 +17,7 @@ from hive.cli.chat.scrollback import Scrollback
 from hive.cli.chat.status import queen_has_work
 from hive.commands import launch
 from hive.commands.messages import Kind, event_for
-from hive.commands.patches import patches_of
+from hive.commands.patches import open_patch_store
 from hive.config.settings import SettingsLayer
 from hive.runtime.observer import RunObserver
 from hive.sessions.project import Project
@@ -116,7 +116,7 @@ class ChatController(RunObserver):
     async def display(self, *, task_status: TaskStatus[None]) -> None:
         """Show the end of the earlier conversation, and then each queued item as it arrives."""
         async with self.project.open() as log:
-            git = await patches_of(log, self.session, self.project.checkout)
+            git = await open_patch_store(log, self.session, self.project.checkout)
             await self._show_earlier(log, git)
         task_status.started()
         async for item in self._items:

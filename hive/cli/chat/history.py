@@ -10,7 +10,7 @@ from hive.cli.progress import LineObserver
 from hive.text.format import counted, one_line
 from store.events.approval import ApprovalRequested
 from store.events.bee import NoticeDelivered, ToolCalled, ToolReturned, TurnCompleted, TurnFailed
-from store.events.checkout import CallCutShort, CheckoutRewound, RewindProposed
+from store.events.checkout import CallInterrupted, CheckoutRewound, RewindProposed
 from store.events.context import ContextEdited
 from store.events.event import QUEEN, Event, Payload
 from store.events.patch import PatchJudged
@@ -110,7 +110,7 @@ class HistoryRenderer(LineObserver):
             case RewindProposed(checkpoint=str(checkpoint)):
                 dead_end = f"`{one_line(data.command, 60)}` keeps failing, like a dead end."
                 self.warn(f"{dead_end} To start over, press Esc and type /rewind {checkpoint}.")
-            case CallCutShort() if data.change.paths:
+            case CallInterrupted() if data.change.paths:
                 self.write(one_line(f"By then it had changed {', '.join(data.change.paths)}", 400))
             case ContextEdited() if data.removed:
                 self.write("Old turns leave her context, to make room. She can recall them.")

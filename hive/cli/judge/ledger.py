@@ -10,7 +10,7 @@ from pydantic import JsonValue
 from hive.cli.command import Invocation, command, session_argument
 from hive.cli.judge.points import checked_point
 from hive.cli.terminal import print_err, print_out, print_table
-from hive.commands.verdicts import Entry, entries, record_label
+from hive.commands.verdicts import LedgerEntry, entries, record_label
 from hive.sessions.results import Json
 from hive.text.events import verdict_summary
 from hive.text.format import counted, indented, one_line
@@ -80,7 +80,7 @@ async def label(
     invocation.print({"labelled": count}, lambda _: print_out(done))
 
 
-async def _label_entries(log: Log, entries: Sequence[Entry]) -> int:
+async def _label_entries(log: Log, entries: Sequence[LedgerEntry]) -> int:
     """Ask the user to label each distinct case that has no label, and return how many were given.
 
     Each label is committed at once, so quitting loses none.
@@ -110,7 +110,7 @@ async def _label_entries(log: Log, entries: Sequence[Entry]) -> int:
     return count
 
 
-def _judged(entry: Entry) -> Judged:
+def _judged(entry: LedgerEntry) -> Judged:
     verdict = Verdict(entry.verdict.judge, entry.verdict.probabilities)
     return Judged(POINTS[entry.verdict.point](), entry.case, verdict)
 

@@ -10,7 +10,7 @@ from hive.cli.command import Invocation, command
 from hive.cli.exit_codes import FAILED
 from hive.cli.options import judge_option
 from hive.cli.terminal import print_err, print_json, print_out, print_table
-from hive.commands.verdicts import labelled_cases, masked
+from hive.commands.verdicts import labelled_cases, masked_cases
 from hive.runtime.services import open_panel
 from hive.text.format import counted, dollars
 from judges.cases.corpus import held_out_by_source
@@ -55,8 +55,8 @@ async def load_cases(invocation: Invocation, file: Path | None, *, labelled: boo
                 raise InputError("There are no labels yet. Give a FILE, or run `hive judge label`.")
             return cases
     if str(file) == "-":
-        return masked(parse_cases(sys.stdin.buffer, "standard input", labelled=labelled))
-    return masked(read_cases(invocation.folder / file, labelled=labelled))
+        return masked_cases(parse_cases(sys.stdin.buffer, "standard input", labelled=labelled))
+    return masked_cases(read_cases(invocation.folder / file, labelled=labelled))
 
 
 @command(

@@ -8,7 +8,7 @@ import click
 from hive.cli.command import Invocation, command
 from hive.cli.judge.scoring import FILE_OR_STDIN, format_figure, load_cases
 from hive.cli.terminal import print_out, print_table
-from hive.runtime.services import adapted_judge
+from hive.runtime.services import adapted_judge_path
 from judges.local.adaptation import Adaptation, adapt
 from judges.local.checkup import check_local
 
@@ -21,13 +21,13 @@ async def train(invocation: Invocation, file: Path | None) -> None:
     The cases are those in FILE, or else your labels. The result is kept only if it is clearly
     better.
     """
-    results = adapt(await load_cases(invocation, file, labelled=True), adapted_judge())
+    results = adapt(await load_cases(invocation, file, labelled=True), adapted_judge_path())
     summary = {
         "kept": any(each.kept for each in results),
         "questions": [each.model_dump() for each in results],
-        "file": str(adapted_judge()),
+        "file": str(adapted_judge_path()),
     }
-    invocation.print(summary, lambda _: _print_adaptations(results, adapted_judge()))
+    invocation.print(summary, lambda _: _print_adaptations(results, adapted_judge_path()))
 
 
 def _print_adaptations(results: Sequence[Adaptation], file: Path) -> None:

@@ -44,7 +44,7 @@ def discover(
     warn: Callable[[str], None],
 ) -> Discovered:
     """Find everything for a run, have the servers' keys masked, and warn of what is ignored."""
-    found, entries = survey(checkout, settings, environ)
+    found, entries = discover_with_report(checkout, settings, environ)
     masker.learn(
         key for server in found.installed.servers.values() for key in keys_in(server.settings)
     )
@@ -62,7 +62,7 @@ def discover(
     return found
 
 
-def survey(
+def discover_with_report(
     checkout: Checkout, settings: Settings, environ: Mapping[str, str]
 ) -> tuple[Discovered, list[ReportEntry]]:
     """Find everything, and also return a report of what is used or skipped, and why."""

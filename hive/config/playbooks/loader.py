@@ -76,6 +76,9 @@ def _role(name: str, file: PlaybookFile, folders: Sequence[Path], source: Source
         known = files_by_name((place / "roles" for place in folders), ".toml")
         _require(name.lower(), [*known, *file.roles], "role", source)
         role, source = _read(RoleFile, known[name.lower()])
+        if known[name.lower()].is_relative_to(BUILT_IN):
+            # A built-in role does without the tools of a feature that has been removed.
+            role = role.model_copy(update={"tools": tuple(x for x in role.tools if x in TOOLS)})
     for tool in role.tools:
         _require(tool, TOOLS, "tool", source)
     if role.probe is not None:

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from agents.sandbox.detection import find, why_not
+from agents.sandbox.detection import find, unavailable_reason
 from agents.workspace.git.checkout import Checkout
 from agents.workspace.settings import WorkspaceSettings
 from agents.workspace.workspaces import Workspaces
@@ -32,7 +32,7 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture
 async def sessions(repository, tmp_path, home):
     if not find():
-        pytest.skip(why_not())
+        pytest.skip(unavailable_reason())
     sessions = SandboxedSessions(repository, tmp_path / "store")
     yield sessions
     for workspaces in sessions.opened:

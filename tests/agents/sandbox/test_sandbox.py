@@ -12,7 +12,7 @@ import pytest
 from pydantic import ValidationError
 
 from agents.builtin.tools.shell import Shell, ShellArguments
-from agents.sandbox.detection import find, why_not
+from agents.sandbox.detection import find, unavailable_reason
 from agents.sandbox.sandbox import Policy
 from agents.sandbox.seatbelt import Seatbelt
 from agents.workspace.settings import WorkspaceSettings
@@ -202,11 +202,11 @@ async def test_a_background_process_lives_on_and_is_ended_after_its_driver_is_ki
 def test_a_missing_or_broken_sandbox_is_explained_in_one_line(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     assert find() is None
-    assert "not installed" in why_not()
+    assert "not installed" in unavailable_reason()
     write(tmp_path, {"bwrap": "#!/bin/sh\nprintf 'no user\\nnamespaces\\n' >&2; exit 1"})
     (tmp_path / "bwrap").chmod(0o755)
     assert find() is None
-    assert "(no user namespaces)" in why_not()
+    assert "(no user namespaces)" in unavailable_reason()
 
 
 def test_on_macos_a_path_is_a_parameter_and_the_deepest_place_comes_last(tmp_path):

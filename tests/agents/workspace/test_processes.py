@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from agents.workspace.errors import WorkspaceError
-from agents.workspace.excerpt import KEPT_BYTES, MARGIN, Excerpt
+from agents.workspace.excerpt import KEPT_BYTES, MAX_SECRET_LENGTH, Excerpt
 from agents.workspace.processes.runner import CommandResult
 from agents.workspace.variables import without_provider_keys
 from store.masking import Masker
@@ -138,7 +138,7 @@ async def test_a_flood_of_output_leaves_both_ends_in_bounded_memory(workspace):
     assert peak < 30_000_000
 
 
-@pytest.mark.parametrize("kept", [KEPT_BYTES, KEPT_BYTES - MARGIN])
+@pytest.mark.parametrize("kept", [KEPT_BYTES, KEPT_BYTES - MAX_SECRET_LENGTH])
 def test_no_part_of_a_secret_is_left_at_a_cut(kept):
     edge = " " * (kept - 15)
     excerpt = Excerpt()

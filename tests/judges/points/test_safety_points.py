@@ -1,10 +1,10 @@
 import pytest
 
-from judges.core.clipping import CHARACTERS
+from judges.core.clipping import MAX_TEXT_CHARACTERS
 from judges.core.questions import yes_no
 from judges.points.result_evidence import Evidence, EvidenceState
 from judges.points.review_triage import ReviewState, ReviewTriage
-from judges.points.tool_approval import Approval, ApprovalState
+from judges.points.tool_approval import ApprovalState, ToolApproval
 from judges.points.tool_risk import Risk, RiskState
 
 
@@ -13,7 +13,9 @@ def risk(command):
 
 
 def approval(action):
-    return Approval(), ApprovalState(action=action, reason="the network", task="Fix", goal="Fix")
+    return ToolApproval(), ApprovalState(
+        action=action, reason="the network", task="Fix", goal="Fix"
+    )
 
 
 @pytest.mark.parametrize("make", [risk, approval])
@@ -21,7 +23,7 @@ def test_only_a_sure_yes_about_the_whole_command_grants_it(make):
     point, state = make("git push -f")
     assert [point.decide(state, {point.key: yes_no(p)}) for p in (0.8, 0.79)] == [True, False]
     assert not point.decide(state, None)
-    assert not point.decide(make("x" * (CHARACTERS + 1))[1], {point.key: yes_no(1)})
+    assert not point.decide(make("x" * (MAX_TEXT_CHARACTERS + 1))[1], {point.key: yes_no(1)})
     assert not point.passes_unsure
     assert (
         point.mistake_cost(True, False)
@@ -36,7 +38,7 @@ def test_only_a_sure_yes_about_the_whole_command_grants_it(make):
         ((1, 0, 0), {}, "supported"),
         ((0.9, 0, 0.1), {"pass_at": 0.9}, "passed"),
         ((0.89, 0, 0.11), {"pass_at": 0.9}, "supported"),
-        ((1, 0, 0), {"pass_at": 0.9, "evidence": "x" * (CHARACTERS + 1)}, "supported"),
+        ((1, 0, 0), {"pass_at": 0.9, "evidence": "x" * (MAX_TEXT_CHARACTERS + 1)}, "supported"),
         ((0.55, 0.45, 0), {"pass_at": 0.5}, "unknown"),
         ((0.1, 0.1, 0.8), {"pass_at": 0}, "unknown"),
         ((0.3, 0.7, 0), {"pass_at": 0.2}, "violated"),

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hive.migrations import __path__ as migrations
-from store.codec import Row, canonical, canonical_no_floats, decode
+from store.codec import Row, canonical_json, canonical_no_floats, decode
 from store.errors import CorruptionError, InputError
 from store.events.session import InstructionGiven
 from store.journal.journal import Journal
@@ -243,7 +243,7 @@ def test_the_known_revision_is_the_newest_one():
 
 @given(st.lists(st.text() | st.integers() | st.booleans() | st.none()))
 def test_both_encoders_give_the_same_bytes_for_what_holds_no_float(value):
-    assert canonical_no_floats({"value": value}) == canonical({"value": value})
+    assert canonical_no_floats({"value": value}) == canonical_json({"value": value})
 
 
 def row(type, version, **data):

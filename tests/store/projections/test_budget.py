@@ -3,7 +3,7 @@ from datetime import timedelta
 from store.events.bee import TurnCompleted, TurnStarted, Usage
 from store.events.progress import SideCallEnded, SideCallStarted
 from store.events.session import InstructionGiven, Price, SessionResumed
-from store.projections.budget import Need
+from store.projections.budget import Reservation
 from tests.support.history import START, History, started
 
 
@@ -13,7 +13,7 @@ def begin(history, bee, need):
 
 
 def test_a_turn_waits_for_what_another_has_reserved_and_gets_what_was_not_used():
-    history, need = History(start=started(tokens=10_000)), Need(1000, 5000)
+    history, need = History(start=started(tokens=10_000)), Reservation(1000, 5000)
     budget = history.session.budget
     begin(history, "bee-1", need)
     assert budget.grant(need, START) is None
@@ -29,15 +29,15 @@ def test_the_last_money_buys_a_shorter_reply_and_then_nothing():
         Price(input=10, output=10),
     )
 
-    assert budget.grant(Need(1000, 8000, price), START).cost <= 0.02
-    assert budget.grant(Need(1900, 8000, price), START) == "cost"
+    assert budget.grant(Reservation(1000, 8000, price), START).cost <= 0.02
+    assert budget.grant(Reservation(1900, 8000, price), START) == "cost"
 
 
 def test_only_the_report_may_use_the_share_that_is_held_back():
     budget = History(start=started(queen="scout", tokens=10_000)).session.budget
 
-    assert budget.grant(Need(9000, 500), START) == "tokens"
-    assert budget.grant(Need(9000, 500), START, for_report=True) == Need(9000, 500)
+    assert budget.grant(Reservation(9000, 500), START) == "tokens"
+    assert budget.grant(Reservation(9000, 500), START, for_report=True) == Reservation(9000, 500)
 
 
 def test_time_between_epochs_is_not_spent():
@@ -46,8 +46,8 @@ def test_time_between_epochs_is_not_spent():
     history.add(SessionResumed(hive="0", terms=history.session.terms), actor="user", at=5000)
 
     budget = history.session.budget
-    assert budget.grant(Need(), START + timedelta(seconds=5039)) == Need()
-    assert budget.grant(Need(), START + timedelta(seconds=5041)) == "time"
+    assert budget.grant(Reservation(), START + timedelta(seconds=5039)) == Reservation()
+    assert budget.grant(Reservation(), START + timedelta(seconds=5041)) == "time"
 
 
 def test_one_turn_of_unknown_price_makes_the_cost_unknown():
@@ -60,7 +60,7 @@ def test_one_turn_of_unknown_price_makes_the_cost_unknown():
 
 
 def test_a_side_call_reserves_and_spends_from_the_same_budget_but_takes_no_turn():
-    history, need = History(start=started(tokens=10_000)), Need(1000, 5000)
+    history, need = History(start=started(tokens=10_000)), Reservation(1000, 5000)
     budget, call = history.session.budget, {"purpose": "goal", "about": 1}
     history.add(SideCallStarted(**call, model="m", reserved_tokens=6000), actor="bee-1")
     assert budget.grant(need, START) is None

@@ -8,7 +8,7 @@ from typing import Any
 import anyio
 
 from agents.core.tool import ToolError
-from agents.workspace.attached import Attached
+from agents.workspace.attached import AttachedProcess
 
 Body = dict[str, Any]
 
@@ -23,7 +23,7 @@ class AdapterGoneError(ToolError):
 class AdapterConnection:
     """The connection to one adapter process. `listen` must run alongside any request."""
 
-    def __init__(self, adapter: Attached, on_event: Callable[[str, Body], None]) -> None:
+    def __init__(self, adapter: AttachedProcess, on_event: Callable[[str, Body], None]) -> None:
         self._adapter = adapter
         self._on_event = on_event
         self._numbers = count(1)
@@ -56,7 +56,7 @@ class AdapterConnection:
         while not condition():
             if self._is_gone:
                 raise AdapterGoneError(
-                    f"The debugger has ended. {self._adapter.last_words}".strip()
+                    f"The debugger has ended. {self._adapter.stderr_tail}".strip()
                 )
             await self._changed.wait()
 

@@ -10,7 +10,7 @@ import anyio
 from agents.core.tool import ToolError
 from agents.features.packs.debugger.connection import AdapterConnection, Body
 from agents.features.packs.pack import DebugAdapter
-from agents.workspace.attached import Attached, attached
+from agents.workspace.attached import AttachedProcess, attached
 from agents.workspace.excerpt import Excerpt
 from agents.workspace.workspace import Workspace
 
@@ -26,7 +26,7 @@ _RELAY = (sys.executable, "-I", "-S", "-B", str(Path(__file__).with_name("relay.
 class Debuggee:
     """The state of the debugged program, kept up to date from the adapter's events."""
 
-    def __init__(self, adapter: Attached) -> None:
+    def __init__(self, adapter: AttachedProcess) -> None:
         self.connection = AdapterConnection(adapter, self._handle)
         self.stop_event: Body | None = None
         """The body of the `stopped` event while the program is paused, or else None."""

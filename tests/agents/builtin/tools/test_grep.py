@@ -92,13 +92,13 @@ async def test_context_is_masked_shortened_and_counted_towards_the_limit(workspa
     found = await grep(workspace, "needle", context=30)
     assert "Zq7" not in found
     assert f"key:23:needle\nkey-24-{'x' * 500} [...]\n--\nmany:1:needle\nmany-2-a" in found
-    assert found.count("\n") == search.MOST_RESULTS
+    assert found.count("\n") == search.MAX_RESULTS
 
 
 async def test_too_many_matches_are_cut_with_a_remark(workspace):
     write(workspace.root, {"many": "needle\n" * 5000})
     *matches, remark = (await grep(workspace, "needle")).split("\n")
-    assert len(matches) == search.MOST_RESULTS
+    assert len(matches) == search.MAX_RESULTS
     assert "Narrow" in remark
 
 

@@ -7,7 +7,7 @@ import pytest
 from agents.builtin.tools.read import Read, ReadArguments
 from agents.builtin.tools.text import BLOCK
 from agents.core.tool import Output, ToolError
-from agents.workspace.excerpt import MARGIN
+from agents.workspace.excerpt import MAX_SECRET_LENGTH
 from tests.agents.workspace.test_dependencies import SITE, make_environment
 from tests.support.repository import write
 
@@ -62,7 +62,7 @@ async def test_a_huge_line_shows_both_ends_in_bounded_memory(workspace):
     assert peak < 15_000_000
 
 
-@pytest.mark.parametrize("start", [0, BLOCK - 500, 2 * BLOCK - MARGIN - 500])
+@pytest.mark.parametrize("start", [0, BLOCK - 500, 2 * BLOCK - MAX_SECRET_LENGTH - 500])
 async def test_a_window_into_a_key_shows_none_of_it_and_later_lines_keep_their_numbers(
     workspace, start
 ):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from judges.points.turn_continue import heads_for_no_return
+from judges.points.turn_continue import may_be_irreversible
 from tests.support.chatting import chat
 from tests.support.installing import one_bee, verdicts
 from tests.support.model_server import call
@@ -66,7 +66,7 @@ def test_a_nudge_that_the_budget_cannot_follow_up_does_not_cost_the_result(hive,
     ],
 )
 def test_a_step_that_cannot_be_undone_is_told_from_an_ordinary_one(reply, is_risky):
-    assert heads_for_no_return(reply) == is_risky
+    assert may_be_irreversible(reply) == is_risky
 
 
 def test_an_unchecked_done_is_sent_back_once(hive, serve, judge, mode):

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from agents.features.triage.tools.run_tests import RunArguments, RunTests
-from agents.sandbox.detection import find, why_not
+from agents.sandbox.detection import find, unavailable_reason
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.git.checkout import Checkout
 from agents.workspace.settings import WorkspaceSettings
@@ -25,7 +25,7 @@ echo 'the suite ended'; exit 1
 @pytest.fixture
 async def workspace(tmp_path):
     if not find():
-        pytest.skip(why_not())
+        pytest.skip(unavailable_reason())
     write(tmp_path, {"outside/private": "private"})
     files = {"check": PLANTING.format(private=tmp_path / "outside/private"), "value": "good"}
     checkout = Checkout.find(make_repository(tmp_path / "shop", files))

@@ -1,7 +1,7 @@
 import pytest
 
 from agents.features.web.view import Element, PageStep
-from judges.points.browser_step import BrowserStep, BrowserStepState, Pick
+from judges.points.browser_step import BrowserStep, BrowserStepState, StepChoice
 
 STATE = BrowserStepState(goal="Find the price", page="Shop", steps={"click_1": "click link 'Tea'"})
 
@@ -25,7 +25,11 @@ def test_a_rule_knows_the_steps_that_submit_pay_or_delete(action, kind, name, fo
 
 @pytest.mark.parametrize(
     ("sureness", "commits", "pick"),
-    [(0.9, 0.1, Pick("click_1")), (0.9, 0.5, Pick("click_1", True)), (0.55, 0.1, Pick("unknown"))],
+    [
+        (0.9, 0.1, StepChoice("click_1")),
+        (0.9, 0.5, StepChoice("click_1", True)),
+        (0.55, 0.1, StepChoice("unknown")),
+    ],
 )
 def test_a_judge_takes_a_step_unasked_only_when_sure_of_both_answers(sureness, commits, pick):
     answers = {
