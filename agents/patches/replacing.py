@@ -20,7 +20,7 @@ def replace_files(root: Path, new_files: Mapping[str, Path], deleted: list[str])
 
     It is synchronous, so that it cannot be cancelled between two files. Deletions come last unless
     they are in a new file's way. So even `kill -9` loses nothing, and leaves each file either old
-    or new.
+    or new. The old ones are then in `.hive-apply-*` under `root`.
     """
     written = {path.casefold() for path in new_files}
     needed = {name for path in written for name in _self_and_parents(path)}

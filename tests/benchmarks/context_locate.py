@@ -5,6 +5,7 @@
 A question is the first sentence of a docstring in an installed package, and its answer is that
 docstring's file. Every docstring is taken out of the files first, so none gives its own answer.
 Plain search is what a few greps tell: files by how many of the words they hold, then by hits.
+The questions are drawn with a fixed seed.
 """
 
 import ast

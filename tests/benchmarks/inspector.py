@@ -4,6 +4,7 @@
 
 Each figure is the median of three tries, each in a new page on a newly started server. The
 stores are made in FOLDER, where a later run finds them, or else in a temporary folder.
+The browser is headless, with no GPU. The large session has no workers, and one that has is slower.
 """
 
 import shutil

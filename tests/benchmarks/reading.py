@@ -3,7 +3,7 @@
     python -m tests.benchmarks.reading PEERS_PYTHON
 
 Half of the large store is one session, which is the one that is read. The other half is 500 small
-ones. Each figure is the median of whole processes, from start to exit.
+ones. Each figure is the median of whole processes, from start to exit, with a warm cache.
 """
 
 import subprocess

@@ -33,6 +33,9 @@ TEMPLATE = """\
 latest; `k3x9:41` and `k3x9:F2` name another session's event and finding. `SETTINGS` are
 `{settings}`.
 
+A command that changes a finding, patch or approval does not assume the latest session: if several
+have that id, you must name one.
+
 With `--json`, standard output holds only the JSON in braces; later releases only add keys. `?`
 means optional, and a nested object's keys are shown once. A session's `status` is `running`,
 `done`, `failed`, `stopped`, `interrupted` or, in `sessions`, `corrupt`. `cost` is in dollars, or
@@ -63,9 +66,11 @@ tools are named `mcp__SERVER__TOOL`.
 
 File tools stay inside the workspace and its read-only dependencies, and never write into `.git` or
 submodules. Edits keep a file's mode, line ends, byte order mark and secrets; a failed one changes
-nothing. Text is UTF-8. Other bytes show as U+FFFD, and edits preserve them but cannot include them.
-`read` and `edit` refuse binary and UTF-16 files. Oversized results go to `.hive-output/`, which git
-ignores.
+nothing. `read` refuses binary files. Oversized results go to `.hive-output/`, which git ignores.
+
+A file is decoded as its byte order mark says (UTF-8, UTF-16 or UTF-32), or else as UTF-8. Bytes
+that are invalid in UTF-8 show as U+FFFD and survive edits, and only ASCII can be added to such a
+file.
 
 Limits: `read` shows 28,000 characters a page, and 1,000 from each end of a long line. Searches
 return 300 results; `grep` gets 20 seconds, 200 context lines and 500 characters around a match.

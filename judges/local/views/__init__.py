@@ -1,6 +1,7 @@
 """Views: functions that turn a point's state into the local judge's input.
 
-Changing a view requires retraining.
+Changing a view requires retraining. To teach the judge another point, add a view here and cases in
+`judges/cases/`, then run `make train`.
 """
 
 from collections.abc import Callable
