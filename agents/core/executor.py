@@ -59,7 +59,7 @@ class ToolExecutor:
         that is safe, and otherwise gets the outcome `unknown`.
         """
         journal, call = self._journal.branch(str(record.index)), record.call
-        was_started = record.called is not None
+        was_started = record.called_seq is not None
         try:
             tool, arguments = self._look_up(call := self._hooks.unwrap(call))
             has_effect = True
@@ -85,9 +85,9 @@ class ToolExecutor:
             await journal.decide(lambda _: self._run_board_tool(record, tool, pending))
         elif was_started and not _may_repeat(pending):
             unknown = _result(pending, "unknown", Output(OUTCOME_UNKNOWN))
-            await journal.record((unknown, record.called))
+            await journal.record((unknown, record.called_seq))
         else:
-            await journal.record((await self._run_tool(pending), record.called))
+            await journal.record((await self._run_tool(pending), record.called_seq))
 
     def _look_up(self, call: ToolCall) -> tuple[Tool[Any], Arguments]:
         """Return a call's tool and its validated arguments, or raise `ToolError`."""
@@ -135,11 +135,11 @@ class ToolExecutor:
         try:
             output, events = tool.run(pending.arguments, pending.caller)
         except ToolError as refusal:
-            yield _result(pending, "error", Output(str(refusal))), record.called
+            yield _result(pending, "error", Output(str(refusal))), record.called_seq
             return
         for event in events:
-            yield event, record.called
-        yield _result(pending, "ok", output), record.called
+            yield event, record.called_seq
+        yield _result(pending, "ok", output), record.called_seq
 
 
 def _may_repeat(pending: PendingCall) -> bool:
@@ -155,10 +155,10 @@ def _refuse(
     record: CallRecord, call: ToolCall, refusal: str, now: datetime
 ) -> Iterator[PendingEvent]:
     """Yield the events of a call that is answered with an error instead of being run."""
-    if record.called is None:
+    if record.called_seq is None:
         yield _called(record, call)
     result = ToolReturned(tool=call.tool, index=record.index, outcome="error", text=refusal)
-    yield result, record.called
+    yield result, record.called_seq
 
 
 def _result(pending: PendingCall, outcome: Outcome, output: Output) -> ToolReturned:

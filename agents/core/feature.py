@@ -37,12 +37,12 @@ class FeatureStorage(ABC):
         """Record what other processes have changed. A live run calls this every few seconds."""
 
     @abstractmethod
-    async def follow_board(self, log: Log, session: Session) -> Json:
+    async def on_findings_changed(self, log: Log, session: Session) -> Json:
         """Update the data after findings of a session were retracted or restored."""
 
     @abstractmethod
     async def catch_up(self, log: Log, sessions: Sequence[str]) -> None:
-        """Do what `follow_board` does for sessions that were imported, or killed before it ran."""
+        """Catch up with findings that changed in sessions that were imported, or killed."""
 
     @abstractmethod
     async def verify(self, log: Log, data_folder: Path, *, skip: bool) -> tuple[Json, list[Json]]:
@@ -67,7 +67,7 @@ class Feature:
     tools: Sequence[Tool[Any]] = ()
     """The tools that a role can list."""
     probes: Mapping[str, Probe] = field(default_factory=dict)
-    """The brains written in code that a role can name."""
+    """Agents written in code, which a role can use in place of a language model."""
     hooks: Callable[[Journal, ActorContext], Sequence[Hook]] = lambda journal, context: ()
     """Returns the hooks of one actor that has a language model."""
     providers: Mapping[str, Callable[[], ToolProvider]] = field(default_factory=dict)
@@ -77,9 +77,12 @@ class Feature:
     background: Mapping[str, Callable[[Journal, ActorContext], Coroutine[Any, Any, None]]] = field(
         default_factory=dict
     )
-    """Tasks that run for the whole epoch. Each key names a branch of the queen's journal."""
+    """Tasks that run as the queen for the whole epoch. An exception in one ends the run.
+
+    Each key labels the task's events, as their branch of the journal.
+    """
     on_message: Mapping[str, Callable[[Journal, ActorContext, Message], Awaitable[None]]] = field(
         default_factory=dict
     )
-    """Tasks that run on each user message before it is delivered. The keys name branches too."""
+    """Tasks that run on each user message before it is delivered. The keys are branches too."""
     storage: FeatureStorage | None = None

@@ -60,7 +60,7 @@ class Hook:
         return self.session.task_of(self.journal.actor)
 
     async def frame(self) -> Frame:
-        """Return the frame as of this actor's latest event.
+        """Return the user's goal and constraints as they were at this actor's latest event.
 
         This waits until the user's messages up to that event have been classified.
         """
@@ -77,7 +77,7 @@ class Hook:
         return None
 
     async def after_tool(self, record: CallRecord, shown: str) -> str:
-        """Return the text that the brain sees for a result. `shown` is the previous hook's."""
+        """Return the text that the brain sees for a result, given what earlier hooks made of it."""
         return shown
 
     async def before_stop(self, reply: TurnCompleted) -> PendingEvent | None:
@@ -188,7 +188,7 @@ class HookRunner:
             if shown != record.result.text:
                 edit = MessageEdit(message=record.message, text=shown)
                 edited = ContextEdited(reason="admission", edits=(edit,))
-                await self._journal.record((edited, record.returned))
+                await self._journal.record((edited, record.returned_seq))
 
     async def _before_stop(self, reply: TurnCompleted) -> None:
         if reply.stop != "end" or self._journal.session.steering.must_report(self._journal.actor):

@@ -101,7 +101,7 @@ class ToolTraits:
     edits_files = False
     """Its purpose is to change files, so a role that has it makes patches."""
     shows_files: Literal["lines", "matches", "names"] | None = None
-    """Its result is the repository's own text and never its arguments, so it is good evidence.
+    """Its result comes from files and cannot echo the model's input, so it is good evidence.
 
     The value is the format: numbered lines of one file, `path:line:text` matches, or file names.
     """

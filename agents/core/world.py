@@ -26,7 +26,7 @@ class World(Protocol):
 
     async def pause(self, seconds: float) -> None: ...
 
-    async def written(self, actor: str, at_least: int) -> str:
+    async def wait_for_streamed_text(self, actor: str, at_least: int) -> str:
         """Wait until an actor's model call has streamed that many characters, and return them."""
 
     async def use(self, bee: str, tool: WorldTool[Any], arguments: Arguments) -> ToolReturned:

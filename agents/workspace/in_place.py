@@ -81,7 +81,7 @@ class InPlaceWorkspace(Workspace):
         tree = await self._snapshot()
         if not await self._shared.archive.holds(earlier):
             return Change(tree=tree)
-        return await compare(self.recorded, earlier, tree, self.masker)
+        return await compare(self.checkpoint_git, earlier, tree, self.masker)
 
     def resolve(self, path: str, *, reading: bool = False) -> Path:
         """Like `Workspace.resolve`, and also refuse git's files, hive's files and credentials."""
@@ -109,7 +109,7 @@ class InPlaceWorkspace(Workspace):
         after = await self._with_files(call.before, call.named) if call.is_exact else tree
         if after == call.before:
             return Change(tree=tree)
-        change = await compare(self.recorded, call.before, after, self.masker)
+        change = await compare(self.checkpoint_git, call.before, after, self.masker)
         own = None if call.is_exact else tuple(filter(call.includes, change.paths))
         return change.model_copy(update={"tree": tree, "after": after, "own": own})
 

@@ -56,7 +56,7 @@ class Workspace:
         self.settings = shared.settings
         self.masker = shared.masker
         self.sandbox = shared.sandbox
-        self.recorded = shared.archive.git
+        self.checkpoint_git = shared.archive.git
         """Git in the archive, which holds the checkpoints."""
 
     async def prepare(self) -> None:

@@ -38,7 +38,7 @@ async def diff(log: Log, first: str, second: str) -> Json:
 def _fold(id: str, events: list[Event]) -> Session:
     session = Session(id)
     for event in events:
-        session.take(event)
+        session.apply_checked(event)
     return session
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from copy import copy, deepcopy
 from datetime import datetime
 
-from agents.registry import follow_board
+from agents.registry import on_findings_changed
 from hive.sessions import finding_copies
 from hive.sessions.references import item_at, item_id
 from hive.sessions.results import Amendment
@@ -83,7 +83,7 @@ async def _amend(log: Log, session: Session, name: str, change: Callable[[], Pay
         yield change(), finding.seq
 
     await record_user_events(log, session, decide)
-    lessons = (await follow_board(log, session)).get("lessons", [])
+    lessons = (await on_findings_changed(log, session)).get("lessons", [])
     return _amendment(
         log, session, name, before, await finding_copies.update_copies(log, session), lessons
     )

@@ -32,7 +32,7 @@ async def replay(
     try:
         # The events before any damage are still replayed, as they may diverge sooner.
         while record:
-            session.take(record.popleft())
+            session.apply_checked(record.popleft())
             backend = ReplayBackend(session, record)
             try:
                 await _replay_epoch(backend, tools, probes)
@@ -66,7 +66,7 @@ async def _sound_events(log: Log, id: str) -> tuple[Sequence[Event], CorruptionE
         session.projection(kind)
     try:
         async for event in log.verified(id):
-            session.take(event)
+            session.apply_checked(event)
             if isinstance(turn := event.data, TurnStarted):
                 rebuilt = session.transcripts.get(event.actor)
                 if not rebuilt or (len(rebuilt.messages), rebuilt.digest) != (

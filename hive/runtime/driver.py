@@ -10,7 +10,7 @@ import anyio
 
 from agents.core.resources import ResourcePool, Resources, open_pool
 from agents.core.tool import ToolContext
-from agents.registry import PROBES, STORAGES, TOOLS, follow_board
+from agents.registry import PROBES, STORAGES, TOOLS, on_findings_changed
 from agents.sandbox import detection
 from agents.sandbox.sandbox import Sandbox
 from agents.workspace.git.checkout import Checkout
@@ -84,7 +84,7 @@ class Driver:
             raise
         finally:
             await self.workspaces.close()
-        await follow_board(self.log, session)
+        await on_findings_changed(self.log, session)
         await save_summary(self.log, session)
         if session.board.with_retraction():
             await finding_copies.update_copies(self.log, session)

@@ -66,7 +66,7 @@ class LiveWorld:
         finally:
             del self._streams[request.actor]
 
-    async def written(self, actor: str, at_least: int) -> str:
+    async def wait_for_streamed_text(self, actor: str, at_least: int) -> str:
         while len(text := self._masked(self._streams.get(actor, []))) < at_least:  # noqa: ASYNC110
             await anyio.sleep(STREAM_POLL_SECONDS)
         return text

@@ -8,7 +8,7 @@ retraction that arrives by import reaches a copy when the copy's session is resu
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from agents.registry import follow_board
+from agents.registry import on_findings_changed
 from hive.sessions.stale_quotes import fold_board
 from hive.sessions.user_events import record_user_events
 from store.errors import CorruptionError
@@ -80,4 +80,4 @@ async def copies_of(log: Log, session: str, finding: str = "") -> list[tuple[str
 
 async def _record(log: Log, session: Session, changes: Sequence[CopyUpdate]) -> None:
     await record_user_events(log, session, lambda _: changes)
-    await follow_board(log, session)
+    await on_findings_changed(log, session)

@@ -15,7 +15,7 @@ USER = "user"
 T = TypeVar("T")
 _WORDING = object()
 Wording = Annotated[T, _WORDING]
-"""Marks a field that holds hive's own text for a model or a person, or depends on its length.
+"""Marks a field that replay does not compare: hive's own prose, or a number derived from it.
 
 Replay takes it from the record, as it takes a model's reply, so rewording changes no replay. Code
 must therefore not base a decision on how such a field is worded.

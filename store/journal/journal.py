@@ -37,7 +37,7 @@ Interrupt = Callable[[datetime], P | None]
 
 @dataclass(frozen=True, slots=True)
 class Lane:
-    """One sequence of an actor's events. Only one task at a time may use a lane."""
+    """An actor and one branch of its journal. Only one task at a time may use a lane."""
 
     actor: str
     branch: str = ""
@@ -49,10 +49,14 @@ class JournalBackend(Protocol):
     session: Session
     is_live: bool
 
-    async def record(self, lane: Lane, decide: Decide) -> None: ...
+    async def decide(self, lane: Lane, decide: Decide) -> None: ...
 
     async def perform(
-        self, lane: Lane, kinds: tuple[type[P], ...], effect: Effect[P], unless: Interrupt[P] | None
+        self,
+        lane: Lane,
+        kinds: tuple[type[P], ...],
+        effect: Effect[P],
+        interrupt: Interrupt[P] | None,
     ) -> P: ...
 
     async def until(self, holds: Callable[[], bool]) -> None: ...
@@ -77,24 +81,24 @@ class Journal:
 
     async def decide(self, decide: Decide) -> None:
         """Wait until `decide` yields events, and record them."""
-        await self._backend.record(self._lane, decide)
+        await self._backend.decide(self._lane, decide)
 
     async def perform(
-        self, kinds: tuple[type[P], ...], effect: Effect[P], unless: Interrupt[P] | None = None
+        self, kinds: tuple[type[P], ...], effect: Effect[P], interrupt: Interrupt[P] | None = None
     ) -> P:
         """Run an effect once everything recorded so far is committed, and return its outcome.
 
         `kinds` are the event types that the outcome can have. The caller must record the outcome as
         this lane's next event, which is where a replay looks for it.
         """
-        return await self._backend.perform(self._lane, kinds, effect, unless)
+        return await self._backend.perform(self._lane, kinds, effect, interrupt)
 
     async def until(self, holds: Callable[[], bool]) -> None:
         """Wait for a condition. Once it is true, only this actor's own events may make it false."""
         await self._backend.until(holds)
 
 
-def derive(
+def run_decision(
     session: Session, lane: Lane, decide: Decide, now: datetime
 ) -> Iterator[tuple[Payload, int | None]]:
     """Run a decision, and yield each event with its cause. The caller applies each in turn.

@@ -17,7 +17,7 @@ from store.codec import Blobs, Row, Tail, chain_event
 from store.errors import unwrap_exception_group
 from store.events.bee import ToolCalled, ToolReturned, TurnCompleted, TurnStarted
 from store.events.event import USER, Event, Payload
-from store.journal.journal import Decide, Effect, Interrupt, Lane, P, derive
+from store.journal.journal import Decide, Effect, Interrupt, Lane, P, run_decision
 from store.log.log import Log
 from store.projections.session import Session
 
@@ -94,14 +94,14 @@ class LiveBackend:
         self._closing = False
         self._interrupt_checks: set[Callable[[datetime], None]] = set()
 
-    async def record(self, lane: Lane, decide: Decide) -> None:
+    async def decide(self, lane: Lane, decide: Decide) -> None:
         while True:
             now = datetime.now(UTC)
             if self._open:
                 if self._stage(self._open, lane, decide, now):
                     return
                 await self._changed.wait()
-            elif next(derive(self.session, lane, decide, now), None):
+            elif next(run_decision(self.session, lane, decide, now), None):
                 # That was a dry run. The decision runs again once a group holds the lock.
                 self._wanted.set()
                 await self._opened.wait()
@@ -109,17 +109,21 @@ class LiveBackend:
                 await self._changed.wait()
 
     async def perform(
-        self, lane: Lane, kinds: tuple[type[P], ...], effect: Effect[P], unless: Interrupt[P] | None
+        self,
+        lane: Lane,
+        kinds: tuple[type[P], ...],
+        effect: Effect[P],
+        interrupt: Interrupt[P] | None,
     ) -> P:
         await self.flush()
-        if unless is None:
+        if interrupt is None:
             return await effect()
-        if outcome := unless(datetime.now(UTC)):
+        if outcome := interrupt(datetime.now(UTC)):
             return outcome
         instead: list[P] = []
 
         def check(now: datetime) -> None:
-            if outcome := unless(now):
+            if outcome := interrupt(now):
                 instead.append(outcome)
                 scope.cancel()
 
@@ -196,7 +200,7 @@ class LiveBackend:
     def _stage(self, group: _CommitGroup, lane: Lane, decide: Decide, now: datetime) -> bool:
         """Run a decision and add its events to the group. Return whether there were any."""
         before = self.session.seq
-        for data, cause in derive(self.session, lane, decide, now):
+        for data, cause in run_decision(self.session, lane, decide, now):
             group.add(self.session, lane, data, cause, now)
             if not isinstance(data, _ROUTINE):
                 self._changed.fire()

@@ -10,7 +10,7 @@ import anyio
 
 from store.events.event import USER, Event, Payload, without_wording
 from store.events.session import EpochOpened, SessionFinished
-from store.journal.journal import Decide, Effect, Interrupt, Lane, P, derive
+from store.journal.journal import Decide, Effect, Interrupt, Lane, P, run_decision
 from store.projections.session import Session
 
 IDLE_ROUNDS = 200
@@ -62,11 +62,11 @@ class ReplayBackend:
         self._watching: dict[Callable[[], bool], anyio.Event] = {}
         self._inject_outside_events()
 
-    async def record(self, lane: Lane, decide: Decide) -> None:
+    async def decide(self, lane: Lane, decide: Decide) -> None:
         self._deciding[lane] = decide
         first = await self._turn(lane)
         del self._deciding[lane]
-        for data, cause in derive(self.session, lane, decide, first.time):
+        for data, cause in run_decision(self.session, lane, decide, first.time):
             if self._has_only_outside_events_left():
                 # A fork or a partial import has cut the record in the middle of this decision.
                 self._inject_outside_events()
@@ -83,7 +83,11 @@ class ReplayBackend:
         self._wake()
 
     async def perform(
-        self, lane: Lane, kinds: tuple[type[P], ...], effect: Effect[P], unless: Interrupt[P] | None
+        self,
+        lane: Lane,
+        kinds: tuple[type[P], ...],
+        effect: Effect[P],
+        interrupt: Interrupt[P] | None,
     ) -> P:
         recorded = await self._turn(lane)
         if not isinstance(recorded.data, kinds):
@@ -147,7 +151,7 @@ class ReplayBackend:
     def _due(self, now: datetime) -> Iterator[Derived]:
         """Yield the first event of each waiting decision that has one."""
         for lane, decide in self._deciding.items():
-            for data, cause in islice(derive(self.session, lane, decide, now), 1):
+            for data, cause in islice(run_decision(self.session, lane, decide, now), 1):
                 yield Derived(lane, data.type, cause, data)
 
 

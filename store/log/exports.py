@@ -199,5 +199,5 @@ class Export:
             raise CorruptionError(line.seq, "is not among those that the header counts")
         incoming = self._incoming.setdefault(line.session, _Incoming(Session(line.session)))
         incoming.chain.extend(row := line.row(), self._blobs)
-        incoming.session.take(decode(line.session, row, self._blobs))
+        incoming.session.apply_checked(decode(line.session, row, self._blobs))
         incoming.rows.append(row)

@@ -43,7 +43,7 @@ class CachingLog(Log):
             return await super().load(session, until)
         cached = self._sessions.pop(session, None) or await super().load(session)
         async for event in self.events(session, after=cached.seq):
-            cached.take(event)
+            cached.apply_checked(event)
         self._sessions[session] = cached
         if len(self._sessions) > self._size:
             del self._sessions[next(iter(self._sessions))]

@@ -101,7 +101,7 @@ class Session:
         """Build a session from its stored events."""
         session = cls(id)
         async for event in events:
-            session.take(event)
+            session.apply_checked(event)
         if not session.seq:
             raise CorruptionError(1, "is missing")
         return session
@@ -150,7 +150,7 @@ class Session:
             "layers": (PatchLayer(patch=CHECKOUT, start=self.started.base, end=tree),),
         }
 
-    def take(self, event: Event) -> None:
+    def apply_checked(self, event: Event) -> None:
         """Apply an event from a store or a file. Raise `CorruptionError` if it does not fit."""
         if event.seq != self.seq + 1:
             raise CorruptionError(self.seq + 1, "is missing")
@@ -166,7 +166,7 @@ class Session:
                 self._open_epoch(event, data)
             case BeeSpawned():
                 self.transcripts[data.bee] = Transcript(data.bee, data, event.seq)
-                self.transcripts[data.bee].tell(data.brief)
+                self.transcripts[data.bee].add_user_message(data.brief)
                 self.latest[data.bee] = event.seq
             case QueenBriefed():
                 self.transcripts[QUEEN] = Transcript(QUEEN, data, event.seq)

@@ -50,8 +50,8 @@ class CallRecord:
     index: int
     turn: int
     """The `turn.completed` event that made the call."""
-    called: int | None = None
-    returned: int | None = None
+    called_seq: int | None = None
+    returned_seq: int | None = None
     result: ToolReturned | None = None
     message: int | None = None
     """The result's index among the actor's messages, once it is one of them."""
@@ -89,9 +89,9 @@ class Transcript:
         """How many of the messages so far the brain has been sent."""
         self.peak_tokens = 0
         """The most tokens that the window has held since it was last compacted."""
-        self.accepted = 0
+        self.accepted_tokens = 0
         """The input tokens of the last request that the model accepted."""
-        self._refused: int | None = None
+        self._overflow_tokens: int | None = None
         self._overflows = 0
         self.rounds: list[list[CallRecord]] = []
         """The calls of each turn whose results are all in."""
@@ -148,7 +148,7 @@ class Transcript:
 
     def capacity(self, terms: EpochConfig) -> int | None:
         """Return the model's context window in tokens, if it is known or an overflow showed it."""
-        return min(filter(None, (self._known_window(terms), self._refused)), default=None)
+        return min(filter(None, (self._known_window(terms), self._overflow_tokens)), default=None)
 
     def output_limit(self, terms: EpochConfig) -> int:
         """Return the output limit for the next request, reduced to fit the context window.
@@ -190,7 +190,7 @@ class Transcript:
             case TurnCompleted():
                 self._complete(event.seq, data)
             case ToolCalled():
-                self.batch[data.index].called = event.seq
+                self.batch[data.index].called_seq = event.seq
             case ToolReturned():
                 self._take_result(event.seq, data)
             case CheckRan():
@@ -213,7 +213,7 @@ class Transcript:
             case EpochOpened():
                 self._reopen()
 
-    def tell(self, text: str, told: MessageEvent | None = None) -> None:
+    def add_user_message(self, text: str, told: MessageEvent | None = None) -> None:
         """Append a message in the user role. `told` is the event that carried it."""
         self.reply = None
         self.window.add(self.seq, UserMessage(text), told)
@@ -223,7 +223,7 @@ class Transcript:
 
     def _receive(self, seq: int, told: MessageEvent) -> None:
         self.seq = seq
-        self.tell(told.text, told)
+        self.add_user_message(told.text, told)
         match told:
             case QueenAsked():
                 self._clear_failures()
@@ -238,7 +238,7 @@ class Transcript:
             self.failures.append(failure)
         if failure.kind == "overflow":
             self._overflows += 1
-            self._refused = self.estimated_tokens
+            self._overflow_tokens = self.estimated_tokens
 
     def _edit(self, seq: int, edited: ContextEdited) -> None:
         if edited.reason == "forget":
@@ -264,7 +264,7 @@ class Transcript:
         A refused turn is tried again, and a probe that gave up starts over.
         """
         self._clear_failures()
-        self._refused = None
+        self._overflow_tokens = None
         if self.reply and self.reply.stop == "refusal":
             self.reply = None
         if self._probe_gave_up:
@@ -279,13 +279,13 @@ class Transcript:
         if is_refusal:
             # A refusal is not added to the conversation, so the same request can be sent again.
             return
-        self.accepted, self._overflows = turn.usage.input, 0
+        self.accepted_tokens, self._overflows = turn.usage.input, 0
         self.window.add(seq, AssistantMessage(turn.text, turn.calls, turn.native))
         self.window.count(turn.usage)
 
     def _take_result(self, seq: int, result: ToolReturned) -> None:
         record = self.batch[result.index]
-        record.returned, record.result, self.seq = seq, result, seq
+        record.returned_seq, record.result, self.seq = seq, result, seq
         if result.outcome == "fatal":
             self.fatal = result.text
         if all(each.result for each in self.batch):
@@ -293,6 +293,6 @@ class Transcript:
             for each in self.batch:
                 assert each.result
                 message = ToolMessage(each.call, each.result.text, each.result.outcome != "ok")
-                each.message = self.window.add(each.returned or seq, message).place
+                each.message = self.window.add(each.returned_seq or seq, message).index
             self.rounds.append(self.batch)
             self.batch = []

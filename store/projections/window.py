@@ -17,22 +17,22 @@ CHARACTERS_PER_TOKEN = 3
 class WindowEntry:
     """One message of a conversation, as context edits have left it."""
 
-    place: int
+    index: int
     """Its index among all the actor's messages."""
     seq: int
     """The event that holds the original."""
     message: RequestMessage
     size: int
-    whole: str
+    full_text: str
     """The full text that the actor may recall, even if `message` has been shortened."""
-    told: MessageEvent | None = None
+    source_event: MessageEvent | None = None
     is_edited: bool = False
     is_removed: bool = False
 
     @property
-    def is_whole(self) -> bool:
+    def is_shown_in_full(self) -> bool:
         """Whether the next request has the full text."""
-        return not self.is_removed and self.message.text == self.whole
+        return not self.is_removed and self.message.text == self.full_text
 
 
 class Window:
@@ -81,10 +81,12 @@ class Window:
             self._counted_size, self._counted_tokens = self.size, usage.input + usage.output
 
     def add(
-        self, seq: int, message: RequestMessage, told: MessageEvent | None = None
+        self, seq: int, message: RequestMessage, source_event: MessageEvent | None = None
     ) -> WindowEntry:
         encoded = _encoded(message)
-        entry = WindowEntry(len(self.entries), seq, message, len(encoded), message.text, told)
+        entry = WindowEntry(
+            len(self.entries), seq, message, len(encoded), message.text, source_event
+        )
         self.entries.append(entry)
         self.shown.append(entry)
         self.messages.append(message)
@@ -106,7 +108,7 @@ class Window:
             self._rewrite(entry, replace(entry.message, text=edit.text))
             entry.is_edited = True
             if not edited.recallable:
-                entry.whole = edit.text
+                entry.full_text = edit.text
         places = [edit.message for edit in edited.edits]
         if edited.removed:
             places.append(self._remove(seq, edited))
@@ -115,15 +117,15 @@ class Window:
     def _remove(self, seq: int, edited: ContextEdited) -> int:
         """Remove messages, and insert the pointer. Return the first `place` that changes."""
         first = min(edited.removed)
-        for place in edited.removed:
-            self._hide(self.entries[place])
+        for index in edited.removed:
+            self._hide(self.entries[index])
         # The pointer fills the first gap, so a request never starts with an assistant message.
-        if self.pointer is None or first < self.pointer.place:
+        if self.pointer is None or first < self.pointer.index:
             if self.pointer:
                 self._hide(self.pointer)
             message = UserMessage(edited.pointer)
             self.pointer = WindowEntry(first, seq, message, len(_encoded(message)), message.text)
-            self.shown.insert(self._index_of(first), self.pointer)
+            self.shown.insert(self._position_in_shown(first), self.pointer)
             self.size += self.pointer.size
         return first
 
@@ -138,7 +140,7 @@ class Window:
 
     def _refresh_from(self, changed: int) -> None:
         """Update `shown` and `messages` from the first `place` that has changed."""
-        start = self._index_of(changed)
+        start = self._position_in_shown(changed)
         later = [entry for entry in self.shown[start:] if not entry.is_removed]
         for entry in later:
             # Signed thinking is valid only after exactly the same earlier messages, so drop it.
@@ -147,8 +149,8 @@ class Window:
         self.shown[start:] = later
         self.messages[start:] = [entry.message for entry in later]
 
-    def _index_of(self, place: int) -> int:
-        return bisect_left(self.shown, place, key=lambda entry: entry.place)
+    def _position_in_shown(self, index: int) -> int:
+        return bisect_left(self.shown, index, key=lambda entry: entry.index)
 
 
 def _encoded(message: RequestMessage) -> bytes:

@@ -7,13 +7,22 @@ import subprocess
 import sys
 import tomllib
 
-from agents.registry import FOLDERS, TOOLS
+import pytest
+
+from agents.registry import FOLDERS, TOOLS, by_name
 from tests.support.scripts import RATE, READ, bees, note
 from tests.support.source import ROOT, copy_source
 
 
 def test_every_feature_folder_is_registered():
-    assert set(FOLDERS) == {x.parent.name for x in ROOT.glob("agents/features/*/feature.py")}
+    """import-linter passes over a folder that has no `__init__.py`."""
+    for file in ("feature.py", "__init__.py"):
+        assert set(FOLDERS) == {x.parent.name for x in ROOT.glob(f"agents/features/*/{file}")}
+
+
+def test_a_name_cannot_be_declared_twice():
+    with pytest.raises(ValueError, match="'read' is declared twice"):
+        by_name([TOOLS, {"read": None}])
 
 
 def test_the_built_in_roles_list_only_tools_that_exist():

@@ -74,7 +74,7 @@ class SimulatedWorld:
         await self._dawdle()
         return WorldObserved(what=what, text="There is nothing to see.", failed=True)
 
-    async def written(self, actor, at_least):
+    async def wait_for_streamed_text(self, actor, at_least):
         await anyio.sleep(0.1)
         return "word " * (at_least // 5 + 1)
 

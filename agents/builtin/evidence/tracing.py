@@ -93,11 +93,11 @@ def sources_of(caller: Caller) -> list[QuoteSource]:
         if result.change and result.change.paths:
             earlier = [*earlier, normalize(result.change.written)]
             changed |= set(result.change.paths)
-        if result.outcome == "ok" and record.returned:
+        if result.outcome == "ok" and record.returned_seq:
             search = _search_of(record, result, command)
             sources.append(
                 QuoteSource(
-                    record.returned,
+                    record.returned_seq,
                     result.text,
                     own,
                     earlier,

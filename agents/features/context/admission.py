@@ -64,16 +64,16 @@ class FilterOutput(Hook):
         transcript = self.transcript
         for record in transcript.last_round:
             entry = transcript.window.entries[record.message or 0]
-            if entry.place < transcript.sent or not entry.is_whole:
+            if entry.index < transcript.sent or not entry.is_shown_in_full:
                 continue
-            if (text := await self._filtered(record, entry)) != entry.whole:
-                edits = (MessageEdit(message=entry.place, text=text),)
+            if (text := await self._filtered(record, entry)) != entry.full_text:
+                edits = (MessageEdit(message=entry.index, text=text),)
                 edited = ContextEdited(reason="admission", edits=edits, recallable=True)
                 await self.journal.record((edited, entry.seq))
 
     async def _filtered(self, record: CallRecord, entry: WindowEntry) -> str:
         assert record.result
-        text, terms = entry.whole, self.session.terms.context
+        text, terms = entry.full_text, self.session.terms.context
         if self.context.traits(record.result.tool).keeps_output_whole:
             return text
         if len(text) > terms.admit_whole:
@@ -85,7 +85,7 @@ class FilterOutput(Hook):
 
     async def _unneeded_spans(self, record: CallRecord, entry: WindowEntry) -> list[Span]:
         """Ask a judge which chunks can go. Of a test log, only passing tests are candidates."""
-        text, terms, judges = entry.whole, self.session.terms.context, self.context.judges
+        text, terms, judges = entry.full_text, self.session.terms.context, self.context.judges
         about = {"call": record.summary, "task": self.task}
         subject, cause = f"result {entry.seq}", entry.seq
         if any(map(is_test_run, strings_in(record.call.arguments))):
@@ -115,9 +115,9 @@ class FilterOutput(Hook):
 def _replace_with_pointers(spans: Sequence[Span], entry: WindowEntry) -> str:
     parts, at = [], 0
     for start, end in _merge_adjacent(spans):
-        parts += [entry.whole[at:start], pointer(entry.seq, start, end - start), "\n"]
+        parts += [entry.full_text[at:start], pointer(entry.seq, start, end - start), "\n"]
         at = end
-    return "".join(parts) + entry.whole[at:]
+    return "".join(parts) + entry.full_text[at:]
 
 
 def _merge_adjacent(spans: Iterable[Span]) -> list[Span]:

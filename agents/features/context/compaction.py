@@ -45,7 +45,7 @@ class Compaction(Hook):
         """
         plan, transcript = self._plan(), self.transcript
         halved = (plan.floor + transcript.estimated_tokens) // 2
-        if edited := plan.fit(min(halved, transcript.accepted or halved), "overflow"):
+        if edited := plan.fit(min(halved, transcript.accepted_tokens or halved), "overflow"):
             await self.journal.record(edited)
 
     def _plan(self) -> CompactionPlan:

@@ -44,7 +44,7 @@ class ForgetStaleResults(Hook):
         rulings = await self.context.judges.ask_many(self.journal, Forget, states, transcript.seq)
         stale = [entry for subject, entry in subjects.items() if rulings[subject].decision]
         if edits := tuple(
-            MessageEdit(message=entry.place, text=tombstone(entry)) for entry in stale
+            MessageEdit(message=entry.index, text=tombstone(entry)) for entry in stale
         ):
             await self.journal.record(ContextEdited(reason="forget", edits=edits, recallable=True))
 
@@ -85,13 +85,13 @@ class ForgetStaleResults(Hook):
                     )
                     yield entry, state
                 latest_calls.append(record.summary)
-                if lines and entry.is_whole:
+                if lines and entry.is_shown_in_full:
                     later_reads.append(lines)
 
     def _rounds_shown(self) -> Iterator[Sequence[CallRecord]]:
         """Yield each turn's calls that are still in the request, newest first."""
         window = self.transcript.window
-        results = (each.place for each in window.shown if isinstance(each.message, ToolMessage))
+        results = (each.index for each in window.shown if isinstance(each.message, ToolMessage))
         oldest = next(results, len(window.entries))
         for calls in reversed(self.transcript.rounds):
             if (place := calls[0].message or 0) < oldest:
@@ -105,8 +105,8 @@ def _lines_read(record: CallRecord, entry: WindowEntry) -> _LineRange | None:
     result = record.result
     if not result or not isinstance(result.data, dict):
         return None
-    if not (numbers := _LINE_NUMBER.findall(entry.whole)):
+    if not (numbers := _LINE_NUMBER.findall(entry.full_text)):
         return None
-    reaches_the_end = _LINE_NUMBER.match(entry.whole.rpartition("\n")[2])
+    reaches_the_end = _LINE_NUMBER.match(entry.full_text.rpartition("\n")[2])
     last = float("inf") if reaches_the_end else int(numbers[-1])
     return _LineRange(str(result.data["path"]), int(numbers[0]), last)

@@ -34,11 +34,11 @@ class CompactionLayout:
     @classmethod
     def of(cls, window: Window) -> "CompactionLayout":
         layout, shown = cls(), window.shown
-        latest = {_kind(entry.told): entry for entry in shown if entry.told}
+        latest = {_kind(entry.source_event): entry for entry in shown if entry.source_event}
         reply = _last_reply(window)
         retracted = _retracted_in(window)
         for entry in shown:
-            told, is_latest = entry.told, latest.get(_kind(entry.told)) is entry
+            told, is_latest = entry.source_event, latest.get(_kind(entry.source_event)) is entry
             if _is_pinned(entry, is_latest, window) or (entry is reply and _has_calls(entry)):
                 continue
             if _is_from_user(entry):
@@ -47,7 +47,7 @@ class CompactionLayout:
                 (layout.current if is_latest else layout.outdated).append(entry)
             elif isinstance(told, FindingDelivered) and told.finding in retracted:
                 layout.outdated.append(entry)
-            elif reply is None or entry.place > reply.place:
+            elif reply is None or entry.index > reply.index:
                 layout.current.append(entry)
             elif isinstance(entry.message, ToolMessage):
                 layout.older[-1].append(entry)
@@ -60,14 +60,14 @@ class CompactionLayout:
 
 def _retracted_in(window: Window) -> set[str]:
     """Return the findings that the actor has been told are retracted."""
-    told = (entry.told for entry in window.shown)
+    told = (entry.source_event for entry in window.shown)
     status = {each.finding: each.status for each in told if isinstance(each, CorrectionDelivered)}
     return {finding for finding, now in status.items() if now == "retracted"}
 
 
 def last_reply_text(window: Window) -> str:
     reply = _last_reply(window)
-    return reply.whole if reply else ""
+    return reply.full_text if reply else ""
 
 
 def _last_reply(window: Window) -> WindowEntry | None:
@@ -82,20 +82,20 @@ def _has_calls(entry: WindowEntry) -> bool:
 
 
 def _is_from_user(entry: WindowEntry) -> bool:
-    is_the_brief = entry.told is None and isinstance(entry.message, UserMessage)
-    return is_the_brief or _kind(entry.told) == "instruction"
+    is_the_brief = entry.source_event is None and isinstance(entry.message, UserMessage)
+    return is_the_brief or _kind(entry.source_event) == "instruction"
 
 
 def _is_pinned(entry: WindowEntry, is_latest: bool, window: Window) -> bool:
     """Whether a message is never changed: the pointer, the frame, corrections and some notices."""
-    match entry.told:
+    match entry.source_event:
         case None:
             return entry is window.pointer
         case NoticeDelivered(kind=kind):
             return kind.startswith(PINNED_NOTICES)
         case FrameDelivered():
             return is_latest
-    return isinstance(entry.told, CorrectionDelivered)
+    return isinstance(entry.source_event, CorrectionDelivered)
 
 
 def _kind(told: MessageEvent | None) -> str:

@@ -32,7 +32,9 @@ def passages(layout: CompactionLayout, config: ContextConfig) -> list[WindowEntr
     """Return the older replies and results that are long enough to be worth cutting."""
     min_length = config.cut_to + 2 * MAX_POINTER_SIZE
     entries = (entry for turn in layout.older for entry in turn)
-    return [each for each in entries if not each.told and len(each.message.text) > min_length]
+    return [
+        each for each in entries if not each.source_event and len(each.message.text) > min_length
+    ]
 
 
 class CompactionPlan:
@@ -70,8 +72,8 @@ class CompactionPlan:
         allowed = max(left, room * min(1 - CURRENT_SHARE, self._config.compact_to))
         excess = sum(map(self._size, self._layout.older)) - int(allowed)
         self._remove_turns(self._cut_passages(excess))
-        removed = {entry.place for entry in self._removed}
-        texts = {entry.place: clipped(entry, *kept) for entry, kept in self._kept.items()}
+        removed = {entry.index for entry in self._removed}
+        texts = {entry.index: clipped(entry, *kept) for entry, kept in self._kept.items()}
         edits = [
             MessageEdit(message=place, text=texts[place])
             for place in sorted(texts.keys() - removed)
@@ -100,7 +102,7 @@ class CompactionPlan:
         if (size := self._size(from_user)) <= max_size:
             return size
         for entry in earlier:
-            if size > target and entry.told:  # Never remove the brief.
+            if size > target and entry.source_event:  # Never remove the brief.
                 size -= self._size([entry])
                 self._removed.append(entry)
         return size

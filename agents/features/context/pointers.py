@@ -30,6 +30,6 @@ def clipped(entry: WindowEntry, start: int, end: int = 0) -> str:
     """Return the first `start` and last `end` characters of a message, with a pointer between."""
     text = entry.message.text
     head, tail = text[:start], text[len(text) - end :]
-    offset = len(head) if entry.whole.startswith(head) else 0
-    gap = pointer(entry.seq, offset, len(entry.whole) - offset - len(tail))
+    offset = len(head) if entry.full_text.startswith(head) else 0
+    gap = pointer(entry.seq, offset, len(entry.full_text) - offset - len(tail))
     return f"{head}\n{gap}\n{tail}".removesuffix("\n")

@@ -98,13 +98,13 @@ def _may_repeat(entry: WindowEntry, events: set[int]) -> bool:
 
 def _is_current(entry: WindowEntry, session: Session) -> bool:
     """False for a retracted finding, and for a removed frame or question, which may quote one."""
-    if isinstance(entry.told, FindingDelivered):
-        return session.board.findings[entry.told.finding].status != "retracted"
-    return not (entry.is_removed and isinstance(entry.told, FrameDelivered | QueenAsked))
+    if isinstance(entry.source_event, FindingDelivered):
+        return session.board.findings[entry.source_event.finding].status != "retracted"
+    return not (entry.is_removed and isinstance(entry.source_event, FrameDelivered | QueenAsked))
 
 
 def _page(entry: WindowEntry, offset: int, size: int) -> str:
-    text, end = entry.whole, offset + size
+    text, end = entry.full_text, offset + size
     if offset >= len(text):
         return f"[It ends at offset {len(text)}.]"
     more = f"\n[It goes on: recall(event={entry.seq}, offset={end})]" if end < len(text) else ""
@@ -115,7 +115,7 @@ def _listing(
     entries: Sequence[WindowEntry], arguments: RecallArguments, page: int, caller: Caller
 ) -> str:
     """List the messages that were cut or removed and that match the search, newest first."""
-    left_out = (each for each in reversed(entries) if each.whole and not each.is_whole)
+    left_out = (each for each in reversed(entries) if each.full_text and not each.is_shown_in_full)
     lines = [line for each in left_out if (line := _line(each, arguments.search, caller))]
     listed: list[str] = []
     for line in lines[arguments.offset : arguments.offset + MAX_LISTED]:
@@ -129,7 +129,7 @@ def _listing(
 
 def _line(entry: WindowEntry, search: str, caller: Caller) -> str | None:
     """Return a message's line in the listing, or None if it is not to be listed."""
-    message, text = entry.message, entry.whole
+    message, text = entry.message, entry.full_text
     if not isinstance(message, ToolMessage):
         source = "a message to you" if isinstance(message, UserMessage) else "your reply"
     elif not caller.traits(message.call.tool).repeats_bees_words:

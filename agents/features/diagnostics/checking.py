@@ -68,7 +68,7 @@ async def _compare(
     server: LanguageServer, change: Change, held: Mapping[int, Problem], context: ToolContext
 ) -> tuple[list[Problem], dict[int, Problem]]:
     """Return the new problems that one server finds, and those of `held` that remain."""
-    git = context.workspace.recorded
+    git = context.workspace.checkpoint_git
     changed = [path for path in change.paths if extension_of(path) in server.endings][
         :MAX_CHANGED_FILES
     ]

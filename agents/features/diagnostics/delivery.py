@@ -63,9 +63,9 @@ class DeliverDiagnostics(Hook):
     def _last_edits(self) -> dict[int, Change]:
         """Return the last turn's file changes, by the `seq` of each result. Empty means a pause."""
         return {
-            each.returned: change
+            each.returned_seq: change
             for each in self.transcript.last_round
-            if each.returned and each.result and (change := each.result.change) and change.paths
+            if each.returned_seq and each.result and (change := each.result.change) and change.paths
         }
 
     async def _check(self, change: Change, cause: int) -> None:

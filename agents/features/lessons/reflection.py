@@ -56,7 +56,7 @@ class CaptureLessons(Hook):
         between = tuple(each.summary for each in after[: after.index(worked)])
         state = OutcomeState(worked=worked.summary, trap=failure, between=between)
         text = f"{failure}. `{worked.summary}` worked instead."
-        draft = LessonDraft(text, "outcome", worked.returned or worked.turn, "0")
+        draft = LessonDraft(text, "outcome", worked.returned_seq or worked.turn, "0")
         judged = await self.context.judges.ask_if_enabled(
             self.journal, MemoryOutcome, state, draft.subject, draft.source
         )

@@ -33,7 +33,7 @@ class LessonStorage(FeatureStorage):
         if not (is_known or session.finish) and await library.most_recent(1):
             await user.record(LibraryStocked())
 
-    async def follow_board(self, log: Log, session: Session) -> Json:
+    async def on_findings_changed(self, log: Log, session: Session) -> Json:
         return {"lessons": await follow_findings(log, session)}
 
     async def catch_up(self, log: Log, sessions: Sequence[str]) -> None:

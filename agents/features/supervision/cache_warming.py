@@ -87,7 +87,7 @@ def _refresh(session: Session, about: int) -> SideCall:
         actor=sender_name(QUEEN, "cache"),
         model=model_of(session, QUEEN),
         system=transcript.briefing.system,
-        messages=[each.message for each in transcript.window.shown if each.place < transcript.sent],
+        messages=[each.message for each in transcript.window.shown if each.index < transcript.sent],
         tools=transcript.briefing.tools,
         max_output=need.output_tokens,
         thinking=transcript.briefing.thinking,

@@ -178,14 +178,14 @@ class GoalCheck(Hook):
 def _evidence(entries: list[WindowEntry]) -> Iterator[str]:
     """Yield the tool results and bees' results that the actor has seen, newest first."""
     for entry in reversed(entries):
-        match entry.message, entry.told:
+        match entry.message, entry.source_event:
             case ToolMessage(call=call), _:
                 source = summary_of(call)
             case _, NoticeDelivered(kind="results"):
                 source = "the results of its bees"
             case _:
                 continue
-        yield f"{source}\n{activity.abridged(entry.whole, MAX_EVIDENCE_CHARACTERS)}"
+        yield f"{source}\n{activity.abridged(entry.full_text, MAX_EVIDENCE_CHARACTERS)}"
 
 
 def _prompt(state: GoalState) -> str:

@@ -70,7 +70,9 @@ class OutputCheck(Hook):
 
     async def _next_piece(self, seen: int) -> TextStreamed:
         """Wait for more text after the first `seen` characters, and return it with some overlap."""
-        text = await self.context.world.written(self.journal.actor, seen + STRIDE_CHARACTERS)
+        text = await self.context.world.wait_for_streamed_text(
+            self.journal.actor, seen + STRIDE_CHARACTERS
+        )
         return TextStreamed(
             text=text[max(0, seen - OVERLAP_CHARACTERS) :][-MAX_PIECE_CHARACTERS:], length=len(text)
         )

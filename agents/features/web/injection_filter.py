@@ -69,7 +69,7 @@ class InjectionFilter(Hook):
             if text not in refusals
             and (len(text) >= MIN_PARAGRAPH_CHARACTERS or injection_by_rule(text))
         }
-        cause = record.returned or record.turn
+        cause = record.returned_seq or record.turn
         rulings = await self.context.judges.ask_many(self.journal, Injection, states, cause)
         return {states[each].paragraph for each, ruling in rulings.items() if ruling.decision}
 

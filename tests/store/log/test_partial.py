@@ -22,7 +22,7 @@ async def compare_at_every_event(project):
         whole = Session(await log.resolve(None))
         loader = PartialLoader(log, whole.id)
         async for event in log.events(whole.id):
-            whole.take(event)
+            whole.apply_checked(event)
             partial = await loader.session(event.seq), await loader.budget(event.seq)
             assert outcomes(*partial) == outcomes(whole, whole.budget), event
             if isinstance(event.data, TurnStarted):
