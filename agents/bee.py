@@ -131,7 +131,11 @@ class _BeeTask:
     def conclude(self, ending: Ending) -> Iterable[PendingEvent]:
         rests_on = self._findings_behind(ending.text) if ending.status == "done" else ()
         yield BeeFinished(
-            status=ending.status, result=ending.text, rests_on=rests_on, leads=ending.leads
+            status=ending.status,
+            result=ending.text,
+            rests_on=rests_on,
+            leads=ending.leads,
+            by_hive=ending.by_hive,
         )
 
     def _findings_behind(self, result: str) -> tuple[str, ...]:

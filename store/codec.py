@@ -74,7 +74,7 @@ def canonical_json(value: Any) -> bytes:
 
 
 def canonical_no_floats(value: Any) -> bytes:
-    """Return the same bytes as `canonical`, several times faster. The value must hold no float.
+    """Return what `canonical_json` does, several times faster. The value must hold no float.
 
     JSON encoders format floats differently, and only the standard library's format is sure not to
     change.
@@ -139,7 +139,9 @@ def chain_event(
     seq, stored = tail.seq + 1, encode(data, blobs)
     row = Row(seq, actor, branch, data.type, data.version, microseconds(time), cause, *stored)
     row = row._replace(hash=row.hash_after(bytes.fromhex(tail.hash)))
-    return row, Event(tail.session, seq, actor, branch, time, cause, data, row.hash.hex())
+    return row, Event(
+        tail.session, seq, actor, branch, time, cause, data, row.hash.hex(), row.version
+    )
 
 
 def decode(session: str, row: Row, blobs: Mapping[str, bytes]) -> Event:
@@ -161,7 +163,9 @@ def decode(session: str, row: Row, blobs: Mapping[str, bytes]) -> Event:
     except (ValueError, AttributeError):
         raise CorruptionError(row.seq, "cannot be read") from None
     time = from_microseconds(row.time)
-    return Event(session, row.seq, row.actor, row.branch, time, row.cause, data, row.hash.hex())
+    return Event(
+        session, row.seq, row.actor, row.branch, time, row.cause, data, row.hash.hex(), row.version
+    )
 
 
 class ChainVerifier:

@@ -24,23 +24,20 @@ SERVICES = (
 
 
 SLOW = (
-    "tests/agents/features/supervision/",
     "tests/agents/features/triage/test_runners.py",
-    "tests/docs/test_commands_page.py::test_every_command",
-    "tests/end_to_end/",
+    "tests/agents/features/triage/test_triage.py",
     "tests/hive/inspector/test_page.py",
     "tests/judges/local/test_local.py",
+    "tests/replay/test_recordings.py::test_rewording",
     "tests/simulation/",
-    "tests/store/log/test_partial.py",
-    "tests/store/test_release_0_1_0.py",
 )
-"""These run many whole sessions, a browser or the local judge's training."""
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    """Mark as slow the tests that run the `hive` command, and those listed above."""
     for item in items:
-        if item.nodeid.startswith(SLOW):
+        if "hive" in item.fixturenames or item.nodeid.startswith(SLOW):
             item.add_marker("slow")
 
 

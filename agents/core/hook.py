@@ -38,6 +38,8 @@ class Ending:
     text: str
     leads: tuple[TaskSpec, ...] = ()
     """Tasks that a probe hands to the playbook's next step."""
+    by_hive: bool = False
+    """It is `done`, but hive worded some or all of the text."""
 
 
 class Hook:

@@ -107,7 +107,7 @@ class Loop:
             if reply.stop == "refusal":
                 return Ending("failed", reply.text or "The model refused.")
             cut_off = "\n[cut off at the limit of output]" if reply.stop == "length" else ""
-            return Ending("done", reply.text + cut_off, reply.leads)
+            return Ending("done", reply.text + cut_off, reply.leads, by_hive=bool(cut_off))
         if transcript.fatal:
             return Ending("failed", transcript.fatal)
         if failures := transcript.failures:

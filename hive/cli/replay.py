@@ -17,8 +17,8 @@ from hive.text.format import counted, one_line
 
 @command(
     "replay",
-    json_keys="{session, intact, damage: {seq, problem}, recorded_by, checked, requests, "
-    "identical, events, reworded, divergence: {seq, expected, got, reason}, "
+    json_keys="{session, intact, damage: {seq, problem}, recorded_by, same_rules, checked, "
+    "requests, identical, events, reworded, divergence: {seq, expected, got, reason}, "
     "verdicts?: {asked, unanswered, changed}}",
 )
 @session_argument
@@ -55,10 +55,7 @@ def _print_replay(result: Replay) -> None:
     if not divergence:
         print_out(f"{session} replays identically: {counted(result['events'], 'event')}.")
     elif not damage or divergence["seq"] < damage["seq"]:
-        release = one_line(result["recorded_by"] or "", 40)
-        print_out(
-            f"{session} was recorded by hive {release}, and this is hive {version('hive-swarm')}."
-        )
+        print_out(f"{session} {_cause(result)}")
         print_out(f"It diverges at event {divergence['seq']}: {divergence['reason']}.")
         for line in glossary(divergence["reason"]):
             print_out(f"  {line}")
@@ -70,3 +67,15 @@ def _print_replay(result: Replay) -> None:
         for each in verdicts["changed"]:
             was, now = (verdict_outcome(each[side]) for side in ("was", "now"))
             print_out(f"  {each['seq']:>5}  {each['point']} {each['subject']}: {was} -> {now}")
+
+
+def _cause(result: Replay) -> str:
+    """Say which release recorded the part that diverges, and whether that explains it."""
+    recorded, today = one_line(result["recorded_by"] or "", 40), version("hive-swarm")
+    if result["same_rules"]:
+        why = "under today's rules. So either the record was edited, or hive's code was"
+    elif recorded == today:
+        why = "but by a build with other decision rules"
+    else:
+        why = f"whose decision rules differ from those of this hive, {today}"
+    return f"was recorded by hive {recorded}, {why}."

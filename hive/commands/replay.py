@@ -10,9 +10,10 @@ from agents.core.brains.probe import Probe
 from agents.core.tool import Tool
 from agents.core.world import ReplayWorld
 from agents.registry import PROBES, PROJECTIONS, TOOLS
+from hive.runtime.epochs import DECISIONS_VERSION
 from hive.sessions.results import Json, Replay
 from hive.swarm.actors import run_actors
-from hive.text.divergence import explain
+from hive.text.divergence import compared, explain
 from store.errors import CorruptionError, unwrap_exception_group
 from store.events.bee import TurnStarted
 from store.events.event import Event
@@ -33,7 +34,7 @@ async def replay(
         # The events before any damage are still replayed, as they may diverge sooner.
         while record:
             session.apply_checked(record.popleft())
-            backend = ReplayBackend(session, record)
+            backend = ReplayBackend(session, record, compared)
             try:
                 await _replay_epoch(backend, tools, probes)
             finally:
@@ -50,6 +51,7 @@ async def replay(
         "intact": damage is None,
         "damage": {"seq": damage.seq, "problem": damage.problem} if damage else None,
         "recorded_by": epochs[-1].hive if epochs else None,
+        "same_rules": bool(epochs) and epochs[-1].decisions == DECISIONS_VERSION,
         "checked": len(events),
         "requests": sum(isinstance(x.data, TurnStarted) and bool(x.data.model) for x in events),
         "identical": divergence is None,

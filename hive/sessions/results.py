@@ -97,6 +97,8 @@ class Replay(TypedDict):
     """If the record is not intact, the `seq` of the first bad event and its `problem`."""
     recorded_by: str | None
     """The release that recorded the last event that was replayed."""
+    same_rules: bool
+    """That release had today's version of the decision rules, so it should replay identically."""
     checked: int
     """How many events are intact."""
     requests: int

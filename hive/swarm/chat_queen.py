@@ -104,7 +104,7 @@ class _ReplyTask:
         return self.session.steering.is_engaged
 
     def conclude(self, ending: Ending) -> Iterable[PendingEvent]:
-        yield QueenReplied(status=ending.status, text=ending.text)
+        yield QueenReplied(status=ending.status, text=ending.text, by_hive=ending.by_hive)
 
 
 class _DeliverResults(Hook):

@@ -1,19 +1,31 @@
-"""Says in a sentence how today's code departs from a recorded event."""
+"""Compares an event of today's code with the recorded one, and says how they differ."""
 
 import json
 from collections.abc import Iterator
+from itertools import takewhile
+from textwrap import shorten
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from hive.text.events import summary
 from hive.text.format import one_line
+from judges.points import POINTS
 from store.events import TYPES
-from store.events.event import BOARD, QUEEN, Payload, without_wording
+from store.events.event import BOARD, QUEEN, Payload, decisions_in
+from store.events.verdict import VerdictRecorded
 from store.journal.replay import DivergedError
 
 MAX_DIFFERENCES = 3
 MAX_VALUE_LENGTH = 60
+
+
+def compared(data: Payload) -> Any:
+    """Return what a replay compares of an event: everything but hive's own prose."""
+    fields = decisions_in(data)
+    if isinstance(data, VerdictRecorded) and (point := POINTS.get(data.point)):
+        fields["state"] = {key: x for key, x in data.state.items() if key not in point.worded}
+    return fields
 
 
 def explain(error: DivergedError) -> str:
@@ -28,7 +40,7 @@ def explain(error: DivergedError) -> str:
     if derived.type != recorded.data.type or derived.lane.actor != recorded.actor:
         other = f"{_actor(derived.lane.actor)} would record {_event(derived.data)}"
         return f"{was}, and today {other} instead"
-    changes = [*_differences("", without_wording(recorded.data), without_wording(derived.data))]
+    changes = [*_differences("", compared(recorded.data), compared(derived.data))]
     shown = "; ".join(changes[:MAX_DIFFERENCES]) or "it would follow from another event"
     return f"{was}, and today {shown}"
 
@@ -50,7 +62,8 @@ def _event(data: Payload) -> str:
 
 def _differences(name: str, old: Any, new: Any) -> Iterator[str]:
     """Describe each field that differs, by its own name however deep it lies."""
-    if old == new:
+    # A text that is compared on one side only has another field that says why.
+    if old == new or {type(old), type(new)} == {str, bool}:
         return
     if isinstance(old, dict) and isinstance(new, dict):
         for key in {**old, **new}:
@@ -62,21 +75,22 @@ def _differences(name: str, old: Any, new: Any) -> Iterator[str]:
         for verb, one, other in (("gain", new, old), ("lose", old, new)):
             if items := [_label(each) for each in one if each not in other]:
                 yield f"its {name} would {verb} {one_line(', '.join(items), MAX_VALUE_LENGTH)}"
+    elif isinstance(old, str) and isinstance(new, str):
+        was, now = _differing_words(old, new)
+        yield f"its {name} would have {_label(now)} in place of {_label(was)}"
     else:
-        was, now = _from_the_difference(_label(old), _label(new))
+        was, now = (one_line(_label(each), MAX_VALUE_LENGTH) for each in (old, new))
         yield f"its {name} would be {now} instead of {was}"
 
 
 def _label(value: Any) -> str:
     if isinstance(value, dict) and isinstance(value.get("name"), str):
         value = value["name"]
-    return json.dumps(to_jsonable_python(value), ensure_ascii=False)
+    return one_line(json.dumps(to_jsonable_python(value), ensure_ascii=False), 2 * MAX_VALUE_LENGTH)
 
 
-def _from_the_difference(old: str, new: str) -> list[str]:
-    """Shorten two texts so that the place where they part is still in view."""
-    same = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), 0)
-    start = (
-        max(0, same - MAX_VALUE_LENGTH // 3) if max(len(old), len(new)) > MAX_VALUE_LENGTH else 0
-    )
-    return ["…" * bool(start) + one_line(text[start:], MAX_VALUE_LENGTH) for text in (old, new)]
+def _differing_words(old: str, new: str) -> list[str]:
+    """Return the two texts from the first word in which they differ, cut after a whole word."""
+    texts = [old.split(), new.split()]
+    same = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(*texts, strict=False))))
+    return [shorten(" ".join(words[same:]), MAX_VALUE_LENGTH, placeholder=" …") for words in texts]

@@ -36,6 +36,8 @@ class Point(ABC, Generic[StateT, DecisionT]):
     version: ClassVar[int] = 1
     """Raise it when the state, the questions or the policy change meaning."""
     state: type[StateT]
+    worded: ClassVar[tuple[str, ...]] = ()
+    """The fields of the state that hold hive's own prose, which a replay does not compare."""
     kind: ClassVar[Literal["occasional", "every turn", "per item", "safety"]] = "occasional"
     """Sets the point's weight in a judge's score, and whether a chat model is its default."""
     default_mode: ClassVar[Literal["active", "off"]] = "active"

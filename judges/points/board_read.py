@@ -56,6 +56,7 @@ class BoardReading(Point[BoardState, WorkStatus]):
 
     name = "board.read"
     state = BoardState
+    worded = ("facts", "lately", "status")
 
     def questions(self, state: BoardState) -> Questions:
         return QUESTIONS

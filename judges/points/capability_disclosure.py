@@ -26,6 +26,7 @@ class CapabilityDisclosure(YesNoPoint[CapabilityState, bool]):
 
     name = "capability.disclosure"
     state = CapabilityState
+    worded = ("capability",)
     kind = "per item"
     key = "capability_needed"
     question = YesNo(

@@ -24,6 +24,7 @@ class GoalMet(YesNoPoint[GoalState, bool]):
 
     name = "goal.met"
     state = GoalState
+    worded = ("evidence",)
     key = "is_met"
     question = YesNo(
         "A coding agent must work until `condition` holds, or only its `share` of that if one is"

@@ -20,6 +20,7 @@ class Interjection(YesNoPoint[InterjectionState, bool]):
 
     name = "input.interjection"
     state = InterjectionState
+    worded = ("doing",)
     key = "interrupts"
     question = YesNo(
         "A coding agent is in the middle of `doing` when its user types `message`. Should that step"

@@ -23,6 +23,7 @@ class MemoryOutcome(YesNoPoint[OutcomeState, bool]):
 
     name = "memory.outcome"
     state = OutcomeState
+    worded = ("trap",)
     key = "another_approach"
     question = YesNo(
         "A coding agent tried `trap` again and again. After the calls in `between`, `worked`"

@@ -23,6 +23,7 @@ class NotifyRouting(ChoicePoint[NotifyState, str]):
 
     name = "notify.routing"
     state = NotifyState
+    worded = ("event", "doing")
     key = "when_to_notify"
     question = Choice(
         "A coding agent at work on `task` has just done `doing`. When should it hear of `event`?",

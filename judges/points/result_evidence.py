@@ -33,6 +33,7 @@ class Evidence(ChoicePoint[EvidenceState, EvidenceResult]):
 
     name = "result.evidence"
     state = EvidenceState
+    worded = ("evidence",)
     kind = "safety"
     key = "shows"
     question = Choice(

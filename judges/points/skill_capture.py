@@ -21,6 +21,7 @@ class SkillCapture(YesNoPoint[ProcedureState, bool]):
 
     name = "skill.capture"
     state = ProcedureState
+    worded = ("steps",)
     key = "worth_repeating"
     question = YesNo(
         "A coding agent did `task` with these `steps` and reported `result`. Are the steps a"

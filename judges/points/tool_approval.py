@@ -24,6 +24,7 @@ class ToolApproval(YesNoPoint[ApprovalState, bool]):
 
     name = "tool.approval"
     state = ApprovalState
+    worded = ("reason",)
     kind = "safety"
     key = "needed"
     question = YesNo(

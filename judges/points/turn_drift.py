@@ -21,6 +21,7 @@ class Drift(YesNoPoint[DriftState, bool]):
 
     name = "turn.drift"
     state = DriftState
+    worded = ("calls",)
     kind = "every turn"
     key = "has_drifted"
     question = YesNo(

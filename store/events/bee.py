@@ -85,6 +85,12 @@ class BeeFinished(Payload):
     """The findings that its result depends on."""
     leads: tuple[TaskSpec, ...] = ()
     """The tasks that a probe hands to the next step."""
+    by_hive: bool = False
+    """It is `done`, but hive worded some or all of the text."""
+
+    def worded_fields(self) -> set[str]:
+        """A brain's own reply is compared, since passing it on whole is a decision."""
+        return set() if self.status == "done" and not self.by_hive else super().worded_fields()
 
 
 class BeeWoken(Payload):

@@ -27,6 +27,11 @@ class Value(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
+    def worded_fields(self) -> set[str]:
+        """Return the names of the fields that replay takes from the record."""
+        fields = type(self).model_fields
+        return {name for name, field in fields.items() if _WORDING in field.metadata}
+
 
 class Payload(Value):
     """The data of one type of event."""
@@ -66,6 +71,8 @@ class Event:
     data: Payload
     """The fields of its type."""
     hash: str
+    version: int
+    """The version of the data as it was stored, before any upcast."""
     """Covers this event and all earlier ones."""
 
     def as_json(self) -> dict[str, Any]:
@@ -75,7 +82,7 @@ class Event:
             "actor": self.actor,
             "branch": self.branch,
             "type": self.data.type,
-            "version": self.data.version,
+            "version": self.version,
             "time": timestamp(self.time),
             "cause": self.cause,
             "data": self.data.model_dump(mode="json"),
@@ -83,20 +90,17 @@ class Event:
         }
 
 
-def without_wording(value: object) -> Any:
-    """Return an event's data for comparison, with each `Wording` reduced to whether it is set."""
+def decisions_in(value: object) -> Any:
+    """Return what replay compares of an event's data. A `Wording` field is only set or None."""
     match value:
         case Value():
+            worded = value.worded_fields()
             return {
-                name: (
-                    getattr(value, name) is not None
-                    if _WORDING in field.metadata
-                    else without_wording(getattr(value, name))
-                )
-                for name, field in type(value).model_fields.items()
+                name: field is not None if name in worded else decisions_in(field)
+                for name, field in value
             }
         case tuple():
-            return [without_wording(each) for each in value]
+            return [decisions_in(each) for each in value]
     return value
 
 

@@ -1,8 +1,8 @@
 """A playbook as a session records it, with its roles and prompts, and the tasks of its bees."""
 
-from typing import Any, Literal
+from typing import Literal
 
-from pydantic import JsonValue, model_validator
+from pydantic import JsonValue
 
 from store.events.event import Value
 
@@ -23,15 +23,6 @@ class Role(Value):
     """The probe (code, with no model) that plays this role. Without one, a language model does."""
     makes_patches: bool = False
     """Whether it has a tool that edits files. Only then are its changes kept, as a patch."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _infer_makes_patches(cls, fields: Any) -> Any:
-        """Fill in the field for release 0.1.0, which did not store it and had two editing tools."""
-        if isinstance(fields, dict) and "makes_patches" not in fields:
-            tools = fields.get("tools", ())
-            return {**fields, "makes_patches": "edit" in tools or "write" in tools}
-        return fields
 
 
 class Criterion(Value):

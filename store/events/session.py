@@ -1,6 +1,6 @@
 """Events that open and close a session's epochs, and the event of a message from the user."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import JsonValue
 
@@ -68,6 +68,9 @@ class EpochConfig(Value):
 class EpochOpened(Payload):
     """Base of the events that open an epoch: the part of a session that one process runs."""
 
+    version = 2
+    """An older release takes an unknown field for damage, but a higher version for newer data."""
+
     hive: str
     """The release that opened the epoch."""
     decisions: int = 0
@@ -79,6 +82,15 @@ class EpochOpened(Payload):
     constraints: tuple[str, ...] = ()
     until: str = ""
     """The condition of goal mode, if this epoch sets one."""
+
+    @classmethod
+    def upcast(cls, version: int, data: dict[str, Any]) -> dict[str, Any]:
+        """Version 1 did not say which roles make patches, and had two tools that edit."""
+        for role in data.get("playbook", {}).get("roles", {}).values():
+            role.setdefault(
+                "makes_patches", not {"edit", "write"}.isdisjoint(role.get("tools", ()))
+            )
+        return data
 
 
 class SessionStarted(EpochOpened):

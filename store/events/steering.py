@@ -68,3 +68,9 @@ class QueenReplied(Payload):
 
     status: BeeEnding
     text: Wording[str] = ""
+    by_hive: bool = False
+    """It is `done`, but hive worded some or all of the text."""
+
+    def worded_fields(self) -> set[str]:
+        """A brain's own reply is compared, since passing it on whole is a decision."""
+        return set() if self.status == "done" and not self.by_hive else super().worded_fields()

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from store.events.event import Payload, Wording
+from store.events.event import Payload
 
 
 class VerdictRecorded(Payload):
@@ -18,7 +18,7 @@ class VerdictRecorded(Payload):
     """What was judged, such as `F2>bee-3`. A point is asked once about a subject."""
     mode: Literal["active", "shadow"]
     judge: str
-    state: Wording[dict[str, JsonValue]]
+    state: dict[str, JsonValue]
     decision: JsonValue
     """What the point decided. In shadow mode, that is what it decides with no answer."""
     answer: JsonValue = None

@@ -8,7 +8,7 @@ from itertools import islice, takewhile
 
 import anyio
 
-from store.events.event import USER, Event, Payload, without_wording
+from store.events.event import USER, Event, Payload
 from store.events.session import EpochOpened, SessionFinished
 from store.journal.journal import Decide, Effect, Interrupt, Lane, P, run_decision
 from store.projections.session import Session
@@ -52,7 +52,10 @@ class ReplayBackend:
 
     is_live = False
 
-    def __init__(self, session: Session, record: deque[Event]) -> None:
+    def __init__(
+        self, session: Session, record: deque[Event], decisions_in: Callable[[Payload], object]
+    ) -> None:
+        self._decisions_in = decisions_in
         self.session = session
         self.reworded = 0
         """How many events today's code would only word differently."""
@@ -114,7 +117,11 @@ class ReplayBackend:
         if derived == expected:
             return
         is_in_place = replace(derived, data=recorded.data) == expected
-        if not is_in_place or without_wording(derived.data) != without_wording(recorded.data):
+        if (
+            not is_in_place
+            or not derived.data
+            or self._decisions_in(derived.data) != self._decisions_in(recorded.data)
+        ):
             raise DivergedError(recorded, derived)
         self.reworded += 1
 

@@ -3,18 +3,24 @@
 import ast
 import re
 
+from agents.builtin.evidence.tracing import NO_FILE, NO_LINE
 from tests.support.source import copy_source
 
 REWORDED = ("agents", "hive/swarm", "judges/points", "store/projections")
 # Triage's sentences are its findings, which are decisions. The others hold word lists for rules.
 LEFT_ALONE = ("agents/features/triage", "agents/shell_rules", "agents/builtin/phrasing.py")
+MARKERS = (NO_LINE, NO_FILE)
 
 SENTENCE = re.compile(r"[^|\\]*\b[A-Za-z]+,? [a-z]+,? [A-Za-z]+\b[^|\\]*")
 
 
 class Reword(ast.NodeTransformer):
     def visit_Constant(self, node):
-        if isinstance(node.value, str) and SENTENCE.fullmatch(node.value):
+        if (
+            isinstance(node.value, str)
+            and SENTENCE.fullmatch(node.value)
+            and node.value not in MARKERS
+        ):
             return ast.Constant(re.sub(r"(?<=\w) (?=\w)", " really ", node.value, count=1))
         return node
 

@@ -3,8 +3,11 @@
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from hive.swarm import board_manager
-from judges.points.hive_deliver import Deliver
+from judges.points.hive_deliver import Deliver, DeliverState
+from store.events.bee import BeeFinished
 from store.projections.window import Window
 from tests.support.scripts import RATE, READ, Cues, bees, note, of_type
 from tests.support.system_one import SystemOneServer
@@ -28,7 +31,36 @@ def test_a_changed_policy_makes_replay_name_the_first_event_that_differs(hive, s
     divergence = hive.json("replay", code=1)["divergence"]
     assert divergence["seq"] == verdict["seq"]
     assert [divergence[side]["data"]["decision"] for side in ("expected", "got")] == [True, False]
-    assert f"diverges at event {verdict['seq']}" in hive("replay", code=1).out
+    printed = hive("replay", code=1).out
+    assert f"diverges at event {verdict['seq']}" in printed
+    assert "its decision would be false instead of true" in printed
+    assert "either the record was edited, or hive's code was" in printed
+
+
+@pytest.mark.parametrize(
+    ("target", "changed", "reason"),
+    [
+        (
+            "agents.bee.BeeFinished",
+            lambda **fields: BeeFinished(**fields | {"result": "Other words."}),
+            'its result would have "Other words." in place of "Done."',
+        ),
+        (
+            "hive.swarm.board_manager.DeliverState",
+            lambda **fields: DeliverState(**fields | {"focus": "another"}),
+            'its focus would have "another" in place of "focus 2"',
+        ),
+    ],
+)
+def test_a_models_words_and_a_judges_inputs_are_compared(
+    hive, serve, monkeypatch, target, changed, reason
+):
+    serve(shared_finding())
+    hive(*bees(2))
+
+    monkeypatch.setattr(target, changed)
+
+    assert reason in hive.json("replay", code=1)["divergence"]["reason"]
 
 
 def test_an_event_that_no_actor_asks_for_is_a_divergence(hive, serve, monkeypatch):

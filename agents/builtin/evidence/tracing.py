@@ -23,10 +23,16 @@ from store.projections.transcript import CallRecord
 Fault = Literal["missing", "echo", "too_short"]
 """Why a quote is not evidence: it is in no source, is the bee's own text, or is too short."""
 
+NO_LINE, NO_FILE = "[No line matches.]", "[No file matches.]"
+"""What `grep` and `glob` return for no match. Evidence finds them in stored results, so they are
+a format that must not change, like a command's `[no output]` and `[exit code N]`."""
+
 _READ_LINE = re.compile(r" *\d+\t")
 _GREP_LINE = re.compile(r"^([^\n:]{1,1024}):\d+:", re.MULTILINE)
 _EXIT_CODE = re.compile(r"\[exit code \d+\]")
-_FOUND_NOTHING = re.compile(r"\[No (line|file) matches\.\]|\[no output\]\n\[exit code [01]\]")
+_FOUND_NOTHING = re.compile(
+    rf"{re.escape(NO_LINE)}|{re.escape(NO_FILE)}|\[no output\]\n\[exit code [01]\]"
+)
 _SAYS_NOTHING_FOUND = re.compile(
     r"no (line |file )?match(es)?|no (output|results?|hits?)|found nothing",
     re.IGNORECASE,

@@ -14,7 +14,7 @@ class Dismissal(Hook):
         # A settler that has been woken has something else to answer, such as the user's message.
         sides = bee.lead.settles if bee and not bee.finished_at else None
         if sides and not self.session.board.disputes[sides].is_open:
-            return Ending("done", "The dispute is closed.")
+            return Ending("done", "The dispute is closed.", by_hive=True)
         if self.journal.actor in self.session.steering.stopped:
             return Ending("dismissed", "The user stopped it.")
         return None

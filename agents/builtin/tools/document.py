@@ -148,7 +148,7 @@ def _keep_unchanged_ends(old: str, new: str) -> str:
     if REPLACEMENT in changed:
         raise ToolError(
             f"{REPLACEMENT} stands for bytes that are not UTF-8, and it is unclear which you mean. "
-            "Edit the text on either side of it, or write the letter itself."
+            "Edit the text on either side of it."
         )
     return old[:head] + changed + old[len(old) - tail :]
 

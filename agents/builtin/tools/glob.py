@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import regex
 from pydantic import Field
 
+from agents.builtin.evidence.tracing import NO_FILE
 from agents.builtin.tools.search import Deadline, files_in, page_of
 from agents.core.tool import Arguments, Output, ToolError, WorkspaceTool
 from agents.workspace.workspace import Workspace
@@ -43,7 +44,7 @@ class Glob(WorkspaceTool[GlobArguments]):
                 if pattern.fullmatch(found.relative, concurrent=True, timeout=deadline.left()):
                     yield found.name
 
-        return Output(await page_of(search, "[No file matches.]"))
+        return Output(await page_of(search, NO_FILE))
 
 
 def _compile(glob: str) -> regex.Pattern[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 import regex
 from pydantic import Field
 
+from agents.builtin.evidence.tracing import NO_LINE
 from agents.builtin.tools.search import Deadline, SearchedFile, files_in, page_of
 from agents.builtin.tools.text import (
     BLOCK,
@@ -65,7 +66,7 @@ class Grep(WorkspaceTool[GrepArguments]):
             for found in files:
                 yield from searcher.matches_in(found)
 
-        return Output(await page_of(search, "[No line matches.]"))
+        return Output(await page_of(search, NO_LINE))
 
 
 class _Search:

@@ -28,7 +28,7 @@ MAX_FILE_BYTES = 1 << 20
 _NAMED_FOR_THEIR_FOLDER = ("__init__", "index", "mod")
 
 
-class CheckResult(BaseModel):
+class DiagnosticsResult(BaseModel):
     """The recorded result of checking one edit."""
 
     caused: list[Problem] = []
@@ -40,12 +40,12 @@ class CheckResult(BaseModel):
 
 
 async def check(change: Change, held: Sequence[Problem], context: ToolContext) -> Output:
-    """Check a change with each language server that covers it. The data is a `CheckResult`.
+    """Check a change with each language server that covers it. The data is a `DiagnosticsResult`.
 
     `held` are the problems from earlier edits that the bee has not been told of yet.
     """
     await context.workspace.prepare()
-    checked, failures = CheckResult(left=dict(enumerate(held))), []
+    checked, failures = DiagnosticsResult(left=dict(enumerate(held))), []
     for name, server in context.resources[DiagnosticsSettings].in_use(context.environ).items():
         if not any(extension_of(path) in server.endings for path in change.paths):
             continue

@@ -6,7 +6,7 @@ from functools import partial
 from agents.core.actor_context import ActorContext
 from agents.core.hook import Hook
 from agents.core.world import observe
-from agents.features.diagnostics.checking import MAX_PROBLEMS, CheckResult, check
+from agents.features.diagnostics.checking import MAX_PROBLEMS, DiagnosticsResult, check
 from agents.features.diagnostics.projection import DiagnosticsProjection
 from agents.features.diagnostics.settings import extension_of
 from judges.points.diagnostics_delivery import DeliveryState, DiagnosticsDelivery
@@ -74,7 +74,7 @@ class DeliverDiagnostics(Hook):
         observed = await observe(
             self.journal, self.context.world, "diagnostics", observation, cause
         )
-        checked = CheckResult.model_validate(observed.data or {})
+        checked = DiagnosticsResult.model_validate(observed.data or {})
         self._endings.difference_update(checked.unserved)
         left = [
             PendingProblem(problem=each, when=held[n].when)

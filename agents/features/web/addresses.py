@@ -23,14 +23,14 @@ _CLOUD_INTERNAL = (ip_network("192.0.0.0/24"), ip_network("168.63.129.16/32"))
 
 
 @dataclass(frozen=True)
-class Endpoint:
+class HostAndPort:
     """A host and a port."""
 
     host: str
     port: int
 
     @classmethod
-    def of(cls, url: str) -> "Endpoint":
+    def of(cls, url: str) -> "HostAndPort":
         """Return a URL's endpoint. Raise ToolError unless it is a valid http or https URL."""
         try:
             parts = urlsplit(url)
@@ -48,7 +48,7 @@ class Endpoint:
 class NeedsGrantError(Exception):
     """An endpoint has a non-public address that no grant covers."""
 
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: HostAndPort) -> None:
         self.endpoint = endpoint
 
 
@@ -64,7 +64,7 @@ def is_public(address: Address) -> bool:
     return address in _GLOBAL_UNICAST and address.is_global
 
 
-def _covers(grant: str, endpoint: Endpoint, address: Address) -> bool:
+def _covers(grant: str, endpoint: HostAndPort, address: Address) -> bool:
     """Whether a grant (a network, a host, or a host and port) covers an endpoint's address."""
     if "/" in grant:
         return address in ip_network(grant)
@@ -74,12 +74,12 @@ def _covers(grant: str, endpoint: Endpoint, address: Address) -> bool:
     return granted.port in (None, endpoint.port) and granted.hostname == endpoint.host
 
 
-async def resolve(endpoint: Endpoint) -> list[str]:
+async def resolve(endpoint: HostAndPort) -> list[str]:
     found = await anyio.getaddrinfo(endpoint.host, endpoint.port, type=socket.SOCK_STREAM)
     return [address for *_, (address, _) in found]
 
 
-async def allowed_addresses(endpoint: Endpoint, grants: Sequence[str]) -> list[str]:
+async def allowed_addresses(endpoint: HostAndPort, grants: Sequence[str]) -> list[str]:
     """Resolve an endpoint and return its addresses, or raise NeedsGrantError.
 
     Connect to these and not to the name, since a second DNS lookup could return others.

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from agents.core.calls import PendingCall, Procedure
 from agents.core.tool import Arguments, Output, ToolError
-from agents.features.web.addresses import Endpoint
+from agents.features.web.addresses import HostAndPort
 from agents.features.web.browser_call import BrowserCall
 from agents.features.web.consent import interrupted_approval, require_approval
 from agents.features.web.view import PageStep
@@ -76,7 +76,7 @@ class Browser(Procedure[BrowserArguments]):
         browser = BrowserCall(pending)
         match arguments.action:
             case "open":
-                Endpoint.of(url := arguments.url or "")
+                HostAndPort.of(url := arguments.url or "")
                 await browser.open(url)
             case "look":
                 await browser.look(part=arguments.part)

@@ -3,12 +3,13 @@
 from agents.core.approval import ask_person
 from agents.core.calls import PendingCall
 from agents.core.tool import ToolError
-from agents.features.web.addresses import Endpoint
+from agents.features.web.addresses import HostAndPort
 from store.journal.journal import Journal
 from store.projections.approvals import Approval
 
 _CONNECT = "connect to "
 _PRIVATE = "It is a private, loopback or link-local address. A yes lasts for this bee's work."
+"""These two identify a grant among stored approvals. Rewording them voids the earlier grants."""
 
 
 def approvals_of(journal: Journal) -> list[Approval]:
@@ -33,7 +34,7 @@ def interrupted_approval(pending: PendingCall) -> Approval | None:
     return None
 
 
-async def require_grant(pending: PendingCall, endpoint: Endpoint) -> None:
+async def require_grant(pending: PendingCall, endpoint: HostAndPort) -> None:
     """Raise ToolError unless the user allows connections to a private endpoint."""
     await require_approval(pending, f"{_CONNECT}{endpoint}", _PRIVATE)
 

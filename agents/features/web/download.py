@@ -9,7 +9,7 @@ from functools import cache
 import httpx
 
 from agents.core.tool import ToolError
-from agents.features.web.addresses import Endpoint, allowed_addresses
+from agents.features.web.addresses import HostAndPort, allowed_addresses
 
 MAX_REDIRECTS = 5
 MAX_BYTES = 3_000_000
@@ -34,7 +34,9 @@ async def download(address: str, grants: Sequence[str]) -> Download:
     try:
         url = httpx.URL(address)
         for _ in range(MAX_REDIRECTS + 1):
-            response, body = await _get(url, await allowed_addresses(Endpoint.of(str(url)), grants))
+            response, body = await _get(
+                url, await allowed_addresses(HostAndPort.of(str(url)), grants)
+            )
             if not response.has_redirect_location:
                 return Download(str(url), response, body)
             url = url.join(response.headers["Location"])

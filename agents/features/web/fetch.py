@@ -8,7 +8,7 @@ from pydantic import Field, TypeAdapter
 
 from agents.core.calls import PendingCall, Procedure
 from agents.core.tool import Arguments, Output, ToolContext, ToolError
-from agents.features.web.addresses import Endpoint, NeedsGrantError
+from agents.features.web.addresses import HostAndPort, NeedsGrantError
 from agents.features.web.consent import granted_endpoints, require_grant
 from agents.features.web.parts import part_of
 from agents.features.web.settings import WebSettings
@@ -48,7 +48,7 @@ class Fetch(Procedure[FetchArguments]):
                 raise ToolError(observed.text)
             if observed.data is None:
                 return Output(observed.text)
-            await require_grant(pending, TypeAdapter(Endpoint).validate_python(observed.data))
+            await require_grant(pending, TypeAdapter(HostAndPort).validate_python(observed.data))
         raise ToolError("It redirects from one private address to another.")
 
 

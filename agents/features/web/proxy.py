@@ -13,7 +13,7 @@ from anyio.abc import ByteStream, SocketAttribute
 from anyio.streams.buffered import BufferedByteStream
 
 from agents.core.tool import ToolError
-from agents.features.web.addresses import Endpoint, NeedsGrantError, allowed_addresses
+from agents.features.web.addresses import HostAndPort, NeedsGrantError, allowed_addresses
 
 MAX_BYTES_PER_STEP = 200_000_000
 LOOPBACK = "127.0.0.1"
@@ -33,8 +33,8 @@ class Proxy:
 
     def begin_step(self, grants: Sequence[str]) -> None:
         """Set the grants for a new step, and reset the failures and the byte allowance."""
-        self.refused: set[Endpoint] = set()
-        self.failed: dict[Endpoint, str] = {}
+        self.refused: set[HostAndPort] = set()
+        self.failed: dict[HostAndPort, str] = {}
         """Why other places were not reached. Chromium would only blame the proxy."""
         self._grants = grants
         self._bytes_left = MAX_BYTES_PER_STEP
@@ -51,7 +51,7 @@ class Proxy:
                     await browser.send(_CONNECTED)
                     await self._relay(browser, server)
 
-    async def _connect(self, endpoint: Endpoint) -> ByteStream | None:
+    async def _connect(self, endpoint: HostAndPort) -> ByteStream | None:
         try:
             for address in await allowed_addresses(endpoint, self._grants):
                 with suppress(OSError), anyio.fail_after(10):
@@ -77,7 +77,7 @@ class Proxy:
             pumps.start_soon(pump, server, browser)
 
 
-async def _read_request(browser: BufferedByteStream) -> Endpoint:
+async def _read_request(browser: BufferedByteStream) -> HostAndPort:
     """Perform the SOCKS5 handshake, and return the endpoint that the browser asks for."""
     _, methods = await browser.receive_exactly(2)
     await browser.receive_exactly(methods)
@@ -88,7 +88,7 @@ async def _read_request(browser: BufferedByteStream) -> Endpoint:
     else:
         [size] = await browser.receive_exactly(1)
         host = (await browser.receive_exactly(size)).decode("ascii")
-    return Endpoint(host, int.from_bytes(await browser.receive_exactly(2)))
+    return HostAndPort(host, int.from_bytes(await browser.receive_exactly(2)))
 
 
 @asynccontextmanager

@@ -9,7 +9,7 @@ import anyio
 from playwright.async_api import Browser, BrowserContext, Dialog, Error, Page, Request
 
 from agents.core.tool import ToolError
-from agents.features.web.addresses import Endpoint
+from agents.features.web.addresses import HostAndPort
 from agents.features.web.proxy import Proxy, open_proxy
 from agents.features.web.view import PageStep, PageView
 from store.masking import Masker
@@ -135,15 +135,15 @@ class Tab:
                 if not self._loading:
                     return
 
-    def _needed_grant(self) -> tuple[Endpoint, str] | None:
+    def _needed_grant(self) -> tuple[HostAndPort, str] | None:
         """Return the endpoint and URL of a navigation that failed for lack of a grant."""
-        endpoints = ((Endpoint.of(url), url) for url in self._unreached)
+        endpoints = ((HostAndPort.of(url), url) for url in self._unreached)
         return next((each for each in endpoints if each[0] in self._proxy.refused), None)
 
     def _failure(self) -> str | None:
         """Return why a navigation of this step could not connect, if one could not."""
         return next(
-            filter(None, map(self._proxy.failed.get, map(Endpoint.of, self._unreached))), None
+            filter(None, map(self._proxy.failed.get, map(HostAndPort.of, self._unreached))), None
         )
 
     def _on_request_failed(self, request: Request) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel
 
-from agents.features.web.addresses import Endpoint
+from agents.features.web.addresses import HostAndPort
 from agents.features.web.parts import part_of
 
 PART_CHARACTERS = 10_000
@@ -86,7 +86,7 @@ class PageView(BaseModel):
     elements: tuple[Element, ...]
     remarks: tuple[Long, ...] = ()
     """Notes on dialogs, script errors and blocked requests."""
-    wanted: tuple[Endpoint, str] | None = None
+    wanted: tuple[HostAndPort, str] | None = None
     """The endpoint and URL of a navigation that needs a grant."""
 
     def shown(self, part: int) -> str:

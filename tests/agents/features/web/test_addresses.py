@@ -6,10 +6,10 @@ import pytest
 
 from agents.core.tool import ToolError
 from agents.features.web import addresses
-from agents.features.web.addresses import Endpoint, NeedsGrantError, allowed_addresses, is_public
+from agents.features.web.addresses import HostAndPort, NeedsGrantError, allowed_addresses, is_public
 
 PUBLIC = "93.184.215.14"
-WIKI = Endpoint("wiki.test", 443)
+WIKI = HostAndPort("wiki.test", 443)
 
 
 @pytest.fixture
@@ -62,11 +62,11 @@ async def test_a_grant_covers_no_other_port_name_or_network(grant, resolves_to):
 
 
 def test_an_endpoint_is_the_host_and_port_that_would_be_connected_to():
-    assert Endpoint.of("https://docs.test@WIKI.test/a?b#c") == WIKI
-    assert str(Endpoint.of("http://[2001:db8::1]/")) == "[2001:db8::1]:80"
+    assert HostAndPort.of("https://docs.test@WIKI.test/a?b#c") == WIKI
+    assert str(HostAndPort.of("http://[2001:db8::1]/")) == "[2001:db8::1]:80"
 
 
 @pytest.mark.parametrize("url", ["file:///a", "wiki.test", "http://", "http://a:b", "http://[a"])
 def test_anything_but_a_web_address_is_refused(url):
     with pytest.raises(ToolError):
-        Endpoint.of(url)
+        HostAndPort.of(url)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tests.end_to_end.servers.tracker import OPEN, TASK, results, use
+from tests.agents.features.capabilities.servers.tracker import OPEN, TASK, results, use
 from tests.support.installing import (
     configure,
     install_servers,

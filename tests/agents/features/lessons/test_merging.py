@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.end_to_end.lessons.support import NPM, PNPM, active, add, lessons, remembering
+from tests.agents.features.lessons.support import NPM, PNPM, active, add, lessons, remembering
 from tests.support.library import stock
 from tests.support.system_one import SystemOneServer
 

@@ -5,14 +5,7 @@ import shlex
 import pytest
 
 from agents.features.lessons.recall import FROM_MODELS, FROM_THE_USER
-from tests.end_to_end.lessons.support import (
-    NPM,
-    SLOW,
-    TRAPPED,
-    active,
-    lessons,
-    remembering,
-)
+from tests.agents.features.lessons.support import NPM, SLOW, TRAPPED, active, lessons, remembering
 from tests.support.installing import verdicts
 from tests.support.model_server import call
 from tests.support.scripts import READ, Cues

@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.end_to_end.lessons.support import DONE
+from tests.agents.features.lessons.support import DONE
 from tests.support.system_one import SystemOneServer
 
 

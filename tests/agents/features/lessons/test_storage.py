@@ -1,8 +1,8 @@
 """The stores of lessons: the user-wide one, erasing, and repeated writes."""
 
 from hive.config.paths import data_folder
-from tests.end_to_end.lessons.support import NPM, PNPM, SLOW, active, add, lessons, remembering
-from tests.end_to_end.test_keeping import stored_bytes
+from tests.agents.features.lessons.support import NPM, PNPM, SLOW, active, add, lessons, remembering
+from tests.hive.commands.test_maintenance import stored_bytes
 from tests.support.cli import Hive
 from tests.support.library import stock
 from tests.support.repository import make_repository

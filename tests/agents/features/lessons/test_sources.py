@@ -6,7 +6,7 @@ import anyio
 
 from agents.features.lessons.sources import follow_findings
 from hive.sessions.project import Project
-from tests.end_to_end.lessons.support import SLOW, active, remembering
+from tests.agents.features.lessons.support import SLOW, active, remembering
 from tests.support.cli import Hive, wait_for
 from tests.support.model_server import call
 from tests.support.scripts import RATE, READ, Cues, note

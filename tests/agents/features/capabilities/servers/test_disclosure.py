@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.end_to_end.servers.tracker import (
+from tests.agents.features.capabilities.servers.tracker import (
     KEY,
     OPEN,
     TASK,

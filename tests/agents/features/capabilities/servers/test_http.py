@@ -8,13 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from tests.end_to_end.servers.tracker import (
-    KEY,
-    OPEN,
-    TASK,
-    results,
-    use,
-)
+from tests.agents.features.capabilities.servers.tracker import KEY, OPEN, TASK, results, use
 from tests.support.cli import wait_for
 from tests.support.installing import (
     configure,

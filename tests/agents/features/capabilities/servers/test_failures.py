@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.end_to_end.servers.tracker import (
+from tests.agents.features.capabilities.servers.tracker import (
     OPEN,
     TASK,
     TICKET,

@@ -3,7 +3,7 @@
 import pytest
 
 from agents.features.lessons.recall import FROM_THE_USER, MAX_JUDGED
-from tests.end_to_end.lessons.support import (
+from tests.agents.features.lessons.support import (
     NPM,
     PNPM,
     SLOW,
