@@ -17,7 +17,8 @@ from store.events.verdict import VerdictRecorded
 from store.journal.replay import DivergedError
 
 MAX_DIFFERENCES = 3
-MAX_VALUE_LENGTH = 60
+MAX_VALUE_LENGTH = 80
+WORDS_OF_CONTEXT = 5
 
 
 def compared(data: Payload) -> Any:
@@ -90,7 +91,8 @@ def _label(value: Any) -> str:
 
 
 def _differing_words(old: str, new: str) -> list[str]:
-    """Return the two texts from the first word in which they differ, cut after a whole word."""
+    """Return the two texts from a few words before they differ, cut after a whole word."""
     texts = [old.split(), new.split()]
     same = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(*texts, strict=False))))
-    return [shorten(" ".join(words[same:]), MAX_VALUE_LENGTH, placeholder=" …") for words in texts]
+    start = max(same - WORDS_OF_CONTEXT, 0)
+    return [shorten(" ".join(words[start:]), MAX_VALUE_LENGTH, placeholder=" …") for words in texts]

@@ -61,7 +61,7 @@ def _versions(events):
 
 
 async def _export(log, sessions):
-    return "".join([line async for line in export_lines(log, sessions)]).encode()
+    return "".join([f"{line}\n" async for line in export_lines(log, sessions)]).encode()
 
 
 def _shown_by(events):
