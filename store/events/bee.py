@@ -74,23 +74,28 @@ class BeeSpawned(ActorPrompt):
     """The bee's first message."""
 
 
-class BeeFinished(Payload):
-    """A bee finished."""
-
-    type = "bee.finished"
+class EndingEvent(Payload):
+    """Base of the events that end an actor's task with a result or a reason."""
 
     status: BeeEnding
-    result: Wording[str] = ""
-    rests_on: tuple[str, ...] = ()
-    """The findings that its result depends on."""
-    leads: tuple[TaskSpec, ...] = ()
-    """The tasks that a probe hands to the next step."""
     by_hive: bool = False
     """It is `done`, but hive worded some or all of the text."""
 
     def worded_fields(self) -> set[str]:
         """A brain's own reply is compared, since passing it on whole is a decision."""
         return set() if self.status == "done" and not self.by_hive else super().worded_fields()
+
+
+class BeeFinished(EndingEvent):
+    """A bee finished."""
+
+    type = "bee.finished"
+
+    result: Wording[str] = ""
+    rests_on: tuple[str, ...] = ()
+    """The findings that its result depends on."""
+    leads: tuple[TaskSpec, ...] = ()
+    """The tasks that a probe hands to the next step."""
 
 
 class BeeWoken(Payload):

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from store.events.bee import BeeEnding, MessageEvent, Thinking
+from store.events.bee import EndingEvent, MessageEvent, Thinking
 from store.events.event import Payload, Value, Wording
 
 FramePart = Literal["new_task", "constraint", "correction", "subgoal"]
@@ -61,16 +61,9 @@ class QueenEngaged(Payload):
     thinking: Thinking | None = None
 
 
-class QueenReplied(Payload):
+class QueenReplied(EndingEvent):
     """A chat's queen finished her reply."""
 
     type = "queen.replied"
 
-    status: BeeEnding
     text: Wording[str] = ""
-    by_hive: bool = False
-    """It is `done`, but hive worded some or all of the text."""
-
-    def worded_fields(self) -> set[str]:
-        """A brain's own reply is compared, since passing it on whole is a decision."""
-        return set() if self.status == "done" and not self.by_hive else super().worded_fields()

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice, takewhile
 
@@ -75,7 +75,7 @@ class ReplayBackend:
                 self._inject_outside_events()
                 await anyio.sleep_forever()
             recorded = self._record[0]
-            self._compare(recorded, Derived(lane, data.type, cause, data))
+            self._compare(recorded, lane, data, cause)
             if isinstance(data, SessionFinished) and data.status == "done":
                 self._check_nobody_has_more(recorded)
             self.session.apply(self._record.popleft())
@@ -112,18 +112,15 @@ class ReplayBackend:
                 stuck = self._record[0]
                 raise DivergedError(stuck, due=next(self._due(stuck.time), None))
 
-    def _compare(self, recorded: Event, derived: Derived) -> None:
-        expected = Derived.of(recorded)
-        if derived == expected:
-            return
-        is_in_place = replace(derived, data=recorded.data) == expected
-        if (
-            not is_in_place
-            or not derived.data
-            or self._decisions_in(derived.data) != self._decisions_in(recorded.data)
-        ):
-            raise DivergedError(recorded, derived)
-        self.reworded += 1
+    def _compare(self, recorded: Event, lane: Lane, data: Payload, cause: int | None) -> None:
+        """Raise unless the code decided what was recorded, though perhaps in other words."""
+        if (lane, data.type, cause) == (_lane(recorded), recorded.data.type, recorded.cause):
+            if data == recorded.data:
+                return
+            if self._decisions_in(data) == self._decisions_in(recorded.data):
+                self.reworded += 1
+                return
+        raise DivergedError(recorded, Derived(lane, data.type, cause, data))
 
     @property
     def _epoch_is_over(self) -> bool:

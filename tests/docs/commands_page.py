@@ -2,7 +2,6 @@
 
 import inspect
 import re
-from pathlib import Path
 from typing import get_args, get_origin, get_type_hints, is_typeddict
 
 import click
@@ -17,8 +16,8 @@ from hive.cli.chat.slash_commands import COMMANDS as SLASH_COMMANDS
 from hive.cli.exit_codes import MEANINGS
 from hive.cli.options import settings_options
 from tests.support.cli import all_commands
+from tests.support.source import ROOT
 
-ROOT = Path(__file__).parents[2]
 PAGE = ROOT / "docs" / "commands.md"
 
 TEMPLATE = """\
