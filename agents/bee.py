@@ -46,16 +46,13 @@ async def run_bee(journal: Journal, context: ActorContext) -> None:
     hooks: list[Hook] = [Dismissal(journal, context), Inbox(journal, context)]
     brain: Brain
     if bee.role.probe:
-        started = session.started
-        assignment = Assignment(
-            bee.name, bee.lead, started.head, started.base, session.terms.test_command
-        )
+        assignment = Assignment.in_session(session, bee.name, bee.lead)
         brain = ProbeBrain(context.probes[bee.role.probe], assignment, transcript)
     else:
         brain = ModelBrain(journal, context.world)
         hooks += [] if bee.lead.settles else [Remarks(journal, context)]
         hooks += model_hooks(journal, context)
-    loop = Loop(journal, context, _BeeTask(session.board, bee), brain, hooks)
+    loop = Loop(journal, context, _BeeTask(session.board, bee, brain), brain, hooks)
     patch = session.patches.by_bee.get(bee.name)
     while True:
         if bee.finish is None:
@@ -122,6 +119,7 @@ class _BeeTask:
 
     board: Board
     bee: Bee
+    brain: Brain
     is_report = False
 
     @property
@@ -130,9 +128,12 @@ class _BeeTask:
 
     def conclude(self, ending: Ending) -> Iterable[PendingEvent]:
         rests_on = self._findings_behind(ending.text) if ending.status == "done" else ()
+        parts = [ending.text]
+        if ending.status == "stopped" and isinstance(self.brain, ProbeBrain):
+            parts.append(self.brain.so_far())
         yield BeeFinished(
             status=ending.status,
-            result=ending.text,
+            result="\n\n".join(filter(None, parts)),
             rests_on=rests_on,
             leads=ending.leads,
             by_hive=ending.by_hive,

@@ -1,5 +1,6 @@
 """The entry point of the `hive` command and of `python -m hive`."""
 
+import gc
 import sys
 from pathlib import Path
 
@@ -10,11 +11,16 @@ def main() -> None:
     # PYTHONPATH, or `python -m`, can put a repository's own `agents` or `store` ahead of hive's.
     home = Path(__file__).resolve().parent.parent
     sys.path[:] = [entry for entry in sys.path if not _shadows(Path(entry).resolve(), home)]
+    # The libraries make a large heap as they load, which the collector would walk again and again.
+    gc.set_threshold(50_000)
     try:
         from hive.cli.main import main
     except KeyboardInterrupt:
         sys.exit(130)
-    main()
+    try:
+        main()
+    finally:
+        gc.freeze()  # It would walk that once more as Python exits.
 
 
 def _shadows(folder: Path, home: Path) -> bool:

@@ -17,6 +17,7 @@ from hive.commands import (
     messages,
     patches,
     queries,
+    triage,
 )
 from hive.commands.messages import Kind
 from hive.commands.replay import replay
@@ -92,6 +93,23 @@ class Hive:
             self._project, goal, name, _as_sequence(bees), settings, observer, frame_options
         )
         return queries.report_of(session, self._checkout)
+
+    async def triage(
+        self,
+        tests: Sequence[str] = (),
+        *,
+        good: str | None = None,
+        junit: Path | str | None = None,
+        install: bool = False,
+        on_event: OnEvent | None = None,
+        **settings: Any,
+    ) -> Report:
+        """Explain why tests fail. Each finding's `cause` has the result as data."""
+        project, observer = self._project, _EventCallback(on_event)
+        scope = await triage.scope(project, _as_sequence(tests), good, junit, install=install)
+        session = await launch.run(project, "", "triage", (), settings, observer, scope=scope)
+        triage.check_tests_exist(report := queries.report_of(session, self._checkout))
+        return report
 
     async def resume(
         self,

@@ -24,7 +24,9 @@ SERVICES = (
 
 
 SLOW = (
+    "tests/agents/features/triage/experiments/",
     "tests/agents/features/triage/test_runners.py",
+    "tests/agents/features/triage/test_survey.py",
     "tests/agents/features/triage/test_triage.py",
     "tests/hive/inspector/test_page.py",
     "tests/judges/local/test_local.py",

@@ -27,7 +27,9 @@ async def run_check(
             commit = await _check_out(workspace, check.commit) if check.commit else None
             # A command that names the bee's own workspace must not reach the files there.
             command = WORKSPACE.sub(lambda _: str(workspace.root), check.command)
-            arguments = ShellArguments(command=command, timeout=check.timeout)
+            arguments = ShellArguments(
+                command=command, timeout=check.timeout, network=check.network
+            )
             output = (await Shell().run(arguments, workspace)).text
         except (ToolError, WorkspaceError) as error:
             return CheckRan(check=check, error=workspace.masker.mask(str(error)))

@@ -18,6 +18,8 @@ from store.journal.journal import Journal
 from store.projections.session import Session
 from store.projections.transcript import Transcript
 
+BROKEN_OFF = "The call was broken off."
+
 CancelReason = Callable[[datetime], str | None]
 """Given the time, returns why the actor must cancel what it is doing, or None to carry on."""
 
@@ -51,7 +53,7 @@ class PendingCall:
 
         def interrupt(now: datetime) -> WorldObserved | None:
             if reason := self.cancel_reason(now):
-                text = f"The call was broken off. {reason}"
+                text = f"{BROKEN_OFF} {reason}"
                 return WorldObserved(what=self.tool.name, text=text, failed=True)
             return None
 

@@ -10,7 +10,7 @@ import anyio
 from pydantic import ValidationError
 
 from agents.core.actor_context import ActorContext
-from agents.core.calls import BoardTool, Caller, CancelReason, PendingCall, Procedure
+from agents.core.calls import BROKEN_OFF, BoardTool, Caller, CancelReason, PendingCall, Procedure
 from agents.core.hook import HookRunner
 from agents.core.tool import Arguments, Output, Tool, ToolError, WorldTool
 from store.events.bee import Outcome, ToolCall, ToolCalled, ToolReturned
@@ -116,7 +116,7 @@ class ToolExecutor:
 
         def interrupt(now: datetime) -> ToolReturned | None:
             if reason := pending.cancel_reason(now):
-                return _result(pending, "cut", Output(f"The call was broken off. {reason}"))
+                return _result(pending, "cut", Output(f"{BROKEN_OFF} {reason}"))
             return None
 
         async def use() -> ToolReturned:

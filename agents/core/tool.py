@@ -12,6 +12,7 @@ A tool has a `name`, an `Arguments` class, a docstring that the model reads, and
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Generic, Literal, TypeVar
@@ -57,6 +58,8 @@ class ToolContext:
     actor: str
     workspace: Workspace
     """The actor's files. They are not on disk until `workspace.prepare` has been called."""
+    scratch: Callable[[], AbstractAsyncContextManager[Workspace]]
+    """Borrows the session's scratch workspace, whose files are as the last borrower left them."""
     resources: Resources
     pool: ResourcePool
     masker: Masker

@@ -18,6 +18,7 @@ import anyio
 from agents.workspace.dependencies.linking import copy_translating_links, is_vacant
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.git.client import Git, terminated
+from agents.workspace.git.filters import FilteredFiles
 from agents.workspace.git.trees import (
     SUBMODULE_MODE,
     differences,
@@ -50,6 +51,7 @@ class WorkspaceFolder:
         self._excludes = self.path / "excludes"
         self._excluded_paths = self.path / "left out"
         self._setup_trees = self.path / "set up"
+        self._filtered = FilteredFiles(shared.checkout, self.root, self.path)
         # Checkpoints use the archive and a private index, never the bee's own .git.
         self._git = shared.archive.git.with_work_tree(self.root, self._index)
         self._options = [f"--exclude-from={self._excludes}"]
@@ -78,6 +80,7 @@ class WorkspaceFolder:
         await self._archive.keep(self._bee, [base, tree])
         await self._git("read-tree", "--reset", "-u", tree)
         await self._create_repository(head, base, source)
+        await self._filtered.provide(source.filtered, base, self._git, self._shared.environ)
         await anyio.to_thread.run_sync(self._add_untracked_files, source)
 
     async def exclude_setup_changes(self) -> None:
@@ -132,7 +135,8 @@ class WorkspaceFolder:
 
     async def _write_tree(self) -> str:
         left_out = set(os.fsdecode(self._excluded_paths.read_bytes()).split("\0"))
-        tree = await write_tree(self._git, self._archive.git, self._options, left_out)
+        unchanged = await self._filtered.reset_unchanged(self._git)
+        tree = await write_tree(self._git, self._archive.git, self._options, left_out | unchanged)
         await self._archive.keep(self._bee, [tree])
         return tree
 

@@ -50,9 +50,7 @@ class InPlaceWorkspace(Workspace):
         await self._shared.learn_secrets()
         environments = (self.root / name for name in (".venv", "venv"))
         active = next((each for each in environments if (each / "pyvenv.cfg").exists()), None)
-        self._variables = command_variables(
-            self._shared.environ, self.root, self._translate, active
-        )
+        self.variables = command_variables(self._shared.environ, self.root, self._translate, active)
         self._readable = [self._folder.path / "outputs"]
         self._prepared = True
 
@@ -75,6 +73,9 @@ class InPlaceWorkspace(Workspace):
         change = await self._change_by(self._call, tree) if self._call else Change(tree=tree)
         self._call = None
         return change
+
+    async def _latest_tree(self) -> str:
+        return await self._snapshot()
 
     async def changed_since(self, earlier: str) -> Change:
         """Return what changed since the tree `earlier`, or no paths if that tree is gone."""

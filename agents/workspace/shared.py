@@ -71,6 +71,8 @@ class SharedState:
         self.all_workspaces = platformdirs.user_cache_path("hive").resolve() / "workspaces"
         self.folder = self.all_workspaces / store / session
         """The folder that holds this session's workspaces."""
+        self.start_folder = ""
+        """The folder that the user was in, whose project decides the Python environment."""
         self._source_lock = anyio.Lock()
         self._sources: dict[str, SourceCheckout] = {}
 
@@ -80,8 +82,11 @@ class SharedState:
             if base not in self._sources:
                 named = await self.learn_secrets()
                 self._sources[base] = await SourceCheckout.inspect(
-                    self.user, self.archive.git, base, named
+                    self.user, self.archive.git, base, named, self.start_folder
                 )
+                # A file that git-crypt or its like keeps encrypted is plain in a workspace.
+                files = (self.checkout.root / path for path in self._sources[base].filtered)
+                self.masker.learn(each for file in files for each in secrets_in_file(file))
             return self._sources[base]
 
     async def learn_secrets(self) -> list[str]:

@@ -10,6 +10,7 @@ import anyio
 
 from agents.workspace.dependencies.linking import Dependencies
 from agents.workspace.git.client import Git, terminated
+from agents.workspace.git.filters import filtered_files
 from agents.workspace.git.trees import NEVER_RECORDED, SUBMODULE_MODE, nested_repository_files
 from store.masking import secrets_in
 
@@ -29,6 +30,8 @@ class SourceCheckout:
     dependencies: Dependencies
     copied: list[str]
     """The files that `workspace.copy` matches, and the files of submodules."""
+    filtered: list[str]
+    """The files that git stores in another form than the checkout has, as LFS does."""
     excludes: str
     """The patterns that git ignores in a workspace, in addition to its .gitignore files."""
     refs: dict[str, str]
@@ -37,14 +40,14 @@ class SourceCheckout:
 
     @classmethod
     async def inspect(
-        cls, user: Git, safe_git: Git, base: str, named: list[str]
+        cls, user: Git, safe_git: Git, base: str, named: list[str], start_folder: str
     ) -> "SourceCheckout":
         """Read all this from the checkout. `named` is the result of `files_to_copy`."""
         entries = [each.split("\t", 1) for each in await safe_git.paths("ls-tree", "-r", base)]
         files = {path for _, path in entries}
         submodules = [path for kind, path in entries if kind.startswith(SUBMODULE_MODE)]
         dependencies = await anyio.to_thread.run_sync(
-            Dependencies.find, user.folder, files, user.environ
+            Dependencies.find, user.folder, files, user.environ, start_folder
         )
         mirrored = tuple(f"{path}/" for path in dependencies.relative_paths())
         copied = [path for path in named if path not in files and not path.startswith(mirrored)]
@@ -58,7 +61,8 @@ class SourceCheckout:
             inner = await nested_repository_files(user.folder / submodule, safe_git)
             copied += [f"{submodule}/{path}" for path in inner]
         branch = await user("symbolic-ref", "--quiet", "HEAD", check=False)
-        return cls(dependencies, copied, excludes, await _refs(user), branch)
+        filtered = await filtered_files(user, sorted(files))
+        return cls(dependencies, copied, filtered, excludes, await _refs(user), branch)
 
 
 async def files_to_copy(user: Git, globs: tuple[str, ...]) -> list[str]:

@@ -14,6 +14,7 @@ from agents.workspace.dependencies.path_mapping import PathMapping
 from agents.workspace.errors import OutsideError, WorkspaceError
 from agents.workspace.folder import WorkspaceFolder
 from agents.workspace.git.client import printable
+from agents.workspace.git.snapshot import commit_of_tree
 from agents.workspace.git.trees import OUTPUT_FOLDER, compare
 from agents.workspace.processes.descendants import MARK_VARIABLE
 from agents.workspace.processes.runner import CommandResult, Processes
@@ -48,10 +49,15 @@ class Workspace:
         self._lock = anyio.Lock()
         self._prepared = False
         self._translate = PathMapping({shared.checkout.root: self._folder.root})
-        self._variables: dict[str, str] = {}
         self._readable: list[Path] = []
         self._real_site_dirs: dict[Path, Path] = {}
         self.root = self._folder.root
+        self.own_folder = self._folder.path
+        """The folder above the root for hive's own files, which commands can only read."""
+        self.variables: Mapping[str, str] = {}
+        """The variables that commands get."""
+        self.python: Path | None = None
+        """The user's interpreter that `python` stands for here, if they have not activated it."""
         self.checkout = shared.checkout
         self.settings = shared.settings
         self.masker = shared.masker
@@ -85,6 +91,20 @@ class Workspace:
                 change = await compare(self._shared.archive.git, self._tree, tree, self.masker)
             self._tree = tree
             return change
+
+    async def as_commit(self, head: str, base: str) -> str:
+        """Return a commit that has the files of the last checkpoint: `base`, or one on `head`."""
+        archive, tree = self._shared.archive, await self._latest_tree()
+        async with archive.writing():
+            trees = await archive.git("rev-parse", f"{tree}^{{tree}}", f"{base}^{{tree}}")
+            if len(set(trees.split())) == 1:
+                return base
+            commit = await commit_of_tree(archive.git, trees.split()[0], head)
+            await archive.keep(self._folder.path.name, [commit])
+            return commit
+
+    async def _latest_tree(self) -> str:
+        return self._tree
 
     async def run(
         self,
@@ -207,11 +227,11 @@ class Workspace:
         self, *, network: bool, setup: bool
     ) -> tuple[list[str], dict[str, str]]:
         if not self.sandbox:
-            return [], self._variables
+            return [], dict(self.variables)
         confinement = SandboxPolicyBuilder(self.sandbox, self._shared, self._folder)
         wrap = partial(confinement.wrap, network=network, setup=setup)
         try:
-            return await anyio.to_thread.run_sync(wrap, self._variables, self._readable)
+            return await anyio.to_thread.run_sync(wrap, self.variables, self._readable)
         except OSError as error:
             raise WorkspaceError(f"The sandbox could not be made ready: {error}") from error
 
@@ -228,9 +248,8 @@ class Workspace:
         self._readable = [*dependencies.readable(), external_venv]
         self._real_site_dirs = dependencies.real_site_dirs(self.root)
         active = dependencies.active_venv(self.root, external_venv)
-        self._variables = command_variables(
-            self._shared.environ, self.root, self._translate, active
-        )
+        self.variables = command_variables(self._shared.environ, self.root, self._translate, active)
+        self.python = dependencies.inactive_python(self._shared.environ)
         if is_new:
             await self._set_up()
             self._folder.mark_built()

@@ -22,6 +22,8 @@ from store.masking import Masker
 
 log = structlog.get_logger()
 
+SCRATCH = "check-0"
+
 
 class Workspaces:
     """The workspaces of one session, by bee.
@@ -48,6 +50,7 @@ class Workspaces:
         )
         self._workspaces: dict[str, Workspace] = {}
         self._numbers = count(1)
+        self._scratch_lock = anyio.Lock()
 
     async def snapshot(self, leave_out: Sequence[Path] = ()) -> Snapshot:
         """Record the user's checkout, with its uncommitted changes."""
@@ -71,6 +74,19 @@ class Workspaces:
             yield self.of(name, head, base, tree)
         finally:
             await self.release(name)
+
+    @asynccontextmanager
+    async def scratch(self, head: str, base: str) -> AsyncIterator[Workspace]:
+        """Lend the workspace that all experiments share, to one caller at a time.
+
+        Sharing it keeps build caches warm, and keeps experiments from disturbing each other.
+        """
+        async with self._scratch_lock:
+            if SCRATCH not in self._workspaces and (self.shared.folder / SCRATCH).exists():
+                await self.release(SCRATCH)  # A hive process that was killed left it.
+            workspace = self.of(SCRATCH, head, base)
+            await workspace.prepare()
+            yield workspace
 
     def in_place(self, actor: str, tree: str) -> Workspace:
         """Return the user's own checkout as that actor's workspace."""

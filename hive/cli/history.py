@@ -236,6 +236,6 @@ def _print_diff(result: Json) -> None:
 def print_report(report: Report) -> None:
     """Print a report's text, and a line with the session's status and spending."""
     print_out(report["report"])
-    print_out(
-        f"\nSession {report['session']}: {report['status']}; {usage_summary(report['usage'])}."
-    )
+    usage = report["usage"]
+    spent = f"; {usage_summary(usage)}" if usage["input_tokens"] or usage["cost"] else ""
+    print_out(f"\nSession {report['session']}: {report['status']}{spent}.")

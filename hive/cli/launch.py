@@ -15,11 +15,11 @@ from hive.cli import demo_repository
 from hive.cli.command import Invocation, command, session_argument
 from hive.cli.exit_codes import FAILED, STOPPED
 from hive.cli.history import print_report
-from hive.cli.live_view import LiveView
 from hive.cli.options import given_flags, judge_option, pop_frame_options, settings_options
 from hive.cli.progress import LineObserver
 from hive.cli.terminal import print_err, print_json, print_out
 from hive.commands import launch
+from hive.commands import triage as triaging
 from hive.commands.launch import Start
 from hive.commands.queries import report_of
 from hive.runtime.observer import RunObserver
@@ -30,6 +30,7 @@ from hive.text.format import one_line
 from store.errors import InputError
 
 MAX_UTF8_BYTES = 4
+_PATH = click.Path(path_type=Path)
 
 
 @command(cancellable=True, json_keys=Report)
@@ -71,6 +72,43 @@ async def run(
         ),
     )
     return _print_result(invocation, report)
+
+
+@command(cancellable=True, json_keys=Report)
+@click.argument("tests", metavar="[TEST]...", nargs=-1)
+@click.option("--good", metavar="REV", help="Say that the tests passed at this revision.")
+@click.option("--junit", type=_PATH, metavar="FILE", help="Explain the failures in this JUnit XML.")
+@click.option("--summary", type=_PATH, metavar="FILE", help="Write the report here, as Markdown.")
+@click.option("--exit-code", is_flag=True, help="Exit 1 if a test fails, even if it is explained.")
+@click.option(
+    "--install", is_flag=True, help="Allow other releases of packages in a scratch folder."
+)
+@settings_options
+async def triage(
+    invocation: Invocation,
+    tests: tuple[str, ...],
+    good: str | None,
+    junit: Path | None,
+    summary: Path | None,
+    exit_code: bool,
+    install: bool,
+    **flags: Any,
+) -> int:
+    """Explain why tests fail, with no model.
+
+    A TEST is a test's name, file or folder. By default, the whole suite runs.
+    """
+    project, frame_options = invocation.project(), pop_frame_options(flags)
+    scope = await triaging.scope(project, tests, good, junit, install=install)
+    if summary:
+        triaging.check_writable(summary := project.folder / summary)
+    start = partial(launch.run, project, "", "triage", (), given_flags(flags))
+    report = await _run_with_progress(project, lambda view: start(view, frame_options, scope))
+    triaging.check_tests_exist(report)
+    if summary:
+        triaging.write_summary(summary, report)
+    has_failures = any(each["cause"] for each in report["findings"])
+    return _print_result(invocation, report) or (FAILED if exit_code and has_failures else 0)
 
 
 @command(cancellable=True, json_keys=DemoReport)
@@ -273,5 +311,7 @@ def _progress_view() -> Iterator[RunObserver]:
     if not sys.stderr.isatty():
         yield LineObserver()
         return
+    from hive.cli.live_view import LiveView  # Only a terminal needs Rich, which is slow to load.
+
     with LiveView() as view:
         yield view

@@ -39,6 +39,8 @@ _STYLES = {
 class LiveView(LineObserver):
     """Redraws the bees, latest findings and spending below the run's progress lines."""
 
+    is_live_view = True
+
     def __init__(self) -> None:
         self._doing: dict[str, str | Callable[[], str]] = {}
         # Rich draws in its own thread, so it reads these copies and not the changing session.

@@ -15,6 +15,7 @@ from store.errors import HiveError, InputError
 COMMANDS = {
     "Start work": {
         "run": "hive.cli.launch:run",
+        "triage": "hive.cli.launch:triage",
         "chat": "hive.cli.launch:chat",
         "resume": "hive.cli.launch:resume",
         "fork": "hive.cli.launch:fork",

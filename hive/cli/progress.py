@@ -8,7 +8,7 @@ from hive.runtime.observer import RunObserver
 from hive.text.events import summary
 from hive.text.format import indented, one_line
 from store.events.approval import ApprovalAnswered, ApprovalRequested
-from store.events.bee import BeeFinished, BeeSpawned, BeeWoken, TurnFailed
+from store.events.bee import BeeFinished, BeeSpawned, BeeWoken, TurnCompleted, TurnFailed
 from store.events.capability import SkillDrafted
 from store.events.dispute import DisputeSettled
 from store.events.event import Event
@@ -33,13 +33,16 @@ class LineObserver(RunObserver):
     """Prints a line for each notable event. Turns and tool calls are left to `hive log`."""
 
     session: Session
+    is_live_view = False
+    """Whether what each bee is doing is shown apart from these lines."""
 
     def begin(self, session: Session) -> None:
         self.session = session
         self.write(f"Session {session.id}")
 
     def event(self, event: Event) -> None:
-        if line := self._progress_line(event):
+        has_model = self.session.started.playbook.needs_model
+        if line := (self._progress_line if has_model else self._probes_line)(event):
             self.write(line)
 
     def add_lesson_command(self, text: str) -> str:
@@ -59,8 +62,21 @@ class LineObserver(RunObserver):
         """Format a request for approval. The action is never cut, as that could hide a danger."""
         id = f"{self.session.id}:{request.approval}"
         answers = f"Answer with `hive approve {id}` or `hive deny {id}`."
-        asks = f"{bee} asks ({request.approval}). {request.reason}"
+        who = "Triage" if self.session.role_of(bee).probe else bee
+        asks = f"{who} asks ({request.approval}). {request.reason}"
         return "\n".join([asks, indented(request.action), answers])
+
+    def _probes_line(self, event: Event) -> str | None:
+        """Return the line for an event of a run with no model, which tells of experiments only."""
+        match data := event.data:
+            case TurnCompleted(calls=(_, *_)) if not self.is_live_view:
+                return one_line(data.text, 160)
+            case FindingProposed() | FindingStrengthened():
+                text = self.session.board.findings[data.finding].note.text
+                return one_line(f"{data.finding}: {text}", 160)
+            case FindingRetracted() | ApprovalRequested() | ApprovalAnswered() | SessionFinished():
+                return self._progress_line(event)
+        return None
 
     def _progress_line(self, event: Event) -> str | None:
         match data := event.data:

@@ -1,10 +1,14 @@
 """`hive check`: reruns the checks of a session's findings on the user's current files."""
 
+import re
+
 from agents.builtin.checks import run_check
+from agents.builtin.evidence.matching import WORKSPACE
 from agents.builtin.evidence.tracing import source_of_check, trace
 from agents.builtin.tools.shell import TIMED_OUT
 from agents.patches.patches import PatchStore
 from agents.shell_rules.assessment import assess
+from agents.support.ansi import strip_ansi
 from agents.workspace.excerpt import cut_middle
 from agents.workspace.git.snapshot import Snapshot
 from hive.runtime.driver import Driver, open_driver
@@ -44,6 +48,7 @@ async def check(
             open_driver(log, project.checkout, id, settings, observer) as driver,
         ):
             try:
+                driver.workspaces.shared.start_folder = session.started.folder
                 today = await driver.workspaces.snapshot(leave_out=log.files)
                 results = await _CheckRunner(driver, today, yes=yes).results(findings)
             finally:
@@ -78,7 +83,7 @@ class _CheckRunner:
 
     async def _run(self, check: FindingCheck) -> CheckRan:
         workspaces, today, tree = self._driver.workspaces, self._today, None
-        if reason := self._reason_to_ask(check.command):
+        if reason := self._reason_to_ask(check):
             return CheckRan(check=check, error=f"{reason} Read it, and pass --yes to run it.")
         if check.edits:
             try:
@@ -90,13 +95,17 @@ class _CheckRunner:
                 return CheckRan(check=check, output=f"[Its edits no longer fit {files}.]")
         return await run_check(workspaces, check, today.head, today.base, tree)
 
-    def _reason_to_ask(self, command: str) -> str | None:
-        """Return why a command needs `--yes`, or None if it may run without.
+    def _reason_to_ask(self, check: FindingCheck) -> str | None:
+        """Return why a check needs `--yes`, or None if it may run without.
 
         The session may have been imported from someone else, so its own approvals do not count.
         """
-        mode, rules = self._driver.services.settings.permissions, assess(command)
-        if self._yes or mode == "full" or rules.only_reads:
+        settings, rules = self._driver.services.settings, assess(check.command)
+        if self._yes or (mode := settings.permissions) == "full":
+            return None
+        if check.network and self._driver.sandbox and not settings.workspace.network:
+            return "It needs the network."
+        if rules.only_reads:
             return None
         if rules.risks:
             return f"It is risky: {', '.join(rules.risks)}."
@@ -111,6 +120,10 @@ def _result(finding: Finding, ran: CheckRan) -> CheckResult:
     # A quote with a path came from a file, and `stale_quotes` checks that against the checkout.
     quotes, output = finding.note.evidence, [source_of_check(0, ran)]
     missing = [each.text for each in quotes if not each.path and trace(each.text, output).fault]
+    if finding.note.cause:
+        # Triage quotes exactly, with paths from the root, and also quotes the exit code.
+        printed = re.sub(f"{WORKSPACE.pattern}/", "", strip_ansi(ran.output))
+        missing = [each.text for each in quotes if each.text not in printed]
     if missing and ran.output.endswith(f"[{TIMED_OUT}]"):
         ran = ran.model_copy(update={"error": "It ran out of time."})
     return {

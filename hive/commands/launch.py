@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hive.commands.findings import retraction_of
+from hive.commands.triage import from_users_folder
 from hive.config.playbooks.loader import load_playbook
 from hive.config.settings import Settings, SettingsLayer, load_settings
 from hive.runtime import repo_context
@@ -20,7 +21,13 @@ from hive.sessions.user_events import MAX_MESSAGE_LENGTH, FrameOptions
 from store.errors import InputError
 from store.events.event import QUEEN, Payload
 from store.events.playbook import Playbook
-from store.events.session import InstructionGiven, SessionForked, SessionResumed, SessionStarted
+from store.events.session import (
+    InstructionGiven,
+    SessionForked,
+    SessionResumed,
+    SessionStarted,
+    TriageScope,
+)
 from store.journal.live import write_fork
 from store.projections.patches import TEST_COMMAND
 from store.projections.session import Session
@@ -28,6 +35,7 @@ from store.projections.session import Session
 Start = Callable[[RunObserver], Awaitable[Session]]
 """One of this module's commands, with every argument bound except the observer."""
 NO_FRAME_OPTIONS = FrameOptions()
+WHOLE_SUITE = TriageScope()
 
 
 async def run(
@@ -38,9 +46,12 @@ async def run(
     flags: SettingsLayer,
     observer: RunObserver,
     frame_options: FrameOptions = NO_FRAME_OPTIONS,
+    scope: TriageScope = WHOLE_SUITE,
 ) -> Session:
     """Run a playbook to its end. The default is `investigate`, or `triage` with no goal or foci."""
     goal, foci = goal.strip(), [focus.strip() for focus in foci]
+    if isinstance(command := flags.get("test_command"), str):
+        flags = {**flags, "test_command": from_users_folder(command, project)}
     settings = load_settings(project.checkout, os.environ, observer.warn, flags)
     name = playbook_name or ("investigate" if goal or foci else "triage")
     playbook = load_playbook(name, project.folder, project.checkout.root)
@@ -49,9 +60,8 @@ async def run(
     commands = (each.command or "" for step in playbook.steps for each in step.criteria)
     if not settings.test_command and any(TEST_COMMAND in each for each in commands):
         observer.warn("With no --test-command, no test checks a patch, and it may wait for you.")
-    return await _start(
-        project, _Request(playbook, settings, flags, frame_options, goal, foci), observer
-    )
+    request = _Request(playbook, settings, flags, frame_options, goal, foci, scope=scope)
+    return await _start(project, request, observer)
 
 
 async def chat(
@@ -88,6 +98,7 @@ class _Request:
     goal: str = ""
     foci: Sequence[str] = ()
     message: str = ""
+    scope: TriageScope = WHOLE_SUITE
 
 
 async def _start(project: Project, request: _Request, observer: RunObserver) -> Session:
@@ -97,7 +108,7 @@ async def _start(project: Project, request: _Request, observer: RunObserver) -> 
             log.drivers.claim(session.id),
             open_driver(log, project.checkout, session.id, request.settings, observer) as driver,
         ):
-            opening: list[Payload] = [started := await _started(driver, request)]
+            opening: list[Payload] = [started := await _started(driver, project, request)]
             if request.settings.reuse:
                 opening += await earlier_findings(log, started, project.checkout)
             await driver.drive(session, opening + _to_the_queen(driver, request.message))
@@ -109,7 +120,7 @@ def _to_the_queen(driver: Driver, message: str) -> list[Payload]:
     return [InstructionGiven(text=text, to=QUEEN)] if text else []
 
 
-async def _started(driver: Driver, request: _Request) -> SessionStarted:
+async def _started(driver: Driver, project: Project, request: _Request) -> SessionStarted:
     """Snapshot the user's files, and build the session's first event."""
     checkout, playbook = driver.checkout, request.playbook
     epoch = epoch_fields(driver, playbook, request.flags, request.frame_options)
@@ -119,6 +130,8 @@ async def _started(driver: Driver, request: _Request) -> SessionStarted:
         "foci": list(request.foci),
         "playbook": playbook.model_dump(mode="json"),
         "root": str(checkout.root),
+        "folder": project.start_folder,
+        "scope": request.scope.model_dump(mode="json"),
         "head": base.head,
         "base": base.base,
         "guidance": driver.discovered.guidance if playbook.needs_model else "",

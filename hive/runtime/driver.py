@@ -98,6 +98,7 @@ class Driver:
             user = Journal(backend, USER)
             if opening:
                 await user.record(*opening)
+            self.workspaces.shared.start_folder = session.started.folder
             if changes := await finding_copies.pending_changes(self.log, session.board):
                 await user.record(*changes)
             await self._recheck(user)
@@ -117,6 +118,7 @@ class Driver:
     def _world(self, session: Session, pool: ResourcePool) -> LiveWorld:
         tool_context = partial(
             ToolContext,
+            scratch=lambda: self.workspaces.scratch(*session.started.commits),
             pool=pool,
             resources=self.resources,
             masker=self.masker,

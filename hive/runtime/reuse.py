@@ -113,6 +113,7 @@ class _Copies:
         shown = session.board.shown()
         for finding in shown:
             is_new = finding.status == "active" and finding.note.text not in self._by_text
+            is_new &= not finding.note.cause  # Triage runs again, and packages may have changed.
             if is_new and self._holds(finding, session):
                 self._copy(finding, session)
         for finding in shown:

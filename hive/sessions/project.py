@@ -50,6 +50,11 @@ class Project:
         """The repository, for a command that needs one. Raises `InputError` if there is none."""
         return self.repository or Checkout.find(self.folder)
 
+    @property
+    def start_folder(self) -> str:
+        """The folder that the user is in, relative to the checkout's root. Empty for the root."""
+        return "/".join(self.folder.relative_to(self.checkout.root).parts)
+
     @asynccontextmanager
     async def open(self, *, create: bool = False) -> AsyncIterator[Log]:
         """Open the store. Raise `NoStoreError` if it does not exist, unless `create` is set."""

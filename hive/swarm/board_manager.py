@@ -99,7 +99,7 @@ class BoardManager:
         note, author = finding.proposed, self._author(finding)
         # A review withholds no defect. Its report collapses the minor ones instead.
         is_defect = self._session.started.playbook.reviews and not note.remark
-        if note.check or note.supersedes or is_defect:
+        if note.check or note.supersedes or is_defect or note.cause:
             return True
         similar = (finding.nearest or ())[:MAX_SHOWN_TO_PUBLISH]
         state = PublishState(

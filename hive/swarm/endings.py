@@ -64,7 +64,7 @@ def _reason_to_stop(session: Session) -> str | None:
     swarm = session.swarm
     for bee in swarm.bees.values():
         if bee.finish and bee.status == "stopped":
-            return bee.finish.result
+            return bee.reason
         if session.swarm.missed_by(bee):
             return f"The budget ran out before {bee.name} read your message."
     if held := [each for each in session.patches.by_id.values() if blocks_session(session, each)]:
@@ -79,7 +79,7 @@ def _failure(session: Session, assembly: Assembly) -> str | None:
     """Return why the run failed, if it did."""
     for bees in session.swarm.steps.values():
         if not went_well(bees):
-            reasons = dict.fromkeys(bee.finish.result for bee in bees if bee.finish)
+            reasons = dict.fromkeys(bee.reason for bee in bees if bee.finish)
             return " ".join(list(reasons)[:3])
     passed = {patch.lead.step for patch in assembly.patches}
     for patch in session.patches.by_id.values():

@@ -61,8 +61,8 @@ def spawn_event(
     parts = [_fill(playbook, "brief", bee=bee, goal=session.frame.now.goal, focus=spec.focus)]
     if session.started.change:
         parts.append(_fill(playbook, "change", change=quoted(session.started.change)))
-    if earlier:
-        parts.append(_fill(playbook, "earlier", bees=_describe_bees(session, earlier)))
+    if described := _describe_bees(session, earlier):
+        parts.append(_fill(playbook, "earlier", bees=described))
     if spec.settles and (answers := session.board.disputes[spec.settles].answers):
         said = (f"{bee} holds {each.holds}. {each.reason}" for bee, each in answers.items())
         parts.append("The authors answered:\n" + quoted("\n".join(said)))
@@ -106,14 +106,19 @@ def question(session: Session, prompt: str) -> str:
     findings = (
         "\n".join(map(summary_line, shown)) if prompt == "watch" else describe_findings(shown)
     )
-    reused = describe_findings(each for each in board.reused() if not each.retraction)
+    known = {
+        "known": describe_findings(each for each in board.reused() if not each.retraction),
+        "causes": describe_findings(board.causes()),
+    }
     retracted = [each.id for each in board.shown(retracted=True) if each.status == "retracted"]
     return _fill(
         started.playbook,
         prompt,
         goal=session.frame.now.goal,
         overview=started.overview,
-        known=reused and _fill(started.playbook, "known", findings=reused),
+        known="\n\n".join(
+            _fill(started.playbook, name, findings=text) for name, text in known.items() if text
+        ),
         findings=findings or "None.",
         change=started.change and _fill(started.playbook, "verdict", change=quoted(started.change)),
         retracted=", ".join(retracted) or "none",
@@ -149,6 +154,8 @@ def _describe_bees(session: Session, bees: list[Bee], *, diffs: bool = False) ->
     """Describe each bee's task, patch and result. A result that is undermined is left out."""
     accounts = []
     for bee in bees:
+        if bee.role.probe and bee.finish and not bee.finish.result:
+            continue
         account = f"{bee.name} ({bee.role.name}, {bee.status}). Focus: {bee.lead.focus}"
         if patch := session.patches.by_bee.get(bee.name):
             account += f"\nCode judged its patch {patch.id}: {patch.standing}. {patch.reason}"

@@ -49,8 +49,11 @@ class Spawner:
 
     async def _spawn(self, request: SpawnRequest) -> None:
         """Start the bees of one request together, so that none misses another's first finding."""
-        first = len(self._session.swarm.bees) + 1
-        specs = {f"bee-{number}": spec for number, spec in enumerate(request.leads, first)}
+        specs: dict[str, TaskSpec] = {}
+        for spec in request.leads:
+            kind = "probe" if self._session.started.playbook.is_helping_probe(spec) else "bee"
+            taken = sum(name.startswith(kind) for name in (*self._session.swarm.bees, *specs))
+            specs[f"{kind}-{taken + 1}"] = spec
         routes = await gather(
             {bee: partial(self._route, bee, specs[bee], request.seq) for bee in specs}
         )

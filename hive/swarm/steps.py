@@ -89,11 +89,11 @@ def start(session: Session, step: Step, specs: Sequence[TaskSpec], base: BaseSta
     """Return the event that starts a step, with as many of its tasks as `max_bees` allows."""
     room = max(0, session.terms.max_bees - session.swarm.headcount)
     place = {"step": step.name, "tree": base.tree, "layers": base.layers}
-    reused = [each.id for each in session.board.reused()]
+    known = [each.id for each in session.board.reused()]
+    if session.started.playbook.needs_model:
+        known += [each.id for each in session.board.causes()]
     placed = tuple(
-        spec.model_copy(
-            update=place | {"findings": tuple(dict.fromkeys([*reused, *spec.findings]))}
-        )
+        spec.model_copy(update=place | {"findings": tuple(dict.fromkeys([*known, *spec.findings]))})
         for spec in specs[:room]
     )
     return StepStarted(

@@ -67,7 +67,7 @@ class BeeSpawned(ActorPrompt):
 
     type = "bee.spawned"
 
-    bee: Annotated[str, Field(pattern=r"^bee-[1-9][0-9]*$")]
+    bee: Annotated[str, Field(pattern=r"^(bee|probe)-[1-9][0-9]*$")]
     role: str
     lead: TaskSpec
     brief: Wording[str]

@@ -10,6 +10,11 @@ Grade = Literal["claimed", "quoted", "reproduced"]
 Severity = Literal["must-fix", "should-fix", "nit"]
 Relation = Literal["supports", "contradicts", "supersedes"]
 
+CauseKind = Literal[
+    "commit", "uncommitted", "never_passed", "pollution", "needs_earlier_test", "flaky", "variable",
+    "clock", "dependency", "interpreter", "service", "missing_file", "unknown",
+]  # fmt: skip
+
 GRADES: tuple[Grade, ...] = ("claimed", "quoted", "reproduced")
 
 
@@ -36,6 +41,20 @@ class FindingCheck(Value):
     edits: tuple[str, str] | None = None
     """The git trees before and after the changes that it needs on top of those files."""
     timeout: float | None = None
+    network: bool = False
+
+
+class Cause(Value):
+    """Why some tests fail, as triage found."""
+
+    kind: CauseKind
+    tests: tuple[str, ...]
+    error: str
+    commit: str | None = None
+    confirmed: bool = False
+    """Changing this one thing made the tests pass, and changing it back gave the same error."""
+    section: str = ""
+    """Its part of the report, as Markdown that starts with its title."""
 
 
 class CheckRan(Payload):
@@ -84,6 +103,7 @@ class FindingProposed(FindingEvent):
     """It was taken from the bee's text between tool calls, and not from the `note` tool."""
     origins: tuple[str, ...] = ()
     """For a reused finding: the chain of originals, as `SESSION:F1`. The last has the evidence."""
+    cause: Cause | None = None
 
     @property
     def grade(self) -> Grade:
@@ -105,13 +125,15 @@ class FindingProposed(FindingEvent):
         if by.evidence:
             update |= {"verified": True, "evidence": by.evidence, "check": by.check}
             update |= {"guess": by.guess}
+        if by.cause:
+            update |= {"cause": by.cause, "text": by.text, "guess": by.guess}
         return self.model_copy(update=update)
 
 
 class FindingStrengthened(FindingEvent):
     """A finding gained better support.
 
-    It gets better evidence, or builds on other findings, and keeps its id and text.
+    It gets better evidence, or builds on other findings, and keeps its id.
     """
 
     type = "finding.strengthened"
@@ -124,6 +146,9 @@ class FindingStrengthened(FindingEvent):
     builds_on: tuple[str, ...] | None = None
     confirmed_by: str | None = None
     """The finding that brought the evidence. If that one is retracted, this no longer counts."""
+    cause: Cause | None = None
+    """If set, triage has tested its guess, and this and `text` replace the finding's own."""
+    text: str = ""
 
 
 class FindingChecked(FindingEvent):

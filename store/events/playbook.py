@@ -95,6 +95,12 @@ class Playbook(Value):
         planned = (step for step in self.steps if step.fan_out == "plan")
         return next((step for step in self.steps if step.takes_foci), next(planned, None))
 
+    def is_helping_probe(self, lead: "TaskSpec") -> bool:
+        """Whether a task is for a probe among bees that have a model. It is not counted as one."""
+        step = self.step(lead.step)
+        roles = (lead.role,) if lead.role else step.roles if step else ()
+        return self.needs_model and bool(roles) and self.roles[roles[0]].probe is not None
+
     def step(self, name: str | None) -> Step | None:
         return next((step for step in self.steps if step.name == name), None)
 

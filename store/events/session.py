@@ -65,6 +65,19 @@ class EpochConfig(Value):
     """The file extensions that have a language server."""
 
 
+class TriageScope(Value):
+    """What the user told triage besides the test command."""
+
+    tests: tuple[str, ...] = ()
+    """The tests to explain, as the user named them. By default, all that fail."""
+    reported: dict[str, str] | None = None
+    """The tests that failed in a JUnit report, each with its error, if there is a report."""
+    good: str | None = None
+    """A commit at which they passed."""
+    install: bool = False
+    """Whether other releases of packages may be installed without asking."""
+
+
 class EpochOpened(Payload):
     """Base of the events that open an epoch: the part of a session that one process runs."""
 
@@ -103,6 +116,9 @@ class SessionStarted(EpochOpened):
     foci: tuple[str, ...] = ()
     root: str = ""
     """The checkout that the session ran in."""
+    folder: str = ""
+    """The folder that the user was in, relative to `root`."""
+    scope: TriageScope = TriageScope()
     head: str = ""
     base: str = ""
     """The commit that workspaces start from: `head` plus the user's uncommitted changes."""

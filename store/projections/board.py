@@ -77,6 +77,10 @@ class Board:
         """Return the copies of earlier sessions' findings. They are the first on a board."""
         return list(takewhile(lambda each: each.note.origins, self.findings.values()))
 
+    def causes(self) -> list[Finding]:
+        """Return the findings of triage that have not been retracted."""
+        return [finding for finding in self.shown() if finding.note.cause]
+
     def supports(self, answer: str) -> bool:
         """Whether an answer cites only active findings, and some active finding has evidence."""
         cited = (self.findings.get(each) for each in CITATION.findall(answer))
@@ -283,9 +287,10 @@ class Board:
     def _lost_its_successor(self, finding: Finding) -> bool:
         """Whether the finding that superseded this one was itself retracted.
 
-        It does not count if that successor was in turn superseded by a third finding.
+        It does not count if that successor was in turn superseded by a third finding, or for a
+        guess of triage, which its own control runs refuted.
         """
-        if finding.superseded_by is None or self.restatement(finding):
+        if finding.superseded_by is None or self.restatement(finding) or finding.note.cause:
             return False
         successor = self.findings[finding.superseded_by]
         return successor.retraction is not None and successor.superseded_by is None

@@ -5,6 +5,7 @@ from typing import Any, TypedDict
 
 from store.events.dispute import DisputeAnswered, Pair
 from store.events.finding import (
+    CauseKind,
     FindingChecked,
     FindingProposed,
     FindingRetracted,
@@ -12,6 +13,16 @@ from store.events.finding import (
     Grade,
     Status,
 )
+
+
+class CauseJson(TypedDict):
+    """What triage found to make some tests fail."""
+
+    kind: CauseKind
+    tests: list[str]
+    commit: str | None
+    error: str
+    confirmed: bool
 
 
 class FindingJson(TypedDict):
@@ -25,6 +36,7 @@ class FindingJson(TypedDict):
     verified: bool
     guess: bool
     check: str | None
+    cause: CauseJson | None
     builds_on: list[str]
     superseded_by: str | None
     delivered_to: list[str]
@@ -103,6 +115,7 @@ class Finding:
             "verified": self.note.verified,
             "guess": self.note.guess,
             "check": self.note.check.command if self.note.check else None,
+            "cause": self._cause_json(),
             "builds_on": list(self.note.builds_on),
             "superseded_by": self.superseded_by,
             "delivered_to": list(self.delivered_to),
@@ -110,6 +123,17 @@ class Finding:
             "priority": self.priority,
             "evidence": [quote.model_dump() for quote in self.note.evidence],
             "origins": list(self.note.origins),
+        }
+
+    def _cause_json(self) -> CauseJson | None:
+        if not (cause := self.note.cause):
+            return None
+        return {
+            "kind": cause.kind,
+            "tests": list(cause.tests),
+            "commit": cause.commit,
+            "error": cause.error,
+            "confirmed": cause.confirmed,
         }
 
     @property

@@ -7,6 +7,7 @@ from textwrap import shorten
 from store.projections.board import CITATION, Board
 from store.projections.finding import Finding
 from store.projections.session import Session
+from store.projections.triage_report import is_triage, render_triage
 
 MAX_LISTED_FILES = 20
 MAX_RETRACTED_LENGTH = 200
@@ -36,6 +37,8 @@ def citations(board: Board, text: str) -> list[str]:
 
 def render(session: Session) -> str:
     """Return the report as Markdown."""
+    if is_triage(session):
+        return render_triage(session)
     sections = [
         _written(session),
         _section("Patches", _patches(session)),

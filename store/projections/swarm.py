@@ -52,6 +52,12 @@ class Bee:
         return self.finish.status if self.finish else "working"
 
     @property
+    def reason(self) -> str:
+        """Why it stopped or failed. The rest of a probe's result is what it had found."""
+        result = self.finish.result if self.finish else ""
+        return result.partition("\n\n")[0] if self.role.probe else result
+
+    @property
     def reads_the_board(self) -> bool:
         """Whether it is offered new findings. A probe gets only those that its task names."""
         return self.finish is None and self.role.probe is None
@@ -89,7 +95,7 @@ class Swarm:
         """The foci that got no bee because of `max_bees`."""
         self.spawn_requests: deque[SpawnRequest] = deque()
         self.headcount = 0
-        """How many bees have been spawned or requested."""
+        """How many bees have been spawned or requested, except helping probes."""
         self.settlers = 0
         """How many bees have been requested to settle disputes."""
         self.settling: set[Pair] = set()
@@ -235,7 +241,7 @@ class Swarm:
         if leads:
             self.spawn_requests.append(SpawnRequest(seq, deque(leads)))
             self.report_is_current = False
-        self.headcount += len(leads)
+        self.headcount += sum(not self._playbook.is_helping_probe(lead) for lead in leads)
         self.settling.update(lead.settles for lead in leads if lead.settles)
         self.settlers += sum(bool(lead.settles) for lead in leads)
 

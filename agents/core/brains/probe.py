@@ -10,8 +10,10 @@ from pydantic import JsonValue
 from agents.core.brains.brain import Attempt
 from store.events.bee import ToolCall, ToolReturned, TurnCompleted, TurnFailed
 from store.events.playbook import TaskSpec
+from store.events.session import TriageScope
 from store.journal.journal import Interrupt
 from store.projections.budget import Reservation
+from store.projections.session import Session
 from store.projections.transcript import Transcript
 
 T = TypeVar("T")
@@ -27,6 +29,14 @@ class Assignment:
     base: str
     """The commit that the workspace starts from: `head` plus the user's uncommitted changes."""
     test_command: str | None = None
+    folder: str = ""
+    """The folder that the user was in, relative to the root."""
+    scope: TriageScope = field(default_factory=TriageScope)
+
+    @classmethod
+    def in_session(cls, session: Session, bee: str, lead: TaskSpec) -> "Assignment":
+        started, command = session.started, session.terms.test_command
+        return cls(bee, lead, *started.commits, command, started.folder, started.scope)
 
 
 @dataclass(frozen=True)
@@ -37,6 +47,8 @@ class ProbeCall:
     arguments: dict[str, JsonValue] = field(default_factory=dict)
     remark: str = ""
     """What the probe is doing, for people who watch or read the log."""
+    so_far: str = ""
+    """What the probe has learnt, to report if the budget runs out during this call."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +86,14 @@ class ProbeBrain:
     def need(self) -> Reservation:
         return Reservation()
 
+    def so_far(self) -> str:
+        """Return what the probe has learnt until now."""
+        try:
+            step = self._catch_up()
+        except Exception:
+            return ""
+        return step.text if isinstance(step, Conclusion) else step.so_far
+
     async def think(self, interrupt: Interrupt[Attempt]) -> Attempt:
         try:
             step = self._catch_up()
@@ -92,10 +112,19 @@ class ProbeBrain:
         for [record] in self._transcript.rounds[self._rounds_seen :]:
             assert record.result
             # An interrupted call is made again, which is safe: each one sets up its own state.
-            if record.result.outcome in ("ok", "error"):
+            if record.result.outcome in ("ok", "error") and self._is_awaited(record.call):
                 self._next = self._advance(record.result)
         self._rounds_seen = len(self._transcript.rounds)
         return self._next
+
+    def _is_awaited(self, call: ToolCall) -> bool:
+        """Whether the probe asks for this call. With other settings or code, it may not."""
+        wanted = self._next
+        return (
+            isinstance(wanted, ProbeCall)
+            and wanted.tool == call.tool
+            and wanted.arguments == call.arguments
+        )
 
     def _advance(self, result: ToolReturned | None) -> ProbeCall | Conclusion:
         try:

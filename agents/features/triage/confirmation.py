@@ -1,223 +1,234 @@
-"""Checks each first guess with control runs, during which no other tests run."""
+"""Finds the cause of one case, by making experiments until control runs confirm a suspect.
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import get_args
+A cause is confirmed only if changing that one thing makes the test pass every time, and changing
+it back gives the same error every time. A commit must also hold in other environments.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
 
 from agents.core.brains.probe import Experiment
-from agents.features.triage import ignored_files
-from agents.features.triage.bisection import bisect
-from agents.features.triage.isolation import isolate
-from agents.features.triage.lab import DEFAULT_CONDITIONS, Lab
-from agents.features.triage.records import (
-    BatchReport,
-    ProbeTrial,
-    RunConditions,
-    Suspect,
-    SuspectKind,
-)
-from agents.features.triage.repetition import FLAKY_BLAME
-from agents.features.triage.runners.opaque import Opaque
-from agents.features.triage.variation import vary
-from agents.features.triage.wording import base_name, code, counted, distinct_first, listed
+from agents.features.triage import experiments
+from agents.features.triage.cases import prepare
+from agents.features.triage.errors import signature
+from agents.features.triage.experiments.variation import variations
+from agents.features.triage.lab import Lab, ToolFailedError
+from agents.features.triage.records import WHOLE_COMMAND, Conditions, Failure, Suspect, Trial
+from agents.features.triage.runners.opaque import name_in_source
+from agents.features.triage.wording import base_name
 
-UNKNOWN_BLAME = "for a cause that triage did not find"
-MAX_TESTS_IN_COMMAND = 4
-"""The most tests that are named in the command that reproduces a failure."""
+RECENT_DAYS = 30
+"""A commit of this age or less was written against about the same packages as are installed."""
+
+_CHANGES = ("commit", "uncommitted")
+_SURROUNDINGS = ("interpreter", "dependency", "service", "missing_file")
+_OTHER_THAN_HISTORY = ("earlier", "settings", "clock", "variable", "interpreter", "packages")
 
 
-@dataclass(frozen=True)
-class Cause:
-    """The final explanation for some failing tests, from which a finding is written."""
+@dataclass
+class Verdict:
+    """A suspect, with the tests that it accounts for."""
 
-    tests: tuple[str, ...]
-    blame: str
-    """Completes the sentence "The test fails ..."."""
-    observed: str
-    """What the runs showed, in sentences."""
-    command: str
-    quotes: tuple[str, ...]
-    key: str = ""
-    """Causes are merged into one finding only if both `blame` and this are equal."""
-    advice: str = "Reproduce"
-    """The words that introduce `command` in the finding."""
+    suspect: Suspect | None
+    """None if nothing was found."""
+    failures: dict[str, Failure]
+    """The case's own test comes first."""
+    is_confirmed: bool = False
+    passes: int = 0
+    fails: int = 0
+    """How many control runs passed and failed, as they should."""
+    ruled_out: Sequence[str] = ()
+    untried: str = ""
 
 
 class Confirmation:
-    """Assigns exactly one cause to each test of a batch, trying the better explanations first."""
+    """Explains one case. `others` are the suite's other failures, which may share its cause."""
 
-    def __init__(self, lab: Lab, reports: Sequence[BatchReport]) -> None:
+    def __init__(self, lab: Lab, others: Mapping[str, Failure]) -> None:
         self._lab = lab
-        self._batch = lab.batch
-        self._suspects = [suspect for report in reports for suspect in report.suspects]
-        self._cleared = {test: why for each in reports for test, why in each.cleared.items()}
-        self._unexplained = list(lab.batch.tests)
-        self._causes: list[Cause] = []
-        # A test that fails half of the time has a 1 in 256 chance of passing four good runs and
-        # then failing four bad ones.
-        self._times = 2 if lab.is_slow else 4
+        self._others = {**lab.case.failures, **others}
+        self._unconfirmed: list[Suspect] = []
+        self._called_for: list[str] = []
+        """Experiments that a control run has called for, which come before the rest."""
 
-    def causes(self) -> Experiment[list[Cause]]:
-        """Check the suspects, then investigate the tests that none of them explains."""
-        yield from self._check_suspects(self._suspects)
-        if self._unexplained:
-            trial = yield from self._repeat(self._unexplained)
-            yield from self._explain_passing(trial.passing(self._unexplained))
-            yield from self._explain_failing(list(self._unexplained), trial)
-        return self._causes
+    def verdict(self) -> Experiment[Verdict]:
+        lab = self._lab
+        yield from prepare(lab)
+        self._others[lab.test] = lab.case.failure
+        if lab.case.suspect and (verdict := (yield from self._judge(lab.case.suspect))):
+            return verdict
+        while names := self._untried([*self._called_for, *experiments.plan(lab.case, lab.suite)]):
+            if verdict := (yield from self._try(names[:1])):
+                return verdict
+        best = min(self._unconfirmed, key=_rank, default=None)
+        ruled_out, untried = lab.case.ruled_out, lab.case.untried
+        if not lab.runner.program and len(lab.suite.order) > 1:
+            untried += " This command cannot run a test alone, so another test may be the cause."
+        return Verdict(best, self._sharing(best), ruled_out=ruled_out, untried=untried.strip())
 
-    def _check_suspects(self, suspects: Sequence[Suspect]) -> Experiment[None]:
-        for suspect in sorted(
-            suspects, key=lambda suspect: get_args(SuspectKind).index(suspect.kind)
-        ):
-            tests = self._still_unexplained(suspect.tests)
-            if suspect.kind == "commit":
-                yield from self._blame_workspace(tests, suspect.needs)
-                tests = self._still_unexplained(tests)
-            if tests and suspect.kind == "flaky":
-                yield from self._repeat(tests)
-            elif tests:
-                yield from self._check_suspect(suspect, tests)
+    def _untried(self, names: Sequence[str]) -> list[str]:
+        return [name for name in dict.fromkeys(names) if name not in self._lab.case.tried]
 
-    def _check_suspect(self, suspect: Suspect, tests: list[str]) -> Experiment[None]:
-        """Confirm the suspect for the tests that always pass under `good` and fail under `bad`."""
-        # Do all good runs, then all bad runs. If they alternated, a test that fails every other
+    def _try(self, names: Sequence[str]) -> Experiment[Verdict | None]:
+        for name in self._untried(names):
+            suspect = yield from experiments.make(name, self._lab)
+            if suspect and (verdict := (yield from self._judge(suspect))):
+                return verdict
+        return None
+
+    def _judge(self, suspect: Suspect) -> Experiment[Verdict | None]:
+        """Return the verdict if a suspect settles the case."""
+        if not suspect.good:
+            self._unconfirmed.append(suspect)
+            verdict = Verdict(suspect, self._sharing(suspect), suspect.kind == "flaky")
+            return verdict if suspect.is_final else None
+        if suspect.kind in _CHANGES:
+            if better := (yield from self._try((yield from self._rivals_of(suspect)))):
+                return better
+            if doubt := self._doubt_about(suspect):
+                self._doubt(suspect, doubt)
+                return None
+        try:
+            return (yield from self._control(suspect, suspect.good))
+        except ToolFailedError as error:
+            self._doubt(suspect, f"Its control runs could not be made: {error}")
+            return None
+
+    def _rivals_of(self, suspect: Suspect) -> Experiment[list[str]]:
+        """Return the experiments on what a commit's author may not have had."""
+        lab, names = self._lab, list(_OTHER_THAN_HISTORY) * suspect.is_long_standing
+        if runtime := (yield from lab.runtime()):
+            is_later = runtime.released > self._date_of(suspect)
+            if runtime.is_too_old or (is_later and runtime.version not in runtime.declared):
+                names.append("interpreter")
+            if any(each.is_mismatched and each.is_in_error for each in runtime.packages):
+                names.append("dependency")
+        return names
+
+    def _date_of(self, suspect: Suspect) -> str:
+        """Return when a commit's test was last known to its people as it is now."""
+        assert suspect.commit
+        return self._lab.site.head_date if suspect.bad.carry else suspect.commit.landed
+
+    def _doubt_about(self, suspect: Suspect) -> str:
+        """Return why a commit cannot be confirmed, whatever its control runs would show."""
+        if suspect.is_long_standing:
+            return (
+                "It passes just before that commit and fails at it. But the project would have "
+                "noticed long ago, so something on this machine is the likelier cause."
+            )
+        age = date.fromisoformat(self._lab.site.now) - date.fromisoformat(self._date_of(suspect))
+        is_recent = suspect.kind == "uncommitted" or age.days <= RECENT_DAYS
+        rivals = {"interpreter", "service"} | (set() if is_recent else {"dependency"})
+        has_rival = any(each.kind in rivals and not each.is_weak for each in self._unconfirmed)
+        return "The environment may explain it better." * has_rival
+
+    def _doubt(self, suspect: Suspect, why: str) -> None:
+        observed = f"{suspect.observed} {why}".strip()
+        self._unconfirmed.append(suspect.model_copy(update={"observed": observed}))
+
+    def _control(self, suspect: Suspect, good: Conditions) -> Experiment[Verdict | None]:
+        # All good runs come before all bad ones. If they alternated, a test that fails every other
         # time would seem to confirm the suspect.
-        good = yield from self._run_controls(tests, suspect.good)
-        if not (tests := good.passing(tests)):
-            return
-        bad = yield from self._run_controls(tests, suspect.bad)
-        if not (tests := bad.failing(tests)):
-            return
-        runs = f"{self._times} of {self._times} runs"
-        observed = f"Passed {runs} {suspect.good.words} and failed {runs} {suspect.bad.words}."
-        command = yield from self._reproduction(tests, suspect.bad, bad)
-        quotes = (good.quote(tests[0]), bad.quote(tests[0]))
-        self._add_cause(Cause(tuple(tests), suspect.blame, observed, command, quotes))
-
-    def _run_controls(self, tests: list[str], conditions: RunConditions) -> Experiment[ProbeTrial]:
-        remark = f"Control runs {conditions.words}".replace("`", "")
-        trial = yield from self._lab.run(remark, tests, conditions, times=self._times)
-        yield from self._blame_flakiness(tests, trial, conditions)
-        return trial
-
-    def _repeat(self, tests: list[str]) -> Experiment[ProbeTrial]:
-        remark, times = "Repeat with nothing else running", 2 * self._times
-        trial = yield from self._lab.run(remark, tests, times=times, fresh=False)
-        yield from self._blame_flakiness(tests, trial)
-        return trial
-
-    def _blame_flakiness(
-        self, tests: list[str], trial: ProbeTrial, conditions: RunConditions = DEFAULT_CONDITIONS
-    ) -> Experiment[None]:
-        families: dict[str, list[str]] = {}
-        for test in trial.flaky(self._still_unexplained(tests)):
-            families.setdefault(base_name(test), []).append(test)
-        for family, flaky in families.items():
-            test = flaky[0]
-            observed = (
-                f"Failed {trial.failures(test)} of {len(trial.runs)} identical runs with nothing "
-                "else running, so it may take several tries."
+        lab = self._lab
+        if not suspect.controls and len(self._others) == 1:
+            return Verdict(suspect, dict(self._others), is_confirmed=True, passes=1, fails=1)
+        passes = max(1, min(suspect.controls, 2) if lab.is_slow else suspect.controls)
+        tests = yield from self._passing_with(suspect, good)
+        if tests and passes > 1:
+            remark = _remark(suspect.good_words)
+            trial = yield from lab.run(remark, good, times=passes - 1, also=tests[1:])
+            tests = trial.passing(tests)
+        # The run of the command that is reported is one more, and so is each other environment.
+        environments = self._other_environments(suspect) if suspect.kind in _CHANGES else []
+        fails = 1 if environments else passes if passes > 1 else int(len(tests) > 1)
+        if lab.test in tests and fails:
+            remark = _remark(suspect.bad_words)
+            trial = yield from lab.run(remark, suspect.bad, times=fails, also=tests[1:])
+            tests = self._failing_alike(trial, tests)
+        if lab.test not in tests:
+            self._called_for.append("repeat")
+            return None
+        for conditions in environments:
+            trial = yield from lab.run(
+                _remark("in another environment"), conditions, also=tests[1:]
             )
-            command = yield from self._reproduction(flaky, conditions, trial)
-            quotes = (trial.quote(test),)
-            self._add_cause(Cause(tuple(flaky), FLAKY_BLAME, observed, command, quotes, family))
+            if trial.passes(lab.test):
+                self._doubt(suspect, "But it also passed there once, in another environment.")
+                self._called_for += ["settings", "variable", "clock", "repeat"]
+                return None
+            tests = [test for test in tests if not trial.passes(test)]
+            fails += bool(trial.failures(lab.test))
+        failures = {test: self._others[test] for test in tests}
+        return Verdict(suspect, failures, is_confirmed=True, passes=passes, fails=fails)
 
-    def _blame_workspace(self, tests: list[str], needs: Sequence[str] = ()) -> Experiment[None]:
-        """Explain the tests that seem to need an ignored file which the workspace lacks."""
-        groups: dict[tuple[str, ...], list[str]] = {}
-        for test in tests:
-            named = ignored_files.named_in(self._batch.failures[test], self._batch.site.left_behind)
-            if paths := tuple(named or needs):
-                groups.setdefault(paths, []).append(test)
-        for paths, group in groups.items():
-            trial = yield from self._lab.run(
-                "See the failure in this workspace", group[:MAX_TESTS_IN_COMMAND]
-            )
-            blame = f"in hive's workspace, most likely only for want of {listed(paths)}"
-            observed = ignored_files.remedy(paths)
-            cause = Cause(tuple(group), blame, observed, trial.command, (trial.summary,))
-            self._add_cause(replace(cause, advice="This should pass in your checkout"))
-
-    def _explain_passing(self, tests: list[str]) -> Experiment[None]:
-        """Explain the tests that failed in the suite, but pass without it."""
-        if not tests:
-            return
-        suite = yield from self._lab.run_suite("Run the whole suite again", tests, times=2)
-        if polluted := suite.failing(tests):
-            yield from self._check_suspects((yield from isolate(self._lab, polluted)).suspects)
-            observed = "Passes alone and fails in the suite, but no few tests bring that about."
-            self._give_up(polluted, observed, suite)
-        if self._still_unexplained(tests) and self._batch.first_command != self._batch.command:
-            command = self._batch.first_command
-            suite = yield from self._lab.run_suite(
-                "Run it as at first", tests, command=command, times=3
-            )
-            observed = "Fails only when the suite runs in parallel or in another order."
-            self._give_up(suite.failing(tests), observed, suite)
-        unreached = [test for test in tests if not suite.passes(test)]
-        self._give_up(unreached, "Passes alone, and the suite did not get as far again.", suite)
-        for test in self._still_unexplained(tests):
-            passes = counted(2 * self._times + suite.passes(test), "run")
-            observed = f"Failed in the suite, then passed {passes}, in the same suite and alone."
-            quotes = (suite.quote(test),)
-            self._add_cause(
-                Cause((test,), FLAKY_BLAME, observed, suite.command, quotes, base_name(test))
-            )
-
-    def _explain_failing(self, tests: list[str], trial: ProbeTrial) -> Experiment[None]:
-        """Explain the tests that fail every time, and for which no first guess was confirmed."""
-        yield from self._blame_workspace(tests)
-        # A refuted guess may have come from concurrent runs that disturbed each other, so repeat
-        # the experiments with nothing else running.
-        misled = {test for suspect in self._suspects for test in suspect.tests}
-        for method in (vary, bisect):
-            if again := [test for test in self._unexplained if test in misled]:
-                report = yield from method(self._lab, again)
-                self._cleared |= report.cleared
-                yield from self._check_suspects(report.suspects)
-        if self._unexplained and not (self._lab.is_slow or self._batch.nothing_ran):
-            yield from self._check_suspects(
-                (yield from vary(self._lab, self._unexplained[:], rarer=True)).suspects
-            )
-        self._give_up(
-            [test for test in self._unexplained if not trial.failures(test)],
-            "The runner does not run it when it is selected by name.",
-            trial,
+    def _passing_with(self, suspect: Suspect, good: Conditions) -> Experiment[list[str]]:
+        """Make the first good run, and return the case's test and the others that pass with it."""
+        lab = self._lab
+        apart = {*suspect.bad.before, *suspect.bad.after, *good.before, *lab.suite.without}
+        others = tuple(
+            test for test in self._others if test not in {*apart, lab.test, WHOLE_COMMAND}
         )
-        for history in dict.fromkeys(self._cleared.get(test, "") for test in self._unexplained):
-            alike = [test for test in self._unexplained if self._cleared.get(test, "") == history]
-            apart = "" if self._batch.runner == Opaque.name else ", without the rest of the suite"
-            observed = f"Fails every time{apart}, and in every variation tried. {history}"
-            command = yield from self._reproduction(alike, DEFAULT_CONDITIONS, None)
-            self._give_up(alike, observed.strip(), trial, command)
+        alike = tuple(test for test in others if test in lab.case.failures)
+        for also in dict.fromkeys([others, alike, ()]):
+            trial = yield from lab.run(_remark(suspect.good_words), good, also=also)
+            if trial.passes(lab.test):
+                return trial.passing([lab.test, *also])
+            # Another test may have kept it from running, or have polluted it.
+            if lab.runner.keeps_order and trial.runs[0].failed.get(lab.test):
+                break
+        return []
 
-    def _give_up(
-        self, tests: list[str], observed: str, trial: ProbeTrial, command: str = ""
-    ) -> None:
-        if tests := self._still_unexplained(tests):
-            messages = dict.fromkeys(filter(None, (self._batch.failures[test] for test in tests)))
-            details = "".join(f" It says {code(message)}." for message in list(messages)[:3])
-            quotes = (trial.quote(tests[0]),)
-            command = command or trial.command
-            self._add_cause(
-                Cause(tuple(tests), UNKNOWN_BLAME, observed + details, command, quotes, observed)
+    def _failing_alike(self, trial: Trial, tests: Sequence[str]) -> list[str]:
+        """Return the tests that failed in every run, and with the error that they are known by."""
+        runs = len(trial.runs)
+        return [
+            test
+            for test in tests
+            if [each.likeness for each in trial.failures(test)]
+            == [self._others[test].likeness] * runs
+        ]
+
+    def _other_environments(self, suspect: Suspect) -> list[Conditions]:
+        """Return the conditions under which a commit must still make the test fail."""
+        lab, then = self._lab, self._date_of(suspect)
+        first, second = variations(lab)[:2]
+        unset = {name: values[0] for name, values in lab.case.clues.variables.items()}
+        clock = {"date": then} if lab.has_clock and then != lab.site.now else {}
+        changes = [{"env": first, "reseed": True, **clock}, {"env": second | unset, "reseed": True}]
+        return [suspect.bad.model_copy(update=each) for each in changes]
+
+    def _sharing(self, suspect: Suspect | None) -> dict[str, Failure]:
+        """Return the failures that a suspect accounts for, where no control run can tell."""
+        lab, own = self._lab, self._lab.case.failure
+        is_general = suspect is not None and suspect.kind in (*_SURROUNDINGS, "variable")
+
+        def shares(test: str, failure: Failure) -> bool:
+            if is_general and signature(failure.error) == signature(own.error):
+                return True
+            # One function can be several tests, through parameters or subclasses.
+            is_inherited = lab.runner.language == "Python" and (
+                (name_in_source(test), failure.file, test.partition("::")[0] * ("::" in test))
+                == (
+                    name_in_source(lab.test),
+                    own.file,
+                    lab.test.partition("::")[0] * ("::" in test),
+                )
             )
+            return is_inherited or base_name(test) == base_name(lab.test)
 
-    def _reproduction(
-        self, tests: list[str], conditions: RunConditions, ran: ProbeTrial | None
-    ) -> Experiment[str]:
-        """Return a command that reproduces the failure, and is short enough to type if possible."""
-        if ran and len(tests) <= MAX_TESTS_IN_COMMAND and ran.lines.keys() == set(tests):
-            return ran.command
-        few = distinct_first(tests)[:MAX_TESTS_IN_COMMAND]
-        today = conditions.model_copy(update={"revision": None})
-        trial = yield from self._lab.run("Check the command to report", few, today)
-        return trial.command if trial.failing(few) or not ran else ran.command
+        return {lab.test: own} | {
+            t: each for t, each in lab.case.failures.items() if shares(t, each)
+        }
 
-    def _still_unexplained(self, tests: Sequence[str]) -> list[str]:
-        return [test for test in tests if test in self._unexplained]
 
-    def _add_cause(self, cause: Cause) -> None:
-        self._causes.append(cause)
-        self._unexplained = [test for test in self._unexplained if test not in cause.tests]
+def _remark(words: str) -> str:
+    return f"Control run {words}".replace("`", "")
+
+
+def _rank(suspect: Suspect) -> int:
+    """Sort the suspects that were not confirmed. What the error points to comes first."""
+    if suspect.kind in _SURROUNDINGS:
+        return 2 if suspect.is_weak else 0
+    return 3 if suspect.is_long_standing else 1

@@ -1,25 +1,35 @@
 """Declares triage's tools and probes."""
 
 from agents.core.feature import Feature
-from agents.features.triage.bisection import bisect
-from agents.features.triage.conclusion import conclude
-from agents.features.triage.isolation import isolate
-from agents.features.triage.lab import guessing_probe
-from agents.features.triage.repetition import repeat
-from agents.features.triage.survey import survey
+from agents.features.triage import probes
+from agents.features.triage.tool import Triage
 from agents.features.triage.tools.commits import DescribeCommit, ListCommits
 from agents.features.triage.tools.find_tests import FindTests
+from agents.features.triage.tools.inspection import FindClues, InspectRuntime, ListReleases
+from agents.features.triage.tools.note_cause import NoteCause
+from agents.features.triage.tools.permission import AskPermission
 from agents.features.triage.tools.run_tests import RunTests
-from agents.features.triage.variation import vary
 
 FEATURE = Feature(
-    tools=[FindTests(), RunTests(), ListCommits(), DescribeCommit()],
+    tools=[
+        Triage(),
+        RunTests(),
+        FindTests(),
+        FindClues(),
+        InspectRuntime(),
+        ListReleases(),
+        ListCommits(),
+        DescribeCommit(),
+        AskPermission(),
+        NoteCause(),
+    ],
     probes={
-        "survey": survey,
-        "repeat": guessing_probe(repeat),
-        "isolate": guessing_probe(isolate),
-        "vary": guessing_probe(vary),
-        "bisect": guessing_probe(bisect),
-        "conclude": conclude,
+        "survey": probes.survey,
+        "repeat": probes.guessing("repeater"),
+        "isolate": probes.guessing("isolator"),
+        "vary": probes.guessing("varier"),
+        "bisect": probes.guessing("bisector"),
+        "conclude": probes.conclude,
+        "explain": probes.explain,
     },
 )

@@ -1,183 +1,230 @@
-"""What triage's probes are built from: tool calls, test runs, and the wrappers that make a probe.
+"""What triage's experiments are built from: tool calls, and test runs for one case.
 
 An experiment is a generator that yields tool calls, so use these helpers with `yield from`.
 """
 
-import re
-from collections.abc import Callable, Sequence
-from functools import wraps
-from typing import TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeVar
 
-from pydantic import JsonValue
+from pydantic_core import to_jsonable_python
 
-from agents.core.brains.probe import Assignment, Conclusion, Experiment, Probe, ProbeCall
-from agents.features.triage.records import Batch, BatchReport, ProbeTrial, RunConditions
-from agents.features.triage.wording import counted, failing
+from agents.core.brains.probe import Experiment, ProbeCall
+from agents.features.triage.errors import signature
+from agents.features.triage.records import (
+    WHOLE_COMMAND,
+    Case,
+    Conditions,
+    Failure,
+    Outcome,
+    Runtime,
+    Site,
+    Suite,
+    Trial,
+)
+from agents.features.triage.runners import BY_NAME
+from agents.features.triage.runners.runner import unit_of
+from agents.features.triage.wording import base_name
 from store.events.bee import ToolReturned
 from store.events.event import Value
-from store.events.playbook import TaskSpec
 
 V = TypeVar("V", bound=Value)
 
-DEFAULT_CONDITIONS = RunConditions()
+AS_IT_IS = Conditions()
 TEST_TIMEOUT = 60.0
 """The seconds for which one test may run before it counts as hanging."""
 HANGING_TEST_TIMEOUT = 4.0
 """The same for a test that is known to hang, which would otherwise cost a minute in every run."""
+HANGS = "did not finish"
 
-_VARYING_DETAILS = re.compile(r"0x[\da-f]+|\d+|/[^\s'\"]+")
+
+MAX_COMPANY = 20
+
+Memory = dict[tuple[str, str, str], Outcome]
+"""Outcomes by the suite's command, the conditions as JSON, and the test."""
 
 
 class ToolFailedError(Exception):
     """A tool could not do what the probe asked."""
 
 
-def probe(experiment: Probe) -> Probe:
-    """Decorate a probe so that a `ToolFailedError` becomes a failed conclusion."""
-
-    @wraps(experiment)
-    def guarded(assignment: Assignment) -> Experiment[Conclusion]:
-        try:
-            return (yield from experiment(assignment))
-        except ToolFailedError as error:
-            return Conclusion(str(error), failed=True)
-
-    return guarded
-
-
-def call(tool: str, remark: str = "", **arguments: JsonValue) -> Experiment[ToolReturned]:
+def call(tool: str, remark: str = "", /, **arguments: Any) -> Experiment[ToolReturned]:
     """Call a tool, leaving out empty arguments. Raise `ToolFailedError` if it fails.
 
-    `remark` tells a person who reads the log what the call is for.
+    `remark` tells a person who watches the run what the call is for.
     """
-    given = {name: value for name, value in arguments.items() if value not in (None, [], {})}
-    result = yield ProbeCall(tool, dict(given), remark)
+    plain = to_jsonable_python({name: _plain(value) for name, value in arguments.items()})
+    given = {name: value for name, value in plain.items() if value}
+    result = yield ProbeCall(tool, given, remark)
     if result.outcome == "error" or result.data is None:
-        raise ToolFailedError(f"`{tool}` failed: {result.text}")
+        raise ToolFailedError(result.text)
     return result
 
 
-def call_for(answer: type[V], tool: str, remark: str = "", **arguments: JsonValue) -> Experiment[V]:
+def _plain(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _plain(each) for key, each in value.items()}
+    return value.model_dump(exclude_defaults=True) if isinstance(value, Value) else value
+
+
+def call_for(answer: type[V], tool: str, remark: str = "", /, **arguments: Any) -> Experiment[V]:
     """Call a tool, and return its data as an instance of `answer`."""
     return answer.model_validate((yield from call(tool, remark, **arguments)).data)
 
 
-def note(text: str, quotes: Sequence[str], **more: JsonValue) -> Experiment[str]:
-    """Put a finding on the board, and return its id. `more` are the tool's other arguments."""
-    evidence: list[JsonValue] = list(dict.fromkeys(quotes))
-    result = yield from call("note", "", text=text, evidence=evidence, **more)
-    assert isinstance(result.data, dict)
-    return str(result.data["finding"])
+def run_tests(site: Site, suite: Suite, remark: str, /, **arguments: Any) -> Experiment[Trial]:
+    """Call `run_tests` with all that a suite needs. `arguments` add to that, or override it."""
+    usual = {
+        "command": suite.steady,
+        "today": site.today,
+        "seed": suite.seed,
+        "python": suite.python,
+        "provided": suite.provided,
+        "network": suite.network,
+        "own_home": suite.own_home,
+        "bare": suite.is_bare,
+    }
+    return (yield from call_for(Trial, "run_tests", remark, **usual | arguments))
+
+
+def is_permitted(
+    to: Literal["connect", "install"], action: str, reason: str, *, wait: bool = False
+) -> Experiment[bool]:
+    asked = yield from call("ask_permission", to=to, action=action, reason=reason, wait=wait)
+    return asked.data is True
 
 
 class Lab:
-    """Runs the tests of one batch under chosen conditions, through the `run_tests` tool."""
+    """Experiments on one case, and keeps what has been learnt about it."""
 
-    def __init__(self, assignment: Assignment, batch: Batch, *, alone: bool = False) -> None:
-        self.assignment = assignment
-        self.batch = batch
-        self.alone = alone
-        """Whether every run waits until no other bee is running tests."""
-        self._known_failures = {_failure_key(*failure) for failure in batch.failures.items()}
+    def __init__(self, site: Site, suite: Suite, case: Case, good: str | None = None) -> None:
+        self.site = site
+        self.suite = suite
+        self.case = case
+        self.good = good
+        """The commit at which the user says that the tests passed."""
+        self.runner = BY_NAME[suite.runner]
+        self.test = case.test
+        self.seconds = suite.seconds
+        """How long the latest run of the test took."""
+        self.last_summary = ""
+        self._runtime: Runtime | None = None
+        self._company: dict[str, Failure] = {}
+        self._memory: Memory = {}
+
+    def share(self, others: Mapping[str, Failure], memory: Memory) -> None:
+        """Take other failing tests along in experiments, so that their own searches are shorter."""
+        apart = (self.test, WHOLE_COMMAND, *self.suite.without)
+        firsts = {base_name(test): test for test in others if test not in apart}
+        self._company = {test: others[test] for test in firsts.values()}
+        self._memory = memory
+
+    def update(self, **changes: object) -> None:
+        self.case = self.case.model_copy(update=changes)
+
+    def rule_out(self, what: str) -> None:
+        """Note something that is not the cause, in words that can follow "Ruled out:"."""
+        self.update(ruled_out=tuple(dict.fromkeys([*self.case.ruled_out, what])))
 
     @property
     def is_slow(self) -> bool:
-        return self.batch.hangs or self.batch.seconds > TEST_TIMEOUT
+        return self.case.failure.error == HANGS or self.seconds > 20
+
+    @property
+    def may_be_python(self) -> bool:
+        return self.runner.language == "Python" or not self.runner.program
+
+    @property
+    def is_on_node(self) -> bool:
+        return self.runner.language == "Node" or "node_modules" in self.suite.command
+
+    @property
+    def has_clock(self) -> bool:
+        """Whether its clock can be set, as that of a compiled program cannot."""
+        return bool(self.runner.language) or not self.runner.program
+
+    def may_install(self, what: str) -> Experiment[bool]:
+        reason = "That needs the network, and leaves your own environment as it is."
+        return (yield from is_permitted("install", f"Install {what} in a scratch folder", reason))
 
     def run(
         self,
         remark: str,
-        tests: Sequence[str],
-        conditions: RunConditions = DEFAULT_CONDITIONS,
+        conditions: Conditions = AS_IT_IS,
         *,
         times: int = 1,
-        fresh: bool = True,
-    ) -> Experiment[ProbeTrial]:
-        """Run `tests` under the given conditions.
-
-        If a test fails with a new message, the run is repeated with no other run in progress. That
-        way two runs that share a port cannot mislead a search.
-        """
-        others = [*conditions.before, *conditions.after]
-        arguments: dict[str, JsonValue] = {
-            "command": self.batch.command,
-            "revision": conditions.revision,
-            "tests": [*conditions.before, *tests, *conditions.after],
-            "watch": list(tests) if others else None,
-            "env": dict(conditions.env),
+        also: Sequence[str] = (),
+        **more: Any,
+    ) -> Experiment[Trial]:
+        """Run the case's test, followed by those in `also`."""
+        tests, has_company = [self.test, *also], bool(conditions.before or conditions.after or also)
+        patience = min(TEST_TIMEOUT, round(15 + 3 * self.suite.seconds))
+        is_hanging = self.case.failure.error == HANGS and not has_company
+        arguments = {
+            "command": self.suite.command if conditions.reseed else self.suite.steady,
+            "tests": tests,
+            "watch": tests,
+            "conditions": conditions,
             "times": times,
-            "fresh": fresh,
+            "patience": HANGING_TEST_TIMEOUT if is_hanging else patience,
+            "timeout": round(300 + 3 * self.suite.seconds),
         }
-        trial = yield from self._run_tests(remark, arguments, self.alone, bool(others))
-        if not self.alone and not _failure_keys(trial) <= self._known_failures:
-            concurrent = trial
-            trial = yield from self._run_tests(
-                "Run that again, undisturbed", arguments, True, bool(others)
-            )
-            self._known_failures |= _failure_keys(trial)
-            # If a failure went away, concurrent runs interfere in this project, through a shared
-            # port or file. Run alone from now on.
-            self.alone = not _failure_keys(concurrent) <= self._known_failures
+        trial = yield from run_tests(self.site, self.suite, remark, **arguments | more)
+        if trial.runs:
+            self.last_summary = trial.summary
+            self.seconds = self.seconds if has_company else trial.runs[-1].seconds
         return trial
 
-    def run_suite(
-        self, remark: str, watch: Sequence[str] = (), *, command: str | None = None, times: int = 1
-    ) -> Experiment[ProbeTrial]:
-        """Run the whole suite with no other run in progress, and report on `watch` or all tests."""
-        arguments: dict[str, JsonValue] = {
-            "command": command or self.batch.command,
-            "watch": list(watch),
-            "without": list(self.batch.without),
-            "times": times,
-        }
-        return (yield from self._run_tests(remark, arguments, True, True))
+    def outcome(self, remark: str, conditions: Conditions = AS_IT_IS) -> Experiment[Outcome]:
+        """Run the test once. It counts as absent if the conditions cannot be brought about."""
+        key = self.suite.steady, conditions.model_dump_json()
+        if known := self._memory.get((*key, self.test)):
+            return known
+        also = self._company_in(conditions)
+        try:
+            run = (yield from self.run(remark, conditions, also=also)).runs[0]
+            if also and run.unfinished and self.test not in run.order:
+                also, run = [], (yield from self.run(remark, conditions)).runs[0]
+        except ToolFailedError:
+            return "absent"
+        if not run.unfinished:
+            self._memory |= {(*key, test): run.outcome(test) for test in also}
+        return run.outcome(self.test)
 
-    def _run_tests(
-        self, remark: str, arguments: dict[str, JsonValue], alone: bool, others: bool
-    ) -> Experiment[ProbeTrial]:
-        patience = min(TEST_TIMEOUT, round(15 + 3 * self.batch.seconds))
-        if self.batch.hangs and not others:
-            patience = HANGING_TEST_TIMEOUT
-        common: dict[str, JsonValue] = {
-            "seed": self.batch.seed,
-            "alone": alone,
-            "patience": patience,
-            "timeout": round(300 + 3 * self.batch.seconds),
-        }
-        return (yield from call_for(ProbeTrial, "run_tests", remark, **arguments, **common))
+    def _company_in(self, conditions: Conditions) -> list[str]:
+        if conditions.before or conditions.after or self.is_slow or self.case.passes_alone:
+            return []
+        # At another revision, a second file that does not load could keep the runner from starting.
+        own = self.case.failure.file or unit_of(self.test)
+        files = {test: each.file or unit_of(test) for test, each in self._company.items()}
+        return [test for test in files if files[test] == own or not conditions.revision][
+            :MAX_COMPANY
+        ]
 
+    def passes(self, remark: str, conditions: Conditions) -> Experiment[bool]:
+        return (yield from self.outcome(remark, conditions)) == "passed"
 
-def _failure_key(test: str, message: str) -> tuple[str, str]:
-    """Identify a failure by its test and its message without numbers, addresses and paths."""
-    return test, _VARYING_DETAILS.sub("", message)
-
-
-def _failure_keys(trial: ProbeTrial) -> set[tuple[str, str]]:
-    return {_failure_key(*failure) for run in trial.runs for failure in run.failed.items()}
-
-
-Method = Callable[[Lab, list[str]], Experiment[BatchReport]]
-"""An experiment on some tests of a batch, such as `bisect`."""
-
-
-def guessing_probe(method: Method) -> Probe:
-    """Make a probe that runs `method` on its batch, and posts each suspect as a first guess."""
-
-    @probe
-    def guess(assignment: Assignment) -> Experiment[Conclusion]:
-        batch = Batch.model_validate(assignment.lead.given)
-        report = yield from method(Lab(assignment, batch), list(batch.tests))
-        noted = []
-        for suspect in report.suspects:
-            text = f"First guess: {failing(suspect.tests, suspect.blame)}"
-            finding = yield from note(text, suspect.quotes, guess=True)
-            noted.append(suspect.model_copy(update={"finding": finding}))
-        lead = TaskSpec(
-            focus="Confirm the first guesses",
-            findings=(batch.finding, *(suspect.finding for suspect in noted)),
-            given=report.model_copy(update={"suspects": tuple(noted)}).model_dump(mode="json"),
+    def is_same(self, outcome: Outcome, failure: Failure | None = None) -> bool:
+        """Whether an outcome is a failure with the case's error, or with that of `failure`."""
+        known, exact = failure or self.case.failure, self.case.is_exact
+        return isinstance(outcome, Failure) and (
+            signature(outcome.error, exact=exact) == signature(known.error, exact=exact)
         )
-        text = f"Handed on {counted(len(noted), 'suspect')}." if noted else "Found no suspect."
-        return Conclusion(text, (lead,))
 
-    return guess
+    def runtime(self) -> Experiment[Runtime | None]:
+        """Return the suite's interpreter and packages, if it runs on Python or Node."""
+        if self._runtime is None and (self.suite.python or self.is_on_node):
+            clues = self.case.clues
+            try:
+                self._runtime = yield from call_for(
+                    Runtime,
+                    "inspect_runtime",
+                    command=self.suite.command,
+                    today=self.site.today,
+                    python=None if self.is_on_node else self.suite.python,
+                    failure=self.case.failure,
+                    files=[*clues.files, *filter(None, [clues.test_file])],
+                    head_date=self.site.head_date,
+                )
+            except ToolFailedError:
+                return None
+        return self._runtime

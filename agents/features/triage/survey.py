@@ -1,47 +1,49 @@
-"""The first probe of a triage: finds the test command, runs it, and assigns the failures."""
+"""The start of a triage: finds the suites, runs them, and collects their failures as cases."""
 
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-from pydantic import JsonValue
-
-from agents.core.brains.probe import Assignment, Conclusion, Experiment
-from agents.features.triage import ignored_files, lab
+from agents.core.brains.probe import Assignment, Experiment
+from agents.features.triage.cases import cases_of, run_apart
+from agents.features.triage.first_run import FirstRun, as_run
+from agents.features.triage.lab import call_for, run_tests
+from agents.features.triage.names import named_tests
 from agents.features.triage.records import (
+    WHOLE_COMMAND,
     Batch,
-    CandidateCommand,
+    Case,
+    Clues,
     DiscoveredTests,
-    ProbeTrial,
-    RunEnvironment,
+    Failure,
+    Run,
+    Site,
+    Suite,
+    Trial,
 )
-from agents.features.triage.runners.cargo import CargoTest
-from agents.features.triage.runners.opaque import WHOLE_COMMAND, Opaque, name_in_source
-from agents.features.triage.runners.pytest import Pytest
-from agents.features.triage.wording import code, counted, distinct_first, failing
-from store.events.playbook import TaskSpec
+from agents.features.triage.runners import BY_NAME
+from agents.features.triage.runners.command import RunnerCommand
+from agents.features.triage.runners.opaque import Opaque
+from agents.features.triage.wording import block, code, counted, distinct_first, failing, listed
 
-RUNS = 3
-"""How often a quick suite with failures runs, each time with a new seed, to catch flaky tests."""
-RUNS_WHILE_PASSING = 6
-"""How often it runs for as long as no test has failed."""
-REPEAT_SECONDS = 15.0
-"""No further run starts once the runs have taken this many seconds."""
 MAX_TESTS = 250
-MAX_BATCHES = 6
+"""How many of one run's failures are looked into."""
 MAX_INTERRUPTIONS = 3
 """How many tests that hang or end the process are skipped in order to run the rest of a suite."""
+RUNS_WHILE_PASSING = 6
+RUNS_IF_SHUFFLED = 10
+"""How often a suite runs that shuffles its own tests, to say how often it fails."""
+EXPLORING_SECONDS = 20.0
+"""No further run starts after this long, except that a passing suite gets `MIN_RUNS`."""
+MIN_RUNS, MIN_RUNS_SECONDS = 3, 120.0
+"""A passing suite gets this many runs, if one takes no longer than this."""
 
-EXPERIMENTS = {
-    "repeater": "Repeat {}",
-    "isolator": "Run {} alone, and look for a polluter",
-    "varier": "Vary the time zone, locale and hash seed of {}",
-    "bisector": "Bisect the history of {}",
-}
-"""The role and the focus of each bee that is started for a batch."""
 NOT_FOUND = (
-    "The tests cannot be found: there is no sign of pytest, Vitest, Jest, `go test` or "
-    "`cargo test`, and no test script. Name the command with `--test-command`."
+    "The tests cannot be found: there is no sign of a test runner that triage knows, and no test "
+    "script. Name the command with `--test-command`."
 )
+UNKNOWN_TEST = "There is no test"
 MASKED = "[secret:"
 HOLDS_A_SECRET = (
     "The suite cannot start: the test command holds a secret, which hive masks before it records "
@@ -50,200 +52,223 @@ HOLDS_A_SECRET = (
 
 
 @dataclass
-class SurveyState:
-    """What the survey has found so far, across all suites."""
+class Survey:
+    """Runs every suite. With `is_thorough`, it also tries to make a passing suite fail."""
 
-    environment: RunEnvironment
-    batches: list[tuple[Batch, str]] = field(default_factory=list)
-    """Each batch, with a quote that shows it failing."""
+    assignment: Assignment
+    is_thorough: bool = True
+    batches: list[Batch] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
-    ran: bool = False
+    problem: str = ""
+    """Why there is nothing to explain, unless that is because the tests pass."""
+    found_names: set[str] = field(default_factory=set)
+    """Those of the tests that the user named which some suite has."""
+    has_run: bool = False
 
+    @property
+    def names(self) -> list[str]:
+        return [*self.assignment.scope.tests, *(self.assignment.scope.reported or ())]
 
-@lab.probe
-def survey(assignment: Assignment) -> Experiment[Conclusion]:
-    """Run every test suite, and return tasks for the experiments on each batch of failures."""
-    found = yield from lab.call_for(
-        DiscoveredTests, "find_tests", "Look for the test command", command=assignment.test_command
-    )
-    if not found.candidates:
-        return Conclusion(NOT_FOUND, failed=True)
-    if any(MASKED in candidate.command for candidate in found.candidates):
-        return Conclusion(HOLDS_A_SECRET, failed=True)
-    state = SurveyState(found.site)
-    for candidate in found.candidates:
-        yield from _survey_suite(candidate, state)
-    if not state.batches:
-        return Conclusion("\n\n".join(state.remarks), failed=not state.ran)
-    return (yield from _assign_batches(state))
+    def run(self) -> Experiment[None]:
+        given = self.assignment
+        if given.scope.reported == {} and not self.names:
+            self.remarks.append("No test failed in the report.")
+            return
+        found = yield from call_for(
+            DiscoveredTests, "find_tests", "Look for the test command", today=given.base,
+            head=given.head, command=given.test_command, folder=given.folder, tests=self.names,
+        )  # fmt: skip
+        if not found.candidates or any(MASKED in each.command for each in found.candidates):
+            self.problem = HOLDS_A_SECRET if found.candidates else NOT_FOUND
+            return
+        holders = [each for each in found.candidates if each.units]
+        for candidate in holders or found.candidates:
+            first = FirstRun(found.site, candidate, may_wait=self.is_thorough)
+            yield from first.make()
+            self.remarks += first.remarks
+            if first.has_nothing_to_try:
+                self.remarks.append(_startup_problem(first.suite.command, first.run))
+            else:
+                self.has_run |= not first.run.startup
+                yield from _SuiteSurvey(self, found.site, first).run()
+        if not (self.has_run or self.batches):
+            self.problem, self.remarks = "\n\n".join(self.remarks), []
+        elif self.has_run:
+            self._check_names([each.command for each in found.candidates])
 
-
-def _survey_suite(candidate: CandidateCommand, state: SurveyState) -> Experiment[None]:
-    command, trial = yield from _first_run(candidate, state.environment)
-    first = trial.runs[0]
-    state.ran |= first.started
-    if first.started and (first.failed or first.exit_code == 0):
-        yield from _SuiteSurvey(trial.steady, state).gather(command, trial)
-    else:
-        state.remarks.append(_startup_problem(command, trial, state.environment))
+    def _check_names(self, commands: Sequence[str]) -> None:
+        if not (unknown := [name for name in self.names if name not in self.found_names]):
+            return
+        remark = f"{UNKNOWN_TEST} {listed(unknown)} among those that {listed(commands)} runs."
+        if self.found_names and not set(unknown) & set(self.assignment.scope.tests):
+            self.remarks.append(remark)
+        else:
+            self.batches, self.remarks, self.problem = [], [], remark
 
 
 class _SuiteSurvey:
-    """Collects the failures of one suite over a few runs."""
+    """Collects the failures of one suite, over as many runs as it takes to see some."""
 
-    def __init__(self, steady: str, state: SurveyState) -> None:
-        self._steady = steady
-        self._state = state
-        self._runs = 1
-        self._failed: set[str] = set()
-        self._without: tuple[str, ...] = ()
-        """The tests that hang or end the process, and so keep the rest from running."""
+    def __init__(self, survey: Survey, site: Site, first: FirstRun) -> None:
+        self._survey = survey
+        self._site = site
+        self._first = first
+        self._passing = first.suite.model_copy(
+            update={"passing_steady": first.suite.steady, "passing_order": first.run.order}
+        )
+        """The suite for tests that fail only after the first run."""
+        self._is_shuffled = "seed=" in first.suite.steady.removeprefix(first.suite.command)
+        self._wanted: dict[str, str] | None = None
+        """If the user named tests, each test that is meant, with the name that they gave."""
+        self._runs = [first.run]
+        self._seen: set[str] = set()
 
-    def gather(self, command: str, trial: ProbeTrial) -> Experiment[None]:
-        first = trial.runs[0]
-        yield from self._collect_failures(command, trial)
-        while self._runs < (RUNS if self._failed else RUNS_WHILE_PASSING):
-            if self._runs * first.seconds > REPEAT_SECONDS:
-                break
-            self._runs += 1
-            yield from self._collect_failures(
-                self._steady, (yield from self._run("Run the suite again"))
-            )
-        if not self._failed:
-            size = f"{counted(len(first.passed), 'test')}, " if first.passed else ""
-            runs = counted(self._runs, "run")
-            self._state.remarks.append(f"The suite passes: {code(command)} ({size}{runs}).")
+    def run(self) -> Experiment[None]:
+        first = self._first
+        yield from self._collect(first.suite, first.trial, first.cases)
+        if first.run.startup or self._wanted == {}:
+            return
+        if self._wanted and not self._seen:
+            yield from self._try_named_tests()
+        if self._survey.is_thorough and (self._is_shuffled or not self._seen):
+            yield from self._explore()
+        if self._wanted and not self._seen:
+            yield from self._add_reported(self._wanted)
+        if not self._seen:
+            self._survey.remarks.append(self._passing_remark())
 
-    def _run(self, remark: str) -> Experiment[ProbeTrial]:
-        return _run(remark, self._steady, self._runs, self._state.environment, self._without)
+    def _run(self, remark: str, suite: Suite, **more: Any) -> Experiment[Run]:
+        """Run the suite again, and collect what newly fails."""
+        usual = {"command": suite.command, "tests": self._first.units, "without": suite.without}
+        trial = yield from run_tests(self._site, suite, remark, **usual | more)
+        if trial.runs[0].order:  # An old runner may not know the option that shuffles.
+            yield from self._collect(as_run(suite, trial), trial)
+        return trial.runs[0]
 
-    def _collect_failures(self, command: str, trial: ProbeTrial) -> Experiment[None]:
-        """Make batches of the new failures. If a test cut the run short, run again without it."""
+    def _collect(self, suite: Suite, trial: Trial, cases: Sequence[Case] = ()) -> Experiment[None]:
+        """Make cases of the new failures. If a test cut the run short, run again without it."""
         run = trial.runs[0]
-        new = [test for test in run.order if test in run.failed and test not in self._failed]
-        self._failed.update(new)
-        last = [test for test in new if test == run.unfinished]
-        for tests in filter(None, [[test for test in new if test not in last], last]):
-            batch = self._batch(tests, command, trial)
-            self._state.batches.append((batch, trial.quote(batch.tests[0])))
-        if not last or trial.runner == Opaque.name:
+        if self._survey.names and not run.startup:
+            folder = str(RunnerCommand.parse(suite.command).folder)
+            named = named_tests(self._survey.names, run.order, folder)
+            self._wanted = (self._wanted or {}) | named
+            self._survey.found_names.update(named.values())
+        new = {
+            test: failure
+            for test, failure in run.errors.items()
+            if test not in self._seen and (self._wanted is None or test in self._wanted)
+        }
+        self._seen.update(new)
+        is_cut_short = bool(run.unfinished) and run.unfinished not in suite.without
+        if run.unfinished and is_cut_short:
+            suite = suite.model_copy(update={"without": (*suite.without, run.unfinished)})
+        if not cases or new.keys() != run.errors.keys():
+            cases = yield from cases_of(self._site, suite, new)
+        yield from self._add_batch(suite, cases)
+        if not run.unfinished or suite.runner == Opaque.name:
             return
-        if len(self._without) == MAX_INTERRUPTIONS:
-            self._state.remarks.append(f"The tests after {code(last[0])} were never reached.")
-            return
-        self._without += (last[0],)
-        yield from self._collect_failures(
-            self._steady, (yield from self._run("Run the rest of the suite"))
-        )
+        if is_cut_short and len(suite.without) <= MAX_INTERRUPTIONS:
+            yield from self._run("Run the rest of the suite", suite, command=suite.steady)
+        else:
+            self._survey.remarks.append(f"The tests after {code(run.unfinished)} never ran.")
 
-    def _batch(self, tests: list[str], command: str, trial: ProbeTrial) -> Batch:
-        run, environment = trial.runs[0], self._state.environment
-        kept = set(distinct_first(tests)[:MAX_TESTS])
-        if len(kept) < len(tests):
-            self._state.remarks.append(_left_out(len(tests) - len(kept)))
-        environment = environment.model_copy(
-            update={"variables": environment.variables | trial.variables}
-        )
-        interrupting = [run.unfinished] if run.unfinished and run.unfinished not in tests else []
-        return Batch(
-            runner=trial.runner,
-            command=self._steady,
-            first_command=command,
-            seed=_seed(self._runs, environment)
-            if trial.runner in (Pytest.name, Opaque.name)
-            else None,
-            tests=tuple(test for test in tests if test in kept),
-            failures={test: run.failed[test] for test in tests if test in kept},
-            without=(*self._without, *interrupting),
-            hangs=run.hung and tests == [run.unfinished],
-            seconds=max(0, run.seconds - run.hung * lab.TEST_TIMEOUT),
-            nothing_ran=trial.runner not in (Opaque.name, CargoTest.name)
-            and not any("::" in test for test in run.order),
-            site=environment,
-        )
+    def _add_batch(self, suite: Suite, cases: Sequence[Case]) -> Experiment[None]:
+        kept, room, left_out = [], MAX_TESTS, 0
+        for case in cases:
+            if reason := _hives_own(case.clues):
+                cannot_start = "The suite cannot start. " * (not self._survey.has_run)
+                self._survey.remarks.append(
+                    f"{cannot_start}{failing(list(case.failures))} in hive's workspace, which "
+                    f"says nothing about the project. {reason}"
+                )
+                continue
+            others = [test for test in distinct_first(list(case.failures)) if test != case.test]
+            tests = {*others[: max(0, room - 1)], case.test}
+            room, left_out = room - len(tests), left_out + len(case.failures) - len(tests)
+            failures = {test: each for test, each in case.failures.items() if test in tests}
+            kept.append(case.model_copy(update={"failures": failures}))
+        if left_out:
+            more = counted(left_out, "more failure")
+            self._survey.remarks.append(f"Left out of the triage: {more}, with the same errors.")
+        if kept:
+            apart = yield from run_apart(self._site, suite, kept)
+            self._survey.batches.append(Batch(site=self._site, suite=suite, cases=tuple(apart)))
 
+    def _try_named_tests(self) -> Experiment[None]:
+        """For named tests that have passed among their neighbours, try them alone and in all."""
+        tests, suite = list(self._wanted or ())[:MAX_TESTS], self._passing
+        if len(tests) < len(suite.order) and suite.runner != Opaque.name:
+            yield from self._run("Run them by themselves", suite, tests=tests)
+        if self._first.units and not self._seen:
+            whole = suite.model_copy(update={"is_partial": False})
+            yield from self._run("Run the whole suite", whole, tests=())
 
-def _first_run(
-    candidate: CandidateCommand, environment: RunEnvironment
-) -> Experiment[tuple[str, ProbeTrial]]:
-    """Run the command. If it is a wrapper, prefer the runner inside it, which can select tests."""
-    trial = yield from _run("Run the suite", candidate.command, 1, environment)
-    failed = trial.runs[0].failed
-    named = [name_in_source(test) for test in failed if test != WHOLE_COMMAND]
-    if failed and candidate.inner and MASKED not in candidate.inner:
-        inner = yield from _run("Run the runner inside by itself", candidate.inner, 1, environment)
-        if inner.runs[0].failed and _all_fail_in(inner, named):
-            return candidate.inner, inner
-    for guess in candidate.guesses if named else ():
-        direct = yield from _run("See whether a known runner fails alike", guess, 1, environment)
-        if len(direct.runs[0].failed) == len(named) and _all_fail_in(direct, named):
-            return guess, direct
-    return candidate.command, trial
-
-
-def _all_fail_in(trial: ProbeTrial, names: list[str]) -> bool:
-    failed = "\n".join(trial.runs[0].failed)
-    return all(name in failed for name in names)
-
-
-def _run(
-    remark: str,
-    command: str,
-    number: int,
-    environment: RunEnvironment,
-    without: tuple[str, ...] = (),
-) -> Experiment[ProbeTrial]:
-    arguments: dict[str, JsonValue] = {"seed": _seed(number, environment), "without": list(without)}
-    arguments |= {"command": command, "alone": True, "patience": lab.TEST_TIMEOUT}
-    return (yield from lab.call_for(ProbeTrial, "run_tests", remark, **arguments))
-
-
-def _seed(number: int, environment: RunEnvironment) -> int | None:
-    """Return the PYTHONHASHSEED for the suite's run `number`, or None if the user has set one.
-
-    It is 1 for the first run, 2 for the second and so on, so that a failure can be reproduced.
-    """
-    return (
-        number if environment.variables.get("PYTHONHASHSEED", "random") in ("", "random") else None
-    )
-
-
-def _left_out(failures: int) -> str:
-    return f"Left out of the triage: {counted(failures, 'more failure')}."
-
-
-def _startup_problem(command: str, trial: ProbeTrial, environment: RunEnvironment) -> str:
-    """Explain a run that started no test, or that failed although no test did."""
-    run = trial.runs[0]
-    if run.started:
-        what = f"No test fails, yet {code(command)} exits with status {run.exit_code}."
-    elif run.exit_code in (0, 5) or re.search("No test(s| files) found", run.tail):
-        return f"The tests cannot be found: {code(command)} runs none. Try `--test-command`."
-    else:
-        ending = (
-            "falls silent, and is stopped"
-            if run.exit_code is None
-            else f"exits with status {run.exit_code}"
-        )
-        what = f"The suite cannot start: {code(command)} {ending} before any test has run."
-    needed = ignored_files.named_in(run.tail, environment.left_behind)
-    output = "\n".join(f"    {line}" for line in run.tail.splitlines())
-    return "\n\n".join(filter(None, [what, output, ignored_files.remedy(needed) if needed else ""]))
-
-
-def _assign_batches(state: SurveyState) -> Experiment[Conclusion]:
-    if dropped := sum(len(batch.tests) for batch, _ in state.batches[MAX_BATCHES:]):
-        state.remarks.append(_left_out(dropped))
-    leads, lines = [], []
-    for batch, quote in state.batches[:MAX_BATCHES]:
-        text = failing(batch.tests, f"under {code(batch.first_command)}")
-        finding = yield from lab.note(text, [quote])
-        assigned = batch.model_copy(update={"finding": finding, "remarks": tuple(state.remarks)})
-        given = assigned.model_dump(mode="json")
-        subject = batch.tests[0] if len(batch.tests) == 1 else f"{len(batch.tests)} failing tests"
-        for role, focus in EXPERIMENTS.items():
-            leads.append(
-                TaskSpec(role=role, focus=focus.format(subject), findings=(finding,), given=given)
+    def _explore(self) -> Experiment[None]:
+        """Run the suite in other orders and with other seeds."""
+        seconds = self._first.run.seconds
+        for remark, seed, more in self._other_ways():
+            is_owed = not self._seen and len(self._runs) < MIN_RUNS and seconds <= MIN_RUNS_SECONDS
+            if len(self._runs) * seconds > EXPLORING_SECONDS and not is_owed:
+                break
+            suite = self._passing.model_copy(update={"seed": self._passing.seed and seed})
+            if not (run := (yield from self._run(remark, suite, **more))).startup:
+                self._runs.append(run)
+        if self._seen and len(self._runs) > 1:
+            failed = sum(not self._seen.isdisjoint(run.failed) for run in self._runs)
+            ways = "each in a new random order" if self._is_shuffled else "in other orders or seeds"
+            usual = "" if self._is_shuffled else " It passed as you run it."
+            self._survey.remarks.append(
+                f"The suite failed {failed} of {len(self._runs)} runs, {ways}.{usual}"
             )
-        lines.append(failing(batch.tests, f"under {code(batch.first_command)}"))
-    return Conclusion("\n\n".join([*lines, *state.remarks]), tuple(leads))
+
+    def _other_ways(self) -> Iterator[tuple[str, int, dict[str, object]]]:
+        """Yield a remark, a hash seed and arguments of `run_tests` for each further run."""
+        suite, shuffled = self._passing, self._first.trial.shuffled
+        can_reverse = BY_NAME[suite.runner].keeps_order and len(suite.order) > 1
+        for number in range(2, 1 + (RUNS_IF_SHUFFLED if self._is_shuffled else RUNS_WHILE_PASSING)):
+            if number == 2 and can_reverse and not self._is_shuffled:
+                yield "Run it in reverse", 1, {"command": suite.steady, "tests": suite.order[::-1]}
+            elif shuffled and number <= 4:
+                command = re.sub(r"\d+$", str(number), shuffled)
+                yield "Run it in a random order", number, {"command": command}
+            else:
+                yield "Run it with a new seed", number, {}
+
+    def _add_reported(self, wanted: dict[str, str]) -> Experiment[None]:
+        """Make cases of the tests that failed in the user's report, and have only passed here."""
+        errors = self._survey.assignment.scope.reported or {}
+        failures = {t: Failure(error=errors[name]) for t, name in wanted.items() if name in errors}
+        if cases := (yield from cases_of(self._site, self._passing, failures)):
+            update = {"passes_alone": True, "is_reported": True}
+            marked = tuple(case.model_copy(update=update) for case in cases)
+            self._survey.batches.append(Batch(site=self._site, suite=self._passing, cases=marked))
+            self._seen.update(failures)
+
+    def _passing_remark(self) -> str:
+        run, runs = self._first.run, counted(len(self._runs), "run")
+        command = code(self._passing.command)
+        if self._wanted:
+            return f"{listed(list(self._wanted))} passed under {command} ({runs})."
+        if run.exit_code:
+            ending = f"No test fails, yet {command} exits with status {run.exit_code}."
+            return f"{ending}\n\n{block(run.output)}"
+        tests = [test for test in run.order if test != WHOLE_COMMAND]
+        size = f"{counted(len(tests), 'test')}, " if tests else ""
+        return f"The suite passes: {command} ({size}{runs})."
+
+
+def _hives_own(clues: Clues) -> str:
+    """Return why a failure is due to hive's workspace or sandbox, or an empty string."""
+    if clues.address and clues.address.is_listening:
+        place = code(clues.address.name) if clues.address.name else "the network"
+        return f"The sandbox blocks {place}. To allow it, set `workspace.network = true`."
+    return clues.blocked
+
+
+def _startup_problem(command: str, run: Run) -> str:
+    """Explain a run that started no test, and that no experiment could say more about."""
+    if run.exit_code in (0, 5) or re.search("No test(s| files) found", run.output):
+        return f"The tests cannot be found: {code(command)} runs none. Try `--test-command`."
+    ending = "falls silent" if run.exit_code is None else f"exits with status {run.exit_code}"
+    what = f"The suite cannot start: {code(command)} {ending} before any test has run."
+    return f"{what}\n\n{block(run.output)}" if run.output else what

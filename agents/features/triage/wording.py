@@ -3,24 +3,36 @@
 import re
 from collections.abc import Sequence
 
-from agents.features.triage.runners.opaque import WHOLE_COMMAND
+from agents.features.triage.records import WHOLE_COMMAND
 
-MAX_NAMED = 12
+MAX_NAMED = 3
 
 
 def code(text: str) -> str:
-    """Return `text` as a Markdown code span, even if it contains backticks."""
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    """Return `text` as a Markdown code span on one line, even if it contains backticks."""
+    text = " ".join(text.splitlines())
     padding = " " if "`" in text else ""
-    return f"{fence}{padding}{text}{padding}{fence}"
+    return f"{_fence(text, 1)}{padding}{text}{padding}{_fence(text, 1)}"
+
+
+def block(text: str, language: str = "") -> str:
+    """Return `text` as a Markdown code block, which nothing in it can end."""
+    return f"{_fence(text, 3)}{language}\n{text}\n{_fence(text, 3)}"
+
+
+def _fence(text: str, shortest: int) -> str:
+    return "`" * max(shortest, 1 + max(map(len, re.findall("`+", text)), default=0))
+
+
+def joined(phrases: Sequence[str], last: str = "and") -> str:
+    """Join phrases in an English list."""
+    return f" {last} ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
 
 
 def listed(names: Sequence[str], limit: int = MAX_NAMED) -> str:
     """Join names as code spans in an English list, with a count of those beyond `limit`."""
-    shown = [code(name) for name in names[:limit]]
-    if len(names) > limit:
-        shown.append(f"{len(names) - limit} more")
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    more = [f"{len(names) - limit} more"] if len(names) > limit else []
+    return joined([*map(code, names[:limit]), *more])
 
 
 def counted(number: int, noun: str) -> str:
@@ -28,14 +40,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}" + ("" if number == 1 else "s")
 
 
-def failing(tests: Sequence[str], blame: str, limit: int = MAX_NAMED) -> str:
-    """Return the sentence that these tests fail, which `blame` completes."""
-    subject = (
-        WHOLE_COMMAND.capitalize()
-        if list(tests) == [WHOLE_COMMAND]
-        else listed(distinct_first(tests), limit)
-    )
-    return f"{subject} {'fails' if len(tests) == 1 else 'fail'} {blame}."
+def failing(tests: Sequence[str]) -> str:
+    """Return the start of the sentence that these tests fail."""
+    is_whole = list(tests) == [WHOLE_COMMAND]
+    subject = WHOLE_COMMAND.capitalize() if is_whole else listed(distinct_first(tests))
+    return f"{subject} {'fails' if len(tests) == 1 else 'fail'}"
 
 
 def base_name(test: str) -> str:

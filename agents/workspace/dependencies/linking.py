@@ -12,9 +12,9 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from agents.workspace.dependencies.environments import active_python
 from agents.workspace.dependencies.path_mapping import PathMapping
 from agents.workspace.dependencies.python import Installation, VirtualEnvironment
-from agents.workspace.dependencies.site_packages import has_project
 
 _BUILD_ARTIFACTS = ("_version.py", "*.so", "*.egg-info", "build/__editable__.*")
 """Files that an editable install generates among the sources, and needs in order to be imported."""
@@ -43,9 +43,12 @@ class Dependencies:
 
     @classmethod
     def find(
-        cls, checkout: Path, files: Collection[str], environ: Mapping[str, str]
+        cls, checkout: Path, files: Collection[str], environ: Mapping[str, str], start: str = ""
     ) -> "Dependencies":
-        """Search the folders that contain the tracked `files`. Blocks."""
+        """Search the folders that contain the tracked `files`. Blocks.
+
+        `start` is the folder that the user is in, relative to the checkout.
+        """
         tracked = {str(folder) for file in files for folder in PurePosixPath(file).parents}
         folders = [checkout / name for name in sorted(tracked | {"."})]
 
@@ -59,7 +62,7 @@ class Dependencies:
         ]
         modules = [path for path in find_untracked("node_modules") if path.is_dir()]
         built = [path for glob in _BUILD_ARTIFACTS for path in find_untracked(glob)]
-        active = _active_python(checkout, environments, environ)
+        active = active_python(checkout, checkout / start, environments, environ)
         return cls(checkout, modules, environments, built, active)
 
     def path_mapping(self, root: Path, external_venv: Path) -> PathMapping:
@@ -71,6 +74,8 @@ class Dependencies:
             venv := self.active_venv(root, external_venv)
         ):
             mapping[self.active.prefix] = venv
+        if isinstance(self.active, Installation):
+            mapping[self.active.executable] = external_venv / "bin/python"
         # Map site-packages to itself: the packages stay there, and tracebacks show that path.
         for prefix in list(mapping):
             mapping |= {site_dir: site_dir for site_dir in VirtualEnvironment(prefix).site_dirs}
@@ -91,6 +96,18 @@ class Dependencies:
                 if environment.resolve() == self.active.prefix:
                     return self._in_workspace(environment, root)
         return external_venv if self.active else None
+
+    def inactive_python(self, environ: Mapping[str, str]) -> Path | None:
+        """Return the active environment's interpreter, unless it is the user's `python`."""
+        if isinstance(self.active, VirtualEnvironment):
+            python = self.active.prefix / "bin/python"
+        elif self.active:
+            python = self.active.executable
+        else:
+            return None
+        on_path = shutil.which(python.name, path=environ.get("PATH", os.defpath))
+        is_activated = on_path and Path(on_path).parent.resolve() == python.parent.resolve()
+        return None if is_activated else python
 
     def relative_paths(self) -> list[str]:
         """Return the paths that are mirrored inside a workspace, relative to its root."""
@@ -146,27 +163,6 @@ def copy_translating_links(source: Path, target: Path, translate: PathMapping) -
             copy_translating_links(entry, target / entry.name, translate)
     elif source.is_file():
         shutil.copy2(source, target)
-
-
-def _active_python(
-    checkout: Path, environments: list[Path], environ: Mapping[str, str]
-) -> VirtualEnvironment | Installation | None:
-    """Choose the activated environment, else `.venv` or `venv`, else that of `python`.
-
-    A Python that is not a virtual environment counts only if the project is installed in it.
-    """
-    path = environ.get("PATH", os.defpath)
-    python = shutil.which("python", path=path) or shutil.which("python3", path=path)
-    candidates = [
-        *([Path(environ["VIRTUAL_ENV"])] if environ.get("VIRTUAL_ENV") else []),
-        *(each for each in (checkout / ".venv", checkout / "venv") if each in environments),
-        *([Path(python).parent.parent] if python else []),
-    ]
-    for prefix in candidates:
-        if (prefix / "pyvenv.cfg").is_file():
-            return VirtualEnvironment(prefix.resolve())
-    installation = Installation.inspect(python, environ) if python else None
-    return installation if installation and has_project(installation.site_dirs, checkout) else None
 
 
 def mirror_node_modules(modules: Path, destination: Path, translate: PathMapping) -> None:

@@ -48,6 +48,10 @@ class VirtualEnvironment:
             mirror_packages(
                 [site_dir], venv / site_dir.relative_to(self.prefix), checkout, translate
             )
+        # Python 2 finds its environment by the parts of the standard library that it holds.
+        for part in self.prefix.glob("lib/python2*/*"):
+            if part.name != "site-packages":
+                (venv / part.relative_to(self.prefix)).symlink_to(part)
         if (self.prefix / "lib64").exists():
             (venv / "lib64").symlink_to("lib")
         for name in ("etc", "include", "share"):

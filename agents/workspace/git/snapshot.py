@@ -32,7 +32,7 @@ async def take_snapshot(user: Git, archive: Archive, leave_out: Sequence[Path]) 
     async with archive.writing():
         tree = await tree_of_checkout(user, archive, head, leave_out)
         clean = tree == await user("rev-parse", f"{head}^{{tree}}")
-        base = head if clean else await _commit(archive.git, tree, head)
+        base = head if clean else await commit_of_tree(archive.git, tree, head)
         await archive.keep("base", [base])
     files = await archive.git.paths("ls-tree", "-r", "--name-only", base)
     return Snapshot(head, base, [printable(file) for file in files])
@@ -64,7 +64,8 @@ async def tree_of_checkout(
         return await write_tree(git, archive.git, [f"--exclude=/{each}" for each in literal])
 
 
-async def _commit(git: Git, tree: str, head: str) -> str:
+async def commit_of_tree(git: Git, tree: str, head: str) -> str:
+    """Make a commit on top of `head` that stands for uncommitted changes."""
     # Use the parent's date, so that the same changes always give the same commit hash.
     date = f"@{await git('log', '-1', '--format=%ct', head)} +0000"
     return await git.as_committer(date)(

@@ -77,9 +77,10 @@ async def write_tree(
     """Update the index from the working tree, and return the hash of its tree.
 
     This does not use `git add`, which runs git inside nested repositories, under their own
-    configuration, and records none of their files.
+    configuration, and records none of their files. The paths in `left_out` stay as they are.
     """
     changed = await git.paths("diff-files", "--name-only", "--ignore-submodules=dirty")
+    changed = [path for path in changed if path not in left_out]
     new = [path for path in await untracked(git, safe_git, options) if path not in left_out]
     # Git fails on a pipe, a socket or a path below a symlink, so record those as deleted.
     gone = {path for path in changed if not _recordable(git.folder, path)}

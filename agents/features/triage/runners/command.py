@@ -92,6 +92,20 @@ class RunnerCommand:
         """Return the command with these words, quoted, at its end."""
         return replace(self, words=(*self.words, *map(shlex.quote, words)))
 
+    def without_options(self, *names: str, valued: Sequence[str] = ()) -> RunnerCommand:
+        """Return the command without these options. Those in `valued` may take the next word."""
+        kept = [
+            word
+            for before, word in zip(("", *self.words), self.words, strict=False)
+            if before not in valued and word.partition("=")[0] not in (*names, *valued)
+        ]
+        return replace(self, words=tuple(kept))
+
+    def with_launcher(self, words: Sequence[str], start: int) -> RunnerCommand:
+        """Return the command with these words in place of all but the assignments up to `start`."""
+        assigned = [word for word in self.words[:start] if _ASSIGNMENT.fullmatch(word)]
+        return replace(self, words=(*assigned, *map(shlex.quote, words), *self.words[start:]))
+
     def _earlier_steps(self) -> list[Node]:
         return _steps(syntax_tree(str(self)))[:-1]
 

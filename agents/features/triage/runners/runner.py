@@ -1,19 +1,22 @@
-"""`Runner`, the base class for a test runner's adapter, which builds commands and parses output."""
+"""`Runner`, the base class for a test runner's adapter, which builds commands and reads reports."""
 
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Literal
 
+from agents.features.triage.errors import error_in
+from agents.features.triage.records import Failure
 from agents.features.triage.runners.command import RunnerCommand, unquote
 
 # Programs that run the rest of their words on this machine, in this folder.
 _LAUNCHER = re.compile(
     r"(python|pypy)[\d.]*|uvx?|poetry|pipenv|pdm|hatch|coverage|env|cross-env|timeout|nice|exec"
-    r"|xvfb-run|node|npx|bunx|pnpm|yarn|npm"
+    r"|xvfb-run|node|npx|bunx|pnpm|yarn|npm|nyc|c8|conda|(micro)?mamba"
 )
+_ALIASES = {"py.test": "pytest", "_mocha": "mocha"}
 
 
 def unit_of(test: str) -> str:
@@ -22,33 +25,54 @@ def unit_of(test: str) -> str:
 
 
 @dataclass
-class ParsedOutput:
-    """The outcomes of tests, as parsed from the output of one run."""
+class Results:
+    """The outcomes of tests in one run, as its report gives them."""
 
-    ran: dict[str, str | None] = field(default_factory=dict)
-    """Each test in the order of the run, with None if it passed, or else its failure message."""
+    ran: dict[str, Failure | None] = field(default_factory=dict)
+    """Each test in the order of the run, with None if it passed."""
     loaded: set[str] = field(default_factory=set)
-    """The units that could be loaded."""
+    """The units that could be loaded. The empty name means that the runner itself started."""
     unfinished: str | None = None
     """The test during which the run ended, so that later ones never started."""
+    passes: dict[str, int] = field(default_factory=dict)
+    """How often each test passed before it first failed."""
+    options: list[str] = field(default_factory=list)
+    """The options that would repeat this run's order, one test at a time."""
 
     def passed(self, test: str) -> None:
-        self.ran.setdefault(test, None)
+        if self.ran.setdefault(test, None) is None:
+            self.passes[test] = self.passes.get(test, 0) + 1
 
-    def failed(self, test: str, message: str = "") -> None:
-        self.ran[test] = self.ran.get(test) or message.strip()
+    def failed(
+        self,
+        test: str,
+        error: str = "",
+        detail: str = "",
+        file: str = "",
+        seconds: float | None = None,
+    ) -> None:
+        if not self.ran.get(test):
+            said = error or error_in(detail)
+            self.ran[test] = Failure(error=said, detail=detail, file=file, seconds=seconds)
 
 
 class Runner(ABC):
-    """A test command, with the knowledge of how to control its runner and parse the output."""
+    """A test command, with the knowledge of how to control its runner and read its report."""
 
     name: ClassVar[str]
     program: ClassVar[tuple[str, ...]]
     """The words that start the runner."""
+    language: ClassVar[Literal["Python", "Node"] | None] = None
     value_options: ClassVar[frozenset[str]] = frozenset()
     """The options whose value is the next word."""
     filter_options: ClassVar[frozenset[str]] = frozenset()
     """The options that filter tests, which are dropped when triage selects tests itself."""
+    keeps_order: ClassVar[bool] = False
+    """Whether it runs selected tests in the order given."""
+    repeats_tests: ClassVar[bool] = False
+    """Whether it runs a test as often as it is selected."""
+    shares_process: ClassVar[bool] = True
+    """Whether the tests of different units run in one process, and so can affect each other."""
 
     def __init__(self, command: RunnerCommand, folder: Path) -> None:
         self.command = command
@@ -58,7 +82,7 @@ class Runner(ABC):
     @classmethod
     def first_argument_index(cls, command: RunnerCommand) -> int | None:
         """Return the index of the runner's first argument, if the command starts this runner."""
-        names = [re.sub(r"\.m?js$|^py\.(?=test)", _plain, name) for name in command.names]
+        names = [re.sub(r"\.[cm]?js$", "", _ALIASES.get(name, name)) for name in command.names]
         first = next((name for name in names if name), "")
         if first != cls.program[0] and not _LAUNCHER.fullmatch(first):
             return None
@@ -74,35 +98,61 @@ class Runner(ABC):
     def select_command(self, tests: Sequence[str]) -> RunnerCommand:
         """Return the command that runs only these tests or units."""
 
+    def whole_command(self) -> RunnerCommand:
+        """Return the command that runs every test, whichever this one picks out."""
+        return self.without_selection() if self.is_partial else self.command
+
     def skip_command(self, tests: Sequence[str]) -> RunnerCommand | None:
         """Return the command that runs the suite without these tests, if there is one."""
         return None
 
-    def reporting_command(self, command: RunnerCommand, report: Path) -> RunnerCommand:
-        """Add the options that continue after a failure, and give the output that `read` parses.
+    def reporting_command(
+        self, tests: Sequence[str], report: Path, reporters: Path
+    ) -> RunnerCommand:
+        """Return the command that runs `tests`, or else all, and goes on after a failure.
 
-        A runner that reports to a file is told to write to `report`.
+        It writes its results to the file `report`. `reporters` is the folder of hive's reporters.
         """
-        return command
+        return self.select_command(tests) if tests else self.command
 
     @abstractmethod
-    def read(self, output: str, report: str) -> ParsedOutput:
-        """Parse the output and the report file of a run, which may not have finished."""
+    def read(self, output: str, report: str) -> Results:
+        """Read the report and the output of a run, which may not have finished."""
 
-    def serial_command(self, output: str) -> RunnerCommand:
+    def steady_command(self, results: Results) -> RunnerCommand:
         """Return the command that runs the suite one test at a time, in the order just seen."""
+        new = [each for each in results.options if each not in self.command.words]
+        return self.command.with_arguments(new)
+
+    def shuffled_command(self, seed: int) -> RunnerCommand | None:
+        """Return the command that runs the suite in a random order, if there is one."""
+        return None
+
+    def unit_for(self, path: str) -> str | None:
+        """Return the name that selects the tests in a file, given from the runner's folder."""
+        return path
+
+    def file_of(self, test: str) -> str:
+        """Return a test's file from the runner's folder, if its name tells."""
+        return unit_of(test)
+
+    def may_have(self, test: str) -> bool:
+        """Return False if a test cannot exist in the files as they are."""
+        return True
+
+    def with_interpreter(self, python: str) -> RunnerCommand:
+        """Return the command with this Python in place of whatever starts the runner's."""
         return self.command
 
-    def existing(self, tests: Sequence[str]) -> list[str]:
-        """Return the tests without those whose file does not exist."""
-        return list(tests)
-
-    def list_command(self, tests: Sequence[str]) -> RunnerCommand | None:
-        """Return a command that lists the existing tests in the files of `tests`.
-
-        Only a runner that refuses a whole selection because of one unknown test needs this.
-        """
-        return None
+    @property
+    def is_partial(self) -> bool:
+        """Whether the command picks out single files or tests, and not whole folders."""
+        kept = self.without_selection().words
+        dropped = [unquote(word) for word in self.command.words if word not in kept]
+        return any(
+            not ("*" in word or word.endswith("...") or (self.folder / word).is_dir())
+            for word in dropped
+        )
 
     def without_selection(self) -> RunnerCommand:
         """Return the command without the paths and filters that say which tests to run."""
@@ -111,11 +161,16 @@ class Runner(ABC):
         while words:
             word = words.pop(0)
             if not word.startswith("-"):
+                kept += [word] * self._is_needed(word)
                 continue
             option = [word, words.pop(0)] if words and self._takes_value(word, words[0]) else [word]
             if word.partition("=")[0] not in self.filter_options:
                 kept += option
         return replace(self.command, words=tuple(kept))
+
+    def _is_needed(self, argument: str) -> bool:
+        """Whether an argument that is no option must stay, whichever tests are selected."""
+        return False
 
     def _takes_value(self, option: str, following: str) -> bool:
         if option in self.value_options or option in self.filter_options:
@@ -125,10 +180,6 @@ class Runner(ABC):
         # An unknown option, probably a plug-in's. The next word is its value, unless it names
         # tests.
         return "*" not in following and not (self.folder / unit_of(unquote(following))).exists()
-
-
-def _plain(suffix: re.Match[str]) -> str:
-    return "py" if suffix[0] == "py." else ""
 
 
 def options(text: str) -> frozenset[str]:

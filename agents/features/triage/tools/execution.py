@@ -33,15 +33,19 @@ async def execute(
     workspace: Workspace,
     command: str,
     limits: TimeLimits,
+    report: SharedFile,
     is_in_a_test: Callable[[str], bool],
+    *,
+    network: bool,
 ) -> Execution:
     """Run a command until it exits, times out, stays silent too long, or prints too much.
 
-    `is_in_a_test` tells from the output so far whether a test is running. The output is not masked.
+    Writing to `report` counts as a sign of life. `is_in_a_test` tells from the output so far
+    whether a test is running. The output is not masked.
     """
     # Use files, since a selection of tests can exceed the limit on a command's length, and
     # `Workspace.run` would cut a long output.
-    text = f"{workspace.translate(command)}\n".encode()
+    text = f"{command}\n".encode(errors="surrogateescape")
     with (
         shared_file(workspace, "command", text) as script,
         shared_file(workspace, "output") as output,
@@ -49,14 +53,16 @@ async def execute(
         line = f". {script.word} >{output.word} 2>&1"
         exit_code, start = None, time.monotonic()
         async with anyio.create_task_group() as tasks:
-            tasks.start_soon(_stop_when_stuck, output, limits, is_in_a_test, tasks.cancel_scope)
-            exit_code = (await workspace.run(line, limits.timeout)).exit_code
+            scope = tasks.cancel_scope
+            tasks.start_soon(_stop_when_stuck, output, report, limits, is_in_a_test, scope)
+            exit_code = (await workspace.run(line, limits.timeout, network=network)).exit_code
             tasks.cancel_scope.cancel()
         return Execution(output.text(), exit_code, round(time.monotonic() - start, 2))
 
 
 async def _stop_when_stuck(
     output: SharedFile,
+    report: SharedFile,
     limits: TimeLimits,
     is_in_a_test: Callable[[str], bool],
     run: anyio.CancelScope,
@@ -64,7 +70,7 @@ async def _stop_when_stuck(
     size, since, allowed = 0, time.monotonic(), limits.patience
     while size < MAX_BYTES:
         await anyio.sleep(0.25)
-        if size != (size := output.size()):
+        if size != (size := output.size() + report.size()):
             since, allowed = time.monotonic(), limits.patience
         elif time.monotonic() - since > allowed:
             if allowed > limits.patience or is_in_a_test(output.text()):

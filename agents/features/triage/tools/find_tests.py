@@ -2,52 +2,114 @@
 
 import os
 import re
+import time
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
 
-from agents.core.tool import Arguments, Output, WorkspaceTool
-from agents.features.triage.discovery import candidates
-from agents.features.triage.records import DiscoveredTests, RunEnvironment
+import anyio
+
+from agents.core.tool import Arguments, Output
+from agents.features.triage.project.discovery import candidates
+from agents.features.triage.project.layout import is_test_case, is_test_side
+from agents.features.triage.project.revision import Revision
+from agents.features.triage.records import (
+    CandidateCommand,
+    Conditions,
+    DiscoveredTests,
+    Hash,
+    Site,
+)
+from agents.features.triage.runners import runner_for
+from agents.features.triage.runners.opaque import name_in_source
+from agents.features.triage.runners.runner import unit_of
+from agents.features.triage.tools.revisions import restore
+from agents.features.triage.tools.scratch import ScratchTool
 from agents.workspace.git.client import Git, printable
 from agents.workspace.workspace import Workspace
 
 _VARIABLES = ("TZ", "LC_ALL", "LANG", "PYTHONHASHSEED")
-_LOCALES = ("C.UTF-8", "C", "en_US.UTF-8", "de_DE.UTF-8", "fr_FR.UTF-8", "tr_TR.UTF-8")
+_LOCALES = ("C.UTF-8", "en_US.UTF-8", "C", "de_DE.UTF-8")
 _MAX_LEFT_BEHIND = 200
-# Caches and other files that tools generate, and that no test needs.
+_MAX_COPIED_FILES, _MAX_COPIED_BYTES = 5000, 100 << 20
+# Caches, environments and other files that tools generate, and that no test needs.
 _TOOL_ARTIFACTS = re.compile(
     r"(^|/)(__pycache__|\.\w*_?cache|\.tox|\.nox|\.hypothesis|\.coverage[^/]*|coverage|htmlcov"
-    r"|\.idea|\.vscode|\.DS_Store|target|[^/]*\.(pyc|log|swp|egg-info))(/|$)"
+    r"|\.nyc_output|\.idea|\.vscode|\.DS_Store|target|node_modules|\.?venv"
+    r"|[^/]*\.(pyc|log|swp|egg-info))(/|$)"
 )
 
 
 class FindArguments(Arguments):
+    today: Hash
+    """The commit that holds the user's files."""
+    head: Hash
     command: str | None = None
     """The user's own test command, if they gave one."""
+    folder: str = ""
+    """The folder that the user is in."""
+    tests: tuple[str, ...] = ()
+    """The tests that the user named."""
 
 
-class FindTests(WorkspaceTool[FindArguments]):
+class FindTests(ScratchTool[FindArguments]):
     """Find the commands that run the repository's tests."""
 
     name = "find_tests"
     arguments = FindArguments
-    read_only = True
+    comes_with = "run_tests"
 
     async def run(self, arguments: FindArguments, workspace: Workspace) -> Output:
-        await workspace.prepare()
-        environment = RunEnvironment(
-            variables=await _variables(workspace),
+        today = Revision(workspace, arguments.today)
+        await restore(workspace, today.commit, Conditions())
+        commands = await candidates(today, arguments.command, arguments.folder)
+        named = await _files_of(arguments.tests, today)
+        site = Site(
+            today=today.commit,
+            is_dirty=today.commit != arguments.head,
+            zone="UTC" * (time.tzname == ("UTC", "UTC")),
+            now=datetime.now(UTC).date().isoformat(),
+            head_date=await workspace.checkpoint_git("log", "-1", "--format=%cs", today.commit),
+            variables={n: workspace.variables[n] for n in _VARIABLES if workspace.variables.get(n)},
             locales=await _locales(workspace),
             left_behind=await _left_behind(workspace),
         )
         found = DiscoveredTests(
-            candidates=tuple(await candidates(workspace, arguments.command)), site=environment
+            candidates=tuple(_with_units(each, named, workspace) for each in commands), site=site
         )
         text = "\n".join(candidate.command for candidate in found.candidates) or "No tests found."
-        return Output(text, found.model_dump(mode="json"))
+        return Output(text, found.model_dump(mode="json", exclude_defaults=True))
 
 
-async def _variables(workspace: Workspace) -> dict[str, str]:
-    ran = await workspace.run("; ".join(f'echo "{name}=${name}"' for name in _VARIABLES), 60)
-    return dict(re.findall(rf"^({'|'.join(_VARIABLES)})=(.+)$", ran.output, re.M))
+async def _files_of(tests: Sequence[str], today: Revision) -> list[str]:
+    """Return the files that may hold these tests, or none if that is not clear for each."""
+    files, found = await today.files(), []
+    for test in tests:
+        path, module = unit_of(test), unit_of(test).replace(".", "/")
+        inside = [each for each in files if each.startswith(f"{path}/") and is_test_case(each)]
+        modules = [
+            each for each in files if f"{module}/".startswith(each.removesuffix(".py") + "/")
+        ]
+        holders = [path] if path in files else inside or [*filter(is_test_side, modules)]
+        if not holders and (word := name_in_source(test)):
+            holders = list(filter(is_test_side, await today.files_with([word])))
+        if not holders:
+            return []
+        found += holders
+    return list(dict.fromkeys(found))
+
+
+def _with_units(
+    candidate: CandidateCommand, files: Sequence[str], workspace: Workspace
+) -> CandidateCommand:
+    runner = runner_for(candidate.command, workspace)
+    paths = (workspace.root / file for file in files)
+    inside = (
+        path.relative_to(runner.folder) for path in paths if path.is_relative_to(runner.folder)
+    )
+    units = tuple(dict.fromkeys(filter(None, (runner.unit_for(str(path)) for path in inside))))
+    return candidate.model_copy(update={"units": units, "is_partial": runner.is_partial})
 
 
 async def _locales(workspace: Workspace) -> tuple[str, ...]:
@@ -57,20 +119,28 @@ async def _locales(workspace: Workspace) -> tuple[str, ...]:
 
 
 async def _left_behind(workspace: Workspace) -> tuple[str, ...]:
-    """List the ignored files and folders that the checkout has and the workspace lacks."""
-    git = Git.as_user(workspace.checkout.root, os.environ)
-    ignored = await git.paths(
+    """List the ignored files and folders that the workspace lacks, and that are quick to copy."""
+    root = workspace.checkout.root
+    ignored = await Git.as_user(root, os.environ).paths(
         "ls-files", "--others", "--ignored", "--exclude-standard", "--directory"
     )
     # Git also lists a folder that holds nothing but ignored files, and then those files.
     parents = {path[: slash.end()] for path in ignored for slash in re.finditer("/(?=.)", path)}
     missing = [
-        printable(path)
+        path
         for path in ignored
         if not (
             path in parents
+            or path != printable(path)
             or _TOOL_ARTIFACTS.search(path)
+            or (root / path.partition("/")[0] / "pyvenv.cfg").exists()
             or os.path.lexists(workspace.root / path)
         )
-    ]
-    return tuple(missing[:_MAX_LEFT_BEHIND])
+    ][:_MAX_LEFT_BEHIND]
+    return await anyio.to_thread.run_sync(lambda: tuple(p for p in missing if _is_small(root / p)))
+
+
+def _is_small(path: Path) -> bool:
+    files = list(islice(path.rglob("*"), _MAX_COPIED_FILES)) if path.is_dir() else [path]
+    size = sum(file.lstat().st_size for file in files)
+    return len(files) < _MAX_COPIED_FILES and size < _MAX_COPIED_BYTES

@@ -8,19 +8,23 @@ import os
 import shlex
 import shutil
 import stat
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import anyio
 
+from agents.core.tool import ToolError
+from agents.features.triage.project.layout import is_test_case, is_test_side
+from agents.features.triage.project.revision import Revision
+from agents.features.triage.records import Conditions
 from agents.features.triage.tools.shared_files import shared_file
 from agents.workspace.errors import WorkspaceError
-from agents.workspace.git.client import Git
+from agents.workspace.git.client import Git, terminated
 from agents.workspace.workspace import Workspace
 
-BASE = "refs/hive/base"
-"""The ref in a workspace for the user's files as the session found them."""
+STATE = ".git/hive-triage"
+"""The folder in a workspace for what outlasts a run, such as bytecode and installed packages."""
 _TIMEOUT_SECONDS = 600
 _BUILD_FOLDERS = ("target", "node_modules")
 """Folders that are kept: their tools detect what is out of date, and a rebuild is slow."""
@@ -29,64 +33,84 @@ _BUILD_FOLDERS = ("target", "node_modules")
 # script because starting the sandbox costs more than a call to git.
 _CHECK_OUT = r"""
 set -e
-# Only this bee's calls come here, one at a time, so a lock is from a git that was killed.
+# Only one call comes here at a time, so a lock is from a git that was killed.
 rm -f .git/*.lock
+mkdir -p {state}
+if [ -f {state}/undo ]; then sh {state}/undo || true; rm -f {state}/undo; fi
 # What the workspace was given beside its commit: dependencies, copied files and submodules.
-provided=.git/hive-furniture
-if [ ! -f $provided ]; then
-    {git} checkout --quiet --force --detach {base} --
-    # A workspace that was rebuilt after a crash may hold the files of another revision.
-    {git} clean --quiet --force -d
-    {git} ls-files -z --others --directory >$provided.new
+given={state}/given
+if [ ! -f $given ]; then
+    {git} checkout --quiet --force --detach refs/hive/base --
+    {git} ls-files -z --others --directory >$given.new
     {git} ls-files -z --stage | (
         export LC_ALL=C; tr '\0\n' '\n\0' | grep -a ^160000 | cut -f 2- | tr '\0\n' '\n\0'
-    ) >>$provided.new
-    mv -f $provided.new $provided
+    ) >>$given.new
+    mv -f $given.new $given
 fi
 {git} checkout --quiet --force --detach {revision} --
-cat $provided
+{carry}
+cat $given
 printf '/\0'
 {git} ls-files -z --others --directory
 """
+# Adds to the old file the lines that it has gained since a later commit.
+_GRAFT = """
+if [ -f {file} ] && {git} show {since}:{file} >{state}/before 2>/dev/null; then
+    {git} show {today}:{file} >{state}/after
+    {git} merge-file --quiet --union {file} {state}/before {state}/after
+else
+    {git} --literal-pathspecs checkout --quiet {today} -- {file}
+fi
+"""
 
 
-@dataclass(frozen=True)
-class WorkspaceGit:
-    """Git in a workspace's own repository, with no more rights than its tests have."""
-
-    workspace: Workspace
-
-    def __str__(self) -> str:
-        """Return the shell command that starts this git."""
-        root = self.workspace.root
-        git = Git.isolated(root, os.environ).using(GIT_DIR=root / ".git", GIT_WORK_TREE=root)
-        variables = [f"{name}={value}" for name, value in git.environ.items()]
-        options = [word for setting in git.settings for word in ("-c", setting)]
-        return shlex.join(["env", "-i", *variables, "git", *options])
-
-    async def __call__(self, *arguments: str, feed: str = "", check: bool = True) -> str:
-        command = f"{self} {shlex.join(arguments)}"
-        return (await _output(self.workspace, command, feed, check)).removesuffix("\n")
-
-    async def paths(self, command: str, *arguments: str) -> list[str]:
-        return (await self(command, "-z", *arguments)).split("\0")[:-1]
-
-
-async def restore(workspace: Workspace, revision: str) -> None:
-    """Check out `revision`, and delete the files that earlier runs created.
+async def restore(
+    workspace: Workspace, today: str, conditions: Conditions, kept: Sequence[str] = ()
+) -> None:
+    """Check out the files for a run, and delete those that earlier runs created, except `kept`.
 
     Ignored files are deleted too, since one test can pollute another through them.
     """
-    git = WorkspaceGit(workspace)
-    script = _CHECK_OUT.format(git=git, base=BASE, revision=shlex.quote(revision))
-    names = (await _output(workspace, script)).split("\0")[:-1]
+    git, revision = git_command(workspace), conditions.revision or today
+    carried, carry = await _carried(workspace, today, conditions), ""
+    if carried:
+        carry = f"xargs -0 {git} --literal-pathspecs checkout --quiet {today} --"
+    if conditions.carry and conditions.graft_since:
+        file, since = shlex.quote(conditions.carry), conditions.graft_since
+        carry += _GRAFT.format(git=git, file=file, since=since, today=today, state=STATE)
+    script = _CHECK_OUT.format(git=git, revision=revision, carry=carry, state=STATE)
+    try:
+        names = (await script_output(workspace, script, terminated(carried, "\0"))).split("\0")[:-1]
+    except ToolError as error:
+        if conditions.revision:
+            raise
+        raise WorkspaceError(f"git failed in {workspace.root}: {error}") from None
     separator = names.index("/")
-    provided = set(map(Path, names[:separator]))
-    kept_paths = {parent for path in provided for parent in path.parents} | provided
+    given = set(map(Path, [*names[:separator], *kept]))
+    kept_paths = {parent for path in given for parent in path.parents} | given
     for path in map(Path, names[separator + 1 :]):
-        is_kept = path in kept_paths or not provided.isdisjoint(path.parents)
+        is_kept = path in kept_paths or not given.isdisjoint(path.parents)
         if not is_kept and path.name not in _BUILD_FOLDERS:
             await anyio.to_thread.run_sync(_remove, workspace.root, path)
+
+
+async def _carried(workspace: Workspace, today: str, conditions: Conditions) -> list[str]:
+    """Return the files to take from today. Other test cases stay, as they may not compile there."""
+    if not (file := conditions.carry):
+        return []
+    support = (path for path in await Revision(workspace, today).files() if is_test_side(path))
+    if conditions.graft_since:
+        return [path for path in support if Path(path).suffix != Path(file).suffix]
+    return [file, *(path for path in support if not is_test_case(path))]
+
+
+def git_command(workspace: Workspace) -> str:
+    """Return the shell command for git in a workspace, which ignores the user's configuration."""
+    root = workspace.root
+    git = Git.isolated(root, os.environ).using(GIT_DIR=root / ".git", GIT_WORK_TREE=root)
+    variables = [f"{name}={value}" for name, value in git.environ.items()]
+    options = [word for setting in git.settings for word in ("-c", setting)]
+    return shlex.join(["env", "-i", *variables, "git", *options])
 
 
 def _remove(root: Path, path: Path) -> None:
@@ -107,14 +131,17 @@ def _remove(root: Path, path: Path) -> None:
             os.unlink(path.name, dir_fd=folder)
 
 
-async def _output(workspace: Workspace, script: str, feed: str = "", check: bool = True) -> str:
-    """Return what the script prints, whole and unmasked."""
+async def script_output(
+    workspace: Workspace, script: str, feed: str = "", *, network: bool = False
+) -> str:
+    """Return what the script prints, whole and unmasked. Raise `ToolError` if it fails."""
     with (
         shared_file(workspace, "input", os.fsencode(feed)) as stdin,
         shared_file(workspace, "output") as output,
     ):
-        ran = await workspace.run(f"exec <{stdin.word} >{output.word}\n{script}", _TIMEOUT_SECONDS)
-        if ran.timed_out or (check and ran.exit_code != 0):
+        script = f"exec <{stdin.word} >{output.word}\n{script}"
+        ran = await workspace.run(script, _TIMEOUT_SECONDS, network=network)
+        if ran.exit_code != 0:
             cause = "it ran out of time" if ran.timed_out else " ".join(ran.output.split())
-            raise WorkspaceError(f"git failed in {workspace.root}: {cause[-400:]}")
+            raise ToolError(cause[-400:])
         return os.fsdecode(output.data())

@@ -1,74 +1,111 @@
 """The `run_tests` tool, which runs tests under given conditions and reports each one's outcome."""
 
+import json
+import os
+import re
+import shlex
 from collections.abc import Sequence
-from typing import Annotated
+from contextlib import suppress
+from pathlib import Path
 
 from pydantic import Field
 
-from agents.core.tool import Arguments, Output, WorkspaceTool
-from agents.features.triage.records import ProbeTrial, Run
+from agents.core.tool import Arguments, Output
+from agents.features.triage.errors import error_in, shortened, signature
+from agents.features.triage.project.revision import Revision
+from agents.features.triage.records import (
+    WHOLE_COMMAND,
+    Conditions,
+    Failure,
+    Hash,
+    Run,
+    Trial,
+    is_part_of,
+)
 from agents.features.triage.runners import runner_for
 from agents.features.triage.runners.command import RunnerCommand
-from agents.features.triage.runners.opaque import (
-    CANNOT_START,
-    WHOLE_COMMAND,
-    Opaque,
-    name_in_source,
-)
-from agents.features.triage.runners.runner import ParsedOutput, unit_of
-from agents.features.triage.tools.commits import Hash
+from agents.features.triage.runners.events import python_in
+from agents.features.triage.runners.junit import read_junit
+from agents.features.triage.runners.opaque import CANNOT_START, Opaque, name_in_source, read_console
+from agents.features.triage.runners.runner import Results
 from agents.features.triage.tools.execution import Execution, TimeLimits, execute
-from agents.features.triage.tools.revisions import BASE, WorkspaceGit, restore
+from agents.features.triage.tools.revisions import STATE, restore, script_output
+from agents.features.triage.tools.scratch import ScratchTool
 from agents.features.triage.tools.shared_files import UNIQUE_PART, shared_file
+from agents.features.triage.tools.staging import Stage, reporters_folder
 from agents.features.triage.wording import counted
 from agents.support.ansi import strip_ansi
+from agents.workspace.excerpt import cut_middle
 from agents.workspace.workspace import Workspace
 
 _MAX_LINES = 30
-_MAX_MESSAGE_LENGTH = 240
+_MAX_DETAILS = 30
+_MAX_DETAIL_LENGTH = 6000
+_MAX_BARE_OUTPUT = 20_000
 _MAX_COMMAND_LENGTH = 4000
+
+# Prints the XML files that are newer than the stamp, each after a NUL.
+_NEW_XML_FILES = r"""
+find . {named} \( -name .git -o -name node_modules -o -name site-packages \) -prune \
+    -o -type f -name '*.xml' -newer {stamp} -size -32768k \
+    -exec sh -c 'for file; do printf "\0"; cat "$file"; done' sh {{}} + 2>/dev/null || true
+"""
 
 
 class RunArguments(Arguments):
     command: str = Field(min_length=1)
     """The command that runs the whole suite."""
+    today: Hash
+    """The commit that holds the user's files."""
     tests: tuple[str, ...] = ()
     """The tests or files to run, in this order. By default, the whole suite."""
     watch: tuple[str, ...] = ()
     """The tests to report on. By default, all that run."""
     without: tuple[str, ...] = ()
     """Tests to leave out of the whole suite."""
-    revision: Hash | None = None
-    """The commit to test. By default, the user's files as the session found them."""
-    env: dict[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], str] = {}
-    """Variables to set."""
+    widen: bool = False
+    """Whether to drop the command's own choice of tests."""
+    conditions: Conditions = Conditions()
     seed: int | None = None
-    """Python's hash seed, unless `env` or the command sets it."""
+    """Python's hash seed, unless the conditions or the command set it."""
+    python: str | None = None
+    """The suite's interpreter, which some conditions need."""
+    provided: tuple[str, ...] = ()
+    """Ignored files to copy from the checkout."""
+    network: bool = False
+    own_home: bool = False
+    """Whether to give it an empty home folder."""
+    bare: bool = False
+    """Whether to run the command as a person would, with none of hive's reporters."""
+    dry: bool = False
+    """Whether only to return the command."""
     times: int = Field(default=1, ge=1, le=100)
-    """How many runs."""
-    fresh: bool = True
-    """Whether each run after the first also starts from clean files."""
-    alone: bool = False
-    """Whether to wait until no other bee runs tests."""
+    """How many runs, each from clean files."""
     patience: float = Field(default=60, gt=0)
     """The seconds for which one test may run."""
     timeout: float = Field(default=3600, gt=0)
     """The seconds for which one run may last."""
 
 
-class RunTests(WorkspaceTool[RunArguments]):
+class RunTests(ScratchTool[RunArguments]):
     """Run the suite or some of its tests, at any revision, and get the outcome of each test."""
 
     name = "run_tests"
     arguments = RunArguments
-    read_only = True
-    """Each call first restores the files, so it is safe to repeat and needs no checkpoint."""
+
+    def reason_to_ask(self, arguments: RunArguments) -> str | None:
+        conditions = arguments.conditions
+        if arguments.network or conditions.packages or conditions.added:
+            return "It uses the network."
+        return "It copies ignored files from the checkout." if arguments.provided else None
 
     async def run(self, arguments: RunArguments, workspace: Workspace) -> Output:
-        await workspace.prepare()
-        trial = await _TrialRunner(arguments, workspace).trial()
-        tails = dict.fromkeys(run.tail for run in trial.runs if run.tail)
-        text = "\n".join([f"$ {trial.command}", trial.summary, *trial.lines.values(), *tails])
+        async with workspace.test_slot(alone=True):
+            trial = await _TrialRunner(arguments, workspace).trial()
+        failed = {test: each for run in trial.runs for test, each in run.failed.items()}
+        lines = [f"{test}: {each.error}" for test, each in list(failed.items())[:_MAX_LINES]]
+        outputs = dict.fromkeys(run.output for run in trial.runs if run.output)
+        text = "\n".join([f"$ {trial.command}", trial.summary, *lines, *outputs])
         return Output(text, trial.model_dump(mode="json", exclude_defaults=True))
 
 
@@ -76,157 +113,205 @@ class _TrialRunner:
     """Carries out one call of `run_tests`."""
 
     def __init__(self, arguments: RunArguments, workspace: Workspace) -> None:
-        self._arguments = arguments
+        self._asked = arguments
+        self._conditions = conditions = arguments.conditions
         self._workspace = workspace
-        self._runner = runner_for(arguments.command, workspace)
-        self._watched = arguments.watch or arguments.tests
-        self._seed = {"PYTHONHASHSEED": str(arguments.seed)}
-        own_seed = self._runner.command.variables.get("PYTHONHASHSEED", "random")
-        if arguments.seed is None or own_seed != "random":
-            self._seed = {}
-        self._output = ""
+        self._runner = runner_for(arguments.command, workspace, bare=arguments.bare)
+        tests = (*conditions.before, *arguments.tests, *conditions.after)
+        self._tests = [test for test in tests if test != WHOLE_COMMAND]
+        self._results = Results()
+        self._python: str | None = None
 
-    async def trial(self) -> ProbeTrial:
-        asked, runs = self._arguments, []
-        await restore(self._workspace, asked.revision or BASE)
-        async with self._workspace.test_slot(asked.alone):
-            for number in range(asked.times):
-                if number and asked.fresh:
-                    await restore(self._workspace, asked.revision or BASE)
-                runs.append(await self._run())
-        failed = dict.fromkeys(test for run in runs for test in run.failed)
-        listed = list(self._watched or failed)[:_MAX_LINES]
-        return ProbeTrial(
-            runner=self._runner.name,
-            command=self._clipped(str(self._command(asked.tests)), _MAX_COMMAND_LENGTH),
-            steady=str(self._runner.serial_command(self._output)),
-            variables=self._runner.command.variables,
+    async def trial(self) -> Trial:
+        asked, runs = self._asked, []
+        for number in range(0 if asked.dry else asked.times):
+            await restore(self._workspace, asked.today, self._conditions, asked.provided)
+            if not number:
+                self._adapt_command()
+            runs.append(await self._run())
+        runner = self._runner
+        command = runner.select_command(self._tests) if self._tests else runner.command
+        shown = str(command.with_variables(self._conditions.env))
+        shuffled = runner.shuffled_command((asked.seed or 0) + 1)
+        return Trial(
+            runner=runner.name,
+            command=self._clean(shown)[:_MAX_COMMAND_LENGTH],
+            steady=str(runner.steady_command(self._results)),
+            shuffled=shuffled and str(shuffled),
+            python=self._python,
+            variables=runner.command.variables,
             runs=tuple(runs),
             summary=self._summary(runs),
-            lines={test: self._line(test, runs) for test in listed},
         )
 
-    def _command(self, tests: Sequence[str]) -> RunnerCommand:
-        runner, without = self._runner, self._arguments.without
-        command = runner.select_command(tests) if tests else None
-        command = command or (runner.skip_command(without) if without else None) or runner.command
-        return command.with_variables(self._arguments.env)
+    def _adapt_command(self) -> None:
+        runner = self._runner
+        if self._asked.widen:
+            runner.command = runner.whole_command()
+        if self._asked.without and not self._tests:
+            runner.command = runner.skip_command(self._asked.without) or runner.command
 
     async def _run(self) -> Run:
-        tests = self._runner.existing(self._arguments.tests)
-        if self._arguments.tests and not tests:
-            return Run(started=False)
-        execution, parsed = await self._observe(tests)
-        if tests and not parsed.loaded and (known := await self._known(tests)) not in ([], tests):
-            execution, parsed = await self._observe(known)
+        tests = list(filter(self._runner.may_have, self._tests))
+        if self._tests and not tests:
+            return Run()
+        stage = Stage(self._workspace, self._runner, self._asked.python)
+        stage.provide(self._asked.provided)
+        if self._asked.own_home:
+            stage.replace_home()
+        await stage.apply(self._conditions)
+        with (
+            shared_file(self._workspace, "report") as report,
+            shared_file(self._workspace, "plan", self._plan(tests)) as plan,
+        ):
+            if not self._asked.bare:
+                stage.report_to(report.path)
+                stage.export(TRIAGE_PLAN=plan.path)
+
+            def is_in_a_test(output: str) -> bool:
+                return self._runner.read(output, report.text()).unfinished is not None
+
+            command = self._workspace.translate(str(self._command(tests, report.path, stage)))
+            script = f"touch {STATE}/started\n{stage.script(command)}"
+            limits = TimeLimits(self._asked.timeout, self._asked.patience)
+            execution = await execute(
+                self._workspace, script, limits, report, is_in_a_test, network=self._asked.network
+            )
+            output, reported = strip_ansi(execution.output), report.text()
+        self._results = self._runner.read(output, reported)
+        self._python = self._relative(python_in(reported))
         if isinstance(self._runner, Opaque):
-            await self._infer_from_exit_code(execution, parsed)
-        return self._record(execution, parsed)
+            await self._complete(execution.exit_code, output)
+        return self._record(execution, output)
 
-    async def _observe(self, tests: Sequence[str]) -> tuple[Execution, ParsedOutput]:
-        with shared_file(self._workspace, "report") as report:
-            command = self._runner.reporting_command(self._command(tests), report.path)
-            execution = await self._execute(command)
-            self._output = strip_ansi(execution.output)
-            return execution, self._runner.read(self._output, report.text())
+    def _plan(self, tests: Sequence[str]) -> bytes:
+        """Return what hive's pytest plug-in is to run: nothing, to see only that a suite starts."""
+        is_repeated = self._asked.watch[:1] and tests.count(self._asked.watch[0]) > 1
+        plan = {
+            "tests": list(tests) if self._asked.tests and self._runner.program else None,
+            "stop_at": self._asked.watch[0] if is_repeated else None,
+        }
+        return json.dumps(plan).encode()
 
-    async def _execute(self, command: RunnerCommand) -> Execution:
-        text = str(command.with_variables(self._seed | self._arguments.env))
-        limits = TimeLimits(self._arguments.timeout, self._arguments.patience)
-        return await execute(self._workspace, text, limits, self._is_in_a_test)
+    def _command(self, tests: Sequence[str], report: Path, stage: Stage) -> RunnerCommand:
+        runner = self._runner
+        if self._conditions.interpreter and stage.python:
+            runner = type(runner)(runner.with_interpreter(stage.python), runner.folder)
+        command = runner.reporting_command(tests, report, reporters_folder(self._workspace))
+        has_own_seed = runner.command.variables.get("PYTHONHASHSEED", "random") != "random"
+        is_free = self._asked.seed is None or has_own_seed
+        seed = {} if is_free else {"PYTHONHASHSEED": str(self._asked.seed)}
+        return command.with_variables(seed | self._conditions.env)
 
-    def _is_in_a_test(self, output: str) -> bool:
-        return self._runner.read(output, report="").unfinished is not None
+    def _relative(self, python: str | None) -> str | None:
+        """Name an interpreter of the workspace in a way that also holds in a fork's."""
+        is_own = python and Path(python).is_relative_to(self._workspace.own_folder)
+        return os.path.relpath(python, self._workspace.root) if python and is_own else python
 
-    async def _known(self, tests: list[str]) -> list[str]:
-        """Return the tests that exist at this revision and can be loaded."""
-        if len(tests) == 1 or not (list_command := self._runner.list_command(tests)):
-            return tests
-        listed = set(map(_without_folder, (await self._execute(list_command)).output.splitlines()))
-        return [test for test in tests if _without_folder(test) in listed or test == unit_of(test)]
-
-    async def _infer_from_exit_code(self, execution: Execution, parsed: ParsedOutput) -> None:
-        """Complete the outcomes of an unknown runner, whose output names at most its failures."""
-        status, git = execution.exit_code, WorkspaceGit(self._workspace)
-        if status != 0 and not parsed.ran:
-            if status in (126, 127) or CANNOT_START.search(self._output[-2000:]):
-                return
-            parsed.failed(WHOLE_COMMAND, self._output.strip().rpartition("\n")[2])
-            parsed.unfinished = WHOLE_COMMAND if status is None else None
+    async def _complete(self, status: int | None, output: str) -> None:
+        """Complete the results of an unknown runner, from its files, output and exit status."""
+        results, has_passes = self._results, True
+        if not results.ran:
+            await self._read_junit_files(results)
+        if not results.ran:
+            results, has_passes = read_console(output)
+            self._results = results
+        has_failures = any(results.ran.values())
+        if status != 0 and not has_failures:
+            if results.ran or not (status in (126, 127) or CANNOT_START.search(output[-2000:])):
+                error = "did not finish" if status is None else error_in(output[-20_000:])
+                results.failed(WHOLE_COMMAND, error or f"exit status {status}", output[-20_000:])
             return
-        if status == 0 and "|" not in self._arguments.command:  # A pipe hides the runner's status.
-            parsed.ran.clear()
-        parsed.loaded.add("")
-        unnamed = [test for test in self._watched if test not in parsed.ran]
-        if WHOLE_COMMAND in unnamed:
-            parsed.ran[WHOLE_COMMAND] = None if status == 0 else ""
-        elif words := "\n".join(filter(None, map(name_in_source, unnamed))):
-            # A test that is not reported as failed may not exist at this revision, so count it as
-            # passed only if its name is in the source.
-            present = await git("grep", "-ohIwF", "-f", "-", feed=words, check=False)
-            for test in unnamed:
-                if name_in_source(test) in present:
-                    parsed.passed(test)
+        if status == 0 and "|" not in self._asked.command:  # A pipe hides the runner's status.
+            results.ran = {test: None for test, failure in results.ran.items() if not failure}
+        results.loaded.add("")
+        if WHOLE_COMMAND in self._asked.watch and status != 0:
+            results.failed(WHOLE_COMMAND, "some tests fail")
+        # A test that is not named as failed may not exist at this revision, so it counts as passed
+        # only if its name is in the source.
+        unnamed = [test for test in self._asked.watch if test not in results.ran]
+        revision = self._asked.today if self._conditions.carry else self._conditions.revision
+        source = Revision(self._workspace, revision or self._asked.today)
+        words = {test: name_in_source(test) for test in unnamed if not has_passes}
+        present = {word for word in {*words.values()} if word and await source.files_with([word])}
+        for test in words:
+            if words[test] in present:
+                results.passed(test)
 
-    def _record(self, execution: Execution, parsed: ParsedOutput) -> Run:
-        hung = execution.exit_code is None
-        if parsed.unfinished:
-            parsed.failed(parsed.unfinished, "did not finish" if hung else "ended the process")
-        for unit in parsed.loaded.intersection(self._watched):
-            parsed.passed(unit)
-        shown = [test for test in self._watched or parsed.ran if test in parsed.ran]
-        failed = {test: message for test in shown if (message := parsed.ran[test]) is not None}
-        is_unexplained = not failed and (execution.exit_code != 0 or not parsed.loaded)
+    async def _read_junit_files(self, results: Results) -> None:
+        named = re.findall(r"(?<![\w.$}])/[^\s'\"=]+\.xml", self._asked.command)
+        script = _NEW_XML_FILES.format(named=shlex.join(named), stamp=f"{STATE}/started")
+        for document in (await script_output(self._workspace, script)).split("\0")[1:]:
+            with suppress(ValueError):  # It is some other XML file.
+                read_junit(os.fsencode(document), results)
+
+    def _record(self, execution: Execution, output: str) -> Run:
+        results, watch, status = self._results, self._asked.watch, execution.exit_code
+        if results.unfinished:
+            results.failed(
+                results.unfinished, "ended the process" if status is not None else "did not finish"
+            )
+        has_started = bool(results.ran) or "" in results.loaded or status == 0
+        for unit in watch if has_started else ():
+            is_loaded = unit in results.loaded or any(
+                is_part_of(test, unit) for test in results.ran
+            )
+            if unit not in results.ran and (is_loaded or unit == WHOLE_COMMAND):
+                results.passed(unit)
+        watched = set(watch)
+        shown = [
+            name
+            for name, failure in results.ran.items()
+            if not watch or name in watched or (failure and any(is_part_of(t, name) for t in watch))
+        ]
+        failed = self._failures({name: each for name in shown if (each := results.ran[name])})
+        is_unexplained = not watch and not failed and (status != 0 or not results.ran)
+        size = _MAX_BARE_OUTPUT if self._asked.bare else 1500 * is_unexplained
         return Run(
-            passed=tuple(test for test in shown if test not in failed),
-            failed={test: self._message(message) for test, message in failed.items()},
-            order=() if self._watched else tuple(parsed.ran),
-            unfinished=parsed.unfinished,
-            hung=hung,
-            exit_code=execution.exit_code,
-            started=bool(parsed.ran) or (execution.exit_code == 0 and bool(parsed.loaded)),
+            order=tuple(shown),
+            failed=failed,
+            unfinished=results.unfinished,
+            hung=status is None,
+            exit_code=status,
+            startup=None if has_started else self._startup_failure(output, status),
             seconds=execution.seconds,
-            tail=self._tail() if is_unexplained and not self._arguments.watch else "",
+            passes_before_failing=results.passes.get(watch[0], 0) if watch else 0,
+            output=cut_middle(self._clean(output[-200_000:]), size).strip() if size else "",
         )
 
-    def _message(self, message: str) -> str:
-        return self._clipped(" ".join(message.split()), _MAX_MESSAGE_LENGTH)
+    def _failures(self, failed: dict[str, Failure]) -> dict[str, Failure]:
+        """Clean each failure, and keep the traceback only of the last of those that are alike."""
+        cleaned, seen = {}, set[str]()
+        for test, failure in reversed(failed.items()):
+            error = shortened(self._clean(failure.error[:5000]))
+            is_new = (alike := signature(error, exact=False)) not in seen and len(
+                seen
+            ) < _MAX_DETAILS
+            seen.add(alike)
+            detail = self._detail(failure.detail) if is_new else ""
+            update = {"error": error, "detail": detail, "file": self._clean(failure.file)}
+            cleaned[test] = failure.model_copy(update=update)
+        return dict(reversed(cleaned.items()))
 
-    def _tail(self) -> str:
-        lines = self._clipped(self._output[-100_000:], 100_000).strip().splitlines()
-        return "\n".join(line[:_MAX_MESSAGE_LENGTH] for line in lines[-12:])
+    def _startup_failure(self, output: str, status: int | None) -> Failure:
+        detail = self._detail(output)
+        error = "did not finish" if status is None else error_in(detail)
+        return Failure(
+            error=shortened(error or f"exit status {status}"), detail=detail, is_loading=True
+        )
 
-    def _clipped(self, text: str, max_length: int) -> str:
-        # Remove the paths that differ between bees. Mask before cutting, since a secret that is cut
-        # in two is not recognised.
+    def _detail(self, text: str) -> str:
+        return cut_middle(self._clean(cut_middle(text, 200_000)), _MAX_DETAIL_LENGTH)
+
+    def _clean(self, text: str) -> str:
+        # Mask before any cut that counts, since a secret that is cut in two is not recognised.
         text = UNIQUE_PART.sub("", text.replace(f"{self._workspace.root}/", ""))
-        text = self._workspace.masker.mask(text)
-        return text if len(text) <= max_length else f"{text[:max_length]}…"
-
-    def _conditions(self) -> str:
-        asked = self._arguments
-        words = [f"at {asked.revision[:12]}"] if asked.revision else []
-        words += [f"with {name}={value}" for name, value in asked.env.items()]
-        if asked.watch and asked.tests:
-            words.append(f"beside {len(asked.tests) - len(asked.watch)} of the rest")
-        return "".join(f" {word}" for word in words)
+        text = text.encode(errors="replace").decode()
+        return self._workspace.masker.mask(strip_ansi(text))
 
     def _summary(self, runs: list[Run]) -> str:
         passed = sum(len(run.passed) for run in runs)
-        failed = sum(len(run.failed) for run in runs)
-        return f"{counted(len(runs), 'run')}{self._conditions()}: {passed} passed, {failed} failed"
-
-    def _line(self, test: str, runs: list[Run]) -> str:
-        messages = [run.failed[test] for run in runs if test in run.failed]
-        passes = sum(test in run.passed for run in runs)
-        outcome = f"failed {len(messages)}" if messages else f"passed {passes}"
-        message = f": {messages[0]}" if messages and messages[0] else ""
-        return f"{test} {outcome} of {len(runs)}{self._conditions()}{message}"
-
-
-def _without_folder(test: str) -> str:
-    """Remove the folders from a test's name, to compare it with the runner's listing.
-
-    A listing's paths are relative to the runner's configuration file, not to the current folder.
-    """
-    return test[unit_of(test).rfind("/") + 1 :]
+        failed = sum(len(run.failed) + bool(run.startup) for run in runs)
+        revision = f" at {at[:12]}" if (at := self._conditions.revision) else ""
+        variables = "".join(f" with {name}={value}" for name, value in self._conditions.env.items())
+        return f"{counted(len(runs), 'run')}{revision}{variables}: {passed} passed, {failed} failed"

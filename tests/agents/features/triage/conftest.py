@@ -2,29 +2,34 @@ import os
 
 import pytest
 
-from agents.features.triage.records import ProbeTrial
+from agents.features.triage.records import Trial
 from agents.features.triage.tools.run_tests import RunArguments, RunTests
 from agents.workspace.git.checkout import Checkout
 from agents.workspace.settings import WorkspaceSettings
 from agents.workspace.workspaces import Workspaces
 from store.masking import Masker
+from tests.support.repository import git
 
 
 @pytest.fixture(autouse=True)
-def _quick_toolchains(monkeypatch, pytestconfig):
+def _plain_surroundings(monkeypatch, pytestconfig):
     monkeypatch.setenv("GOCACHE", str(pytestconfig.cache.mkdir("go")))
+    for name in ("TZ", "LC_ALL", "LANG", "PYTHONHASHSEED", "VIRTUAL_ENV", "CONDA_DEFAULT_ENV"):
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture
 async def workspace_of(tmp_path):
     opened = []
 
-    async def workspace_of(repository):
+    async def workspace_of(repository, start_folder=""):
         home, settings = tmp_path / f"home-{len(opened)}", WorkspaceSettings()
         checkout = Checkout.find(repository)
         opened.append(Workspaces(checkout, home, "s1", settings, Masker(), os.environ))
+        opened[-1].shared.start_folder = start_folder
         snapshot = await opened[-1].snapshot()
-        return opened[-1].of("bee-1", snapshot.head, snapshot.base)
+        async with opened[-1].scratch(snapshot.head, snapshot.base) as workspace:
+            return workspace
 
     yield workspace_of
     for workspaces in opened:
@@ -36,11 +41,11 @@ def bench(workspace_of):
     """Return a factory that takes a repository and gives a function to call `run_tests` in it."""
 
     async def bench(repository):
-        workspace = await workspace_of(repository)
+        workspace, today = await workspace_of(repository), git(repository, "rev-parse", "HEAD")
 
         async def run_tests(command, **arguments):
-            output = await RunTests().run(RunArguments(command=command, **arguments), workspace)
-            return ProbeTrial.model_validate(output.data)
+            given = RunArguments(command=command, today=today, **arguments)
+            return Trial.model_validate((await RunTests().run(given, workspace)).data)
 
         return run_tests
 

@@ -3,15 +3,13 @@ from pathlib import Path
 
 import pytest
 
-from agents.features.triage.runners import RUNNERS
+from agents.features.triage.runners import kind_of
 from agents.features.triage.runners.command import RunnerCommand
-from agents.features.triage.runners.opaque import Opaque
 
 
 def understood(text, folder=Path("/nowhere")):
     command = RunnerCommand.parse(text)
-    known = (runner for runner in RUNNERS if runner.first_argument_index(command) is not None)
-    return next(known, Opaque)(command, folder)
+    return kind_of(command)(command, folder)
 
 
 @pytest.mark.parametrize(
@@ -26,6 +24,11 @@ def understood(text, folder=Path("/nowhere")):
         ("node --experimental-vm-modules node_modules/jest/bin/jest.js", "jest"),
         ("go test -race ./...", "go test"),
         ("cargo test --workspace", "cargo test"),
+        ("python -m unittest discover -s tests", "unittest"),
+        ("python manage.py test shop", "Django"),
+        ("nyc node_modules/.bin/_mocha -R dot", "mocha"),
+        ("node --test", "node:test"),
+        ("python manage.py check", "opaque"),
         ("make pytest", "opaque"),
         ("npm run jest", "opaque"),
         ("docker run image pytest", "opaque"),
@@ -59,6 +62,13 @@ def test_a_runner_is_recognised_only_where_words_can_be_added_to_it(command, run
             ["a.test.js::cart > adds (1)"],
             r"jest --runTestsByPath a.test.js -t '^ ?(cart( | > )adds \(1\))$'",
         ),
+        (
+            "python -m unittest discover -s shop",
+            ["a.T.t"],
+            "PYTHONPATH=shop python -m unittest a.T.t",
+        ),
+        ("mocha test/setup.js test/*.js", ["a.js::b"], "mocha test/setup.js a.js -g '^ ?(b)$'"),
+        ("node --test", ["a.js::b > c"], "node --test --test-name-pattern '^(c)$' a.js"),
         ("./check.sh all", ["anything"], "./check.sh all"),
     ],
 )

@@ -11,13 +11,13 @@ from agents.workspace.git.checkout import Checkout
 from agents.workspace.settings import WorkspaceSettings
 from agents.workspace.workspaces import Workspaces
 from store.masking import Masker
-from tests.support.repository import make_repository, write
+from tests.support.repository import git, make_repository, write
 
 PLANTING = """
 git config filter.planted.smudge 'touch .git/filtered; echo changed >{private}; cat'
 mkdir -p .git/info; echo 'value filter=planted' >.git/info/attributes
 echo changed >value
-for file in .git/hive-*-*; do ln -sf {private} $file; done
+for file in .git/hive-????????????????-*; do ln -sf {private} $file; done
 echo 'the suite ended'; exit 1
 """
 
@@ -32,12 +32,18 @@ async def workspace(tmp_path):
     arguments = (tmp_path / "home", "s1", WorkspaceSettings(), Masker(), os.environ)
     workspaces = Workspaces(checkout, *arguments, sandbox=find())
     snapshot = await workspaces.snapshot()
-    yield workspaces.of("bee-1", snapshot.head, snapshot.base)
+    async with workspaces.scratch(snapshot.head, snapshot.base) as scratch:
+        yield scratch
     await workspaces.close()
 
 
+async def run_twice(command, workspace):
+    today = git(workspace.checkout.root, "rev-parse", "HEAD")
+    return await RunTests().run(RunArguments(command=command, today=today, times=2), workspace)
+
+
 async def test_a_planted_link_and_filter_reach_nothing_outside(workspace, tmp_path):
-    output = await RunTests().run(RunArguments(command="sh check", times=2), workspace)
+    output = await run_twice("sh check", workspace)
     assert (workspace.root / ".git/filtered").exists()
     assert (tmp_path / "outside/private").read_text() == "private"
     assert "the suite ended" in output.text
@@ -47,6 +53,6 @@ async def test_a_planted_link_and_filter_reach_nothing_outside(workspace, tmp_pa
 async def test_a_git_folder_that_became_a_link_is_refused(workspace, tmp_path):
     command = f"rm -rf .git; ln -s {tmp_path / 'outside'} .git"
     with pytest.raises(WorkspaceError, match="removed or replaced"):
-        await RunTests().run(RunArguments(command=command, times=2), workspace)
+        await run_twice(command, workspace)
     assert [file.name for file in (tmp_path / "outside").iterdir()] == ["private"]
     (workspace.root / ".git").unlink()

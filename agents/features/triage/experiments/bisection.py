@@ -1,0 +1,201 @@
+"""Halves a history, to find the commits at which a test's outcome changes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+from agents.core.brains.probe import Experiment
+from agents.features.triage.lab import Lab, call_for
+from agents.features.triage.records import WHOLE_COMMAND, Commit, Conditions, Failure, History
+from agents.features.triage.runners.opaque import name_in_source
+
+MAX_RUNS = 60
+MAX_RUNS_WITHOUT_A_PASS = 20
+"""After this many, no further stretch of history is begun unless the test has passed somewhere."""
+SHORT_HISTORY = 12
+"""In a history up to this long, every commit is tried before saying that a test never passed."""
+USUAL_WEIGHT = 10
+
+PASSED, ABSENT, SAME = "passed", "absent", "same"
+"""A test's state at a commit is one of these, or else it names another error."""
+CANNOT_LOAD = "cannot load: "
+"""Starts the state of a test whose file or suite did not load."""
+
+
+def next_to_try(
+    weights: Sequence[int], start: int, newer: int, older: int, *, is_open: bool
+) -> int:
+    """Return the commit between `newer` and `older` that best halves the chances.
+
+    Commits count from the newest. The one sought is likelier the nearer it is to `start`, and the
+    more it weighs. With `is_open`, `older` is past the end of the history.
+    """
+    chances = [
+        (weights[index] if index < len(weights) else USUAL_WEIGHT) / (index - start + 4)
+        for index in range(newer, older)
+    ]
+    if is_open:
+        chances[-1] += sum(chances) / 4  # The test may do the same right back to the start.
+    sums = list(accumulate(chances))
+    return newer + 1 + min(range(len(sums) - 1), key=lambda at: abs(2 * sums[at] - sums[-1]))
+
+
+@dataclass(frozen=True)
+class Place:
+    """A commit in a line of first parents, and how the tests are brought to it."""
+
+    line: History
+    index: int
+    tests: Conditions
+
+    @property
+    def commit(self) -> str:
+        return self.line.commits[self.index]
+
+    @property
+    def parent(self) -> "Place | None":
+        return self.at(self.index + 1) if self.index + 1 < len(self.line.commits) else None
+
+    @property
+    def conditions(self) -> Conditions:
+        return self.tests.model_copy(update={"revision": self.commit})
+
+    def at(self, index: int) -> "Place":
+        return replace(self, index=index)
+
+
+class Bisection:
+    """Runs one test at commits, and remembers its state at each."""
+
+    def __init__(self, lab: Lab) -> None:
+        self._lab = lab
+        self._states: dict[tuple[str | None, str | None], dict[str, str]] = {}
+        """By the way in which tests are carried, the state at each commit that has been tried."""
+        self._commits: dict[tuple[str, bool], Commit] = {}
+        self.runs = 0
+        clues = lab.case.clues
+        word = "" if lab.test == WHOLE_COMMAND else name_in_source(lab.test)
+        self._about = {"test": word, "test_file": clues.test_file, "files": clues.files}
+
+    def line(self, revision: str, good: str | None) -> Experiment[History]:
+        arguments = {"revision": revision, "good": good, **self._about}
+        return (yield from call_for(History, "list_commits", **arguments))
+
+    def describe(self, place: Place, *, for_tests: bool = False) -> Experiment[Commit]:
+        """Return a commit, with an excerpt of its change to the code, or else to the test."""
+        case, key = self._lab.case, (place.commit, for_tests)
+        if key not in self._commits:
+            words = "" if for_tests else f"{case.failure.error}\n{case.clues.source}"
+            self._commits[key] = yield from call_for(
+                Commit, "describe_commit", revision=place.commit, words=words, **self._about
+            )
+        return self._commits[key]
+
+    def state(self, place: Place) -> Experiment[str]:
+        known = self._known(place)
+        if place.commit not in known:
+            self.runs += 1
+            remark = f"Try {place.commit[:8]}" + " with today's tests" * bool(place.tests.carry)
+            outcome = yield from self._lab.outcome(remark, place.conditions)
+            if isinstance(outcome, Failure) and not self._lab.is_same(outcome):
+                state = CANNOT_LOAD * outcome.is_loading + f"error: {outcome.likeness}"
+            else:
+                state = SAME if isinstance(outcome, Failure) else outcome
+            known[place.commit] = state
+            self._note_progress(place)
+        return known[place.commit]
+
+    def _note_progress(self, place: Place) -> None:
+        newer, older = _bounds(self._known(place), place.line.commits, 0, SAME)
+        if newer:
+            since = f"The commits after {place.line.commits[newer][:8]} are ruled out"
+            is_bounded = older < len(place.line.commits)
+            until = (
+                f", and it does otherwise at {place.line.commits[older][:8]}" if is_bounded else ""
+            )
+            self._lab.update(progress=f"{since}{until}.")
+
+    def first_with_same_error(self, start: Place) -> Experiment[Place]:
+        """Return the commit since which the test has failed as it does today, and at `start`."""
+        self._known(start)[start.commit] = SAME
+        if start.line.good is not None and start.line.good > start.index:
+            yield from self.state(start.at(start.line.good))
+        return (yield from self._oldest_alike(start))
+
+    def first_after_a_pass(self, oldest: Place) -> Experiment[Place | None]:
+        """Go on from `oldest`, across stretches of other errors, to a commit after a pass."""
+        first_same = oldest
+        while (parent := oldest.parent) and (yield from self._may_hide_a_pass(parent)):
+            if (state := (yield from self.state(parent))) == PASSED:
+                return oldest
+            oldest = yield from self._oldest_alike(parent)
+            first_same = oldest if state == SAME else first_same
+        if start := (yield from self._start_if_a_pass_was_missed(first_same)):
+            return (yield from self.first_after_a_pass((yield from self._oldest_alike(start))))
+        return None
+
+    def _may_hide_a_pass(self, place: Place) -> Experiment[bool]:
+        """Whether the test may have passed at a commit or before it."""
+        state, known = (yield from self.state(place)), self._known(place)
+        if any(known.get(commit) == PASSED for commit in place.line.commits[place.index :]):
+            return state == PASSED or self.runs < MAX_RUNS
+        if self.runs >= MAX_RUNS_WITHOUT_A_PASS or state == ABSENT:
+            return False
+        if not state.startswith(CANNOT_LOAD):
+            return True
+        # It may be only a commit or two that cannot load it.
+        for index in (place.index + 1, place.index + 3):
+            if index < len(place.line.commits):
+                other = yield from self.state(place.at(index))
+                if other != ABSENT and not other.startswith(CANNOT_LOAD):
+                    return True
+        return False
+
+    def _start_if_a_pass_was_missed(self, oldest: Place) -> Experiment[Place | None]:
+        """Try commits that the halving stepped over, as a test can fail alike before and after."""
+        known, commits = self._known(oldest), oldest.line.commits
+        start = next(index for index, commit in enumerate(commits) if commit in known)
+        length = oldest.index - start
+        for step in range(length) if length <= SHORT_HISTORY else (2, 8, 32, 128):
+            is_new = step < length and commits[start + step] not in known
+            if is_new and (yield from self.state(oldest.at(start + step))) == PASSED:
+                return oldest.at(start)
+        return None
+
+    def _oldest_alike(self, start: Place) -> Experiment[Place]:
+        """Return the oldest commit of the stretch in which the test does as it does at `start`."""
+        wanted, commits = (yield from self.state(start)), start.line.commits
+        while True:
+            newer, older = _bounds(self._known(start), commits, start.index, wanted)
+            if older - newer == 1 or self.runs >= MAX_RUNS:
+                return (yield from self._within_merge(start.at(newer), wanted))
+            # Given a good commit, a later one is hardly likelier for being recent.
+            nearest = start.index - (start.line.good or 0)
+            is_open = older == len(commits)
+            index = next_to_try(start.line.weights, nearest, newer, older, is_open=is_open)
+            yield from self.state(start.at(index))
+
+    def _within_merge(self, place: Place, wanted: str) -> Experiment[Place]:
+        """If a commit merges a branch on which the test already did the same, search that."""
+        parents = (yield from self.describe(place)).parents if wanted == SAME else ()
+        for other in parents[1:]:
+            branch = Place((yield from self.line(other, parents[0])), 0, place.tests)
+            if (yield from self.state(branch)) == SAME:
+                return (yield from self.first_with_same_error(branch))
+        return place
+
+    def _known(self, place: Place) -> dict[str, str]:
+        return self._states.setdefault((place.tests.carry, place.tests.graft_since), {})
+
+
+def _bounds(
+    known: Mapping[str, str], commits: Sequence[str], start: int, wanted: str
+) -> tuple[int, int]:
+    """Return the oldest commit that is known to be in a stretch, and the first known not to be."""
+    newer = start
+    for index in range(start + 1, len(commits)):
+        if (state := known.get(commits[index])) == wanted:
+            newer = index
+        elif state:
+            return newer, index
+    return newer, len(commits)

@@ -1,0 +1,1 @@
+"""Reads the user's project and machine: test commands, packages, interpreters and clues."""

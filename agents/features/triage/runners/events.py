@@ -1,0 +1,44 @@
+"""Reads the JSON lines that hive's own reporters write."""
+
+import json
+from collections.abc import Iterator
+
+from agents.features.triage.runners.runner import Results
+
+_PYTHON = "python "
+
+
+def read_events(report: str) -> Results:
+    results = Results()
+    for line in _lines(report):
+        test = line.get("test", "")
+        match line.get("event"):
+            case "start":
+                results.unfinished = test
+                continue
+            case "pass":
+                results.passed(test)
+            case "fail":
+                error, detail, file = (line.get(name, "") for name in ("error", "detail", "file"))
+                results.failed(test, error, detail, file, float(line.get("seconds", 0)) or None)
+            case "loaded":
+                results.loaded.add(test)
+            case "option":
+                results.options.append(line.get("text", ""))
+        if test == results.unfinished:
+            results.unfinished = None
+    if results.unfinished in results.ran and not results.passes.get(results.unfinished or ""):
+        results.unfinished = None
+    return results
+
+
+def python_in(report: str) -> str | None:
+    """Return the last Python that started before the tests did."""
+    started = [line for line in report.split("\n") if line.startswith(_PYTHON)]
+    return started[-1].removeprefix(_PYTHON) if started else None
+
+
+def _lines(report: str) -> Iterator[dict[str, str]]:
+    for line in report.split("\n"):
+        if line.startswith('{"') and line.endswith("}"):
+            yield {name: str(value) for name, value in json.loads(line).items()}

@@ -1,0 +1,158 @@
+"""The `triage` tool, with which a bee that has a model gets a whole triage in one call."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from typing import Annotated
+
+from pydantic import BeforeValidator
+
+from agents.core.brains.probe import Assignment, Experiment, ProbeCall
+from agents.core.calls import BROKEN_OFF, PendingCall, Procedure
+from agents.core.tool import Arguments, Output, ToolContext, WorldTool
+from agents.features.triage.inquiry import Inquiry
+from agents.features.triage.lab import ToolFailedError
+from agents.features.triage.records import Note, Run
+from agents.features.triage.survey import Survey
+from agents.features.triage.tools.note_cause import cause_events, noted_finding
+from agents.features.triage.tools.permission import PermissionArguments, permission
+from agents.features.triage.tools.run_tests import RunArguments
+from store.events.bee import ToolReturned
+from store.events.event import Payload
+from store.events.playbook import TaskSpec
+from store.events.session import TriageScope
+
+MAX_SECONDS = 600
+TIME_SHARE = 0.25
+"""The tests run for at most `MAX_SECONDS`, and at most this part of the session's time limit."""
+
+
+class TriageArguments(Arguments):
+    tests: Annotated[
+        list[str], BeforeValidator(lambda it: [it] if isinstance(it, str) else it or [])
+    ] = []
+    """The tests or test files to explain. By default, all that fail."""
+    command: str = ""
+    """The command that runs the suite. By default, the project's own."""
+
+
+class Triage(Procedure[TriageArguments]):
+    """Find out why tests fail, by experiment on a copy of your files.
+
+    It bisects the history, and tries the order of tests, variables, the date, packages and the
+    interpreter. Each cause comes with a command that reproduces it. It takes 10 to 30 test runs, so
+    use it when reading the error does not tell you. Unless you have changed files, the causes are
+    put on the board for you.
+    """
+
+    name = "triage"
+    arguments = TriageArguments
+
+    def command(self, arguments: TriageArguments) -> str | None:
+        return arguments.command or None
+
+    def may_repeat(self, pending: PendingCall) -> bool:
+        return True
+
+    async def run(self, arguments: TriageArguments, pending: PendingCall) -> Output:
+        session, actor = pending.journal.session, pending.journal.actor
+        given = Assignment.in_session(session, actor, TaskSpec(focus=""))
+        observed = await pending.observe(partial(_commit_of_files, given))
+        if observed.failed:
+            return Output(observed.text)
+        assignment = replace(
+            given,
+            base=observed.text,
+            test_command=arguments.command or given.test_command,
+            scope=TriageScope(tests=tuple(arguments.tests)),
+        )
+        work = _Work(assignment)
+        unfinished = await _carry_out(work.run(), pending)
+        parts = [work.survey.problem, *work.survey.remarks, unfinished, work.inquiry.so_far()]
+        for note in work.notes:
+            finding = await _note_on_board(note, pending) if assignment.base == given.base else ""
+            parts.append(f"### {finding}{': ' * bool(finding)}{note.cause.section}")
+        return Output("\n\n".join(filter(None, parts)))
+
+
+class _Work:
+    """A survey and its inquiry, whose notes are collected for the end."""
+
+    def __init__(self, assignment: Assignment) -> None:
+        self.survey = Survey(assignment, is_thorough=bool(assignment.scope.tests))
+        self.inquiry = Inquiry([], self._keep)
+        self.notes: list[Note] = []
+
+    def run(self) -> Experiment[None]:
+        yield from self.survey.run()
+        self.inquiry = Inquiry.of(self.survey.batches, None, self._keep)
+        yield from self.inquiry.conclude()
+
+    def _keep(self, note: Note, replaces: Sequence[str]) -> Experiment[str]:
+        yield from ()
+        if replaces:
+            self.notes[int(replaces[0])] = note
+            return replaces[0]
+        self.notes.append(note)
+        return str(len(self.notes) - 1)
+
+
+async def _commit_of_files(assignment: Assignment, context: ToolContext) -> Output:
+    """Return a commit that holds the caller's files as they are now."""
+    return Output(await context.workspace.as_commit(assignment.head, assignment.base))
+
+
+async def _carry_out(work: Experiment[None], pending: PendingCall) -> str:
+    """Make the calls of an experiment. Return why it did not reach its end, if it did not."""
+    seconds = min(MAX_SECONDS, TIME_SHARE * pending.journal.session.terms.limits.seconds)
+    try:
+        step = next(work)
+        while seconds > 0:
+            result = await _call(step, pending, seconds)
+            if reason := result.outcome == "cut" and result.text:
+                return reason
+            match result.data:
+                case {"runs": list(runs)}:
+                    seconds -= sum(Run.model_validate(run).seconds for run in runs)
+            if seconds > 0:
+                step = work.send(result)
+    except StopIteration:
+        return ""
+    except ToolFailedError as error:
+        return f"Triage could not go on: {error}"
+    return "Triage used up its time. Name fewer tests, or a quicker command."
+
+
+async def _call(step: ProbeCall, pending: PendingCall, seconds: float) -> ToolReturned:
+    tool = pending.context.tools[step.tool]
+    arguments = tool.arguments.model_validate(step.arguments)
+    if isinstance(arguments, PermissionArguments):
+        return ToolReturned(tool=step.tool, text="", data=await permission(arguments, pending))
+    if isinstance(arguments, RunArguments):
+        arguments = arguments.model_copy(update={"timeout": min(arguments.timeout, seconds + 1)})
+    assert isinstance(tool, WorldTool)
+    observed = await pending.observe(partial(tool.use, arguments))
+    is_cut = observed.failed and observed.text.startswith(BROKEN_OFF)
+    outcome = "cut" if is_cut else "error" if observed.failed else "ok"
+    return ToolReturned.model_validate(
+        {"tool": step.tool, "outcome": outcome, "text": observed.text, "data": observed.data}
+    )
+
+
+async def _note_on_board(note: Note, pending: PendingCall) -> str:
+    """Put a cause on the board, unless it is there already, and return the finding's id."""
+    board, noted = pending.journal.session.board, list[str]()
+
+    def decide(_: datetime) -> Iterator[Payload]:
+        same = [
+            each.id
+            for each in board.causes()
+            if each.note.cause and each.note.cause.tests == note.cause.tests
+        ]
+        events = list(cause_events(note, same, pending.caller))
+        noted[:] = [noted_finding(events)]
+        yield from events
+
+    await pending.journal.decide(decide)
+    return noted[0]

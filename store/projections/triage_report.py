@@ -1,0 +1,69 @@
+"""Renders the report of a triage from the causes that stand now, ready to paste elsewhere."""
+
+from collections.abc import Iterator
+
+from store.events.finding import Cause
+from store.projections.finding import Finding
+from store.projections.session import Session
+
+
+def is_triage(session: Session) -> bool:
+    """Whether a session has only probes, and they have noted nothing but causes."""
+    findings = session.board.findings.values()
+    return not session.started.playbook.needs_model and all(each.note.cause for each in findings)
+
+
+def render_triage(session: Session) -> str:
+    """Return the report as Markdown. It names no bee, and no guess that was refuted."""
+    causes = [(each, each.note.cause) for each in session.board.causes() if each.note.cause]
+    causes.sort(key=lambda pair: (not pair[1].confirmed, pair[1].kind == "unknown"))
+    finish = session.finish
+    parts = [
+        f"**{finish.status.capitalize()}.** {finish.reason}" if finish and finish.reason else "",
+        _headline([cause for _, cause in causes]),
+        *(_section(*pair) for pair in causes),
+        *dict.fromkeys(_remarks(session)),
+        *_retractions(session),
+        *(
+            f"Waiting for you: {each.id}. {each.request.reason}"
+            for each in session.approvals.waiting.values()
+        ),
+    ]
+    return "\n\n".join(filter(None, parts)) or "Nothing has been found yet."
+
+
+def _headline(causes: list[Cause]) -> str:
+    if not causes:
+        return ""
+    failures = len({test for cause in causes for test in cause.tests})
+    confirmed = sum(cause.confirmed for cause in causes)
+    suspects = sum(not cause.confirmed and cause.kind != "unknown" for cause in causes)
+    found = [_counted(confirmed, "cause")] * bool(confirmed)
+    found += [_counted(suspects, "suspect")] * bool(suspects)
+    outcome = " and ".join(found) or "no cause"
+    return f"Triage looked into {_counted(failures, 'failure')} and found {outcome}."
+
+
+def _section(finding: Finding, cause: Cause) -> str:
+    title, _, body = cause.section.partition("\n\n")
+    doubt = f"**Now {finding.status}: {finding.reason}.**\n\n" if finding.reason else ""
+    return f"### {title} [{finding.id}]\n\n{doubt}{body}"
+
+
+def _remarks(session: Session) -> Iterator[str]:
+    """Yield what the probes had to say besides the causes, and besides why they stopped."""
+    for bee in session.swarm.bees.values():
+        result = bee.finish.result if bee.finish else ""
+        if bee.status != "done" and session.finish and bee.reason in session.finish.reason:
+            result = result.removeprefix(bee.reason)
+        yield result.strip()
+
+
+def _retractions(session: Session) -> Iterator[str]:
+    for each in session.board.shown(retracted=True):
+        if each.status == "retracted" and not each.superseded_by:
+            yield f"[{each.id}] is retracted: {each.reason}"
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" + ("" if number == 1 else "s")

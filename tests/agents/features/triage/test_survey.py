@@ -1,0 +1,134 @@
+"""What triage runs, and that it never takes a fault of its own workspace for the project's."""
+
+import os
+import shutil
+import socket
+
+import pytest
+
+from tests.support.cli import Hive
+from tests.support.repository import commit, git, make_repository, write
+from tests.support.triage import CHECK, UNITTEST, needs_sandbox, scripted, triage, unit_test
+
+
+@pytest.mark.parametrize(
+    ("files", "command", "exit_code", "words"),
+    [
+        ({"test_a.py": "def test_a(): pass\n"}, None, 0, "The suite passes"),
+        ({"README": "No tests"}, None, 1, "cannot be found"),
+        ({"test_a.py": ""}, None, 1, "cannot be found"),
+        ({"README": "No tests"}, "no-such-runner", 1, "cannot start"),
+        ({"README": "No tests"}, "DB=postgres://me:hunter22@db true", 1, "holds a secret"),
+    ],
+)
+def test_a_suite_with_no_failure_is_reported_as_just_that(
+    tmp_path, files, command, exit_code, words
+):
+    options = ("--test-command", command) if command else ()
+    result = triage(make_repository(tmp_path / "shop", files), *options)
+    assert (result.exit_code, result.causes) == (exit_code, [])
+    assert words in result.report
+
+
+def test_a_suite_that_cannot_start_for_no_confirmed_cause_fails_the_run(tmp_path):
+    result = triage(make_repository(tmp_path / "shop", {"conftest.py": "import nowhere\n"}))
+    assert (result.exit_code, result.causes[0]["confirmed"]) == (1, False)
+    assert result.report.startswith("**Failed.** The suite cannot start.")
+
+
+def test_failures_past_the_cap_are_counted_in_the_report(tmp_path):
+    script = 'test $(cat value) = good || not=not\nseq 300 | sed "s/.*/$not ok & - case &/"\n'
+    shop = scripted(tmp_path, script + 'test -z "$not"\n')
+    culprit = commit(shop, {"value": "bad"})
+    result = triage(shop, *CHECK)
+    assert (result.summary, len(result.causes[0]["tests"])) == (("commit", culprit, True), 250)
+    assert "Left out of the triage: 50 more failures" in result.report
+
+
+def test_the_tests_after_one_that_ends_the_process_are_triaged_too(tmp_path):
+    tests = "import os, shop\ndef test_a(): shop.A or os._exit(1)\ndef test_b(): assert shop.B\n"
+    shop = make_repository(tmp_path / "shop", {"test_it.py": tests, "shop.py": "A = B = 1\n"})
+    culprit = commit(shop, {"shop.py": "A = B = 0\n"})
+    result = triage(shop)
+    assert result.summary == ("commit", culprit, True)
+    assert sorted(result.causes[0]["tests"]) == ["test_it.py::test_a", "test_it.py::test_b"]
+
+
+@pytest.mark.parametrize("options", [(), ("--test-command", "pytest -q")])
+def test_it_starts_from_the_project_that_the_user_is_in(tmp_path, options):
+    files = {
+        "services/api/pytest.ini": "[pytest]\npythonpath = src\n",
+        "services/api/src/api.py": "",
+        "services/api/tests/test_api.py": "import api\ndef test_it(): pass\n",
+        "services/web/tests/conftest.py": "import nowhere\n",
+    }
+    shop = make_repository(tmp_path / "shop", files)
+    result = triage(shop / "services/api/tests", *options)
+    assert "The suite passes: `cd services/api && " in result.report
+
+
+@pytest.mark.parametrize("script", ["cat local.cfg\n", "test -e local.cfg\n"])
+def test_a_suite_that_needs_an_ignored_file_passes_as_it_does_in_the_checkout(tmp_path, script):
+    shop = scripted(tmp_path, **{".gitignore": "local.cfg\n"})
+    commit(shop, {"check": script})
+    write(shop, {"local.cfg": "on"})
+    result = triage(shop, *CHECK)
+    assert result.causes == []
+    assert "The suite passes" in result.report
+    assert "need `local.cfg`" in result.report
+
+
+def test_ignored_files_that_make_no_difference_are_not_mentioned(tmp_path):
+    shop = scripted(tmp_path, **{".gitignore": "notes.txt\n.venv\n"})
+    commit(shop, {"value": "bad"})
+    write(shop, {"notes.txt": "", ".venv/.lock": "", ".venv/pyvenv.cfg": ""})
+    assert "workspace.copy" not in triage(shop, *CHECK).report
+
+
+@pytest.mark.skipif(not shutil.which("git-lfs"), reason="git-lfs is not installed")
+def test_files_under_lfs_have_their_content_at_every_revision(tmp_path):
+    shop = scripted(tmp_path, "test $(cat rates.bin) = good\n", **{"rates.bin": "good"})
+    git(shop, "lfs", "install", "--local")
+    git(shop, "lfs", "track", "*.bin")
+    git(shop, "add", "--renormalize", ".")
+    os.utime(shop / "rates.bin", (1, 1))
+    commit(shop, {})
+    assert "The suite passes" in triage(shop, *CHECK).report
+
+    culprit = commit(shop, {"rates.bin": "poor"})
+    os.utime(shop / "rates.bin", (2, 2))
+    commit(shop, {"README": "Later"})
+    assert triage(shop, *CHECK).summary == ("commit", culprit, True)
+
+
+@needs_sandbox
+@pytest.mark.parametrize(("answer", "words"), [("approve", "The suite passes"), ("deny", "blocks")])
+def test_a_server_on_this_machine_is_reached_only_with_a_yes(tmp_path, answer, words):
+    with socket.create_server(("127.0.0.1", 0), backlog=100) as server:
+        body = f"socket.create_connection(('127.0.0.1', {server.getsockname()[1]})).close()"
+        hive = Hive(make_repository(tmp_path / "shop", {"test_it.py": unit_test(body, "socket")}))
+
+        waiting = hive.json("triage", "--judge", "none", *UNITTEST, code=3)
+        hive(answer)
+        result = hive.json("resume")
+
+    assert "The sandbox keeps the tests from localhost:" in waiting["approvals"][0]["reason"]
+    assert (waiting["findings"], result["findings"]) == ([], [])
+    assert words in result["report"]
+    hive.assert_replays()
+
+
+def test_an_api_key_that_hive_holds_back_is_not_called_unset(tmp_path, monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", "made-up-for-this-test")
+    test = unit_test("os.environ['GITHUB_TOKEN']")
+    result = triage(make_repository(tmp_path / "shop", {"test_it.py": test}), *UNITTEST)
+    assert result.causes == []
+    assert "says nothing about the project. hive keeps API keys" in result.report
+
+
+@needs_sandbox
+def test_a_suite_that_writes_to_the_home_folder_gets_one_of_its_own(tmp_path):
+    test = unit_test("open(os.path.expanduser('~/.shoprc'), 'w').close()")
+    result = triage(make_repository(tmp_path / "shop", {"test_it.py": test}), *UNITTEST)
+    assert "The suite passes" in result.report
+    assert not os.path.lexists(os.path.expanduser("~/.shoprc"))  # noqa: PTH111
