@@ -3,7 +3,7 @@
 FAILED, BAD_INPUT, STOPPED, INTERRUPTED = 1, 2, 3, 130
 
 MEANINGS = {
-    0: "Done, also when triage explains failing tests.",
+    0: "Done, also when triage explains failing tests, unless `--exit-code` is given.",
     FAILED: "Failed or corrupt; also no passing patch, an abandoned goal, a failing `check`, "
     "a conflicting or refused `apply`, or a `replay` that is not identical.",
     BAD_INPUT: "Bad usage, settings or input.",

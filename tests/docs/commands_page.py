@@ -53,7 +53,7 @@ null if unknown. A finding's `origins` are the earlier findings that it copies, 
 ## The bees' tools
 
 A [role](extending.md#roles-and-prompts) lists its tools. Every model has `recall`. `check` and
-`retract` are the queen's, and triage's probes use the test and commit tools.
+`retract` are the queen's, and triage's probes have `run_tests` and the tools that come with it.
 
 {tools}
 
@@ -99,7 +99,7 @@ def render() -> str:
             f"- `{f'{each.name} {each.usage}'.strip()}`: {each.description}."
             for each in SLASH_COMMANDS.values()
         ),
-        tools="\n".join(_tool(each.schema()) for each in TOOLS.values()),
+        tools="\n".join(_tool(x.schema()) for x in TOOLS.values() if x.comes_with != "run_tests"),
         capability_tools="\n".join(map(_tool, _capability_tools())),
         packs="\n".join(map(_pack, sorted((ROOT / "playbooks" / "packs").glob("*.toml")))),
         api=_api(),

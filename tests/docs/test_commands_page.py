@@ -135,6 +135,7 @@ def test_every_command_prints_the_json_keys_that_it_declares(hive, serve, reposi
         run("patches")
         run(answer)
 
+    run("triage", "--test-command", "true")
     for path in ("doctor", "trust", "inherit", "rebuild", "judge list", "judge setup"):
         run(path)
     for name in ("one", "two"):

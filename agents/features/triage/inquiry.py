@@ -72,13 +72,20 @@ class Inquiry:
             if lab.test in covered:
                 continue
             lab.share(self._others(lab), self._memory)
-            yield from prepare(lab)
-            while not lab.case.suspect and first_role(lab) == role:
-                name = experiments.plan(lab.case, lab.suite)[0]
-                lab.update(suspect=(yield from experiments.make(name, lab)))
-            if suspect := lab.case.suspect:
-                lab.update(guess=(yield from self.publish(notes.guess(lab.case, suspect), ())))
+            if suspect := (yield from self._guess_at(lab, role)):
                 covered |= yield from self._also_explained_by(suspect, lab)
+
+    def _guess_at(self, lab: Lab, role: str | None) -> Experiment[Suspect | None]:
+        """Make a case's next experiments, for as long as they are of one role, and note a guess."""
+        yield from prepare(lab)
+        role = role or first_role(lab)
+        while role and first_role(lab) == role:
+            name = experiments.plan(lab.case, lab.suite)[0]
+            if suspect := (yield from experiments.make(name, lab)):
+                lab.update(suspect=suspect)
+                lab.update(guess=(yield from self.publish(notes.guess(lab.case, suspect), ())))
+                return suspect
+        return None
 
     def _also_explained_by(self, suspect: Suspect, lab: Lab) -> Experiment[set[str]]:
         """Return the later cases' tests that a suspect may explain, to save their searches."""
@@ -91,13 +98,15 @@ class Inquiry:
         trial = yield from lab.run("See what else it explains", conditions, also=tests)
         return {test for test in tests if bool(trial.passes(test)) != is_polluter}
 
-    def conclude(self) -> Experiment[None]:
+    def conclude(self, *, shows_guesses: bool = True) -> Experiment[None]:
         """Explain every case, and note one finding for each cause."""
         self.labs.sort(key=lambda lab: not lab.case.suspect)
         count = 0
         while self.labs and (count < MAX_CASES or self.labs[0].case.guess):
             count, lab = count + 1, self.labs[0]
             lab.share(others := self._others(lab), self._memory)
+            if shows_guesses and not lab.case.tried:
+                yield from self._guess_at(lab, None)
             verdict = yield from Confirmation(lab, others).verdict()
             yield from self._note(lab, verdict)
             self._close(verdict.failures)

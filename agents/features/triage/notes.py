@@ -15,7 +15,7 @@ MAX_TRIES = 20
 """How often the command for a flaky test runs it."""
 _MIN_QUOTE_LENGTH = 6
 _MAX_OUTPUT = 6000
-_VARIES = re.compile(r"0x[\da-f]+|\S*/tmp/\S*|\d*\.\d{4,}|\d{6,}|\d{4}-\d\d-\d\d|:\d+|…|\.\.\.")
+_VARIES = re.compile(r"0x[\da-f]+|\S*/tmp/\S*|\d*\.\d{4,}|\d{6,}|:\d+|…|\.\.\.")
 """The parts of an error that may differ when its check runs again."""
 
 UNKNOWN = Suspect(
@@ -46,7 +46,7 @@ def reproduce(lab: Lab, verdict: Verdict) -> Experiment[Note]:
         return written(lab, verdict, unchecked)
     remark, plain = "Check the command to report", {"command": command, "bare": True, "seed": None}
     run = (yield from run_tests(lab.site, lab.suite, remark, **plain)).runs[0]
-    quotes = [*filter(None, [_quote(case.failure.error, run.output, exact=case.is_exact)])]
+    quotes = [*filter(None, [_quote(lab, run.output)])]
     if run.exit_code:
         verdict.fails += 1
         quotes.append(f"[exit code {run.exit_code}]")
@@ -72,13 +72,14 @@ def _command(lab: Lab, verdict: Verdict) -> Experiment[str]:
     return f"for try in $(seq {MAX_TRIES}); do ({command}) || break; done" if is_flaky else command
 
 
-def _quote(error: str, output: str, *, exact: bool) -> str:
+def _quote(lab: Lab, output: str) -> str:
     """Return a part of the error that the output has, and will have when the check runs again."""
+    error = lab.case.failure.error.replace(lab.site.now, "…")
     first = error.partition("\n")[0].strip()
     # A runner may print an error's kind in another way than it reports it.
     messages = [first, first.partition(": ")[2], *error.split("\n")[1:]]
     parts = [part for each in messages for part in _VARIES.split(each)]
-    if not exact:
+    if not lab.case.is_exact:
         parts = [part for each in parts for part in re.split(r"""\d+|'[^']*'|"[^"]*\"""", each)]
     usable = (part for each in parts if len(part := each.strip()) >= _MIN_QUOTE_LENGTH)
     return next((part for part in usable if part in output), "")

@@ -32,18 +32,15 @@ class TriageArguments(Arguments):
     tests: Annotated[
         list[str], BeforeValidator(lambda it: [it] if isinstance(it, str) else it or [])
     ] = []
-    """The tests or test files to explain. By default, all that fail."""
+    """Names or files. By default, all that fail."""
     command: str = ""
-    """The command that runs the suite. By default, the project's own."""
+    """Runs the suite, if not the usual one."""
 
 
 class Triage(Procedure[TriageArguments]):
-    """Find out why tests fail, by experiment on a copy of your files.
+    """Find out why tests fail, by bisection and other experiments on a copy of your files.
 
-    It bisects the history, and tries the order of tests, variables, the date, packages and the
-    interpreter. Each cause comes with a command that reproduces it. It takes 10 to 30 test runs, so
-    use it when reading the error does not tell you. Unless you have changed files, the causes are
-    put on the board for you.
+    It takes 10 to 30 test runs, so read the error first.
     """
 
     name = "triage"
@@ -72,7 +69,8 @@ class Triage(Procedure[TriageArguments]):
         parts = [work.survey.problem, *work.survey.remarks, unfinished, work.inquiry.so_far()]
         for note in work.notes:
             finding = await _note_on_board(note, pending) if assignment.base == given.base else ""
-            parts.append(f"### {finding}{': ' * bool(finding)}{note.cause.section}")
+            noted = f"\n\nThis is on the board as {finding}." * bool(finding)
+            parts.append(f"### {note.cause.section}{noted}")
         return Output("\n\n".join(filter(None, parts)))
 
 
@@ -87,7 +85,7 @@ class _Work:
     def run(self) -> Experiment[None]:
         yield from self.survey.run()
         self.inquiry = Inquiry.of(self.survey.batches, None, self._keep)
-        yield from self.inquiry.conclude()
+        yield from self.inquiry.conclude(shows_guesses=False)
 
     def _keep(self, note: Note, replaces: Sequence[str]) -> Experiment[str]:
         yield from ()

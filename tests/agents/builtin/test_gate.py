@@ -111,7 +111,7 @@ def test_the_queen_plans_the_investigation_and_then_the_work(hive, serve):
     result = hive.json("run", "Mend it.", "-p", "fix", "--test-command", SHOP)
 
     steps = [each["data"]["step"] for each in of_type(hive.events(), "step.started")]
-    assert steps == ["investigate", "patch", "verify"]
+    assert steps == ["triage", "investigate", "patch", "verify"]
     assert "edit" not in server.of("bee-1")[0].tools
     assert f"`{SHOP}` exits with 0" in server.of("bee-3")[0].text
     assert "P1 (bee-3, pass)" in result["report"]
