@@ -61,7 +61,7 @@ def _remarks(session: Session) -> Iterator[str]:
 
 def _retractions(session: Session) -> Iterator[str]:
     for each in session.board.shown(retracted=True):
-        if each.status == "retracted" and not each.superseded_by:
+        if each.status == "retracted" and each.retraction and not each.retraction.by:
             yield f"[{each.id}] is retracted: {each.reason}"
 
 

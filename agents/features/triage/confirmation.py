@@ -13,10 +13,10 @@ from agents.features.triage import experiments
 from agents.features.triage.cases import prepare
 from agents.features.triage.errors import signature
 from agents.features.triage.experiments.variation import variations
-from agents.features.triage.lab import Lab, ToolFailedError
+from agents.features.triage.lab import HANGS, Lab, ToolFailedError
 from agents.features.triage.records import WHOLE_COMMAND, Conditions, Failure, Suspect, Trial
 from agents.features.triage.runners.opaque import name_in_source
-from agents.features.triage.wording import base_name
+from agents.features.triage.wording import base_name, listed
 
 RECENT_DAYS = 30
 """A commit of this age or less was written against about the same packages as are installed."""
@@ -65,6 +65,8 @@ class Confirmation:
         ruled_out, untried = lab.case.ruled_out, lab.case.untried
         if not lab.runner.program and len(lab.suite.order) > 1:
             untried += " This command cannot run a test alone, so another test may be the cause."
+        if lab.case.failure.error == HANGS:
+            untried += " If it is only slow, raise the setting `workspace.command_timeout`."
         return Verdict(best, self._sharing(best), ruled_out=ruled_out, untried=untried.strip())
 
     def _untried(self, names: Sequence[str]) -> list[str]:
@@ -118,6 +120,9 @@ class Confirmation:
                 "It passes just before that commit and fails at it. But the project would have "
                 "noticed long ago, so something on this machine is the likelier cause."
             )
+        provided = self._lab.suite.provided
+        if provided and suspect.commit and suspect.commit.changes_tests and not suspect.bad.carry:
+            return f"It also changes the tests, so {listed(provided)} may only need building again."
         age = date.fromisoformat(self._lab.site.now) - date.fromisoformat(self._date_of(suspect))
         is_recent = suspect.kind == "uncommitted" or age.days <= RECENT_DAYS
         rivals = {"interpreter", "service"} | (set() if is_recent else {"dependency"})
@@ -136,9 +141,9 @@ class Confirmation:
             return Verdict(suspect, dict(self._others), is_confirmed=True, passes=1, fails=1)
         passes = max(1, min(suspect.controls, 2) if lab.is_slow else suspect.controls)
         tests = yield from self._passing_with(suspect, good)
-        if tests and passes > 1:
+        if tests and (more := passes - 1 - suspect.earlier_passes) > 0:
             remark = _remark(suspect.good_words)
-            trial = yield from lab.run(remark, good, times=passes - 1, also=tests[1:])
+            trial = yield from lab.run(remark, good, times=more, also=tests[1:])
             tests = trial.passing(tests)
         # The run of the command that is reported is one more, and so is each other environment.
         environments = self._other_environments(suspect) if suspect.kind in _CHANGES else []
@@ -161,7 +166,8 @@ class Confirmation:
             tests = [test for test in tests if not trial.passes(test)]
             fails += bool(trial.failures(lab.test))
         failures = {test: self._others[test] for test in tests}
-        return Verdict(suspect, failures, is_confirmed=True, passes=passes, fails=fails)
+        made = max(1, passes - suspect.earlier_passes)
+        return Verdict(suspect, failures, is_confirmed=True, passes=made, fails=fails)
 
     def _passing_with(self, suspect: Suspect, good: Conditions) -> Experiment[list[str]]:
         """Make the first good run, and return the case's test and the others that pass with it."""

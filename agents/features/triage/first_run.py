@@ -5,7 +5,7 @@ from typing import Any
 
 from agents.core.brains.probe import Experiment
 from agents.features.triage.cases import cases_of
-from agents.features.triage.lab import TEST_TIMEOUT, is_permitted, run_tests
+from agents.features.triage.lab import is_permitted, run_tests
 from agents.features.triage.project.needs import READ_ONLY
 from agents.features.triage.records import (
     WHOLE_COMMAND,
@@ -87,8 +87,10 @@ class FirstRun:
                 self.suite, self.trial = suite, trial
 
     def _do_without_reporters(self) -> Experiment[None]:
-        """Read the console instead, if the suite starts only without hive's reporters."""
-        if self.run.startup and not self.has_nothing_to_try:
+        """Read the console instead, if the report does not say why the command fails."""
+        if self.run.order and self.run.exit_code and not (self.run.errors or self.units):
+            self.suite, self.trial = yield from self._try("Run it as a whole", is_bare=True)
+        elif self.run.startup and not self.has_nothing_to_try:
             suite, bare = yield from self._try("Run it without hive's reporter", is_bare=True)
             if bare.runs[0].errors.keys() != {WHOLE_COMMAND}:
                 self.suite, self.trial, self.units = suite, bare, ()
@@ -105,13 +107,13 @@ class FirstRun:
                 return
 
     def _add_ignored_files(self) -> Experiment[None]:
-        """Copy in the files that git ignores, if the tests do otherwise with them."""
+        """Copy in the untracked files that the workspace lacks, if they change an outcome."""
         errors, ignored = self.run.errors, self._site.left_behind
         text = "\n".join(each.error + each.detail for each in errors.values())
         named = tuple(path for path in ignored if path.rstrip("/").rpartition("/")[2] in text)
         tests = [] if WHOLE_COMMAND in errors else list(errors)[:_MAX_SELECTED]
         for provided in dict.fromkeys(filter(None, (named, ignored)) if errors else ()):
-            _, given = yield from self._try("Add files that git ignores", tests, provided=provided)
+            _, given = yield from self._try("Add untracked files", tests, provided=provided)
             if _likenesses(given.runs[0]).items() >= _likenesses(self.run, tests).items():
                 continue
             # The tests may have changed only for running without the rest.
@@ -119,8 +121,8 @@ class FirstRun:
             if _likenesses(given.runs[0]) != _likenesses(plain.runs[0]):
                 self.suite, self.trial = yield from self._try("Run it all", provided=provided)
                 self.remarks.append(
-                    f"The tests need {listed(provided, 6)}, which git ignores, so triage copied "
-                    "that from your checkout. For other bees, name it in `workspace.copy`."
+                    f"The tests need {listed(provided, 6)}, which git does not track, so triage "
+                    "copied that from your checkout. For bees, name it in `workspace.copy`."
                 )
                 return
 
@@ -145,7 +147,7 @@ def as_run(suite: Suite, trial: Trial) -> Suite:
             "runner": trial.runner,
             "steady": trial.steady,
             "order": run.order,
-            "seconds": max(0, run.seconds - run.hung * TEST_TIMEOUT),
+            "seconds": run.seconds,
             "python": trial.python,
             "variables": trial.variables,
         }

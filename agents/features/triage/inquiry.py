@@ -15,8 +15,11 @@ from agents.features.triage.wording import code, counted, failing, listed
 MAX_CASES = 12
 """How many cases get experiments of their own. The rest are explained only by a shared cause."""
 
-Publish = Callable[[Note, Sequence[str]], Experiment[str]]
-"""Puts a note on the board in place of some earlier findings, and returns its id."""
+Publish = Callable[[Note | None, Sequence[str]], Experiment[str]]
+"""Puts a note on the board in place of some earlier findings, and returns its id.
+
+With no note, it only retracts those.
+"""
 
 
 @dataclass
@@ -125,10 +128,15 @@ class Inquiry:
             same.verdict.failures |= verdict.failures
             same.note = notes.written(same.lab, same.verdict, same.note.proof)
             yield from self.publish(same.note, [same.finding, *guesses])
-        else:
-            note = yield from notes.reproduce(lab, verdict)
+        elif note := (yield from notes.reproduce(lab, verdict)):
             finding = yield from self.publish(note, guesses)
             self.explained.append(Explained(lab, verdict, note, finding))
+        else:
+            self.remarks.append(
+                f"{failing(list(verdict.failures))} only under hive's reporter, which says nothing "
+                "about the project."
+            )
+            yield from self.publish(None, guesses)
 
     def _close(self, explained: dict[str, Failure]) -> None:
         """Take tests out of their cases. One that loses its own test starts again, and last."""

@@ -30,10 +30,8 @@ from store.events.event import Value
 V = TypeVar("V", bound=Value)
 
 AS_IT_IS = Conditions()
-TEST_TIMEOUT = 60.0
-"""The seconds for which one test may run before it counts as hanging."""
 HANGING_TEST_TIMEOUT = 4.0
-"""The same for a test that is known to hang, which would otherwise cost a minute in every run."""
+"""The seconds for a test that is known to hang, which would otherwise cost minutes in each run."""
 HANGS = "did not finish"
 
 
@@ -157,7 +155,7 @@ class Lab:
     ) -> Experiment[Trial]:
         """Run the case's test, followed by those in `also`."""
         tests, has_company = [self.test, *also], bool(conditions.before or conditions.after or also)
-        patience = min(TEST_TIMEOUT, round(15 + 3 * self.suite.seconds))
+        patience = round(15 + 3 * self.suite.seconds)
         is_hanging = self.case.failure.error == HANGS and not has_company
         arguments = {
             "command": self.suite.command if conditions.reseed else self.suite.steady,

@@ -29,6 +29,10 @@ def _meant_by(name: str, spelt: dict[str, str]) -> list[str]:
         whole = [test for test in matching if spelt[test].endswith(words)]
         if matching:
             return whole or matching
+    # Its class or group may have been left out.
+    place, _, title = name.rpartition("::")
+    if found := [x for x in spelt if _words(place) in spelt[x] and _words(title) in spelt[x]]:
+        return found
     # A file that cannot be loaded stands for the tests in it.
     return [test for test in spelt if "::" not in test and _words(test) in _words(name)]
 

@@ -36,8 +36,11 @@ def guess(case: Case, suspect: Suspect) -> Note:
     return Note(text=f"First guess: {claim}", cause=cause, proof=proof, guess=True)
 
 
-def reproduce(lab: Lab, verdict: Verdict) -> Experiment[Note]:
-    """Run the command that a person would, and return the finding with it as its check."""
+def reproduce(lab: Lab, verdict: Verdict) -> Experiment[Note | None]:
+    """Run the command that a person would, and return the finding with it as its check.
+
+    Return None if the test fails only under hive's reporters.
+    """
     suspect, case = verdict.suspect or UNKNOWN, lab.case
     is_flaky, is_here = suspect.kind == "flaky", verdict.is_confirmed or not case.is_reported
     command = yield from _command(lab, verdict)
@@ -50,7 +53,12 @@ def reproduce(lab: Lab, verdict: Verdict) -> Experiment[Note]:
     if run.exit_code:
         verdict.fails += 1
         quotes.append(f"[exit code {run.exit_code}]")
-    elif verdict.is_confirmed and not (is_flaky or quotes):
+    elif not (is_flaky or quotes):
+        again = yield from run_tests(
+            lab.site, lab.suite, remark, command=command, bare=True, times=4
+        )
+        if not (lab.suite.is_bare or any(each.exit_code for each in again.runs)):
+            return None
         verdict.is_confirmed = False
         verdict.untried = "It passed when this command was run, so it may be flaky."
     # A check runs in a plain workspace, which lacks what triage has added to its own.
@@ -97,8 +105,8 @@ def written(lab: Lab, verdict: Verdict, proof: Proof) -> Note:
     """Write a note's text and its section of the report, for the tests that its verdict has now."""
     suspect, tests = verdict.suspect or UNKNOWN, list(verdict.failures)
     error, observed = lab.case.failure.error, _observed(lab, verdict)
-    is_suspect = not verdict.is_confirmed and suspect.kind not in ("unknown", "never_passed")
-    blame = f"{'probably ' * is_suspect}{suspect.blame}"
+    is_suspect = not verdict.is_confirmed and suspect.kind != "unknown"
+    blame = "probably " * (is_suspect and suspect.blame.startswith("because")) + suspect.blame
     cannot_start = tests == [WHOLE_COMMAND] and lab.case.failure.is_loading
     subject = "The suite cannot start. It fails" if cannot_start else failing(tests)
     excerpt = suspect.commit.excerpt if suspect.commit else ""

@@ -83,7 +83,7 @@ def explain(assignment: Assignment) -> Experiment[Conclusion]:
     return Conclusion("")
 
 
-def _publish(note: Note, replaces: Sequence[str]) -> Experiment[str]:
+def _publish(note: Note | None, replaces: Sequence[str]) -> Experiment[str]:
     return str((yield from call("note_cause", note=note, replaces=replaces)).data)
 
 

@@ -41,7 +41,7 @@ class Site(Value):
     """The user's own values of the variables that triage varies."""
     locales: tuple[str, ...] = ()
     left_behind: tuple[str, ...] = ()
-    """Ignored files and folders that the checkout has and a workspace lacks."""
+    """Untracked files and folders that the checkout has and a workspace lacks."""
 
 
 class CandidateCommand(Value):
@@ -73,6 +73,8 @@ class Conditions(Value):
     """A test file to take from today's files to `revision`, with the tests' helpers and data."""
     graft_since: Hash | None = None
     """If set, only the lines that `carry` has gained since this commit are taken along."""
+    revert: Hash | None = None
+    """A commit whose changes to the code are taken back."""
     env: dict[VariableName, str] = {}
     reseed: bool = False
     """Whether the runner may choose a new random seed."""
@@ -85,7 +87,7 @@ class Conditions(Value):
     added: tuple[str, ...] = ()
     """Packages to install that are missing, with all that they need."""
     files: dict[str, str] = {}
-    """Files to add, each with the tracked file to copy, or else empty."""
+    """Files to add, each with the tracked file to copy, if any. A folder ends in a slash."""
     program: str | None = None
     """The name of a program to put on the PATH, which does nothing."""
     port: int | None = None
@@ -236,6 +238,7 @@ class MissingFile(Value):
     sample: str = ""
     """A tracked file that seems to be its template."""
     is_program: bool = False
+    lacks_folder: bool = False
     was_moved: bool = False
     """The history has it, or today's files have one of nearly the same name."""
 
@@ -347,6 +350,8 @@ class Suspect(Value):
     observed: str = ""
     """What is known apart from the control runs, in sentences."""
     commit: Commit | None = None
+    earlier_passes: int = 0
+    """How many of its good control runs its search has already made."""
     is_long_standing: bool = False
     """The project's own test would have failed for months, which its people would have noticed."""
     needs_suite: bool = False

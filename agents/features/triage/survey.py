@@ -167,7 +167,11 @@ class _SuiteSurvey:
         yield from self._add_batch(suite, cases)
         if not run.unfinished or suite.runner == Opaque.name:
             return
-        if is_cut_short and len(suite.without) <= MAX_INTERRUPTIONS:
+        if (
+            BY_NAME[suite.runner].can_skip
+            and is_cut_short
+            and len(suite.without) <= MAX_INTERRUPTIONS
+        ):
             yield from self._run("Run the rest of the suite", suite, command=suite.steady)
         else:
             self._survey.remarks.append(f"The tests after {code(run.unfinished)} never ran.")
@@ -249,9 +253,6 @@ class _SuiteSurvey:
         command = code(self._passing.command)
         if self._wanted:
             return f"{listed(list(self._wanted))} passed under {command} ({runs})."
-        if run.exit_code:
-            ending = f"No test fails, yet {command} exits with status {run.exit_code}."
-            return f"{ending}\n\n{block(run.output)}"
         tests = [test for test in run.order if test != WHOLE_COMMAND]
         size = f"{counted(len(tests), 'test')}, " if tests else ""
         return f"The suite passes: {command} ({size}{runs})."

@@ -26,6 +26,7 @@ from store.events.session import TriageScope
 MAX_SECONDS = 600
 TIME_SHARE = 0.25
 """The tests run for at most `MAX_SECONDS`, and at most this part of the session's time limit."""
+_HANG_SECONDS = 30
 
 
 class TriageArguments(Arguments):
@@ -87,8 +88,10 @@ class _Work:
         self.inquiry = Inquiry.of(self.survey.batches, None, self._keep)
         yield from self.inquiry.conclude(shows_guesses=False)
 
-    def _keep(self, note: Note, replaces: Sequence[str]) -> Experiment[str]:
+    def _keep(self, note: Note | None, replaces: Sequence[str]) -> Experiment[str]:
         yield from ()
+        if not note:
+            return ""
         if replaces:
             self.notes[int(replaces[0])] = note
             return replaces[0]
@@ -112,7 +115,7 @@ async def _carry_out(work: Experiment[None], pending: PendingCall) -> str:
                 return reason
             match result.data:
                 case {"runs": list(runs)}:
-                    seconds -= sum(Run.model_validate(run).seconds for run in runs)
+                    seconds -= sum(_cost(Run.model_validate(run), seconds) for run in runs)
             if seconds > 0:
                 step = work.send(result)
     except StopIteration:
@@ -120,6 +123,11 @@ async def _carry_out(work: Experiment[None], pending: PendingCall) -> str:
     except ToolFailedError as error:
         return f"Triage could not go on: {error}"
     return "Triage used up its time. Name fewer tests, or a quicker command."
+
+
+def _cost(run: Run, left: float) -> float:
+    """Return the seconds to count for a run. One that was stopped took more than it records."""
+    return run.seconds + min(left, _HANG_SECONDS) * run.hung
 
 
 async def _call(step: ProbeCall, pending: PendingCall, seconds: float) -> ToolReturned:

@@ -10,7 +10,7 @@ MAX_NAMED = 3
 
 def code(text: str) -> str:
     """Return `text` as a Markdown code span on one line, even if it contains backticks."""
-    text = " ".join(text.splitlines())
+    text = " ".join(text.splitlines()).strip() or "(empty)"
     padding = " " if "`" in text else ""
     return f"{_fence(text, 1)}{padding}{text}{padding}{_fence(text, 1)}"
 

@@ -34,7 +34,9 @@ EXPERIMENTS: dict[str, tuple[str, Callable[[Lab], Experiment[Suspect | None]]]] 
 }
 """Each experiment by name, with the role that makes it when it is a case's first."""
 
-_UNPROMPTED = ("earlier", "file", "settings", "clock", "variable", "interpreter", "packages")
+_UNPROMPTED = (
+    "earlier", "service", "file", "settings", "clock", "variable", "interpreter", "packages",
+)  # fmt: skip
 _SUGGESTS_STATE = ("variable", "file")
 
 

@@ -77,8 +77,8 @@ class Bisection:
         word = "" if lab.test == WHOLE_COMMAND else name_in_source(lab.test)
         self._about = {"test": word, "test_file": clues.test_file, "files": clues.files}
 
-    def line(self, revision: str, good: str | None) -> Experiment[History]:
-        arguments = {"revision": revision, "good": good, **self._about}
+    def line(self, revision: str, good: str | None, **about: object) -> Experiment[History]:
+        arguments = {"revision": revision, "good": good, **self._about, **about}
         return (yield from call_for(History, "list_commits", **arguments))
 
     def describe(self, place: Place, *, for_tests: bool = False) -> Experiment[Commit]:
@@ -133,6 +133,29 @@ class Bisection:
         if start := (yield from self._start_if_a_pass_was_missed(first_same)):
             return (yield from self.first_after_a_pass((yield from self._oldest_alike(start))))
         return None
+
+    def has_skipped(self, start: Place, end: Place) -> bool:
+        """Whether there is a commit between two places at which the test has not been run."""
+        between = start.line.commits[start.index : end.index]
+        return end.line != start.line or any(each not in self._known(end) for each in between)
+
+    def finds_a_later_pass(
+        self, start: Place, end: Place, files: Sequence[str]
+    ) -> Experiment[bool]:
+        """Try the commits after `end` that may have mended the test for a while.
+
+        Those are the ones that change the same `files`, and the latest.
+        """
+        commits = start.line.commits
+        stop = end.index if end.line == start.line else min(len(commits), 2 * SHORT_HISTORY)
+        between = range(start.index + 1, stop)
+        weights = (yield from self.line(commits[0], None, files=files, test_file="")).weights
+        touching = [i for i in between if i < len(weights) and weights[i] > USUAL_WEIGHT]
+        spread = [*between[:1], *between[len(between) // 2 :][:1]]
+        for index in [*touching[-2:], *touching[:2], *spread]:
+            if (yield from self.state(start.at(index))) == PASSED:
+                return True
+        return False
 
     def _may_hide_a_pass(self, place: Place) -> Experiment[bool]:
         """Whether the test may have passed at a commit or before it."""

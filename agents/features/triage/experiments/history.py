@@ -22,8 +22,10 @@ from agents.features.triage.project.layout import is_test_case, is_test_side
 from agents.features.triage.records import Commit, Conditions, Suspect
 from agents.features.triage.wording import code, counted, listed
 
-LONG_STANDING_COMMITS, LONG_STANDING_DAYS = 20, 180
+LONG_STANDING_COMMITS, LONG_STANDING_DAYS = 20, 90
 """After both of these, a project would have noticed that one of its own tests fails."""
+
+MAX_SEARCHES = 3
 
 _MEND = "Mend the code, or the test if the change was meant."
 
@@ -46,11 +48,30 @@ class _HistorySearch:
     def suspect(self) -> Experiment[Suspect | None]:
         lab, bisection = self._lab, self._bisection
         today = Place((yield from bisection.line(lab.site.today, lab.good)), 0, Conditions())
+        for _ in range(MAX_SEARCHES):
+            suspect, start, broken = yield from self._search(today)
+            if not (suspect and suspect.commit and broken and bisection.has_skipped(start, broken)):
+                return suspect
+            # Halving takes the test to have failed ever since, but it may have been mended and
+            # broken again.
+            remark = f"Take {suspect.commit.hash[:8]} back out of today's files"
+            if (yield from lab.passes(remark, Conditions(revert=suspect.commit.hash))):
+                observed = f"{suspect.observed} Taking it out of today's code makes the test pass."
+                return suspect.model_copy(
+                    update={"observed": observed.strip(), "earlier_passes": 1}
+                )
+            if not (yield from bisection.finds_a_later_pass(start, broken, suspect.commit.files)):
+                return suspect
+        return None
+
+    def _search(self, today: Place) -> Experiment[tuple[Suspect | None, Place, Place | None]]:
+        """Return a suspect, the place at which the search for it began, and its commit's place."""
+        bisection = self._bisection
         first = oldest = yield from bisection.first_with_same_error(today)
         if (good := today.line.good) is not None:
             self.is_good_wrong = (yield from bisection.state(today.at(good))) == SAME
         commit = yield from bisection.describe(first)
-        lab.update(dates=(commit.date,))
+        self._lab.update(dates=(commit.date,))
         before = (yield from bisection.state(first.parent)) if first.parent else ABSENT
         file, is_old = self._file_to_carry(commit), self._is_long_standing(first, commit)
         if first.parent and file and not is_old:
@@ -58,13 +79,19 @@ class _HistorySearch:
         if (before == PASSED or not is_old) and (
             broken := (yield from bisection.first_after_a_pass(oldest))
         ):
-            return (yield from self._broken_by(broken, first))
+            start = today if broken.commit == first.commit else replace(first, tests=broken.tests)
+            return (
+                (yield from self._broken_by(broken, first)),
+                start,
+                replace(broken, tests=start.tests),
+            )
         # A change to nothing but the test shows that the code never did what the test now asks.
         if before == PASSED and (commit.changes_code or file not in commit.files):
-            return (yield from self._broken_by(first, first))
+            return (yield from self._broken_by(first, first)), today, first
         if self._rule_out_history(first, oldest, commit, is_new=before == ABSENT or bool(file)):
-            return None
-        return (yield from self._never_passed(first, oldest, is_changed=before == PASSED))
+            return None, today, None
+        never = yield from self._never_passed(first, oldest, is_changed=before == PASSED)
+        return never, today, None
 
     def _file_to_carry(self, commit: Commit) -> str:
         """Return the test's file, if the commit changes tests and that file holds nothing else."""
@@ -133,7 +160,7 @@ class _HistorySearch:
         elif is_carried and self._is_uncommitted(shown_by):
             update = {"observed": "The test that shows it is not committed yet."}
         elif is_carried:
-            update = {"observed": f"The test that shows it came later, in {shown_by.hash[:8]}."}
+            update = {"observed": f"The test has had its present form since {shown_by.hash[:8]}."}
         return suspect.model_copy(update=update)
 
     def _rule_out_history(
@@ -141,12 +168,14 @@ class _HistorySearch:
     ) -> bool:
         """Note why it cannot be said that the test never passed, if it cannot."""
         lab, tried = self._lab, f"{counted(self._bisection.runs + 1, 'revision')} tried"
+        # A server or an untracked file is as it is today, at every commit.
+        uses_more = lab.suite.provided or lab.suite.network
         if first.parent is None and first.line.end != "root":
             why = "this clone is shallow, and `git fetch --unshallow` gets them"
             if first.line.end == "limit":
                 why = f"triage reads only the latest {len(first.line.commits):,}"
             lab.rule_out(f"the commits at hand ({tried}), but not older ones: {why}")
-        elif not is_new or self._is_long_standing(first, commit) or lab.suite.provided:
+        elif not is_new or self._is_long_standing(first, commit) or uses_more:
             since = f"{oldest.commit[:8]} of {commit.date}" if first.parent else "the first commit"
             lab.rule_out(f"a commit, since it fails alike back to {since} ({tried})")
         else:
@@ -167,7 +196,7 @@ class _HistorySearch:
         return Suspect(
             kind="never_passed",
             title="A test that has never passed" + f", from {commit.hash[:8]}" * is_committed,
-            blame="and has never passed here" + " in its present form" * is_changed,
+            blame="at every commit that was tried" + ", as written now" * is_changed,
             advice="Either the test is wrong, or the code has never done what it asks.",
             observed=f"It was {'changed' if is_changed else 'added'} {where}. {reach}",
             commit=commit if is_committed else None,

@@ -56,6 +56,18 @@ def file(lab: Lab) -> Experiment[Suspect | None]:
     )
     if missing.path.startswith(("/", "..")):
         return suspect.model_copy(update={"observed": "It lies outside the repository."})
+    folder = f"{missing.path.rpartition('/')[0]}/"
+    only_folder = Conditions(files={folder: ""})
+    if missing.lacks_folder and (yield from lab.passes(f"Make {folder}", only_folder)):
+        return Suspect(
+            kind="missing_file",
+            title=f"The folder {code(folder)} is missing",
+            blame=f"because the folder {code(folder)} is missing",
+            advice="Have the code or the test make it.",
+            good=only_folder,
+            good_words="with it there",
+            bad_words="without",
+        )
     files = {} if missing.is_program else {missing.path: missing.sample}
     conditions = Conditions(files=files, program=missing.path if missing.is_program else None)
     outcome = yield from lab.outcome(f"Supply {missing.path}", conditions)

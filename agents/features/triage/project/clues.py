@@ -60,22 +60,26 @@ class ClueFinder:
         variables, is_named = await needs.unset_variables(sight)
         missing = await needs.missing_file(sight)
         address = await needs.address(sight, has_network=self.has_network)
+        slips = [name for name in variables if await needs.replaced_another(self.today, name)]
         wanted = {
-            "service": address,
-            "variable": is_named,
-            "file": missing and not missing.was_moved,
+            "service": address and not await self._is_a_slip(address.port),
+            "variable": is_named and not slips,
+            "file": missing and not (missing.was_moved or await self._is_a_slip(missing.path)),
         }
         return Clues(
             test_file=test_file,
             source=source[:_MAX_SOURCE_LENGTH],
             files=files,
-            variables=variables,
+            variables={name: variables[name] for name in variables if name not in slips},
             missing=missing,
             address=address,
             blocked=await needs.blocked(sight, missing),
             dates=tuple(dict.fromkeys(_dates(f"{failure.error}\n{source}")))[:MAX_DATES],
             points_to=(*(name for name in wanted if wanted[name]), *_signs(failure.error, source)),
         )
+
+    async def _is_a_slip(self, name: str | int | None) -> bool:
+        return bool(name) and await needs.replaced_another(self.today, str(name))
 
     @property
     def _folder(self) -> str:

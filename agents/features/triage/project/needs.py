@@ -14,6 +14,7 @@ from agents.features.triage.wording import code
 from agents.sandbox.bubblewrap import Bubblewrap
 
 MAX_VARIABLES = 6
+_RECENT_COMMITS = 200
 READ_ONLY = re.compile("(?i)Read-only file system|EROFS")
 
 _READS_VARIABLE = re.compile(
@@ -136,7 +137,9 @@ async def missing_file(sight: Sight) -> MissingFile | None:
     base = PurePosixPath(path).name
     similar = get_close_matches(base, {PurePosixPath(each).name for each in files}, 1, 0.85)
     was_moved = not sample and bool(similar or await git(*log, check=False))
-    return MissingFile(path=path, sample=sample, was_moved=was_moved)
+    folder = f"{PurePosixPath(path).parent}/"
+    lacks_folder = folder != "./" and not any(each.startswith(folder) for each in files)
+    return MissingFile(path=path, sample=sample, lacks_folder=lacks_folder, was_moved=was_moved)
 
 
 async def address(sight: Sight, *, has_network: bool) -> Address | None:
@@ -180,6 +183,33 @@ def _listening_ports() -> set[int]:
     return {each.laddr.port for each in connections if each.status == "LISTEN" and each.laddr}
 
 
+async def replaced_another(today: Revision, name: str) -> bool:
+    """Whether a recent commit put this name or port in place of another, and changed no more.
+
+    What is lacking is then likelier a slip than a new need.
+    """
+    git, walk = today.workspace.checkpoint_git, ("--first-parent", today.commit)
+    older = await git("rev-list", "-1", f"--skip={_RECENT_COMMITS}", *walk)
+    search = (
+        "-1",
+        "-m",
+        "-p",
+        "-U0",
+        "--format=",
+        f"-S{name}",
+        *walk,
+        *[f"^{older}"] * bool(older),
+    )
+    lines = (await git("log", *search, check=False)).split("\n")
+    removed = [line[1:] for line in lines if line.startswith("-") and name not in line]
+    for line in [line[1:] for line in lines if line.startswith("+") and name in line][:20]:
+        start, _, end = line.partition(name)
+        pattern = re.compile(rf"""{re.escape(start)}[^\s'"]+{re.escape(end)}""")
+        if start.strip() and any(map(pattern.fullmatch, removed)):
+            return True
+    return False
+
+
 async def blocked(sight: Sight, missing: MissingFile | None) -> str:
     """Return a sentence on what hive itself keeps from the test, or an empty string."""
     workspace = sight.today.workspace
@@ -192,6 +222,12 @@ async def blocked(sight: Sight, missing: MissingFile | None) -> str:
             if real.is_relative_to(workspace.checkout.root) and ".." not in missing.path:
                 return f"Workspaces lack {code(missing.path)}. Name it in `workspace.copy`."
             return f"{code(missing.path)} is out of reach. Link it in `workspace.setup`."
+    for name in re.findall(r"""["'](\.\./[\w./ -]{1,200})["']""", sight.source):
+        beside = Path(os.path.normpath(workspace.checkout.root / sight.folder / name))
+        if not beside.is_relative_to(workspace.checkout.root) and os.access(beside, os.F_OK):
+            return f"{code(name)} is out of reach. Link it in `workspace.setup`."
+    if "No such remote" in sight.text:
+        return "A workspace's git repository has no remotes."
     if workspace.sandbox and READ_ONLY.search(sight.text):
         return "The sandbox lets tests write only in the workspace. See `workspace.writable`."
     return ""

@@ -19,6 +19,7 @@ _SLOW = re.compile(rf"^test {_NAME} has been running for over", re.M)
 class CargoTest(Runner):
     name = "cargo test"
     program = ("cargo", "test")
+    can_skip = True
     value_options = options("""
         -p -F -j -Z --package --features --jobs --exclude --test --bin --example --bench --profile
         --target --target-dir --manifest-path --config --color --skip --test-threads

@@ -18,6 +18,7 @@ class GoTest(Runner):
     name = "go test"
     program = ("go", "test")
     shares_process = False
+    can_skip = True
     filter_options = options("-run -count")
     value_options = options("""
         -C -p -bench -benchtime -covermode -coverpkg -coverprofile -cpu -exec -gcflags -ldflags

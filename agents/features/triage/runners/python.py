@@ -33,6 +33,7 @@ class Pytest(PythonRunner):
 
     name = "pytest"
     program = ("pytest",)
+    can_skip = True
     filter_options = options("-k")
     value_options = options("""
         -c -m -n -o -p -r -W --rootdir --confcutdir --basetemp --config-file --cov --cov-config

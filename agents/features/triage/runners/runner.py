@@ -67,6 +67,8 @@ class Runner(ABC):
     """The options whose value is the next word."""
     filter_options: ClassVar[frozenset[str]] = frozenset()
     """The options that filter tests, which are dropped when triage selects tests itself."""
+    can_skip: ClassVar[bool] = False
+    """Whether it has a `skip_command`."""
     keeps_order: ClassVar[bool] = False
     """Whether it runs selected tests in the order given."""
     repeats_tests: ClassVar[bool] = False

@@ -9,7 +9,7 @@ import anyio
 from agents.features.triage.tools.shared_files import MAX_BYTES, SharedFile, shared_file
 from agents.workspace.workspace import Workspace
 
-SILENCE_FACTOR = 5
+SILENCE_FACTOR = 3
 """When no test is known to be running, as in a build, silence may last this many times longer."""
 
 

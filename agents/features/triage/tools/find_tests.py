@@ -119,19 +119,14 @@ async def _locales(workspace: Workspace) -> tuple[str, ...]:
 
 
 async def _left_behind(workspace: Workspace) -> tuple[str, ...]:
-    """List the ignored files and folders that the workspace lacks, and that are quick to copy."""
+    """List the ignored files and the empty folders that the workspace lacks, if quick to copy."""
     root = workspace.checkout.root
-    ignored = await Git.as_user(root, os.environ).paths(
-        "ls-files", "--others", "--ignored", "--exclude-standard", "--directory"
-    )
-    # Git also lists a folder that holds nothing but ignored files, and then those files.
-    parents = {path[: slash.end()] for path in ignored for slash in re.finditer("/(?=.)", path)}
+    untracked = await Git.as_user(root, os.environ).paths("ls-files", "--others", "--directory")
     missing = [
         path
-        for path in ignored
+        for path in untracked
         if not (
-            path in parents
-            or path != printable(path)
+            path != printable(path)
             or _TOOL_ARTIFACTS.search(path)
             or (root / path.partition("/")[0] / "pyvenv.cfg").exists()
             or os.path.lexists(workspace.root / path)

@@ -11,6 +11,7 @@ from store.events.finding import (
     FindingEvent,
     FindingProposed,
     FindingPublished,
+    FindingRetracted,
     FindingStrengthened,
     Quote,
 )
@@ -18,7 +19,8 @@ from store.projections.finding import Finding
 
 
 class CauseArguments(Arguments):
-    note: Note
+    note: Note | None = None
+    """Without one, the findings in `replaces` are retracted."""
     replaces: tuple[str, ...] = ()
     """Earlier findings about the same tests. One with the same cause is updated in place."""
 
@@ -33,6 +35,12 @@ class NoteCause(BoardTool[CauseArguments]):
     def run(self, arguments: CauseArguments, caller: Caller) -> tuple[Output, Sequence[Payload]]:
         if not caller.session.role_of(caller.actor).probe:
             raise ToolError("Only triage's probes note causes. Use `note`.")
+        if not arguments.note:
+            reason, bee = "the test passes without hive's reporter", caller.actor
+            wrong = (
+                FindingRetracted(finding=id, reason=reason, by=bee) for id in arguments.replaces
+            )
+            return Output("Retracted.", ""), list(wrong)
         events = list(cause_events(arguments.note, arguments.replaces, caller))
         finding = noted_finding(events)
         return Output(f"Noted as {finding}.", finding), events

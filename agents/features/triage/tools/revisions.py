@@ -15,7 +15,7 @@ from pathlib import Path
 import anyio
 
 from agents.core.tool import ToolError
-from agents.features.triage.project.layout import is_test_case, is_test_side
+from agents.features.triage.project.layout import is_prose, is_test_case, is_test_side
 from agents.features.triage.project.revision import Revision
 from agents.features.triage.records import Conditions
 from agents.features.triage.tools.shared_files import shared_file
@@ -40,6 +40,7 @@ if [ -f {state}/undo ]; then sh {state}/undo || true; rm -f {state}/undo; fi
 # What the workspace was given beside its commit: dependencies, copied files and submodules.
 given={state}/given
 if [ ! -f $given ]; then
+    {git} symbolic-ref --quiet --short HEAD >{state}/branch || true
     {git} checkout --quiet --force --detach refs/hive/base --
     {git} ls-files -z --others --directory >$given.new
     {git} ls-files -z --stage | (
@@ -47,7 +48,9 @@ if [ ! -f $given ]; then
     ) >>$given.new
     mv -f $given.new $given
 fi
-{git} checkout --quiet --force --detach {revision} --
+# A test may ask for the name of the user's branch.
+if read -r branch <{state}/branch; then set -- -B "$branch"; else set -- --detach; fi
+{git} checkout --quiet --force "$@" {revision} --
 {carry}
 cat $given
 printf '/\0'
@@ -78,11 +81,18 @@ async def restore(
     if conditions.carry and conditions.graft_since:
         file, since = shlex.quote(conditions.carry), conditions.graft_since
         carry += _GRAFT.format(git=git, file=file, since=since, today=today, state=STATE)
+    if conditions.revert:
+        carried, sides = (
+            await _code_of(workspace, conditions.revert),
+            f"{conditions.revert} {conditions.revert}^",
+        )
+        diff = f"xargs -0 {git} --literal-pathspecs diff --binary {sides} --"
+        carry = f"{diff} | {git} apply --3way >&2"
     script = _CHECK_OUT.format(git=git, revision=revision, carry=carry, state=STATE)
     try:
         names = (await script_output(workspace, script, terminated(carried, "\0"))).split("\0")[:-1]
     except ToolError as error:
-        if conditions.revision:
+        if conditions.revision or conditions.revert:
             raise
         raise WorkspaceError(f"git failed in {workspace.root}: {error}") from None
     separator = names.index("/")
@@ -102,6 +112,15 @@ async def _carried(workspace: Workspace, today: str, conditions: Conditions) -> 
     if conditions.graft_since:
         return [path for path in support if Path(path).suffix != Path(file).suffix]
     return [file, *(path for path in support if not is_test_case(path))]
+
+
+async def _code_of(workspace: Workspace, commit: str) -> list[str]:
+    """Return the files that a commit changes, without prose, and without tests if it has code."""
+    changed = await workspace.checkpoint_git.paths(
+        "diff-tree", "-r", "--name-only", f"{commit}^", commit
+    )
+    changed = [path for path in changed if not is_prose(path)] or changed
+    return [path for path in changed if not is_test_side(path)] or changed
 
 
 def git_command(workspace: Workspace) -> str:

@@ -81,8 +81,8 @@ class RunArguments(Arguments):
     """Whether only to return the command."""
     times: int = Field(default=1, ge=1, le=100)
     """How many runs, each from clean files."""
-    patience: float = Field(default=60, gt=0)
-    """The seconds for which one test may run."""
+    patience: float = Field(default=3600, gt=0)
+    """The seconds for which one test may run, and at most `workspace.command_timeout`."""
     timeout: float = Field(default=3600, gt=0)
     """The seconds for which one run may last."""
 
@@ -119,6 +119,7 @@ class _TrialRunner:
         self._runner = runner_for(arguments.command, workspace, bare=arguments.bare)
         tests = (*conditions.before, *arguments.tests, *conditions.after)
         self._tests = [test for test in tests if test != WHOLE_COMMAND]
+        self._patience = min(arguments.patience, workspace.settings.command_timeout)
         self._results = Results()
         self._python: str | None = None
 
@@ -173,7 +174,7 @@ class _TrialRunner:
 
             command = self._workspace.translate(str(self._command(tests, report.path, stage)))
             script = f"touch {STATE}/started\n{stage.script(command)}"
-            limits = TimeLimits(self._asked.timeout, self._asked.patience)
+            limits = TimeLimits(self._asked.timeout, self._patience)
             execution = await execute(
                 self._workspace, script, limits, report, is_in_a_test, network=self._asked.network
             )
@@ -274,7 +275,7 @@ class _TrialRunner:
             hung=status is None,
             exit_code=status,
             startup=None if has_started else self._startup_failure(output, status),
-            seconds=execution.seconds,
+            seconds=max(0, execution.seconds - self._patience * (status is None)),
             passes_before_failing=results.passes.get(watch[0], 0) if watch else 0,
             output=cut_middle(self._clean(output[-200_000:]), size).strip() if size else "",
         )

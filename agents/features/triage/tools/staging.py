@@ -137,11 +137,10 @@ class Stage:
         if conditions.added:
             await install(conditions.added, alone=False)
         for path, sample in conditions.files.items():
-            file, source = (
-                shlex.quote(f"./{path}"),
-                shlex.quote(f"./{sample}" if sample else "/dev/null"),
-            )
-            self._lines.append(f'mkdir -p "$(dirname {file})" && cat {source} >{file}')
+            folder, _, name = f"./{path}".rpartition("/")
+            self._lines.append(f"mkdir -p {shlex.quote(folder)}")
+            source = shlex.quote(f"./{sample}" if sample else "/dev/null")
+            self._lines += [f"cat {source} >{shlex.quote(f'./{path}')}"] * bool(name)
         if conditions.program:
             folder = shlex.quote(str(self._state / f"program-{_digest(conditions.program)}"))
             program = f"{folder}/{shlex.quote(Path(conditions.program).name)}"

@@ -3,6 +3,7 @@
 import os
 import shutil
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -131,4 +132,53 @@ def test_a_suite_that_writes_to_the_home_folder_gets_one_of_its_own(tmp_path):
     test = unit_test("open(os.path.expanduser('~/.shoprc'), 'w').close()")
     result = triage(make_repository(tmp_path / "shop", {"test_it.py": test}), *UNITTEST)
     assert "The suite passes" in result.report
-    assert not os.path.lexists(os.path.expanduser("~/.shoprc"))  # noqa: PTH111
+    assert not (Path.home() / ".shoprc").exists()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "assert os.popen('git branch --show-current').read() == 'main\\n'",
+        "open('out/made.txt', 'w').close()",
+        "assert os.path.exists('../beside.txt')",
+        "assert 'PYTHONPATH' not in os.environ",
+    ],
+)
+def test_a_test_that_passes_in_the_checkout_gets_no_cause(tmp_path, monkeypatch, body):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    shop = make_repository(tmp_path / "shop", {"test_it.py": unit_test("pass")})
+    commit(shop, {"test_it.py": unit_test(body)})
+    write(tmp_path, {"beside.txt": ""})
+    (shop / "out").mkdir()
+
+    result = triage(shop, *UNITTEST, "--exit-code")
+
+    assert (result.exit_code, result.causes) == (0, [])
+
+
+def test_a_commit_is_not_confirmed_against_a_build_that_is_out_of_date(tmp_path):
+    files = {
+        ".gitignore": "built.py\n",
+        "built.in": "N = 1",
+        "test_it.py": unit_test("assert built.N == 1", "built"),
+    }
+    shop = make_repository(tmp_path / "shop", files | {"built.py": "N = 1"})
+    commit(shop, {"built.in": "N = 2", "test_it.py": unit_test("assert built.N == 2", "built")})
+
+    result = triage(shop, *UNITTEST)
+
+    assert not result.causes[0]["confirmed"]
+    assert "`built.py` may only need building again" in result.report
+
+
+def test_a_test_that_hangs_is_stopped_and_bisected(tmp_path):
+    shop = make_repository(
+        tmp_path / "shop", {"shop.py": "", "test_it.py": unit_test("import shop")}
+    )
+    culprit = commit(shop, {"shop.py": "while True: pass"})
+    write(
+        Path(os.environ["XDG_CONFIG_HOME"]),
+        {"hive/config.toml": "[workspace]\ncommand_timeout = 2"},
+    )
+
+    assert triage(shop, *UNITTEST).summary == ("commit", culprit, True)

@@ -207,3 +207,25 @@ def test_a_suite_that_cannot_start_is_bisected(tmp_path):
 
     assert (result.exit_code, result.summary) == (0, ("commit", culprit, True))
     assert result.causes[0]["error"] == "ZeroDivisionError: division by zero"
+
+
+def test_a_commit_whose_bug_was_mended_is_not_blamed_for_a_later_one(tmp_path):
+    test = unit_test("self.assertEqual(a.N * b.N, 1)", "a, b")
+    shop = make_repository(
+        tmp_path / "shop", {"a.py": "N = 1\n", "b.py": "N = 1\n", "test_it.py": test}
+    )
+    commit(shop, {"a.py": "N = 2\n"})
+    pad(shop, 5)
+    commit(shop, {"a.py": "N = 1\n"})
+    culprit = commit(shop, {"b.py": "N = 2\n"})
+
+    assert triage(shop, *UNITTEST).summary == ("commit", culprit, True)
+
+
+def test_a_command_that_fails_although_no_test_does_is_bisected(tmp_path):
+    shop = make_repository(tmp_path / "shop", {"test_it.py": "def test_it(): pass\n"})
+    culprit = commit(
+        shop, {"conftest.py": "def pytest_sessionfinish(session): session.exitstatus = 1"}
+    )
+
+    assert triage(shop).summary == ("commit", culprit, True)

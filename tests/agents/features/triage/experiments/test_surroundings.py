@@ -102,3 +102,16 @@ def test_a_file_that_a_commit_deleted_is_blamed_on_that_commit(tmp_path):
     (shop / "rates.csv").unlink()
     culprit = commit(shop, {})
     assert triage(shop, *UNITTEST).summary == ("commit", culprit, True)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("os.environ['HOME']", "os.environ['HOEM']"),
+        ("subprocess.run(['true'])", "subprocess.run(['no-such-converter'])"),
+    ],
+)
+def test_a_commit_that_only_put_in_another_name_is_the_cause(tmp_path, right, wrong):
+    shop = made_to(tmp_path, right, "os, subprocess")
+    culprit = commit(shop, {"shop.py": (shop / "shop.py").read_text().replace(right, wrong)})
+    assert triage(shop, *UNITTEST).summary == ("commit", culprit, True)
