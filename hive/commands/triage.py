@@ -6,11 +6,11 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from agents.features.triage.errors import shortened
 from agents.features.triage.project.discovery import in_folder, project_folder
-from agents.features.triage.runners.junit import read_junit
-from agents.features.triage.runners.runner import Results
 from agents.features.triage.survey import MAX_TESTS, UNKNOWN_TEST
+from agents.testing.errors import shortened
+from agents.testing.runners.junit import read_junit
+from agents.testing.runners.runner import Results
 from agents.workspace.git.client import Git
 from hive.sessions.project import Project
 from hive.sessions.results import Report

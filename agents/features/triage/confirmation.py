@@ -11,12 +11,12 @@ from datetime import date
 from agents.core.brains.probe import Experiment
 from agents.features.triage import experiments
 from agents.features.triage.cases import prepare
-from agents.features.triage.errors import signature
 from agents.features.triage.experiments.variation import variations
 from agents.features.triage.lab import HANGS, Lab, ToolFailedError
-from agents.features.triage.records import WHOLE_COMMAND, Conditions, Failure, Suspect, Trial
-from agents.features.triage.runners.opaque import name_in_source
+from agents.features.triage.records import WHOLE_COMMAND, Conditions, Suspect, Trial
 from agents.features.triage.wording import base_name, listed
+from agents.testing.errors import Failure, signature
+from agents.testing.runners.opaque import name_in_source
 
 RECENT_DAYS = 30
 """A commit of this age or less was written against about the same packages as are installed."""

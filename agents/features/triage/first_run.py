@@ -16,8 +16,8 @@ from agents.features.triage.records import (
     Suite,
     Trial,
 )
-from agents.features.triage.runners.opaque import Opaque, name_in_source
 from agents.features.triage.wording import listed
+from agents.testing.runners.opaque import Opaque, name_in_source
 
 _MAX_SELECTED = 250
 _WRONG_COMMAND = re.compile(

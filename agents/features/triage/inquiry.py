@@ -7,10 +7,10 @@ from agents.core.brains.probe import Experiment
 from agents.features.triage import experiments, notes
 from agents.features.triage.cases import prepare
 from agents.features.triage.confirmation import Confirmation, Verdict
-from agents.features.triage.errors import headline
 from agents.features.triage.lab import Lab, Memory
-from agents.features.triage.records import Batch, Case, Failure, Note, Suspect
+from agents.features.triage.records import Batch, Case, Note, Suspect
 from agents.features.triage.wording import code, counted, failing, listed
+from agents.testing.errors import Failure, headline
 
 MAX_CASES = 12
 """How many cases get experiments of their own. The rest are explained only by a shared cause."""

@@ -9,21 +9,20 @@ from typing import Any, Literal, TypeVar
 from pydantic_core import to_jsonable_python
 
 from agents.core.brains.probe import Experiment, ProbeCall
-from agents.features.triage.errors import signature
 from agents.features.triage.records import (
     WHOLE_COMMAND,
     Case,
     Conditions,
-    Failure,
     Outcome,
     Runtime,
     Site,
     Suite,
     Trial,
 )
-from agents.features.triage.runners import BY_NAME
-from agents.features.triage.runners.runner import unit_of
 from agents.features.triage.wording import base_name
+from agents.testing.errors import Failure, signature
+from agents.testing.runners import BY_NAME
+from agents.testing.runners.runner import unit_of
 from store.events.bee import ToolReturned
 from store.events.event import Value
 

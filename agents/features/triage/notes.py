@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from agents.core.brains.probe import Experiment
 from agents.features.triage.confirmation import Verdict
-from agents.features.triage.errors import headline
 from agents.features.triage.lab import HANGS, Lab, run_tests
 from agents.features.triage.records import WHOLE_COMMAND, Case, Note, Proof, Run, Suspect
 from agents.features.triage.wording import block, code, counted, failing
+from agents.testing.errors import headline
 from store.events.finding import Cause, CheckRan, FindingCheck
 
 MAX_TRIES = 20

@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from agents.features.triage.errors import signature
+from agents.testing.errors import Failure
+from agents.testing.runners.runner import is_part_of
 from store.events.event import Value
 from store.events.finding import Cause, CauseKind, CheckRan
 
@@ -15,13 +16,6 @@ VariableName = Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")]
 
 WHOLE_COMMAND = "the test command"
 """Stands for a test when a command fails without naming any, or cannot start."""
-
-
-def is_part_of(test: str, unit: str) -> bool:
-    """Whether a test belongs to a file, package or class, which fails whole if it cannot load."""
-    # A Go package, whose name starts with a dot, does not hold the packages below it.
-    separators = ("::",) if unit.startswith(".") else ("::", ".", "/")
-    return test.startswith(unit) and test[len(unit) :].startswith(separators)
 
 
 class Site(Value):
@@ -95,25 +89,6 @@ class Conditions(Value):
     before: tuple[str, ...] = ()
     """Other tests to run first. Those in `after` run last."""
     after: tuple[str, ...] = ()
-
-
-class Failure(Value):
-    """How a test failed."""
-
-    error: str
-    detail: str = ""
-    """The traceback. Only the first few different failures of a run have one."""
-    file: str = ""
-    """The test's file from the repository's root, if the runner says."""
-    seconds: float | None = None
-    """How long the test itself took, if the runner says."""
-    is_loading: bool = False
-    """The test never ran, since its file or the whole suite could not be loaded."""
-
-    @property
-    def likeness(self) -> str:
-        """What it shares with failures whose errors differ only in their values."""
-        return signature(self.error, exact=False)
 
 
 Outcome = Failure | Literal["passed", "absent"]

@@ -16,16 +16,16 @@ from agents.features.triage.records import (
     Case,
     Clues,
     DiscoveredTests,
-    Failure,
     Run,
     Site,
     Suite,
     Trial,
 )
-from agents.features.triage.runners import BY_NAME
-from agents.features.triage.runners.command import RunnerCommand
-from agents.features.triage.runners.opaque import Opaque
 from agents.features.triage.wording import block, code, counted, distinct_first, failing, listed
+from agents.testing.errors import Failure
+from agents.testing.runners import BY_NAME
+from agents.testing.runners.command import RunnerCommand
+from agents.testing.runners.opaque import Opaque
 
 MAX_TESTS = 250
 """How many of one run's failures are looked into."""

@@ -1,10 +1,10 @@
 """The experiments that supply what a test may lack: a variable, a file, a program or a server."""
 
 from agents.core.brains.probe import Experiment
-from agents.features.triage.errors import headline
 from agents.features.triage.lab import Lab
-from agents.features.triage.records import Conditions, Failure, Outcome, Suspect
+from agents.features.triage.records import Conditions, Outcome, Suspect
 from agents.features.triage.wording import code, listed
+from agents.testing.errors import Failure, headline
 
 
 def variable(lab: Lab) -> Experiment[Suspect | None]:

@@ -9,10 +9,11 @@ from math import ceil
 
 from agents.core.brains.probe import Experiment
 from agents.features.triage.lab import Lab, run_tests
-from agents.features.triage.records import Conditions, Failure, Outcome, Suspect
-from agents.features.triage.runners.python import Pytest
-from agents.features.triage.runners.runner import unit_of
+from agents.features.triage.records import Conditions, Outcome, Suspect
 from agents.features.triage.wording import listed
+from agents.testing.errors import Failure
+from agents.testing.runners.python import Pytest
+from agents.testing.runners.runner import unit_of
 
 MAX_OTHERS = 3
 """If the outcome needs more other tests than this, none is named."""

@@ -13,9 +13,10 @@ from agents.features.triage.project import needs
 from agents.features.triage.project.interpreters import STANDARD_MODULES
 from agents.features.triage.project.layout import is_test_side
 from agents.features.triage.project.revision import Revision
-from agents.features.triage.records import WHOLE_COMMAND, Clues, Failure
-from agents.features.triage.runners.opaque import name_in_source
-from agents.features.triage.runners.runner import Runner
+from agents.features.triage.records import WHOLE_COMMAND, Clues
+from agents.testing.errors import Failure
+from agents.testing.runners.opaque import name_in_source
+from agents.testing.runners.runner import Runner
 
 MAX_FILES = 8
 MAX_DATES = 6

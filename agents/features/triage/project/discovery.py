@@ -13,9 +13,9 @@ from pathlib import Path, PurePosixPath
 from agents.features.triage.project.layout import is_test_side
 from agents.features.triage.project.revision import Revision
 from agents.features.triage.records import CandidateCommand
-from agents.features.triage.runners import kind_of, runner_for
-from agents.features.triage.runners.command import RunnerCommand
-from agents.features.triage.runners.opaque import Opaque
+from agents.testing.runners import kind_of, runner_for
+from agents.testing.runners.command import RunnerCommand
+from agents.testing.runners.opaque import Opaque
 from agents.workspace.workspace import Workspace
 
 MAX_SUITES = 4

@@ -16,7 +16,8 @@ from packaging.version import InvalidVersion, Version
 
 from agents.features.triage.project.interpreters import STANDARD_MODULES
 from agents.features.triage.project.revision import Revision
-from agents.features.triage.records import Failure, Package
+from agents.features.triage.records import Package
+from agents.testing.errors import Failure
 
 MAX_PACKAGES = 8
 

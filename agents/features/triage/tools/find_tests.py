@@ -21,11 +21,11 @@ from agents.features.triage.records import (
     Hash,
     Site,
 )
-from agents.features.triage.runners import runner_for
-from agents.features.triage.runners.opaque import name_in_source
-from agents.features.triage.runners.runner import unit_of
 from agents.features.triage.tools.revisions import restore
 from agents.features.triage.tools.scratch import ScratchTool
+from agents.testing.runners import runner_for
+from agents.testing.runners.opaque import name_in_source
+from agents.testing.runners.runner import unit_of
 from agents.workspace.git.client import Git, printable
 from agents.workspace.workspace import Workspace
 

@@ -15,11 +15,12 @@ from agents.features.triage.project.packages import (
     version_of,
 )
 from agents.features.triage.project.revision import Revision
-from agents.features.triage.records import Conditions, Failure, Hash, Runtime
-from agents.features.triage.runners import runner_for
+from agents.features.triage.records import Conditions, Hash, Runtime
 from agents.features.triage.tools.revisions import restore, script_output
 from agents.features.triage.tools.scratch import ScratchTool
 from agents.features.triage.tools.staging import pip_function
+from agents.testing.errors import Failure
+from agents.testing.runners import runner_for
 from agents.workspace.workspace import Workspace
 
 _DESCRIBE_PYTHON = "import json, sys; print(json.dumps(['%d.%d' % sys.version_info[:2], sys.path]))"

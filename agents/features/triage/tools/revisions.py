@@ -18,7 +18,7 @@ from agents.core.tool import ToolError
 from agents.features.triage.project.layout import is_prose, is_test_case, is_test_side
 from agents.features.triage.project.revision import Revision
 from agents.features.triage.records import Conditions
-from agents.features.triage.tools.shared_files import shared_file
+from agents.testing.shared_files import shared_file
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.git.client import Git, terminated
 from agents.workspace.workspace import Workspace

@@ -11,30 +11,22 @@ from pathlib import Path
 from pydantic import Field
 
 from agents.core.tool import Arguments, Output
-from agents.features.triage.errors import error_in, shortened, signature
 from agents.features.triage.project.revision import Revision
-from agents.features.triage.records import (
-    WHOLE_COMMAND,
-    Conditions,
-    Failure,
-    Hash,
-    Run,
-    Trial,
-    is_part_of,
-)
-from agents.features.triage.runners import runner_for
-from agents.features.triage.runners.command import RunnerCommand
-from agents.features.triage.runners.events import python_in
-from agents.features.triage.runners.junit import read_junit
-from agents.features.triage.runners.opaque import CANNOT_START, Opaque, name_in_source, read_console
-from agents.features.triage.runners.runner import Results
-from agents.features.triage.tools.execution import Execution, TimeLimits, execute
+from agents.features.triage.records import WHOLE_COMMAND, Conditions, Hash, Run, Trial
 from agents.features.triage.tools.revisions import STATE, restore, script_output
 from agents.features.triage.tools.scratch import ScratchTool
-from agents.features.triage.tools.shared_files import UNIQUE_PART, shared_file
 from agents.features.triage.tools.staging import Stage, reporters_folder
 from agents.features.triage.wording import counted
 from agents.support.ansi import strip_ansi
+from agents.testing.errors import Failure, error_in, shortened, signature
+from agents.testing.execution import Execution, TimeLimits, execute
+from agents.testing.runners import runner_for
+from agents.testing.runners.command import RunnerCommand
+from agents.testing.runners.events import python_in
+from agents.testing.runners.junit import read_junit
+from agents.testing.runners.opaque import CANNOT_START, Opaque, name_in_source, read_console
+from agents.testing.runners.runner import Results, is_part_of
+from agents.testing.shared_files import UNIQUE_PART, shared_file
 from agents.workspace.excerpt import cut_middle
 from agents.workspace.workspace import Workspace
 

@@ -9,10 +9,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from agents.core.tool import ToolError
-from agents.features.triage import reporters
 from agents.features.triage.records import Conditions
-from agents.features.triage.runners.runner import Runner
 from agents.features.triage.tools.revisions import STATE, script_output
+from agents.testing import reporters
+from agents.testing.runners.runner import Runner
 from agents.workspace.source import secrets_in_file
 from agents.workspace.workspace import Workspace
 

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from agents.features.triage.runners import kind_of
-from agents.features.triage.runners.command import RunnerCommand
+from agents.testing.runners import kind_of
+from agents.testing.runners.command import RunnerCommand
 
 
 def understood(text, folder=Path("/nowhere")):

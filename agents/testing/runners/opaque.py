@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from agents.features.triage.errors import error_in
-from agents.features.triage.runners.command import RunnerCommand
-from agents.features.triage.runners.events import read_events
-from agents.features.triage.runners.runner import Results, Runner
+from agents.testing.errors import error_in
+from agents.testing.runners.command import RunnerCommand
+from agents.testing.runners.events import read_events
+from agents.testing.runners.runner import Results, Runner
 
 CANNOT_START = re.compile(
     r"python[\d.]*: (?:No module named|can't open file)|No rule to make target|Missing script"

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar
 
-from agents.features.triage.runners.command import RunnerCommand, unquote
-from agents.features.triage.runners.events import read_events
-from agents.features.triage.runners.runner import Results, Runner, options, unit_of
+from agents.testing.runners.command import RunnerCommand, unquote
+from agents.testing.runners.events import read_events
+from agents.testing.runners.runner import Results, Runner, options, unit_of
 
 _REPORTING_OPTIONS = (
     "-p", "hive_pytest", "--tb=native", "--color=no", "--maxfail=0",

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
-from agents.features.triage.runners.command import RunnerCommand
-from agents.features.triage.runners.runner import Results, Runner, any_of, options, unit_of
+from agents.testing.runners.command import RunnerCommand
+from agents.testing.runners.runner import Results, Runner, any_of, options, unit_of
 
 _STATUS_LINE = re.compile(r"\s*(=== |--- |# |FAIL\b|PASS\b|ok\s|exit status)")
 # Before 1.24, Go prints a package that does not build as plain text.

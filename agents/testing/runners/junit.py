@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
-from agents.features.triage.runners.runner import Results
+from agents.testing.runners.runner import Results
 
 
 def read_junit(document: bytes, results: Results) -> None:

@@ -2,6 +2,8 @@
 
 import re
 
+from store.events.event import Value
+
 MAX_ERROR_LINES = 3
 MAX_ERROR_LENGTH = 300
 
@@ -22,6 +24,25 @@ _VALUES = re.compile(r"[\da-f]{6,}(-[\da-f]{4,})*|\d+|'[^']*(?:'|$)|\"[^\"]*(?:\
 _NAMES_ITS_CAUSE = re.compile(
     r"(Key|Import|ModuleNotFound|Attribute|Name|FileNotFound)Error|ENOENT"
 )
+
+
+class Failure(Value):
+    """How a test failed."""
+
+    error: str
+    detail: str = ""
+    """The traceback. Only the first few different failures of a run have one."""
+    file: str = ""
+    """The test's file from the repository's root, if the runner says."""
+    seconds: float | None = None
+    """How long the test itself took, if the runner says."""
+    is_loading: bool = False
+    """The test never ran, since its file or the whole suite could not be loaded."""
+
+    @property
+    def likeness(self) -> str:
+        """What it shares with failures whose errors differ only in their values."""
+        return signature(self.error, exact=False)
 
 
 def error_in(text: str) -> str:

@@ -7,9 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar, Literal
 
-from agents.features.triage.errors import error_in
-from agents.features.triage.records import Failure
-from agents.features.triage.runners.command import RunnerCommand, unquote
+from agents.testing.errors import Failure, error_in
+from agents.testing.runners.command import RunnerCommand, unquote
 
 # Programs that run the rest of their words on this machine, in this folder.
 _LAUNCHER = re.compile(
@@ -22,6 +21,13 @@ _ALIASES = {"py.test": "pytest", "_mocha": "mocha"}
 def unit_of(test: str) -> str:
     """Return a test's unit: its file or package. A unit that cannot load fails under this name."""
     return test.partition("::")[0]
+
+
+def is_part_of(test: str, unit: str) -> bool:
+    """Whether a test belongs to a file, package or class, which fails whole if it cannot load."""
+    # A Go package, whose name starts with a dot, does not hold the packages below it.
+    separators = ("::",) if unit.startswith(".") else ("::", ".", "/")
+    return test.startswith(unit) and test[len(unit) :].startswith(separators)
 
 
 @dataclass

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from agents.features.triage.runners.runner import Results
+from agents.testing.runners.runner import Results
 
 _PYTHON = "python "
 

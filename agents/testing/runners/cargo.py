@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from agents.features.triage.runners.command import RunnerCommand
-from agents.features.triage.runners.runner import Results, Runner, options
+from agents.testing.runners.command import RunnerCommand
+from agents.testing.runners.runner import Results, Runner, options
 
 # A documentation test's line number changes between commits, so it is left out of the name.
 _NAME = r"(.+?)(?: \(line \d+\))?(?: - should panic| - compile(?: fail)?)?"

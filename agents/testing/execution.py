@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import anyio
 
-from agents.features.triage.tools.shared_files import MAX_BYTES, SharedFile, shared_file
+from agents.testing.shared_files import MAX_BYTES, SharedFile, shared_file
 from agents.workspace.workspace import Workspace
 
 SILENCE_FACTOR = 3

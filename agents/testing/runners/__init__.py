@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from agents.features.triage.runners.cargo import CargoTest
-from agents.features.triage.runners.command import RunnerCommand
-from agents.features.triage.runners.go import GoTest
-from agents.features.triage.runners.javascript import Jest, Mocha, NodeTest, Vitest
-from agents.features.triage.runners.opaque import Opaque
-from agents.features.triage.runners.python import Django, Pytest, Unittest
-from agents.features.triage.runners.runner import Runner
+from agents.testing.runners.cargo import CargoTest
+from agents.testing.runners.command import RunnerCommand
+from agents.testing.runners.go import GoTest
+from agents.testing.runners.javascript import Jest, Mocha, NodeTest, Vitest
+from agents.testing.runners.opaque import Opaque
+from agents.testing.runners.python import Django, Pytest, Unittest
+from agents.testing.runners.runner import Runner
 from agents.workspace.workspace import Workspace
 
 RUNNERS: tuple[type[Runner], ...] = (

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from agents.features.triage.runners.command import RunnerCommand
-from agents.features.triage.runners.events import read_events
-from agents.features.triage.runners.runner import Results, Runner, any_of, options, unit_of
 from agents.support.ansi import strip_ansi
+from agents.testing.runners.command import RunnerCommand
+from agents.testing.runners.events import read_events
+from agents.testing.runners.runner import Results, Runner, any_of, options, unit_of
 
 _SET_UP_FILE = re.compile(r"(setup|helpers?|common|bootstrap|init|env|globals?)\.[cm]?[jt]s$")
 

@@ -1,0 +1,1 @@
+"""Runs a test command in a workspace, and reads the outcome of each test from its runner."""
