@@ -90,5 +90,6 @@ async def test_the_environment_is_found_where_its_tool_keeps_it(
 
 async def test_ignored_files_that_a_workspace_lacks_are_listed_without_caches_and_logs(find):
     ignored = {".env": "", "data/big.csv": "", "shop/__pycache__/a.pyc": "", "run.log": ""}
-    found = await find({".gitignore": ".env\ndata/\n*.pyc\n*.log\n"}, ignored=ignored)
+    tracked = {".gitignore": ".env\ndata/\n*.pyc\n*.log\n", "shop/a.py": ""}
+    found = await find(tracked, ignored=ignored)
     assert found.site.left_behind == (".env", "data/")
