@@ -28,6 +28,9 @@ class _InterpreterSearch:
         runtime, is_named = self._runtime, "interpreter" in self._lab.case.clues.points_to
         for series in list(runtime.others)[:MAX_INTERPRETERS]:
             if good := (yield from self._passing_on(series)):
+                if (yield from self._passes_on_its_own(good)):
+                    self._lab.rule_out("the interpreter")
+                    return None
                 return (yield from self._nearest_that_passes(series, good))
             if self._same and not is_named:
                 break
@@ -60,6 +63,17 @@ class _InterpreterSearch:
         if lab.is_same(outcome):
             self._same.append(series)
         return conditions if outcome == "passed" else None
+
+    def _passes_on_its_own(self, good: Conditions) -> Experiment[bool]:
+        """Whether the suite's own Python passes too, when it is started as the other one was.
+
+        That start skips the command's launcher, and puts the current folder on Python's path.
+        """
+        lab = self._lab
+        if self._runtime.language != "Python" or not lab.suite.python:
+            return False
+        own = good.model_copy(update={"interpreter": lab.suite.python})
+        return (yield from lab.passes("Start its own Python in the same way", own))
 
     def _nearest_that_passes(self, series: str, good: Conditions) -> Experiment[Suspect]:
         runtime, observed = self._runtime, ""
