@@ -100,7 +100,21 @@ async def unset_variables(sight: Sight) -> tuple[dict[str, tuple[str, ...]], boo
         for name in list(dict.fromkeys(names))[:MAX_VARIABLES]
         if name not in present and not name[0].isdigit() and name.isascii()
     }
+    if "PYTHONPATH" not in present and (folder := await _folder_of_missing_module(sight)):
+        found["PYTHONPATH"] = (folder,)
     return found, any(name in found for name in named)
+
+
+async def _folder_of_missing_module(sight: Sight) -> str:
+    """Return the folder that has the module which Python cannot find, if it is the project's."""
+    if not (module := re.search(r"No module named '?(\w+)'?$", sight.failure.error)):
+        return ""
+    files = await sight.today.files()
+    for folder in (".", "src"):
+        start = os.path.normpath(PurePosixPath(sight.folder, folder, module[1]))
+        if f"{start}.py" in files or f"{start}/__init__.py" in files:
+            return folder
+    return ""
 
 
 def _read_in(source: str) -> list[str]:

@@ -100,14 +100,14 @@ def test_a_module_that_python_has_dropped_is_blamed_on_the_interpreter(shop_with
     assert "on Python 3.11 with the same packages" in result.report
 
 
-@pytest.mark.skipif(not LATER, reason="It needs a second Python.")
-def test_the_interpreter_is_not_blamed_for_the_way_in_which_pytest_is_started(tmp_path):
+def test_a_project_that_is_not_on_the_path_is_not_blamed_on_the_interpreter(tmp_path):
     files = {"shop.py": "", "tests/test_it.py": "import shop\n\ndef test_it(): pass\n"}
     shop = make_repository(tmp_path / "shop", files)
 
     result = triage(shop, "--test-command", "pytest")
 
-    assert not any(cause["confirmed"] for cause in result.causes)
+    assert result.summary == ("variable", None, True)
+    assert "with `PYTHONPATH=.`" in result.report
 
 
 @pytest.mark.parametrize(
