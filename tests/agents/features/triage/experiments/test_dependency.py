@@ -100,6 +100,16 @@ def test_a_module_that_python_has_dropped_is_blamed_on_the_interpreter(shop_with
     assert "on Python 3.11 with the same packages" in result.report
 
 
+def test_a_project_that_is_not_on_the_path_is_not_blamed_on_the_interpreter(tmp_path):
+    files = {"shop.py": "", "tests/test_it.py": "import shop\n\ndef test_it(): pass\n"}
+    shop = make_repository(tmp_path / "shop", files)
+
+    result = triage(shop, "--test-command", "pytest")
+
+    assert result.summary == ("variable", None, True)
+    assert "with `PYTHONPATH=.`" in result.report
+
+
 @pytest.mark.parametrize(
     ("version", "declared", "is_allowed"),
     [
