@@ -30,6 +30,9 @@ from agents.workspace.git.trees import (
 from agents.workspace.shared import SharedState, checked_name
 from agents.workspace.source import SourceCheckout
 
+CHECK_PREFIX = "check-"
+"""Starts the name of a workspace that no bee owns, and that is always built clean."""
+
 
 class WorkspaceFolder:
     """A workspace's folder: the bee's files in `root`, and hive's own state outside of `root`."""
@@ -61,15 +64,18 @@ class WorkspaceFolder:
         """Whether the build and the set-up command finished, and the root still exists."""
         return self._built_marker.exists() and self.root.is_dir()
 
-    def mark_built(self) -> None:
+    async def mark_built(self) -> None:
         self._built_marker.touch()
+        await self._archive.forget_left(self._bee)
 
     async def build(self, head: str, base: str, tree: str, source: SourceCheckout) -> None:
         """Check out `tree`, and add a repository at `head` and the dependencies.
 
-        It builds at the final path, because virtual environments contain their own path. Call it
-        inside `archive.writing()`.
+        If the folder was removed before, it gets the files that it had then, with the work of an
+        interrupted call. It builds at the final path, because virtual environments contain their
+        own path. Call it inside `archive.writing()`.
         """
+        left = await self._archive.left_by(self._bee)
         await self.remove()
         self._shared.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.root.mkdir(parents=True)
@@ -78,7 +84,7 @@ class WorkspaceFolder:
         # the excludes.
         self._exclude(source.copied)
         await self._archive.keep(self._bee, [base, tree])
-        await self._git("read-tree", "--reset", "-u", tree)
+        await self._git("read-tree", "--reset", "-u", left or tree)
         await self._create_repository(head, base, source)
         await self._filtered.provide(source.filtered, base, self._git, self._shared.environ)
         await anyio.to_thread.run_sync(self._add_untracked_files, source)
@@ -123,6 +129,11 @@ class WorkspaceFolder:
                 git_dir, self._git, known=self._known_commits.read_text().split()
             )
             await self._archive.keep(self._bee, work)
+
+    async def leave(self, tree: str) -> None:
+        """Have the next build start from `tree`."""
+        if not self._bee.startswith(CHECK_PREFIX):
+            await self._archive.leave(self._bee, tree)
 
     async def remove(self) -> None:
         self._built_marker.unlink(missing_ok=True)

@@ -101,10 +101,11 @@ class InPlaceWorkspace(Workspace):
     def output_file(self, name: str) -> Path:
         return self._folder.path / "outputs" / name
 
-    async def release(self) -> None:
+    async def release(self, *, keep_folder: bool = False) -> None:
         await self._processes.end_all()
         self._prepared = False
-        await self._folder.remove()
+        if not keep_folder:
+            await self._folder.remove()
 
     async def _change_by(self, call: _ActiveCall, tree: str) -> Change:
         after = await self._with_files(call.before, call.named) if call.is_exact else tree

@@ -201,14 +201,18 @@ class Workspace:
             raise WorkspaceError(f"A long output could not be kept: {error}") from error
         return self.name_of(file)
 
-    async def release(self) -> None:
+    async def release(self, *, keep_folder: bool = False) -> None:
         """Kill the bee's processes, save its work, and only then remove the folder."""
         async with self._lock:
             await self._processes.end_all()
             self._prepared = False
             if self._folder.is_built:
-                self._tree = await self._folder.record()
+                tree = await self._folder.record()
                 await self._folder.record_repository()
+                if keep_folder:
+                    return
+                await self._folder.leave(tree)
+                self._tree = tree
             await self._folder.remove()
 
     async def _run(
@@ -252,7 +256,7 @@ class Workspace:
         self.python = dependencies.inactive_python(self._shared.environ)
         if is_new:
             await self._set_up()
-            self._folder.mark_built()
+            await self._folder.mark_built()
         self._prepared = True
 
     async def _check_objects(self) -> None:

@@ -1,7 +1,8 @@
 """Creates, releases and cleans up the workspaces of one session."""
 
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -10,7 +11,8 @@ import structlog
 
 from agents.sandbox.sandbox import Sandbox
 from agents.workspace.errors import WorkspaceError
-from agents.workspace.folder import WorkspaceFolder
+from agents.workspace.folder import CHECK_PREFIX, WorkspaceFolder
+from agents.workspace.git.archive import START
 from agents.workspace.git.checkout import Checkout
 from agents.workspace.git.snapshot import Snapshot, take_snapshot
 from agents.workspace.in_place import InPlaceWorkspace
@@ -22,7 +24,8 @@ from store.masking import Masker
 
 log = structlog.get_logger()
 
-SCRATCH = "check-0"
+SCRATCH = f"{CHECK_PREFIX}0"
+COPY_SECONDS = 1
 
 
 class Workspaces:
@@ -67,7 +70,7 @@ class Workspaces:
     @asynccontextmanager
     async def temporary(self, head: str, base: str, tree: str | None) -> AsyncIterator[Workspace]:
         """Provide a clean workspace for one check, and release it afterwards."""
-        name = f"check-{next(self._numbers)}"
+        name = f"{CHECK_PREFIX}{next(self._numbers)}"
         # A hive process that was killed may have left a used folder under this name.
         await self.release(name)
         try:
@@ -94,29 +97,45 @@ class Workspaces:
             self._workspaces[actor] = InPlaceWorkspace(self.shared, actor, tree)
         return self._workspaces[actor]
 
-    async def keep(self, commits_and_trees: Iterable[str]) -> None:
-        """Protect another session's commits and trees from pruning while this session exists."""
+    async def keep(self, commits: Iterable[str], trees: Iterable[str] = ()) -> None:
+        """Keep these for as long as the session exists. It starts from the `commits`."""
         archive = self.shared.archive
         async with archive.writing():
-            await archive.keep("inherited", commits_and_trees)
+            await archive.keep(START, commits)
+            await archive.keep("inherited", trees)
 
-    async def release(self, bee: str) -> None:
+    async def keep_copying(self) -> None:
+        """Copy the user's git objects that the session needs, whenever no bee waits for git."""
+        while True:
+            await anyio.sleep(COPY_SECONDS)
+            if not self.shared.archive.writers:
+                with suppress(WorkspaceError):  # `close` tries again, and reports a failure.
+                    await self.shared.archive.copy_borrowed()
+
+    async def release(self, bee: str, *, keep_folder: bool = False) -> None:
         """Kill the bee's processes and remove its folder. It stays if the work cannot be saved."""
         # Releasing a folder that an earlier run left does not need its head or base commit.
         workspace = self._workspaces.get(bee) or Workspace(self.shared, bee, "", "", None)
         with anyio.CancelScope(shield=True):
             try:
-                await workspace.release()
+                await workspace.release(keep_folder=keep_folder)
                 self._workspaces.pop(bee, None)
             except (WorkspaceError, OSError) as error:
                 log.warning("workspace kept", folder=str(workspace.root), error=str(error))
 
-    async def close(self) -> None:
-        """Release every workspace, also when the caller was cancelled."""
+    async def close(self, interrupted: Collection[str] = ()) -> None:
+        """Release every workspace, also when the caller was cancelled.
+
+        The folders of the `interrupted` actors stay for a resume, with their ignored files.
+        """
         with anyio.CancelScope(shield=True):
             async with anyio.create_task_group() as tasks:
                 for bee in self._bees():
-                    tasks.start_soon(self.release, bee)
+                    tasks.start_soon(partial(self.release, bee, keep_folder=bee in interrupted))
+            try:
+                await self.shared.archive.copy_borrowed()
+            except (WorkspaceError, OSError) as error:
+                log.warning("the session still depends on your git objects", error=str(error))
         self._remove_empty_folders()
 
     async def end_orphans(self) -> None:

@@ -197,9 +197,9 @@ async def fork(
                 )
             if changes.retract:
                 opening.append(retraction_of(session, changes.retract, "withdrawn for this fork"))
-            await driver.workspaces.keep(
-                session.swarm.checkpoints | session.checkout.trees | {session.started.base}
-            )
+            trees = session.swarm.checkpoints | session.checkout.trees
+            commits = {session.started.head, session.started.base, *session.started.commits}
+            await driver.workspaces.keep(commits, trees)
             await write_fork(log, session, opening)
             await driver.drive(session, [])
     return session

@@ -28,7 +28,7 @@ from hive.sessions.user_events import record_user_events
 from hive.swarm.actors import run_actors
 from store.errors import unwrap_exception_group
 from store.events.bee import BeeFinished
-from store.events.event import USER, Event, Payload
+from store.events.event import QUEEN, USER, Event, Payload
 from store.events.playbook import Playbook
 from store.events.session import EpochConfig, SessionFinished
 from store.journal.journal import Journal
@@ -83,7 +83,7 @@ class Driver:
                 await self._record_interruption(session)
             raise
         finally:
-            await self.workspaces.close()
+            await self.workspaces.close(_interrupted_actors(session))
         await on_findings_changed(self.log, session)
         await save_summary(self.log, session)
         if session.board.with_retraction():
@@ -105,6 +105,7 @@ class Driver:
             with unwrap_exception_group():
                 async with anyio.create_task_group() as tasks:
                     tasks.start_soon(self._keep_rechecking, user)
+                    tasks.start_soon(self.workspaces.keep_copying)
                     tasks.start_soon(self.observer.attend, user.branch("answers"))
                     await run_actors(backend, world, TOOLS, PROBES)
                     tasks.cancel_scope.cancel()
@@ -158,6 +159,13 @@ class Driver:
         if session.seq and not session.finish:
             ending = [SessionFinished(status="interrupted")]
             await record_user_events(self.log, session, lambda _: ending, self.observer.event)
+
+
+def _interrupted_actors(session: Session) -> list[str]:
+    """Return the actors that were at work when a signal or an error ended the epoch."""
+    if not session.seq or (session.finish and session.finish.status != "interrupted"):
+        return []
+    return [bee.name for bee in session.swarm.working] + [QUEEN] * session.steering.is_engaged
 
 
 @asynccontextmanager

@@ -26,6 +26,7 @@ async def change_under_review(
     start, end, name = await _commit_range(git, goal, base)
     if not (diff := await PatchStore(workspaces.shared).diff(start, end, MAX_DIFF_CHARACTERS)):
         raise InputError(f"There is nothing to review in {name}. Name a branch or a range A..B.")
+    await workspaces.keep([start, end])
     messages = ""
     if start != base.head or end != base.base:
         log = ("log", "--no-show-signature", "-50", "--format=commit %h%n%w(0,4,4)%B")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from agents.workspace.git.archive import Archive
+from agents.workspace.git.archive import START, Archive
 from agents.workspace.git.client import Git, printable
 from agents.workspace.git.trees import write_tree
 from store.errors import InputError
@@ -33,7 +33,7 @@ async def take_snapshot(user: Git, archive: Archive, leave_out: Sequence[Path]) 
         tree = await tree_of_checkout(user, archive, head, leave_out)
         clean = tree == await user("rev-parse", f"{head}^{{tree}}")
         base = head if clean else await commit_of_tree(archive.git, tree, head)
-        await archive.keep("base", [base])
+        await archive.keep(START, [head, base])
     files = await archive.git.paths("ls-tree", "-r", "--name-only", base)
     return Snapshot(head, base, [printable(file) for file in files])
 
@@ -67,7 +67,7 @@ async def tree_of_checkout(
 async def commit_of_tree(git: Git, tree: str, head: str) -> str:
     """Make a commit on top of `head` that stands for uncommitted changes."""
     # Use the parent's date, so that the same changes always give the same commit hash.
-    date = f"@{await git('log', '-1', '--format=%ct', head)} +0000"
+    date = f"@{await git('log', '--no-walk', '--format=%ct', head)} +0000"
     return await git.as_committer(date)(
         "commit-tree", "-p", head, "-m", "Uncommitted changes", tree
     )

@@ -2,6 +2,7 @@ import anyio
 import pytest
 from structlog.testing import capture_logs
 
+from agents.workspace.git import packs
 from store.errors import InputError
 from tests.support.repository import commit, git, write
 from tests.support.workspaces import contents, say
@@ -126,3 +127,65 @@ async def test_a_cancelled_wait_gives_its_slots_back(sessions):
     with anyio.fail_after(10):
         async with workspace.test_slot(alone=True):
             pass
+
+
+def collect_garbage(repository):
+    git(repository, "reflog", "expire", "--expire=now", "--all")
+    git(repository, "gc", "--quiet", "--prune=now")
+
+
+def packed(archive):
+    """Return the objects in the archive's own packs, with any duplicates."""
+    packs = archive.glob("objects/pack/*.idx")
+    lines = (line for pack in packs for line in git(archive, "verify-pack", "-v", pack).split("\n"))
+    return [line.split()[0] for line in lines if len(line.split()[0]) == 40]
+
+
+async def test_a_workspace_is_rebuilt_after_the_user_collected_all_that_it_came_from(
+    sessions, repository
+):
+    git(repository, "switch", "--quiet", "-c", "side")
+    commit(repository, {"borrowed": "from a branch"})
+    git(repository, "switch", "--quiet", "main")
+    commit(repository, {"first": "dropped"})
+    commit(repository, {"second": "dropped too"})
+    write(repository, {"staged": "only in the index"})
+    git(repository, "add", "staged")
+    base = await sessions.open().snapshot()
+    workspace = sessions.opened[0].of("bee-1", base.head, base.base)
+    await say(workspace, "git show side:borrowed > borrowed")
+    tree = (await workspace.checkpoint()).tree
+    await sessions.opened[0].close()
+
+    git(repository, "reset", "--quiet", "--hard", "HEAD~2")
+    git(repository, "branch", "--quiet", "-D", "side")
+    collect_garbage(repository)
+
+    fork = sessions.open("fork").of("bee-1", base.head, base.base, tree)
+    assert await say(fork, "cat first staged borrowed") == "droppedonly in the indexfrom a branch"
+    assert await say(fork, "git log --format=%H") == base.head
+
+
+async def test_sessions_share_one_copy_without_history_and_pruning_releases_it(
+    sessions, repository, monkeypatch
+):
+    monkeypatch.setattr(packs, "MAX_PACKS", 2)
+    commit(repository, {"note": "history"})
+    versions = []
+    for number in range(4):
+        versions.append(git(repository, "rev-parse", "HEAD:note"))
+        commit(repository, {"note": f"version {number}"})
+        await sessions.open(f"s{number}").snapshot()
+        await sessions.opened[-1].close()
+
+    held = packed(sessions.archive)
+    assert len(held) == len(set(held))
+    assert [each in held for each in versions] == [False, True, True, True]
+    assert len(list(sessions.archive.glob("objects/pack/*.idx"))) <= 2
+
+    await sessions.opened[0].prune()
+    held = packed(sessions.archive)
+    assert [each in held for each in versions] == [False, False, True, True]
+    for workspaces in sessions.opened[1:]:
+        await workspaces.prune()
+    assert not list(sessions.archive.glob("objects/pack/*"))

@@ -1,7 +1,9 @@
 """Real processes, really killed."""
 
+import os
 import resource
 import signal
+from pathlib import Path
 
 import psutil
 import pytest
@@ -110,6 +112,29 @@ def test_an_interrupt_leaves_no_descendant_and_the_workspace_is_rebuilt(
     hive.assert_replays()
     hive("resume")
     assert "kept" in server.of("bee-1")[-1].last
+    hive.assert_replays()
+
+
+@pytest.mark.parametrize(
+    ("sign", "is_pruned"), [(signal.SIGINT, False), (signal.SIGTERM, False), (signal.SIGINT, True)]
+)
+def test_an_interrupt_keeps_what_the_running_command_had_written(
+    hive, serve, repository, tmp_path, sign, is_pruned
+):
+    write(repository, {".gitignore": "*.log\n"})
+    work = f"echo first > work.txt; echo second > a.log; echo $$ > {tmp_path / 'pid'}; sleep 600"
+    server = serve({"bee-1": [shell(work), shell("cat work.txt a.log")]})
+    run = hive.start(*bees(1))
+    pid_in(tmp_path / "pid")
+
+    run.send_signal(sign), run.communicate()
+    if is_pruned:
+        hive("prune")
+    hive("resume")
+
+    shown = server.of("bee-1")[-1].last
+    assert ("first" in shown, "second" in shown) == (True, not is_pruned)
+    assert not list(Path(os.environ["XDG_CACHE_HOME"]).rglob("work.txt"))
     hive.assert_replays()
 
 
