@@ -23,6 +23,11 @@ def kind_of(command: RunnerCommand) -> type[Runner]:
     return next(known, Opaque)
 
 
+def is_known(text: str) -> bool:
+    """Whether the last step of a command starts a known runner."""
+    return kind_of(RunnerCommand.parse(text)) is not Opaque
+
+
 def runner_for(text: str, workspace: Workspace, *, bare: bool = False) -> Runner:
     """Return the adapter for a command in a workspace. With `bare`, it is `Opaque`."""
     command = RunnerCommand.parse(text)

@@ -72,6 +72,11 @@ class RunnerCommand:
         assignments = map(_ASSIGNMENT.fullmatch, [*exported, *self.words])
         return {found[1]: unquote(found[2]) for found in assignments if found}
 
+    def split_assignments(self) -> tuple[tuple[str, ...], str]:
+        """Return the assignments that the last step starts with, and the rest of that step."""
+        start = next((index for index, name in enumerate(self.names) if name), 0)
+        return self.words[:start], " ".join(self.words[start:])
+
     def with_variables(self, variables: Mapping[str, str]) -> RunnerCommand:
         """Return the command with these variables, in place of its own values for them."""
         assigned = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]

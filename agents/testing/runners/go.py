@@ -87,6 +87,13 @@ class GoTest(Runner):
         results.unfinished = next(iter(running), results.unfinished)
         return results
 
+    def console(self, output: str, results: Results) -> str:
+        lines = output.splitlines(keepends=True)
+        printed = (
+            next(_events(line.rstrip()), {"Output": line}).get("Output", "") for line in lines
+        )
+        return "".join(line for line in printed if not re.match(r"\s*(=== |--- PASS)", line))
+
     def _module(self) -> str:
         file = self.folder / "go.mod"
         found = file.is_file() and re.search(rb"^module\s+\"?([^\s\"]+)", file.read_bytes(), re.M)

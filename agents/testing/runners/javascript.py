@@ -35,6 +35,11 @@ class JavaScriptRunner(Runner):
     def read(self, output: str, report: str) -> Results:
         return read_events(report)
 
+    def console(self, output: str, results: Results) -> str:
+        failed = [f"FAILED {test}\n{each.detail}" for test, each in results.ran.items() if each]
+        summary = f"{len(results.ran) - len(failed)} passed, {len(failed)} failed"
+        return "\n".join([output, *failed, summary]).strip() if results.ran else output
+
     def unit_for(self, path: str) -> str | None:
         return path if re.search(r"\.([cm]?[jt]sx?|coffee)$", path) else None
 
@@ -71,6 +76,9 @@ class JsonReportRunner(JavaScriptRunner):
             else:
                 results.loaded.add(unit)
         return results
+
+    def console(self, output: str, results: Results) -> str:
+        return output
 
 
 def _error_and_detail(message: str) -> tuple[str, str]:

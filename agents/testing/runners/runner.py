@@ -127,6 +127,10 @@ class Runner(ABC):
     def read(self, output: str, report: str) -> Results:
         """Read the report and the output of a run, which may not have finished."""
 
+    def console(self, output: str, results: Results) -> str:
+        """Return what a person would have seen of a run, had it not written a report."""
+        return output
+
     def steady_command(self, results: Results) -> RunnerCommand:
         """Return the command that runs the suite one test at a time, in the order just seen."""
         new = [each for each in results.options if each not in self.command.words]

@@ -18,12 +18,17 @@ _CONDA_NAME = re.compile(r"""^name: *["']?([\w.-]+)""", re.MULTILINE)
 
 
 def active_python(
-    checkout: Path, start: Path, environments: list[Path], environ: Mapping[str, str]
+    checkout: Path,
+    start: Path,
+    environments: list[Path],
+    environ: Mapping[str, str],
+    worktrees: list[Path],
 ) -> VirtualEnvironment | Installation | None:
     """Choose the activated environment, else the project's own, else that of `python`.
 
     The project is the nearest one from `start` upwards, and `environments` are those in the
-    checkout. A bare `python` that is in no environment counts only if the project is installed.
+    checkout. A linked worktree with none of its own uses that of the main one in `worktrees`.
+    A bare `python` that is in no environment counts only if the project is installed.
     """
     path = environ.get("PATH", os.defpath)
     python = shutil.which("python", path=path) or shutil.which("python3", path=path)
@@ -43,6 +48,9 @@ def active_python(
             return installation
     if python and (Path(python).parent.parent / "pyvenv.cfg").is_file():
         return VirtualEnvironment(Path(python).parent.parent.resolve())
+    for prefix in (main / name for main in worktrees[:1] for name in (".venv", "venv")):
+        if (prefix / "pyvenv.cfg").is_file() and (checkout / ".git").is_file():
+            return VirtualEnvironment(prefix.resolve())
     installation = Installation.inspect(python, environ) if python else None
     return installation if installation and has_project(installation.site_dirs, checkout) else None
 

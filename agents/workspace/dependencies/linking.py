@@ -15,6 +15,7 @@ from pathlib import Path, PurePosixPath
 from agents.workspace.dependencies.environments import active_python
 from agents.workspace.dependencies.path_mapping import PathMapping
 from agents.workspace.dependencies.python import Installation, VirtualEnvironment
+from agents.workspace.git.checkout import Checkout
 
 _BUILD_ARTIFACTS = ("_version.py", "*.so", "*.egg-info", "build/__editable__.*")
 """Files that an editable install generates among the sources, and needs in order to be imported."""
@@ -40,6 +41,8 @@ class Dependencies:
     """The files that match `_BUILD_ARTIFACTS`."""
     active: VirtualEnvironment | Installation | None
     """The Python environment that a workspace puts on its PATH."""
+    worktrees: list[Path]
+    """The repository's other working trees. An environment may be installed from one of them."""
 
     @classmethod
     def find(
@@ -62,12 +65,13 @@ class Dependencies:
         ]
         modules = [path for path in find_untracked("node_modules") if path.is_dir()]
         built = [path for glob in _BUILD_ARTIFACTS for path in find_untracked(glob)]
-        active = active_python(checkout, checkout / start, environments, environ)
-        return cls(checkout, modules, environments, built, active)
+        worktrees = Checkout.find(checkout).other_worktrees()
+        active = active_python(checkout, checkout / start, environments, environ, worktrees)
+        return cls(checkout, modules, environments, built, active, worktrees)
 
     def path_mapping(self, root: Path, external_venv: Path) -> PathMapping:
         """Return the mapping from paths in the checkout and its environments to the workspace."""
-        mapping = {self.checkout: root}
+        mapping = dict.fromkeys([self.checkout, *self.worktrees], root)
         for environment in self.environments:
             mapping[environment.resolve()] = self._in_workspace(environment, root)
         if isinstance(self.active, VirtualEnvironment) and (

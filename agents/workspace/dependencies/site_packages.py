@@ -1,14 +1,18 @@
 """Mirrors a site-packages folder, so that the project's own code is imported from the workspace."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from agents.workspace.dependencies.path_mapping import PathMapping
 
 _MAX_HOOK_BYTES = 1 << 16
-_INSTALLED_BY_MISTAKE = ("benchmarks", "docs", "examples", "scripts", "test", "tests")
-"""Package names that other distributions install by accident, so they do not identify a project."""
+_INSTALLED_BY_MISTAKE = (
+    "benchmarks", "docs", "examples", "scripts", "test", "tests",
+    "__init__.py", "conftest.py", "noxfile.py", "setup.py",
+)  # fmt: skip
+"""Names that other distributions install by accident, so they do not identify a project."""
 
 
 def mirror_packages(
@@ -16,7 +20,7 @@ def mirror_packages(
 ) -> None:
     """Create the site-packages folder `target`, which makes those in `site_dirs` importable.
 
-    If a pure-Python copy of the project is installed there, the workspace's sources shadow it.
+    If they lead to another pure-Python copy of the project, the workspace's sources shadow it.
     """
     target.mkdir(parents=True)
     for site_dir in reversed(site_dirs):
@@ -73,12 +77,32 @@ def _links_into(checkout: Path, site_dir: Path) -> list[Path]:
 
 
 def _shadowed_sources(site_dirs: list[Path], checkout: Path) -> Iterator[Path]:
-    """Yield the source folders that an installed copy of a package would otherwise hide."""
+    """Yield the source folders that another copy of the project would otherwise hide.
+
+    That copy may be installed, or be another clone from which an editable install was made.
+    """
+    clones = (each for site_dir in site_dirs for each in _editable_sources(site_dir))
+    places = [*site_dirs, *(each for each in clones if not _is_in(checkout, each))]
     for folder in (checkout / "src", checkout):
         names = {init.parent.name for init in folder.glob("*/__init__.py")}
-        copies = [
-            site_dir / name for site_dir in site_dirs for name in names - {*_INSTALLED_BY_MISTAKE}
-        ]
+        names |= {module.name for module in folder.glob("*.py")}
+        copies = [place / name for place in places for name in names - {*_INSTALLED_BY_MISTAKE}]
         # The sources alone cannot replace a package that has compiled extensions.
-        if any(copy.is_dir() and not any(copy.rglob("*.so")) for copy in copies):
+        if any(copy.exists() and not any(copy.rglob("*.so")) for copy in copies):
             yield folder
+
+
+def _is_in(checkout: Path, folder: Path) -> bool:
+    """Whether a folder is the checkout's own, and not that of a worktree or clone inside it."""
+    roots = (each for each in (folder, *folder.parents) if (each / ".git").exists())
+    return next(roots, None) == checkout
+
+
+def _editable_sources(site_dir: Path) -> Iterator[Path]:
+    """Yield the folders that editable installs may import from."""
+    for file in _path_files(site_dir):
+        text = os.fsdecode(file.read_bytes())
+        if file.suffix == ".pth":
+            yield from (Path(line.rstrip()) for line in text.split("\n") if line.startswith("/"))
+        elif "editable" in file.name:
+            yield from (Path(path).parent for path in re.findall(r"""['"](/[^'"\n]+)['"]""", text))

@@ -40,6 +40,13 @@ class Checkout:
         root, common_dir = _rev_parse(folder, "--show-toplevel", "--git-common-dir")
         return cls(Path(root).resolve(), (folder / common_dir).resolve())
 
+    def other_worktrees(self) -> list[Path]:
+        """Return the roots of the repository's other working trees, the main one first."""
+        links = sorted(self.common_dir.glob("worktrees/*/gitdir"))
+        marks = [link.parent / os.fsdecode(link.read_bytes()).rstrip("\n") for link in links]
+        roots = (each.resolve().parent for each in (self.common_dir, *marks) if each.name == ".git")
+        return [root for root in roots if root != self.root]
+
 
 def _rev_parse(folder: Path, *options: str) -> list[str]:
     environ = {**without_git_location(os.environ), "LC_ALL": "C"}

@@ -18,9 +18,9 @@ from agents.features.triage.experiments.bisection import (
     Place,
 )
 from agents.features.triage.lab import Lab
-from agents.features.triage.project.layout import is_test_case, is_test_side
 from agents.features.triage.records import Commit, Conditions, Suspect
 from agents.features.triage.wording import code, counted, listed
+from agents.testing.layout import is_test_case, is_test_side
 
 LONG_STANDING_COMMITS, LONG_STANDING_DAYS = 20, 90
 """After both of these, a project would have noticed that one of its own tests fails."""

@@ -1,6 +1,5 @@
 """Finds a repository's test commands, and the test runner behind an npm script or a Makefile."""
 
-import json
 import os
 import re
 import shlex
@@ -10,12 +9,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from agents.features.triage.project.layout import is_test_side
 from agents.features.triage.project.revision import Revision
 from agents.features.triage.records import CandidateCommand
-from agents.testing.runners import kind_of, runner_for
+from agents.testing import npm
+from agents.testing.layout import is_test_side
+from agents.testing.runners import is_known
 from agents.testing.runners.command import RunnerCommand
-from agents.testing.runners.opaque import Opaque
 from agents.workspace.workspace import Workspace
 
 MAX_SUITES = 4
@@ -23,20 +22,6 @@ _PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|conftest|tests?)\.py$|^p
 _PYTHON_PROJECT = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "manage.py")
 _PROJECT = (*_PYTHON_PROJECT, "package.json", "go.mod", "Cargo.toml")
 _HAS_PYTEST = "import importlib.util as u; raise SystemExit(not u.find_spec('pytest'))"
-_SCRIPT = re.compile(
-    r"(?:npm|pnpm|yarn) (?:-s |--silent )?(?:run |run-script )?([\w:.-]+)(?: --)?(.*)"
-)
-_CHECKS_STYLE = re.compile(
-    r"(\S*/|npx )?(\w*lint|prettier|(semi)?standard|xo|jshint|jscs|tsd|flow|biome|dprint|audit)\b"
-    r"|(npm|pnpm|yarn) (run )?\S*(lint|format|style|typescript|types|typings)|(\S*/)?tsc .*--noEmit"
-)
-_PROGRAM_WORD = re.compile(
-    r"(^(?:\w+=\S* )*|(?<=\s)(?=(?:_?mocha|jest|vitest|tape|nyc|c8)(?!\S)))(\w[\w-]*)(?!\S)"
-)
-"""A word that names a program: the first of a step, or a runner that another program starts."""
-_COVERAGE = re.compile(r"(?<!\S)(nyc|c8) (?!.*--require).*?(?=(?:_?mocha|tape|node|jest|vitest)\b)")
-"""A coverage tool with its options, which only slows the runner that it starts."""
-_MAX_SCRIPT_DEPTH = 4
 
 
 async def candidates(today: Revision, given: str | None, start: str) -> list[CandidateCommand]:
@@ -44,25 +29,25 @@ async def candidates(today: Revision, given: str | None, start: str) -> list[Can
 
     `start` is the folder that the user is in.
     """
-    if given and _is_known(given):
+    if given and is_known(given):
         return [CandidateCommand(command=given)]
     workspace, files = today.workspace, list(await today.files())
     uses_node_test = any(map(is_test_side, await today.files_with(["node:test"])))
     detected = await _detect_commands(workspace, files, start)
     found = []
     for command in [given] if given else detected:
-        if scripted := _npm_commands(workspace, command):
+        if scripted := npm.runner_commands(workspace, command):
             # A program such as borp or glob may only hand the files to Node's own runner.
             folder = RunnerCommand.parse(command).before
             guess = (f"{folder}node --test",) if uses_node_test else ()
             found += [
-                CandidateCommand(command=each, guesses=() if _is_known(each) else guess)
+                CandidateCommand(command=each, guesses=() if is_known(each) else guess)
                 for each in scripted
             ]
             continue
         inner = await _make_command(workspace, command)
-        guesses = tuple(filter(_is_known, detected if given else ()))
-        inner = inner if _is_known(inner) else ""
+        guesses = tuple(filter(is_known, detected if given else ()))
+        inner = inner if is_known(inner) else ""
         found.append(CandidateCommand(command=command, inner=inner, guesses=guesses))
     return found[:MAX_SUITES]
 
@@ -76,10 +61,6 @@ def project_folder(root: Path, start: str) -> str:
 
 def in_folder(folder: str, command: str) -> str:
     return f"cd {shlex.quote(folder)} && {command}" if folder else command
-
-
-def _is_known(command: str) -> bool:
-    return kind_of(RunnerCommand.parse(command)) is not Opaque
 
 
 async def _detect_commands(workspace: Workspace, files: Sequence[str], start: str) -> list[str]:
@@ -173,7 +154,7 @@ def _python(workspace: Workspace, folder: str) -> str:
 
 
 def _javascript(directory: Path) -> list[str]:
-    script = _scripts(directory).get("test", "")
+    script = npm.scripts_in(directory).get("test", "")
     if script and "no test specified" not in script:
         return ["npm test"]
     manifest = _text(directory / "package.json")
@@ -181,16 +162,10 @@ def _javascript(directory: Path) -> list[str]:
     return [f"node_modules/.bin/{runners[name]}" for name in runners if f'"{name}"' in manifest][:1]
 
 
-def _split(text: str) -> tuple[RunnerCommand, tuple[str, ...], str]:
-    """Return a command, the assignments that its last step starts with, and the rest of that."""
-    command = RunnerCommand.parse(text)
-    start = next((index for index, name in enumerate(command.names) if name), 0)
-    return command, command.words[:start], " ".join(command.words[start:])
-
-
 async def _make_command(workspace: Workspace, text: str) -> str:
     """Return what `make test` would run, or an empty string for any other command."""
-    command, variables, called = _split(text)
+    command = RunnerCommand.parse(text)
+    variables, called = command.split_assignments()
     if not re.match(r"make\b", called):
         return ""
     ran = await workspace.run(workspace.translate(f"{text} -n --no-print-directory"), 60)
@@ -198,72 +173,6 @@ async def _make_command(workspace: Workspace, text: str) -> str:
     steps = [line for line in lines if not line.startswith(("echo ", "#", "make: "))]
     inner = RunnerCommand.parse(" && ".join(steps))
     return command.before + str(replace(inner, words=(*variables, *inner.words)))
-
-
-def _npm_commands(workspace: Workspace, text: str) -> list[str]:
-    """Return a command for each runner that an npm script starts, after the steps it needs.
-
-    Linters are left out, since one that fails would hide the tests.
-    """
-    command, variables, called = _split(text)
-    if not _SCRIPT.fullmatch(called):
-        return []
-    directory = runner_for(text, workspace).folder
-    steps = _steps_of(called, _scripts(directory), _MAX_SCRIPT_DEPTH)
-    if "require" not in _text(directory / ".nycrc") + str(_manifest(directory).get("nyc")):
-        steps = [_COVERAGE.sub("", step) for step in steps]
-    steps = [_with_local_programs(step, directory) for step in steps]
-    exports = [f"export {' '.join(variables)}"] if variables else []
-    commands, earlier = [], exports
-    for step in steps:
-        if _is_known(step):
-            commands.append(command.before + " && ".join([*earlier, step]))
-        else:
-            earlier = [*earlier, step]
-    if commands or not steps or steps == [called]:
-        return commands
-    path = 'export PATH="$PWD/node_modules/.bin:$PATH"'
-    return [command.before + " && ".join([path, *exports, *steps])]
-
-
-def _steps_of(step: str, scripts: dict[str, str], depth: int) -> list[str]:
-    """Return the commands that a step amounts to, with other scripts written out."""
-    if depth < _MAX_SCRIPT_DEPTH and _CHECKS_STYLE.match(step):
-        return []
-    found = _SCRIPT.fullmatch(step)
-    if not (found and found[1] in scripts and depth) or "npm_" in scripts[found[1]]:
-        return [step]
-    script = " && ".join(
-        filter(None, [scripts.get(f"pre{found[1]}"), scripts[found[1]] + found[2]])
-    )
-    if not RunnerCommand.parse(script).is_simple or re.search(r"""["'][^"']*&&""", script):
-        return [step]
-    parts = (part.strip() for part in script.split("&&"))
-    return [each for part in parts for each in _steps_of(part, scripts, depth - 1)]
-
-
-def _with_local_programs(script: str, directory: Path) -> str:
-    """Spell out the paths of programs in node_modules/.bin, which only npm puts on the PATH."""
-
-    def located(word: re.Match[str]) -> str:
-        for up, folder in enumerate((directory, *directory.parents[:3])):
-            if (folder / "node_modules/.bin" / word[2]).exists():
-                return f"{word[1]}{'../' * up}node_modules/.bin/{word[2]}"
-        return word[0]
-
-    return _PROGRAM_WORD.sub(located, script)
-
-
-def _scripts(directory: Path) -> dict[str, str]:
-    scripts = _manifest(directory).get("scripts")
-    return {name: str(text) for name, text in scripts.items()} if isinstance(scripts, dict) else {}
-
-
-def _manifest(directory: Path) -> dict[str, object]:
-    try:
-        return dict(json.loads(_text(directory / "package.json")))
-    except (ValueError, TypeError):
-        return {}
 
 
 def _text(file: Path) -> str:

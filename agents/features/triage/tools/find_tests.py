@@ -1,7 +1,6 @@
 """The `find_tests` tool, which finds the test commands and describes their environment."""
 
 import os
-import re
 import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -12,7 +11,6 @@ import anyio
 
 from agents.core.tool import Arguments, Output
 from agents.features.triage.project.discovery import candidates
-from agents.features.triage.project.layout import is_test_case, is_test_side
 from agents.features.triage.project.revision import Revision
 from agents.features.triage.records import (
     CandidateCommand,
@@ -23,6 +21,7 @@ from agents.features.triage.records import (
 )
 from agents.features.triage.tools.revisions import restore
 from agents.features.triage.tools.scratch import ScratchTool
+from agents.testing.layout import is_test_case, is_test_side, is_tool_artifact
 from agents.testing.runners import runner_for
 from agents.testing.runners.opaque import name_in_source
 from agents.testing.runners.runner import unit_of
@@ -33,12 +32,6 @@ _VARIABLES = ("TZ", "LC_ALL", "LANG", "PYTHONHASHSEED")
 _LOCALES = ("C.UTF-8", "en_US.UTF-8", "C", "de_DE.UTF-8")
 _MAX_LEFT_BEHIND = 200
 _MAX_COPIED_FILES, _MAX_COPIED_BYTES = 5000, 100 << 20
-# Caches, environments and other files that tools generate, and that no test needs.
-_TOOL_ARTIFACTS = re.compile(
-    r"(^|/)(__pycache__|\.\w*_?cache|\.tox|\.nox|\.hypothesis|\.coverage[^/]*|coverage|htmlcov"
-    r"|\.nyc_output|\.idea|\.vscode|\.DS_Store|target|node_modules|\.?venv"
-    r"|[^/]*\.(pyc|log|swp|egg-info))(/|$)"
-)
 
 
 class FindArguments(Arguments):
@@ -127,7 +120,7 @@ async def _left_behind(workspace: Workspace) -> tuple[str, ...]:
         for path in untracked
         if not (
             path != printable(path)
-            or _TOOL_ARTIFACTS.search(path)
+            or is_tool_artifact(path)
             or (root / path.partition("/")[0] / "pyvenv.cfg").exists()
             or os.path.lexists(workspace.root / path)
         )

@@ -15,16 +15,16 @@ from pathlib import Path
 import anyio
 
 from agents.core.tool import ToolError
-from agents.features.triage.project.layout import is_prose, is_test_case, is_test_side
 from agents.features.triage.project.revision import Revision
 from agents.features.triage.records import Conditions
+from agents.testing.layout import is_prose, is_test_case, is_test_side
 from agents.testing.shared_files import shared_file
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.git.client import Git, terminated
 from agents.workspace.workspace import Workspace
 
 STATE = ".git/hive-triage"
-"""The folder in a workspace for what outlasts a run, such as bytecode and installed packages."""
+"""The folder in a workspace for what outlasts a run, such as installed packages."""
 _TIMEOUT_SECONDS = 600
 _BUILD_FOLDERS = ("target", "node_modules")
 """Folders that are kept: their tools detect what is out of date, and a rebuild is slow."""

@@ -2,10 +2,7 @@
 
 import json
 import os
-import re
-import shlex
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from pydantic import Field
@@ -13,17 +10,17 @@ from pydantic import Field
 from agents.core.tool import Arguments, Output
 from agents.features.triage.project.revision import Revision
 from agents.features.triage.records import WHOLE_COMMAND, Conditions, Hash, Run, Trial
-from agents.features.triage.tools.revisions import STATE, restore, script_output
+from agents.features.triage.tools.revisions import STATE, restore
 from agents.features.triage.tools.scratch import ScratchTool
-from agents.features.triage.tools.staging import Stage, reporters_folder
+from agents.features.triage.tools.staging import Stage
 from agents.features.triage.wording import counted
 from agents.support.ansi import strip_ansi
 from agents.testing.errors import Failure, error_in, shortened, signature
 from agents.testing.execution import Execution, TimeLimits, execute
+from agents.testing.reporting import read_junit_files, reporters_folder
 from agents.testing.runners import runner_for
 from agents.testing.runners.command import RunnerCommand
 from agents.testing.runners.events import python_in
-from agents.testing.runners.junit import read_junit
 from agents.testing.runners.opaque import CANNOT_START, Opaque, name_in_source, read_console
 from agents.testing.runners.runner import Results, is_part_of
 from agents.testing.shared_files import UNIQUE_PART, shared_file
@@ -35,13 +32,6 @@ _MAX_DETAILS = 30
 _MAX_DETAIL_LENGTH = 6000
 _MAX_BARE_OUTPUT = 20_000
 _MAX_COMMAND_LENGTH = 4000
-
-# Prints the XML files that are newer than the stamp, each after a NUL.
-_NEW_XML_FILES = r"""
-find . {named} \( -name .git -o -name node_modules -o -name site-packages \) -prune \
-    -o -type f -name '*.xml' -newer {stamp} -size -32768k \
-    -exec sh -c 'for file; do printf "\0"; cat "$file"; done' sh {{}} + 2>/dev/null || true
-"""
 
 
 class RunArguments(Arguments):
@@ -205,7 +195,9 @@ class _TrialRunner:
         """Complete the results of an unknown runner, from its files, output and exit status."""
         results, has_passes = self._results, True
         if not results.ran:
-            await self._read_junit_files(results)
+            await read_junit_files(
+                self._workspace, self._asked.command, f"{STATE}/started", results
+            )
         if not results.ran:
             results, has_passes = read_console(output)
             self._results = results
@@ -230,13 +222,6 @@ class _TrialRunner:
         for test in words:
             if words[test] in present:
                 results.passed(test)
-
-    async def _read_junit_files(self, results: Results) -> None:
-        named = re.findall(r"(?<![\w.$}])/[^\s'\"=]+\.xml", self._asked.command)
-        script = _NEW_XML_FILES.format(named=shlex.join(named), stamp=f"{STATE}/started")
-        for document in (await script_output(self._workspace, script)).split("\0")[1:]:
-            with suppress(ValueError):  # It is some other XML file.
-                read_junit(os.fsencode(document), results)
 
     def _record(self, execution: Execution, output: str) -> Run:
         results, watch, status = self._results, self._asked.watch, execution.exit_code

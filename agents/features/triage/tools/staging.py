@@ -2,7 +2,6 @@
 
 import hashlib
 import shlex
-import shutil
 import sys
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -11,16 +10,15 @@ from pathlib import Path
 from agents.core.tool import ToolError
 from agents.features.triage.records import Conditions
 from agents.features.triage.tools.revisions import STATE, script_output
-from agents.testing import reporters
+from agents.testing.reporting import (
+    reporter_variables,
+    reporters_folder,
+    uses_python_hooks,
+    with_python_path,
+)
 from agents.testing.runners.runner import Runner
 from agents.workspace.source import secrets_in_file
 from agents.workspace.workspace import Workspace
-
-_ENTRY_POINT = {
-    "METADATA": "Metadata-Version: 2.1\nName: hive-pytest\nVersion: 0\n",
-    "entry_points.txt": "[pytest11]\nhive_pytest = hive_pytest\n",
-}
-"""Makes a pytest that some other program starts load hive's plug-in."""
 
 # Defines `pip` for $python. An environment that uv made has none of its own.
 PIP = """
@@ -58,18 +56,6 @@ while True:
 """
 
 
-def reporters_folder(workspace: Workspace) -> Path:
-    """Return the folder of hive's reporters, where a command can read but not change them."""
-    folder = workspace.own_folder / "reporters"
-    if not folder.exists():
-        ignored = shutil.ignore_patterns("__*")
-        shutil.copytree(Path(reporters.__file__).parent, folder, ignore=ignored)
-        (info := folder / "hive_pytest-0.dist-info").mkdir()
-        for name, text in _ENTRY_POINT.items():
-            (info / name).write_text(text)
-    return folder
-
-
 def pip_function(workspace: Workspace, python: str) -> str:
     """Return shell code that defines `pip` for an interpreter."""
     spare = workspace.root / STATE / f"pip-{_digest(python)}"
@@ -90,12 +76,7 @@ class Stage:
 
     def script(self, command: str) -> str:
         """Return the script that sets the stage and runs `command`."""
-        if not self._python_path:
-            return "\n".join([*self._lines, command])
-        path = shlex.quote(":".join(map(str, dict.fromkeys(self._python_path))))
-        own = f'triage_path={path}; export PYTHONPATH="$triage_path${{PYTHONPATH:+:$PYTHONPATH}}"'
-        command = command.replace("PYTHONPATH=", 'PYTHONPATH="$triage_path":')
-        return "\n".join([*self._lines, own, command])
+        return "\n".join([*self._lines, with_python_path(command, self._python_path)])
 
     def export(self, **variables: str | Path) -> None:
         words = (f"{name}={shlex.quote(str(value))}" for name, value in variables.items())
@@ -103,12 +84,9 @@ class Stage:
 
     def report_to(self, report: Path) -> None:
         """Have hive's reporters write to a file."""
-        self.export(TRIAGE_REPORT=report)
-        if self._runner.language == "Python" or not self._runner.program:
+        self.export(**reporter_variables(self._workspace, self._runner, report))
+        if uses_python_hooks(self._runner):
             self._python_path.append(reporters_folder(self._workspace))
-            self.export(TRIAGE_BYTECODE=self._state / "bytecode", TRIAGE_ROOT=self._workspace.root)
-            if self._runner.program != ("pytest",):
-                self.export(TRIAGE_UNITTEST="1")
 
     def provide(self, ignored: Sequence[str]) -> None:
         """Copy ignored files and folders from the user's checkout, unless they are there."""

@@ -1,4 +1,4 @@
-"""Tells tests, code and prose apart by their paths."""
+"""Tells tests, code, prose and generated files apart by their paths."""
 
 import re
 
@@ -12,6 +12,11 @@ _TEST_FOLDER = re.compile(
 )
 _PROSE = re.compile(
     r"^(docs?|\.github)/|\.(md|rst|adoc)$|(^|/)(README|CHANGE|HISTORY|NEWS|LICEN[CS]E|AUTHORS)[^/]*$"
+)
+_TOOL_ARTIFACTS = re.compile(
+    r"(^|/)(__pycache__|\.\w*_?cache|\.tox|\.nox|\.hypothesis|\.coverage[^/]*|coverage|htmlcov"
+    r"|\.nyc_output|\.idea|\.vscode|\.DS_Store|target|node_modules|\.?venv"
+    r"|[^/]*\.(pyc|log|swp|egg-info))(/|$)"
 )
 
 
@@ -29,3 +34,8 @@ def is_test_side(path: str) -> bool:
 
 def is_prose(path: str) -> bool:
     return bool(_PROSE.search(path)) and not is_test_side(path)
+
+
+def is_tool_artifact(path: str) -> bool:
+    """Whether it is a cache, an environment or another file that tools make and no test needs."""
+    return bool(_TOOL_ARTIFACTS.search(path))
