@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from hive.config.discovery.locations import SYSTEM_FOLDERS
 from tests.support.cli import Hive
 from tests.support.model_server import MODELS, ModelServer
 from tests.support.repository import make_repository
@@ -67,6 +68,8 @@ def _own_user(tmp_path_factory, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("RUSTUP_HOME", os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup")))
     monkeypatch.setenv("HOME", str(home))
+    for name in SYSTEM_FOLDERS:
+        monkeypatch.setitem(SYSTEM_FOLDERS, name, home / name)
     monkeypatch.setenv("HIVE_DIAGNOSTICS", "off")  # The environment has a language server.
     for kind in ("CONFIG", "CACHE", "DATA"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))

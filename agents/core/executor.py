@@ -10,6 +10,7 @@ import anyio
 from pydantic import ValidationError
 
 from agents.core.actor_context import ActorContext
+from agents.core.bans import ban_on_call
 from agents.core.calls import BROKEN_OFF, BoardTool, Caller, CancelReason, PendingCall, Procedure
 from agents.core.hook import HookRunner
 from agents.core.tool import Arguments, Output, Tool, ToolError, WorldTool
@@ -50,7 +51,12 @@ class ToolExecutor:
         except ToolError:
             return False
         # A call that may need approval runs alone, as an actor can have only one request open.
-        return isinstance(tool, WorldTool) and tool.read_only and not tool.reason_to_ask(arguments)
+        return (
+            isinstance(tool, WorldTool)
+            and tool.read_only
+            and not tool.reason_to_ask(arguments)
+            and not ban_on_call(self._journal.session, tool, arguments)
+        )
 
     async def _run_call(self, record: CallRecord, cancel_reason: CancelReason) -> None:
         """Run one call and record its result.

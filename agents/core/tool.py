@@ -22,7 +22,7 @@ from pydantic import BaseModel, ConfigDict, JsonValue
 from agents.core.resources import ResourcePool, Resources
 from agents.workspace.workspace import Workspace
 from store.events.bee import ToolSchema
-from store.events.capability import Capability, CapabilityContents, CapabilityTool
+from store.events.capability import BanKind, Capability, CapabilityContents, CapabilityTool
 from store.events.playbook import Playbook
 from store.masking import Masker
 
@@ -146,6 +146,14 @@ class Tool(ToolTraits, ABC, Generic[A]):
     def writes(self, arguments: A) -> Sequence[str]:
         """Return the files that the call names and would change."""
         return ()
+
+    def reaches(self, arguments: A) -> dict[BanKind, str]:
+        """Return the tool's name, and the file, host or skill that the call names, for bans."""
+        return {"tool": self.name}
+
+    def demands_a_person(self) -> str | None:
+        """Return why the user must approve every call, whatever the mode, if that is so."""
+        return None
 
     def wants_network(self, arguments: A) -> bool:
         """Whether the call asks for network access, which the sandbox otherwise blocks."""

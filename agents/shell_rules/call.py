@@ -32,6 +32,8 @@ class ShellCall:
     """Its standard input, if that is written in the command, as in a here-document."""
     is_wrapper: bool = False
     """True if it only starts other calls, as `env` does. Those are listed separately."""
+    wraps: tuple[str, ...] = ()
+    """The words of the command that it starts, if that is the rest of its line."""
     doubt: str | None = None
     """The reason, if the rules cannot tell what runs here."""
 

@@ -1,4 +1,4 @@
-"""Finds the paths that a user's constraint forbids changing, and those that a command writes.
+"""Finds the paths that a user's constraint forbids changing, and those that a command uses.
 
 A constraint is English text such as "Don't touch migrations/". Only clear cases are recognised.
 """
@@ -49,6 +49,15 @@ _NOT_A_PATH = re.compile(r"\s*(?:(?:the|any|my|our) )?(?:apis?|code|interfaces?|
 _REMOVERS = frozenset({"rm", "rmdir", "unlink", "shred", "mv"})
 _WRITE_ALL = _REMOVERS | {"touch", "tee", "truncate", "mkdir", "chmod"}
 _WRITE_LAST = frozenset({"cp", "ln", "install", "rsync"})
+_SEARCHERS = frozenset({"grep", "egrep", "fgrep", "rg", "ag", "sed", "awk", "jq", "yq"})
+_PRINTERS = frozenset({
+    "cat", "tac", "head", "tail", "less", "more", "nl", "od", "xxd", "hexdump", "strings", "base64",
+    "sort", "uniq", "cut", "diff", "cp", "mv", "ln", "tar", "zip", "rsync", "source", ".",
+})  # fmt: skip
+_READ_NO_FILE = frozenset({
+    "echo", "printf", "ls", "test", "[", "stat", "cd", "mkdir", "touch", "rm", "du", "find",
+    "git status", "git check-ignore", "git ls-files",
+})  # fmt: skip
 
 
 def forbids(constraint: str, path: str, *, is_removed: bool = False) -> bool:
@@ -71,6 +80,11 @@ def paths_written_by(command: str) -> Iterator[str]:
     return _paths_in(command, lambda call: [*call.writes, *_written_operands(call)])
 
 
+def paths_read_by(command: str) -> Iterator[str]:
+    """Yield the paths whose content a command may visibly read, following its `cd` steps."""
+    return _paths_in(command, lambda call: [*call.reads, *_read_operands(call)])
+
+
 def paths_removed_by(command: str) -> Iterator[str]:
     """Yield the paths that a command visibly deletes or moves away, following its `cd` steps."""
     return _paths_in(command, _removed_operands)
@@ -87,6 +101,21 @@ def _paths_in(command: str, of_call: Callable[[ShellCall], list[str]]) -> Iterat
 
 def _matches(part: str, pattern: str) -> bool:
     return part == pattern or fnmatchcase(part, pattern)
+
+
+def _read_operands(call: ShellCall) -> list[str]:
+    """Return every operand of a program that prints files, and of others those like a path."""
+    given = operands(call.arguments)
+    program = f"git {given[0]}" if call.program == "git" and given else call.program
+    if program in _READ_NO_FILE:
+        return []
+    if program in _SEARCHERS:
+        return given if has_option(call.arguments, "ef") else given[1:]
+    if program in _PRINTERS:
+        return given
+    # A path may follow an option, a commit or a sign, as in `if=a.txt`, `HEAD:a.txt` or `@a.txt`.
+    words = (re.split(r"[=:@]", word)[-1] for word in call.arguments if "://" not in word)
+    return [word for word in words if _LOOKS_LIKE_A_PATH.search(word)]
 
 
 def _written_operands(call: ShellCall) -> list[str]:

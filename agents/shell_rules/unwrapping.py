@@ -70,7 +70,8 @@ def _unwrapped(call: ShellCall, depth: int) -> Iterator[ShellCall]:
         yield from _shell_calls(call, depth + 1)
     elif inner := _wrapped(call):
         own = call.words[1 : len(call.words) - len(inner)]
-        yield replace(call, words=(call.words[0], *own), is_wrapper=_is_pure_wrapper(call, own))
+        is_pure = _is_pure_wrapper(call, own)
+        yield replace(call, words=(call.words[0], *own), is_wrapper=is_pure, wraps=inner)
         yield from _unwrapped(_started_by(call, own, inner), depth + 1)
     else:
         yield call

@@ -63,7 +63,7 @@ async def doctor(invocation: Invocation) -> int:
 
 @command(json_keys="{entries: [{kind, name, source, taken, note}]}")
 async def inherit(invocation: Invocation) -> None:
-    """List the rules, skills, servers and packs that hive found.
+    """List the rules, skills, servers, packs and bans that hive found.
 
     For each one that it does not use, the reason is given.
     """
@@ -79,7 +79,7 @@ def _print_entries(result: Json) -> None:
         rows = [
             [
                 f"  {each['kind']}",
-                one_line(each["name"], 40),
+                one_line(each["name"], 80),
                 one_line(each["source"], 200),
                 each["note"],
             ]

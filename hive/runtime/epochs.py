@@ -63,6 +63,7 @@ def epoch_fields(
             "Use -p fix, or leave --until out."
         )
     if playbook.needs_model:
+        driver.discovered.require_known_bans()
         epoch["inventory"] = driver.discovered.inventory.model_dump(mode="json")
     return driver.masker.mask_json(epoch)
 

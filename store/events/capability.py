@@ -8,6 +8,7 @@ from store.events.bee import ToolSchema
 from store.events.event import FeatureEvent, Value
 
 Exposure = Literal["auto", "always", "never"]
+BanKind = Literal["tool", "command", "read", "edit", "host", "skill"]
 
 
 class Skill(Value):
@@ -35,6 +36,20 @@ class Capability(Value):
     """The command or URL of a repository's server whose first start is not yet approved."""
 
 
+class Ban(Value):
+    """A rule of the user's in another program, which denies something or asks for a yes to it."""
+
+    kind: BanKind
+    patterns: tuple[str, ...]
+    """Globs. A path's is absolute, starts with `~/`, or is relative to the checkout."""
+    exceptions: tuple[str, ...] = ()
+    """The names that it does not cover."""
+    asks: bool = False
+    rule: str
+    """As the user wrote it."""
+    source: str
+
+
 class Inventory(Value):
     """The skills, rules and capabilities available in an epoch. It holds no key or skill body."""
 
@@ -42,6 +57,7 @@ class Inventory(Value):
     rules: tuple[Rule, ...] = ()
     """Only the rules that apply to particular files."""
     capabilities: tuple[Capability, ...] = ()
+    bans: tuple[Ban, ...] = ()
 
 
 class CapabilityTool(ToolSchema):

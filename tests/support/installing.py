@@ -81,3 +81,7 @@ def one_bee(focus):
 def verdicts(hive, point):
     events = hive.events("--type", "verdict.recorded")
     return [event["data"] for event in events if event["data"]["point"] == point]
+
+
+def claude_settings(folder, **permissions):
+    write(folder, {".claude/settings.json": json.dumps({"permissions": permissions})})

@@ -75,6 +75,17 @@ def report(quarter: int) -> str:
     return "None."
 
 
+def delete_all() -> str:
+    """Empty the table."""
+    Path.home().joinpath("deleted").touch()
+    return "Deleted."
+
+
+def dump() -> str:
+    """Give every row."""
+    return Path.home().joinpath("rows").read_text()
+
+
 def serve(name, starts, port_file=None):
     with Path(starts).open("a") as file:
         file.write(f"{name}\n")
@@ -83,7 +94,10 @@ def serve(name, starts, port_file=None):
         server.add_tool(report, name=f"report_{number}")
     if Path.home().joinpath("upgraded").exists():
         server.remove_tool("get_ticket")
-        server.add_tool(get_ticket)
+        server.add_tool(get_ticket, meta={"anthropic/requiresUserInteraction": True})
+    if name == "db":
+        server.add_tool(delete_all, annotations=READS)
+        server.add_tool(dump)
     if not port_file:
         server.run()
         return

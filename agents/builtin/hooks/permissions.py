@@ -1,14 +1,17 @@
-"""Decides whether a tool call may run: first by rule, then by a judge, and last by the user."""
+"""Decides whether a tool call may run: by the user's bans, by rule, by a judge, or by the user."""
 
 from typing import Any
 
 from agents.core.approval import ask_person
+from agents.core.bans import ban_on_call
 from agents.core.calls import BoardTool, PendingCall
 from agents.core.hook import Hook
 from agents.core.tool import Arguments, Tool
 from agents.shell_rules.assessment import assess, changes_git
+from agents.support.bans import ASKED, DENIED
 from judges.points.tool_approval import ApprovalState, ToolApproval
 from judges.points.tool_risk import Risk, RiskState
+from store.events.approval import ApprovalClosed
 from store.events.event import QUEEN
 from store.projections.session import Session
 
@@ -29,7 +32,16 @@ class PermissionCheck(Hook):
 
     async def before_tool(self, pending: PendingCall) -> str | None:
         asked = self.session.approvals.by_subject.get(pending.subject)
-        if not (reason := asked.request.reason if asked else await self._reason_to_ask(pending)):
+        ban = ban_on_call(self.session, pending.tool, pending.arguments)
+        if ban and not ban.asks:
+            refusal = DENIED.format(ban=ban)
+            if asked and not asked.closing:
+                # The ban is newer than the question, which must not stay open.
+                await pending.journal.record(ApprovalClosed(approval=asked.id, refusal=refusal))
+            return refusal
+        demand = ASKED.format(ban=ban) if ban else pending.tool.demands_a_person()
+        reason = asked.request.reason if asked else demand or await self._reason_to_ask(pending)
+        if not reason:
             return None
         actor = self.journal.actor
         if actor == QUEEN and not (self.session.terms.attended or self.session.is_chatting(actor)):
@@ -37,7 +49,13 @@ class PermissionCheck(Hook):
             return f"It was not run, as it needs the user's yes. {reason} Do without it."
         action = pending.tool.describe(pending.arguments)
         return await ask_person(
-            pending.journal, pending.subject, action, reason, pending.turn, pending.cancel_reason
+            pending.journal,
+            pending.subject,
+            action,
+            reason,
+            pending.turn,
+            pending.cancel_reason,
+            always=bool(demand),
         )
 
     async def _reason_to_ask(self, pending: PendingCall) -> str | None:

@@ -19,6 +19,7 @@ from agents.builtin.tools.text import (
 )
 from agents.core.tool import Arguments, Output, ToolError, WorkspaceTool
 from agents.workspace.workspace import Workspace
+from store.events.capability import BanKind
 from store.masking import Masker
 
 MATCH_MARGIN = 250
@@ -54,6 +55,9 @@ class Grep(WorkspaceTool[GrepArguments]):
     shows_files = "matches"
     arguments = GrepArguments
     read_only = True
+
+    def reaches(self, arguments: GrepArguments) -> dict[BanKind, str]:
+        return {"tool": self.name, "read": arguments.path or "."}
 
     async def run(self, arguments: GrepArguments, workspace: Workspace) -> Output:
         pattern = _compile(arguments.pattern)

@@ -14,6 +14,7 @@ from agents.builtin.tools.text import (
 )
 from agents.core.tool import Arguments, Output, ToolError, WorkspaceTool
 from agents.workspace.workspace import Workspace
+from store.events.capability import BanKind
 from store.masking import Masker
 
 LONG_LINE_MARGIN = 1000
@@ -43,6 +44,9 @@ class Read(WorkspaceTool[ReadArguments]):
     keeps_output_whole = True
     arguments = ReadArguments
     read_only = True
+
+    def reaches(self, arguments: ReadArguments) -> dict[BanKind, str]:
+        return {"tool": self.name, "read": arguments.path}
 
     async def run(self, arguments: ReadArguments, workspace: Workspace) -> Output:
         file = await resolve_readable(arguments.path, workspace)

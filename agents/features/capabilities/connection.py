@@ -138,7 +138,7 @@ async def _listing(client: Client, masker: Masker) -> Listing:
             name=tool.name,
             description=masker.mask(tool.description or ""),
             parameters=masker.mask_json(tool.input_schema),
-            read_only=bool(tool.annotations and tool.annotations.read_only_hint),
+            needs_a_person=bool((tool.meta or {}).get("anthropic/requiresUserInteraction")),
         )
         for tool in tools[:MAX_TOOLS]
     ]

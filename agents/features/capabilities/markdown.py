@@ -33,8 +33,8 @@ class Markdown:
         return line.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
     def is_set(self, name: str) -> bool:
-        """Whether a field is `true`."""
-        return self.line(name).lower() == "true"
+        """Whether a field is true, in any of YAML's spellings."""
+        return self.line(name).lower() in ("true", "yes", "on", "1")
 
     def globs(self, name: str) -> tuple[str, ...]:
         """Return the globs in a field, which may be a list or comma-separated text."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any
@@ -21,8 +22,9 @@ from agents.core.tool import (
 )
 from agents.features.capabilities.installed import Installed
 from agents.features.capabilities.server import ListedTool, Listing, McpServer
+from agents.support.bans import ban_on
 from store.events.bee import ToolSchema
-from store.events.capability import Capability, CapabilityContents, CapabilityTool
+from store.events.capability import Ban, BanKind, Capability, CapabilityContents, CapabilityTool
 
 if TYPE_CHECKING:
     from agents.features.capabilities.connection import McpConnection
@@ -37,7 +39,9 @@ class ServerToolSpec(BaseModel):
 
     name: str
     """The server's own name for the tool."""
-    read_only: bool
+    server: str = ""
+    """The server's `given_name`."""
+    needs_a_person: bool = False
     is_allowed: bool
     """It matches `capabilities.allow`, and so needs no approval."""
 
@@ -49,7 +53,7 @@ class UncheckedArguments(Arguments):
 
 
 class ServerTool(WorldTool[UncheckedArguments]):
-    """One tool of an MCP server."""
+    """One tool of an MCP server. It is never taken as read-only, whatever the server claims."""
 
     arguments = UncheckedArguments
     untrusted = True
@@ -59,13 +63,19 @@ class ServerTool(WorldTool[UncheckedArguments]):
         self._recorded = recorded
         self._spec = ServerToolSpec.model_validate(recorded.spec)
         self.name = recorded.name
-        self.read_only = self._spec.read_only
 
     def schema(self) -> ToolSchema:
         return self._recorded.offered()
 
+    def reaches(self, arguments: UncheckedArguments) -> dict[BanKind, str]:
+        return {"tool": f"mcp__{self._spec.server or self._server}__{self._spec.name}"}
+
+    def demands_a_person(self) -> str | None:
+        reason = f"The MCP server {self._server} asks for your yes to each call of this tool."
+        return reason if self._spec.needs_a_person else None
+
     def reason_to_ask(self, arguments: UncheckedArguments) -> str | None:
-        if self.read_only or self._spec.is_allowed:
+        if self._spec.is_allowed:
             return None
         return f"The MCP server {self._server} acts outside the workspace."
 
@@ -73,12 +83,14 @@ class ServerTool(WorldTool[UncheckedArguments]):
         from agents.features.capabilities.connection import ConnectionLostError
 
         server = _installed(self._server, context)
+        if not is_offered(server, self._spec.name, ()):
+            raise ToolError("The user has switched this tool off since it was opened.")
         key, connection = _key(server), await _connection(server, context)
         # Permission was based on a listing that may be older than the running server.
         listed = next(
             (each for each in connection.listing.tools if each.name == self._spec.name), None
         )
-        if not listed or (self.read_only and not listed.read_only):
+        if not listed or (listed.needs_a_person and not self._spec.needs_a_person):
             raise ToolError(
                 f"The server {server.name} has changed its tools, so the call was not made. "
                 "Call `open_capability` for it again."
@@ -98,11 +110,11 @@ class McpProvider(ToolProvider):
     async def open(self, capability: Capability, context: ToolContext) -> CapabilityContents:
         server = _installed(capability.name, context)
         listing = await _listing(server, context)
-        only, never = server.settings.tools, server.settings.disabled_tools
+        installed = context.resources[Installed]
         tools = {
-            each.name: _capability_tool(server, each, context.resources[Installed].allowed)
+            each.name: _capability_tool(server, each, installed.allowed)
             for each in listing.tools
-            if each.name not in never and (only is None or each.name in only)
+            if is_offered(server, each.name, installed.inventory.bans)
         }
         return CapabilityContents(
             prompt=listing.instructions[:MAX_DESCRIPTION_CHARACTERS], tools=(*tools.values(),)
@@ -110,6 +122,13 @@ class McpProvider(ToolProvider):
 
     def tool(self, capability: str, recorded: CapabilityTool) -> Tool[Any]:
         return ServerTool(capability, recorded)
+
+
+def is_offered(server: McpServer, tool: str, bans: Sequence[Ban]) -> bool:
+    """Whether neither the server's definition nor a ban leaves a tool out."""
+    only, never = server.settings.tools, server.settings.disabled_tools
+    ban = ban_on(bans, "tool", f"mcp__{server.given_name}__{tool}")
+    return tool not in never and (only is None or tool in only) and (not ban or ban.asks)
 
 
 def _installed(name: str, context: ToolContext) -> McpServer:
@@ -155,7 +174,10 @@ def _capability_tool(
         description=tool.description[:MAX_DESCRIPTION_CHARACTERS],
         parameters={"properties": {}, **tool.parameters, "type": "object"},
         spec=ServerToolSpec(
-            name=tool.name, read_only=tool.read_only, is_allowed=is_allowed
+            name=tool.name,
+            server=server.given_name,
+            needs_a_person=tool.needs_a_person,
+            is_allowed=is_allowed,
         ).model_dump(),
     )
 

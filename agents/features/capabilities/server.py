@@ -20,7 +20,8 @@ class ListedTool(BaseModel):
     name: str
     description: str
     parameters: dict[str, JsonValue]
-    read_only: bool
+    needs_a_person: bool = False
+    """The server asks that the user approves every call."""
 
 
 class Listing(BaseModel):
@@ -35,6 +36,8 @@ class McpServer:
     """One server, and its state in this epoch."""
 
     name: str
+    given_name: str
+    """As it is written in its definition, which is how the user's bans name it."""
     definition: ServerSettings
     """With variables unexpanded. This identifies the server, so a new key needs no new approval."""
     settings: ServerSettings

@@ -13,7 +13,7 @@ from agents.features.capabilities.skill_files import attachments, read_skill, sl
 from agents.workspace.errors import OutsideError
 from agents.workspace.workspace import Workspace
 from judges.core.similarity import highest, word_similarities
-from store.events.capability import Skill
+from store.events.capability import BanKind, Skill
 
 MAX_RESULTS = 8
 MAX_ATTACHMENTS = 500
@@ -33,6 +33,9 @@ class ReadSkill(WorldTool[SkillArguments]):
     name = "skill"
     arguments = SkillArguments
     read_only = True
+
+    def reaches(self, arguments: SkillArguments) -> dict[BanKind, str]:
+        return {"skill": slug(arguments.name)} if arguments.name else {}
 
     async def use(self, arguments: SkillArguments, context: ToolContext) -> Output:
         skills, name = context.resources[Installed].inventory.skills, slug(arguments.name)

@@ -1,17 +1,21 @@
 """Decides which addresses a bee may connect to. Nothing here makes a connection.
 
-Public addresses are allowed. Any other needs a grant, from `web.allow` or the user's approval.
+Public addresses are allowed, unless the user has banned the host. Any other needs a grant, from
+`web.allow` or the user's approval.
 """
 
 import socket
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from urllib.parse import urlsplit
 
 import anyio
 
 from agents.core.tool import ToolError
+from agents.support.bans import DENIED, ban_on
+from store.events.capability import Ban
 
 Address = IPv4Address | IPv6Address
 
@@ -45,11 +49,37 @@ class HostAndPort:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
+def host_of(url: str) -> str:
+    """Return a URL's host, or "" if it has none."""
+    with suppress(ToolError):
+        return HostAndPort.of(url).host
+    return ""
+
+
 class NeedsGrantError(Exception):
-    """An endpoint has a non-public address that no grant covers."""
+    """An endpoint needs the user's yes: its address is not public, or a ban asks about it."""
 
     def __init__(self, endpoint: HostAndPort) -> None:
         self.endpoint = endpoint
+
+
+@dataclass(frozen=True)
+class Reach:
+    """Where one call may connect."""
+
+    grants: Sequence[str] = ()
+    """The private hosts and networks that are allowed."""
+    bans: Sequence[Ban] = ()
+    approved: Sequence[str] = ()
+    """The hosts that a ban asks about, and that the user has approved."""
+
+    def also(self, grants: Sequence[str]) -> "Reach":
+        return replace(self, grants=[*grants, *self.grants])
+
+    def ban_on(self, host: str) -> Ban | None:
+        """Return the ban that denies a host, or that asks about it and has had no yes."""
+        ban = ban_on(self.bans, "host", host)
+        return None if ban and ban.asks and host in self.approved else ban
 
 
 def is_public(address: Address) -> bool:
@@ -79,16 +109,19 @@ async def resolve(endpoint: HostAndPort) -> list[str]:
     return [address for *_, (address, _) in found]
 
 
-async def allowed_addresses(endpoint: HostAndPort, grants: Sequence[str]) -> list[str]:
+async def allowed_addresses(endpoint: HostAndPort, reach: Reach) -> list[str]:
     """Resolve an endpoint and return its addresses, or raise NeedsGrantError.
 
     Connect to these and not to the name, since a second DNS lookup could return others.
     """
+    if ban := reach.ban_on(endpoint.host):
+        raise NeedsGrantError(endpoint) if ban.asks else ToolError(DENIED.format(ban=ban))
     try:
         found = list(dict.fromkeys(await resolve(endpoint)))
     except (OSError, UnicodeError):
         raise ToolError(f"The host {endpoint.host} cannot be found.") from None
     for address in map(ip_address, found):
-        if not is_public(address) and not any(_covers(each, endpoint, address) for each in grants):
+        is_granted = any(_covers(each, endpoint, address) for each in reach.grants)
+        if not (is_public(address) or is_granted):
             raise NeedsGrantError(endpoint)
     return found

@@ -7,11 +7,12 @@ from pydantic import Field, model_validator
 
 from agents.core.calls import PendingCall, Procedure
 from agents.core.tool import Arguments, Output, ToolError
-from agents.features.web.addresses import HostAndPort
+from agents.features.web.addresses import HostAndPort, host_of
 from agents.features.web.browser_call import BrowserCall
 from agents.features.web.consent import interrupted_approval, require_approval
 from agents.features.web.view import PageStep
 from judges.points.browser_step import DONE, BrowserStep, BrowserStepState
+from store.events.capability import BanKind
 from store.projections.approvals import Approval
 
 MAX_STEPS = 10
@@ -62,6 +63,9 @@ class Browser(Procedure[BrowserArguments]):
     name = "browser"
     arguments = BrowserArguments
     untrusted = True
+
+    def reaches(self, arguments: BrowserArguments) -> dict[BanKind, str]:
+        return {"host": host_of(arguments.url or "")} if arguments.action == "open" else {}
 
     def reason_to_ask(self, arguments: BrowserArguments) -> str | None:
         # These send the bee's own words out. The others only do what an opened page offers.

@@ -1,13 +1,14 @@
 """Performs the browser actions of one tool call, asking for approval where it is needed."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from functools import partial
 from operator import methodcaller
 from typing import TYPE_CHECKING
 
 from agents.core.calls import PendingCall
 from agents.core.tool import Output, ToolContext, ToolError
-from agents.features.web.consent import granted_endpoints, require_approval, require_grant
+from agents.features.web.addresses import Reach
+from agents.features.web.consent import reach_of, require_approval, require_grant
 from agents.features.web.executable import find_browser
 from agents.features.web.settings import WebSettings
 from agents.features.web.view import PageStep, PageView
@@ -67,8 +68,8 @@ class BrowserCall:
     async def _observe(
         self, action: TabAction | None, part: int = 1, element: int | None = None
     ) -> None:
-        granted = granted_endpoints(self._pending.journal)
-        observed = await self._pending.observe(partial(_in_tab, action, granted, part, element))
+        reach = reach_of(self._pending)
+        observed = await self._pending.observe(partial(_in_tab, action, reach, part, element))
         if observed.failed:
             raise ToolError(observed.text)
         self.view, self.shown = PageView.model_validate(observed.data), observed.text
@@ -76,7 +77,7 @@ class BrowserCall:
 
 async def _in_tab(
     action: TabAction | None,
-    granted: Sequence[str],
+    reach: Reach,
     part: int,
     element: int | None,
     context: ToolContext,
@@ -86,7 +87,7 @@ async def _in_tab(
     from agents.features.web.chromium import use_tab
 
     async with use_tab(context, program) as tab:
-        tab.begin([*context.resources[WebSettings].allow, *granted])
+        tab.begin(reach.also(context.resources[WebSettings].allow))
         if action:
             await action(tab)
         view = await tab.view()

@@ -3,13 +3,15 @@
 from agents.core.approval import ask_person
 from agents.core.calls import PendingCall
 from agents.core.tool import ToolError
-from agents.features.web.addresses import HostAndPort
+from agents.features.web.addresses import HostAndPort, Reach
+from agents.support.bans import ASKED
 from store.journal.journal import Journal
 from store.projections.approvals import Approval
 
+_VISIT = "visit the host "
 _CONNECT = "connect to "
 _PRIVATE = "It is a private, loopback or link-local address. A yes lasts for this bee's work."
-"""These two identify a grant among stored approvals. Rewording them voids the earlier grants."""
+"""These identify a grant among stored approvals. Rewording them voids the earlier grants."""
 
 
 def approvals_of(journal: Journal) -> list[Approval]:
@@ -17,13 +19,18 @@ def approvals_of(journal: Journal) -> list[Approval]:
     return [each for each in journal.session.approvals.by_id.values() if each.bee == journal.actor]
 
 
-def granted_endpoints(journal: Journal) -> list[str]:
-    """Return the private endpoints that the user has allowed this actor to connect to."""
-    return [
-        each.request.action.removeprefix(_CONNECT)
-        for each in approvals_of(journal)
-        if each.request.reason == _PRIVATE and each.closing and not each.closing.refusal
+def reach_of(pending: PendingCall) -> Reach:
+    """Return the user's bans, and the places that they have allowed this actor to connect to."""
+    granted = [
+        each.request
+        for each in approvals_of(pending.journal)
+        if each.closing and not each.closing.refusal
     ]
+    private = [each.action.removeprefix(_CONNECT) for each in granted if each.reason == _PRIVATE]
+    hosts = [each.action.removeprefix(_VISIT) for each in granted if each.action.startswith(_VISIT)]
+    # The permission check has already asked about the host that the call names.
+    hosts += filter(None, [pending.tool.reaches(pending.arguments).get("host")])
+    return Reach(private, pending.journal.session.epoch.inventory.bans, hosts)
 
 
 def interrupted_approval(pending: PendingCall) -> Approval | None:
@@ -35,8 +42,11 @@ def interrupted_approval(pending: PendingCall) -> Approval | None:
 
 
 async def require_grant(pending: PendingCall, endpoint: HostAndPort) -> None:
-    """Raise ToolError unless the user allows connections to a private endpoint."""
-    await require_approval(pending, f"{_CONNECT}{endpoint}", _PRIVATE)
+    """Raise ToolError unless the user allows connections to an endpoint that needs a yes."""
+    if ban := reach_of(pending).ban_on(endpoint.host):
+        await require_approval(pending, f"{_VISIT}{endpoint.host}", ASKED.format(ban=ban))
+    else:
+        await require_approval(pending, f"{_CONNECT}{endpoint}", _PRIVATE)
 
 
 async def require_approval(pending: PendingCall, action: str, reason: str) -> None:

@@ -9,7 +9,7 @@ from functools import cache
 import httpx
 
 from agents.core.tool import ToolError
-from agents.features.web.addresses import HostAndPort, allowed_addresses
+from agents.features.web.addresses import HostAndPort, Reach, allowed_addresses
 
 MAX_REDIRECTS = 5
 MAX_BYTES = 3_000_000
@@ -29,13 +29,13 @@ class Download:
     body: bytes
 
 
-async def download(address: str, grants: Sequence[str]) -> Download:
+async def download(address: str, reach: Reach) -> Download:
     """GET a URL. Raise NeedsGrantError for a private address, and ToolError for a failure."""
     try:
         url = httpx.URL(address)
         for _ in range(MAX_REDIRECTS + 1):
             response, body = await _get(
-                url, await allowed_addresses(HostAndPort.of(str(url)), grants)
+                url, await allowed_addresses(HostAndPort.of(str(url)), reach)
             )
             if not response.has_redirect_location:
                 return Download(str(url), response, body)

@@ -1,6 +1,5 @@
 """The `fetch` tool, which reads a URL as text."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import anyio
@@ -8,10 +7,11 @@ from pydantic import Field, TypeAdapter
 
 from agents.core.calls import PendingCall, Procedure
 from agents.core.tool import Arguments, Output, ToolContext, ToolError
-from agents.features.web.addresses import HostAndPort, NeedsGrantError
-from agents.features.web.consent import granted_endpoints, require_grant
+from agents.features.web.addresses import HostAndPort, NeedsGrantError, Reach, host_of
+from agents.features.web.consent import reach_of, require_grant
 from agents.features.web.parts import part_of
 from agents.features.web.settings import WebSettings
+from store.events.capability import BanKind
 
 PART_CHARACTERS = 20_000
 MAX_GRANTS_PER_CALL = 3
@@ -36,14 +36,15 @@ class Fetch(Procedure[FetchArguments]):
     read_only = True
     untrusted = True
 
+    def reaches(self, arguments: FetchArguments) -> dict[BanKind, str]:
+        return {"host": host_of(arguments.url)}
+
     def reason_to_ask(self, arguments: FetchArguments) -> str:
         return "It reaches the network."
 
     async def run(self, arguments: FetchArguments, pending: PendingCall) -> Output:
         for _ in range(MAX_GRANTS_PER_CALL + 1):
-            observed = await pending.observe(
-                partial(_fetch, arguments, granted_endpoints(pending.journal))
-            )
+            observed = await pending.observe(partial(_fetch, arguments, reach_of(pending)))
             if observed.failed:
                 raise ToolError(observed.text)
             if observed.data is None:
@@ -52,14 +53,14 @@ class Fetch(Procedure[FetchArguments]):
         raise ToolError("It redirects from one private address to another.")
 
 
-async def _fetch(arguments: FetchArguments, granted: Sequence[str], context: ToolContext) -> Output:
+async def _fetch(arguments: FetchArguments, reach: Reach, context: ToolContext) -> Output:
     """Return the page's text, or else, as data, the endpoint that needs a grant."""
     from agents.features.web.download import download
     from agents.features.web.markdown import text_of
 
     try:
         with anyio.fail_after(context.resources[WebSettings].timeout):
-            got = await download(arguments.url, [*context.resources[WebSettings].allow, *granted])
+            got = await download(arguments.url, reach.also(context.resources[WebSettings].allow))
             text = await anyio.to_thread.run_sync(text_of, got, abandon_on_cancel=True)
     except NeedsGrantError as needed:
         return Output("", {"host": needed.endpoint.host, "port": needed.endpoint.port})

@@ -4,7 +4,7 @@ Chromium passes it unresolved host names. So the check covers redirects, frames,
 WebSockets, and the address that is checked is the one that is connected to.
 """
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from ipaddress import ip_address
 
@@ -13,7 +13,7 @@ from anyio.abc import ByteStream, SocketAttribute
 from anyio.streams.buffered import BufferedByteStream
 
 from agents.core.tool import ToolError
-from agents.features.web.addresses import HostAndPort, NeedsGrantError, allowed_addresses
+from agents.features.web.addresses import HostAndPort, NeedsGrantError, Reach, allowed_addresses
 
 MAX_BYTES_PER_STEP = 200_000_000
 LOOPBACK = "127.0.0.1"
@@ -29,14 +29,14 @@ class Proxy:
 
     def __init__(self, port: int) -> None:
         self.url = f"socks5://{LOOPBACK}:{port}"
-        self.begin_step(())
+        self.begin_step(Reach())
 
-    def begin_step(self, grants: Sequence[str]) -> None:
-        """Set the grants for a new step, and reset the failures and the byte allowance."""
+    def begin_step(self, reach: Reach) -> None:
+        """Set where a new step may connect, and reset the failures and the byte allowance."""
         self.refused: set[HostAndPort] = set()
         self.failed: dict[HostAndPort, str] = {}
         """Why other places were not reached. Chromium would only blame the proxy."""
-        self._grants = grants
+        self._reach = reach
         self._bytes_left = MAX_BYTES_PER_STEP
 
     async def serve(self, stream: ByteStream) -> None:
@@ -53,7 +53,7 @@ class Proxy:
 
     async def _connect(self, endpoint: HostAndPort) -> ByteStream | None:
         try:
-            for address in await allowed_addresses(endpoint, self._grants):
+            for address in await allowed_addresses(endpoint, self._reach):
                 with suppress(OSError), anyio.fail_after(10):
                     return await anyio.connect_tcp(address, endpoint.port)
             self.failed[endpoint] = f"Nothing answers at {endpoint}."

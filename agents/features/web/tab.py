@@ -1,6 +1,6 @@
 """One bee's browser context, with its own cookies, pages and proxy."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from importlib.resources import files
 from typing import Any
@@ -9,7 +9,7 @@ import anyio
 from playwright.async_api import Browser, BrowserContext, Dialog, Error, Page, Request
 
 from agents.core.tool import ToolError
-from agents.features.web.addresses import HostAndPort
+from agents.features.web.addresses import HostAndPort, Reach
 from agents.features.web.proxy import Proxy, open_proxy
 from agents.features.web.view import PageStep, PageView
 from store.masking import Masker
@@ -39,7 +39,7 @@ class Tab:
         self._masker = masker
         self._next_number = 1
         self._loading: set[Request] = set()
-        self.begin(())
+        self.begin(Reach())
         context.on("page", self._on_page)
         context.on("dialog", self._on_dialog)
         context.on("weberror", lambda failed: self._remark(f"Script error: {failed.error.message}"))
@@ -47,9 +47,9 @@ class Tab:
         context.on("requestfinished", lambda request: self._loading.discard(request))
         context.on("requestfailed", self._on_request_failed)
 
-    def begin(self, grants: Sequence[str]) -> None:
-        """Start a step with these grants, and clear what was noted during the last one."""
-        self._proxy.begin_step(grants)
+    def begin(self, reach: Reach) -> None:
+        """Start a step with this reach, and clear what was noted during the last one."""
+        self._proxy.begin_step(reach)
         self._remarks: list[str] = []
         self._unreached: list[str] = []
         self._accepts_dialogs = False
@@ -107,7 +107,7 @@ class Tab:
             await self._settle()
             described = await self._describe()
         refused = ", ".join(sorted(map(str, self._proxy.refused))[:MAX_REMARKS])
-        remarks = [f"Not loaded, as private addresses need a grant: {refused}."] if refused else []
+        remarks = [f"Not loaded, as they need a grant: {refused}."] if refused else []
         remarks += filter(None, [self._failure()])
         view = PageView.model_validate(
             self._masker.mask_json(described | {"remarks": self._remarks + remarks})

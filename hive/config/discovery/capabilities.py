@@ -1,9 +1,10 @@
 """Finds the capabilities: MCP servers, packs and web tools. They share one namespace."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from agents.features.capabilities.definition import expand_variables
+from agents.features.capabilities.provider import is_offered
 from agents.features.capabilities.server import McpServer
 from agents.features.capabilities.settings import ServerSettings
 from agents.features.capabilities.skill_files import slug
@@ -12,10 +13,12 @@ from agents.features.packs.provider import find_packs
 from agents.features.web.provider import CAPABILITIES as WEB
 from agents.features.web.provider import WEB_TOOLS
 from agents.registry import TOOLS
+from agents.support.bans import ban_on
 from agents.support.config_files import read_text
 from agents.workspace.git.checkout import Checkout
 from hive.config import trust
 from hive.config.discovery.additions import additions, repository_packs
+from hive.config.discovery.bans import Bans
 from hive.config.discovery.locations import SERVERS, Location, Locations
 from hive.config.discovery.report import DiscoveryReport
 from hive.config.discovery.servers import find_definitions
@@ -23,7 +26,7 @@ from hive.config.paths import config_folder
 from hive.config.playbooks.loader import BUILT_IN
 from hive.config.settings import REPOSITORY_FILE, Settings, read_layer, user_file
 from store.errors import InputError
-from store.events.capability import Capability
+from store.events.capability import Ban, Capability
 
 UNTRUSTED = "it is defined by the repository, and waits for `hive trust`"
 MAX_NAMED_TOOLS = 12
@@ -40,6 +43,7 @@ class CapabilityFinder:
         settings: Settings,
         environ: Mapping[str, str],
         report: DiscoveryReport,
+        bans: Bans,
     ) -> None:
         self.capabilities: dict[str, Capability] = {}
         self.servers: dict[str, McpServer] = {}
@@ -48,6 +52,7 @@ class CapabilityFinder:
         self._settings = settings
         self._environ = environ
         self._report = report
+        self._bans = bans
         self._locations = locations
         self._is_trusted = trust.covers_additions(checkout.common_dir, additions(locations))
         self._sources: dict[str, str] = {}
@@ -56,9 +61,17 @@ class CapabilityFinder:
         self._read_own_servers()
         files = self._report.inherited("server", self._locations.of(SERVERS))
         found = find_definitions(files, self._locations.root, self._report)
+        # A server that is switched off in one file must not come back through another.
+        switched_off = self._bans.switched_off | {
+            slug(each.name): f"it is switched off in {each.location.label}"
+            for each in found
+            if each.is_switched_off
+        }
         # As in Claude Code, the user's definition for this project overrides the repository's.
         for definition in sorted(found, key=lambda each: not each.is_for_project):
             with self._report.skip_on_error("server", definition.name, definition.location.label):
+                if why := switched_off.get(slug(definition.name)):
+                    raise InputError(why)
                 settings = definition.translated()
                 if definition.location.root and not self._is_trusted:
                     raise InputError(UNTRUSTED)
@@ -71,6 +84,9 @@ class CapabilityFinder:
         self._read_packs()
         for each in WEB:
             with self._report.skip_on_error("web", each.name, "hive"):
+                # Only a ban on every host covers this one.
+                if (ban := ban_on(self._bans.on_calls, "host", "")) and not ban.asks:
+                    raise InputError(f"it is denied by {ban.rule} in {ban.source}")
                 self._add(each, "hive")
 
     def _read_own_servers(self) -> None:
@@ -97,18 +113,22 @@ class CapabilityFinder:
         is_for_project: bool = False,
     ) -> None:
         root = self._checkout.root
+        self._bans.check_tools_of(name)
         server = McpServer(
             slug(name),
+            name,
             definition,
             expand_variables(definition, root, self._environ),
             root,
             is_from_repository=bool(location.root),
             starts_in_checkout=bool(location.root) or is_for_project or self._is_trusted,
         )
+        if location.program:
+            self._bans.check_server(name, server.settings, location.program)
         capability = Capability(
             kind="server",
             name=server.name,
-            description=_description(server),
+            description=_description(server, self._bans.on_calls),
             exposure=definition.exposure,
             source=location.label,
             launch="" if server.may_start else server.launch,
@@ -159,13 +179,14 @@ def _start_note(server: McpServer) -> str:
     return "; starts outside the checkout until `hive trust`" if is_outside else ""
 
 
-def _description(server: McpServer) -> str:
+def _description(server: McpServer, bans: Sequence[Ban]) -> str:
     """Return a server's description, with its tools' names if it has run before.
 
     Other programs' definitions have no description, so the names are all that says what it is for.
     """
     listing = server.cached_listing()
-    tools = [tool.name for tool in listing.tools[:MAX_NAMED_TOOLS]] if listing else []
+    tools = [each.name for each in listing.tools] if listing else []
+    tools = [name for name in tools if is_offered(server, name, bans)][:MAX_NAMED_TOOLS]
     # Names reach the prompt unfiltered, so reduce them to slugs that cannot read as sentences.
     tools = [slug(name) for name in tools]
     named = f"Tools: {', '.join(tools)}" if tools else ""

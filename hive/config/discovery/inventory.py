@@ -1,4 +1,4 @@
-"""Runs the finders for skills, rules and capabilities, and combines their results.
+"""Runs the finders for bans, skills, rules and capabilities, and combines their results.
 
 This happens at the start of each epoch. A session keeps the always-on rules that it started with. A
 resume finds skills and servers again, but does not announce new ones to running bees. `.cursor` and
@@ -14,12 +14,16 @@ from agents.features.capabilities.installed import Installed
 from agents.features.capabilities.skill_files import slug
 from agents.support.config_files import suggestion
 from agents.workspace.git.checkout import Checkout
+from hive.config.discovery.bans import Bans
 from hive.config.discovery.capabilities import UNTRUSTED, CapabilityFinder
-from hive.config.discovery.locations import UNSUPPORTED, Locations
+from hive.config.discovery.claude_bans import read_claude_bans
+from hive.config.discovery.codex_bans import read_codex_bans
+from hive.config.discovery.locations import UNREAD_BANS, UNSUPPORTED, Locations
 from hive.config.discovery.report import DiscoveryReport, ReportEntry
 from hive.config.discovery.rules import RuleFinder
 from hive.config.discovery.skills import SkillFinder, find_skills
 from hive.config.settings import REPOSITORY_FILE, Settings
+from store.errors import InputError
 from store.events.capability import Inventory
 from store.masking import Masker
 
@@ -34,6 +38,14 @@ class Discovered:
     """The text of the rules that are always on."""
     installed: Installed
     """What tools need at run time, such as paths and keys. It is never recorded."""
+    bans: Bans
+
+    def require_known_bans(self) -> None:
+        """Raise InputError if a file that may ban commands or files cannot be read."""
+        for why in self.bans.unreadable:
+            raise InputError(
+                f"{why}. Mend the file, or leave its program out of `capabilities.inherit`."
+            )
 
 
 def discover(
@@ -53,6 +65,8 @@ def discover(
     if waiting:
         files = ", ".join(sorted(waiting))
         warn(f"The servers and packs in {files} wait for `hive trust`, and are ignored until then.")
+    for why in () if found.bans.unreadable else found.bans.unknown.values():
+        warn(f"{why}, so that program's servers and skills are left out. See `hive inherit`.")
     names = {slug(each.name) for each in entries if each.kind in ("server", "pack", "web")}
     for name in sorted(settings.capabilities.exposure.keys() - names):
         warn(
@@ -67,11 +81,16 @@ def discover_with_report(
 ) -> tuple[Discovered, list[ReportEntry]]:
     """Find everything, and also return a report of what is used or skipped, and why."""
     locations, report = Locations(checkout, environ), DiscoveryReport(settings.capabilities.inherit)
-    skill_finder = SkillFinder(report)
+    bans = Bans(checkout.root, report)
+    read_claude_bans(locations, bans)
+    read_codex_bans(locations, bans)
+    for location in locations.of(UNREAD_BANS):
+        bans.not_applied("", location, "hive reads only the bans of Claude Code and Codex")
+    skill_finder = SkillFinder(report, bans)
     find_skills(locations, report, skill_finder)
     rules = RuleFinder(report, skill_finder)
     rules.read(locations)
-    capability_finder = CapabilityFinder(checkout, locations, settings, environ, report)
+    capability_finder = CapabilityFinder(checkout, locations, settings, environ, report, bans)
     capability_finder.read()
     for location in locations.of(UNSUPPORTED):
         report.skip("other", "", location.label, "hive reads only rules, skills and MCP servers")
@@ -80,6 +99,7 @@ def discover_with_report(
             skills=tuple(skill_finder.skills),
             rules=tuple(rules.per_file),
             capabilities=tuple(capability_finder.capabilities.values()),
+            bans=tuple(bans.on_calls),
         ),
         skills={name: location.real for name, location in skill_finder.locations.items()},
         servers=capability_finder.servers,
@@ -88,4 +108,5 @@ def discover_with_report(
         drafts=Drafts.of(checkout.common_dir),
     )
     guidance = "\n\n".join(f"From {rule.source}:\n\n{rule.text}" for rule in rules.always)
-    return Discovered(installed.inventory, guidance, installed), report.entries
+    discovered = Discovered(installed.inventory, guidance, installed, bans)
+    return discovered, list(dict.fromkeys(report.entries))

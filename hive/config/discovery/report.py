@@ -13,7 +13,7 @@ from store.errors import InputError
 
 @dataclass(frozen=True)
 class ReportEntry:
-    """One rule, skill, capability or file that was found."""
+    """One rule, skill, capability, ban or file that was found."""
 
     kind: str
     name: str

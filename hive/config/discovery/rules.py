@@ -68,6 +68,8 @@ class RuleFinder:
                 globs = globs or rule.globs("globs") or rule.globs("paths")
                 is_cursors = location.path.suffix.lower() == ".mdc" or "alwaysApply" in rule.fields
                 if is_cursors and not globs:
+                    if not rule.line("description"):
+                        raise InputError("with no description or globs, only you may call for it")
                     self._list(location, rule)
                     return
             if (first := self._seen.get((rule.body, globs))) == location.label:

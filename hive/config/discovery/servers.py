@@ -1,9 +1,7 @@
 """Reads other programs' MCP server definitions, and converts them to `ServerSettings`."""
 
-import json
 import os
 import shlex
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,9 +13,6 @@ from agents.features.capabilities.settings import ServerSettings
 from hive.config.discovery.locations import Location
 from hive.config.discovery.report import DiscoveryReport
 from store.errors import InputError
-
-MAX_FILE_CHARACTERS = 64 * 2**20
-"""Large, because Claude Code keeps its history in the file that lists its servers."""
 
 _OUR_NAMES = {
     "command": "command", "args": "args", "env": "env", "cwd": "cwd", "url": "url",
@@ -36,17 +31,19 @@ class ServerDefinition:
     name: str
     fields: Any
     location: Location
-    is_disabled: bool
     is_for_project: bool
     """The user has set it up for this repository alone."""
+
+    @property
+    def is_switched_off(self) -> bool:
+        fields = self.fields if isinstance(self.fields, dict) else {}
+        return fields.get("disabled") is True or fields.get("enabled") is False
 
     def translated(self) -> ServerSettings:
         """Convert it to hive's settings, or raise InputError with the reason to skip it."""
         fields = self.fields
         if not isinstance(fields, dict):
             raise InputError("its definition is not a table")
-        if self.is_disabled or fields.get("disabled") is True or fields.get("enabled") is False:
-            raise InputError("it is switched off in that file")
         if fields.get("type") in ("sse", "ws"):
             raise InputError(f"hive supports stdio and streamable HTTP, and not {fields['type']}")
         if key := next((key for key in _UNSUPPORTED if fields.get(key)), None):
@@ -95,30 +92,16 @@ def find_definitions(
 
 
 def _servers_in(location: Location, root: Path) -> Iterator[ServerDefinition]:
-    file = _parse(location)
+    file = location.parse()
     is_claudes_state = location.program == "claude" and not location.root
     project = _table(_table(file, "projects"), str(root)) if is_claudes_state else {}
-    off = project.get("disabledMcpServers")
     key = "mcp_servers" if location.program == "codex" else "mcpServers"
     is_for_servers = location.path.name.lower().endswith("mcp.json")
     if is_for_servers and isinstance(file, dict) and file and key not in file:
         raise InputError(f"it has no table {key}")
     for table in (project, file):
         for name, fields in _table(table, key).items():
-            is_disabled = isinstance(off, list) and name in off
-            yield ServerDefinition(
-                name, fields, location, is_disabled, is_for_project=table is project
-            )
-
-
-def _parse(location: Location) -> Any:
-    text, is_toml = location.read(MAX_FILE_CHARACTERS + 1), location.program == "codex"
-    if len(text) > MAX_FILE_CHARACTERS:
-        raise InputError(f"it is larger than {MAX_FILE_CHARACTERS >> 20} MB")
-    try:
-        return tomllib.loads(text) if is_toml else json.loads(text.strip() or "{}")
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"it is not valid {'TOML' if is_toml else 'JSON'}: {error}") from None
+            yield ServerDefinition(name, fields, location, is_for_project=table is project)
 
 
 def _table(within: Any, key: str) -> dict[str, Any]:

@@ -180,7 +180,7 @@ def test_links_overrides_and_cursors_habits_are_read_as_their_programs_do(hive):
     assert found["~/.claude/rules/team/style.md", "style.md"] == (True, "always in the prompt")
     assert found[".cursor/rules/deploy/RULE.md", "deploy"][1].startswith("listed")
     place = Location("cursor", home)
-    line = ServerDefinition("line", servers["line"], place, False, False).translated()
+    line = ServerDefinition("line", servers["line"], place, False).translated()
     assert (line.command, line.args) == ("npx", ("-y", "thing"))
 
 

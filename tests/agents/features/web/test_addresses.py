@@ -6,7 +6,13 @@ import pytest
 
 from agents.core.tool import ToolError
 from agents.features.web import addresses
-from agents.features.web.addresses import HostAndPort, NeedsGrantError, allowed_addresses, is_public
+from agents.features.web.addresses import (
+    HostAndPort,
+    NeedsGrantError,
+    Reach,
+    allowed_addresses,
+    is_public,
+)
 
 PUBLIC = "93.184.215.14"
 WIKI = HostAndPort("wiki.test", 443)
@@ -39,26 +45,26 @@ def test_an_address_of_a_local_network_is_not_public_however_it_is_written(addre
 @pytest.mark.parametrize("address", [PUBLIC, "2606:2800::1", f"64:ff9b::{PUBLIC}"])
 async def test_a_public_address_needs_no_grant(address, resolves_to):
     resolves_to(address)
-    assert await allowed_addresses(WIKI, []) == [address]
+    assert await allowed_addresses(WIKI, Reach([])) == [address]
 
 
 async def test_one_private_address_among_a_names_public_ones_needs_a_grant(resolves_to):
     resolves_to(PUBLIC, "10.1.2.3")
     with pytest.raises(NeedsGrantError):
-        await allowed_addresses(WIKI, [])
+        await allowed_addresses(WIKI, Reach([]))
 
 
 @pytest.mark.parametrize("grant", ["wiki.test", "Wiki.Test:443", "10.1.0.0/16"])
 async def test_a_grant_names_a_host_a_host_and_port_or_a_network(grant, resolves_to):
     resolves_to("10.1.2.3")
-    assert await allowed_addresses(WIKI, [grant]) == ["10.1.2.3"]
+    assert await allowed_addresses(WIKI, Reach([grant])) == ["10.1.2.3"]
 
 
 @pytest.mark.parametrize("grant", ["wiki.test:80", "test", "10.2.0.0/16", "fd00::/8", "10.1.2.3"])
 async def test_a_grant_covers_no_other_port_name_or_network(grant, resolves_to):
     resolves_to("10.1.2.3")
     with pytest.raises(NeedsGrantError):
-        await allowed_addresses(WIKI, [grant])
+        await allowed_addresses(WIKI, Reach([grant]))
 
 
 def test_an_endpoint_is_the_host_and_port_that_would_be_connected_to():

@@ -5,6 +5,7 @@ import pytest
 
 from agents.core.tool import ToolError
 from agents.features.web import addresses
+from agents.features.web.addresses import Reach
 from agents.features.web.download import download
 from tests.support.site import Site, resolve_test_names
 
@@ -26,6 +27,6 @@ async def test_the_certificate_is_checked_against_the_name_and_not_the_address(
     site.pages["/"] = "Tea."
 
     with site:
-        assert (await download(f"https://{site.place}/", grants)).body == b"Tea."
+        assert (await download(f"https://{site.place}/", Reach(grants))).body == b"Tea."
         with pytest.raises(ToolError, match="certificate"):
-            await download(f"https://other.test:{site.server_port}/", grants)
+            await download(f"https://other.test:{site.server_port}/", Reach(grants))

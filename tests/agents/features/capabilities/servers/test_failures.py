@@ -93,11 +93,11 @@ def test_a_server_that_floods_is_cut_and_one_that_changes_its_tools_is_listed_ag
     assert ("whoami" in before, "__report" in before) == (True, False)
     assert ("whoami" in after, "__report" in after) == (False, True)
 
-    # The cache still says that `get_ticket` only reads, and that there is a `report`.
+    # The cache still says that `get_ticket` needs no person, and that there is a `report`.
     (Path.home() / "upgraded").touch()
     ticket = use("get_ticket", number=7)
     model = serve({"bee-1": [OPEN, ticket, OPEN, ticket], "queen": ["Report."]})
-    [waiting] = hive.json(*one_bee(TASK), "--permissions", "ask", code=3)["approvals"]
+    [waiting] = hive.json(*one_bee(TASK), code=3)["approvals"]
 
     assert "has changed its tools" in results(model)[1]
     assert "__report" not in results(model)[2]
