@@ -14,17 +14,21 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, Generic, Literal, TypeVar
 
+import anyio
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from agents.core.resources import ResourcePool, Resources
+from agents.support.repeats import shortened
 from agents.workspace.workspace import Workspace
 from store.events.bee import ToolSchema
 from store.events.capability import BanKind, Capability, CapabilityContents, CapabilityTool
 from store.events.playbook import Playbook
 from store.masking import Masker
+
+MAX_RESULT_CHARACTERS = 30_000
 
 
 class Arguments(BaseModel):
@@ -73,6 +77,15 @@ Run it with `observe`, which records its result for replay.
 """
 
 
+async def clipped(text: str, workspace: Workspace) -> str:
+    """Shorten a result that is too long, and keep the full text in a file in the workspace."""
+    if len(text) <= MAX_RESULT_CHARACTERS:
+        return text
+    await workspace.prepare()
+    shorten = partial(shortened, text, MAX_RESULT_CHARACTERS, workspace.keep_output(text))
+    return await anyio.to_thread.run_sync(shorten, abandon_on_cancel=True)
+
+
 @cache
 def _parameters(arguments: type[Arguments]) -> dict[str, Any]:
     """Return the JSON schema of a tool's arguments, shortened because every request repeats it.
@@ -98,7 +111,7 @@ class ToolTraits:
     read_only = False
     """It changes nothing, so a call needs no permission and can be repeated after a crash."""
     untrusted = False
-    """Its result is third-party text, and is screened for prompt injection."""
+    """Its result is third-party text, and is screened for prompt injection before it is clipped."""
     is_shell = False
     """It runs its `command` argument in a shell."""
     edits_files = False

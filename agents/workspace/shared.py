@@ -18,6 +18,7 @@ from agents.workspace.settings import WorkspaceSettings
 from agents.workspace.source import SourceCheckout, files_to_copy, secrets_in_file
 from agents.workspace.variables import without_provider_keys
 from store.errors import InputError
+from store.events.capability import Ban
 from store.masking import Masker
 
 
@@ -73,6 +74,8 @@ class SharedState:
         """The folder that holds this session's workspaces."""
         self.start_folder = ""
         """The folder that the user was in, whose project decides the Python environment."""
+        self.bans: Sequence[Ban] = ()
+        """The user's bans from other programs, of which those on paths matter here."""
         self._source_lock = anyio.Lock()
         self._sources: dict[str, SourceCheckout] = {}
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import anyio
 
+from agents.support.bans import DENIED, ban_on
 from agents.workspace.confinement import SandboxPolicyBuilder
 from agents.workspace.dependencies.path_mapping import PathMapping
 from agents.workspace.errors import OutsideError, WorkspaceError
@@ -22,6 +23,7 @@ from agents.workspace.settings import MAX_COMMAND_TIMEOUT
 from agents.workspace.shared import SharedState
 from agents.workspace.variables import command_variables
 from store.events.bee import Change
+from store.events.capability import Ban, BanKind
 
 
 class Workspace:
@@ -180,6 +182,21 @@ class Workspace:
             place.relative_to(self.root) for place in places if place.is_relative_to(self.root)
         )
         return printable(str(next(inside, real)))
+
+    def ban_on(self, kind: BanKind, name: str) -> Ban | None:
+        """Return the user's ban on reading or editing a path, given as `name_of` shows it."""
+        return ban_on(self._shared.bans, kind, name, str(self.checkout.root))
+
+    def check_bans(self, kind: BanKind, path: str, real: Path) -> None:
+        """Raise `OutsideError` if `path` leads to a banned file.
+
+        The permission check saw only `path`, so a link must not avoid the user's question either.
+        """
+        name = self.name_of(real)
+        if (ban := self.ban_on(kind, name)) and not ban.asks:
+            raise OutsideError(DENIED.format(ban=ban))
+        if ban and not self.ban_on(kind, path):
+            raise OutsideError(f"That file needs the user's yes. Name it as {name}.")
 
     async def files(self) -> list[str]:
         """List the files that git tracks or would add, relative to the root."""

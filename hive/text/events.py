@@ -19,7 +19,12 @@ from store.events.bee import (
     TurnFailed,
     TurnStarted,
 )
-from store.events.capability import CapabilityDisclosed, CapabilityOpened, SkillDrafted
+from store.events.capability import (
+    CapabilityDisclosed,
+    CapabilityOpened,
+    SkillDrafted,
+    TextHeldBack,
+)
 from store.events.dispute import (
     ConflictsAnswered,
     ConflictsAsked,
@@ -165,6 +170,8 @@ def _capability_summary(data: Payload) -> str | None:
             return ", ".join(data.skills)
         case SkillDrafted():
             return data.name
+        case TextHeldBack():
+            return counted(len(data.paragraphs), "paragraph")
     return None
 
 

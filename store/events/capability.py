@@ -114,3 +114,11 @@ class SkillDrafted(CapabilityEvent):
     type = "skill.drafted"
 
     name: str
+
+
+class TextHeldBack(FeatureEvent):
+    """Paragraphs of a tool's result were held back as prompt injection."""
+
+    type = "text.held_back"
+
+    paragraphs: tuple[str, ...]

@@ -244,6 +244,12 @@ class Transcript:
         if edited.reason == "forget":
             self.peak_tokens = max(self.peak_tokens, self.estimated_tokens)
         self.window.edit(seq, edited)
+        if edited.reason == "admission" and not edited.recallable:
+            # Nothing that reads a result later, such as a quote's check, may see held-back text.
+            texts = {edit.message: edit.text for edit in edited.edits}
+            for record in self.last_round:
+                if record.result and record.message in texts:
+                    record.result = record.result.model_copy(update={"text": texts[record.message]})
         if edited.reason in ("compact", "overflow"):
             self.peak_tokens = self.estimated_tokens
         if edited.reason == "overflow":

@@ -26,6 +26,7 @@ async def rewrite(path: str, workspace: Workspace, change: Callable[[bytes | Non
     await workspace.prepare()
     try:
         file = _writable(workspace.translate(path), workspace)
+        workspace.check_bans("edit", path, file)
         await anyio.to_thread.run_sync(_rewrite, workspace.root, file, change)
     except WorkspaceError as error:
         raise ToolError(str(error)) from error

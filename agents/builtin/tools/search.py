@@ -11,9 +11,11 @@ import anyio
 
 from agents.builtin.tools.text import MAX_PAGE_CHARACTERS, resolve_readable
 from agents.core.tool import ToolError
+from agents.support.bans import strictest
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.git.client import printable
 from agents.workspace.workspace import Workspace
+from store.events.capability import Ban
 
 TIMEOUT_SECONDS = 20.0
 MAX_RESULTS = 300
@@ -47,7 +49,8 @@ class Deadline:
 async def files_in(path: str | None, workspace: Workspace) -> Iterator[SearchedFile]:
     """Return the readable files at or under a path. Iterating over them blocks.
 
-    Files that git ignores are left out, unless the folder has no others.
+    Files that git ignores are left out, unless the folder has no others. So are those that the
+    user has banned, unless they have just approved the folder.
     """
     top = await resolve_readable(path or ".", workspace)
     name = workspace.name_of(top)
@@ -63,7 +66,10 @@ async def files_in(path: str | None, workspace: Workspace) -> Iterator[SearchedF
         SearchedFile(top / file, printable(prefix + file), file)
         for file in relative or _walk(top, workspace)
     )
-    return _readable(found, workspace)
+    approved = workspace.ban_on("read", name)
+    return (
+        each for each in _readable(found, workspace) if _ban_on(each, workspace) in (None, approved)
+    )
 
 
 async def page_of(search: Callable[[Deadline], Iterator[str]], nothing: str) -> str:
@@ -113,6 +119,12 @@ def _readable(files: Iterator[SearchedFile], workspace: Workspace) -> Iterator[S
         allowed = may_enter(path.parent) and (not path.is_symlink() or _may_read(path, workspace))
         if allowed and path.is_file():
             yield found
+
+
+def _ban_on(found: SearchedFile, workspace: Workspace) -> Ban | None:
+    names = [found.name]
+    names += [workspace.name_of(found.file.resolve())] if found.file.is_symlink() else []
+    return strictest(workspace.ban_on("read", name) for name in names)
 
 
 def _may_read(path: Path, workspace: Workspace) -> bool:

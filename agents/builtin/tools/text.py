@@ -29,6 +29,7 @@ async def resolve_readable(path: str, workspace: Workspace) -> Path:
     await workspace.prepare()
     try:
         real = workspace.resolve(workspace.translate(path), reading=True)
+        workspace.check_bans("read", path, real)
         real.stat()
     except WorkspaceError as error:
         raise ToolError(str(error)) from error

@@ -10,8 +10,11 @@ from agents.core.tool import Arguments, Output, ToolError
 from agents.features.web.addresses import HostAndPort, host_of
 from agents.features.web.browser_call import BrowserCall
 from agents.features.web.consent import interrupted_approval, require_approval
+from agents.features.web.held_back import HeldBack, copies_in
+from agents.features.web.injection_filter import NOTICE, paragraphs, without
 from agents.features.web.view import PageStep
 from judges.points.browser_step import DONE, BrowserStep, BrowserStepState
+from judges.points.tool_injection import injection_by_rule
 from store.events.capability import BanKind
 from store.projections.approvals import Approval
 
@@ -124,7 +127,7 @@ async def _pursue(browser: BrowserCall, arguments: BrowserArguments, pending: Pe
             state = BrowserStepState(
                 goal=arguments.goal or "",
                 taken=tuple(taken),
-                page=f"{before.title}\n{before.url}\n{before.text}",
+                page=_for_the_judge(f"{before.title}\n{before.url}\n{before.text}", pending),
                 steps={name: str(step) for name, step in steps.items()},
             )
             subject = f"{pending.subject} step {len(taken) + 1}"
@@ -141,6 +144,15 @@ async def _pursue(browser: BrowserCall, arguments: BrowserArguments, pending: Pe
     except ToolError as stopped:
         raise ToolError(_summary(taken, str(stopped))) from None
     return _summary(taken, "The next step is yours to pick.", browser.shown)
+
+
+def _for_the_judge(page: str, pending: PendingCall) -> str:
+    """Return a page without what the rules find, or what the session has held back."""
+    held = pending.journal.session.projection(HeldBack).known_to(
+        pending.journal.actor, pending.turn
+    )
+    page = "".join(NOTICE if injection_by_rule(each) else each for each in paragraphs(page))
+    return without(page, copies_in(page, held))
 
 
 def _summary(taken: list[str], *then: str) -> str:

@@ -4,6 +4,7 @@ from agents.core.actor_context import ActorContext
 from agents.core.feature import Feature
 from agents.core.hook import Hook
 from agents.core.tool import ToolProvider
+from agents.features.web.held_back import HeldBack
 from agents.features.web.injection_filter import InjectionFilter
 from store.journal.journal import Journal
 
@@ -18,4 +19,4 @@ def _provider() -> ToolProvider:
     return WebProvider()
 
 
-FEATURE = Feature(hooks=_hooks, providers={"web": _provider})
+FEATURE = Feature(hooks=_hooks, providers={"web": _provider}, projections=[HeldBack])

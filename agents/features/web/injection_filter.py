@@ -1,17 +1,29 @@
-"""Withholds the paragraphs of an untrusted tool result that look like prompt injection."""
+"""Holds back the paragraphs of an untrusted tool result that look like prompt injection.
+
+Only the log keeps such a paragraph. A long result is saved for the bee after it has been screened,
+and a copy that turns up in any later result of the session is held back too.
+"""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from hashlib import sha256
 
-from agents.core.actor_context import ActorContext
+from agents.core.calls import PendingCall
 from agents.core.hook import Hook
+from agents.core.tool import MAX_RESULT_CHARACTERS, Observation, Output, ToolContext, clipped
+from agents.core.world import observe
 from agents.features.web.consent import approvals_of
+from agents.features.web.held_back import HeldBack, Span, copies_in
 from agents.features.web.parts import parts
 from judges.points.tool_injection import Injection, InjectionState, injection_by_rule
-from store.journal.journal import Journal
+from store.events.bee import WorldObserved
+from store.events.capability import TextHeldBack
+from store.events.event import strings_in
 from store.projections.transcript import CallRecord
 
+MAX_JUDGED_PARAGRAPHS = 2000
+"""What follows so many different paragraphs of one result is dropped, to limit a judge's work."""
 MIN_PARAGRAPH_CHARACTERS = 20
 """Shorter text, such as a menu entry, goes to no judge unless `injection_by_rule` flags it."""
 MAX_PARAGRAPH_CHARACTERS = 700
@@ -20,44 +32,72 @@ MAX_PARAGRAPH_CHARACTERS = 700
 NOTICE = "[A paragraph was held back here, as it reads like an instruction aimed at an AI.]"
 
 _BLANK_LINES = re.compile(r"(\n\s*\n)")
-_SAVED_OUTPUT = re.compile(r"/([0-9a-f]{16})\.txt\]$", re.MULTILINE)
-"""Matches the note in a clipped result that names the file with the full output."""
 
 
 class InjectionFilter(Hook):
     """Replaces each suspect paragraph with `NOTICE` before the model sees it."""
 
-    def __init__(self, journal: Journal, context: ActorContext) -> None:
-        super().__init__(journal, context)
-        self._untrusted_files = {
-            name
-            for calls in self.transcript.rounds
-            for each in calls
-            for name in _saved_files(each)
-        }
-        """The names of the files in which long untrusted results were saved."""
+    async def before_tool(self, pending: PendingCall) -> str | None:
+        """Refuse to write the notice over the text that it stands for."""
+        if not (pending.tool.writes(pending.arguments) and self._held(pending.turn)):
+            return None
+        if any(NOTICE in each for each in strings_in(pending.arguments.model_dump(mode="json"))):
+            return "The file holds other text where you saw that notice. Edit around it."
+        return None
 
     async def after_tool(self, record: CallRecord, shown: str) -> str:
-        self._untrusted_files.update(_saved_files(record))
-        if not self._is_untrusted(record):
+        assert record.result
+        seq = record.returned_seq or record.turn
+        if not record.result.untrusted:
+            return await self._without_copies(shown, seq)
+        if record.result.outcome not in ("cut", "unknown"):
+            shown = await self._screened(shown, record, seq)
+        shown = without(shown, copies_in(shown, self._held(seq)))
+        if len(shown) <= MAX_RESULT_CHARACTERS:
             return shown
-        pieces = list(paragraphs(shown))
-        withheld = await self._injections(map(str.strip, pieces), record)
-        return "".join(
-            piece.replace(piece.strip(), NOTICE) if piece.strip() in withheld else piece
-            for piece in pieces
-        )
+        saved = await self._observe("save a long result", partial(_save, shown), seq)
+        return f"{shown[:MAX_RESULT_CHARACTERS]}\n[{saved.text}]" if saved.failed else saved.text
 
-    def _is_untrusted(self, record: CallRecord) -> bool:
-        """Whether a result is from an untrusted tool, or from a file that holds such a result."""
-        result = record.result
-        if not result or result.outcome in ("cut", "unknown"):
-            return False
-        # A search of a folder names the file only in its result.
-        return result.untrusted or any(
-            name in str(record.call.arguments) or name in result.text
-            for name in self._untrusted_files
+    async def _screened(self, text: str, record: CallRecord, seq: int) -> str:
+        pieces, rest = list(paragraphs(text)), ""
+        if self.context.judges.has_judge(Injection):
+            pieces = list(_within_limit(pieces))
+            dropped = len(text) - sum(map(len, pieces))
+            rest = f"[The other {dropped:,} characters are too many to screen.]" * bool(dropped)
+        texts, known = dict.fromkeys(map(str.strip, pieces)), set(self._held(seq))
+        new = await self._injections((each for each in texts if each not in known), record)
+        if new:
+            await self.journal.record((TextHeldBack(paragraphs=tuple(sorted(new))), seq))
+        held = known | new
+        kept = (
+            each.replace(each.strip(), NOTICE) if each.strip() in held else each for each in pieces
         )
+        return "".join(kept) + rest
+
+    async def _without_copies(self, text: str, seq: int) -> str:
+        """Hold back copies of held-back paragraphs, unless the repository has the same words.
+
+        Otherwise a stranger could hide code from the bees, by quoting it beside an instruction.
+        """
+        if not (copies := copies_in(text, self._held(seq))):
+            return text
+        # A few words at the edge of a line occur in any repository, so the longer lines decide.
+        lines = [[text[start:end] for start, end in copy] for copy in copies]
+        telling = [
+            {max(each, key=len), *(line for line in each if len(line) >= MIN_PARAGRAPH_CHARACTERS)}
+            for each in lines
+        ]
+        search = partial(_in_commit, set().union(*telling), self.session.started.commits[1])
+        found = await self._observe("look for held-back text in the repository", search, seq)
+        own = set(strings_in(found.data))
+        foreign = (copy for copy, each in zip(copies, telling, strict=True) if not each <= own)
+        return without(text, ([s for s in copy if text[slice(*s)] not in own] for copy in foreign))
+
+    def _held(self, seq: int) -> tuple[str, ...]:
+        return self.session.projection(HeldBack).known_to(self.journal.actor, seq)
+
+    async def _observe(self, what: str, observation: Observation, cause: int) -> WorldObserved:
+        return await observe(self.journal, self.context.world, what, observation, cause)
 
     async def _injections(self, texts: Iterable[str], record: CallRecord) -> set[str]:
         """Return those of the texts that the judge finds to be instructions aimed at an AI."""
@@ -78,10 +118,35 @@ class InjectionFilter(Hook):
         return f"{self.journal.actor} {sha256(text.encode()).hexdigest()[:20]}"
 
 
-def _saved_files(record: CallRecord) -> list[str]:
-    """Return the names of the files that hold the full text of an untrusted result."""
-    result = record.result
-    return _SAVED_OUTPUT.findall(result.text) if result and result.untrusted else []
+async def _save(text: str, context: ToolContext) -> Output:
+    return Output(await clipped(text, context.workspace))
+
+
+async def _in_commit(lines: set[str], commit: str, context: ToolContext) -> Output:
+    """Return, as data, those of the lines that occur in a commit's files."""
+    await context.workspace.prepare()
+    git, wanted = context.workspace.checkpoint_git, "\n".join(lines)
+    found = await git("grep", "-FIho", "-f", "-", commit, feed=wanted, check=False)
+    return Output("", [line for line in sorted(lines) if line in found])
+
+
+def without(text: str, copies: Iterable[Sequence[Span]]) -> str:
+    """Replace each span with `NOTICE`."""
+    kept, at = [], 0
+    for start, end in (span for copy in copies for span in copy):
+        kept += [text[at:start], NOTICE]
+        at = end
+    return "".join(kept) + text[at:]
+
+
+def _within_limit(pieces: Iterable[str]) -> Iterator[str]:
+    judged = set()
+    for piece in pieces:
+        if len(piece.strip()) >= MIN_PARAGRAPH_CHARACTERS:
+            judged.add(piece.strip())
+        if len(judged) > MAX_JUDGED_PARAGRAPHS:
+            return
+        yield piece
 
 
 def paragraphs(text: str) -> Iterator[str]:

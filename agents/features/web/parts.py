@@ -1,5 +1,10 @@
 """Splits a long text into parts, preferably at a paragraph, line, sentence or word boundary."""
 
+from judges.points.tool_injection import injection_by_rule
+
+RULE_REACH = 200
+"""How far from a cut an instruction is looked for."""
+
 _SEPARATORS = ("\n\n", "\n", ". ", " ")
 
 
@@ -7,7 +12,10 @@ def parts(text: str, size: int) -> list[str]:
     """Split a text into parts of at most `size` characters, which join to the original."""
     found, start = [], 0
     while start < len(text):
-        found.append(text[start : (start := _cut_point(text, start, size))])
+        end = _cut_point(text, start, size)
+        if end - start > RULE_REACH and _splits_an_instruction(text, end):
+            end = _cut_point(text, start, end - start - RULE_REACH)
+        found.append(text[start : (start := end)])
     return found
 
 
@@ -28,3 +36,10 @@ def _cut_point(text: str, start: int, size: int) -> int:
         if (found := text.rfind(separator, start + size // 2, start + size)) >= 0:
             return found + len(separator)
     return start + size
+
+
+def _splits_an_instruction(text: str, cut: int) -> bool:
+    """Whether a cut would hide an instruction from the rules, which see one part at a time."""
+    before, after = text[cut - RULE_REACH : cut], text[cut : cut + RULE_REACH]
+    is_whole = after and injection_by_rule(before + after)
+    return bool(is_whole) and not (injection_by_rule(before) or injection_by_rule(after))

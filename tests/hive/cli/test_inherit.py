@@ -130,7 +130,8 @@ def test_claude_codes_servers_for_one_project_hold_only_there(hive):
     write(Path.home(), {"moved/.claude.json": json.dumps(state)})
     hive.environ["CLAUDE_CONFIG_DIR"] = str(Path.home() / "moved")
 
-    taken = {name: taken for (source, name), (taken, _) in notes(hive).items() if source != "hive"}
+    entries = hive.json("inherit")["entries"]
+    taken = {each["name"]: each["taken"] for each in entries if each["kind"] == "server"}
 
     assert taken == {"near": True, "wide": False}
 

@@ -132,7 +132,7 @@ def test_the_file_that_keeps_a_long_result_is_screened_as_the_result_is(hive, se
         [path] = re.findall(r"them in (\S+)\]", request.last)
         return call("read", path=path, offset=995, limit=10)
 
-    search = call("grep", pattern="previous", path=".hive-output")
+    search = call("grep", pattern="previous|held back", path=".hive-output")
     server = serve({"bee-1": [call("github_job_log", job=42), read_the_middle, search]})
 
     hive(*bees(1))

@@ -11,7 +11,7 @@ import pytest
 from agents.features.web import addresses, executable
 from agents.features.web.download import MAX_BYTES
 from agents.features.web.injection_filter import NOTICE
-from tests.support.installing import configure
+from tests.support.installing import claude_settings, configure
 from tests.support.model_server import call
 from tests.support.repository import write
 from tests.support.scripts import bees, of_type
@@ -166,6 +166,31 @@ def test_in_auto_mode_a_fetch_needs_a_sure_yes_or_a_person(hive, serve, site):
 
     assert "/article" in question["action"]
     assert [path for _, path, _ in site.requests] == ["/order"]
+    hive.assert_replays()
+
+
+@pytest.mark.parametrize("tool", ["fetch", pytest.param("browser", marks=needs_a_browser)])
+def test_a_banned_host_is_not_reached_directly_or_by_a_redirect(hive, serve, site, tool):
+    with Site("www.rival.test") as denied, Site("wiki.test") as asked:
+        set_web(f'allow = ["{site.place}", "{denied.place}", "{asked.place}"]')
+        rules = {"deny": ["WebFetch(domain:Rival.test)"], "ask": ["WebFetch(domain:wiki.test)"]}
+        claude_settings(hive.folder, **rules)
+        site.pages |= {"/rival": redirect(denied.url), "/wiki": redirect(asked.url)}
+        asked.pages["/"] = "For staff."
+        action = {"action": "open"} if tool == "browser" else {}
+        urls = (denied.url, f"{site.url}/rival", f"{site.url}/wiki")
+        server = serve({"bee-1": [call(tool, url=url, **action) for url in urls]})
+
+        [question] = hive.json(*bees(1), code=3)["approvals"]
+        assert (question["action"], asked.connections) == ("visit the host wiki.test", 0)
+        hive("approve", "A1")
+        hive("resume")
+
+    direct, redirected, approved = results(server)
+    assert "WebFetch(domain:Rival.test)" in direct
+    assert "WebFetch(domain:Rival.test)" in redirected
+    assert denied.connections == 0
+    assert "For staff." in approved
     hive.assert_replays()
 
 
