@@ -11,7 +11,7 @@ from agents.shell_rules.forbidden import paths_read_by, paths_written_by
 from agents.shell_rules.git import GitCall
 from agents.shell_rules.unwrapping import calls_in
 from agents.support.bans import ban_on, strictest
-from store.events.capability import Ban, BanKind
+from store.events.capability import Ban
 from store.projections.session import Session
 
 
@@ -19,21 +19,26 @@ def ban_on_call(session: Session, tool: Tool[Any], arguments: Arguments) -> Ban 
     """Return the strictest ban on a tool, or on what a call of it names or runs."""
     if not (bans := session.epoch.inventory.bans):
         return None
-    command = tool.command(arguments) or ""
-    targets: list[tuple[BanKind, str]] = [*tool.reaches(arguments).items()]
-    targets += [("edit", path) for path in (*tool.writes(arguments), *paths_written_by(command))]
-    targets += [("read", path) for path in paths_read_by(command)]
-    found = (ban_on(bans, kind, _plain(each), session.started.root) for kind, each in targets)
-    return strictest([*found, ban_on_command(bans, command)])
+    root = session.started.root
+    found = [ban_on(bans, kind, each, root) for kind, each in tool.reaches(arguments).items()]
+    found += [ban_on(bans, "edit", path, root) for path in tool.writes(arguments)]
+    return strictest([*found, ban_on_command(bans, tool.command(arguments) or "", root)])
 
 
-def ban_on_command(bans: Sequence[Ban], command: str) -> Ban | None:
-    """Return the strictest ban on a command line, or on any program that it starts.
+def ban_on_command(bans: Sequence[Ban], command: str, root: str) -> Ban | None:
+    """Return the strictest ban on a command line, or on a program or file that it names."""
+    if not (command and bans):
+        return None
+    found = [ban_on(bans, "read", _plain(path), root) for path in paths_read_by(command)]
+    found += [ban_on(bans, "edit", _plain(path), root) for path in paths_written_by(command)]
+    return strictest([_ban_on_programs(bans, command), *found])
+
+
+def _ban_on_programs(bans: Sequence[Ban], command: str) -> Ban | None:
+    """Return the strictest ban on a whole command line, or on any call in it.
 
     If part of the line is known only at run time, a ban whose words all occur in it asks.
     """
-    if not command:
-        return None
     calls = calls_in(command)
     lines = {" ".join(command.split()), *(line for call in calls for line in _spellings(call))}
     is_uncertain = any(call.doubt or COMPUTED in "".join(call.words) for call in calls)

@@ -6,6 +6,7 @@ from agents.builtin.checks import run_check
 from agents.builtin.evidence.matching import WORKSPACE
 from agents.builtin.evidence.tracing import source_of_check, trace
 from agents.builtin.tools.shell import TIMED_OUT
+from agents.core.bans import ban_on_command
 from agents.patches.patches import PatchStore
 from agents.shell_rules.assessment import assess
 from agents.support.ansi import strip_ansi
@@ -48,6 +49,7 @@ async def check(
             open_driver(log, project.checkout, id, settings, observer) as driver,
         ):
             try:
+                driver.discovered.require_known_bans()
                 driver.workspaces.shared.start_folder = session.started.folder
                 today = await driver.workspaces.snapshot(leave_out=log.files)
                 results = await _CheckRunner(driver, today, yes=yes).results(findings)
@@ -83,6 +85,12 @@ class _CheckRunner:
 
     async def _run(self, check: FindingCheck) -> CheckRan:
         workspaces, today, tree = self._driver.workspaces, self._today, None
+        bans, root = self._driver.discovered.inventory.bans, str(self._driver.checkout.root)
+        if (ban := ban_on_command(bans, check.command, root)) and not (ban.asks and self._yes):
+            how = "Pass --yes to run it." if ban.asks else "It is denied."
+            return CheckRan(
+                check=check, error=f"Your rule {ban.rule} in {ban.source} covers it. {how}"
+            )
         if reason := self._reason_to_ask(check):
             return CheckRan(check=check, error=f"{reason} Read it, and pass --yes to run it.")
         if check.edits:

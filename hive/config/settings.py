@@ -246,6 +246,8 @@ def _repository_layer(checkout: Checkout, warn: Callable[[str], None]) -> Settin
     """Read the repository's file, leaving out with a warning any keys that are not trusted."""
     layer = read_layer(checkout.root / REPOSITORY_FILE)
     restricted = trust.needing_trust(layer)
+    if restricted.get("permissions") == "ask":  # The strictest mode can only restrict.
+        del restricted["permissions"]
     if not restricted or trust.is_trusted(checkout.common_dir, layer):
         return layer
     warn(f"{REPOSITORY_FILE} sets {', '.join(restricted)}, which hive ignores until `hive trust`.")

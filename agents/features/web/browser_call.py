@@ -12,6 +12,7 @@ from agents.features.web.consent import reach_of, require_approval, require_gran
 from agents.features.web.executable import find_browser
 from agents.features.web.settings import WebSettings
 from agents.features.web.view import PageStep, PageView
+from store.events.event import strings_in
 
 if TYPE_CHECKING:
     from agents.features.web.tab import Tab
@@ -21,6 +22,8 @@ TabAction = Callable[["Tab"], Awaitable[None]]
 MAX_GRANTS_PER_STEP = 3
 MAX_RECORDED_CHARACTERS = 2000
 MAX_RECORDED_ELEMENTS = 100
+
+_SENDS = "After a step in the browser, the page wants to send this. It may change something."
 
 
 class BrowserCall:
@@ -72,7 +75,21 @@ class BrowserCall:
         observed = await self._pending.observe(partial(_in_tab, action, reach, part, element))
         if observed.failed:
             raise ToolError(observed.text)
+        if isinstance(observed.data, list):
+            await self._ask_to_send(list(strings_in(observed.data)), part, element)
+            return
         self.view, self.shown = PageView.model_validate(observed.data), observed.text
+
+    async def _ask_to_send(self, requests: list[str], part: int, element: int | None) -> None:
+        """Ask about the requests that a harmless-looking step has made, which the tab holds."""
+        try:
+            await require_approval(self._pending, "\n".join(requests), _SENDS)
+        except ToolError:
+            await self._pending.observe(
+                partial(_in_tab, methodcaller("release", ()), reach_of(self._pending), 1, None)
+            )
+            raise
+        await self._observe(methodcaller("release", requests), part, element)
 
 
 async def _in_tab(
@@ -82,7 +99,10 @@ async def _in_tab(
     element: int | None,
     context: ToolContext,
 ) -> Output:
-    """Run an action in the actor's tab, and return the page as text and as a `PageView`."""
+    """Run an action in the actor's tab, and return the page as text and as a `PageView`.
+
+    If the tab holds requests, the data is the list of those instead.
+    """
     program = find_browser(context)
     from agents.features.web.chromium import use_tab
 
@@ -90,6 +110,8 @@ async def _in_tab(
         tab.begin(reach.also(context.resources[WebSettings].allow))
         if action:
             await action(tab)
+        if tab.held:
+            return Output("", list(tab.held))
         view = await tab.view()
     kept = [each for each in view.elements if element in (None, each.number)][
         :MAX_RECORDED_ELEMENTS

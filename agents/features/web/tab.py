@@ -1,12 +1,12 @@
 """One bee's browser context, with its own cookies, pages and proxy."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from importlib.resources import files
 from typing import Any
 
 import anyio
-from playwright.async_api import Browser, BrowserContext, Dialog, Error, Page, Request
+from playwright.async_api import Browser, BrowserContext, Dialog, Error, Page, Request, Route
 
 from agents.core.tool import ToolError
 from agents.features.web.addresses import HostAndPort, Reach
@@ -17,11 +17,13 @@ from store.masking import Masker
 VIEW_LIMITS = {"characters": 500_000, "elements": 500}
 MAX_REMARKS = 5
 MAX_PAGES = 8
+MAX_URL_CHARACTERS = 300
 ACTION_TIMEOUT_MS = 5000
 QUIET_SECONDS = 0.2
 MAX_SETTLE_SECONDS = 3
 
 _DESCRIBE = files(__package__).joinpath("view.js").read_text(encoding="utf-8")
+_SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _NUMBER = "data-hive-number"
 _CONTROLS = (
     "a[href], button, input, select, textarea, summary, [onclick], [contenteditable=true], "
@@ -39,6 +41,8 @@ class Tab:
         self._masker = masker
         self._next_number = 1
         self._loading: set[Request] = set()
+        self._holds_writes = False
+        self._held: list[Route] = []
         self.begin(Reach())
         context.on("page", self._on_page)
         context.on("dialog", self._on_dialog)
@@ -55,7 +59,39 @@ class Tab:
         self._accepts_dialogs = False
         self._loading.clear()
 
+    async def route(self, route: Route) -> None:
+        """Send a request on, or hold it if it writes and follows a step that had no approval."""
+        request = route.request
+        if not self._holds_writes or request.method in _SAFE_METHODS:
+            with suppress(Error):
+                await route.continue_()
+        elif request.resource_type == "ping":
+            # A beacon expects no answer, so the page works without it.
+            with suppress(Error):
+                await route.abort()
+        else:
+            self._held.append(route)
+            self._loading.discard(request)
+
+    async def release(self, approved: Sequence[str]) -> None:
+        """Send the held requests that the user has approved, and cancel the others."""
+        held, self._held, self._holds_writes = self._held, [], not approved
+        for route in held:
+            with suppress(Error):
+                if self._described(route) in approved:
+                    self._loading.add(route.request)
+                    await route.continue_()
+                else:
+                    await route.abort("aborted")
+        if held:
+            await self._settle()
+
+    def _described(self, route: Route) -> str:
+        return self._masker.mask(f"{route.request.method} {route.request.url}")[:MAX_URL_CHARACTERS]
+
     async def open(self, url: str) -> None:
+        await self.release(())
+        self._holds_writes = False
         page = self._page if self._context.pages else await self._context.new_page()
         try:
             response = await page.goto(url, wait_until="domcontentloaded", timeout=0)
@@ -87,6 +123,7 @@ class Tab:
         if step.element not in (await self.view()).elements:
             raise ToolError("The page has changed, so nothing was done. Look again.")
         self._accepts_dialogs = is_approved
+        self._holds_writes = not is_approved and step.action != "type"
         control = self._page.locator(f"[{_NUMBER}='{step.element.number}']")
         if step.action == "click":
             await control.click(timeout=ACTION_TIMEOUT_MS, no_wait_after=True)
@@ -98,6 +135,11 @@ class Tab:
             await control.fill(step.text, timeout=ACTION_TIMEOUT_MS)
         await self._settle()
         self._accepts_dialogs = False
+
+    @property
+    def held(self) -> list[str]:
+        """The method and URL of each request that waits for the user's approval."""
+        return sorted(set(map(self._described, self._held)))
 
     async def view(self) -> PageView:
         """Describe the current page, with secrets masked."""
@@ -186,7 +228,9 @@ async def open_tab(browser: Browser, masker: Masker) -> AsyncIterator[Tab]:
             service_workers="block",
         )
         try:
-            yield Tab(context, proxy, masker)
+            tab = Tab(context, proxy, masker)
+            await context.route("**/*", tab.route)
+            yield tab
         finally:
             with anyio.move_on_after(5, shield=True), suppress(Error):
                 await context.close()

@@ -45,6 +45,8 @@ class Bans:
         """Why no inherited server may have a name, by the name's slug."""
         self.hidden_skills: dict[str | Path, str] = {}
         """Why a skill is not offered, by its name's slug or the real path of its file."""
+        self.on_rules: list[Ban] = []
+        """Files of rules that are left out of prompts, though a bee may read them."""
         self.unknown: dict[Program, str] = {}
         """The programs whose bans on servers and skills cannot be read, and why."""
         self.unreadable: list[str] = []
@@ -129,6 +131,23 @@ class Bans:
                 raise InputError(why)
             if (ban := ban_on(self.on_calls, "skill", slug(each))) and not ban.asks:
                 raise InputError(f"it is denied by {ban.rule} in {ban.source}")
+
+    def exclude_rules(self, pattern: str, location: Location) -> None:
+        rule = _storable(f"claudeMdExcludes: {pattern}")
+        self.on_rules.append(
+            Ban(kind="read", patterns=(pattern,), rule=rule, source=location.label)
+        )
+        self.applied(rule, location, "such rules are left out")
+
+    def check_rule(self, location: Location, *, is_imported: bool) -> None:
+        """Raise InputError if a file may not be put in a prompt.
+
+        As in Claude Code, `Read(~/.claude/**)` does not stop the rules in there from loading.
+        """
+        bans = [*self.on_rules, *(self.on_calls if is_imported else ())]
+        for path in (location.path, location.real):
+            if ban := ban_on(bans, "read", str(path), str(self.root)):
+                raise InputError(f"it is ruled out by {ban.rule} in {ban.source}")
 
     def globs_of(self, pattern: str) -> list[str]:
         """Convert a path in Claude Code's form, which is .gitignore's with other anchors.

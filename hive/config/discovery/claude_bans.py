@@ -63,6 +63,8 @@ def _read_settings(settings: Any, location: Location, bans: Bans) -> None:
     for name, shown in table_in(settings, "skillOverrides").items():
         if shown not in ("on", "name-only"):
             bans.hide_skill(name, f"skillOverrides.{name}", location)
+    for pattern in filter(None, list_in(settings, "claudeMdExcludes")):
+        bans.exclude_rules(f"/{pattern}" if pattern.startswith("**") else pattern, location)
     _read_switches(settings, location, bans)
     _read_server_lists(settings, location, bans)
 

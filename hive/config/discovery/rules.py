@@ -61,6 +61,7 @@ class RuleFinder:
         with self._report.skip_on_error("rule", location.path.name, location.label):
             if depth > MAX_IMPORT_DEPTH:
                 raise InputError(f"it is more than {MAX_IMPORT_DEPTH} imports deep")
+            self._skill_finder.bans.check_rule(location, is_imported=bool(depth))
             rule = Markdown.parse(_text_of(location))
             if not rule.body:
                 raise InputError("it is empty")

@@ -53,7 +53,7 @@ def test_a_rule_for_a_command_holds_however_the_command_is_wrapped(repository):
         "$PYTHON -m pytest": None,
     }
     bans = bans_in(repository)
-    assert {line: decision(ban_on_command(bans, line)) for line in expected} == expected
+    assert {line: decision(ban_on_command(bans, line, "/a")) for line in expected} == expected
 
 
 def test_codexs_prefix_rules_are_read_without_being_run(repository):
@@ -68,7 +68,7 @@ prefix_rule(pattern = ["rm"])
     write(Path.home(), {".codex/rules/a.rules": rules, "codex-system/requirements.toml": required})
     expected = {"gh pr close 7": "deny", "gh pr list": "ask", "rm *": "deny", "rm a": None}
     bans = bans_in(repository)
-    assert {line: decision(ban_on_command(bans, line)) for line in expected} == expected
+    assert {line: decision(ban_on_command(bans, line, "/a")) for line in expected} == expected
     assert ban_on(bans, "read", "keys/a.pem", str(repository))
 
 
@@ -229,3 +229,36 @@ def test_bans_on_files_and_commands_hold_for_every_tool_with_full_permissions(hi
     assert "[exit code 0]" in ran
     assert "notes.md" in waiting["action"]
     hive.assert_replays()
+
+
+def test_a_file_that_the_user_excluded_or_banned_is_in_no_prompt(repository):
+    settings = {
+        "claudeMdExcludes": ["**/rules/old.md"],
+        "permissions": {"deny": ["Read(plan.txt)"]},
+    }
+    files = {
+        ".claude/settings.json": json.dumps(settings),
+        ".claude/rules/old.md": "Use tabs.",
+        "CLAUDE.md": "Be terse. @plan.txt",
+        "plan.txt": "Buy the rival.",
+    }
+    write(repository, files)
+
+    assert found_in(repository)[0].guidance == "From CLAUDE.md:\n\nBe terse. @plan.txt"
+
+
+def test_a_repository_may_ask_for_the_strictest_mode_without_trust(repository):
+    for mode, used in (("ask", "ask"), ("full", "auto")):
+        write(repository, {"hive.toml": f'permissions = "{mode}"'})
+        assert load_settings(Checkout.find(repository), {}, print).permissions == used
+
+
+def test_hive_check_runs_no_check_that_has_been_banned_since(hive, serve):
+    noted = call("note", text="It is 19%.", evidence=["RATE = 0.19"], check="head shop.py")
+    serve({"bee-1": [noted, "Done."], "queen": ["Report."]})
+    hive(*one_bee("Look"))
+    claude_settings(Path.home(), deny=["Bash(head *)"])
+
+    [check] = hive.json("check", "--yes", code=3)["checks"]
+
+    assert "Bash(head *)" in check["output"]

@@ -346,3 +346,23 @@ def test_a_page_that_hangs_or_is_not_there_costs_only_its_own_call(hive, serve, 
     assert lost == "The host lost.invalid cannot be found."
     assert "[1] field 'item'\n[3] field 'item' = 'Tea'" in filled
     hive.assert_replays()
+
+
+@needs_a_browser
+@pytest.mark.parametrize(
+    "script", ["fetch('/gone', {method: 'POST'})", "document.forms[0].submit()"]
+)
+def test_what_a_script_sends_from_behind_any_label_waits_for_a_person(hive, serve, site, script):
+    site.pages["/"] = f"""<form method="post" action="/gone"></form>
+        <button onclick="{script}">Löschen</button>"""
+    steps = [browse("open", url=site.url), use("click", "Löschen")]
+    serve({"bee-1": [*steps, *steps]})
+
+    [question] = hive.json(*bees(1), code=3)["approvals"]
+
+    assert question["action"] == f"POST {site.url}/gone"
+    assert not site.posts
+    hive("approve")
+    hive("resume")
+    assert site.posts == [("/gone", "")]
+    hive.assert_replays()
