@@ -39,6 +39,10 @@ class Proxy:
         self._reach = reach
         self._bytes_left = MAX_BYTES_PER_STEP
 
+    def shut(self) -> None:
+        """Let nothing more through."""
+        self._bytes_left = 0
+
     async def serve(self, stream: ByteStream) -> None:
         """Handle one connection from the browser."""
         with suppress(ValueError, *_BROKEN):
@@ -66,8 +70,7 @@ class Proxy:
     async def _relay(self, browser: ByteStream, server: ByteStream) -> None:
         async def pump(source: ByteStream, sink: ByteStream) -> None:
             with suppress(anyio.EndOfStream, *_BROKEN):
-                while self._bytes_left > 0:
-                    chunk = await source.receive()
+                while (chunk := await source.receive()) and self._bytes_left > 0:
                     self._bytes_left -= len(chunk)
                     await sink.send(chunk)
             pumps.cancel_scope.cancel()

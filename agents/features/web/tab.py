@@ -232,5 +232,6 @@ async def open_tab(browser: Browser, masker: Masker) -> AsyncIterator[Tab]:
             await context.route("**/*", tab.route)
             yield tab
         finally:
+            proxy.shut()  # Chromium sends the requests that are held when it closes.
             with anyio.move_on_after(5, shield=True), suppress(Error):
                 await context.close()
