@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,7 @@ import anyio
 
 from judges.cascade import NONE, build_judge, parse_cascade
 from judges.core.errors import JudgeRefusedError, JudgeSetupError, NoAnswerError, OutageError
-from judges.core.judge import Chat, Judge, JudgeContext
+from judges.core.judge import Bill, Chat, Judge, JudgeContext
 from judges.core.point import AnyPoint, State
 from judges.core.questions import Answers, validate
 from judges.core.settings import Mode, PointSettings
@@ -68,8 +68,8 @@ class Verdict:
     """The judge that answered or, if none did, the last one asked."""
     answers: Answers | None
     ms: float = 0.0
-    cost: float = 0.0
-    """Dollars, over the whole cascade."""
+    bill: Bill = field(default_factory=Bill)
+    """What the whole cascade used."""
     error: str | None = None
     """Any errors in the cascade, even if another judge then answered."""
     outage: bool = False
@@ -93,13 +93,14 @@ class Panel:
         small_model: str | None,
         warn: Callable[[str], None],
         adapted: Path | None = None,
+        prices: Mapping[str, float] | None = None,
     ) -> None:
         self._settings = {name: PointSettings() for name in POINTS} | _check_point_names(points)
         names = {
             point: _cascade(judge, settings, partial(_default_judge, point, environ, small_model))
             for point, settings in self._settings.items()
         }
-        context = JudgeContext(environ, chat, warn, adapted)
+        context = JudgeContext(environ, chat, warn, adapted, prices or {})
         needed = dict.fromkeys(name for cascade in names.values() for name in cascade)
         self._judges = {name: build_judge(name, context) for name in needed}
         self._breakers = {name: CircuitBreaker(name, warn) for name in needed}
@@ -119,6 +120,11 @@ class Panel:
     def is_remote(self) -> bool:
         return any(judge.remote for judge in self._judges.values())
 
+    def judges_in_use(self) -> list[Judge]:
+        """Return the judges of the points that are not off."""
+        points = [name for name in self._cascades if self.mode_for(name) != "off"]
+        return list(dict.fromkeys(judge for name in points for judge in self._cascades[name]))
+
     def point(self, point_name: str) -> AnyPoint:
         """Return the named point, with the user's settings."""
         return POINTS[point_name](self._settings[point_name])
@@ -137,9 +143,9 @@ class Panel:
     async def ask(self, point: AnyPoint, state: State) -> Verdict:
         """Ask the point's judges in order, whatever its mode, until an answer is good enough."""
         started = time.perf_counter()
-        kept, tried = Verdict(NONE, None), []
+        kept, tried, bill = Verdict(NONE, None), [], Bill()
         for judge in self._cascades[point.name]:
-            tried.append(verdict := await self._ask_one(judge, point, state))
+            tried.append(verdict := await self._ask_one(judge, point, state, bill))
             if verdict.answers or not kept.answers:
                 kept = verdict
             if verdict.answers and (point.is_sure(verdict.answers) or not point.passes_unsure):
@@ -147,7 +153,7 @@ class Panel:
         return replace(
             kept,
             ms=round((time.perf_counter() - started) * 1000, 2),
-            cost=sum((each.cost for each in tried), 0.0),
+            bill=bill,
             error="; ".join(f"{each.judge}: {each.error}" for each in tried if each.error) or None,
             outage=any(each.outage for each in tried),
         )
@@ -170,16 +176,15 @@ class Panel:
         proven = [judge for judge in able if judge.may_act(point_name)]
         return proven if proven and self._settings[point_name].judge is None else able
 
-    async def _ask_one(self, judge: Judge, point: AnyPoint, state: State) -> Verdict:
-        breaker, cost = self._breakers[judge.name], 0.0
+    async def _ask_one(self, judge: Judge, point: AnyPoint, state: State, bill: Bill) -> Verdict:
+        breaker = self._breakers[judge.name]
         if not breaker.may_ask(anyio.current_time()):
             return Verdict(judge.name, None, error="paused after refusing the key or the bill")
         try:
             with anyio.fail_after(point.settings.timeout if judge.remote else None):
-                reply = await judge.ask(point, state)
+                answers = await judge.ask(point, state, bill)
             breaker.accepted()
-            cost = reply.cost
-            return Verdict(judge.name, validate(point.questions(state), reply.answers), cost=cost)
+            return Verdict(judge.name, validate(point.questions(state), answers))
         except TimeoutError:
             error = f"no reply in {point.settings.timeout:g} s"
             return Verdict(judge.name, None, error=error, outage=True)
@@ -191,7 +196,7 @@ class Panel:
             error = str(failure)
         except Exception as failure:  # Judges are optional: none of them may end a run.
             error = f"{type(failure).__name__}: {failure}"[:200]
-        return Verdict(judge.name, None, cost=cost, error=error)
+        return Verdict(judge.name, None, error=error)
 
 
 def _check_point_names(points: Mapping[str, PointSettings]) -> dict[str, PointSettings]:

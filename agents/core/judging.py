@@ -1,7 +1,8 @@
 """Asks the judges about decision points, and records each verdict in the actor's journal."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from typing import Generic
 
@@ -11,17 +12,21 @@ from pydantic_core import to_jsonable_python
 
 from agents.core.world import World
 from agents.support.concurrency import gather
+from judges.backends.llm import MAX_OUTPUT_TOKENS, prompt_tokens
 from judges.cascade import NONE
 from judges.core.batch import MAX_BATCH_ITEMS, BatchPoint, BatchT
+from judges.core.judge import Bill
 from judges.core.point import AnyPoint, DecisionT, Point, State, StateT
 from judges.core.questions import Answers
 from judges.core.settings import PointSettings
 from judges.panel import Verdict
 from store.events.session import EpochConfig
-from store.events.verdict import VerdictRecorded
-from store.journal.journal import Journal
+from store.events.verdict import JudgeAsked, VerdictRecorded
+from store.journal.journal import Journal, PendingEvent
+from store.projections.budget import Reservation
 
 MAX_PARALLEL_QUESTIONS = 16
+NO_ROOM = "the budget has no room for it"
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,7 @@ class JudgeClient:
             for name, each in self._settings.items()
             if each.mode != "off" and config.judges.get(name, NONE) != NONE
         }
+        self._config = config
         self._world = world
         self._tasks = tasks
         self._is_live = is_live
@@ -173,18 +179,47 @@ class JudgeClient:
         branch = journal.branch(f"{point.name}:{subject}")
         verdict = Verdict(NONE, None)
         if self.has_judge(type(point)):
+            if not await self._reserve(branch, point, state, subject, cause):
+                return
             result = await branch.perform((VerdictRecorded,), call_judge)
             # A replay takes only the judge's answer from the log. The current code rebuilds the
             # question and the decision, so that a change in either shows as a divergence.
+            bill = Bill(result.cost, result.assumed_cost, result.input_tokens, result.output_tokens)
             verdict = Verdict(
-                result.judge,
-                result.probabilities,
-                result.ms,
-                result.cost,
-                result.error,
-                result.outage,
+                result.judge, result.probabilities, result.ms, bill, result.error, result.outage
             )
         await branch.record((verdict_event(point, state, subject, verdict), cause))
+
+    async def _reserve(
+        self, branch: Journal, point: AnyPoint, state: State, subject: str, cause: int
+    ) -> bool:
+        """Reserve budget for a point's whole cascade, or record no answer and return false."""
+        prices = self._config.judge_prices
+        if not (paid := [x for x in self._config.judges[point.name].split(",") if x in prices]):
+            return True
+        size, output = prompt_tokens(point, state), MAX_OUTPUT_TOKENS
+        needs = {each: Reservation(size, output, prices[each], margin=output) for each in paid}
+        # Only a chat model's tokens count as tokens.
+        tokens = sum(need.tokens for each, need in needs.items() if each.startswith("llm:"))
+        cost = sum(need.cost for need in needs.values())
+        is_affordable: bool | None = None
+
+        def reserve(now: datetime) -> Iterator[PendingEvent]:
+            nonlocal is_affordable
+            is_affordable = branch.session.budget.affords_judge(tokens, cost)
+            if is_affordable:
+                asked = JudgeAsked(
+                    point=point.name, subject=subject, reserved_tokens=tokens, reserved_cost=cost
+                )
+                yield asked, cause
+            elif is_affordable is not None:
+                yield (
+                    verdict_event(point, state, subject, Verdict(NONE, None, error=NO_ROOM)),
+                    cause,
+                )
+
+        await branch.decide(reserve)
+        return bool(is_affordable)
 
 
 def verdict_event(point: AnyPoint, state: State, subject: str, verdict: Verdict) -> VerdictRecorded:
@@ -203,7 +238,10 @@ def verdict_event(point: AnyPoint, state: State, subject: str, verdict: Verdict)
         sure=answers is not None and point.is_sure(answers),
         probabilities=answers,
         ms=verdict.ms,
-        cost=verdict.cost,
+        cost=verdict.bill.cost,
+        assumed_cost=verdict.bill.assumed_cost,
+        input_tokens=verdict.bill.input_tokens,
+        output_tokens=verdict.bill.output_tokens,
         error=verdict.error,
         outage=verdict.outage,
     )

@@ -18,6 +18,8 @@ from store.events.bee import TurnCompleted, TurnFailed, TurnStarted
 from store.journal.journal import Journal, PendingEvent
 from store.projections.budget import Reservation
 
+ASSUMED = " A price is unknown, so a high one was assumed. Give it under [prices] in the settings."
+
 
 class LoopTask(Protocol):
     """The job that a loop runs for: a bee's task, or one question or message to the queen."""
@@ -96,9 +98,11 @@ class Loop:
                     max_output=granted.output_tokens,
                     reserved_tokens=granted.tokens,
                     reserved_cost=granted.cost,
+                    margin=granted.margin,
                 )
             case str() as resource:
-                yield from self._task.conclude(_out_of_budget(resource))
+                is_assumed = resource == "cost" and self._budget.spend.assumed_cost
+                yield from self._task.conclude(_out_of_budget(resource, ASSUMED * bool(is_assumed)))
 
     def _own_ending(self) -> Ending | None:
         """Return the ending that the transcript calls for: a final reply, or a lasting failure."""
@@ -129,8 +133,8 @@ class Loop:
         return ending.text if ending else self._hooks.interrupt(now)
 
 
-def _out_of_budget(resource: str) -> Ending:
-    return Ending("stopped", f"The budget ran out (--max-{resource}).")
+def _out_of_budget(resource: str, remark: str = "") -> Ending:
+    return Ending("stopped", f"The budget ran out (--max-{resource}).{remark}")
 
 
 def _interrupted(reason: str) -> TurnFailed:

@@ -7,8 +7,10 @@ from typing import Self
 
 import anyio
 
+from agents.core.brains.model import meter_for
 from agents.core.world import World
-from store.events.bee import Tier, TurnCompleted
+from agents.llm.meter import Meter
+from store.events.bee import Tier, TurnCompleted, Usage
 from store.events.progress import SideCallEnded, SideCallStarted, SidePurpose
 from store.journal.journal import Journal, P
 from store.projections.budget import Reservation
@@ -67,46 +69,49 @@ class SideCall:
         `is_unwanted` returns true.
         """
         ended, key = journal.session.progress.side_calls, (self.purpose, self.about)
-
-        def interrupt(now: datetime) -> SideCallEnded | None:
-            is_over = is_unwanted() or journal.session.budget.is_late(now)
-            return self._failed("It was broken off.") if is_over else None
-
         if key not in ended:
             await decide_one(journal, lambda now: self._start(journal.session, now), self.about)
         if key not in ended:
+            meter = meter_for(journal.session, journal.actor, self.purpose)
+
+            def interrupt(now: datetime) -> SideCallEnded | None:
+                is_over = is_unwanted() or journal.session.budget.is_late(now)
+                return self._failed("It was broken off.", meter.so_far()) if is_over else None
+
             outcome = await journal.perform(
-                (SideCallEnded,), lambda: self._call_model(world), interrupt
+                (SideCallEnded,), lambda: self._call_model(world, meter), interrupt
             )
             await journal.record((outcome, self.about))
         return ended[key].text
 
     def _start(self, session: Session, now: datetime) -> SideCallStarted | SideCallEnded:
-        if not session.budget.affords(self.need, now):
-            return self._failed("The budget has no room for it.")
+        if not (granted := session.budget.grant_side_call(self.need, now)):
+            return self._failed("The budget has no room for it.", Usage())
         return SideCallStarted(
             purpose=self.purpose,
             about=self.about,
             model=self.request.model,
             system=self.system,
             text=self.prompt,
-            reserved_tokens=self.need.tokens,
-            reserved_cost=self.need.cost,
+            reserved_tokens=granted.tokens,
+            reserved_cost=granted.cost,
+            max_output=granted.output_tokens,
+            margin=granted.margin,
         )
 
-    async def _call_model(self, world: World) -> SideCallEnded:
+    async def _call_model(self, world: World, meter: Meter) -> SideCallEnded:
         with anyio.move_on_after(self.seconds):
-            reply = await world.complete(self.request)
+            reply = await world.complete(self.request, meter)
             if not isinstance(reply, TurnCompleted):
-                return self._failed(reply.message)
+                return self._failed(reply.message, reply.usage)
             text = reply.text.strip() if reply.stop == "end" else ""
             return SideCallEnded(
                 purpose=self.purpose, about=self.about, text=text, usage=reply.usage
             )
-        return self._failed(f"No reply in {self.seconds} s.")
+        return self._failed(f"No reply in {self.seconds} s.", meter.so_far())
 
-    def _failed(self, error: str) -> SideCallEnded:
-        return SideCallEnded(purpose=self.purpose, about=self.about, error=error)
+    def _failed(self, error: str, usage: Usage) -> SideCallEnded:
+        return SideCallEnded(purpose=self.purpose, about=self.about, error=error, usage=usage)
 
 
 def _request(
@@ -115,9 +120,8 @@ def _request(
     terms, caller = journal.session.terms, sender_name(journal.actor, purpose)
     model = terms.models[tier]
     request = Request(caller, model, system, [UserMessage(text)], max_output=output)
-    return request, Reservation(
-        len(system + text) // CHARACTERS_PER_TOKEN, output, terms.prices.get(model)
-    )
+    tokens = len((system + text).encode(errors="replace")) // CHARACTERS_PER_TOKEN
+    return request, Reservation(tokens, output, terms.prices.get(model))
 
 
 def sender_name(actor: str, purpose: SidePurpose) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn, Protocol
 
 from agents.core.tool import Arguments, Observation, WorldTool
+from agents.llm.meter import Meter
 from judges.core.point import AnyPoint, State
 from judges.panel import Verdict
 from store.events.bee import ToolReturned, TurnCompleted, TurnFailed, WorldObserved
@@ -21,8 +22,8 @@ from store.projections.request import Request
 class World(Protocol):
     """The effects that an actor can have."""
 
-    async def complete(self, request: Request) -> TurnCompleted | TurnFailed:
-        """Make one model call."""
+    async def complete(self, request: Request, meter: Meter) -> TurnCompleted | TurnFailed:
+        """Make one model call. `meter` says what it has used, even if it is cancelled."""
 
     async def pause(self, seconds: float) -> None: ...
 

@@ -102,6 +102,8 @@ def _chat_model(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
+    from agents.llm.gateway import GatewayModel
+
     sdk = _openai_sdk(endpoint, http)
     # Without this, a stream that was cut off would count as a complete reply.
     profile = OpenAIModelProfile(openai_chat_streaming_requires_finish_reason=True)
@@ -109,7 +111,7 @@ def _chat_model(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:
         # Every server knows `max_tokens`, but some ignore `max_completion_tokens`.
         profile["openai_chat_supports_max_completion_tokens"] = False
         generic = OpenAICompatibleProvider(endpoint.provider, openai_client=sdk)
-        return OpenAIChatModel(endpoint.model, provider=generic, profile=profile)
+        return GatewayModel(endpoint.model, provider=generic, profile=profile)
     provider_class: Callable[..., Provider[Any]] = infer_provider_class(endpoint.provider)
     provider = provider_class(openai_client=sdk)
     # `infer_model` picks the provider's class but takes no profile, so the model is built again.

@@ -1,6 +1,7 @@
 """Sends one streaming request to a model, and returns its reply or its failure as an event."""
 
 from collections.abc import Callable
+from functools import partial
 
 import anyio
 import httpx2
@@ -12,15 +13,21 @@ from pydantic_ai.messages import (
     PartStartEvent,
     TextPart,
     TextPartDelta,
+    ThinkingPart,
+    ThinkingPartDelta,
+    ToolCallPart,
+    ToolCallPartDelta,
 )
+from pydantic_ai.usage import RequestUsage
 
 from agents.llm.adapters import build_model, build_settings
-from agents.llm.failures import UnfinishedError, describe_failure
+from agents.llm.failures import UnfinishedError, describe_failure, is_free
 from agents.llm.history import to_history, to_parameters
+from agents.llm.meter import Meter
 from agents.llm.prices import Prices
 from agents.llm.providers import Endpoint
 from agents.llm.reply import read_reply
-from store.events.bee import TurnCompleted, TurnFailed
+from store.events.bee import TurnCompleted, TurnFailed, Usage
 from store.masking import Masker
 from store.projections.request import Request
 
@@ -44,20 +51,27 @@ class ModelClient:
         await self._http.aclose()
 
     async def complete(
-        self, request: Request, preview: Callable[[str], None]
+        self, request: Request, preview: Callable[[str], None], meter: Meter
     ) -> TurnCompleted | TurnFailed:
         """Make one attempt at a turn. Any error is returned as a `TurnFailed`."""
         begun = anyio.Event()
+        price = partial(self._prices.priced, request.model, is_hosted=self._endpoint.is_hosted)
+        thinks = bool(self._model.profile.get("supports_thinking"))
+        meter.start(request, price, hides_thinking=thinks)
         try:
-            response = await self._stream(request, preview, begun)
-            return read_reply(response, request, self._prices, self._masker)
+            response = await self._stream(request, preview, meter, begun)
+            usage = meter.total(is_at_limit=response.finish_reason == "length")
+            return read_reply(response, request, usage, self._masker)
         except Exception as error:
-            return describe_failure(error, self._endpoint, self._masker, begun=begun.is_set())
+            if not begun.is_set() and is_free(error):
+                meter.waive()
+            failure = describe_failure(error, self._endpoint, self._masker, begun=begun.is_set())
+            return failure.model_copy(update={"usage": meter.so_far()})
 
     async def _stream(
-        self, request: Request, preview: Callable[[str], None], begun: anyio.Event
+        self, request: Request, preview: Callable[[str], None], meter: Meter, begun: anyio.Event
     ) -> ModelResponse:
-        # Only stream events reset the timeout, because a stalled server may keep sending pings.
+        # Only new content resets the timeout, because a stalled server may keep sending pings.
         with anyio.fail_after(self._endpoint.timeout) as timeout_scope:
             async with model_request_stream(
                 self._model,
@@ -67,8 +81,11 @@ class ModelClient:
                 instrument=False,
             ) as stream:
                 begun.set()
+                meter.reported = lambda: _reported(stream.usage)
                 async for event in stream:
-                    timeout_scope.deadline = anyio.current_time() + self._endpoint.timeout
+                    if piece := _new_content(event):
+                        timeout_scope.deadline = anyio.current_time() + self._endpoint.timeout
+                        meter.add(piece)
                     if text := _new_text(event):
                         preview(text)
         response = stream.get()
@@ -91,3 +108,27 @@ def _new_text(event: ModelResponseStreamEvent) -> str:
         case PartDeltaEvent(delta=TextPartDelta(content_delta=text)):
             return text
     return ""
+
+
+def _new_content(event: ModelResponseStreamEvent) -> str:
+    """Return what an event adds to the reply's text, thinking or tool calls."""
+    match event:
+        case PartStartEvent(part=ThinkingPart(content=text)):
+            return text or " "  # The thinking is hidden, but the model is at work.
+        case PartDeltaEvent(delta=ThinkingPartDelta(content_delta=thought)):
+            return thought or " "
+        case PartStartEvent(part=ToolCallPart(tool_name=name, args=arguments)):
+            return f"{name}{arguments or ''}"
+        case PartDeltaEvent(delta=ToolCallPartDelta() as delta):
+            return f"{delta.tool_name_delta or ''}{delta.args_delta or ''}"
+    return _new_text(event)
+
+
+def _reported(usage: RequestUsage) -> Usage:
+    return Usage(
+        input=max(usage.input_tokens, 0),
+        output=max(usage.output_tokens, 0),
+        cache_read=max(usage.cache_read_tokens, 0),
+        cache_write=max(usage.cache_write_tokens, 0),
+        cost=None if usage.cost is None else float(usage.cost),
+    )

@@ -2,8 +2,10 @@
 
 import json
 
+import httpx2
 from pydantic_ai import exceptions as errors
 
+from agents.llm.meter import OverrunError
 from agents.llm.providers import Endpoint
 from store.events.bee import FailureKind, TurnFailed
 from store.masking import Masker
@@ -53,6 +55,17 @@ def describe_failure(
         retryable=_is_retryable(error, kind),
         retry_after=error.retry_after if isinstance(error, errors.ModelAPIError) else None,
     )
+
+
+def is_free(error: Exception) -> bool:
+    """Whether a request that failed before its reply began cannot have been billed.
+
+    It was turned away or never left. After a server's error or a lost connection, it may have been.
+    """
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
+        cause = cause.__cause__
+    return cause is not None or _kind(error) not in ("server", "connection")
 
 
 def _kind(error: Exception) -> FailureKind:
@@ -108,6 +121,8 @@ def _detail(error: Exception, endpoint: Endpoint) -> str:
     match error:
         case TimeoutError():
             return f"nothing came for {endpoint.timeout:g} s"
+        case OverrunError():
+            return "the reply ran on past its limit, and was broken off"
         case UnfinishedError():
             return "the reply broke off before its end"
         case errors.ModelHTTPError(body=body):

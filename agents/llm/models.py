@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Self
 
 import anyio
 
-from agents.llm.prices import Prices
+from agents.llm.meter import Meter
+from agents.llm.prices import ASSUMED, Prices
 from agents.llm.providers import Endpoint, find_endpoint
 from agents.llm.settings import PriceSettings, ProviderSettings
 from store.errors import InputError
@@ -48,13 +49,25 @@ class Models:
         self._find(name)
 
     def ceiling(self, name: str) -> Price | None:
-        """Return the most that a million tokens can cost, or None if the price is unknown."""
-        return self._prices.ceiling(name)
+        """Return the most that a million tokens can cost.
+
+        An unknown price is assumed to be high for a hosted model, and is None for any other.
+        """
+        if (price := self._prices.ceiling(name)) or not self._find(name).is_hosted:
+            return price
+        return Price(input=ASSUMED.input, output=ASSUMED.output, is_assumed=True)
+
+    def knows_cost(self, name: str) -> bool:
+        """Whether the model has a price, or its provider says what each call cost."""
+        return self._prices.ceiling(name) is not None or self._find(name).reports_cost
 
     async def complete(
-        self, request: Request, preview: Callable[[str], None]
+        self, request: Request, preview: Callable[[str], None], meter: Meter | None = None
     ) -> TurnCompleted | TurnFailed:
-        """Make one attempt at a turn. `preview` gets the text as it arrives, not yet masked."""
+        """Make one attempt at a turn. `preview` gets the text as it arrives, not yet masked.
+
+        A caller that may cancel the attempt passes a `meter`, to learn what it had used.
+        """
         try:
             client = await self._client(request.model)
         except InputError as error:
@@ -63,7 +76,7 @@ class Models:
             # An SDK can object to a model's name or to a proxy variable, or be badly installed.
             message = f"{request.model} could not be set up: {type(error).__name__}: {error}"
             return TurnFailed(kind="rejected", message=self._masker.mask(message))
-        return await client.complete(request, preview)
+        return await client.complete(request, preview, meter or Meter())
 
     def _find(self, name: str) -> Endpoint:
         endpoint = find_endpoint(name, self._environ, self._providers)

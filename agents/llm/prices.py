@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, TieredPrices
 
 MILLION = 1_000_000
+ASSUMED = PriceSettings(input=10, output=50, cache_read=1)
+"""What the budget counts for a hosted model whose price is unknown. Few models cost more."""
 
 
 class Prices:
@@ -36,6 +38,12 @@ class Prices:
             return _configured_cost(own, usage)
         listed = _look_up(name)
         return _listed_cost(listed, usage) if listed else None
+
+    def priced(self, name: str, usage: Usage, *, is_hosted: bool) -> Usage:
+        """Add the cost to a usage or, for a hosted model of unknown price, an assumed one."""
+        cost = self.cost(name, usage)
+        assumed = _configured_cost(ASSUMED, usage) if cost is None and is_hosted else 0.0
+        return usage.model_copy(update={"cost": cost, "assumed_cost": assumed})
 
 
 def listed_window(name: str) -> int | None:

@@ -57,6 +57,16 @@ class Endpoint:
         return self.url != PROVIDERS.get(self.provider, KnownProvider()).url
 
     @property
+    def reports_cost(self) -> bool:
+        """Whether each reply is known to say what it cost."""
+        return self.provider == "openrouter"
+
+    @property
+    def is_hosted(self) -> bool:
+        """Whether calls are taken to cost money. Every paid service is reached over HTTPS."""
+        return self.reports_cost or urlsplit(self.url).scheme == "https"
+
+    @property
     def host(self) -> str:
         """The host and port, without any credentials in the URL, so it is safe to show."""
         return urlsplit(self.url).netloc.rpartition("@")[2]

@@ -6,18 +6,15 @@ from collections.abc import Iterator
 from typing import Literal
 
 from pydantic import JsonValue
-from pydantic_ai.messages import ModelResponse, TextPart, ThinkingPart, ToolCallPart
+from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_core import from_json
 
 from agents.llm.native import to_native
-from agents.llm.prices import Prices
 from agents.llm.text import well_formed
 from store.events.bee import ToolCall, TurnCompleted, Usage
 from store.masking import Masker
 from store.projections.request import AssistantMessage, Request
 
-BYTES_PER_TOKEN = 3
-"""Lower than for most text, so that estimates are too high rather than over the budget."""
 MAX_ARGUMENT_DEPTH = 64
 
 _STOPS: dict[str | None, Literal["length", "refusal"]] = {
@@ -27,16 +24,15 @@ _STOPS: dict[str | None, Literal["length", "refusal"]] = {
 
 
 def read_reply(
-    response: ModelResponse, request: Request, prices: Prices, masker: Masker
+    response: ModelResponse, request: Request, usage: Usage, masker: Masker
 ) -> TurnCompleted:
-    """Return the reply with its secrets masked, its call ids unique and its cost worked out."""
+    """Return the reply with its secrets masked and its call ids unique."""
     calls = tuple(_calls(response, request, masker))
-    usage = _usage(response, request)
     return TurnCompleted(
         text=masker.mask(well_formed(_text(response))),
         calls=calls,
         stop=_STOPS.get(response.finish_reason, "end"),
-        usage=usage.model_copy(update={"cost": prices.cost(request.model, usage)}),
+        usage=usage,
         native=to_native(response, calls, request.model, masker),
     )
 
@@ -85,26 +81,3 @@ def _is_storable(value: JsonValue, depth: int = 0) -> bool:
         items = value.values() if isinstance(value, dict) else value
         return depth < MAX_ARGUMENT_DEPTH and all(_is_storable(each, depth + 1) for each in items)
     return not isinstance(value, float) or math.isfinite(value)
-
-
-def _usage(response: ModelResponse, request: Request) -> Usage:
-    """Return the reported usage. Missing counts are estimated, so that the budget still applies."""
-    reported = response.usage
-    cached = reported.cache_read_tokens + reported.cache_write_tokens
-    return Usage(
-        input=max(reported.input_tokens, cached) or _estimate(json.dumps(request.as_json())),
-        output=reported.output_tokens
-        or min(_estimate(_generated_text(response)), request.max_output),
-        cache_read=reported.cache_read_tokens,
-        cache_write=reported.cache_write_tokens,
-    )
-
-
-def _generated_text(response: ModelResponse) -> str:
-    words = [part.content for part in response.parts if isinstance(part, TextPart | ThinkingPart)]
-    calls = [part.tool_name + _raw_arguments(part) for part in response.tool_calls]
-    return "".join(words + calls)
-
-
-def _estimate(text: str) -> int:
-    return math.ceil(len(text.encode(errors="replace")) / BYTES_PER_TOKEN)

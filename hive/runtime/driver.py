@@ -10,6 +10,7 @@ import anyio
 
 from agents.core.resources import ResourcePool, Resources, open_pool
 from agents.core.tool import ToolContext
+from agents.llm.meter import cut_calls
 from agents.registry import PROBES, STORAGES, TOOLS, on_findings_changed
 from agents.sandbox import detection
 from agents.sandbox.sandbox import Sandbox
@@ -78,9 +79,10 @@ class Driver:
             )
         try:
             await self._run(session, opening)
+            await self._record_stop(session)
         except anyio.get_cancelled_exc_class():
             with anyio.CancelScope(shield=True):
-                await self._record_interruption(session)
+                await self._record_stop(session)
             raise
         finally:
             await self.workspaces.close(_interrupted_actors(session))
@@ -155,9 +157,12 @@ class Driver:
             ):
                 await user.record(*changes)
 
-    async def _record_interruption(self, session: Session) -> None:
+    async def _record_stop(self, session: Session) -> None:
+        """Charge the calls that were still under way, and say so if the session is unfinished."""
+        ending: list[Payload] = [*cut_calls(session.budget, self.services.meters.values())]
         if session.seq and not session.finish:
-            ending = [SessionFinished(status="interrupted")]
+            ending.append(SessionFinished(status="interrupted"))
+        if ending:
             await record_user_events(self.log, session, lambda _: ending, self.observer.event)
 
 

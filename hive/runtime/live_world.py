@@ -12,6 +12,7 @@ import structlog
 from agents.builtin.checks import run_check
 from agents.builtin.hooks.permissions import leaves_the_sandbox
 from agents.core.tool import Arguments, Observation, Output, ToolContext, ToolError, WorldTool
+from agents.llm.meter import Meter
 from agents.support.repeats import shortened
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.workspace import Workspace
@@ -54,7 +55,8 @@ class LiveWorld:
         self._streams: dict[str, list[str]] = {}
         self._patch_checker = PatchChecker(workspaces, masker)
 
-    async def complete(self, request: Request) -> TurnCompleted | TurnFailed:
+    async def complete(self, request: Request, meter: Meter) -> TurnCompleted | TurnFailed:
+        self._services.meters[request.actor] = meter
         pieces = self._streams[request.actor] = []
 
         def preview(text: str) -> None:
@@ -62,7 +64,7 @@ class LiveWorld:
             self._observer.preview(request.actor, partial(self._masked, pieces))
 
         try:
-            return await self._services.models.complete(request, preview)
+            return await self._services.models.complete(request, preview, meter)
         finally:
             del self._streams[request.actor]
 

@@ -2,26 +2,29 @@
 
 import os
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pydantic import JsonValue
 
+from agents.llm.meter import Meter
 from agents.llm.models import Models
 from agents.llm.prices import listed_window
 from agents.llm.providers import split_name
 from agents.workspace.git.checkout import Checkout
 from hive.config.paths import config_folder
 from hive.config.settings import Settings, load_settings
+from judges.backends.llm import MAX_OUTPUT_TOKENS
 from judges.core.errors import JudgeSetupError
+from judges.core.judge import ASSUMED_PRICE, Bill
 from judges.panel import Panel
 from judges.points import POINTS
 from store.errors import InputError
 from store.events.bee import Tier, TurnFailed
 from store.events.event import BOARD
 from store.events.playbook import Playbook
-from store.events.session import EpochConfig, Limits
+from store.events.session import EpochConfig, Limits, Price
 from store.masking import Masker, secrets_in
 from store.projections.request import Request, UserMessage
 
@@ -64,6 +67,8 @@ class Services:
     settings: Settings
     models: Models
     panel: Panel
+    meters: dict[str, Meter] = field(default_factory=dict)
+    """The meter of each sender's latest model call."""
 
     def epoch_config(self, playbook: Playbook) -> EpochConfig:
         """Return an epoch's configuration. Raise `InputError` now if a model call would fail."""
@@ -75,7 +80,9 @@ class Services:
         for name in names:
             self.models.check(name)
         prices = {name: price for name in names if (price := self.models.ceiling(name))}
-        if settings.max_cost and (unpriced := [name for name in names if name not in prices]):
+        judge_prices, unpriced_judges = self._judge_prices()
+        unpriced = [name for name in names if not self.models.knows_cost(name)] + unpriced_judges
+        if settings.max_cost and unpriced:
             raise InputError(
                 f"--max-cost cannot hold, as the price of {unpriced[0]} is unknown. "
                 "Give it under [prices] in the settings, or use --max-tokens."
@@ -93,11 +100,28 @@ class Services:
             prices=prices,
             windows={name: size for name in names if (size := chosen or listed_window(name))},
             judges={point: self.panel.judge_for(point) for point in POINTS},
+            judge_prices=judge_prices,
             points={point: self._point_config(point, playbook) for point in POINTS},
             **settings.model_dump(
                 include=set(EpochConfig.model_fields) - {"models", "prices", "points"}
             ),
         )
+
+    def _judge_prices(self) -> tuple[dict[str, Price], list[str]]:
+        """Return the price of each remote judge, and the names of those whose cost is unknown."""
+        prices, unpriced = {}, []
+        for judge in self.panel.judges_in_use():
+            if judge.name.startswith("llm:"):
+                model = judge.name.removeprefix("llm:")
+                with suppress(InputError):  # A model that cannot be called costs nothing.
+                    prices[judge.name] = self.models.ceiling(model) or Price(input=0, output=0)
+                    unpriced += [] if self.models.knows_cost(model) else [model]
+            elif judge.remote:
+                is_assumed = judge.price is None
+                price = ASSUMED_PRICE if judge.price is None else judge.price
+                prices[judge.name] = Price(input=price, output=0, is_assumed=is_assumed)
+                unpriced += [judge.name] * is_assumed
+        return prices, unpriced
 
     def _point_config(self, name: str, playbook: Playbook) -> dict[str, JsonValue]:
         """Return a decision point's settings, with the mode that applies under a playbook."""
@@ -116,13 +140,20 @@ async def open_services(
     """Open the models and judges, or raise `InputError` if the settings for them are wrong."""
     async with Models(environ, settings.providers, settings.prices, masker) as models:
 
-        async def chat(model: str, system: str, prompt: str) -> tuple[str, float]:
-            reply = await models.complete(
-                Request(BOARD, model, system, [UserMessage(prompt)]), _ignore
-            )
+        async def chat(model: str, system: str, prompt: str, bill: Bill) -> str:
+            request = Request(BOARD, model, system, [UserMessage(prompt)], (), MAX_OUTPUT_TOKENS)
+            meter, reply = Meter(), None
+            try:
+                reply = await models.complete(request, _ignore, meter)
+            finally:
+                usage = reply.usage if reply else meter.so_far()
+                bill.cost += usage.cost or 0.0
+                bill.assumed_cost += usage.assumed_cost
+                bill.input_tokens += usage.input
+                bill.output_tokens += usage.output
             if isinstance(reply, TurnFailed):
                 raise ChatError(reply)
-            return reply.text, reply.usage.cost or 0.0
+            return reply.text
 
         small_model = tiers_of(settings).get("small")
         try:
@@ -134,6 +165,7 @@ async def open_services(
                 small_model=small_model,
                 warn=lambda message: warn(masker.mask(message)),
                 adapted=adapted_judge_path(),
+                prices={name.lower(): price.input for name, price in settings.prices.items()},
             )
         except JudgeSetupError as error:
             if small_model and settings.judge is None:

@@ -8,7 +8,7 @@ from pydantic import JsonValue
 from judges.backends.service import ServiceJudge, base_url
 from judges.backends.system_one import HOSTS, SystemOne, build_at, cloudflare_url
 from judges.core.errors import JudgeSetupError, NoAnswerError
-from judges.core.judge import Judge, JudgeContext, Reply
+from judges.core.judge import Judge, JudgeContext
 from judges.core.questions import Choice, Question, Questions, Score, YesNo, yes_no
 
 
@@ -22,9 +22,9 @@ class Decisions(ServiceJudge):
             "questions": [{"name": name, **_question(q)} for name, q in questions.items()],
         }
 
-    def read(self, body: Any, questions: Questions) -> Reply:
+    def read(self, body: Any, questions: Questions) -> object:
         in_order = zip(questions, body["answers"], strict=True)
-        return Reply({name: _answer(given, questions[name]) for name, given in in_order})
+        return {name: _answer(given, questions[name]) for name, given in in_order}
 
 
 def build(name: str, context: JudgeContext) -> Judge:
@@ -38,12 +38,12 @@ def build(name: str, context: JudgeContext) -> Judge:
     if provider == "openai":
         url = base_url(context, "OPENAI_BASE_URL", "https://api.openai.com/v1")
         key = context.require("OPENAI_API_KEY", name)
-        return Decisions(name, f"{url}/decisions", key, model)
+        return Decisions(name, f"{url}/decisions", key, model, context)
     clef = model.removeprefix("@cf/cloudflare/")
     if provider == "cloudflare" and clef.startswith("clef"):
         key = context.require(HOSTS[provider].key_variable, name)
         url = f"{cloudflare_url(name, context)}/@cf/cloudflare/{clef}"
-        return SystemOne(name, url, key, clef)
+        return SystemOne(name, url, key, clef, context)
     return build_at(provider, model, name, context)
 
 

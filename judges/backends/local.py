@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import anyio
 
 from judges.core.errors import JudgeSetupError, NoAnswerError
-from judges.core.judge import Judge, JudgeContext, Reply
+from judges.core.judge import Bill, Judge, JudgeContext
 from judges.core.point import AnyPoint, State
 from judges.core.questions import Answers
 from judges.local.batching import Batcher
@@ -37,13 +37,13 @@ class LocalJudge(Judge):
     def may_act(self, point_name: str) -> bool:
         return self._card.allows(point_name)
 
-    async def ask(self, point: AnyPoint, state: State) -> Reply:
+    async def ask(self, point: AnyPoint, state: State, bill: Bill) -> object:
         answers = await self._batcher.submit((point, state))
         while self._notices:  # Added on the worker thread, shown from the event loop.
             self._context.warn(self._notices.pop())
         if answers is None:
             raise NoAnswerError(self._failure)
-        return Reply(answers)
+        return answers
 
     async def nearest(
         self, text: str, candidates: Mapping[str, str], count: int

@@ -7,9 +7,10 @@ from typing import Any
 import httpx
 from pydantic import JsonValue
 
+from judges.backends.llm import prompt_tokens
 from judges.core.clipping import clip
 from judges.core.errors import JudgeRefusedError, JudgeSetupError, NoAnswerError, OutageError
-from judges.core.judge import Judge, JudgeContext, Reply
+from judges.core.judge import ASSUMED_PRICE, Bill, Judge, JudgeContext
 from judges.core.point import AnyPoint, State
 from judges.core.questions import Questions
 
@@ -26,21 +27,50 @@ class ServiceJudge(Judge):
     at a safety point.
     """
 
-    def __init__(self, name: str, url: str, key: str, model: str) -> None:
+    def __init__(self, name: str, url: str, key: str, model: str, context: JudgeContext) -> None:
         super().__init__(name)
         self.url = url
         self.model = model
         self._key = key
+        self.price = context.prices.get(name.lower(), self.listed_price())
+
+    def listed_price(self) -> float | None:
+        return None
 
     @abstractmethod
     def request(self, state: JsonValue, questions: Questions) -> JsonValue:
         """Return the request's body."""
 
     @abstractmethod
-    def read(self, body: Any, questions: Questions) -> Reply:
+    def read(self, body: Any, questions: Questions) -> object:
         """Parse the response's body. Lookup and type errors are caught, and mean no answer."""
 
-    async def ask(self, point: AnyPoint, state: State) -> Reply:
+    async def ask(self, point: AnyPoint, state: State, bill: Bill) -> object:
+        # Without the service's own count, as after a timeout, the estimate is charged.
+        tokens = prompt_tokens(point, state)
+        try:
+            response = await self._send(point, state)
+            tokens = tokens if response.is_success else 0
+            _check_status(response)
+            body = response.json()
+            while "answers" not in body:  # Cloudflare wraps the reply, once or twice.
+                body = body["result"]
+            match body.get("usage"):
+                case {"input_tokens": int(counted)}:
+                    tokens = max(counted, 0)
+            return self.read(body, point.questions(state))
+        except httpx.HTTPError as error:
+            tokens = 0 if isinstance(error, httpx.ConnectError) else tokens
+            raise OutageError(f"the request failed ({type(error).__name__})") from None
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            raise NoAnswerError("the reply is not in the service's format") from None
+        finally:
+            if self.price is None:
+                bill.assumed_cost += tokens * ASSUMED_PRICE / 1e6
+            else:
+                bill.cost += tokens * self.price / 1e6
+
+    async def _send(self, point: AnyPoint, state: State) -> httpx.Response:
         questions = point.questions(state)
         usual, smaller = clip(state.shown()), clip(state.shown(), shrink=4)
         response = await self._post(self.request(usual, questions))
@@ -48,11 +78,7 @@ class ServiceJudge(Judge):
         may_shrink = smaller != usual and point.kind != "safety"
         if response.is_error and TOO_LARGE_CODE in response.text and may_shrink:
             response = await self._post(self.request(smaller, questions))
-        _check_status(response)
-        try:
-            return self.read(response.json(), questions)
-        except (ValueError, LookupError, TypeError, AttributeError):
-            raise NoAnswerError("the reply is not in the service's format") from None
+        return response
 
     async def close(self) -> None:
         if "_client" in vars(self):
@@ -68,10 +94,7 @@ class ServiceJudge(Judge):
         )
 
     async def _post(self, body: JsonValue) -> httpx.Response:
-        try:
-            return await self._client.post(self.url, json=body)
-        except httpx.HTTPError as error:
-            raise OutageError(f"the request failed ({type(error).__name__})") from None
+        return await self._client.post(self.url, json=body)
 
 
 def base_url(context: JudgeContext, variable: str, default: str) -> str:

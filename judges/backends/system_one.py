@@ -7,11 +7,11 @@ from pydantic import JsonValue
 
 from judges.backends.service import ServiceJudge, base_url
 from judges.core.errors import JudgeSetupError, NoAnswerError
-from judges.core.judge import Judge, JudgeContext, Reply
+from judges.core.judge import Judge, JudgeContext
 from judges.core.questions import Choice, Question, Questions, Score, YesNo, yes_no
 
-JEV_DOLLARS_PER_TOKEN = 0.042 / 1_000_000
-"""TypeSafe's price for an input token, which hive assumes on every host."""
+JEV_PRICE = 0.042
+"""TypeSafe's price for a million input tokens, which hive assumes on every host."""
 
 
 @dataclass(frozen=True)
@@ -53,14 +53,11 @@ class SystemOne(ServiceJudge):
     def request(self, state: JsonValue, questions: Questions) -> JsonValue:
         return {"model": self.model, **_task(state, questions)}
 
-    def read(self, body: Any, questions: Questions) -> Reply:
-        while "answers" not in body:  # Cloudflare wraps the reply, once or twice.
-            body = body["result"]
-        answers = {name: _answer(body["answers"][name], questions[name]) for name in questions}
-        match body.get("usage"):
-            case {"input_tokens": int(tokens)} if "jev" in self.model and "free" not in self.model:
-                return Reply(answers, max(tokens, 0) * JEV_DOLLARS_PER_TOKEN)
-        return Reply(answers)
+    def read(self, body: Any, questions: Questions) -> object:
+        return {name: _answer(body["answers"][name], questions[name]) for name in questions}
+
+    def listed_price(self) -> float | None:
+        return 0.0 if "free" in self.model else JEV_PRICE if "jev" in self.model else None
 
 
 class CloudflareJev(SystemOne):
@@ -81,11 +78,11 @@ def build_at(host_name: str, model: str, name: str, context: JudgeContext) -> Ju
         raise JudgeSetupError(f"{name!r} names no host of jev. Use one of {', '.join(HOSTS)}.")
     key = context.require(host.key_variable, name)
     if host_name == "cloudflare":
-        return CloudflareJev(name, cloudflare_url(name, context), key, model or host.model)
+        return CloudflareJev(name, cloudflare_url(name, context), key, model or host.model, context)
     if host_name == "typesafe":
         model = model or context.environ.get("TYPESAFE_DEFAULT_MODEL", "").strip()
     url = base_url(context, host.url_variable, host.url).removesuffix("/v1")
-    return SystemOne(name, f"{url}/v1/systemone", key, model or host.model)
+    return SystemOne(name, f"{url}/v1/systemone", key, model or host.model, context)
 
 
 def cloudflare_url(name: str, context: JudgeContext) -> str:

@@ -2,21 +2,37 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Protocol
 
 from judges.core.errors import JudgeSetupError
 from judges.core.point import AnyPoint, State
 
+ASSUMED_PRICE = 1.0
+"""Dollars for a million tokens that the budget counts for a service whose price is unknown."""
+
+
+@dataclass
+class Bill:
+    """What the judges of one question have used, whether or not they answered in time."""
+
+    cost: float = 0.0
+    assumed_cost: float = 0.0
+    """The dollars that are counted for a judge of unknown price."""
+    input_tokens: int = 0
+    """Only a chat model's tokens are counted."""
+    output_tokens: int = 0
+
 
 class Chat(Protocol):
-    """Calls a chat model once, and returns the reply's text and its cost in dollars.
+    """Calls a chat model once, and returns the reply's text.
 
-    It may raise anything. An exception whose `refused` is true means a refused key or bill.
+    It adds to `bill` however the call ends, and may raise anything. An exception whose `refused` is
+    true means a refused key or bill.
     """
 
-    async def __call__(self, model: str, system: str, prompt: str) -> tuple[str, float]: ...
+    async def __call__(self, model: str, system: str, prompt: str, bill: Bill) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -28,6 +44,8 @@ class JudgeContext:
     warn: Callable[[str], None]
     adapted: Path | None = None
     """Where the local judge's adaptation to the user's labels is kept."""
+    prices: Mapping[str, float] = field(default_factory=dict)
+    """The user's prices for a million input tokens, by the judge's name in lower case."""
 
     def require(self, variable: str, judge: str) -> str:
         """Return an environment variable that `judge` needs, or raise `JudgeSetupError`."""
@@ -43,15 +61,6 @@ class JudgeContext:
         return value
 
 
-@dataclass(frozen=True)
-class Reply:
-    """A judge's unvalidated answers, and their cost in dollars."""
-
-    answers: object
-    """Should be `Answers`. The panel validates it, so no back end has to."""
-    cost: float = 0.0
-
-
 class Judge(ABC):
     """Answers decision points' questions with probabilities."""
 
@@ -60,10 +69,15 @@ class Judge(ABC):
 
     def __init__(self, name: str) -> None:
         self.name = name
+        self.price: float | None = None
+        """A service's price for a million input tokens, if known."""
 
     @abstractmethod
-    async def ask(self, point: AnyPoint, state: State) -> Reply:
-        """Answer all of the point's questions, or raise."""
+    async def ask(self, point: AnyPoint, state: State, bill: Bill) -> object:
+        """Answer all of the point's questions, or raise. Either way, add the cost to `bill`.
+
+        The result should be `Answers`. The panel validates it, so no back end has to.
+        """
 
     def supports(self, point_name: str) -> bool:
         """Whether the judge can answer this point at all."""

@@ -82,7 +82,7 @@ def _score_point(judged: Sequence[Judged]) -> PointScore:
         sure_share=fmean(map(_is_sure, judged)),
         sure_accuracy=_sure_accuracy(judged),
         median_ms=median(each.verdict.ms for each in judged),
-        cost=sum(each.verdict.cost for each in judged),
+        cost=sum(each.verdict.bill.cost for each in judged),
         score=_score(judged),
         screening=screening(judged) if isinstance(judged[0].point, Relate) else None,
     )

@@ -50,7 +50,9 @@ class Usage(Value):
     cache_read: int = 0
     cache_write: int = 0
     cost: float | None = 0.0
-    """None when the model has no known price."""
+    """The provider's own figure, or else by the model's price. None if neither is known."""
+    assumed_cost: float = 0.0
+    """What the budget is charged instead, for a hosted model of unknown price."""
 
 
 class ActorPrompt(Payload):
@@ -171,6 +173,8 @@ class TurnStarted(Payload):
     max_output: int = 0
     reserved_tokens: int = 0
     reserved_cost: float = 0.0
+    margin: int = 0
+    """The reserved tokens by which the reply may seem to pass `max_output` before it is cut."""
 
 
 class TurnCompleted(Payload):
@@ -202,6 +206,17 @@ class TurnFailed(Payload):
     """`cut` if the attempt failed after the reply began, or hive interrupted it."""
     retryable: bool = False
     retry_after: float | None = None
+    usage: Usage = Usage()
+    """What was sent and streamed before it failed."""
+
+
+class CallsCut(Payload):
+    """hive stopped while calls to models or judges were under way."""
+
+    type = "calls.cut"
+
+    usage: dict[str, Usage] = {}
+    """What each had used, by the `seq` of its start. Any other is charged all that it reserved."""
 
 
 class ToolCalled(Payload):

@@ -59,6 +59,8 @@ class SideCallStarted(SideCallEvent):
     """The prompt, unless an earlier event holds it, as for a refresh of the cache."""
     reserved_tokens: Wording[int] = 0
     reserved_cost: Wording[float] = 0.0
+    max_output: Wording[int] = 0
+    margin: Wording[int] = 0
 
 
 class SideCallEnded(SideCallEvent):

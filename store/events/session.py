@@ -29,6 +29,8 @@ class Price(Value):
 
     input: float
     output: float
+    is_assumed: bool = False
+    """The real price is unknown."""
 
 
 class EpochConfig(Value):
@@ -53,6 +55,8 @@ class EpochConfig(Value):
     """The `judge` setting. None means the default."""
     judges: dict[str, str] = {}
     """The judge of each decision point."""
+    judge_prices: dict[str, Price] = {}
+    """The price of each judge that costs money or tokens."""
     points: dict[str, dict[str, JsonValue]] = {}
     """The mode and thresholds of each decision point. One that is missing is off."""
     adapt_thinking: bool = False

@@ -4,7 +4,18 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from store.events.event import Payload
+from store.events.event import Payload, Wording
+
+
+class JudgeAsked(Payload):
+    """Budget was reserved for a question to a judge that costs money or tokens."""
+
+    type = "judge.asked"
+
+    point: str
+    subject: str
+    reserved_tokens: Wording[int] = 0
+    reserved_cost: Wording[float] = 0.0
 
 
 class VerdictRecorded(Payload):
@@ -26,6 +37,10 @@ class VerdictRecorded(Payload):
     probabilities: dict[str, dict[str, float]] | None = None
     ms: float = 0.0
     cost: float = 0.0
+    assumed_cost: float = 0.0
+    """What the budget is charged for judges of unknown price."""
+    input_tokens: int = 0
+    output_tokens: int = 0
     error: str | None = None
     outage: bool = False
     """The error is temporary, so asking again later may help."""

@@ -17,6 +17,7 @@ from store.codec import Blobs, Row, Tail, chain_event
 from store.errors import unwrap_exception_group
 from store.events.bee import ToolCalled, ToolReturned, TurnCompleted, TurnStarted
 from store.events.event import USER, Event, Payload
+from store.events.verdict import JudgeAsked
 from store.journal.journal import Decide, Effect, Interrupt, Lane, P, run_decision
 from store.log.log import Log
 from store.projections.session import Session
@@ -26,7 +27,7 @@ POLL_SECONDS = 0.1
 
 # These frequent events do not wake waiting decisions. They can unblock another actor only by
 # freeing budget, and the next poll notices that.
-_ROUTINE = (TurnStarted, TurnCompleted, ToolCalled, ToolReturned)
+_ROUTINE = (TurnStarted, TurnCompleted, ToolCalled, ToolReturned, JudgeAsked)
 
 CommitListener = Callable[[Event], None]
 """Called with each event once it is committed, including those of other processes."""

@@ -29,13 +29,9 @@ _COLUMN = schema.events.c
 _PATCH_INPUTS = [TurnStarted.type, ToolReturned.type]
 """The conversation events that a worker's patch depends on."""
 
-_CONVERSATION = [
-    *_PATCH_INPUTS,
-    TurnCompleted.type,
-    TurnFailed.type,
-    ToolCalled.type,
-    ContextEdited.type,
-]
+_TURN_ENDINGS = [TurnCompleted.type, TurnFailed.type]
+
+_CONVERSATION = [*_PATCH_INPUTS, *_TURN_ENDINGS, ToolCalled.type, ContextEdited.type]
 
 
 async def transcript_at(log: Log, session: str, actor: str, seq: int) -> Transcript:
@@ -68,8 +64,8 @@ class PartialLoader:
         # An epoch's clock stops at its last event, which can be of any type.
         ends = [each.seq - 1 for each in found[1:] if isinstance(each.data, EpochOpened)]
         for end in (*ends, until):
-            found += await self._last_activity(end)
-        found += await self._turns.until(until, _COLUMN.type == TurnCompleted.type)
+            found += await self._last_activity(end) + await self._last_attempts(end)
+        found += await self._turns.until(until, _COLUMN.type.in_(_TURN_ENDINGS))
         budget = Budget()
         for _, event in sorted({each.seq: each for each in found}.items()):
             budget.apply(event)
@@ -85,6 +81,14 @@ class PartialLoader:
         roles = start_of(found).playbook.roles
         spawns = (each.data for each in found if isinstance(each.data, BeeSpawned))
         return [each.bee for each in spawns if roles[each.role].makes_patches]
+
+    async def _last_attempts(self, until: int) -> list[Event]:
+        """Return each actor's last `turn.started` up to `until`, as it may never have ended."""
+        last = select(func.max(_COLUMN.seq)).where(
+            _COLUMN.session == self._session, _COLUMN.seq <= until, _COLUMN.type == TurnStarted.type
+        )
+        seqs = [seq for (seq,) in await self._log.database.read(last.group_by(_COLUMN.actor))]
+        return [each async for each in self._log.events(self._session, seqs=seqs)] if seqs else []
 
     async def _last_activity(self, until: int) -> list[Event]:
         """Return the last event up to `until` that is not the user's, as a list of at most one."""

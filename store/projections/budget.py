@@ -1,14 +1,14 @@
 """What a session has spent, and what its budget still allows. All actors share one budget."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Literal
 
 from store.events.approval import ApprovalAnswered
-from store.events.bee import TurnCompleted, TurnFailed, TurnStarted, Usage
+from store.events.bee import CallsCut, TurnCompleted, TurnFailed, TurnStarted, Usage
 from store.events.event import USER, Event
-from store.events.progress import SideCallEnded, SideCallEvent, SideCallStarted
+from store.events.progress import SideCallEnded, SideCallStarted
 from store.events.session import (
     EpochOpened,
     InstructionGiven,
@@ -18,10 +18,13 @@ from store.events.session import (
     SessionStarted,
 )
 from store.events.steering import QueenEngaged
-from store.events.verdict import VerdictRecorded
+from store.events.verdict import JudgeAsked, VerdictRecorded
 
 REPORT_SHARE = 0.15
 """The part of the tokens, money and time that is held back for the queen's report."""
+
+JUDGES_SHARE = 0.05
+"""The part of the budget, out of the report's, that judges may use to finish the bees' work."""
 
 MIN_REPLY_TOKENS = 256
 """A model call is not made if the budget leaves fewer tokens than this for its reply."""
@@ -40,6 +43,7 @@ class Spend:
     output_tokens: int = 0
     cached_tokens: int = 0
     known_cost: float = 0.0
+    assumed_cost: float = 0.0
     is_priced: bool = True
 
     @property
@@ -51,15 +55,12 @@ class Spend:
         """The cost in dollars, or None if any call was to a model of unknown price."""
         return round(self.known_cost, 6) if self.is_priced else None
 
-    def add_turn(self, usage: Usage) -> None:
-        self.turns += 1
-        self.add(usage)
-
     def add(self, usage: Usage) -> None:
         self.input_tokens += usage.input
         self.output_tokens += usage.output
         self.cached_tokens += usage.cache_read
         self.known_cost += usage.cost or 0.0
+        self.assumed_cost += usage.assumed_cost
         self.is_priced &= usage.cost is not None
 
     def as_json(self) -> dict[str, float | None]:
@@ -74,56 +75,87 @@ class Spend:
 
 @dataclass(frozen=True, slots=True)
 class Reservation:
-    """The most that one turn can use. A probe's turn uses no tokens."""
+    """The most that one model call can use. A probe's turn uses no tokens."""
 
     input_tokens: int = 0
     output_tokens: int = 0
     price: Price | None = None
+    margin: int = 0
+    """More output tokens, up to which a stream is let run, since their count is only estimated."""
 
     @property
     def tokens(self) -> int:
-        return self.input_tokens + self.output_tokens
+        return self.input_tokens + self.output_tokens + self.margin
 
     @property
     def cost(self) -> float:
         if self.price is None:
             return 0.0
-        return (self.input_tokens * self.price.input + self.output_tokens * self.price.output) / 1e6
+        output = self.output_tokens + self.margin
+        return (self.input_tokens * self.price.input + output * self.price.output) / 1e6
+
+
+@dataclass(frozen=True, slots=True)
+class OpenCall:
+    """A call to a model or a judge whose end is not recorded yet, and what it has reserved."""
+
+    seq: int
+    tokens: int
+    cost: float
+    model: str | None = None
+    output_limit: int = 0
+    """The estimated output tokens past which its stream is broken off."""
+
+
+TURN = ""
+_Key = tuple[str, str]
+"""An open call's actor, and `TURN` or else a side call's purpose or a judge's question."""
 
 
 class Budget:
-    """Tracks spending, and the reservations of the model calls that are in progress."""
+    """Tracks spending, and the reservations of the calls that are in progress.
+
+    Every call that costs anything reserves its maximum first. It is charged what its end records,
+    or all that it reserved if the process died before that.
+    """
 
     def __init__(self) -> None:
         self.limits = Limits(turns=0, tokens=0, seconds=0)
         self.spend = Spend()
         self.by_actor: defaultdict[str, Spend] = defaultdict(Spend)
-        self._reserved: dict[str, TurnStarted] = {}
-        self._reserved_side_calls: dict[tuple[str, str], SideCallStarted] = {}
+        self.open_calls: dict[_Key, OpenCall] = {}
         self.last_turn: dict[str, tuple[datetime, Usage]] = {}
         """When each actor's last turn of this epoch began, and what it has used."""
+        self._prices: dict[str, Price] = {}
         self._has_report = self._is_chat = False
         self._earlier_seconds = 0.0
         self._opened = self._active = datetime.fromtimestamp(0, UTC)
 
     def apply(self, event: Event) -> None:
+        actor = event.actor
         match data := event.data:
             case TurnStarted():
-                self._reserved[event.actor] = data
-                self.last_turn[event.actor] = event.time, _NO_USAGE
+                self.open_calls[actor, TURN] = _model_call(event.seq, data)
+                self.last_turn[actor] = event.time, _NO_USAGE
             case TurnCompleted():
-                self._reserved.pop(event.actor, None)
-                self.spend.add_turn(data.usage)
-                self.by_actor[event.actor].add_turn(data.usage)
-                if begun := self.last_turn.get(event.actor):
-                    self.last_turn[event.actor] = begun[0], data.usage
+                self._charge((actor, TURN), data.usage)
+                self.spend.turns += 1
+                self.by_actor[actor].turns += 1
+                if begun := self.last_turn.get(actor):
+                    self.last_turn[actor] = begun[0], data.usage
             case TurnFailed():
-                self._reserved.pop(event.actor, None)
+                self._charge((actor, TURN), data.usage)
+            case SideCallStarted():
+                self.open_calls[actor, data.purpose] = _model_call(event.seq, data)
+            case SideCallEnded():
+                self._charge((actor, data.purpose), data.usage)
+            case JudgeAsked():
+                call = OpenCall(event.seq, data.reserved_tokens, data.reserved_cost)
+                self.open_calls[actor, f"{data.point}:{data.subject}"] = call
             case VerdictRecorded():
-                self.spend.known_cost += data.cost
-                self.by_actor[event.actor].known_cost += data.cost
-            case SideCallEvent():
-                self._follow_side_call(event.actor, data)
+                self._charge((actor, f"{data.point}:{data.subject}"), _usage_of(data))
+            case CallsCut():
+                self._charge_open_calls(data.usage)
             case EpochOpened():
                 self._open_epoch(data, event.time)
             case QueenEngaged() | InstructionGiven() | ApprovalAnswered() if self._is_chat:
@@ -153,45 +185,68 @@ class Budget:
             return "time"
         share = self._share(for_report)
         turns = self.limits.turns - self.spend.turns - (share < 1)
-        if len(self._reserved) < turns and self._fits(need, share):
-            return need
-        if self._reserved or self._reserved_side_calls:
+        running = sum(kind == TURN for _, kind in self.open_calls)
+        if running < turns and self._fits(need.tokens, need.cost, share):
+            return self._with_margin(need, share)
+        if self.open_calls:
             return None
         return _shortened(need, *self._left(share)) if turns > 0 else "turns"
 
-    def affords(self, need: Reservation, now: datetime) -> bool:
-        """Whether a side call may start now. It uses no turn, and none of the report's share."""
-        return not self.is_late(now) and self._fits(need, self._share(for_report=False))
+    def grant_side_call(self, need: Reservation, now: datetime) -> Reservation | None:
+        """Return what a side call may reserve now. It uses no turn, nor the report's share."""
+        share = self._share(for_report=False)
+        fits = not self.is_late(now) and self._fits(need.tokens, need.cost, share)
+        return self._with_margin(need, share) if fits else None
 
-    def _fits(self, need: Reservation, share: float) -> bool:
-        held: list[TurnStarted | SideCallStarted] = [*self._reserved.values()]
-        held += self._reserved_side_calls.values()
-        tokens, cost = self._left(share)
+    def affords_judge(self, tokens: int, cost: float) -> bool | None:
+        """Whether a judge may be asked, or None to wait for the calls that hold reservations."""
+        if self._fits(tokens, cost, min(self._share(for_report=False) + JUDGES_SHARE, 1)):
+            return True
+        return None if self.open_calls else False
+
+    def _with_margin(self, need: Reservation, share: float) -> Reservation:
+        """Add a margin while at most half of what is left is reserved, so that few wait for it."""
+        generous = replace(need, margin=need.output_tokens)
+        return generous if self._fits(generous.tokens, generous.cost, share, part=0.5) else need
+
+    def _fits(self, tokens: int, cost: float, share: float, part: float = 1.0) -> bool:
+        held = self.open_calls.values()
+        tokens_left, cost_left = self._left(share)
         return (
-            need.tokens + sum(call.reserved_tokens for call in held) <= tokens
-            and need.cost + sum(call.reserved_cost for call in held) <= cost
+            tokens + sum(call.tokens for call in held) <= tokens_left * part
+            and cost + sum(call.cost for call in held) <= cost_left * part
         )
 
     def _left(self, share: float) -> tuple[float, float]:
+        spent = self.spend.known_cost + self.spend.assumed_cost
         tokens = self.limits.tokens * share - self.spend.tokens
-        return tokens, (self.limits.cost or float("inf")) * share - self.spend.known_cost
+        return tokens, (self.limits.cost or float("inf")) * share - spent
 
-    def _follow_side_call(self, actor: str, call: SideCallEvent) -> None:
-        match call:
-            case SideCallStarted():
-                self._reserved_side_calls[actor, call.purpose] = call
-            case SideCallEnded():
-                self._reserved_side_calls.pop((actor, call.purpose), None)
-                self.spend.add(call.usage)
-                self.by_actor[actor].add(call.usage)
+    def _charge(self, key: _Key, usage: Usage) -> None:
+        self.open_calls.pop(key, None)
+        self.spend.add(usage)
+        self.by_actor[key[0]].add(usage)
+
+    def _charge_open_calls(self, measured: dict[str, Usage]) -> None:
+        for key, call in list(self.open_calls.items()):
+            self._charge(key, measured.get(str(call.seq)) or self._all_of(call))
+
+    def _all_of(self, call: OpenCall) -> Usage:
+        price = self._prices.get(call.model or "")
+        is_unknown = call.model is not None and (price is None or price.is_assumed)
+        return Usage(
+            input=call.tokens - call.output_limit,
+            output=call.output_limit,
+            cost=None if is_unknown else call.cost,
+            assumed_cost=call.cost if is_unknown else 0.0,
+        )
 
     def _share(self, for_report: bool) -> float:
         return 1 - REPORT_SHARE if self._has_report and not for_report else 1.0
 
     def _open_epoch(self, epoch: EpochOpened, time: datetime) -> None:
-        self.limits = epoch.terms.limits
-        self._reserved.clear()
-        self._reserved_side_calls.clear()
+        self._charge_open_calls({})
+        self.limits, self._prices = epoch.terms.limits, epoch.terms.prices
         self.last_turn.clear()
         self._earlier_seconds = self.seconds()
         self._opened = self._active = time
@@ -202,6 +257,22 @@ class Budget:
             # A fork pays nothing for the part that it shares.
             self.spend, self._earlier_seconds = Spend(), 0.0
             self.by_actor.clear()
+
+
+def _model_call(seq: int, call: TurnStarted | SideCallStarted) -> OpenCall:
+    limit = call.max_output + call.margin
+    return OpenCall(seq, call.reserved_tokens, call.reserved_cost, call.model, limit)
+
+
+def _usage_of(verdict: VerdictRecorded) -> Usage:
+    if not (verdict.cost or verdict.assumed_cost or verdict.input_tokens):
+        return _NO_USAGE
+    return Usage(
+        input=verdict.input_tokens,
+        output=verdict.output_tokens,
+        cost=verdict.cost,
+        assumed_cost=verdict.assumed_cost,
+    )
 
 
 def _shortened(need: Reservation, tokens: float, cost: float) -> Reservation | Resource:

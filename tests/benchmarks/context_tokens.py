@@ -61,7 +61,7 @@ class Model:
         self._calls = calls_in([name for name in files if name.startswith("library/")])
         self._last = []
 
-    async def complete(self, request, preview):
+    async def complete(self, request, preview, meter):
         if request.actor == QUEEN:
             return TurnCompleted(text="A report.")
         self.sizes.append(characters_in(request) // 4)

@@ -80,7 +80,7 @@ class Workload:
         await save_summary(log, session)
         assert all(bee.status == "done" for bee in session.swarm.bees.values())
 
-    async def complete(self, request, preview):
+    async def complete(self, request, preview, meter):
         agent = int(request.actor.removeprefix("bee-")) - 1
         turn = self._taken[agent]
         self._taken[agent] += 1

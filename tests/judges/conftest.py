@@ -3,7 +3,7 @@ import pytest
 from judges.panel import Panel
 
 
-async def no_chat(model, system, prompt):
+async def no_chat(model, system, prompt, bill):
     raise AssertionError("no chat model should be asked")
 
 

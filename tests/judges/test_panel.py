@@ -17,8 +17,9 @@ DELIVERY = STATES["hive.deliver"]
 
 
 def chat_saying(yes):
-    async def chat(model, system, prompt):
-        return json.dumps({"bears_on_focus": {"true": yes, "false": 1 - yes}}), 0.01
+    async def chat(model, system, prompt, bill):
+        bill.cost += 0.01
+        return json.dumps({"bears_on_focus": {"true": yes, "false": 1 - yes}})
 
     return chat
 
@@ -70,7 +71,7 @@ async def test_the_next_judge_gets_what_the_first_left(
         async with make_panel("jev, llm:p:m", server.environ, chat=chat_saying(0.1)) as panel:
             verdict = await panel.ask(Deliver(PointSettings(pass_unsure=pass_unsure)), DELIVERY)
     assert verdict.judge == judge
-    assert (verdict.cost >= 0.01) == (judge != "jev")
+    assert (verdict.bill.cost >= 0.01) == (judge != "jev")
 
 
 async def test_an_unsure_answer_is_kept_when_the_next_judge_fails(make_panel):

@@ -44,6 +44,7 @@ from store.projections.session import Session
 from store.sqlite.database import side_folder
 from tests.simulation import checks
 from tests.simulation.machine import Crash, Disk, VirtualTimeLoop
+from tests.simulation.provider import PRICE
 from tests.simulation.world import SimulatedWorld
 
 AMPLE_TURNS = 500
@@ -80,6 +81,8 @@ class Trial:
         self.log = Log(self.disk)
         self.world = SimulatedWorld(seed, self.disk, self.random.choice([0, 0.1, 0.3]))
         self.shown = []
+        self.allowance = self.random.choice([None, None, 0.3, 1.0])
+        """The dollars by which each epoch raises the cap."""
 
     async def run(self):
         foci = tuple(f"focus {n}" for n in range(self.random.choice([0, 2, 3])))
@@ -98,6 +101,7 @@ class Trial:
 
     async def _fork(self, at):
         session = await Session.fold("fork", self.log.verified("parent", until=at))
+        self.world.provider.billed, self.world.provider.cap = 0.0, None
         forked = SessionForked(parent="parent", at=at, **self._epoch(AMPLE_TURNS))
         await write_fork(self.log, session, [forked, InstructionGiven(text="Look again.")])
         # The parent's commands after the fork are the fork's to run anew, and no others are.
@@ -203,6 +207,9 @@ class Trial:
         checks.assert_every_holder_is_corrected_once(events)
         checks.assert_nothing_falls_or_rises_without_evidence(events)
         checks.assert_budget_held(events)
+        # A call that the end of the session cancelled is the driver's to charge.
+        booked = live.budget.spend.known_cost + sum(x.cost for x in live.budget.open_calls.values())
+        assert booked >= self.world.provider.billed - 1e-9, "a call was not charged"
         checks.assert_nothing_passes_or_runs_unchecked(events)
         rebuilt = await self.log.load(live.id, until=live.seq)
         assert checks.projections(rebuilt) == checks.projections(live)
@@ -214,10 +221,16 @@ class Trial:
 
     def _epoch(self, turns):
         judge = self.random.choice(["none", "simulated", "simulated"])
+        provider = self.world.provider
+        provider.cap = self.allowance and (provider.cap or 0) + self.allowance
+        self.world.is_judge_paid = bool(provider.cap) and self.random.random() < 0.5
+        tokens = self.random.choice([10**9, 10**9 if provider.cap else 60_000])
         confirm = self.random.random() < 0.8
         modes = ["active"] * 4 + ["shadow", "off"]
         terms = EpochConfig(
-            limits=Limits(turns=turns, tokens=self.random.choice([10**9, 60_000]), seconds=1e6),
+            limits=Limits(turns=turns, tokens=tokens, seconds=1e6, cost=provider.cap),
+            prices={"simulated": PRICE},
+            judge_prices={"simulated": PRICE} if self.world.is_judge_paid else {},
             models=dict.fromkeys(["small", "medium", "large"], "simulated"),
             max_attempts=2,
             max_bees=6,

@@ -13,6 +13,7 @@ def test_swarms_survive_shuffled_schedules_and_faults(first):
     for type in (
         "session.resumed",
         "turn.failed",
+        "judge.asked",
         "correction.delivered",
         "check.ran",
         "finding.strengthened",

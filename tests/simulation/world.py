@@ -6,6 +6,7 @@ from random import Random
 
 import anyio
 
+from judges.core.judge import Bill
 from judges.core.similarity import nearest
 from judges.panel import Verdict
 from store.events.bee import (
@@ -14,12 +15,12 @@ from store.events.bee import (
     ToolReturned,
     TurnCompleted,
     TurnFailed,
-    Usage,
     WorldObserved,
 )
 from store.events.finding import CheckRan
 from store.events.patch import FileChange, GateCheck, PatchCollected, TrialRan
 from store.projections.request import AssistantMessage, ToolMessage
+from tests.simulation.provider import Provider
 
 PRINTED = "printed by the check"
 _DISPUTE = re.compile(r"(?s)(?:be true\.\n|between findings )(F\d+).*?(?:\n| and )(F\d+)")
@@ -33,27 +34,31 @@ class SimulatedWorld:
         self._disk = disk
         self._fault_rate = fault_rate
         self._random = Random(f"{seed}/world")
+        self.provider = Provider(Random(f"{seed}/provider"), fault_rate)
+        self.is_judge_paid = False
 
     async def pause(self, seconds):
         await anyio.sleep(1)
 
-    async def complete(self, request):
+    async def complete(self, request, meter):
+        text, calls = self._reply(request)
+        usage = await self.provider.stream(request, meter)
+        if isinstance(usage, TurnFailed):
+            return usage
+        return TurnCompleted(text=text, calls=calls, usage=usage)
+
+    def _reply(self, request):
         if request.actor == "board/confirm":
-            return await self._confirm(request)
+            return self._confirm(request), ()
         if "/" in request.actor:
-            return TurnCompleted(text=self._random.choice(["MET", "NOT MET", "Hm."]))
+            return self._random.choice(["MET", "NOT MET", "Hm."]), ()
         assert_paired(request.messages)
         turn = sum(isinstance(message, AssistantMessage) for message in request.messages)
         assert self._count(request.actor, "turn.completed") == turn, "a finished call is repeated"
         endings = turn + self._count(request.actor, "turn.failed")
         assert self._count(request.actor, "turn.started") == endings + 1, "acted before recording"
         words = Random(f"{self._seed}/{request.actor}/{turn}")
-        text, calls = (self._queen if request.actor == "queen" else self._bee)(request, turn, words)
-        await self._dawdle()
-        if self._fails():
-            retryable = self._random.random() < 0.85
-            return TurnFailed(kind="server", message="It is down.", retryable=retryable)
-        return TurnCompleted(text=text, calls=calls, usage=Usage(input=900, output=40, cost=0.01))
+        return (self._queen if request.actor == "queen" else self._bee)(request, turn, words)
 
     async def use(self, bee, tool, arguments):
         is_open = self._count(bee, "tool.called") > self._count(bee, "tool.returned")
@@ -95,32 +100,29 @@ class SimulatedWorld:
         return TrialRan(trial=trial, tree=tree, checks=checks)
 
     async def judge(self, point, state):
+        bill = self.provider.judge() if self.is_judge_paid else Bill()
         await self._dawdle()
         if self._fails():
-            return Verdict(
-                "simulated", None, error="It is down.", outage=self._random.random() < 0.7
-            )
+            outage = self._random.random() < 0.7
+            return Verdict("simulated", None, bill=bill, error="It is down.", outage=outage)
         answers = {}
         for name, question in point.questions(state).items():
             options = list(question.options)
             favourite, lead = self._random.choice(options), self._random.choice([0.55, 0.85, 0.97])
             rest = (1 - lead) / (len(options) - 1)
             answers[name] = {each: lead if each == favourite else rest for each in options}
-        return Verdict("simulated", answers)
+        return Verdict("simulated", answers, bill=bill)
 
     async def nearest(self, text, candidates, count):
         return nearest(text, candidates, min(count, 2))
 
-    async def _confirm(self, request):
-        await self._dawdle()
-        if self._fails():
-            return TurnFailed(kind="server", message="It is down.", retryable=True)
+    def _confirm(self, request):
         pairs = re.findall(r"(?m)^(\d+)\. (F\d+) and (F\d+)$", request.messages[0].text)
         lines = [
             f"{number}. " + self._random.choice(["BOTH", "CONFLICT", f"WRONG {a}", f"WRONG {b}"])
             for number, a, b in pairs
         ]
-        return TurnCompleted(text="\n".join(lines))
+        return "\n".join(lines)
 
     def _bee(self, request, turn, words):
         known = _findings_in(request.messages)

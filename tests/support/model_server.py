@@ -62,6 +62,16 @@ def stalled_stream():
     return _Option("fault", "stalled")
 
 
+def endless_stream():
+    """Send the last piece of the reply's text, thinking or arguments again and again."""
+    return _Option("fault", "endless")
+
+
+def reported_cost(dollars):
+    """Give the call's cost with its usage, as OpenRouter does. Only over Chat Completions."""
+    return _Option("cost", dollars)
+
+
 def stream_error(code, message):
     """Begin the reply, then send an error event."""
     return _Option("fault", (code, message))
@@ -226,7 +236,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send_stream(self, reply, wire):
         self._start(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
-        for event in wire.content(reply):
+        events = list(wire.content(reply))
+        if reply.fault == "endless":
+            # Leave out the events that close the last part.
+            del events[max(n for n, each in enumerate(events) if _adds(each)) + 1 :]
+        for event in events:
             self._send_event(event)
         match reply.fault:
             case None:
@@ -234,10 +248,13 @@ class _Handler(BaseHTTPRequestHandler):
                     self._send_event(event)
             case (code, message):
                 self._send_event(wire.stream_error(code, message))
+            case "endless":
+                while not self.server.owner._closing.wait(0.001):
+                    self._send_event(events[-1])
             case "stalled":
                 while not self.server.owner._closing.wait(0.05):
                     self._send_chunk(": still here\n\n")
-        if reply.fault in ("dropped", "stalled"):
+        if reply.fault in ("dropped", "stalled", "endless"):
             self.close_connection = True
         else:
             self._send_chunk("")
@@ -256,6 +273,10 @@ class _Handler(BaseHTTPRequestHandler):
     def _send_chunk(self, text):
         data = text.encode()
         self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+
+
+def _adds(event):
+    return "delta" in event.get("type", "delta") and "signature_delta" not in json.dumps(event)
 
 
 def _assemble(pieces, request):

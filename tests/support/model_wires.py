@@ -26,6 +26,7 @@ class Reply:
     usage: tuple | None
     stop: str | None = None
     fault: object = None
+    cost: float | None = None
 
     @property
     def reason(self):
@@ -128,6 +129,7 @@ class ChatCompletions(OpenAI):
                 "completion_tokens": written,
                 "total_tokens": read + written,
                 "prompt_tokens_details": cache,
+                **({} if reply.cost is None else {"cost": reply.cost}),
             }
             yield {**self._chunk(reply, {}), "choices": [], "usage": usage}
         yield "[DONE]"

@@ -5,9 +5,10 @@ from datetime import datetime
 
 from agents.core.brains.brain import Attempt
 from agents.core.world import World
+from agents.llm.meter import Meter
 from store.events.bee import TurnCompleted, TurnFailed
 from store.journal.journal import Interrupt, Journal
-from store.projections.budget import Reservation
+from store.projections.budget import TURN, Reservation
 from store.projections.session import Session
 
 FIRST_BACKOFF_SECONDS = 0.5
@@ -23,7 +24,16 @@ def turn_need(session: Session, actor: str) -> Reservation:
     """Return the most that an actor's next turn can take from the budget."""
     price = session.terms.prices.get(model_of(session, actor))
     transcript = session.transcripts[actor]
-    return Reservation(transcript.estimated_tokens, transcript.output_limit(session.terms), price)
+    # The provider may have counted this very request, in an attempt that then failed.
+    tokens = max([transcript.estimated_tokens, *(each.usage.input for each in transcript.failures)])
+    return Reservation(tokens, transcript.output_limit(session.terms), price)
+
+
+def meter_for(session: Session, actor: str, purpose: str = TURN) -> Meter:
+    """Return a meter that holds an actor's turn or side call to what it has reserved."""
+    # A replay applies the end of an interrupted epoch early, and measures nothing anyway.
+    call = session.budget.open_calls.get((actor, purpose))
+    return Meter(call.seq, call.tokens - call.output_limit, call.output_limit) if call else Meter()
 
 
 def has_budget(session: Session, actor: str, now: datetime) -> bool:
@@ -47,11 +57,19 @@ class ModelBrain:
         return turn_need(self._journal.session, self._journal.actor)
 
     async def think(self, interrupt: Interrupt[Attempt]) -> Attempt:
-        return await self._journal.perform((TurnCompleted, TurnFailed), self._call_model, interrupt)
+        meter = meter_for(self._journal.session, self._journal.actor)
 
-    async def _call_model(self) -> Attempt:
+        def interrupt_and_charge(now: datetime) -> Attempt | None:
+            outcome = interrupt(now)
+            return outcome and outcome.model_copy(update={"usage": meter.so_far()})
+
+        return await self._journal.perform(
+            (TurnCompleted, TurnFailed), lambda: self._call_model(meter), interrupt_and_charge
+        )
+
+    async def _call_model(self, meter: Meter) -> Attempt:
         if failures := self._transcript.failures:
             # The jitter keeps bees that failed together from retrying together.
             backoff = FIRST_BACKOFF_SECONDS * 2 ** (len(failures) - 1) * random.uniform(0.75, 1.25)
             await self._world.pause(min(failures[-1].retry_after or backoff, MAX_BACKOFF_SECONDS))
-        return await self._world.complete(self._transcript.request())
+        return await self._world.complete(self._transcript.request(), meter)

@@ -1,8 +1,7 @@
 """Interrupts a streaming reply that breaks one of the user's constraints.
 
 Only text is judged, not thinking or tool arguments. The stream does not wait for the judge, so a
-reply that ends before its verdict is kept. The provider bills an interrupted reply but reports no
-usage for it, so the budget does not count it.
+reply that ends before its verdict is kept.
 """
 
 from collections.abc import Iterable
@@ -24,7 +23,7 @@ STRIDE_CHARACTERS = 600
 OVERLAP_CHARACTERS = 100
 MAX_PIECE_CHARACTERS = 3000
 MAX_CUTS = 2
-"""Interruptions per message from the user. Each costs money, and no other limit counts them."""
+"""Interruptions per message from the user. Each costs money, but no turn."""
 
 CUT = (
     "What you were writing was cut off and thrown away, as it broke what the user said: "

@@ -6,9 +6,13 @@ from tests.support.model_server import (
     ModelServer,
     call,
     cut_stream,
+    endless_stream,
     http_error,
+    raw_call,
     stalled_stream,
     stream_error,
+    thinking,
+    usage,
 )
 
 
@@ -170,3 +174,29 @@ async def test_a_long_error_becomes_one_short_line_with_no_piece_of_a_secret(con
     assert len(turn.message) < 400
     assert turn.message.isprintable()
     assert SECRET[:3] not in turn.message
+
+
+@pytest.mark.parametrize("piece", ["word " * 20, thinking("hm " * 20), raw_call("read", "x" * 200)])
+async def test_a_stream_that_never_ends_is_broken_off_and_counted(conversation, model, piece):
+    turn = await conversation.turn(model, [piece, endless_stream()], max_output=500)
+
+    assert (turn.ending, turn.retryable) == ("cut", True)
+    assert "past its limit" in turn.message
+    assert 500 < turn.usage.output < 1200
+
+
+async def test_a_long_reply_within_the_limit_is_not_broken_off(conversation, model):
+    pieces = ["Ordinary prose takes nearly five letters for a token. "] * 45
+
+    turn = await conversation.turn(model, [*pieces, usage(10, 495)], max_output=500)
+
+    assert (turn.stop, turn.usage.output) == ("end", 495)
+
+
+@pytest.mark.parametrize(("status", "is_charged"), [(400, False), (429, False), (500, True)])
+async def test_only_a_request_that_may_have_reached_the_model_is_charged(
+    conversation, model, status, is_charged
+):
+    turn = await conversation.turn(model, http_error(status))
+
+    assert bool(turn.usage.input) == is_charged

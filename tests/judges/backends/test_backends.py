@@ -45,7 +45,7 @@ async def test_each_host_is_asked_at_its_own_address(make_panel, judge, prefix, 
     assert Routing().answer(verdict.answers) == WANTED
     assert (server.paths, server.keys) == ([path], ["Bearer key"])
     assert server.requests[0]["model"] == model
-    assert verdict.cost == pytest.approx(0 if model in ("clef", "jev-1.13-free") else 0.000042)
+    assert verdict.bill.cost == pytest.approx(0 if model in ("clef", "jev-1.13-free") else 0.000042)
 
 
 async def test_an_oversize_state_is_sent_again_only_if_it_can_shrink(make_panel):
@@ -102,20 +102,21 @@ async def test_a_predicate_needs_a_probability(make_panel, answers, expected):
     ],
 )
 async def test_a_chat_reply_is_validated_whole_and_billed_either_way(make_panel, text, answered):
-    async def chat(model, system, prompt):
+    async def chat(model, system, prompt, bill):
         assert model == "ollama:qwen:4b"
         assert DELIVERY.note in prompt
-        return text, 0.002
+        bill.cost += 0.002
+        return text
 
     verdict = await make_panel("llm:ollama:qwen:4b", chat=chat).ask(Deliver(), DELIVERY)
-    assert (verdict.answers is not None, verdict.cost) == (answered, 0.002)
+    assert (verdict.answers is not None, verdict.bill.cost) == (answered, 0.002)
 
 
 @pytest.mark.parametrize(("refused", "asked"), [(True, 2), (False, 4)])
 async def test_a_chat_model_is_paused_only_for_refusals(make_panel, refused, asked):
     calls = []
 
-    async def chat(model, system, prompt):
+    async def chat(model, system, prompt, bill):
         calls.append(model)
         error = RuntimeError("no")
         error.refused = refused

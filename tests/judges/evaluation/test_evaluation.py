@@ -4,6 +4,7 @@ import pytest
 
 from judges.cases.files import Case
 from judges.core.errors import CaseError
+from judges.core.judge import Bill
 from judges.core.questions import yes_no
 from judges.evaluation.asking import Judged, ask_cases, label_of, unsure_first
 from judges.evaluation.plot import reliability_svg
@@ -23,7 +24,7 @@ def judged(yes, label, task="t", point=None):
     point = point or Deliver()
     answers = None if yes is None else {point.key: yes_no(yes)}
     case = Case(point.name, STATES[point.name], label, task)
-    return Judged(point, case, Verdict("jev", answers, ms=5, cost=0.25))
+    return Judged(point, case, Verdict("jev", answers, ms=5, bill=Bill(0.25)))
 
 
 def test_the_items_of_batches_of_any_size_are_scored_as_one_question():

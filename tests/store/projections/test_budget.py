@@ -64,11 +64,11 @@ def test_a_side_call_reserves_and_spends_from_the_same_budget_but_takes_no_turn(
     budget, call = history.session.budget, {"purpose": "goal", "about": 1}
     history.add(SideCallStarted(**call, model="m", reserved_tokens=6000), actor="bee-1")
     assert budget.grant(need, START) is None
-    assert not budget.affords(need, START)
+    assert not budget.grant_side_call(need, START)
 
     history.add(SideCallEnded(**call, usage=Usage(input=900, cost=0.5)), actor="bee-1")
 
-    assert budget.affords(need, START)
+    assert budget.grant_side_call(need, START)
     assert (budget.spend.turns, budget.spend.tokens, budget.spend.cost) == (0, 900, 0.5)
 
 
