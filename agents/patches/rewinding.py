@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from agents.patches.merging import merge
+from agents.patches.restoring import plan_restore
+from agents.workspace.backups import Changes
 from agents.workspace.git.client import Git, printable
 from agents.workspace.git.snapshot import tree_of_checkout
 from agents.workspace.git.trees import SUBMODULE_MODE, Difference, differences, with_entries
@@ -15,7 +17,7 @@ from store.projections.checkout import CheckoutStep
 
 @dataclass(frozen=True)
 class RewindPlan:
-    """A planned rewind: the trees before and after it, and the `paths` in which they differ."""
+    """A planned rewind: the trees before and after it, and all the `paths` that it changes."""
 
     before: str
     after: str
@@ -24,6 +26,10 @@ class RewindPlan:
     """Files that are not reverted, because that would undo the user's own change."""
     unsure: list[str]
     """Files whose changes stay, because either a command or the user may have made them."""
+    lost: list[str]
+    """Files that cannot be reverted, because they were too big to keep."""
+    ignored: Changes
+    """What it does to the files that the trees do not hold."""
 
 
 class _Reversal(NamedTuple):
@@ -53,7 +59,12 @@ async def plan_rewind(shared: SharedState, steps: Sequence[CheckoutStep]) -> Rew
         else await _paths(git, tree, (await _revert_sparing_conflicts(git, now, all_changes))[0])
     )
     await shared.archive.keep("rewind", [now, tree])
-    return RewindPlan(now, tree, await _paths(git, now, tree), sorted(kept - set(unsure)), unsure)
+    paths = await _paths(git, now, tree)
+    ignored = await plan_restore(shared, steps, taken=set(paths))
+    unsure = sorted({*unsure, *ignored.unsure})
+    paths = sorted([*paths, *map(printable, ignored.changes)])
+    kept = kept.union(ignored.kept).difference(unsure)
+    return RewindPlan(now, tree, paths, sorted(kept), unsure, ignored.lost, ignored.changes)
 
 
 async def _reversal(git: Git, step: CheckoutStep) -> _Reversal:

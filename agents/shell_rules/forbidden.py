@@ -77,7 +77,7 @@ def forbids(constraint: str, path: str, *, is_removed: bool = False) -> bool:
 
 def paths_written_by(command: str) -> Iterator[str]:
     """Yield the paths that a command visibly writes or removes, following its `cd` steps."""
-    return _paths_in(command, lambda call: [*call.writes, *_written_operands(call)])
+    return _paths_in(command, lambda call: [*call.writes, *written_operands(call)])
 
 
 def paths_read_by(command: str) -> Iterator[str]:
@@ -118,7 +118,8 @@ def _read_operands(call: ShellCall) -> list[str]:
     return [word for word in words if _LOOKS_LIKE_A_PATH.search(word)]
 
 
-def _written_operands(call: ShellCall) -> list[str]:
+def written_operands(call: ShellCall) -> list[str]:
+    """Return the arguments that a well-known program writes or removes."""
     given = operands(call.arguments)
     if call.program in _WRITE_ALL:
         return given

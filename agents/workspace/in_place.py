@@ -1,36 +1,22 @@
 """The user's own checkout used as a workspace, in which the queen of a chat edits directly."""
 
-import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
+import anyio
+
 from agents.shell_rules.assessment import assess
-from agents.shell_rules.forbidden import paths_written_by
-from agents.workspace.errors import OutsideError
-from agents.workspace.git.snapshot import tree_of_checkout
+from agents.workspace.backups import is_within
+from agents.workspace.call_tracker import CallTracker, TrackedCall
+from agents.workspace.errors import OutsideError, WorkspaceError
 from agents.workspace.git.trees import compare
-from agents.workspace.overlay import with_users_files
+from agents.workspace.processes.runner import CommandResult
 from agents.workspace.shared import SharedState
 from agents.workspace.variables import command_variables
 from agents.workspace.workspace import Workspace
+from store.errors import unwrap_exception_group
 from store.events.bee import Change
-
-
-@dataclass(frozen=True)
-class _ActiveCall:
-    """The tool call in progress."""
-
-    before: str
-    """The checkout's tree before the call."""
-    named: set[str]
-    """The files and folders that the call says it writes."""
-    is_exact: bool = False
-    """True if it can change only the named files. During a shell command, any file may change."""
-
-    def includes(self, path: str) -> bool:
-        return any(map(Path(path).is_relative_to, self.named))
 
 
 class InPlaceWorkspace(Workspace):
@@ -41,7 +27,8 @@ class InPlaceWorkspace(Workspace):
 
     def __init__(self, shared: SharedState, actor: str, tree: str) -> None:
         super().__init__(shared, actor, "HEAD", tree, None, root=shared.checkout.root)
-        self._call: _ActiveCall | None = None
+        self._tracker = CallTracker(shared)
+        self._ready: tuple[Sequence[str], str, TrackedCall] | None = None
 
     async def prepare(self) -> None:
         if self._prepared:
@@ -54,32 +41,73 @@ class InPlaceWorkspace(Workspace):
         self._readable = [self._folder.path / "outputs"]
         self._prepared = True
 
+    async def prepare_call(self, files: Sequence[str], command: str) -> TrackedCall:
+        """Save what a call could change, for a `begin_call` that follows at once."""
+        await self.prepare()
+        call = await self._tracker.prepare(list(self._resolved(files)), command)
+        self._ready = files, command, call
+        return call
+
+    async def at_risk_in(self, call: TrackedCall) -> set[str]:
+        """Return the user's files and folders that a call could destroy for good."""
+        disposable = {each.strip("/") for each in self.settings.disposable}
+        return {path for path in call.backup.at_risk if not is_within(path, disposable)}
+
+    def forget_call(self) -> None:
+        """Have `begin_call` save the files again."""
+        self._ready = None
+
     async def begin_call(self, files: Sequence[str], command: str) -> None:
         """Snapshot the checkout before a call that may write, to tell what that call changes."""
-        self._call = None
         if command and assess(command).only_reads:
             return
-        before = await self._snapshot()
-        if files and not command:
-            named = set(self._relative_paths(files))
-            self._call = _ActiveCall(await self._with_files(before, named), named, is_exact=True)
+        if self._ready and self._ready[:2] == (files, command):
+            call = self._ready[2]
         else:
-            written = [*files, *paths_written_by(command)]
-            self._call = _ActiveCall(before, set(self._relative_paths(written, follow=False)))
+            call = await self.prepare_call(files, command)
+        self.forget_call()
+        try:
+            self._tracker.begin(call)
+        except OSError as error:
+            raise WorkspaceError(
+                f"The call was not run, as it could not be rewound: {error}"
+            ) from error
+
+    async def run(
+        self,
+        command: str,
+        timeout: float,
+        env: Mapping[str, str] | None = None,
+        *,
+        network: bool = False,
+    ) -> CommandResult:
+        self._tracker.succeeded = False
+        with unwrap_exception_group():
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(self._tracker.keep_counting)
+                ran = await super().run(command, timeout, env, network=network)
+                tasks.cancel_scope.cancel()
+        self._tracker.succeeded = ran.exit_code == 0
+        return ran
 
     async def checkpoint(self) -> Change:
-        """Return what changed since `begin_call`, even if the call was interrupted."""
-        tree = await self._snapshot()
-        change = await self._change_by(self._call, tree) if self._call else Change(tree=tree)
-        self._call = None
-        return change
+        """Return what changed since `begin_call`."""
+        try:
+            return await self._tracker.finish() or Change(tree=await self._tracker.snapshot())
+        except OSError as error:
+            raise WorkspaceError(f"What the call changed could not be saved: {error}") from error
+
+    async def interrupted_change(self, recorded: Container[str]) -> Change:
+        """Return what an interrupted call changed, unless its id is among the `recorded` ones."""
+        change = await self._tracker.unrecorded(recorded)
+        return change or Change(tree=await self._tracker.snapshot())
 
     async def _latest_tree(self) -> str:
-        return await self._snapshot()
+        return await self._tracker.snapshot()
 
-    async def changed_since(self, earlier: str) -> Change:
+    async def changed_since(self, earlier: str, tree: str = "") -> Change:
         """Return what changed since the tree `earlier`, or no paths if that tree is gone."""
-        tree = await self._snapshot()
+        tree = tree or await self._tracker.snapshot()
         if not await self._shared.archive.holds(earlier):
             return Change(tree=tree)
         return await compare(self.checkpoint_git, earlier, tree, self.masker)
@@ -104,49 +132,11 @@ class InPlaceWorkspace(Workspace):
     async def release(self, *, keep_folder: bool = False) -> None:
         await self._processes.end_all()
         self._prepared = False
+        await self._tracker.close()
         if not keep_folder:
             await self._folder.remove()
 
-    async def _change_by(self, call: _ActiveCall, tree: str) -> Change:
-        after = await self._with_files(call.before, call.named) if call.is_exact else tree
-        if after == call.before:
-            return Change(tree=tree)
-        change = await compare(self.checkpoint_git, call.before, after, self.masker)
-        own = None if call.is_exact else tuple(filter(call.includes, change.paths))
-        return change.model_copy(update={"tree": tree, "after": after, "own": own})
-
-    def _relative_paths(self, paths: Iterable[str], *, follow: bool = True) -> Iterator[str]:
-        """Yield the paths that are inside the checkout, relative to its root.
-
-        `follow` resolves a final symlink: an edit changes a link's target, but `rm` removes the
-        link.
-        """
-        for path in map(Path, paths):
-            with suppress(OutsideError):
-                real = self.resolve(str(path if follow else path.parent))
-                if (place := real if follow else real / path.name) != self.root:
-                    yield str(place.relative_to(self.root))
-
-    async def _with_files(self, tree: str, paths: set[str]) -> str:
-        # Skip a file that cannot be read or examined. The tool itself will refuse it.
-        usable = {path for path in paths if _is_readable_or_absent(self.root / path)}
-        async with self._shared.archive.writing():
-            tree = await with_users_files(self._shared, tree, usable)
-            await self._shared.archive.keep("checkout", [tree])
-        return tree
-
-    async def _snapshot(self) -> str:
-        await self.prepare()
-        shared = self._shared
-        async with self._lock, shared.archive.writing():
-            tree = await tree_of_checkout(shared.user, shared.archive, "HEAD", shared.protected)
-            await shared.archive.keep("checkout", [tree])
-        return tree
-
-
-def _is_readable_or_absent(file: Path) -> bool:
-    try:
-        file.lstat()
-    except OSError as error:
-        return isinstance(error, FileNotFoundError)
-    return os.access(file, os.R_OK)
+    def _resolved(self, files: Sequence[str]) -> Iterator[Path]:
+        for path in files:
+            with suppress(OutsideError):  # The tool itself will refuse it.
+                yield self.resolve(path)

@@ -20,6 +20,9 @@ class WorkspaceSettings(BaseModel):
     They start at the checkout's root. Values in these files with names such as `DB_PASSWORD` are
     masked wherever they appear.
     """
+    disposable: tuple[str, ...] = ()
+    """Ignored files and folders, such as `build`, that a chat may change unasked even if they are
+    too big to keep for a rewind."""
     setup: str | None = None
     """A command that must succeed in each new workspace, within an hour. What it generates stays
     out of patches.

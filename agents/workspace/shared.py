@@ -11,6 +11,7 @@ import platformdirs
 
 from agents.sandbox.home import credentials
 from agents.sandbox.sandbox import Sandbox
+from agents.workspace.backups import Backups
 from agents.workspace.git.archive import Archive
 from agents.workspace.git.checkout import Checkout
 from agents.workspace.git.client import Git
@@ -65,6 +66,7 @@ class SharedState:
         self.user = Git.as_user(checkout.root, self.environ)
         """Git in the user's checkout, with their configuration."""
         self.archive = Archive(checkout, home, checked_name(session), self.environ)
+        self.backups = Backups(checkout.root, home / "backups" / session, protected)
         self.slots = TestRunSlots(settings.test_runs)
         self.records = home / "processes" / session
         """The folder with the marks of the commands that may still be running."""

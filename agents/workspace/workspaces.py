@@ -151,6 +151,7 @@ class Workspaces:
         for bee in self._bees():
             await WorkspaceFolder(self.shared, bee).remove()
         self._remove_empty_folders()
+        self.shared.backups.delete()
         await self.shared.archive.prune()
 
     def _bees(self) -> set[str]:

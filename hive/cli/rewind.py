@@ -18,7 +18,7 @@ _ALL_HINT = "\nTo take that back too, name the checkpoint and pass --all."
 @command(
     "rewind",
     json_keys={
-        "": "{session, checkpoint, before, paths, kept, unsure, rewound}",
+        "": "{session, checkpoint, before, paths, kept, unsure, lost, rewound}",
         "--list": "{checkpoints: [{id, seq, before, paths, rewound}]}",
     },
 )
@@ -29,8 +29,8 @@ _ALL_HINT = "\nTo take that back too, name the checkpoint and pass --all."
     "--all",
     "everything",
     is_flag=True,
-    help="Also revert files that changed while one of her commands ran, though it did not name "
-    "them. With --yes they are otherwise kept.",
+    help="Also revert files that changed while one of her commands ran, and maybe not by "
+    "that command. With --yes they are otherwise kept.",
 )
 @click.option("--yes", is_flag=True, help="Do not ask for confirmation.")
 @session_option
@@ -60,7 +60,7 @@ async def rewind_checkout(
     project = invocation.project()
     async with project.open() as log:
         if listing:
-            found = rewind.checkpoints(await log.load(await log.resolve(session)))
+            found = rewind.checkpoints(await rewind.load_chat(log, project.checkout, session))
             invocation.print({"checkpoints": found}, lambda _: print_out(checkpoints_text(found)))
         else:
             may_ask = sys.stdin.isatty() and not (yes or everything)
@@ -111,6 +111,7 @@ def _kept_text(plan: dict[str, Any]) -> str:
     reasons = {
         "kept": "Kept, as you changed the same lines",
         "unsure": "Kept what changed while her commands ran, as it may be yours",
+        "lost": "Not reverted, as too big to keep a copy of",
     }
     return "".join(
         f"\n{why}: {_path_list(plan[key])}." for key, why in reasons.items() if plan[key]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hive.commands.findings import retraction_of
+from hive.commands.rewind import interrupted_call
 from hive.commands.triage import from_users_folder
 from hive.config.playbooks.loader import load_playbook
 from hive.config.settings import Settings, SettingsLayer, load_settings
@@ -162,7 +163,8 @@ async def resume(
         async with open_driver(log, project.checkout, id, settings, observer) as driver:
             await driver.workspaces.end_orphans()
             resumed = SessionResumed(**next_epoch_fields(driver, session, flags, frame_options))
-            await driver.drive(session, [resumed, *_to_the_queen(driver, message)])
+            interrupted = await interrupted_call(driver.workspaces, session)
+            await driver.drive(session, [resumed, *interrupted, *_to_the_queen(driver, message)])
     return session
 
 
@@ -200,6 +202,7 @@ async def fork(
             trees = session.swarm.checkpoints | session.checkout.trees
             commits = {session.started.head, session.started.base, *session.started.commits}
             await driver.workspaces.keep(commits, trees)
+            driver.workspaces.shared.backups.inherit(parent)
             await write_fork(log, session, opening)
             await driver.drive(session, [])
     return session

@@ -1,15 +1,21 @@
 """`hive rewind`: reverts what a chat's queen changed in the checkout, or undoes a rewind."""
 
+import os
+import secrets
 from collections.abc import Awaitable, Callable, Iterator
 
 from agents.patches.patches import PatchStore
+from agents.patches.restoring import restore
 from agents.patches.rewinding import RewindPlan
+from agents.workspace.call_tracker import CallTracker
 from agents.workspace.git.checkout import Checkout
-from hive.commands.patches import open_patch_store
+from agents.workspace.settings import WorkspaceSettings
+from agents.workspace.shared import SharedState
+from agents.workspace.workspaces import Workspaces
 from hive.sessions.results import Json
 from hive.sessions.user_events import record_user_events
 from store.errors import HiveError, InputError
-from store.events.checkout import CheckoutRewound, RewindFailed
+from store.events.checkout import CallInterrupted, CheckoutRewound, RewindFailed
 from store.events.event import QUEEN
 from store.log.log import Log
 from store.projections.checkout import CheckoutStep, Checkpoint
@@ -33,6 +39,39 @@ def checkpoints(session: Session) -> list[Json]:
     ]
 
 
+async def interrupted_call(workspaces: Workspaces, session: Session) -> list[CallInterrupted]:
+    """Return the event for what the queen's call had changed when hive was interrupted or killed.
+
+    The caller must hold the session's claim, and have ended its commands.
+    """
+    if session.started.root != str(workspaces.shared.checkout.root):
+        return []
+    change = await CallTracker(workspaces.shared).unrecorded(session.checkout.calls)
+    return [CallInterrupted(change=change.model_copy(update={"written": ""}))] if change else []
+
+
+async def load_chat(log: Log, checkout: Checkout, prefix: str | None) -> Session:
+    """Load a session, and record what an interrupted call changed if nothing is running it."""
+    id = await log.resolve(prefix)
+    if log.drivers.is_driven(id):
+        return await log.load(id)
+    async with log.drivers.claim(id):
+        session = await log.load(id)
+        if session.steering.is_engaged:
+            workspaces = await _workspaces(log, session, checkout)
+            await workspaces.end_orphans()
+            if events := await interrupted_call(workspaces, session):
+                await record_user_events(log, session, lambda _: events)
+    return session
+
+
+async def _workspaces(log: Log, session: Session, checkout: Checkout) -> Workspaces:
+    settings, masker = WorkspaceSettings(), await log.masker()
+    return Workspaces(
+        checkout, log.folder, session.id, settings, masker, os.environ, protected=log.files
+    )
+
+
 async def rewind(
     log: Log,
     checkout: Checkout,
@@ -45,20 +84,21 @@ async def rewind(
 ) -> Json:
     """Go back to a checkpoint, which defaults to the latest that is not yet rewound.
 
-    `everything` also reverts files that changed while one of the queen's commands ran, but that the
-    command did not name. If it is None, the user is asked.
+    `everything` also reverts files that changed while one of the queen's commands ran, and maybe
+    not by that command. If it is None, the user is asked.
     """
-    session = await log.load(await log.resolve(prefix))
+    session = await load_chat(log, checkout, prefix)
     if session.started.root != str(checkout.root):
         raise InputError(f"Session {session.id} ran in {session.started.root}. Rewind it there.")
     _check_idle(log, session)
     target = None if undo else _checkpoint(session, name)
     steps = _steps_back_to(session, target)
-    git = await open_patch_store(log, session, checkout)
+    shared = (await _workspaces(log, session, checkout)).shared
+    git = PatchStore(shared)
 
     def shown(plan: RewindPlan, **more: bool) -> Json:
         where = {"checkpoint": target and target.id, "before": _message_of(session, target)}
-        files = {"paths": plan.paths, "kept": plan.kept, "unsure": plan.unsure}
+        files = {"paths": plan.paths, "kept": plan.kept, "unsure": plan.unsure, "lost": plan.lost}
         return {"session": session.id, **where, **files, **more}
 
     plan = await git.plan_rewind(steps)
@@ -76,15 +116,18 @@ async def rewind(
             paths=tuple(plan.paths),
             kept=tuple(plan.kept),
             everything=everything,
+            record=secrets.token_hex(8) if plan.ignored else "",
         )
-        await _carry_out(log, session, git, rewound)
+        await _carry_out(log, session, shared, plan, rewound)
         return shown(plan, rewound=True)
     return shown(plan, rewound=False)
 
 
-async def _carry_out(log: Log, session: Session, git: PatchStore, rewound: CheckoutRewound) -> None:
+async def _carry_out(
+    log: Log, session: Session, shared: SharedState, plan: RewindPlan, rewound: CheckoutRewound
+) -> None:
     """Record the rewind, then change the files. If that fails, record the failure too."""
-    known = len(session.checkout.steps)
+    known, git = len(session.checkout.steps), PatchStore(shared)
 
     def decide(_: object) -> Iterator[CheckoutRewound]:
         _check_idle(log, session)
@@ -92,10 +135,18 @@ async def _carry_out(log: Log, session: Session, git: PatchStore, rewound: Check
             raise InputError("The queen has changed more files meanwhile. Rewind again.")
         yield rewound
 
+    if plan.ignored:
+        shared.backups.write_record(rewound.record, plan.ignored)
+    await shared.archive.copy_borrowed()
     await record_user_events(log, session, decide)
     try:
         if conflicts := (await git.apply(rewound.before, rewound.after)).conflicts:
             raise HiveError(f"Nothing was rewound: {conflicts[0].path}: {conflicts[0].reason}.")
+        try:
+            restore(shared, plan.ignored)
+        except HiveError:
+            await git.apply(rewound.after, rewound.before)
+            raise
     except HiveError as error:
         failed = RewindFailed(reason=str(error))
         await record_user_events(log, session, lambda _: [failed])
@@ -124,7 +175,7 @@ def _steps_back_to(session: Session, target: Checkpoint | None) -> list[Checkout
     if not session.checkout.rewinds:
         raise InputError(f"Session {session.id} has no rewind to undo.")
     last = session.checkout.rewinds[-1].event
-    return [CheckoutStep(last.before, last.after)]
+    return [CheckoutStep(last.before, last.after, record=last.record)]
 
 
 def _message_of(session: Session, checkpoint: Checkpoint | None) -> str | None:

@@ -7,6 +7,7 @@ from datetime import datetime
 import anyio
 
 from agents.builtin.hooks.checkout_changes import CheckoutChanges
+from agents.builtin.hooks.checkout_guard import CheckoutGuard
 from agents.builtin.hooks.dismissal import Dismissal
 from agents.builtin.hooks.inbox import Inbox, delivery
 from agents.builtin.hooks.steering import DeliverMessages
@@ -46,6 +47,7 @@ class ChatQueen:
         journal, context = self._journal, self._context
         own = (Dismissal, Inbox, _DeliverResults, CheckoutChanges)
         hooks = [*(kind(journal, context) for kind in own), *model_hooks(journal, context)]
+        hooks.append(CheckoutGuard(journal, context))  # Last, so that its snapshot is fresh.
         brain = ModelBrain(journal, context.world)
         await Loop(journal, context, _ReplyTask(self._session), brain, hooks).run()
 

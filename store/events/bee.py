@@ -241,9 +241,13 @@ class Change(Value):
     before: str = ""
     """The tree that the call started from, if it changed anything."""
     after: str = ""
-    """In the user's checkout: `before` plus only this call's changes, ignored files included."""
+    """In the user's checkout: `before` plus only this call's changes."""
     own: tuple[str, ...] | None = None
     """The `paths` that the call clearly wrote itself. Set if the user may have edited meanwhile."""
+    ignored: tuple[str, ...] = ()
+    """In the user's checkout: the changed files that no tree holds. `paths` has only its own."""
+    call: str = ""
+    """In the user's checkout: the call's id, which names the record of those files' contents."""
 
 
 class ToolReturned(Payload):

@@ -56,7 +56,9 @@ class CheckoutRewound(CheckoutEvent):
     kept: tuple[str, ...] = ()
     """Files that are not reverted, because the user has changed the same lines."""
     everything: bool = False
-    """Also revert files that changed during the queen's commands but that those did not name."""
+    """Also revert files that changed during the queen's commands, and maybe not by them."""
+    record: str = ""
+    """Names the record, outside the log, of what it does to ignored files."""
 
 
 class RewindFailed(CheckoutEvent):

@@ -13,10 +13,10 @@ from store.events.checkout import (
     RewindProposed,
 )
 from store.events.event import QUEEN, Event
-from store.events.session import SessionStarted
+from store.events.session import SessionForked, SessionStarted
 from store.events.steering import QueenEngaged
 
-CHECKOUT_EVENTS = (CheckoutEvent, SessionStarted, QueenEngaged, ToolReturned)
+CHECKOUT_EVENTS = (CheckoutEvent, SessionStarted, SessionForked, QueenEngaged, ToolReturned)
 
 
 class CheckoutStep(NamedTuple):
@@ -26,13 +26,15 @@ class CheckoutStep(NamedTuple):
     after: str
     own: frozenset[str] | None = None
     """The files that the step certainly changed itself. None means all that changed."""
+    record: str = ""
+    """Names the record of what it did to ignored files, if it changed any."""
 
     def is_own(self, path: str) -> bool:
         return self.own is None or path in self.own
 
     def whole(self) -> "CheckoutStep":
         """Return the step with every change counted as its own."""
-        return CheckoutStep(self.before, self.after)
+        return self._replace(own=None)
 
 
 @dataclass(eq=False)
@@ -58,6 +60,13 @@ class Rewind(NamedTuple):
     """The steps as they were before it."""
 
 
+class Fork(NamedTuple):
+    """Where a fork began, and the user's files as the queen knew them then."""
+
+    seq: int
+    tree: str
+
+
 class Checkpoints:
     """A chat's checkpoints, steps and rewinds."""
 
@@ -67,6 +76,10 @@ class Checkpoints:
         self.seen_at = 0
         self.was_cut = False
         """One of the queen's calls was interrupted, and what it changed is not yet known."""
+        self.calls: set[str] = set()
+        """The ids of the calls whose changes are recorded."""
+        self.forked: Fork | None = None
+        """Set in a fork, until the queen first changes a file there."""
         self.steps: list[CheckoutStep] = []
         self.by_id: dict[str, Checkpoint] = {}
         self.rewinds: list[Rewind] = []
@@ -96,6 +109,8 @@ class Checkpoints:
                 self._change(data.change)
             case SessionStarted():
                 self.tree = data.base
+            case SessionForked():
+                self.forked = Fork(event.seq, self.forked.tree if self.forked else self.tree)
             case QueenEngaged():
                 self._engaged_at = event.seq
             case CheckoutSeen():
@@ -109,21 +124,28 @@ class Checkpoints:
 
     def _change(self, change: Change) -> None:
         self.tree = change.tree
-        if not change.paths:
+        if not (change.paths or change.ignored):
             return
+        self.calls.add(change.call)
+        self.forked = None
         if not (checkpoint := self.current):
             checkpoint = Checkpoint(
                 f"C{len(self.by_id) + 1}", self._engaged_at, len(self.steps), {}
             )
             self.by_id[checkpoint.id] = checkpoint
-        checkpoint.paths |= dict.fromkeys(change.paths)
+        if checkpoint.is_rewound:  # She has resumed work that was interrupted and then rewound.
+            checkpoint.is_rewound = False
+            for rewind in (each for each in self.rewinds if checkpoint in each.moved):
+                rewind.moved.remove(checkpoint)
+        checkpoint.paths |= dict.fromkeys([*change.paths, *change.ignored])
         own = None if change.own is None else frozenset(change.own)
-        self.steps.append(CheckoutStep(change.before, change.after or change.tree, own))
+        record = change.call if change.ignored else ""
+        self.steps.append(CheckoutStep(change.before, change.after or change.tree, own, record))
 
     def _rewind(self, seq: int, rewound: CheckoutRewound) -> None:
         steps = self.steps.copy()
         if rewound.checkpoint is None:
-            moved = self.rewinds[-1].moved
+            moved = self.rewinds[-1].moved.copy()
         else:
             first = self.by_id[rewound.checkpoint].first_step
             moved = [c for c in self.by_id.values() if c.first_step >= first and not c.is_rewound]
@@ -132,7 +154,7 @@ class Checkpoints:
                 self.steps[first:] = map(CheckoutStep.whole, steps[first:])
         _toggle_rewound(moved)
         self.rewinds.append(Rewind(seq, rewound, moved, steps))
-        self.steps.append(CheckoutStep(rewound.before, rewound.after))
+        self.steps.append(CheckoutStep(rewound.before, rewound.after, record=rewound.record))
 
     def _undo_failed(self, rewind: Rewind) -> None:
         """Take back a rewind that failed."""

@@ -53,7 +53,8 @@ async def diff_of(data: Payload, git: PatchStore) -> str:
     ):
         # An imported session has no files.
         with suppress(HiveError):
-            return await git.diff(data.change.before, data.change.tree, MAX_DIFF_SIZE)
+            after = data.change.after or data.change.tree
+            return await git.diff(data.change.before, after, MAX_DIFF_SIZE)
     return ""
 
 
@@ -93,8 +94,8 @@ def _output(result: ToolReturned) -> list[Text]:
     shown = [_line(each) for each in lines[-MAX_OUTPUT_LINES:]]
     if (earlier := len(lines) - MAX_OUTPUT_LINES) > 0:
         shown.insert(0, _line(f"… {counted(earlier, 'earlier line')}"))
-    if result.change and result.change.paths:
-        shown.append(_line(f"changed {', '.join(result.change.paths)}", "cyan"))
+    if result.change and (paths := sorted({*result.change.paths, *result.change.ignored})):
+        shown.append(_line(f"changed {', '.join(paths)}", "cyan"))
     return shown
 
 

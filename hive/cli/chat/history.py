@@ -110,8 +110,8 @@ class HistoryRenderer(LineObserver):
             case RewindProposed(checkpoint=str(checkpoint)):
                 dead_end = f"`{one_line(data.command, 60)}` keeps failing, like a dead end."
                 self.warn(f"{dead_end} To start over, press Esc and type /rewind {checkpoint}.")
-            case CallInterrupted() if data.change.paths:
-                self.write(one_line(f"By then it had changed {', '.join(data.change.paths)}", 400))
+            case CallInterrupted() if paths := sorted({*data.change.paths, *data.change.ignored}):
+                self.write(one_line(f"By then it had changed {', '.join(paths)}", 400))
             case ContextEdited() if data.removed:
                 self.write("Old turns leave her context, to make room. She can recall them.")
             case QueenReplied(status="dismissed"):

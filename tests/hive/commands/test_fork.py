@@ -1,6 +1,7 @@
 """Forks, and comparisons between sessions."""
 
 from tests.support.model_server import MODELS, call
+from tests.support.repository import git
 from tests.support.scripts import READ, bees, note, of_type
 
 
@@ -80,3 +81,30 @@ def test_a_fork_that_is_refused_leaves_no_session(hive, serve):
     assert "no event 999" in hive.refusal("fork", "--at", 999)
     assert "no finding F1" in hive.refusal("fork", "--at", 2, "--retract", "F1")
     assert len(hive.json("sessions")["sessions"]) == 1
+
+
+def test_a_forked_chat_asks_before_it_changes_a_checkout_that_has_moved_on(hive, serve, repository):
+    cart = repository / "cart.py"
+    writes = [call("write", path=name, content="hers\n") for name in ("cart.py", "other.py")]
+    server = serve({"queen": [writes, "Done."]})
+    parent = hive.json("chat", "Rewrite the cart.")["session"]
+    at = of_type(hive.events(), "turn.completed")[0]["seq"]
+    cart.write_text("mine\n")
+
+    hive("fork", parent, "--at", at, code=3)
+
+    assert cart.read_text() == "mine\n"
+    assert "point of the fork: cart.py, other.py." in hive.json("patches")["approvals"][0]["reason"]
+    cart.write_text("mine, edited again\n")
+    hive("approve", "A1")
+    hive("resume")
+    assert cart.read_text() == "hers\n"
+    assert not server.refusals
+    hive("rewind", "--yes")
+    assert cart.read_text() == "mine, edited again\n"
+    hive.assert_replays()
+
+    git(repository, "checkout", "cart.py")
+    (repository / "other.py").unlink()
+    hive("fork", parent, "--at", at)
+    assert cart.read_text() == "hers\n"
