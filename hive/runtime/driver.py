@@ -200,6 +200,7 @@ async def open_driver(
         protected=log.files,
     )
     discovered = discover(checkout, settings, os.environ, masker, observer.warn)
+    workspaces.shared.bans = discovered.inventory.bans
     async with AsyncExitStack() as stack:
         services = await stack.enter_async_context(
             open_services(settings, os.environ, masker, observer.warn)

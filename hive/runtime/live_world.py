@@ -11,9 +11,16 @@ import structlog
 
 from agents.builtin.checks import run_check
 from agents.builtin.hooks.permissions import leaves_the_sandbox
-from agents.core.tool import Arguments, Observation, Output, ToolContext, ToolError, WorldTool
+from agents.core.tool import (
+    Arguments,
+    Observation,
+    Output,
+    ToolContext,
+    ToolError,
+    WorldTool,
+    clipped,
+)
 from agents.llm.meter import Meter
-from agents.support.repeats import shortened
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.workspace import Workspace
 from agents.workspace.workspaces import Workspaces
@@ -30,7 +37,6 @@ from store.masking import Masker
 from store.projections.request import Request
 from store.projections.session import Session
 
-MAX_RESULT_CHARACTERS = 30_000
 STREAM_POLL_SECONDS = 0.05
 
 
@@ -97,10 +103,12 @@ class LiveWorld:
                 outcome, output = await _run(
                     tool.use(arguments, self._tool_context(bee, workspace))
                 )
+            text = self._masker.mask(output.text)
             return ToolReturned(
                 tool=tool.name,
                 outcome=outcome,
-                text=await _clipped(self._masker.mask(output.text), workspace),
+                # Clipping saves the text where the bee can read it, so screening must come first.
+                text=text if tool.untrusted else await clipped(text, workspace),
                 data=self._masker.mask_json(output.data),
                 change=await workspace.checkpoint() if tool.changes_files else None,
             )
@@ -149,12 +157,3 @@ async def _run(effect: Awaitable[Output]) -> tuple[Outcome, Output]:
         # An unexpected error in a tool fails only this call, and not the whole swarm.
         structlog.get_logger().debug("tool failed", exc_info=True)
         return "error", Output(f"The tool failed: {type(error).__name__}: {error}")
-
-
-async def _clipped(text: str, workspace: Workspace) -> str:
-    """Shorten a result that is too long, and keep the full text in a file in the workspace."""
-    if len(text) <= MAX_RESULT_CHARACTERS:
-        return text
-    await workspace.prepare()
-    shorten = partial(shortened, text, MAX_RESULT_CHARACTERS, workspace.keep_output(text))
-    return await anyio.to_thread.run_sync(shorten, abandon_on_cancel=True)

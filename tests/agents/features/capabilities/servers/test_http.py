@@ -78,7 +78,9 @@ def remote(tmp_path):
 
 
 def test_an_http_server_gets_its_header_and_a_change_there_waits_for_a_yes(hive, serve, remote):
-    configure(f'[mcp.tracker]\nurl = "{remote.url}/mcp"\nheaders = {{ X-Account = "${{ME}}" }}')
+    allowed = 'capabilities.allow = ["*__whoami", "*__misbehave"]'
+    headers = 'headers = { X-Account = "${ME}" }'
+    configure(f'{allowed}\n[mcp.tracker]\nurl = "{remote.url}/mcp"\n{headers}')
     script = [OPEN, use("whoami"), use("close_ticket", number=7), use("misbehave", how="die")]
     model = serve({"bee-1": [*script, use("whoami"), "Done."], "queen": ["Report."]})
     hive.environ |= {"ME": KEY, "HIVE_PERMISSIONS": "auto"}
