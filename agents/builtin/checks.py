@@ -1,8 +1,10 @@
 """Runs a finding's check in a clean workspace."""
 
 import shlex
+from collections.abc import Iterable
 
 from agents.builtin.evidence.matching import WORKSPACE
+from agents.builtin.evidence.tracing import source_of_check, trace
 from agents.builtin.tools.shell import Shell, ShellArguments
 from agents.core.tool import ToolError
 from agents.workspace.errors import WorkspaceError
@@ -34,6 +36,12 @@ async def run_check(
         except (ToolError, WorkspaceError) as error:
             return CheckRan(check=check, error=workspace.masker.mask(str(error)))
     return CheckRan(check=check, output=cut_middle(output, MAX_OUTPUT_CHARACTERS), commit=commit)
+
+
+def missing_quotes(ran: CheckRan, quotes: Iterable[str]) -> list[str]:
+    """Return the quotes that a check's output does not have."""
+    output = [source_of_check(0, ran)]
+    return [quote for quote in quotes if trace(quote, output).fault]
 
 
 async def _check_out(workspace: Workspace, revision: str) -> str:

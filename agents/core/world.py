@@ -13,7 +13,7 @@ from judges.core.point import AnyPoint, State
 from judges.panel import Verdict
 from store.events.bee import ToolReturned, TurnCompleted, TurnFailed, WorldObserved
 from store.events.finding import CheckRan, FindingCheck
-from store.events.patch import PatchCollected, Trial, TrialRan
+from store.events.patch import PatchCollected, TrialRan, TrialStarted
 from store.events.playbook import PatchLayer
 from store.journal.journal import Interrupt, Journal
 from store.projections.request import Request
@@ -42,7 +42,7 @@ class World(Protocol):
     async def collect(self, bee: str, layer: PatchLayer, commands: Sequence[str]) -> PatchCollected:
         """Collect a worker's changes as a patch. `commands` are those that will test it."""
 
-    async def run_trial(self, trial: Trial) -> TrialRan:
+    async def run_trial(self, started: TrialStarted) -> TrialRan:
         """Apply patches to a clean workspace, and run the gate's commands there."""
 
     async def judge(self, point: AnyPoint, state: State) -> Verdict:

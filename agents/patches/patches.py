@@ -12,9 +12,10 @@ from agents.patches.merging import merge
 from agents.patches.rewinding import RewindPlan, plan_rewind
 from agents.patches.ties import measure_ties
 from agents.patches.weakening import weakened_tests
+from agents.testing.layout import is_test_side
 from agents.workspace.excerpt import MAX_SECRET_LENGTH
 from agents.workspace.git.client import printable, terminated
-from agents.workspace.git.trees import Difference, differences
+from agents.workspace.git.trees import Difference, differences, with_entries
 from agents.workspace.masks import masks_in
 from agents.workspace.shared import SharedState
 from store.errors import InputError
@@ -111,6 +112,15 @@ class PatchStore:
         async with self._checked_changes(start, end) as changes:
             lines = await weakened_tests(self._git, start, changes, commands)
         return [self._shared.masker.mask(line) for line in lines]
+
+    async def with_tests_of(self, start: str, end: str) -> str:
+        """Return the tree of `start`, with the patch's changes to tests and their data only."""
+        async with self._archive.writing():
+            changes = await differences(self._git, start, end)
+            entries = ((each.path, each.new) for each in changes if is_test_side(each.path))
+            tree = await with_entries(self._git, start, entries)
+            await self._archive.keep("combined", [tree])
+        return tree
 
     async def apply(self, start: str, end: str) -> ApplyResult:
         """Merge the patch into the user's files: all of it or none."""

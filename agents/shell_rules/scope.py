@@ -78,6 +78,12 @@ def scope_of(call: ShellCall, root: str | None) -> Scope:
         return Scope.BEYOND
     if any(map(_SENSITIVE_VARIABLE.match, variables)):
         return Scope.BEYOND
+    # A workspace's packages are links to the user's own, which a write would go through.
+    is_writer = call.program in _FILE_WRITERS or (
+        call.program == "sed" and _sed_scope(call.arguments) != Scope.READS
+    )
+    if any("node_modules/" in path for path in (files if is_writer else call.writes)):
+        return Scope.BEYOND
     changes = variables or any(path not in _STREAMS for path in call.writes)
     return max(
         Scope.WORKSPACE if changes else Scope.READS,

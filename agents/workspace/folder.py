@@ -64,6 +64,11 @@ class WorkspaceFolder:
         """Whether the build and the set-up command finished, and the root still exists."""
         return self._built_marker.exists() and self.root.is_dir()
 
+    @property
+    def built_at(self) -> int:
+        """When that was, in nanoseconds by the file system's clock."""
+        return self._built_marker.stat().st_mtime_ns
+
     async def mark_built(self) -> None:
         self._built_marker.touch()
         await self._archive.forget_left(self._bee)

@@ -77,6 +77,11 @@ class Workspace:
             except OSError as error:
                 raise WorkspaceError(f"The workspace could not be built: {error}") from error
 
+    @property
+    def built_at(self) -> int:
+        """When it was set up, in nanoseconds. Files that changed later are the bee's work."""
+        return self._folder.built_at
+
     async def begin_call(self, files: Sequence[str], command: str) -> None:
         """Announce the files that a tool call will write, or the command that it will run.
 

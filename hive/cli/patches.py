@@ -10,12 +10,20 @@ from hive.sessions.results import Json
 from hive.text.format import counted, indented, one_line
 
 MAX_OUTPUT_LINES = 12
+_CHANGES = {
+    "fixed": "fail -> pass",
+    "broken": "now fails",
+    "failing": "fail -> fail",
+    "dropped": "no longer runs",
+    "flaky": "flaky",
+}
 
 
 @command(
     "patches",
     json_keys="{session, patches: [{id, bee, task, files, changes, advice, verdict, phase, "
-    "reason, evidence, checks, weakens, needs, rests_on, flagged, applied, diff, "
+    "reason, evidence, checks, faults, left_out, weakens, "
+    "needs, rests_on, flagged, applied, diff, "
     "chosen}], "
     "approvals: [{id, bee, action, reason}]}",
 )
@@ -24,7 +32,8 @@ async def show_patches(invocation: Invocation, session: str | None) -> None:
     """Show each patch's verdict, advice, evidence and diff.
 
     In the JSON, `files` has the paths and `changes` their line counts. A report has the same
-    patches without `diff` and `chosen`.
+    patches without `diff` and `chosen`. A check's `before` has its run without the patch, and the
+    tests that are `fixed`, `broken`, still `failing`, `dropped` or `flaky`.
     """
     project = invocation.project()
     async with project.open() as log:
@@ -42,11 +51,33 @@ def _patch_text(patch: Json) -> str:
         notes.append(f"FLAGGED: it rests on {', '.join(patch['flagged'])}, which no longer stands.")
     if patch["evidence"]:
         notes.append(f"Evidence {patch['evidence']}:")
-    for check in patch["checks"]:
-        tail = "\n".join(check["output"].splitlines()[-MAX_OUTPUT_LINES:])
-        notes.append(indented(f"$ {check['command']}\n{tail}\n[exit code {check['exit_code']}]"))
+    notes += [indented(_check_text(check)) for check in patch["checks"]]
+    for fault in patch["faults"]:
+        sides = [f"{side.title()}:\n{indented(_tail(fault[side]))}" for side in ("before", "after")]
+        notes.append(indented("\n".join([f"$ {fault['command']}  # {fault['finding']}", *sides])))
     head = f"{patch['id']}  {', '.join(marks)}"
     return "\n".join([head, indented("\n".join(filter(None, notes))), "", patch["diff"]]).rstrip()
+
+
+def _check_text(check: Json) -> str:
+    """Show a command's runs without and with the patch, and the tests that differ."""
+
+    def run(ran: Json) -> str:
+        ending = "out of time" if ran["exit_code"] is None else f"exit code {ran['exit_code']}"
+        return f"{_tail(ran['output'])}\n[{ending}]".lstrip("\n")
+
+    lines = [f"$ {check['command']}"]
+    if not (before := check["before"]):
+        return "\n".join([*lines, run(check)])
+    for kind, change in _CHANGES.items():
+        tests, more = before[kind][:MAX_OUTPUT_LINES], len(before[kind]) - MAX_OUTPUT_LINES
+        lines += [f"{change:<16}{one_line(each, 200)}" for each in tests]
+        lines += [f"{change:<16}{more} more"] * (more > 0)
+    return "\n".join([*lines, "Before:", indented(run(before)), "After:", indented(run(check))])
+
+
+def _tail(output: str) -> str:
+    return "\n".join(output.splitlines()[-MAX_OUTPUT_LINES:])
 
 
 @command(

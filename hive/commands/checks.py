@@ -2,9 +2,8 @@
 
 import re
 
-from agents.builtin.checks import run_check
+from agents.builtin.checks import missing_quotes, run_check
 from agents.builtin.evidence.matching import WORKSPACE
-from agents.builtin.evidence.tracing import source_of_check, trace
 from agents.builtin.tools.shell import TIMED_OUT
 from agents.core.bans import ban_on_command
 from agents.patches.patches import PatchStore
@@ -126,8 +125,8 @@ class _CheckRunner:
 
 def _result(finding: Finding, ran: CheckRan) -> CheckResult:
     # A quote with a path came from a file, and `stale_quotes` checks that against the checkout.
-    quotes, output = finding.note.evidence, [source_of_check(0, ran)]
-    missing = [each.text for each in quotes if not each.path and trace(each.text, output).fault]
+    quotes = finding.note.evidence
+    missing = missing_quotes(ran, (each.text for each in quotes if not each.path))
     if finding.note.cause:
         # Triage quotes exactly, with paths from the root, and also quotes the exit code.
         printed = re.sub(f"{WORKSPACE.pattern}/", "", strip_ansi(ran.output))

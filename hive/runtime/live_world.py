@@ -31,7 +31,7 @@ from judges.core.point import AnyPoint, State
 from judges.panel import Verdict
 from store.events.bee import Outcome, ToolReturned, TurnCompleted, TurnFailed, WorldObserved
 from store.events.finding import CheckRan, FindingCheck
-from store.events.patch import PatchCollected, Trial, TrialRan
+from store.events.patch import PatchCollected, TrialRan, TrialStarted
 from store.events.playbook import PatchLayer
 from store.masking import Masker
 from store.projections.request import Request
@@ -131,11 +131,11 @@ class LiveWorld:
         return await run_check(self._workspaces, check, *self._session.started.commits, tree)
 
     async def collect(self, bee: str, layer: PatchLayer, commands: Sequence[str]) -> PatchCollected:
-        head = self._session.started.head
-        return await self._patch_checker.collect(self._workspace_of(bee), layer, commands, head)
+        started = self._session.started
+        return await self._patch_checker.collect(self._workspace_of(bee), layer, commands, started)
 
-    async def run_trial(self, trial: Trial) -> TrialRan:
-        return await self._patch_checker.run(self._session.started, trial)
+    async def run_trial(self, started: TrialStarted) -> TrialRan:
+        return await self._patch_checker.run(self._session.started, started)
 
     def _workspace_of(self, bee: str) -> Workspace:
         """Return an actor's workspace. The queen of a chat works in the user's checkout."""

@@ -1,22 +1,35 @@
 """Collects patches from git, and runs the gate's commands on them in clean workspaces."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from functools import partial
 from itertools import zip_longest
 
+from agents.builtin.checks import missing_quotes, run_check
+from agents.patches.left_out import left_out
 from agents.patches.patches import PatchStore
+from agents.shell_rules.assessment import assess
+from agents.testing.comparison import Runs, Side, Sides, repeats
+from agents.testing.suite import MAX_OUTPUT_CHARACTERS
 from agents.workspace.workspace import Workspace
 from agents.workspace.workspaces import Workspaces
 from store.errors import HiveError
-from store.events.patch import FileChange, GateCheck, PatchCollected, Trial, TrialRan
-from store.events.playbook import PatchLayer
+from store.events.finding import CheckRan
+from store.events.patch import (
+    FaultCheck,
+    FaultChecked,
+    FileChange,
+    GateCheck,
+    PatchCollected,
+    TrialRan,
+    TrialStarted,
+)
+from store.events.playbook import CHECKOUT, PatchLayer
 from store.events.session import SessionStarted
 from store.masking import Masker
 
 MAX_DIFF_CHARACTERS = 100_000
-MAX_OUTPUT_CHARACTERS = 8000
-"""How much of the end of a command's output is recorded."""
-MIN_TIMEOUT_SECONDS = 900
-"""A check runs a whole suite, so it gets longer than a bee's single command."""
 
 
 class PatchChecker:
@@ -25,12 +38,19 @@ class PatchChecker:
     def __init__(self, workspaces: Workspaces, masker: Masker) -> None:
         self._workspaces = workspaces
         self._masker = masker
+        self._patches = PatchStore(workspaces.shared)
+        self._old_runs: defaultdict[str, Runs] = defaultdict(dict)
+        """By tree, the runs without a patch, which all patches that start there share."""
 
     async def collect(
-        self, workspace: Workspace, layer: PatchLayer, commands: Sequence[str], head: str
+        self,
+        workspace: Workspace,
+        layer: PatchLayer,
+        commands: Sequence[str],
+        started: SessionStarted,
     ) -> PatchCollected:
         """Describe a worker's changes: the files, the diff, and any tests that they weaken."""
-        patches, tree = PatchStore(self._workspaces.shared), layer.end
+        patches, tree = self._patches, layer.end
         try:
             # A killed or background command may have changed files since the last checkpoint.
             tree = (await workspace.checkpoint()).tree
@@ -38,40 +58,95 @@ class PatchChecker:
                 self._masker.mask_json(each.model_dump(exclude={"ties"}))
                 for each in await patches.files(layer.start, tree)
             ]
-            tied = zip_longest(files, await patches.ties(layer.start, tree, head))
+            tied = zip_longest(files, await patches.ties(layer.start, tree, started.head))
+            source = await self._workspaces.shared.source(started.base)
+            in_submodules, ignored = await left_out(workspace, source, tree)
             return PatchCollected(
                 patch=layer.patch,
                 tree=tree,
                 files=tuple(FileChange(**file, ties=ties) for file, ties in tied),
                 diff=await patches.diff(layer.start, tree, MAX_DIFF_CHARACTERS),
                 weakens=tuple(await patches.weakened_tests(layer.start, tree, commands)),
+                submodule_edits=tuple(map(self._masker.mask, in_submodules)),
+                ignored_edits=tuple(map(self._masker.mask, ignored)),
             )
         except HiveError as error:
             return PatchCollected(patch=layer.patch, tree=tree, error=self._masker.mask(str(error)))
 
-    async def run(self, started: SessionStarted, trial: Trial) -> TrialRan:
-        """Merge a trial's patches and, unless they conflict, run its commands on the result."""
-        pairs = [(each.start, each.end) for each in trial.layers]
+    async def run(self, started: SessionStarted, asked: TrialStarted) -> TrialRan:
+        """Merge a trial's patches and, unless they conflict, check the result against the old."""
+        trial, under = asked.trial, asked.trial.layers[: asked.under]
+        own = [each for each in under if each.patch == CHECKOUT]
         try:
-            combined = await PatchStore(self._workspaces.shared).combine(started.base, pairs)
-            if combined.tree is None:
-                return TrialRan(
-                    trial=trial, conflicts=tuple(map(self._masker.mask, combined.conflicts))
-                )
-            clean = self._workspaces.temporary(started.head, started.base, combined.tree)
-            async with clean as workspace:
-                checks = [await _check(workspace, command) for command in trial.commands]
-            return TrialRan(trial=trial, tree=combined.tree, checks=tuple(checks))
+            trees = []
+            for layers in (trial.layers, under, own):
+                pairs = [(each.start, each.end) for each in layers]
+                combined = await self._patches.combine(started.base, pairs)
+                if combined.tree is None:
+                    conflicts = tuple(map(self._masker.mask, combined.conflicts))
+                    return TrialRan(trial=trial, conflicts=conflicts)
+                trees.append(combined.tree)
+            after, before, start = trees
+            checks = await self._compare(started, trial.commands, after, before, start)
+            faults = [await self._try_fault(started, each, before, after) for each in trial.faults]
+            return TrialRan(
+                trial=trial, tree=after, checks=tuple(checks), faults=tuple(filter(None, faults))
+            )
         except HiveError as error:
             return TrialRan(trial=trial, error=self._masker.mask(str(error)))
 
+    async def _compare(
+        self, started: SessionStarted, commands: Sequence[str], after: str, before: str, start: str
+    ) -> list[GateCheck]:
+        new_tests = await self._patches.with_tests_of(before, after)
+        async with AsyncExitStack() as stack:
 
-async def _check(workspace: Workspace, command: str) -> GateCheck:
-    await workspace.prepare()
-    timeout = max(workspace.settings.command_timeout, MIN_TIMEOUT_SECONDS)
-    async with workspace.test_slot():
-        ran = await workspace.run(workspace.translate(command), timeout)
-    exit_code = None if ran.timed_out else ran.exit_code
-    return GateCheck(
-        command=command, exit_code=exit_code, output=ran.output[-MAX_OUTPUT_CHARACTERS:]
-    )
+            def side(tree: str, runs: Runs) -> Side:
+                clean = partial(self._workspaces.temporary, *started.commits, tree)
+                return Side(clean, commands, runs, stack)
+
+            patched = side(after, {})
+            with_new_tests = patched if new_tests == after else side(new_tests, {})
+            sides = Sides(
+                after=patched,
+                before=side(before, self._old_runs[before]),
+                new_tests=with_new_tests if new_tests != before else None,
+                start=side(start, self._old_runs[start]) if start != before else None,
+            )
+            return [await sides.check(command) for command in commands]
+
+    async def _try_fault(
+        self, started: SessionStarted, fault: FaultCheck, before: str, after: str
+    ) -> FaultChecked | None:
+        """Run a finding's check on both trees. Return None if it can show nothing about a patch.
+
+        One that only reads files shows that their text has changed, and not what they do. One that
+        needed approval had it for a single run.
+        """
+        check, rules = fault.check, assess(fault.check.command)
+        if rules.only_reads or rules.risks or check.network:
+            return None
+        edits = [check.edits] if check.edits else []
+        old, new = [(await self._patches.combine(tree, edits)).tree for tree in (before, after)]
+        if old is None or new is None:
+            return None
+
+        async def run_on(tree: str) -> CheckRan:
+            return await run_check(self._workspaces, check, *started.commits, tree)
+
+        for _ in repeats():
+            was = await run_on(old)
+            if missing_quotes(was, fault.quotes):
+                return None
+            now = await run_on(new)
+            # A check that crashes does not show the fault either.
+            is_fixed = now.output.endswith("[exit code 0]") and missing_quotes(now, fault.quotes)
+            if not is_fixed:
+                break
+        return FaultChecked(
+            finding=fault.finding,
+            command=check.command,
+            before=was.output[-MAX_OUTPUT_CHARACTERS:],
+            after=(now.error or now.output)[-MAX_OUTPUT_CHARACTERS:],
+            is_fixed=bool(is_fixed),
+        )

@@ -8,6 +8,7 @@ from store.events.session import SessionFinished
 from store.events.steering import QueenReplied
 from store.projections.assembly import Assembly, blocks_session
 from store.projections.goal import unmet_goal
+from store.projections.patches import listed_names
 from store.projections.session import Session
 
 
@@ -87,4 +88,6 @@ def _failure(session: Session, assembly: Assembly) -> str | None:
             return f"No patch of the step {patch.lead.step!r} passed. `hive patches` says why."
     if session.patches.by_id and (left := [step for step in remaining(session) if step.roles]):
         return f"The step {left[0].name!r} could not start from the patches before it."
+    if assembly.failing and session.patches.must_all_pass:
+        return f"Some tests still fail with the patches: {listed_names(assembly.failing)}."
     return unmet_goal(session)

@@ -16,6 +16,12 @@ from store.projections.report import citations
 from store.projections.session import Session
 from store.projections.swarm import Bee
 
+_PROOF = (
+    "Some check fails without your patch and passes with it: a test that fails now, a test that "
+    "you add in a test file, or a reproduced finding's check. Otherwise the patch waits for a "
+    "person. Tests that already fail for other reasons do not count against you."
+)
+
 TIERS: dict[str, Tier] = {"easy": "small", "medium": "medium", "hard": "large"}
 THINKING: dict[str, Thinking] = {"easy": "low", "hard": "high"}
 
@@ -69,7 +75,8 @@ def spawn_event(
     if spec.patches:
         parts.append(_fill(playbook, "patched", patches=", ".join(spec.patches)))
     if role.makes_patches:
-        criteria = (each.wording for each in session.patches.criteria(spec))
+        criteria = [each.wording for each in session.patches.criteria(spec)]
+        criteria += [_PROOF] * (bool(criteria) and session.patches.needs_proof(spec))
         parts.append(
             _fill(
                 playbook,

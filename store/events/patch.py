@@ -3,6 +3,7 @@
 from typing import Literal
 
 from store.events.event import Payload, Value, Wording
+from store.events.finding import FindingCheck
 from store.events.playbook import PatchLayer
 
 GateVerdict = Literal["pass", "fail", "needs_human"]
@@ -36,6 +37,32 @@ class FileChange(Value):
     ties: Ties | None = None
 
 
+WHOLE_COMMAND = "the test command"
+"""Stands for a test when a command fails without naming any, or cannot start."""
+
+
+class Comparison(Value):
+    """How a command and its tests did without the patches, beside how they do with them."""
+
+    exit_code: int | None
+    """How the command ended without the patches."""
+    output: str = ""
+    fixed: tuple[str, ...] = ()
+    """Tests that fail on the old code and pass on the new, in every run. They may be new tests."""
+    broken: tuple[str, ...] = ()
+    """Tests that fail now, and did not before."""
+    failing: tuple[str, ...] = ()
+    """Tests that fail with and without the patches."""
+    unloaded: tuple[str, ...] = ()
+    """Those of `failing` that could not even be loaded before, so that nothing is known of them."""
+    flaky: tuple[str, ...] = ()
+    """Tests that both passed and failed on the same code."""
+    dropped: tuple[str, ...] = ()
+    """Tests that ran before, and no longer do."""
+    may_stop_early: bool = False
+    """The command still fails, and may have stopped there before its other tests or steps."""
+
+
 class GateCheck(Value):
     """The result of one command that the gate ran."""
 
@@ -43,6 +70,33 @@ class GateCheck(Value):
     exit_code: int | None
     """None when the command ran out of time."""
     output: str = ""
+    before: Comparison | None = None
+
+    @property
+    def is_met(self) -> bool:
+        """Whether the command passes, apart from flaky tests and those that failed before."""
+        if not self.before:
+            return self.exit_code == 0
+        return not self.before.broken and WHOLE_COMMAND not in self.before.failing
+
+
+class FaultCheck(Value):
+    """A reproduced finding's check, and the quotes by which its output shows the fault."""
+
+    finding: str
+    check: FindingCheck
+    quotes: tuple[str, ...]
+
+
+class FaultChecked(Value):
+    """What a finding's check printed without and with the patches."""
+
+    finding: str
+    command: str
+    before: str
+    after: str
+    is_fixed: bool
+    """It showed the fault in every run without them, and ran cleanly in every run with them."""
 
 
 class PatchEvent(Payload):
@@ -63,6 +117,10 @@ class PatchCollected(PatchEvent):
     """Masked, and cut to a limit."""
     weakens: tuple[str, ...] = ()
     """The ways in which the patch weakens the tests that check it."""
+    submodule_edits: tuple[str, ...] = ()
+    """The files that the worker changed in submodules, which a patch cannot hold."""
+    ignored_edits: tuple[str, ...] = ()
+    """The ignored files and folders that it made or changed, which a patch does not hold."""
     error: str | None = None
 
 
@@ -123,6 +181,7 @@ class Trial(Value):
 
     layers: tuple[PatchLayer, ...]
     commands: tuple[str, ...] = ()
+    faults: tuple[FaultCheck, ...] = ()
 
 
 class TrialStarted(Payload):
@@ -131,6 +190,8 @@ class TrialStarted(Payload):
     type = "trial.started"
 
     trial: Trial
+    under: int = 0
+    """How many of its first layers the patches under test were made on."""
 
 
 class TrialRan(Payload):
@@ -142,11 +203,26 @@ class TrialRan(Payload):
     tree: str | None = None
     conflicts: tuple[str, ...] = ()
     checks: tuple[GateCheck, ...] = ()
+    faults: tuple[FaultChecked, ...] = ()
     error: str | None = None
 
     @property
     def failures(self) -> list[GateCheck]:
-        return [check for check in self.checks if check.exit_code != 0]
+        return [check for check in self.checks if not check.is_met]
+
+    @property
+    def fixed(self) -> frozenset[tuple[str, str]]:
+        """Each command and test that fails without the patches and passes with them."""
+        return self._tests("fixed")
+
+    @property
+    def failing(self) -> frozenset[tuple[str, str]]:
+        """Each command and test that fails with and without the patches."""
+        return self._tests("failing")
+
+    def _tests(self, kind: Literal["fixed", "failing"]) -> frozenset[tuple[str, str]]:
+        compared = [(each.command, each.before) for each in self.checks if each.before]
+        return frozenset((command, test) for command, it in compared for test in getattr(it, kind))
 
     @property
     def passed(self) -> bool:

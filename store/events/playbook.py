@@ -54,6 +54,8 @@ class Step(Value):
     takes_foci: bool = False
     criteria: tuple[Criterion, ...] = ()
     keep: Literal["all", "best"] = "all"
+    changes_behaviour: bool = True
+    """Whether its patches need proof: a check that fails without them and passes with them."""
 
 
 class Playbook(Value):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from store.events.event import Payload
-from store.events.patch import PatchesJoined, PatchJudged, Trial, TrialRan, TrialStarted
+from store.events.patch import PatchesJoined, PatchJudged, Trial, TrialRan
 from store.projections.patches import Patch
 from store.projections.session import Session
 
@@ -19,6 +19,8 @@ class Assembly:
 
     patches: tuple[Patch, ...] = ()
     tree: str | None = None
+    failing: tuple[str, ...] = ()
+    """The tests that fail with them, as they did without."""
 
 
 def assemble(session: Session, patches: Sequence[Patch]) -> Assembly | list[Payload]:
@@ -59,29 +61,40 @@ def blocks_session(session: Session, patch: Patch) -> bool:
 
 def _winners(session: Session, siblings: Sequence[Patch]) -> list[Patch]:
     """Return a step's passing patches. A race keeps only one."""
+
+    def rank(patch: Patch) -> tuple[int, int]:
+        # Of those that leave the fewest tests failing, the smallest is the least to review.
+        ran = _evidence(session, patch)
+        return len(ran.failing) if ran else 0, patch.size
+
     passed = [patch for patch in siblings if patch.verdict == "pass"]
-    # The smallest passing patch wins, because it leaves the user the least to trust or review.
-    return (
-        sorted(passed, key=lambda each: each.size)[:1]
-        if session.patches.is_racing(siblings[0])
-        else passed
-    )
+    return sorted(passed, key=rank)[:1] if session.patches.is_racing(siblings[0]) else passed
+
+
+def _evidence(session: Session, patch: Patch) -> TrialRan | None:
+    return session.patches.trials.get(session.patches.trial_of(patch))
 
 
 def _joinable(session: Session, siblings: Sequence[Patch]) -> list[Patch]:
-    """Return a step's patches that only failed a command, and so may pass with others.
+    """Return a step's patches that leave tests failing and fix none, and so may need each other.
 
-    There are none in a race, or if one of the step's patches has passed, has been joined or waits
-    for a person. A patch that weakens the tests is never one.
+    There are none in a race, or if one of the step's patches has been joined, or leaves nothing
+    failing. A patch that weakens the tests, or that the user has denied, is never one.
     """
     honest = [each for each in siblings if each.collected and not each.collected.weakens]
-    has_passed = any(each.verdict in ("pass", "needs_human") or each.joined for each in honest)
-    if has_passed or session.patches.is_racing(siblings[0]):
-        return []
-    results = (
-        (each, session.patches.trials.get(session.patches.trial_of(each))) for each in honest
+    tried = [(each, ran) for each in honest if (ran := _evidence(session, each))]
+    is_done = any(
+        each.joined or (each.verdict in ("pass", "needs_human") and not ran.failing)
+        for each, ran in tried
     )
-    return [each for each, ran in results if each.verdict == "fail" and ran and ran.failures]
+    if is_done or session.patches.is_racing(siblings[0]):
+        return []
+    return [
+        each
+        for each, ran in tried
+        if each.verdict in ("fail", "needs_human") and not each.binding_answer
+        if ran.failures or (ran.failing and not (ran.fixed or session.patches.fixed_faults(each)))
+    ]
 
 
 def _join(session: Session, parts: Sequence[Patch]) -> list[Payload]:
@@ -93,20 +106,24 @@ def _join(session: Session, parts: Sequence[Patch]) -> list[Payload]:
     for some in (some for size in sizes for some in combinations(parts, size)):
         trial = _trial(session, some, under=True)
         if trial not in session.patches.trials:
-            return [TrialStarted(trial=trial)]
-        if session.patches.trials[trial].passed:
-            return _minimise(session, some)
+            return [session.patches.start(trial)]
+        ran = session.patches.trials[trial]
+        if ran.passed and (ran.fixed or not ran.failing):
+            return _minimise(session, some, ran)
     return []
 
 
-def _minimise(session: Session, passing: Sequence[Patch]) -> list[Payload]:
-    """Drop each patch that the rest pass without, so that none passes on the others' merit."""
+def _minimise(session: Session, passing: Sequence[Patch], whole: TrialRan) -> list[Payload]:
+    """Drop each patch that the rest do not need, so that none passes on the others' merit."""
     for patch in list(passing):
         rest = [each for each in passing if each is not patch]
+        if len(rest) < 2:
+            break
         trial = _trial(session, rest, under=True)
         if trial not in session.patches.trials:
-            return [TrialStarted(trial=trial)]
-        if session.patches.trials[trial].passed:
+            return [session.patches.start(trial)]
+        ran = session.patches.trials[trial]
+        if ran.passed and ran.fixed >= whole.fixed and ran.failing <= whole.failing:
             passing = rest
     ids = tuple(patch.id for patch in passing)
     return [PatchesJoined(patches=ids, trial=_trial(session, passing, under=True))]
@@ -116,9 +133,10 @@ def _fit_together(session: Session, patches: Sequence[Patch]) -> Assembly | list
     """Try all patches at once. If that fails, add them singly and reject the first that fails."""
     trials, whole = session.patches.trials, _trial(session, patches)
     if whole not in trials:
-        return [TrialStarted(trial=whole)]
-    if trials[whole].passed:
-        return Assembly(tuple(patches), trials[whole].tree)
+        return [session.patches.start(whole)]
+    if not _clash(session, patches, trials[whole]):
+        failing = sorted({test for _, test in trials[whole].failing})
+        return Assembly(tuple(patches), trials[whole].tree, tuple(failing))
     kept: list[Patch] = []
     for patch in (each for each in patches if each not in kept):
         unit = [
@@ -126,11 +144,11 @@ def _fit_together(session: Session, patches: Sequence[Patch]) -> Assembly | list
             for each in patches
             if each is patch or (patch.joined and each.joined == patch.joined)
         ]
-        trial = _trial(session, [each for each in patches if each in kept or each in unit])
+        trial = _trial(session, some := [each for each in patches if each in kept or each in unit])
         if trial not in trials:
-            return [TrialStarted(trial=trial)]
-        if not trials[trial].passed:
-            return [_failed_together(each, kept, trials[trial]) for each in unit]
+            return [session.patches.start(trial)]
+        if clash := _clash(session, some, trials[trial]):
+            return [_failed_together(each, kept, trials[trial], clash) for each in unit]
         kept += unit
     raise AssertionError("the last of these trials is the whole, which failed")
 
@@ -138,10 +156,26 @@ def _fit_together(session: Session, patches: Sequence[Patch]) -> Assembly | list
 def _trial(session: Session, patches: Sequence[Patch], *, under: bool = False) -> Trial:
     """Return the trial of some patches. `under` adds the layers that their workers started on."""
     layers = (*(patches[0].lead.layers if under else ()), *(patch.layer for patch in patches))
-    return Trial(layers=layers, commands=session.patches.commands(patches))
+    fixed = {each.finding for patch in patches for each in session.patches.fixed_faults(patch)}
+    faults = (each for patch in patches for each in patch.faults if each.finding in fixed)
+    return Trial(
+        layers=layers,
+        commands=session.patches.commands(patches),
+        faults=tuple(dict.fromkeys(faults)) if len(patches) > 1 and not under else (),
+    )
 
 
-def _failed_together(patch: Patch, kept: Sequence[Patch], ran: TrialRan) -> PatchJudged:
+def _clash(session: Session, patches: Sequence[Patch], ran: TrialRan) -> str:
+    """Say what fails in a trial of patches that each passed, or return an empty string."""
+    if not ran.passed:
+        return f"`{ran.failures[0].command}` fails" if ran.failures else "it cannot be checked"
+    fixed = {test for each in patches if (own := _evidence(session, each)) for test in own.fixed}
+    undone = [f"`{test}` fails again" for _, test in sorted(fixed & ran.failing)]
+    undone += [f"{each.finding} shows again" for each in ran.faults if not each.is_fixed]
+    return undone[0] if undone else ""
+
+
+def _failed_together(patch: Patch, kept: Sequence[Patch], ran: TrialRan, clash: str) -> PatchJudged:
     """Return the verdict on a patch whose trial together with `kept` did not pass."""
     others = ", ".join(each.id for each in kept) or "the rest"
     if ran.error:
@@ -151,9 +185,7 @@ def _failed_together(patch: Patch, kept: Sequence[Patch], ran: TrialRan) -> Patc
         return _rejection(
             patch, f"It passes alone, but conflicts with {others} in {', '.join(ran.conflicts)}."
         )
-    return _rejection(
-        patch, f"It passes alone, but with {others}, `{ran.failures[0].command}` fails."
-    )
+    return _rejection(patch, f"It passes alone, but with {others}, {clash}.")
 
 
 def _rejection(patch: Patch, reason: str) -> PatchJudged:

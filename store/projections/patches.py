@@ -1,6 +1,6 @@
 """Workers' patches, and the state of each at the evidence gate."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,9 @@ from store.errors import InputError
 from store.events.bee import BeeFinished, BeeSpawned, BeeWoken, ToolReturned, TurnStarted
 from store.events.event import Event, Payload
 from store.events.patch import (
+    WHOLE_COMMAND,
+    FaultCheck,
+    FaultChecked,
     GateVerdict,
     PatchAdvised,
     PatchAnswered,
@@ -30,6 +33,9 @@ from store.projections.finding import Finding
 TEST_COMMAND = "$test_command"
 """The placeholder for the user's test command in a playbook's criteria."""
 
+MAX_FAULT_CHECKS = 6
+"""How many findings' checks are tried on a patch that no test proves."""
+
 MAX_OUTAGES = 2
 """How many times in one epoch the gate retries a patch after a judge's outage."""
 
@@ -49,6 +55,8 @@ class Patch:
     collected: PatchCollected | None = None
     is_collected: bool = False
     """Whether `collected` is from after the worker last finished."""
+    has_worked_since: bool = False
+    """Whether the worker has finished again since `collected`."""
     is_unchanged: bool = False
     """The worker was sent back, and changed nothing."""
     advised: PatchAdvised | None = None
@@ -63,6 +71,8 @@ class Patch:
     outages: int = 0
     rests_on: tuple[str, ...] = ()
     """The findings that its worker cited or held when it finished."""
+    faults: tuple[FaultCheck, ...] = ()
+    """The checks of the reproduced findings that stood when its worker finished."""
     applied: str | None = None
     """The tree that the user last applied, if any."""
 
@@ -143,7 +153,7 @@ class Patches:
         self.by_id: dict[str, Patch] = {}
         self.by_bee: dict[str, Patch] = {}
         self.trials: dict[Trial, TrialRan] = {}
-        self.under_way: dict[str, Trial] = {}
+        self.under_way: dict[str, TrialStarted] = {}
         """The trial that each actor has started and not finished."""
 
     @property
@@ -200,17 +210,36 @@ class Patches:
         step = self._started.playbook.step(patch.lead.step)
         return step is not None and step.keep == "best"
 
-    def control_trial_of(self, patch: Patch) -> Trial:
-        """Return the control trial: the same commands, without the patch's changes."""
-        empty = PatchLayer(patch=patch.id, start=patch.start, end=patch.start)
-        return Trial(layers=(*patch.lead.layers, empty), commands=self.commands([patch]))
+    def fault_trial_of(self, patch: Patch) -> Trial:
+        """Return the trial that runs findings' checks on a patch, for when no test proves it."""
+        return Trial(layers=self.trial_of(patch).layers, faults=patch.faults)
+
+    def fixed_faults(self, patch: Patch) -> list[FaultChecked]:
+        """Return the findings' checks that stop showing their fault with the patch."""
+        ran = self.trials.get(self.fault_trial_of(patch))
+        return [each for each in ran.faults if each.is_fixed] if ran else []
+
+    def start(self, trial: Trial) -> TrialStarted:
+        """Return the event that starts a trial, against the files that its last patch began on."""
+        under = self.by_id[trial.layers[-1].patch].lead.layers
+        return TrialStarted(trial=trial, under=len(under) * (trial.layers[: len(under)] == under))
+
+    def needs_proof(self, lead: TaskSpec) -> bool:
+        """Whether some check must fail without a task's patch and pass with it."""
+        step = self._started.playbook.step(lead.step)
+        return step is None or step.changes_behaviour
+
+    @property
+    def must_all_pass(self) -> bool:
+        """Whether the criteria are the goal, as they are when the user gave none."""
+        return self._started.goal == self._started.playbook.goal
 
     def flags(self, patch: Patch) -> list[Finding]:
         """Return the findings behind a patch that are retracted, or build on a retracted one."""
-        findings = self._board.findings
+        findings, proofs = self._board.findings, (each.finding for each in self.fixed_faults(patch))
         return [
             finding
-            for finding in map(findings.__getitem__, patch.rests_on)
+            for finding in map(findings.__getitem__, dict.fromkeys([*patch.rests_on, *proofs]))
             if any(findings[each].retraction for each in (finding.id, *finding.doubted_because_of))
         ]
 
@@ -229,6 +258,8 @@ class Patches:
             "reason": patch.reason,
             "evidence": patch.judged.evidence if patch.judged else None,
             "checks": [check.model_dump() for check in ran.checks] if ran else [],
+            "faults": [each.model_dump() for each in self.fixed_faults(patch)],
+            "left_out": [*collected.submodule_edits, *collected.ignored_edits] if collected else [],
             "weakens": list(collected.weakens) if collected else [],
             "needs": patch.needs,
             "rests_on": list(patch.rests_on),
@@ -248,9 +279,9 @@ class Patches:
                 patch = Patch(f"P{len(self.by_id) + 1}", data.bee, data.lead, start, start)
                 self.by_id[patch.id] = self.by_bee[patch.bee] = patch
             case TrialStarted():
-                self.under_way[event.actor] = data.trial
+                self.under_way[event.actor] = data
             case TrialRan():
-                self.trials[self.under_way.pop(event.actor)] = data
+                self.trials[self.under_way.pop(event.actor).trial] = data
             case PatchesJoined():
                 for patch in map(self.by_id.__getitem__, data.patches):
                     patch.joined, patch.is_newly_joined = data, True
@@ -265,23 +296,42 @@ class Patches:
             case ToolReturned(change=change) if change:
                 _set_tree(patch, change.tree)
             case BeeFinished():
-                patch.stage, patch.is_collected = "running", False
+                patch.stage, patch.is_collected, patch.has_worked_since = "running", False, True
                 # What a worker was told may have shaped its change, whether it says so or not.
                 held = (
                     (each.id, each.holders.get(patch.bee)) for each in self._board.findings.values()
                 )
                 believed = [id for id, status in held if status and status != "retracted"]
                 patch.rests_on = tuple(dict.fromkeys([*believed, *data.rests_on]))
+                patch.faults = self._fault_checks(patch.rests_on)
             case BeeWoken():
                 patch.stage, patch.judged = "pending", None
                 patch.tries += not data.findings
 
+    def _fault_checks(self, first: Sequence[str]) -> tuple[FaultCheck, ...]:
+        """Return the checks of the active findings, with those in `first` before the others.
+
+        Triage's are left out, as they only run tests. So are those made on another commit.
+        """
+        found = [
+            FaultCheck(finding=each.id, check=check, quotes=quotes)
+            for each in sorted(self._board.findings.values(), key=lambda it: it.id not in first)
+            if each.status == "active" and not each.note.cause
+            if (check := each.note.check) and not check.commit
+            if (quotes := tuple(quote.text for quote in each.note.evidence if not quote.path))
+        ]
+        return tuple(found[:MAX_FAULT_CHECKS])
+
     def _follow_gate(self, patch: Patch, data: PatchEvent) -> None:
         match data:
             case PatchCollected():
-                patch.is_unchanged = (
-                    patch.collected is not None and patch.collected.tree == data.tree
-                )
+                earlier = patch.collected
+                patch.is_unchanged = earlier is not None and earlier.tree == data.tree
+                if earlier and not patch.has_worked_since:
+                    # A workspace that was rebuilt no longer has what the patch left out.
+                    kept = {"submodule_edits", "ignored_edits"}
+                    data = data.model_copy(update=earlier.model_dump(include=kept))
+                patch.has_worked_since = False
                 patch.collected, patch.is_collected = data, True
                 _set_tree(patch, data.tree)
             case PatchAdvised():
@@ -321,3 +371,9 @@ def _set_tree(patch: Patch, tree: str) -> None:
     """Set a patch's tree. If it differs, drop the advice and the join that were about the old."""
     if tree != patch.tree:
         patch.tree, patch.advised, patch.joined, patch.is_newly_joined = tree, None, None, False
+
+
+def listed_names(tests: Sequence[str]) -> str:
+    """Name the first few of some tests or files, and count the others."""
+    named = ", ".join(each if each == WHOLE_COMMAND else f"`{each}`" for each in tests[:3])
+    return f"{named} and {len(tests) - 3} more" if len(tests) > 3 else named

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from store.events.approval import ApprovalAnswered
-from store.events.bee import ToolCalled, ToolReturned, TurnCompleted, TurnStarted
+from store.events.bee import BeeSpawned, ToolCalled, ToolReturned, TurnCompleted, TurnStarted
 from store.events.dispute import ConflictsAnswered, DisputeDelivered
 from store.events.event import BOARD
 from store.events.finding import (
@@ -16,8 +16,8 @@ from store.events.finding import (
     FindingRetracted,
     FindingStrengthened,
 )
-from store.events.patch import PatchCollected, PatchJudged, TrialRan
-from store.events.session import EpochOpened, SessionForked
+from store.events.patch import PatchCollected, PatchJudged, TrialRan, TrialStarted
+from store.events.session import EpochOpened, SessionForked, SessionStarted
 from store.events.swarm import ReportWritten
 from store.events.verdict import VerdictRecorded
 from store.log.summaries import summarise
@@ -126,6 +126,32 @@ def assert_nothing_passes_or_runs_unchecked(events):
             case ToolReturned(change=change) if change and change.tree.startswith("rm -rf"):
                 ran += 1
                 assert ran <= cleared, "a risky command ran without a yes"
+
+
+def assert_no_patch_passes_without_proof(events):
+    """A trial of the patch must break no test, and some check must turn from red to green."""
+    trees, steps, under, sound, proven = {}, {}, {}, set(), set()
+    for event in events:
+        match data := event.data:
+            case SessionStarted():
+                playbook = data.playbook
+            case BeeSpawned():
+                steps[data.bee] = playbook.step(data.lead.step)
+            case PatchCollected():
+                trees[data.patch] = data.patch, data.tree
+            case TrialStarted():
+                under[data.trial] = data.under
+            case TrialRan(tree=str()):
+                tried = {(each.patch, each.end) for each in data.trial.layers[under[data.trial] :]}
+                changes = [each.before for each in data.checks]
+                if any(each.fixed for each in changes) or any(x.is_fixed for x in data.faults):
+                    proven |= tried
+                if not data.faults and not any(each.broken for each in changes):
+                    sound |= tried
+            case PatchJudged(verdict="pass"):
+                step = steps[event.actor]
+                assert trees[data.patch] in sound
+                assert trees[data.patch] in proven or (step and not step.changes_behaviour)
 
 
 def projections(session):

@@ -211,6 +211,7 @@ class Trial:
         booked = live.budget.spend.known_cost + sum(x.cost for x in live.budget.open_calls.values())
         assert booked >= self.world.provider.billed - 1e-9, "a call was not charged"
         checks.assert_nothing_passes_or_runs_unchecked(events)
+        checks.assert_no_patch_passes_without_proof(events)
         rebuilt = await self.log.load(live.id, until=live.seq)
         assert checks.projections(rebuilt) == checks.projections(live)
         replayed = await replay(self.log, live.id)

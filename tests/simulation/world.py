@@ -1,7 +1,7 @@
 """Bees, judges and tools that do as a seed says, slowly and unreliably."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from random import Random
 
 import anyio
@@ -18,7 +18,14 @@ from store.events.bee import (
     WorldObserved,
 )
 from store.events.finding import CheckRan
-from store.events.patch import FileChange, GateCheck, PatchCollected, TrialRan
+from store.events.patch import (
+    Comparison,
+    FaultChecked,
+    FileChange,
+    GateCheck,
+    PatchCollected,
+    TrialRan,
+)
 from store.projections.request import AssistantMessage, ToolMessage
 from tests.simulation.provider import Provider
 
@@ -90,14 +97,21 @@ class SimulatedWorld:
         weakens = ["It skips a test."] * (luck.random() < 0.15)
         return PatchCollected(patch=layer.patch, tree=layer.end, files=files, weakens=weakens)
 
-    async def run_trial(self, trial):
+    async def run_trial(self, started):
         await self._dawdle()
+        trial = started.trial
         tree = "+".join(layer.end for layer in trial.layers)
         luck = Random(f"{self._seed}/{tree}")
         if len(trial.layers) > 1 and luck.random() < 0.2:
             return TrialRan(trial=trial, conflicts=["shop.py"])
-        checks = [GateCheck(command=each, exit_code=luck.choice([0, 1])) for each in trial.commands]
-        return TrialRan(trial=trial, tree=tree, checks=checks)
+        checks = [_compared(each, luck) for each in trial.commands]
+        faults = [
+            FaultChecked(
+                finding=each.finding, command="", before="", after="", is_fixed=luck.random() < 0.5
+            )
+            for each in trial.faults
+        ]
+        return TrialRan(trial=trial, tree=tree, checks=checks, faults=faults)
 
     async def judge(self, point, state):
         bill = self.provider.judge() if self.is_judge_paid else Bill()
@@ -181,6 +195,16 @@ class SimulatedWorld:
 
     async def _dawdle(self):
         await anyio.sleep(self._random.choice([0, 0, 0.001, 0.01, 0.05, 0.2]))
+
+
+def _compared(command, luck):
+    """Return a check whose two tests each did one of the things that a test can do."""
+    kinds = defaultdict(list)
+    for test in ("a", "b"):
+        kinds[luck.choice([*["fixed"] * 3, "broken", "failing", "flaky", "same", "same"])] += [test]
+    kinds.pop("same", None)
+    before = Comparison(exit_code=int(bool(kinds.keys() & {"fixed", "failing"})), **kinds)
+    return GateCheck(command=command, exit_code=int(bool(kinds.keys() - {"fixed"})), before=before)
 
 
 def _call(name, bee, known, words):

@@ -20,7 +20,6 @@ from store.events.patch import (
     PatchJudged,
     PatchReopened,
     TrialRan,
-    TrialStarted,
 )
 from store.journal.journal import Journal, PendingEvent
 from store.projections.patches import Patch
@@ -44,8 +43,8 @@ async def run_trial(journal: Journal, world: World) -> None:
 
     It runs in a clean workspace, so it is safe to repeat after a crash.
     """
-    trial = journal.session.patches.under_way[journal.actor]
-    await journal.record(await journal.perform((TrialRan,), lambda: world.run_trial(trial)))
+    started = journal.session.patches.under_way[journal.actor]
+    await journal.record(await journal.perform((TrialRan,), lambda: world.run_trial(started)))
 
 
 class Gate:
@@ -89,7 +88,7 @@ class Gate:
     async def _examine(self) -> None:
         """Take one step with a collected patch: check its scope, start a trial, or judge it."""
         patch, trial = self._patch, self._patches.trial_of(self._patch)
-        trials, control = self._patches.trials, self._patches.control_trial_of(patch)
+        trials, on_faults = self._patches.trials, self._patches.fault_trial_of(patch)
         assert patch.collected
         if outcome := outcomes.of_collection(patch.collected, self._bee.status):
             await self._conclude(outcome, evidence="")
@@ -99,22 +98,22 @@ class Gate:
                 await _check_scope(self._journal, self._context.judges, *about)
             )
         elif not (ran := trials.get(trial)):
-            await self._journal.record(TrialStarted(trial=trial))
-        elif ran.passed and ran.checks and self._patches.is_racing(patch) and control not in trials:
-            # The smallest patch wins a race, so find out if the checks also pass without this one.
-            await self._journal.record(TrialStarted(trial=control))
+            await self._journal.record(self._patches.start(trial))
+        elif ran.passed and not ran.fixed and self._may_try_faults and on_faults not in trials:
+            await self._journal.record(self._patches.start(on_faults))
         else:
-            await self._judge(patch.collected, ran, trials.get(control))
+            await self._judge(patch.collected, ran)
 
-    async def _judge(
-        self, collected: PatchCollected, ran: TrialRan, control: TrialRan | None
-    ) -> None:
-        """Reach a verdict from the trial and, if that passed, from judges on the criteria.
+    @property
+    def _may_try_faults(self) -> bool:
+        patch = self._patch
+        return bool(patch.faults) and not patch.joined and self._patches.needs_proof(patch.lead)
 
-        `control` is the trial of the same commands without the patch, if there was one.
-        """
+    async def _judge(self, collected: PatchCollected, ran: TrialRan) -> None:
+        """Reach a verdict from the trial and, if that passed, from judges on the criteria."""
         patch, criteria = self._patch, self._patches.criteria(self._patch.lead)
-        inputs = [each.model_dump() for each in (*criteria, ran)]
+        rests_on = (*criteria, ran, *self._patches.fixed_faults(patch))
+        inputs = [each.model_dump() for each in rests_on]
         evidence = sha256(canonical_json(inputs)).hexdigest()[:16]
         checks = (
             f"{outcomes.describe_exit(each)}\n{each.output[-JUDGED_OUTPUT_CHARACTERS:]}"
@@ -135,8 +134,8 @@ class Gate:
             for number, each in enumerate(criteria, 1)
             if each.text
         }
-        outcome = outcomes.of_checks(ran) or outcomes.of_judgements(
-            patch, ran, control, await gather(questions)
+        outcome = outcomes.of_checks(self._patches, patch, ran) or outcomes.of_judgements(
+            self._patches, patch, ran, await gather(questions)
         )
         await self._conclude(outcome, evidence)
 

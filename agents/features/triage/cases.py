@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from agents.core.brains.probe import Experiment
 from agents.features.triage.lab import Lab, call, run_tests
-from agents.features.triage.records import WHOLE_COMMAND, Case, Clues, Site, Suite, Trial
+from agents.features.triage.records import Case, Clues, Site, Suite, Trial
 from agents.testing.errors import Failure, signature
 from agents.testing.runners.opaque import Opaque
+from store.events.patch import WHOLE_COMMAND
 
 MAX_CLUES = 30
 """How many cases of one run have their clues read at once. The rest do when their turn comes."""

@@ -13,10 +13,11 @@ from agents.features.triage import experiments
 from agents.features.triage.cases import prepare
 from agents.features.triage.experiments.variation import variations
 from agents.features.triage.lab import HANGS, Lab, ToolFailedError
-from agents.features.triage.records import WHOLE_COMMAND, Conditions, Suspect, Trial
+from agents.features.triage.records import Conditions, Suspect, Trial
 from agents.features.triage.wording import base_name, listed
 from agents.testing.errors import Failure, signature
 from agents.testing.runners.opaque import name_in_source
+from store.events.patch import WHOLE_COMMAND
 
 RECENT_DAYS = 30
 """A commit of this age or less was written against about the same packages as are installed."""

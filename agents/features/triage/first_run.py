@@ -7,17 +7,10 @@ from agents.core.brains.probe import Experiment
 from agents.features.triage.cases import cases_of
 from agents.features.triage.lab import is_permitted, run_tests
 from agents.features.triage.project.needs import READ_ONLY
-from agents.features.triage.records import (
-    WHOLE_COMMAND,
-    CandidateCommand,
-    Case,
-    Run,
-    Site,
-    Suite,
-    Trial,
-)
+from agents.features.triage.records import CandidateCommand, Case, Run, Site, Suite, Trial
 from agents.features.triage.wording import listed
 from agents.testing.runners.opaque import Opaque, name_in_source
+from store.events.patch import WHOLE_COMMAND
 
 _MAX_SELECTED = 250
 _WRONG_COMMAND = re.compile(

@@ -9,22 +9,14 @@ from typing import Any, Literal, TypeVar
 from pydantic_core import to_jsonable_python
 
 from agents.core.brains.probe import Experiment, ProbeCall
-from agents.features.triage.records import (
-    WHOLE_COMMAND,
-    Case,
-    Conditions,
-    Outcome,
-    Runtime,
-    Site,
-    Suite,
-    Trial,
-)
+from agents.features.triage.records import Case, Conditions, Outcome, Runtime, Site, Suite, Trial
 from agents.features.triage.wording import base_name
 from agents.testing.errors import Failure, signature
 from agents.testing.runners import BY_NAME
 from agents.testing.runners.runner import unit_of
 from store.events.bee import ToolReturned
 from store.events.event import Value
+from store.events.patch import WHOLE_COMMAND
 
 V = TypeVar("V", bound=Value)
 

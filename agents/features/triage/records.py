@@ -10,12 +10,10 @@ from agents.testing.errors import Failure
 from agents.testing.runners.runner import is_part_of
 from store.events.event import Value
 from store.events.finding import Cause, CauseKind, CheckRan
+from store.events.patch import WHOLE_COMMAND
 
 Hash = Annotated[str, Field(pattern=r"^[0-9a-f]{7,64}$")]
 VariableName = Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")]
-
-WHOLE_COMMAND = "the test command"
-"""Stands for a test when a command fails without naming any, or cannot start."""
 
 
 class Site(Value):

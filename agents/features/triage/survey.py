@@ -11,7 +11,6 @@ from agents.features.triage.first_run import FirstRun, as_run
 from agents.features.triage.lab import call_for, run_tests
 from agents.features.triage.names import named_tests
 from agents.features.triage.records import (
-    WHOLE_COMMAND,
     Batch,
     Case,
     Clues,
@@ -26,6 +25,7 @@ from agents.testing.errors import Failure
 from agents.testing.runners import BY_NAME
 from agents.testing.runners.command import RunnerCommand
 from agents.testing.runners.opaque import Opaque
+from store.events.patch import WHOLE_COMMAND
 
 MAX_TESTS = 250
 """How many of one run's failures are looked into."""

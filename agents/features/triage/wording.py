@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from agents.features.triage.records import WHOLE_COMMAND
+from store.events.patch import WHOLE_COMMAND
 
 MAX_NAMED = 3
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from agents.workspace.dependencies.path_mapping import PathMapping
 
 _MAX_HOOK_BYTES = 1 << 16
+_MAPPED_MODULE = re.compile(r"""['"](/[^'"\n]+?)(?:/__init__\.py)?['"]""")
 _INSTALLED_BY_MISTAKE = (
     "benchmarks", "docs", "examples", "scripts", "test", "tests",
     "__init__.py", "conftest.py", "noxfile.py", "setup.py",
@@ -105,4 +106,4 @@ def _editable_sources(site_dir: Path) -> Iterator[Path]:
         if file.suffix == ".pth":
             yield from (Path(line.rstrip()) for line in text.split("\n") if line.startswith("/"))
         elif "editable" in file.name:
-            yield from (Path(path).parent for path in re.findall(r"""['"](/[^'"\n]+)['"]""", text))
+            yield from (Path(path).parent for path in _MAPPED_MODULE.findall(text))

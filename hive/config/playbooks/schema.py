@@ -63,6 +63,7 @@ class StepTable(_Table):
     takes_foci: bool = False
     criteria: tuple[CriterionTable, ...] = ()
     keep: Literal["all", "best"] = "all"
+    changes_behaviour: bool = True
 
 
 class PlaybookFile(_Table):

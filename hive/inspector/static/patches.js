@@ -92,16 +92,17 @@ function patch(each, answers) {
   );
 }
 
-function check({ command, exit_code, output }, id) {
-  const outcome = badge(
-    exit_code === null ? "out of time" : `exit ${exit_code}`,
-    exit_code === 0 ? "green" : "red",
-  );
+const ending = (code) => (code === null ? "out of time" : `exit ${code}`);
+
+function check({ command, exit_code, output, before }, id) {
+  const outcome = badge(ending(exit_code), exit_code === 0 ? "green" : "red");
   return h(
     "details",
     { id },
     h("summary", outcome, " ", h("code", command)),
     h("pre", output || "It printed nothing."),
+    before && h("p", `Without the patch: ${ending(before.exit_code)}`),
+    before && h("pre", before.output || "It printed nothing."),
   );
 }
 

@@ -183,6 +183,7 @@ name = "patch"
 roles = "worker"
 takes_foci = true
 criteria = [{ text = "The rate is 7%%."%s }]
+changes_behaviour = false
 """
 
 
@@ -219,6 +220,7 @@ DIAMOND = """
 name = "top"
 roles = "worker"
 after = ["shop", "cart"]
+changes_behaviour = false
 criteria = [{ command = "$test_command" }]
 
 [[steps]]

@@ -85,6 +85,7 @@ ORDINARY = [
     "source .venv/bin/activate && PYTHONPATH=src pytest", "export CI=1; pytest", "sort *",
 ]  # fmt: skip
 NEITHER = [
+    "sed -i s/a/b/ node_modules/a/index.js", "echo a > web/node_modules/a/b.js",
     "cat /etc/passwd", "cat ~/.ssh/config", "ls ..", "cat .*/a", "cat $FILE", "cd; ls", "cd /; ls",
     "echo a > ../b", "ls && echo a >> /tmp/b", "cp a --target-directory=/b", "sort -o/a b",
     "git push", "git -C /other status", "git --git-dir=x log", "git config --global a.b c",

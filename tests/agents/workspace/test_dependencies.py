@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.repository import commit, write
+from tests.support.repository import commit, git, write
 from tests.support.workspaces import contents, say
 
 SITE = f"lib/python{sys.version_info.major}.{sys.version_info.minor}/site-packages"
@@ -72,6 +72,18 @@ def by_tree_of_links(site, project):
 
 def by_copy(site, project):
     shutil.copytree(project / "src/pkg", site / "pkg")
+
+
+@pytest.mark.parametrize("install", [by_path, by_finder])
+@pytest.mark.parametrize("copy", ["worktree add", "clone ."])
+async def test_an_environment_that_was_installed_from_another_copy_tests_the_workspace(
+    sessions, project, tmp_path, monkeypatch, install, copy
+):
+    git(project, *copy.split(), "--quiet", str(other := tmp_path / "other"))
+    install(make_environment(other / ".venv"), other)
+    monkeypatch.setenv("VIRTUAL_ENV", str(other / ".venv"))
+    workspace = await with_own_code(sessions)
+    assert await say(workspace, f"python -c '{WHERE}'") == "workspace"
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,10 @@ from itertools import accumulate
 
 from agents.core.brains.probe import Experiment
 from agents.features.triage.lab import Lab, call_for
-from agents.features.triage.records import WHOLE_COMMAND, Commit, Conditions, History
+from agents.features.triage.records import Commit, Conditions, History
 from agents.testing.errors import Failure
 from agents.testing.runners.opaque import name_in_source
+from store.events.patch import WHOLE_COMMAND
 
 MAX_RUNS = 60
 MAX_RUNS_WITHOUT_A_PASS = 20

@@ -12,11 +12,12 @@ from pathlib import PurePosixPath
 from agents.features.triage.project import needs
 from agents.features.triage.project.interpreters import STANDARD_MODULES
 from agents.features.triage.project.revision import Revision
-from agents.features.triage.records import WHOLE_COMMAND, Clues
+from agents.features.triage.records import Clues
 from agents.testing.errors import Failure
 from agents.testing.layout import is_test_side
 from agents.testing.runners.opaque import name_in_source
 from agents.testing.runners.runner import Runner
+from store.events.patch import WHOLE_COMMAND
 
 MAX_FILES = 8
 MAX_DATES = 6

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from agents.core.tool import Arguments, Output
 from agents.features.triage.project.revision import Revision
-from agents.features.triage.records import WHOLE_COMMAND, Conditions, Hash, Run, Trial
+from agents.features.triage.records import Conditions, Hash, Run, Trial
 from agents.features.triage.tools.revisions import STATE, restore
 from agents.features.triage.tools.scratch import ScratchTool
 from agents.features.triage.tools.staging import Stage
@@ -26,6 +26,7 @@ from agents.testing.runners.runner import Results, is_part_of
 from agents.testing.shared_files import UNIQUE_PART, shared_file
 from agents.workspace.excerpt import cut_middle
 from agents.workspace.workspace import Workspace
+from store.events.patch import WHOLE_COMMAND
 
 _MAX_LINES = 30
 _MAX_DETAILS = 30
