@@ -2,6 +2,7 @@
 
 import hmac
 import re
+import threading
 from collections.abc import Iterable, Mapping
 from typing import TypeVar, cast
 
@@ -13,6 +14,8 @@ MIN_SECRET_LENGTH = 8
 """A shorter value is more likely an ordinary word, and masking it would garble other text."""
 
 PLACEHOLDER = re.compile(r"\[secret:[0-9a-f]{8}\]")
+
+_LEARNING = threading.Lock()
 
 _SECRET_NAME = re.compile(
     r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|PASS|CREDENTIALS?)(_|$)"
@@ -74,14 +77,27 @@ _ASSIGNED_SECRET = re.compile(
 # values.
 _ASSIGNED_VALUE = re.compile(rf"""[=:][ \t]{{0,8}}+["']?{_VALUE}""")
 
+# All before the @ of a web address, the password of any other, and a conda channel's token.
+_URL_CREDENTIALS = re.compile(
+    r"(?:(?<=http://)|(?<=https://))([^\s/]+)@|(?<=://)([^\s/:@]*:[^\s/]*)@|(?<=/)t/([\w-]{16,})/"
+)
+
 
 def secrets_in(variables: Mapping[str, str]) -> list[str]:
-    """Return the values of the environment variables whose names suggest a secret."""
-    return [
+    """Return the values of variables whose names suggest a secret, and the credentials in URLs."""
+    named = [
         value
         for name, value in variables.items()
         if _SECRET_NAME.search(name) and not _NOT_A_SECRET_NAME.search(name)
     ]
+    in_urls = (
+        "".join(each) for value in variables.values() for each in _URL_CREDENTIALS.findall(value)
+    )
+    return [*named, *(each.partition(":")[2] or each.rstrip(":") for each in in_urls)]
+
+
+def without_url_credentials(text: str) -> str:
+    return _URL_CREDENTIALS.sub("", text)
 
 
 def _is_distinctive(value: str) -> bool:
@@ -104,8 +120,9 @@ class Masker:
 
     def learn(self, secrets: Iterable[str]) -> None:
         """Add values to mask from now on."""
-        known = {*self._secrets, *filter(_is_distinctive, secrets)}
-        self._secrets = sorted(known, key=lambda secret: (-len(secret), secret))
+        new = set(filter(_is_distinctive, secrets))
+        with _LEARNING:
+            self._secrets = sorted(new.union(self._secrets), key=lambda each: (-len(each), each))
 
     def mask(self, text: str) -> str:
         # A file name or an argument that is not UTF-8 arrives as surrogates, which JSON refuses.

@@ -2,6 +2,7 @@
 
 from agents.builtin.hooks.constraints import ConstraintCheck
 from agents.builtin.hooks.loop_detector import LoopDetector
+from agents.builtin.hooks.needs import NeedsCheck
 from agents.builtin.hooks.permissions import PermissionCheck
 from agents.builtin.hooks.steering import DeliverMessages
 from agents.builtin.tools.board import ReadBoard
@@ -22,7 +23,7 @@ from store.journal.journal import Journal
 
 def _hooks(journal: Journal, context: ActorContext) -> list[Hook]:
     # Constraints come before permissions, so nobody is asked to approve what the user forbade.
-    kinds = (DeliverMessages, LoopDetector, ConstraintCheck, PermissionCheck)
+    kinds = (DeliverMessages, LoopDetector, ConstraintCheck, PermissionCheck, NeedsCheck)
     return [kind(journal, context) for kind in kinds]
 
 

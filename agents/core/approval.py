@@ -17,17 +17,24 @@ async def ask_person(
     cancel_reason: CancelReason,
     *,
     always: bool = False,
+    grants: tuple[str, ...] = (),
 ) -> str | None:
     """Return None if the user approves, or else the refusal to show to the model.
 
     `subject` identifies the request, so that it is asked only once, even across a crash. Resuming
-    with full permissions grants a waiting request, unless `always` is set.
+    with full permissions grants a waiting request, unless `always` is set. A yes also gives
+    the session's commands the variables and paths in `grants`.
     """
     approvals = journal.session.approvals
 
     def request(_: datetime) -> Iterator[PendingEvent]:
         requested = ApprovalRequested(
-            approval=approvals.next_id, subject=subject, action=action, reason=reason, always=always
+            approval=approvals.next_id,
+            subject=subject,
+            action=action,
+            reason=reason,
+            always=always,
+            grants=grants,
         )
         yield requested, cause
 

@@ -1,29 +1,27 @@
-"""The Linux sandbox: bubblewrap, with new namespaces over a read-only view of the file system.
+"""The Linux sandbox: bubblewrap, with new namespaces and an empty root to mount the view on.
 
-With the network granted, abstract sockets such as X11's are reachable. The git objects of all
-checkpoints are readable. pytest, Vitest, `go test` and `cargo test` have been run under bubblewrap
-0.8, the last two only on projects without dependencies.
+With the network granted, abstract sockets such as X11's are reachable.
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from agents.sandbox.sandbox import Access, Policy, Sandbox
+from agents.sandbox.sandbox import Access, Policy, Sandbox, real_path
 
-_ISOLATION_OPTIONS = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-all")
+_ISOLATION_OPTIONS = ("--dev", "/dev", "--proc", "/proc", "--unshare-all")
 _DROP_CAPABILITIES = ("--cap-drop", "ALL")
 """Without this, root could remount the file system as writable."""
 _TEMPORARY = (Path("/tmp"), Path("/var/tmp"))
-_RUN = Path("/run")
-_NIXOS_FOLDERS = ("/run/current-system", "/run/opengl-driver")
-"""Where NixOS keeps its programs."""
-_NETWORK_FILES = ("/etc/resolv.conf", "/run/nscd", "/run/postgresql", "/run/mysqld")
+_NETWORK_FILES = ("/etc/resolv.conf", "/run/nscd", "/var/run/postgresql", "/var/run/mysqld")
+_HOME_FOLDERS = ("", ".config", ".local/share", ".local/state")
 _TMPDIR_NAME = "hive-tmp"
+"""Not /tmp itself, where a folder that a program needs, such as pytest's, may be read-only."""
 
 
 class Bubblewrap(Sandbox):
     name = "bubblewrap"
+    replaces_any_file = True
 
     def prefix(self, policy: Policy) -> list[str]:
         plan = _MountPlan(policy)
@@ -38,102 +36,102 @@ class Bubblewrap(Sandbox):
             "--",
         ]
 
-    def temporary(self, policy: Policy) -> Path:
-        # Not /tmp itself, where a folder that a program needs, such as pytest's, may already be
-        # mounted read-only.
-        return _TEMPORARY[0] / _TMPDIR_NAME
+    def variables(self, policy: Policy, given: Mapping[str, str]) -> dict[str, str]:
+        return {**given, "TMPDIR": str(_TEMPORARY[0] / _TMPDIR_NAME)}
 
 
 class _MountPlan:
-    """The mounts that enforce a policy. /run is empty, and /tmp and /var/tmp are private."""
+    """The mounts that enforce a policy. /tmp, /var/tmp and the cache folder are private.
+
+    It works on strings, as it is made for every command and `Path` takes five times as long.
+    """
 
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
-        self._empty = policy.private / "empty"
+        self._view = view = policy.view.copy()
+        self._unreadable = policy.private / "unreadable"
         self._private_temp = {
-            folder.resolve(): policy.private / "-".join(folder.parts[1:])
+            os.path.realpath(folder): policy.private / "-".join(folder.parts[1:])
             for folder in _TEMPORARY
             if folder.is_dir()
         }
-        self._access_by_path: dict[Path, Access] = {_RUN: "none"} if _RUN.is_dir() else {}
-        self._access_by_path |= dict.fromkeys(self._paths_to_restore(), "read")
-        self._access_by_path |= {
-            path: access for path, access in policy.access_by_path.items() if os.path.lexists(path)
-        }
-        self._access_by_path |= dict.fromkeys(self._sockets(), "none")
+        view.allow(map(Path, _NETWORK_FILES if policy.network else ()))
+        view.hide(list(self._sockets()))
+        self._access = {str(path): access for path, access in view.access_by_path.items()}
         for folder in self._private_temp:
-            self._access_by_path.pop(folder, None)
+            self._access.pop(folder, None)
+        self._links = {str(link): str(target) for link, target in view.links.items()}
+        self._home = os.path.realpath(policy.home)
+        shown = [path for path, access in self._access.items() if access != "none"]
+        self._in_temp = {
+            (folder, path[len(folder) :].split("/")[1])
+            for path in (*shown, *self._links, self._home)
+            for folder in self._private_temp
+            if path.startswith(f"{folder}/")
+        }
+        """The entries of the temporary folders under which something is mounted."""
 
     def create_folders(self) -> None:
-        """Create the private temporary folders, and the empty file that covers hidden files."""
+        """Create the private temporary folders, and the file that covers hidden files."""
         for folder, private in self._private_temp.items():
             private.mkdir(mode=0o700, parents=True, exist_ok=True)
             private.chmod(0o700)
             # Clear the mount points: bubblewrap would follow a link that a command left there.
-            names = {path.name for path in self._access_by_path if path.parent == folder}
+            names = {name for parent, name in self._in_temp if parent == folder}
             for name in {*names, _TMPDIR_NAME}:
                 if (private / name).is_symlink() or (private / name).is_file():
                     (private / name).unlink()
             (private / _TMPDIR_NAME).mkdir(exist_ok=True)
-        self._empty.touch()
+        # Reading it must fail. An empty file would pass for the real one, as in a backup.
+        if not self._unreadable.exists():
+            self._unreadable.touch(mode=0)
 
     def mounts(self) -> Iterator[str]:
         """Yield bubblewrap's mount options, with each folder before the paths inside it."""
+        policy, emptied = self._policy, ["/"]
         for folder, private in self._private_temp.items():
-            yield from ("--bind", str(private), str(folder))
-        emptied = []
-        for path, access in sorted(self._access_by_path.items()):
-            if access != "none":
-                yield from ("--bind" if access == "write" else "--ro-bind", str(path), str(path))
-            elif not self._is_visible(path):
+            yield from ("--bind", str(private), folder)
+        for path in sorted(map("/".join, self._in_temp)):
+            if self._access_to(path) == "none" and path not in self._links and Path(path).is_dir():
+                yield from ("--tmpfs", path)
+                emptied.append(path)
+        # Many programs stop if they cannot write to the cache folder.
+        cache = os.path.realpath(policy.cache or f"{self._home}/.cache")
+        if self._access_to(cache) == "none" and cache.startswith(f"{self._home}/"):
+            yield from ("--tmpfs", cache)
+        replaced = {str(file): content for file, content in self._view.replaced.items()}
+        for path, access in sorted(self._access.items()):
+            if path in replaced:
+                yield from ("--ro-bind", str(policy.stored(replaced[path])), path)
+            elif access == self._access_to(path.rpartition("/")[0]) or not os.path.lexists(path):
                 continue
-            elif path.is_dir():
-                yield from ("--tmpfs", str(path))
-                emptied += ["--remount-ro", str(path)]
+            elif access != "none":
+                yield from ("--bind" if access == "write" else "--ro-bind", path, path)
+            elif Path(path).is_dir():
+                yield from ("--tmpfs", path)
+                emptied.append(path)
             else:
-                yield from ("--ro-bind", str(self._empty), str(path))
-        yield from emptied
+                yield from ("--ro-bind", str(self._unreadable), path)
+        for link, target in self._links.items():
+            if self._access_to(link.rpartition("/")[0]) == "none":
+                yield from ("--symlink", target, link)
+        # A program that writes to one of these is then told that it is read-only.
+        for path in (os.path.realpath(policy.home / name) for name in _HOME_FOLDERS):
+            if self._access_to(path) == "none" and f"{path}/".startswith(f"{self._home}/"):
+                yield from ("--dir", path)
+        for path in emptied:
+            yield from ("--remount-ro", path)
 
-    def _is_visible(self, path: Path) -> bool:
-        for folder in path.parents:
-            if folder in self._private_temp:
-                return False
-            if folder in self._access_by_path:
-                return self._access_by_path[folder] != "none"
-        return True
-
-    def _paths_to_restore(self) -> Iterator[Path]:
-        """Yield the paths under /run and the temporary folders that must stay readable."""
-        policy = self._policy
-        shown = [path for path, access in policy.access_by_path.items() if access != "none"]
-        for path in filter(os.path.lexists, (*policy.needed, *shown)):
-            # Restore the whole top-level folder, since a program's libraries are usually near it.
-            yield from (each for each in (path, *path.parents) if each.parent in self._private_temp)
-            if path.is_relative_to("/run/media"):
-                yield Path("/run/media")
-        yield from filter(Path.exists, map(Path, _NIXOS_FOLDERS))
-        for name in _NETWORK_FILES if policy.network else ():
-            if (real := Path(name).resolve()).is_relative_to(_RUN) and real.exists():
-                yield real
+    def _access_to(self, path: str) -> Access:
+        while path and path not in self._access:
+            path = path.rpartition("/")[0]
+        return self._access.get(path, "none")
 
     def _sockets(self) -> Iterator[Path]:
         """Yield the open Unix sockets to hide. A read-only mount does not prevent connections."""
         table = os.fsdecode(Path("/proc/net/unix").read_bytes())
         names = {row.split(maxsplit=7)[-1] for row in table.split("\n") if " /" in row}
-        for path in (Path(os.path.realpath(name)) for name in names if name.startswith("/")):
-            parent_access = next(
-                (
-                    self._access_by_path[each]
-                    for each in path.parents
-                    if each in self._access_by_path
-                ),
-                "",
-            )
-            is_elsewhere = path.is_relative_to(_RUN) or path.is_relative_to("/dev")
-            if (
-                parent_access != "write"
-                and not is_elsewhere
-                and os.path.lexists(path)
-                and path.is_socket()
-            ):
+        for path in (real_path(name) for name in names if name.startswith("/")):
+            is_named = path in self._view.access_by_path or path.is_relative_to("/run")
+            if not is_named and self._view.access_to(path) == "read" and path.is_socket():
                 yield path

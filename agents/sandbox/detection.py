@@ -4,12 +4,15 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
+from agents.sandbox import home
 from agents.sandbox.bubblewrap import Bubblewrap
-from agents.sandbox.sandbox import Policy, Sandbox
+from agents.sandbox.sandbox import Policy, Sandbox, View, temporary_folder
 from agents.sandbox.seatbelt import Seatbelt
+from agents.sandbox.toolchains import system_view
 
 _TIMEOUT_SECONDS = 10
 
@@ -39,22 +42,32 @@ def _installed() -> Sandbox | None:
 
 @cache
 def _self_test_error(sandbox: Sandbox) -> str | None:
-    try:
-        with tempfile.TemporaryDirectory() as scratch:
-            command = [*sandbox.prefix(Policy(Path(scratch).resolve())), "/bin/sh", "-c", ":"]
+    if cause := failure_of(sandbox, system_view(), ["/bin/sh", "-c", ":"], Path("/"), {}):
+        return f"{sandbox.name} does not work here ({cause}). See docs/security.md."
+    return None
+
+
+def failure_of(
+    sandbox: Sandbox, view: View, command: list[str], folder: Path, variables: Mapping[str, str]
+) -> str | None:
+    """Run a command in the sandbox, and return why it failed, in one line, or None. Blocks."""
+    with tempfile.TemporaryDirectory() as scratch:
+        policy = Policy(Path(scratch).resolve(), view, home.folder(variables))
+        try:
             done = subprocess.run(
-                command,
-                cwd="/",
+                [*sandbox.prefix(policy), *command],
+                cwd=folder,
+                env=sandbox.variables(policy, variables),
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 timeout=_TIMEOUT_SECONDS,
             )
-    except subprocess.TimeoutExpired:
-        cause = f"no answer in {_TIMEOUT_SECONDS} s"
-    except OSError as error:
-        cause = str(error)
-    else:
-        if done.returncode == 0:
-            return None
-        cause = " ".join(done.stderr.decode(errors="replace").split())[:200]
-    return f"{sandbox.name} does not work here ({cause or 'it failed'}). See docs/security.md."
+        except subprocess.TimeoutExpired:
+            return f"no answer in {_TIMEOUT_SECONDS} s"
+        except OSError as error:
+            return str(error)
+        finally:
+            shutil.rmtree(temporary_folder(policy.private), ignore_errors=True)
+    if done.returncode == 0:
+        return None
+    return " ".join(done.stderr.decode(errors="replace").split())[:200] or "it failed"

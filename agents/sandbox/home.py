@@ -38,18 +38,23 @@ BUILD_CACHE_VARIABLES = (
 
 _DOWNLOADS = {
     "GOMODCACHE": "go/pkg/mod",
-    "GRADLE_USER_HOME": ".gradle",
-    "XDG_CACHE_HOME": ".cache",
+    "PLAYWRIGHT_BROWSERS_PATH": ".cache/ms-playwright",
+    "COREPACK_HOME": ".cache/node/corepack",
 }
 _MORE_DOWNLOADS = (
-    "go/pkg/sumdb", ".m2/repository", ".local/share/pnpm/store", ".yarn/berry",
-    ".bun/install/cache", "Library/Caches", "Library/pnpm/store",
+    "go/pkg/sumdb", ".m2/repository", ".m2/wrapper", ".ivy2/cache", ".nuget/packages",
+    ".pub-cache/hosted", ".local/share/pnpm/store", ".yarn/berry",
+    ".bun/install/cache", "Library/pnpm/store",
+)  # fmt: skip
+_CACHED_DOWNLOADS = (
+    "node/corepack", "node-gyp", "yarn", "Yarn", "pnpm", "deno", "ms-playwright", "Cypress",
+    "puppeteer", "pypoetry", "pre-commit", "coursier", "Coursier", "composer",
 )  # fmt: skip
 
 
 def credentials(environ: Mapping[str, str]) -> list[Path]:
-    """Return the files and folders that may hold credentials, including hive's own."""
-    home = _home(environ)
+    """Return the well-known places of credentials. They stay hidden if a folder above is shown."""
+    home = folder(environ)
     configs = {home / ".config", *paths_in(environ.get("XDG_CONFIG_HOME", ""))}
     named = (path for name in CREDENTIAL_VARIABLES for path in paths_in(environ.get(name, "")))
     return [
@@ -57,16 +62,24 @@ def credentials(environ: Mapping[str, str]) -> list[Path]:
         *(config / name for config in configs for name in CREDENTIALS_IN_CONFIG),
         *(path for path in named if not path.is_relative_to("/dev")),
         *(path / "credentials.toml" for path in paths_in(environ.get("CARGO_HOME", ""))),
-        platformdirs.user_config_path("hive"),
-        platformdirs.user_data_path("hive"),
+        *hives_own(),
     ]
+
+
+def hives_own() -> list[Path]:
+    return [platformdirs.user_config_path("hive"), platformdirs.user_data_path("hive")]
 
 
 def download_caches(environ: Mapping[str, str]) -> list[Path]:
     """Return the folders in which package managers keep their downloads."""
-    home = _home(environ)
+    home = folder(environ)
     cargo = Path(environ.get("CARGO_HOME") or home / ".cargo")
+    gradle = Path(environ.get("GRADLE_USER_HOME") or home / ".gradle")
+    caches = (Path(environ.get("XDG_CACHE_HOME") or home / ".cache"), home / "Library/Caches")
     return [
+        *(cache / name for cache in caches for name in _CACHED_DOWNLOADS),
+        *(gradle / name for name in ("caches", "wrapper", "jdks", "native", "daemon", ".tmp")),
+        *(path / "pkg" for path in paths_in(environ.get("GOPATH", ""))),
         *(Path(environ.get(name) or home / usual) for name, usual in _DOWNLOADS.items()),
         *(home / name for name in _MORE_DOWNLOADS),
         cargo / "registry",
@@ -79,5 +92,6 @@ def paths_in(value: str) -> list[Path]:
     return [Path(part) for part in value.split(":") if part.startswith("/")]
 
 
-def _home(environ: Mapping[str, str]) -> Path:
+def folder(environ: Mapping[str, str]) -> Path:
+    """Return the user's home folder."""
     return Path(environ.get("HOME") or Path.home())

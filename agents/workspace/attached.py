@@ -69,7 +69,7 @@ async def attached(
     workspace: "Workspace", command: Sequence[str]
 ) -> AsyncIterator[AttachedProcess]:
     """Start a program in the workspace and its sandbox. On exit, kill it and its descendants."""
-    prefix, environ = await workspace.launch_context()
+    prefix, environ = await workspace.launch_context(command)
     process = await anyio.open_process(
         [*prefix, *command], cwd=workspace.root, env=environ, start_new_session=True
     )

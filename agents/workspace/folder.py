@@ -15,6 +15,7 @@ from pathlib import Path
 
 import anyio
 
+from agents.sandbox.sandbox import temporary_folder
 from agents.workspace.dependencies.linking import copy_translating_links, is_vacant
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.git.client import Git, terminated
@@ -45,6 +46,7 @@ class WorkspaceFolder:
         name = re.sub(r"^$|[^\w.@+-]", "_", shared.checkout.root.name)
         self.root = root or self.path / "files" / name
         self.external_venv = self.path / "python"
+        self.private = self.path / "sandbox"
         self._shared = shared
         self._bee = bee
         self._archive = shared.archive
@@ -142,8 +144,14 @@ class WorkspaceFolder:
 
     async def remove(self) -> None:
         self._built_marker.unlink(missing_ok=True)
-        if self.path.exists():
-            await anyio.to_thread.run_sync(_remove_tree, self.path)
+        for folder in (temporary_folder(self.private), self.path):
+            if folder.exists() and not folder.is_symlink():
+                await anyio.to_thread.run_sync(_remove_tree, folder)
+
+    def exclude_copy_of(self, path: Path) -> None:
+        """Keep the workspace's copy of an ignored file or folder out of every checkpoint."""
+        files = path.rglob("*") if path.is_dir() else [path]
+        self._exclude([str(each.relative_to(self._shared.checkout.root)) for each in files])
 
     def _exclude(self, paths: list[str]) -> None:
         with self._excluded_paths.open("ab") as listing:

@@ -18,7 +18,7 @@ class WorkspaceSettings(BaseModel):
     """Globs of ignored files to copy into each workspace. `**/.env` matches at any depth.
 
     They start at the checkout's root. Values in these files with names such as `DB_PASSWORD` are
-    masked wherever they appear.
+    masked wherever they appear. The queen of a chat sees them too.
     """
     disposable: tuple[str, ...] = ()
     """Ignored files and folders, such as `build`, that a chat may change unasked even if they are
@@ -43,11 +43,21 @@ class WorkspaceSettings(BaseModel):
 
     That includes this machine's own servers.
     """
-    writable: tuple[str, ...] = ()
-    """Existing folders, outside the checkout, that sandboxed commands may write to.
+    variables: tuple[str, ...] = ()
+    """More of your environment variables for commands, such as `DATABASE_URL` or `SHOP_*`.
 
-    A folder is skipped if it does not exist, lies in the checkout, or is one that the sandbox
-    hides.
+    A pattern never matches a provider's key.
+    """
+    readable: tuple[str, ...] = ()
+    """More files and folders that sandboxed commands may read, such as `~/datasets`.
+
+    Well-known credentials inside such a folder stay hidden, unless they are named too.
+    """
+    writable: tuple[str, ...] = ()
+    """Existing folders, outside the checkout, that sandboxed commands may read and write.
+
+    A folder is skipped if it does not exist, lies in the checkout, or is hive's own or a well-known
+    place of credentials.
     """
 
     @field_validator("copied")
@@ -58,7 +68,7 @@ class WorkspaceSettings(BaseModel):
                 raise ValueError(f"{glob!r} must be a path inside the checkout, such as .env")
         return globs
 
-    @field_validator("writable")
+    @field_validator("readable", "writable")
     @classmethod
     def _name_whole_paths(cls, folders: tuple[str, ...]) -> tuple[str, ...]:
         for folder in folders:

@@ -11,7 +11,9 @@ import platformdirs
 
 from agents.sandbox.home import credentials
 from agents.sandbox.sandbox import Sandbox
+from agents.workspace.access import Allowances
 from agents.workspace.backups import Backups
+from agents.workspace.confinement import Confinement
 from agents.workspace.git.archive import Archive
 from agents.workspace.git.checkout import Checkout
 from agents.workspace.git.client import Git
@@ -63,6 +65,7 @@ class SharedState:
         self.sandbox = sandbox
         self.protected = protected
         self.credentials = credentials(environ)
+        self.access = Allowances(checkout.root, settings, environ)
         self.user = Git.as_user(checkout.root, self.environ)
         """Git in the user's checkout, with their configuration."""
         self.archive = Archive(checkout, home, checked_name(session), self.environ)
@@ -78,6 +81,7 @@ class SharedState:
         """The folder that the user was in, whose project decides the Python environment."""
         self.bans: Sequence[Ban] = ()
         """The user's bans from other programs, of which those on paths matter here."""
+        self.confinement = Confinement(self)
         self._source_lock = anyio.Lock()
         self._sources: dict[str, SourceCheckout] = {}
 

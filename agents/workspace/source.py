@@ -2,6 +2,8 @@
 
 import os
 import re
+import shutil
+import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +16,16 @@ from agents.workspace.git.filters import filtered_files
 from agents.workspace.git.trees import NEVER_RECORDED, SUBMODULE_MODE, nested_repository_files
 from store.masking import secrets_in
 
-_SAMPLE_SUFFIXES = (".example", ".sample", ".template")
+_DOTENV_NAMES = (".env*", "*.env")
+_NOT_SEARCHED = (".git", "node_modules", "site-packages")
+_SAMPLE_SUFFIXES = frozenset({".example", ".sample", ".template", ".dist"})
+_PLAIN_NAME = re.compile(
+    r"(?i)(^|_)(NAME|MODEL|MODULE|VERSION|HOST|REGION|IMAGE|TAG|BUCKET|PATH|DIR|FILE|EMAIL|USER"
+    r"|DB|DATABASE|LANG|LOCALE|TZ|ENV)$"
+)
+_OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[^\s$]{12,}|(?=.*[a-z])(?=.*[A-Z])[\w+/=-]{20,}")
+_OPAQUE_PART = re.compile(r"(?<![\w.-])(?=[\w-]{0,99}\d)[\w-]{20,}+(?!\.)")
+"""A key inside a longer value, such as a webhook's address."""
 _MAX_SETTINGS_BYTES = 1 << 20
 # NAME=value as in .env, and the like in YAML, JSON, TOML and INI files.
 _ASSIGNMENT = re.compile(
@@ -74,25 +85,44 @@ async def files_to_copy(user: Git, globs: tuple[str, ...]) -> list[str]:
 
 
 def secrets_in_file(file: Path) -> list[str]:
-    """Return the values in a settings file whose keys suggest a secret, such as DB_PASSWORD."""
-    if not file.is_file() or file.stat().st_size > _MAX_SETTINGS_BYTES:
+    """Return the values in a settings file whose keys suggest a secret, such as DB_PASSWORD.
+
+    In a .env file, any value that looks made up by a machine counts too, whatever its key.
+    """
+    if not (os.access(file, os.R_OK) and file.is_file()):
         return []
-    text = file.read_text("utf-8-sig", errors="replace")
-    return [
-        secret
-        for name, *values in _ASSIGNMENT.findall(text)
-        for secret in secrets_in({re.sub(r"[.-]", "_", name): "".join(values).strip()})
-    ]
+    if file.stat().st_size > _MAX_SETTINGS_BYTES:
+        return []
+    is_dotenv = any(map(file.match, _DOTENV_NAMES))
+    secrets = []
+    for key, *values in _ASSIGNMENT.findall(file.read_text("utf-8-sig", errors="replace")):
+        name, value = re.sub(r"[.-]", "_", key), "".join(values).strip()
+        secrets += secrets_in({name: value})
+        if is_dotenv and not _PLAIN_NAME.search(name) and not value.startswith(("/", ".", "~")):
+            is_whole = "://" not in value and _OPAQUE.fullmatch(value)
+            secrets += [value] if is_whole else _OPAQUE_PART.findall(value)
+    return secrets
 
 
 def secrets_in_dotenv_files(root: Path) -> list[str]:
-    """Return the secrets in the .env files at a checkout's root.
+    """Return the secrets in a checkout's .env files, at any depth. Blocks.
 
-    They must be masked even if they are not copied: a user may quote them, and a chat can read
-    them.
+    They must be masked even where a command cannot read the files: a user may quote them, and a
+    build may have copied them. `find` takes a fraction of the time of a walk in Python.
     """
-    real = (each for each in root.glob(".env*") if each.suffix not in _SAMPLE_SUFFIXES)
-    return [secret for file in real if os.access(file, os.R_OK) for secret in secrets_in_file(file)]
+
+    def any_of(names: tuple[str, ...]) -> list[str]:
+        return ["(", *[word for name in names for word in ("-o", "-name", name)][1:], ")"]
+
+    search = [*any_of(_NOT_SEARCHED), "-prune", "-o", *any_of(_DOTENV_NAMES), "-print0"]
+    found = subprocess.run(
+        [shutil.which("find", path=os.defpath) or "find", f"{root}/", *search],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+    )
+    files = map(Path, os.fsdecode(found.stdout).split("\0")[:-1])
+    real = (file for file in files if _SAMPLE_SUFFIXES.isdisjoint(file.suffixes))
+    return [secret for file in real for secret in secrets_in_file(file)]
 
 
 async def _users_excludes(user: Git) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from agents.workspace.dependencies.path_mapping import PathMapping
 from agents.workspace.git.checkout import without_git_location
+from store.masking import Masker, without_url_credentials
 
 _PROVIDERS = (
     "AI_GATEWAY", "ALIBABA", "ANTHROPIC", "AZURE_OPENAI", "AZURE_VOICELIVE", "CEREBRAS",
@@ -22,6 +23,31 @@ _PROVIDER_KEY = re.compile(
     r"|GOOGLE_(API_KEY|APPLICATION_CREDENTIALS)",
     re.IGNORECASE,
 )
+_BUILDS_NEED = re.compile(
+    r"""(?x)
+    PATH | HOME | USER | LOGNAME | SHELL | TERM | COLORTERM | (NO|FORCE)_COLOR | TZ | TZDIR | CI
+    | GITHUB_ACTIONS | LANG | LANGUAGE | LC_\w+ | LOCPATH | LOCALE_ARCHIVE | SOURCE_DATE_EPOCH
+    | XDG_(CONFIG|CACHE|DATA|STATE)_(HOME|DIRS) | (?i:(https?|all|no)_proxy)
+    | SSL_CERT_(FILE|DIR) | \w+_CA_(BUNDLE|CERTS) | NIX_(SSL_CERT_FILE|\w*FLAGS\w*|CC\w*|LD\w*)
+    | GIT_(AUTHOR|COMMITTER)_\w+ | GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM) | GIT_SSL_CA(INFO|PATH)
+    | GIT_EXEC_PATH | GH_HOST
+    | CC | CXX | FC | AR | LD | (C|CXX|CPP|LD|F|MAKE|ARCH)FLAGS | CPATH | \w+_INCLUDE_PATH
+    | (LD_|DYLD_(FALLBACK_)?)?LIBRARY_PATH | PKG_CONFIG_\w+ | CMAKE_\w+ | CCACHE_\w+ | SDKROOT
+    | DEVELOPER_DIR | MACOSX_DEPLOYMENT_TARGET | CUDA_(HOME|PATH) | \w+_NUM_THREADS
+    | PYTHON[A-Z]+ | VIRTUAL_ENV | (PYTEST|PYENV|PIP|UV|POETRY|MAMBA)_\w+ | CONDA(RC|_\w+)
+    | NODE_(ENV|OPTIONS|PATH) | (NVM|FNM|VOLTA|COREPACK|PNPM|YARN)_\w+ | (?i:npm_config_\w+)
+    | BUN_INSTALL | DENO_DIR | PLAYWRIGHT_BROWSERS_PATH
+    | CARGO_\w+ | RUSTUP_\w+ | RUST(C|C_WRAPPER|FLAGS|DOCFLAGS|_BACKTRACE|_MIN_STACK)
+    | GO(ROOT|PATH|BIN|FLAGS|ENV|OS|ARCH|WORK|PROXY|PRIVATE|INSECURE|TOOLCHAIN|EXPERIMENT|DEBUG)
+    | GO((NO)?SUMDB|NOPROXY|(MOD)?CACHE|111MODULE|MAXPROCS) | CGO_\w+
+    | (JAVA|JDK|M2|MAVEN|GRADLE|GRADLE_USER)_(HOME\w*|OPTS|ARGS) | JAVA_TOOL_OPTIONS | CLASSPATH
+    | ANDROID_(HOME|SDK_ROOT) | DOTNET_(ROOT|CLI_\w+|NOLOGO) | GEM_(HOME|PATH) | RUBY(LIB|OPT)
+    | BUNDLE_(PATH|GEMFILE|WITHOUT) | PERL5LIB | R_HOME | (RBENV|ASDF|MISE|SDKMAN)_\w+
+    | HOMEBREW_(PREFIX|CELLAR|REPOSITORY)
+    """
+)
+"""The variables of the system and of toolchains. All others are withheld."""
+_CREDENTIAL = re.compile(r"(?i)token|passw|pass$|secret|credential|auth(?!or)|key$|otp$|userconfig")
 _NON_INTERACTIVE = {
     "EDITOR": "true",
     "VISUAL": "true",
@@ -35,23 +61,40 @@ _NON_INTERACTIVE = {
 """Variables that keep programs from opening an editor, a pager or a prompt."""
 
 
+def is_provider_key(name: str) -> bool:
+    return _PROVIDER_KEY.fullmatch(name) is not None
+
+
 def without_provider_keys(environ: Mapping[str, str]) -> dict[str, str]:
     """Return `environ` without the API keys and tokens of model providers and similar services."""
-    return {name: value for name, value in environ.items() if not _PROVIDER_KEY.fullmatch(name)}
+    return {name: value for name, value in environ.items() if not is_provider_key(name)}
+
+
+def build_variables(environ: Mapping[str, str], *, with_credentials: bool) -> dict[str, str]:
+    """Return the variables that builds need. A proxy's or an index's URL may have credentials."""
+    masker, kept = Masker(), {}
+    for name, value in without_git_location(environ).items():
+        if _BUILDS_NEED.fullmatch(name) and not _CREDENTIAL.search(name):
+            clean = without_url_credentials(value)
+            is_plain = name.endswith("PATH") or masker.mask(clean) == clean or not clean.isascii()
+            if is_plain:
+                kept[name] = value if with_credentials else clean
+    return kept
+
+
+def translated(variables: Mapping[str, str], translate: PathMapping) -> dict[str, str]:
+    """Return the variables with their paths into the checkout pointed at a workspace."""
+    return {name: _translated(name, value, translate) for name, value in variables.items()}
 
 
 def command_variables(
     environ: Mapping[str, str], root: Path, translate: PathMapping, active: Path | None
 ) -> dict[str, str]:
-    """Return the variables for a command in the workspace at `root`.
+    """Return the variables that every command gets in the workspace at `root`.
 
-    They are the user's, without API keys, and with paths in the checkout translated. `active` is
-    the virtual environment to activate.
+    `active` is the virtual environment to activate.
     """
-    variables = {
-        name: _translated(name, value, translate)
-        for name, value in without_git_location(without_provider_keys(environ)).items()
-    }
+    variables = translated(build_variables(environ, with_credentials=False), translate)
     variables |= _NON_INTERACTIVE
     variables["PWD"] = str(root)
     # If the workspace loses its .git, git must not find a repository further up.

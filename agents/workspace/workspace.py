@@ -4,13 +4,12 @@ import hashlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, contextmanager
-from functools import partial
 from pathlib import Path
 
 import anyio
 
 from agents.support.bans import DENIED, ban_on
-from agents.workspace.confinement import SandboxPolicyBuilder
+from agents.workspace.access import how_to_allow
 from agents.workspace.dependencies.path_mapping import PathMapping
 from agents.workspace.errors import OutsideError, WorkspaceError
 from agents.workspace.folder import WorkspaceFolder
@@ -21,6 +20,7 @@ from agents.workspace.processes.descendants import MARK_VARIABLE
 from agents.workspace.processes.runner import CommandResult, Processes
 from agents.workspace.settings import MAX_COMMAND_TIMEOUT
 from agents.workspace.shared import SharedState
+from agents.workspace.surroundings import Surroundings
 from agents.workspace.variables import command_variables
 from store.events.bee import Change
 from store.events.capability import Ban, BanKind
@@ -53,11 +53,14 @@ class Workspace:
         self._translate = PathMapping({shared.checkout.root: self._folder.root})
         self._readable: list[Path] = []
         self._real_site_dirs: dict[Path, Path] = {}
+        self._has_told_of_variables = False
+        self.surroundings = Surroundings(shared, self._folder)
+        self.access = shared.access
         self.root = self._folder.root
         self.own_folder = self._folder.path
         """The folder above the root for hive's own files, which commands can only read."""
         self.variables: Mapping[str, str] = {}
-        """The variables that commands get."""
+        """The variables that commands get unasked. `access` has those that the user adds."""
         self.python: Path | None = None
         """The user's interpreter that `python` stands for here, if they have not activated it."""
         self.checkout = shared.checkout
@@ -128,13 +131,33 @@ class Workspace:
         await self.prepare()
         return await self._run(command, timeout, env or {}, network=network)
 
-    async def launch_context(self, *, network: bool = False) -> tuple[list[str], dict[str, str]]:
+    async def lacks(
+        self, command: str, output: str, exit_code: int | None, *, runs_project: bool = True
+    ) -> list[str]:
+        """Return what hive may have kept from a command that has run, and tell the user of it.
+
+        If it failed and names nothing, the withheld variables that the project's code reads are
+        returned, once in each workspace.
+        """
+        found = await self.surroundings.lacks(command, output, failed=exit_code != 0)
+        if exit_code != 0 and runs_project and not (found or self._has_told_of_variables):
+            self._has_told_of_variables = True
+            found = await self.access.read_by_project(self.checkpoint_git, self._base)
+        self.access.tell_user(found)
+        return found
+
+    async def launch_context(self, command: Sequence[str] = ()) -> tuple[list[str], dict[str, str]]:
         """Return the argument prefix and variables with which to start a long-lived program.
 
         The program is then sandboxed like a command, and killed when the workspace is released.
+        It can read the files that its `command`, which must not be a model's, names.
         """
         await self.prepare()
-        prefix, variables = await self._prefix_and_variables(network=network, setup=False)
+        prefix, variables = await self.surroundings.launch(
+            self.sandbox,
+            self.variables,
+            programs=[Path(each) for each in command if each[:1] == "/"],
+        )
         return prefix, {**variables, MARK_VARIABLE: self._processes.new_mark()}
 
     def shared_mark(self) -> str:
@@ -246,20 +269,13 @@ class Workspace:
         network: bool = False,
         setup: bool = False,
     ) -> CommandResult:
-        prefix, variables = await self._prefix_and_variables(network=network, setup=setup)
-        return await self._processes.run(command, self.root, {**variables, **env}, timeout, prefix)
-
-    async def _prefix_and_variables(
-        self, *, network: bool, setup: bool
-    ) -> tuple[list[str], dict[str, str]]:
-        if not self.sandbox:
-            return [], dict(self.variables)
-        confinement = SandboxPolicyBuilder(self.sandbox, self._shared, self._folder)
-        wrap = partial(confinement.wrap, network=network, setup=setup)
-        try:
-            return await anyio.to_thread.run_sync(wrap, self.variables, self._readable)
-        except OSError as error:
-            raise WorkspaceError(f"The sandbox could not be made ready: {error}") from error
+        prefix, variables = await self.surroundings.launch(
+            self.sandbox, self.variables, network=network, setup=setup
+        )
+        async with self.surroundings.during_command():
+            return await self._processes.run(
+                command, self.root, {**variables, **env}, timeout, prefix
+            )
 
     async def _find_or_build(self) -> None:
         self._shared.check_folder()
@@ -272,9 +288,13 @@ class Workspace:
         dependencies, external_venv = source.dependencies, self._folder.external_venv
         self._translate = dependencies.path_mapping(self.root, external_venv)
         self._readable = [*dependencies.readable(), external_venv]
+        self.surroundings.translate = self._translate
+        self.surroundings.dependencies = dependencies.readable()
         self._real_site_dirs = dependencies.real_site_dirs(self.root)
         active = dependencies.active_venv(self.root, external_venv)
         self.variables = command_variables(self._shared.environ, self.root, self._translate, active)
+        if dependencies.environments:
+            self.variables = {**self.variables, "UV_NO_SYNC": "1"}  # Also in a folder below.
         self.python = dependencies.inactive_python(self._shared.environ)
         if is_new:
             await self._set_up()
@@ -300,5 +320,7 @@ class Workspace:
             cause = (
                 f"The workspace's set-up command {ending}. Fix `workspace.setup` in the settings."
             )
+            if lacks := await self.lacks(command, ran.output, ran.exit_code):
+                cause += f" hive kept {', '.join(lacks)} from it. {how_to_allow(lacks)}"
             raise WorkspaceError(f"{cause}\n{output_tail}".strip())
         await self._folder.exclude_setup_changes()

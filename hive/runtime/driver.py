@@ -101,16 +101,32 @@ class Driver:
             if opening:
                 await user.record(*opening)
             self.workspaces.shared.start_folder = session.started.folder
+            self._connect_access(session)
             if changes := await finding_copies.pending_changes(self.log, session.board):
                 await user.record(*changes)
             await self._recheck(user)
             with unwrap_exception_group():
                 async with anyio.create_task_group() as tasks:
+                    tasks.start_soon(self._probe_git)
                     tasks.start_soon(self._keep_rechecking, user)
                     tasks.start_soon(self.workspaces.keep_copying)
                     tasks.start_soon(self.observer.attend, user.branch("answers"))
                     await run_actors(backend, world, TOOLS, PROBES)
                     tasks.cancel_scope.cancel()
+
+    def _connect_access(self, session: Session) -> None:
+        """Let the workspaces follow the session's terms and approvals."""
+        access = self.workspaces.shared.access
+        access.approved = session.approvals.granted
+        access.warn = lambda message: self.observer.warn(self.masker.mask(message))
+        access.test_command = session.terms.test_command
+        access.is_full = session.terms.permissions == "full"
+
+    async def _probe_git(self) -> None:
+        """Warn if git cannot read the user's repository in the sandbox."""
+        probe = self.workspaces.shared.confinement.git_problem
+        if self.sandbox and (problem := await anyio.to_thread.run_sync(probe, self.sandbox)):
+            self.observer.warn(self.masker.mask(f"git fails in the sandbox: {problem}"))
 
     def _committed(self, pool: ResourcePool, event: Event) -> None:
         """Handle a committed event: close a finished bee's resources, and tell the observer."""
@@ -173,6 +189,10 @@ def _interrupted_actors(session: Session) -> list[str]:
     return [bee.name for bee in session.swarm.working] + [QUEEN] * session.steering.is_engaged
 
 
+async def _learn_dotenv_secrets(masker: Masker, checkout: Checkout) -> None:
+    masker.learn(await anyio.to_thread.run_sync(secrets_in_dotenv_files, checkout.root))
+
+
 @asynccontextmanager
 async def open_driver(
     log: Log, checkout: Checkout, session: str, settings: Settings, observer: RunObserver
@@ -184,11 +204,11 @@ async def open_driver(
     masker = await log.masker()
     keys = {provider.api_key_env for provider in settings.providers.values()}
     masker.learn(value for name, value in os.environ.items() if name in keys)
-    masker.learn(secrets_in_dotenv_files(checkout.root))
     environ = {name: value for name, value in os.environ.items() if name not in keys}
-    sandbox = (
-        None if settings.permissions == "full" else await anyio.to_thread.run_sync(detection.find)
-    )
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(_learn_dotenv_secrets, masker, checkout)
+        is_full = settings.permissions == "full"
+        sandbox = None if is_full else await anyio.to_thread.run_sync(detection.find)
     workspaces = Workspaces(
         checkout,
         log.folder,

@@ -97,6 +97,8 @@ class LiveWorld:
         workspace = self._workspace_of(bee)
         try:
             if tool.changes_files:
+                written = map(workspace.translate, tool.writes(arguments))
+                workspace.surroundings.will_write(workspace.root / path for path in written)
                 await workspace.begin_call(tool.writes(arguments), tool.command(arguments) or "")
             is_unconfined = leaves_the_sandbox(self._session, bee, tool, arguments)
             with workspace.unconfined() if is_unconfined else nullcontext():

@@ -18,6 +18,8 @@ class ApprovalRequested(ApprovalEvent):
     reason: Wording[str]
     always: bool = False
     """Approval is needed in every permission mode."""
+    grants: tuple[str, ...] = ()
+    """The variables and paths that a yes gives to all commands of the session."""
 
 
 class ApprovalAnswered(ApprovalEvent):

@@ -1,5 +1,6 @@
 """The tool calls for which bees have asked a person's approval."""
 
+import math
 from dataclasses import dataclass
 
 from store.events.approval import ApprovalAnswered, ApprovalClosed, ApprovalEvent, ApprovalRequested
@@ -32,18 +33,23 @@ class Approvals:
         self.waiting: dict[str, Approval] = {}
         """The unanswered requests, by bee. A bee has at most one, as such calls run one at a time.
         """
+        self._granted_at: dict[str, int] = {}
+
+    def granted(self, before: float = math.inf) -> set[str]:
+        """Return the variables and paths that the user had given to commands before that `seq`."""
+        return {need for need, seq in self._granted_at.items() if seq < before}
 
     @property
     def next_id(self) -> str:
         return f"A{len(self.by_id) + 1}"
 
-    def grant_all(self) -> None:
+    def grant_all(self, seq: int) -> None:
         """Grant the waiting requests, except those that need a person even in `full` mode."""
         for approval in list(self.waiting.values()):
             if not approval.request.always:
-                self.apply(approval.bee, ApprovalAnswered(approval=approval.id, granted=True))
+                self.apply(approval.bee, ApprovalAnswered(approval=approval.id, granted=True), seq)
 
-    def apply(self, actor: str, data: ApprovalEvent) -> None:
+    def apply(self, actor: str, data: ApprovalEvent, seq: int) -> None:
         if isinstance(data, ApprovalRequested):
             approval = self.waiting[actor] = Approval(actor, data)
             self.by_id[data.approval] = self.by_subject[data.subject] = approval
@@ -51,6 +57,8 @@ class Approvals:
         approval = self.by_id[data.approval]
         if isinstance(data, ApprovalAnswered):
             approval.answer = data
+            for need in approval.request.grants if data.granted else ():
+                self._granted_at.setdefault(need, seq)
         if isinstance(data, ApprovalClosed):
             approval.closing = data
         if self.waiting.get(approval.bee) is approval:

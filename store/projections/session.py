@@ -176,7 +176,7 @@ class Session:
                 if counts and data.outage:
                     self.outages.add((data.point, data.subject))
             case ApprovalEvent():
-                self.approvals.apply(event.actor, data)
+                self.approvals.apply(event.actor, data, event.seq)
             case FeatureEvent():
                 self._feature_events.append(event)
                 for projection in self._projections.values():
@@ -213,6 +213,6 @@ class Session:
             self.fork, self.began = epoch, event.time
             self.ancestors.append(epoch.parent)
         if epoch.terms.permissions == "full":
-            self.approvals.grant_all()
+            self.approvals.grant_all(self.seq)
         for transcript in self.transcripts.values():
             transcript.apply(event)

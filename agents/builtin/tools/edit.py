@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 
 from pydantic import Field
 
 from agents.builtin.tools.atomic_write import rewrite
 from agents.builtin.tools.document import Document
+from agents.builtin.tools.text import refuse_if_hidden
 from agents.core.tool import Arguments, Output, ToolError, WorkspaceTool
+from agents.workspace.errors import OutsideError
 from agents.workspace.workspace import Workspace
 from store.masking import PLACEHOLDER
 
@@ -48,6 +51,11 @@ class Edit(WorkspaceTool[EditArguments]):
                 raise ToolError("There is no such file. Find it with `glob`, or `write` it.")
             return _edited(Document(data, workspace.masker), arguments)
 
+        # The advice after a miss quotes the file.
+        with suppress(OutsideError):
+            await refuse_if_hidden(
+                workspace.resolve(workspace.translate(arguments.path)), workspace
+            )
         name = await rewrite(arguments.path, workspace, change)
         return Output(f"Edited {name}.", {"path": name})
 

@@ -6,6 +6,8 @@ from contextlib import nullcontext
 from pydantic import Field
 
 from agents.core.tool import Arguments, Output, ToolError, WorkspaceTool
+from agents.shell_rules.assessment import assess
+from agents.workspace.access import MAX_NEEDS, Need, lack_notice
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.processes.runner import CommandResult
 from agents.workspace.settings import MAX_COMMAND_TIMEOUT
@@ -35,6 +37,9 @@ class ShellArguments(Arguments):
     """Seconds to allow. Leave it out unless the command needs more than a minute or two."""
     network: bool = False
     """Ask for the network for this one call, as to fetch a package. It may need approval."""
+    needs: tuple[Need, ...] = Field(default=(), max_length=MAX_NEEDS)
+    """Withheld variables and hidden paths that an earlier result named and the task cannot do
+    without, such as `DATABASE_URL`, `~/data` or `./.env`. The user is asked once."""
 
 
 class Shell(WorkspaceTool[ShellArguments]):
@@ -49,9 +54,10 @@ class Shell(WorkspaceTool[ShellArguments]):
     `glob`.
 
     Commands normally run in a sandbox. They can write only to the workspace and to `$TMPDIR`,
-    which lasts between calls, and cannot read the user's credentials. There is no network unless
-    you set `network`. Each call has its own localhost and sees only its own processes, so start a
-    server and use it in the same call. Do not try to get around a refusal: say what you need.
+    which lasts between calls. They see the system and the toolchains, but not the user's other
+    files, ignored files or variables. There is no network unless you set `network`. Each call has
+    its own localhost and sees only its own processes, so start a server and use it in the same
+    call. Do not try to get around a refusal: say what you need.
     """
 
     name = "shell"
@@ -68,12 +74,16 @@ class Shell(WorkspaceTool[ShellArguments]):
         timeout = arguments.timeout or workspace.settings.command_timeout
         await workspace.prepare()
         command = workspace.translate(arguments.command)
+        workspace.access.allow(arguments.needs)
         try:
             async with workspace.test_slot() if is_test_run(command) else nullcontext():
                 ran = await workspace.run(command, timeout, network=arguments.network)
+            failed = ran.exit_code != 0 and not assess(command).only_reads
+            lacks = await workspace.lacks(command, ran.output, ran.exit_code, runs_project=failed)
         except WorkspaceError as error:
             raise ToolError(str(error)) from error
         output = ran.output.removesuffix("\n") or "[no output]"
+        output += f"\n[{lack_notice(lacks)}]" * bool(lacks)
         data = {"exit_code": ran.exit_code, "timed_out": ran.timed_out}
         return Output(f"{output}\n[{_ending(ran)}]", dict(data))
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TextIO
 
 from agents.core.tool import ToolError
+from agents.workspace.access import lack_notice
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.excerpt import MAX_SECRET_LENGTH
 from agents.workspace.workspace import Workspace
@@ -37,7 +38,14 @@ async def resolve_readable(path: str, workspace: Workspace) -> Path:
         raise ToolError("There is no such file or folder. Use `glob` to find it.") from None
     except OSError as error:
         raise ToolError(f"That path cannot be opened: {error.strerror}.") from error
+    await refuse_if_hidden(real, workspace)
     return real
+
+
+async def refuse_if_hidden(real: Path, workspace: Workspace) -> None:
+    """Raise `ToolError` for an ignored file of the user's that commands cannot read either."""
+    if need := await workspace.surroundings.hides(real):
+        raise ToolError(f"Git ignores that path. {lack_notice([need])}")
 
 
 def is_binary(file: Path) -> bool:

@@ -9,7 +9,7 @@ from agents.testing.errors import Failure, signature
 from agents.testing.runners.opaque import Opaque
 from store.events.patch import WHOLE_COMMAND
 
-MAX_CLUES = 30
+MAX_CLUES = 250
 """How many cases of one run have their clues read at once. The rest do when their turn comes."""
 
 

@@ -7,7 +7,7 @@ from agents.features.triage.tools.commits import DescribeCommit, ListCommits
 from agents.features.triage.tools.find_tests import FindTests
 from agents.features.triage.tools.inspection import FindClues, InspectRuntime, ListReleases
 from agents.features.triage.tools.note_cause import NoteCause
-from agents.features.triage.tools.permission import AskPermission
+from agents.features.triage.tools.permission import AskForNeeds, AskPermission
 from agents.features.triage.tools.run_tests import RunTests
 
 FEATURE = Feature(
@@ -21,6 +21,7 @@ FEATURE = Feature(
         ListCommits(),
         DescribeCommit(),
         AskPermission(),
+        AskForNeeds(),
         NoteCause(),
     ],
     probes={

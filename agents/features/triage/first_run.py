@@ -5,14 +5,16 @@ from typing import Any
 
 from agents.core.brains.probe import Experiment
 from agents.features.triage.cases import cases_of
-from agents.features.triage.lab import is_permitted, run_tests
+from agents.features.triage.lab import is_permitted, may_have, run_tests
 from agents.features.triage.project.needs import READ_ONLY
 from agents.features.triage.records import CandidateCommand, Case, Run, Site, Suite, Trial
 from agents.features.triage.wording import listed
 from agents.testing.runners.opaque import Opaque, name_in_source
+from agents.workspace.variables import is_provider_key
 from store.events.patch import WHOLE_COMMAND
 
 _MAX_SELECTED = 250
+_MAX_QUESTIONS = 3
 _WRONG_COMMAND = re.compile(
     "unrecognized arguments|: not found|No module named '?pytest|No tests? "
 )
@@ -25,6 +27,7 @@ class FirstRun:
         self._site = site
         self._candidate = candidate
         self._may_wait = may_wait
+        self._asked_for: set[str] = set()
         self.units = candidate.units
         is_free = site.variables.get("PYTHONHASHSEED", "random") == "random"
         self.suite = Suite(
@@ -60,9 +63,11 @@ class FirstRun:
         yield from self._prefer_a_known_runner()
         yield from self._add_ignored_files()
         self.cases = yield from cases_of(self._site, self.suite, self.run.errors)
+        yield from self._add_what_is_withheld()
         if (yield from self._may_have_network()):
             self.suite, self.trial = yield from self._try("Run it with the network", network=True)
             self.cases = yield from cases_of(self._site, self.suite, self.run.errors)
+            yield from self._add_what_is_withheld()
 
     def _try(
         self, remark: str, only: list[str] | None = None, **changes: Any
@@ -118,6 +123,21 @@ class FirstRun:
                     "copied that from your checkout. For bees, name it in `workspace.copy`."
                 )
                 return
+
+    def _add_what_is_withheld(self) -> Experiment[None]:
+        """Ask for the user's variables and files that failing tests may use, and run with them."""
+        for _ in range(_MAX_QUESTIONS):
+            withheld = dict.fromkeys(each for case in self.cases for each in case.clues.withheld)
+            new = [n for n in withheld if not (n in self._asked_for or is_provider_key(n))]
+            self._asked_for.update(new)
+            if not (new and (yield from may_have(new, self.suite.command, wait=self._may_wait))):
+                return
+            changes = {"needs": (*self.suite.needs, *new), "own_home": False}
+            self.suite, self.trial = yield from self._try(
+                "Run it with what it lacked", None, **changes
+            )
+            yield from self._give_it_a_home()
+            self.cases = yield from cases_of(self._site, self.suite, self.run.errors)
 
     def _may_have_network(self) -> Experiment[bool]:
         """Ask for the network, if the sandbox has kept the tests from a server."""

@@ -68,6 +68,7 @@ def run_tests(site: Site, suite: Suite, remark: str, /, **arguments: Any) -> Exp
         "seed": suite.seed,
         "python": suite.python,
         "provided": suite.provided,
+        "needs": suite.needs,
         "network": suite.network,
         "own_home": suite.own_home,
         "bare": suite.is_bare,
@@ -79,6 +80,12 @@ def is_permitted(
     to: Literal["connect", "install"], action: str, reason: str, *, wait: bool = False
 ) -> Experiment[bool]:
     asked = yield from call("ask_permission", to=to, action=action, reason=reason, wait=wait)
+    return asked.data is True
+
+
+def may_have(needs: Sequence[str], command: str, *, wait: bool) -> Experiment[bool]:
+    """Ask whether commands may have variables or paths of the user's."""
+    asked = yield from call("ask_for_needs", needs=needs, command=command, wait=wait)
     return asked.data is True
 
 

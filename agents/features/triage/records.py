@@ -228,6 +228,8 @@ class Clues(Value):
     """Unset variables that the failing code may need, each with values to try."""
     missing: MissingFile | None = None
     address: Address | None = None
+    withheld: tuple[str, ...] = ()
+    """The user's variables and paths that the test may use, and that commands do not get."""
     blocked: str = ""
     """If hive itself keeps something from the test, a sentence on what, and how to allow it."""
     dates: tuple[str, ...] = ()
@@ -303,6 +305,8 @@ class Suite(Value):
     """Whether it needs an empty home folder, since it writes there and the sandbox forbids that."""
     provided: tuple[str, ...] = ()
     """Ignored files of the checkout that the tests need."""
+    needs: tuple[str, ...] = ()
+    """The user's variables and paths that the tests need, and have been allowed."""
 
 
 class Suspect(Value):

@@ -25,6 +25,7 @@ from agents.testing.errors import Failure
 from agents.testing.runners import BY_NAME
 from agents.testing.runners.command import RunnerCommand
 from agents.testing.runners.opaque import Opaque
+from agents.workspace.access import MAX_NEEDS, how_to_allow
 from store.events.patch import WHOLE_COMMAND
 
 MAX_TESTS = 250
@@ -88,6 +89,9 @@ class Survey:
             self.remarks += first.remarks
             if first.has_nothing_to_try:
                 self.remarks.append(_startup_problem(first.suite.command, first.run))
+                self.remarks += [
+                    _hives_own(each.clues) for each in first.cases if each.clues.withheld
+                ]
             else:
                 self.has_run |= not first.run.startup
                 yield from _SuiteSurvey(self, found.site, first).run()
@@ -263,6 +267,8 @@ def _hives_own(clues: Clues) -> str:
     if clues.address and clues.address.is_listening:
         place = code(clues.address.name) if clues.address.name else "the network"
         return f"The sandbox blocks {place}. To allow it, set `workspace.network = true`."
+    if needs := clues.withheld:
+        return f"hive keeps {listed(needs, MAX_NEEDS)} from commands. {how_to_allow(needs)}"
     return clues.blocked
 
 

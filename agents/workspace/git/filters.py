@@ -24,16 +24,18 @@ given=$(mktemp) || exit
 trap 'rm -f "$given"' EXIT
 cat >"$given"
 stored() {{ git cat-file blob "refs/hive/base:$path"; }}
+in_lfs() {{
+    pattern='s|^oid sha256:\\(\\([0-9a-f].\\)\\([0-9a-f].\\)[0-9a-f]*\\)$|\\2/\\3/\\1|p'
+    echo {lfs_store}/"$(head -c 200 | LC_ALL=C sed -n "$pattern")"
+}}
 path=$2
-real={checkout}/$path
+real={originals}/$path
+[ -f "$real" ] || real=$(stored | in_lfs)
 if [ "$1" = clean ]; then
     if cmp -s "$given" "$real"; then stored; else cat "$given"; fi
     exit
 fi
-if ! stored | cmp -s - "$given"; then
-    pattern='s|^oid sha256:\\(\\([0-9a-f].\\)\\([0-9a-f].\\)[0-9a-f]*\\)$|\\2/\\3/\\1|p'
-    real={lfs_store}/$(head -c 200 "$given" | LC_ALL=C sed -n "$pattern")
-fi
+stored | cmp -s - "$given" || real=$(in_lfs <"$given")
 if [ -f "$real" ]; then cat "$real"; else cat "$given"; fi
 """
 
@@ -58,6 +60,9 @@ class FilteredFiles:
         self._checkout = checkout
         self._root = root
         self._script = own_folder / "filter.sh"
+        self._originals = own_folder / "originals"
+        """Copies of the files that the LFS store lacks, as commands cannot see the checkout."""
+        self._lfs_store = checkout.common_dir / "lfs/objects"
         self._record = own_folder / "filtered.json"
         """For each path, its index entry and the size and time of the copy."""
 
@@ -70,6 +75,9 @@ class FilteredFiles:
         edited = set(await git.paths("diff-index", "--cached", "--name-only", base))
         entries = _entries(await git.paths("ls-files", "--stage"), set(paths) - edited)
         await anyio.to_thread.run_sync(self._copy, entries)
+        search = ("-zIE", "^oid sha256:[0-9a-f]{64}$", base, "--", ":(attr:filter=lfs)")
+        pointers = await git("grep", *search, check=False)
+        await anyio.to_thread.run_sync(self._keep_originals, paths, pointers)
         own = Git.isolated(self._root, environ)
         await self._install_filter(own, paths)
         # An entry with no file size makes git compare the content, through the filter.
@@ -97,6 +105,16 @@ class FilteredFiles:
         record = {path: (entry, _signature(self._root / path)) for path, entry in entries.items()}
         self._record.write_text(json.dumps(record))
 
+    def _keep_originals(self, paths: Sequence[str], pointers: str) -> None:
+        """Copy the files whose pointers, as `git grep` lists them, lead to no content."""
+        found = re.findall(r"(?m)^\w+:([^\0]+)\0oid sha256:(\w+)$", pointers)
+        stored = {
+            path for path, oid in found if (self._lfs_store / oid[:2] / oid[2:4] / oid).exists()
+        }
+        for path in set(paths) - stored:
+            (self._originals / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(self._checkout.root / path, self._originals / path)
+
     def _is_unchanged(self, path: str, signature: list[int]) -> bool:
         copy, original = self._root / path, self._checkout.root / path
         if copy.is_symlink() or not copy.is_file():
@@ -106,10 +124,7 @@ class FilteredFiles:
         )
 
     async def _install_filter(self, own: Git, paths: Sequence[str]) -> None:
-        places = {
-            "checkout": self._checkout.root,
-            "lfs_store": self._checkout.common_dir / "lfs/objects",
-        }
+        places = {"originals": self._originals, "lfs_store": self._lfs_store}
         script = _FILTER.format_map({name: shlex.quote(str(at)) for name, at in places.items()})
         self._script.write_bytes(os.fsencode(script))
         for direction in ("smudge", "clean"):

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from agents.builtin.tools.shell import Shell, ShellArguments
 from agents.sandbox.detection import find, unavailable_reason
-from agents.sandbox.sandbox import Policy
+from agents.sandbox.sandbox import Policy, View
 from agents.sandbox.seatbelt import Seatbelt
 from agents.workspace.settings import WorkspaceSettings
 from tests.support.repository import commit, write
@@ -63,7 +63,7 @@ async def test_a_command_changes_its_workspace_and_nothing_else(sessions, reposi
     assert (workspace.root / "new").read_text() == "x\n"
 
 
-async def test_credentials_the_log_and_other_workspaces_cannot_be_read(
+async def test_a_readable_folder_does_not_open_credentials_the_log_or_other_workspaces(
     sessions, home, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "cluster"))
@@ -79,7 +79,8 @@ async def test_credentials_the_log_and_other_workspaces_cannot_be_read(
     write(home, {**dict.fromkeys(hidden, "private"), "notes": "public"})
     files = " ".join(quote(str(file)) for file in hidden)
 
-    ran = await (await sessions.workspace()).run(f"cat ~/notes ~/.aws/* {files} 2>/dev/null", 60)
+    workspace = await sessions.workspace(readable=[str(tmp_path), "~/notes", str(sessions.home)])
+    ran = await workspace.run(f"cat ~/notes ~/.aws/* {files} 2>/dev/null", 60)
 
     assert ran.output == "public"
 
@@ -103,12 +104,11 @@ async def test_the_network_needs_a_grant_or_a_setting(sessions, connect):
 
 
 @on_linux
-async def test_other_processes_and_their_sockets_are_out_of_reach(sessions, monkeypatch):
+async def test_other_processes_and_their_sockets_are_out_of_reach(sessions):
     with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as agent:
         agent.bind(address := f"{folder}/agent")
         agent.listen()
-        monkeypatch.setenv("TOOLS", folder)  # Brings the folder into view.
-        workspace = await sessions.workspace(network=True)
+        workspace = await sessions.workspace(network=True, readable=[folder])
         await say(workspace, f"ls {address}")
         assert await fails(
             workspace, python(f"import socket; socket.socket(1).connect({address!r})")
@@ -209,10 +209,31 @@ def test_a_missing_or_broken_sandbox_is_explained_in_one_line(tmp_path, monkeypa
     assert "(no user namespaces)" in unavailable_reason()
 
 
-def test_on_macos_a_path_is_a_parameter_and_the_deepest_place_comes_last(tmp_path):
+def test_on_macos_a_path_is_a_parameter_and_the_deepest_place_comes_last(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     odd = Path('/a") (allow default')
-    policy = Policy(tmp_path, {odd / "own": "write", odd: "none"})
+    policy = Policy(tmp_path, View({odd / "own": "write", odd: "none"}), tmp_path)
     _, _, profile, *parameters = Seatbelt("sandbox-exec").prefix(policy)
     assert "allow default" not in profile
     assert parameters[:2] == [f"-DPLACE0={odd}", f"-DPLACE1={odd}/own"]
     assert profile.index("PLACE0") < profile.index("PLACE1")
+
+
+def test_on_macos_the_home_folder_is_one_with_only_what_may_be_seen(tmp_path, home, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    write(home, {".cargo/bin/cargo": "program", ".gitconfig": "token", ".config/gh/hosts": "token"})
+    (view := View()).allow([home / ".cargo/bin"])
+    view.replace(home / ".gitconfig", b"clean")
+    sandbox, policy = Seatbelt("sandbox-exec"), Policy(tmp_path / "private", view, home)
+
+    _, _, profile, *parameters = sandbox.prefix(policy)
+    variables = sandbox.variables(policy, {"XDG_CONFIG_HOME": str(home / ".config")})
+
+    own = Path(variables["HOME"])
+    assert (own / ".cargo/bin/cargo").read_text() == "program"
+    assert (own / ".gitconfig").read_text() == "clean"
+    assert not Path(variables["XDG_CONFIG_HOME"]).exists()
+    place = next(each for each in parameters if each.endswith(f"={home}/.gitconfig"))[2:].split(
+        "="
+    )[0]
+    assert f'(deny file-read* file-write* network-outbound (subpath (param "{place}")))' in profile

@@ -146,10 +146,11 @@ def test_no_part_of_a_secret_is_left_at_a_cut(kept):
     assert "Zq7" not in excerpt.masked(Masker())
 
 
-async def test_a_command_gets_no_provider_key_but_the_projects_own(sessions, monkeypatch):
+async def test_a_command_gets_only_the_keys_that_the_user_names(sessions, monkeypatch):
     for name in ("OPENAI_API_KEY", "TYPESAFE_API_KEY", "CLOUDFLARE_API_TOKEN", "SHOP_API_KEY"):
         monkeypatch.setenv(name, "canary")
-    assert await say(await sessions.workspace(), "env | grep canary") == "SHOP_API_KEY=canary"
+    workspace = await sessions.workspace(variables=["SHOP_*", "OPENAI_*"])
+    assert await say(workspace, "env | grep canary") == "SHOP_API_KEY=canary"
 
 
 def test_the_key_of_every_provider_that_pydantic_ai_knows_is_withheld():

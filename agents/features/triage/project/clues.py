@@ -12,6 +12,7 @@ from pathlib import PurePosixPath
 from agents.features.triage.project import needs
 from agents.features.triage.project.interpreters import STANDARD_MODULES
 from agents.features.triage.project.revision import Revision
+from agents.features.triage.project.withheld import withheld_from
 from agents.features.triage.records import Clues
 from agents.testing.errors import Failure
 from agents.testing.layout import is_test_side
@@ -75,6 +76,7 @@ class ClueFinder:
             variables={name: variables[name] for name in variables if name not in slips},
             missing=missing,
             address=address,
+            withheld=await withheld_from(sight, test_file),
             blocked=await needs.blocked(sight, missing),
             dates=tuple(dict.fromkeys(_dates(f"{failure.error}\n{source}")))[:MAX_DATES],
             points_to=(*(name for name in wanted if wanted[name]), *_signs(failure.error, source)),

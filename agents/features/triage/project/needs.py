@@ -13,6 +13,7 @@ from agents.features.triage.records import Address, MissingFile
 from agents.features.triage.wording import code
 from agents.sandbox.bubblewrap import Bubblewrap
 from agents.testing.errors import Failure
+from agents.workspace.access import how_to_allow
 
 MAX_VARIABLES = 6
 _RECENT_COMMITS = 200
@@ -93,7 +94,7 @@ async def unset_variables(sight: Sight) -> tuple[dict[str, tuple[str, ...]], boo
     if not (named or nearby) and documented:
         used = "\n".join(await sight.today.matches(r"(environ|[Gg]etenv|\.env|env::var).{3,60}"))
         nearby = [name for name in _read_in(used) if name in documented]
-    present = sight.today.workspace.variables
+    present = {*sight.today.workspace.variables, *sight.today.workspace.access.variables()}
     names = [*named, *(name for name in nearby if not _WEAKENS_TESTS.search(name))]
     literals = re.findall(r"None (?:==|!=) '([^'\n]+)'", sight.failure.error)
     found = {
@@ -174,7 +175,7 @@ async def address(sight: Sight, *, has_network: bool) -> Address | None:
     ports = next(filter(None, map(_ports_in, (text, sight.source, sight.files))), [])
     listening = _listening_ports() if is_cut_off else set()
     if not ports and listening:
-        given = " ".join(workspace.variables.values())
+        given = " ".join({**workspace.variables, **workspace.access.variables()}.values())
         ports = [
             port
             for port in sorted(listening)
@@ -228,15 +229,18 @@ async def replaced_another(today: Revision, name: str) -> bool:
 async def blocked(sight: Sight, missing: MissingFile | None) -> str:
     """Return a sentence on what hive itself keeps from the test, or an empty string."""
     workspace = sight.today.workspace
+    given = workspace.variables.keys() | workspace.access.variables()
     for name in (*_named_variables(sight), *_read_in(sight.source)):
-        if name in os.environ and name not in workspace.variables:
-            return f"hive keeps API keys such as {code(name)} from every command."
+        if name in os.environ and name not in given:
+            return f"hive keeps {code(name)} from commands. {how_to_allow([name])}"
     if missing and not missing.is_program:
         real = workspace.checkout.root / missing.path
         if os.access(real, os.F_OK) and missing.path not in await sight.today.files():
             if real.is_relative_to(workspace.checkout.root) and ".." not in missing.path:
                 return f"Workspaces lack {code(missing.path)}. Name it in `workspace.copy`."
-            return f"{code(missing.path)} is out of reach. Link it in `workspace.setup`."
+            if not missing.path.startswith("/"):
+                return f"{code(missing.path)} is out of reach. Link it in `workspace.setup`."
+            return f"{code(missing.path)} is out of reach. {how_to_allow([missing.path])}"
     for name in re.findall(r"""["'](\.\./[\w./ -]{1,200})["']""", sight.source):
         beside = Path(os.path.normpath(workspace.checkout.root / sight.folder / name))
         if not beside.is_relative_to(workspace.checkout.root) and os.access(beside, os.F_OK):

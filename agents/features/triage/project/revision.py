@@ -14,6 +14,7 @@ class Revision:
     commit: str
     _files: dict[str, None] = field(default_factory=dict)
     _texts: dict[str, str] = field(default_factory=dict)
+    _matching: dict[str, list[str]] = field(default_factory=dict)
 
     async def files(self) -> dict[str, None]:
         """Return every path, in order, as the keys of a dictionary."""
@@ -38,6 +39,14 @@ class Revision:
             "grep", "-zlIwF", "-f", "-", self.commit, feed=terminated(words), check=False
         )
         return [each.partition(":")[2] for each in found.split("\0")[:-1]]
+
+    async def files_matching(self, pattern: str) -> list[str]:
+        """Return the text files that match an extended regular expression."""
+        if pattern not in self._matching:
+            git = self.workspace.checkpoint_git
+            found = await git("grep", "-zlIE", "-e", pattern, self.commit, check=False)
+            self._matching[pattern] = [each.partition(":")[2] for each in found.split("\0")[:-1]]
+        return self._matching[pattern]
 
     async def matches(self, pattern: str) -> list[str]:
         """Return the parts of the files' lines that match an extended regular expression."""

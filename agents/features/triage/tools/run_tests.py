@@ -24,6 +24,7 @@ from agents.testing.runners.events import python_in
 from agents.testing.runners.opaque import CANNOT_START, Opaque, name_in_source, read_console
 from agents.testing.runners.runner import Results, is_part_of
 from agents.testing.shared_files import UNIQUE_PART, shared_file
+from agents.workspace.access import Need
 from agents.workspace.excerpt import cut_middle
 from agents.workspace.workspace import Workspace
 from store.events.patch import WHOLE_COMMAND
@@ -55,6 +56,8 @@ class RunArguments(Arguments):
     """The suite's interpreter, which some conditions need."""
     provided: tuple[str, ...] = ()
     """Ignored files to copy from the checkout."""
+    needs: tuple[Need, ...] = ()
+    """The user's variables and paths that the tests have been allowed."""
     network: bool = False
     own_home: bool = False
     """Whether to give it an empty home folder."""
@@ -83,8 +86,10 @@ class RunTests(ScratchTool[RunArguments]):
         return "It copies ignored files from the checkout." if arguments.provided else None
 
     async def run(self, arguments: RunArguments, workspace: Workspace) -> Output:
-        async with workspace.test_slot(alone=True):
-            trial = await _TrialRunner(arguments, workspace).trial()
+        workspace.access.allow(arguments.needs)
+        with workspace.surroundings.showing_ignored(arguments.provided):
+            async with workspace.test_slot(alone=True):
+                trial = await _TrialRunner(arguments, workspace).trial()
         failed = {test: each for run in trial.runs for test, each in run.failed.items()}
         lines = [f"{test}: {each.error}" for test, each in list(failed.items())[:_MAX_LINES]]
         outputs = dict.fromkeys(run.output for run in trial.runs if run.output)

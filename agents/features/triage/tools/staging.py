@@ -95,6 +95,10 @@ class Stage:
             self._workspace.masker.learn(secrets_in_file(source))
             target, folder = shlex.quote(f"./{path}"), shlex.quote(f"./{Path(path).parent}")
             copy = f"mkdir -p {folder} && cp -R {shlex.quote(str(source))} {target}"
+            if source.is_symlink():
+                copy = (
+                    f"mkdir -p {folder} && ln -sf -- {shlex.quote(str(source.readlink()))} {target}"
+                )
             self._lines.append(f"[ -e {target} ] || {{ {copy}; }}")
 
     def replace_home(self) -> None:

@@ -124,7 +124,52 @@ def test_an_api_key_that_hive_holds_back_is_not_called_unset(tmp_path, monkeypat
     test = unit_test("os.environ['GITHUB_TOKEN']")
     result = triage(make_repository(tmp_path / "shop", {"test_it.py": test}), *UNITTEST)
     assert result.causes == []
-    assert "says nothing about the project. hive keeps API keys" in result.report
+    assert "says nothing about the project. hive keeps `GITHUB_TOKEN`" in result.report
+
+
+@needs_sandbox
+@pytest.mark.parametrize(
+    ("code", "need", "answer"),
+    [
+        ("RATE = os.environ.get('SHOP_RATE', '0')", "SHOP_RATE", "approve"),
+        ("RATE = os.environ.get('SHOP_RATE', '0')", "SHOP_RATE", "deny"),
+        ("RATE = open(os.path.expanduser('~') + os.sep + '.shop/rate').read()", "~/.shop", "deny"),
+        ("F = Path.home() / '.shop' / 'rate'\nRATE = F.exists() and '7'", "~/.shop", "approve"),
+    ],
+)
+def test_a_suite_that_passes_thanks_to_the_users_variable_or_file_gets_no_cause(
+    tmp_path, code, need, answer
+):
+    write(Path.home(), {".shop/rate": "7"})
+    test = unit_test("self.assertEqual(shop.RATE, '7')", "shop")
+    shop = make_repository(tmp_path / "shop", {"test_it.py": test, "shop.py": "RATE = '7'"})
+    commit(shop, {"shop.py": f"import os\nfrom pathlib import Path\n{code}\n"})
+    hive = Hive(shop, {"SHOP_RATE": "7"})
+
+    waiting = hive.json("triage", "--judge", "none", *UNITTEST, code=3)
+    hive(answer)
+    result = hive.json("resume", code=None)
+
+    assert f"Give commands {need}" in waiting["approvals"][0]["action"]
+    assert (waiting["findings"], result["findings"]) == ([], [])
+    assert ("The suite passes" if answer == "approve" else f"hive keeps `{need}") in result[
+        "report"
+    ]
+    hive.assert_replays()
+
+
+def test_a_variable_that_only_other_code_reads_does_not_hold_triage_up(tmp_path, monkeypatch):
+    monkeypatch.setenv("DEPLOY_TO", "production")
+    test = unit_test("self.assertTrue(shop.OK)", "shop")
+    files = {"test_it.py": test, "shop.py": "OK = 1", "deploy.py": "os.environ['DEPLOY_TO']"}
+    culprit = commit(shop := make_repository(tmp_path / "shop", files), {"shop.py": "OK = 0"})
+    assert triage(shop, *UNITTEST).summary == ("commit", culprit, True)
+
+
+def test_with_full_permissions_a_suite_gets_the_variable_that_it_reads(tmp_path, monkeypatch):
+    monkeypatch.setenv("SHOP_RATE", "7")
+    shop = scripted(tmp_path, 'test "$SHOP_RATE" = 7\n')
+    assert "The suite passes" in triage(shop, *CHECK, "--permissions", "full").report
 
 
 @needs_sandbox

@@ -1,0 +1,231 @@
+"""The files and variables that the commands of one workspace get, and those that they lack."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, contextmanager, nullcontext
+from itertools import filterfalse
+from pathlib import Path
+
+import anyio
+
+from agents.sandbox.home import paths_in
+from agents.sandbox.sandbox import Policy, Sandbox, View, make_temporary_folder, real_path
+from agents.workspace.access import MAX_NEEDS, paths_in_text
+from agents.workspace.confinement import wrap
+from agents.workspace.dependencies.linking import copy_translating_links, is_vacant
+from agents.workspace.dependencies.path_mapping import PathMapping
+from agents.workspace.errors import WorkspaceError
+from agents.workspace.folder import WorkspaceFolder
+from agents.workspace.ignored import MAX_HIDDEN, IgnoredFiles, ignored_in, is_built
+from agents.workspace.shared import SharedState
+from agents.workspace.source import files_to_copy, secrets_in_file
+from agents.workspace.variables import build_variables, translated
+
+_REFUSED_LOGIN = re.compile(r"(?i)\b(E|error:? |status:? |code:? |HTTP )40[137]\b|Unauthorized")
+_SANDBOXES_OWN = ("/dev", "/proc", "/run", "/var/run")
+
+
+class Surroundings:
+    """Applies the session's policy to one workspace."""
+
+    def __init__(self, shared: SharedState, folder: WorkspaceFolder) -> None:
+        self._shared = shared
+        self._folder = folder
+        self._checkout = shared.checkout.root
+        self._ignored = IgnoredFiles(shared.user) if folder.root == self._checkout else None
+        """Only where the workspace is the checkout itself."""
+        self._copied: list[Path] = []
+        self._lent: list[Path] = []
+        self._given: set[Path] = set()
+        self.translate = PathMapping({self._checkout: folder.root})
+        self.dependencies: Sequence[Path] = ()
+        """The user's folders that the workspace's mirrored packages point to."""
+
+    async def launch(
+        self,
+        sandbox: Sandbox | None,
+        variables: Mapping[str, str],
+        *,
+        network: bool = False,
+        setup: bool = False,
+        programs: Sequence[Path] = (),
+    ) -> tuple[list[str], dict[str, str]]:
+        """Return the arguments to put before a command, and all its variables.
+
+        With `setup`, it is the workspace's set-up command, which gets the network and may write to
+        the package managers' download caches. `programs` are files that it runs.
+        """
+        shared = self._shared
+        network = network or setup or shared.settings.network
+        more = shared.access.variables()
+        if network:
+            logins = build_variables(shared.environ, with_credentials=True).items()
+            more |= dict(logins - build_variables(shared.environ, with_credentials=False).items())
+        # The workspace's own values stand, except those of URLs, which lack their credentials.
+        more = {name: each for name, each in more.items() if name not in variables or "://" in each}
+        variables = {**variables, **translated(more, self.translate)}
+        try:
+            await self._receive_approved_files()
+            await self._refresh()
+            if not sandbox:
+                temporary = make_temporary_folder(self._folder.private)
+                return [], {**variables, "TMPDIR": str(temporary)}
+            view = await anyio.to_thread.run_sync(self._view, setup, programs)
+            cache = next(iter(paths_in(variables.get("XDG_CACHE_HOME", ""))), None)
+            policy = Policy(self._folder.private, view, shared.access.home, network, cache)
+            return await anyio.to_thread.run_sync(wrap, sandbox, policy, variables)
+        except OSError as error:
+            raise WorkspaceError(f"The command's surroundings are not ready: {error}") from error
+
+    def during_command(self) -> AbstractAsyncContextManager[None]:
+        is_tracked = self._ignored and not self._shared.access.is_full
+        return self._ignored.during_command() if self._ignored and is_tracked else nullcontext()
+
+    @contextmanager
+    def showing_ignored(self, names: Sequence[str]) -> Iterator[None]:
+        """Let commands read these files of the checkout for a while, but not what they link to."""
+        paths, git = [self._checkout / name for name in names], self._checkout / ".git"
+        self._lent = [
+            path
+            for path in paths
+            if real_path(path) == path
+            and self._checkout in path.parents
+            and not path.is_relative_to(git)
+        ]
+        try:
+            yield
+        finally:
+            self._lent = []
+
+    def will_write(self, files: Iterable[Path]) -> None:
+        if self._ignored:
+            self._ignored.add_own(files)
+
+    async def hides(self, real: Path) -> str | None:
+        """Return the need for a path that is among the checkout's hidden ignored files."""
+        if not self._ignored or self._shared.access.is_full:
+            return None
+        await self._refresh()
+        is_hidden = any(map(real.is_relative_to, self._hidden()))
+        is_shown = any(map(real.is_relative_to, self._shown()))
+        return self._shared.access.need_for(real) if is_hidden and not is_shown else None
+
+    async def lacks(self, command: str, output: str, *, failed: bool) -> list[str]:
+        """Return the withheld variables and hidden paths that a command or its output names."""
+        access = self._shared.access
+        words = paths_in_text(command, output, failed=failed, home=access.home)
+        paths = await self.hidden_among(words, failed=failed)
+        if failed and self._shared.sandbox and _REFUSED_LOGIN.search(output):
+            view = await anyio.to_thread.run_sync(self._view)
+            paths += [access.need_for(file) for file in view.replaced if "git" not in str(file)]
+        return [*access.withheld_in(command, output * failed), *paths][:MAX_NEEDS]
+
+    async def hidden_among(self, names: Iterable[str], *, failed: bool = True) -> list[str]:
+        """Return a need for each of these paths that the user has and commands cannot see."""
+        access, root = self._shared.access, self._folder.root
+        inside, outside = [], []
+        for name in filter(None, names):
+            path = access.path_of(name.replace(f"{root}/", "./"))
+            if failed and name.startswith("~/") and not os.access(path, os.F_OK):
+                path = path.parent  # A command may have tried to make a file there.
+            if not os.access(path, os.F_OK):
+                continue
+            if not path.is_relative_to(self._checkout):
+                if name.startswith(("/", "~/")) and (failed or path.is_relative_to(access.home)):
+                    outside.append(path)
+            elif not self._ignored:
+                inside += [path] * is_vacant(root / path.relative_to(self._checkout), root)
+            elif self._shared.sandbox:
+                outside.append(path)
+        found = []
+        if inside:
+            ignored = set(filterfalse(is_built, await ignored_in(self._shared.user)))
+            found += [each for each in inside if not ignored.isdisjoint((each, *each.parents))]
+        if outside and self._shared.sandbox:
+            found += await anyio.to_thread.run_sync(self._out_of_view, outside)
+        return list(dict.fromkeys(map(access.need_for, found)))
+
+    def _out_of_view(self, paths: list[Path]) -> list[Path]:
+        confinement, view = self._shared.confinement, self._view()
+        closed = [*confinement.hives_own, *map(Path, _SANDBOXES_OWN)]
+        shown = [path for path, access in view.access_by_path.items() if access != "none"]
+        return [
+            real
+            for real in map(real_path, paths)
+            if view.access_to(real) == "none"
+            and not any(map(real.is_relative_to, closed))
+            and not any(each.is_relative_to(real) for each in shown)
+            and not confinement.is_shared(real)
+        ]
+
+    def _view(self, setup: bool = False, programs: Sequence[Path] = ()) -> View:
+        confinement, folder = self._shared.confinement, self._folder
+        dependencies = self._ignored.dependencies if self._ignored else self.dependencies
+        view = confinement.view(dependencies, programs)
+        if self._ignored:
+            self._open_checkout(view)
+        confinement.open_repository(view, whole=bool(self._ignored))
+        confinement.open_chosen(view, setup=setup)
+        view.allow(self._lent)
+        view.allow([folder.path, *([] if self._ignored else [self._shared.archive.objects])])
+        # The set-up command may write next to the root, to link a sibling folder of the checkout.
+        own = [folder.root, folder.external_venv, *([folder.root.parent] if setup else [])]
+        view.access_by_path |= {path: "write" for path in own if path.exists()}
+        return view
+
+    def _open_checkout(self, view: View) -> None:
+        """Make the checkout writable, apart from its hidden files."""
+        inside = [path for path in view.access_by_path if path.is_relative_to(self._checkout)]
+        programs = [path for path in inside if view.access_by_path[path] == "read"]
+        for path in programs:
+            del view.access_by_path[path]
+        view.access_by_path[self._checkout] = "write"
+        shown = [*programs, *self._shown()]
+        hidden = [
+            path
+            for path in self._hidden()
+            if not (path.is_symlink() or any(map(path.is_relative_to, shown)))
+        ]
+        if len(hidden) > MAX_HIDDEN:
+            raise WorkspaceError(
+                f"The checkout has {len(hidden):,} separate ignored files, and the sandbox can "
+                f"hide {MAX_HIDDEN:,}. Name those that hold no secret in `workspace.copy`."
+            )
+        view.hide(hidden)
+        is_plain = (path for path in shown if real_path(path) == path and path.exists())
+        view.allow([each for each in is_plain if each.is_relative_to(self._checkout)], "write")
+
+    def _hidden(self) -> set[Path]:
+        return self._ignored.hidden - {*self._copied} if self._ignored else set()
+
+    def _shown(self) -> list[Path]:
+        hidden, git = self._hidden(), self._checkout / ".git"
+        named = [*self._shared.access.paths(), *self._copied]
+        return [
+            path
+            for path in named
+            if not path.is_relative_to(git)
+            and (not hidden.isdisjoint(path.parents) or any(h.is_relative_to(path) for h in hidden))
+            and path.is_relative_to(self._checkout)
+        ]
+
+    async def _refresh(self) -> None:
+        if self._ignored and not self._shared.access.is_full:
+            await self._ignored.refresh()
+            copied = await files_to_copy(self._shared.user, self._shared.settings.copied)
+            self._copied = [self._checkout / path for path in copied]
+
+    async def _receive_approved_files(self) -> None:
+        """Mask the secrets of newly allowed files, and copy in those that the checkout ignores."""
+        root = self._folder.root
+        for path in set(self._shared.access.paths()) - self._given:
+            self._given.add(path)
+            self._shared.masker.learn(secrets_in_file(path))
+            if self._ignored or self._checkout not in path.parents:
+                continue
+            target = root / path.relative_to(self._checkout)
+            is_ignored = not (await ignored_in(self._shared.user)).isdisjoint((path, *path.parents))
+            if is_ignored and real_path(path.parent) == path.parent and is_vacant(target, root):
+                self._folder.exclude_copy_of(path)
+                await anyio.to_thread.run_sync(copy_translating_links, path, target, self.translate)
