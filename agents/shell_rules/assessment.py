@@ -32,3 +32,11 @@ def changes_git(command: str) -> bool:
     """Whether the command visibly runs git for anything but reading the workspace's repository."""
     calls = calls_in(command)
     return any(each.program == "git" and scope_of(each, None) > Scope.READS for each in calls)
+
+
+def leaves_a_process(command: str) -> bool:
+    """Whether the command visibly starts a background process, and neither awaits nor ends it."""
+    is_left = False
+    for call in calls_in(command):
+        is_left = call.is_background or (is_left and call.program not in ("wait", "kill", "pkill"))
+    return is_left

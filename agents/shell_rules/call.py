@@ -34,6 +34,8 @@ class ShellCall:
     """True if it only starts other calls, as `env` does. Those are listed separately."""
     wraps: tuple[str, ...] = ()
     """The words of the command that it starts, if that is the rest of its line."""
+    is_background: bool = False
+    """True if `&` follows it, or something that it is part of."""
     doubt: str | None = None
     """The reason, if the rules cannot tell what runs here."""
 

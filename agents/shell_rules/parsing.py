@@ -114,8 +114,10 @@ class _CallCollector:
             yield from _builtin_calls(node)
             if own or redirects:
                 yield self._redirected(ShellCall(), [], [*own, *redirects])
-        for child in children:
-            yield from self._calls(child, redirects if child == redirect_owner else (), depth + 1)
+        for child, following in pairwise([*children, node]):
+            calls = self._calls(child, redirects if child == redirect_owner else (), depth + 1)
+            is_background = following.type == "&" and node.type != "binary_expression"
+            yield from (replace(c, is_background=True) for c in calls) if is_background else calls
 
     def _command(self, node: Node, redirects: Sequence[Node]) -> ShellCall:
         parts = [each for each in node.children if each.type not in (_REDIRECT, "comment")]

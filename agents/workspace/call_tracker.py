@@ -102,7 +102,7 @@ class CallTracker:
     async def keep_counting(self) -> None:
         """Keep the counts of writes on disk while the command runs, in case hive is killed."""
         counter, seen = self._counter, dict[str, tuple[int, str]]()
-        while counter and counter.counts:
+        while self._call and counter and counter.counts:
             await anyio.wait_readable(counter.descriptor)
             if written := counter.update() & counter.counts.keys():
                 seen |= {path: (counter.counts[path], self._stamp(path)) for path in written}

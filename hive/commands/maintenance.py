@@ -8,6 +8,7 @@ from typing import IO
 
 from agents.registry import STORAGES
 from hive.config.paths import data_folder
+from hive.sessions.input_history import delete_entries, history_file
 from hive.sessions.project import Project
 from hive.sessions.results import Json
 from store.errors import InputError
@@ -96,6 +97,8 @@ async def prune(
     for storage in STORAGES:
         await storage.catch_up(log, killed)
     await _delete(project, log, to_prune)
+    if to_prune and project.repository:
+        delete_entries(history_file(project.repository), to_prune)
     kept: Json = {}
     for storage in STORAGES:
         kept |= await storage.kept_after_prune(log, to_prune)

@@ -100,7 +100,8 @@ An export is JSON Lines, up to 64 MB each. After
 `{{"hive_export":{export},"session":ID,"events":{{ID:COUNT}}}}` come the stored events, each
 preceded by its new blobs: `{{"blob":DIGEST,"value":…}}`.
 
-`log.sqlite.d/` holds locks, the masking salt, running commands' marks, and `checkpoints.git`, with
+`log.sqlite.d/` holds locks, the masking salt, running commands' marks, `backups/` with a chat's
+copies of ignored files, and `checkpoints.git`, with
 unmasked snapshots under `refs/sessions/SESSION/BEE/`. Trust and user-wide lessons are in
 `~/.local/share/hive` on Linux, and workspaces in `~/.cache/hive`.
 """

@@ -11,7 +11,7 @@ from agents.core.approval import ask_person
 from agents.core.calls import PendingCall
 from agents.core.hook import Hook
 from agents.core.tool import Output, ToolContext, WorldTool
-from agents.shell_rules.assessment import assess
+from agents.shell_rules.assessment import assess, leaves_a_process
 from agents.workspace.backups import is_within
 from agents.workspace.git.client import printable
 from agents.workspace.git.trees import MAX_CHANGED_PATHS
@@ -32,7 +32,7 @@ class _Risks(BaseModel):
 class CheckoutGuard(Hook):
     """Asks, in every permission mode, about what a rewind cannot undo and what a fork overwrites.
 
-    A yes for a fork or for exposed files holds for the rest of the chat.
+    A yes for a fork, for exposed files or for a background process holds for the rest of the chat.
     """
 
     async def before_tool(self, pending: PendingCall) -> str | None:
@@ -79,6 +79,12 @@ class CheckoutGuard(Hook):
         if risks.named:
             questions["named"] = (
                 f"A rewind cannot undo it, as this is too big to keep: {list_paths(risks.named)}."
+            )
+        command = pending.tool.command(pending.arguments) or ""
+        if leaves_a_process(command) and not self._is_granted("background"):
+            questions["background"] = (
+                "It leaves a process running, and a rewind cannot undo what that changes later. "
+                "A yes covers the chat's later background processes."
             )
         tops = "\n".join(sorted({path.partition("/")[0] for path in risks.exposed}))
         topic = f"exposed-{hashlib.sha256(tops.encode()).hexdigest()[:12]}"

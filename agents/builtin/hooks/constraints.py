@@ -46,7 +46,8 @@ class ConstraintCheck(Hook):
         A script or a link can write to paths that no rule could foresee.
         """
         change = record.result and record.result.change
-        if change and (broken := self._forbidding((await self.frame()).constraints, change.paths)):
+        paths = [*change.paths, *change.ignored] if change else []
+        if change and (broken := self._forbidding((await self.frame()).constraints, paths)):
             notice = BROKEN if change.own is None else MAY_BE_BROKEN
             return f"{shown}\n{notice.format(words=_quoted(broken))}"
         return shown

@@ -15,6 +15,7 @@ from hive.cli.chat.scrollback import Scrollback, with_prefix
 from hive.cli.chat.slash_commands import CommandCompleter, is_command, run_command
 from hive.cli.chat.status import SPIN_SECONDS, StatusView
 from hive.commands.launch import Start
+from hive.sessions.input_history import history_file
 from hive.sessions.project import Project
 from hive.text.format import escape_controls, one_line, usage_summary
 from store.errors import HiveError, unwrap_exception_group
@@ -57,9 +58,9 @@ class _ChatApp:
         await chat.started.wait()
         where = escape_controls(f" {chat.session.id} in {chat.project.checkout.root.name}")
         self._scrollback.add(Text.assemble(("hive chat", "bold yellow"), (where, "dim")))
-        history = chat.project.checkout.common_dir / "hive" / "history"
+        history = history_file(chat.project.checkout)
         editor = Editor(
-            MaskedHistory(history, lambda text: chat.masker.mask(text)),
+            MaskedHistory(history, chat.session.id, lambda text: chat.masker.mask(text)),
             CommandCompleter(lambda: chat.session),
             EditorActions(self._submit, self._stop, self._quit),
         )

@@ -15,6 +15,8 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.layout import Dimension
 from prompt_toolkit.widgets import SearchToolbar, TextArea
 
+from hive.sessions.input_history import add_entry
+
 MAX_ROWS = 10
 DOUBLE_CTRL_C_SECONDS = 2
 """A second Ctrl-C within this time quits."""
@@ -29,17 +31,16 @@ class TypedLine(NamedTuple):
 class MaskedHistory(FileHistory):
     """The input history, stored with secrets masked in a file that only the user can read."""
 
-    def __init__(self, path: Path, mask: Callable[[str], str]) -> None:
+    def __init__(self, path: Path, session: str, mask: Callable[[str], str]) -> None:
         super().__init__(path)
         self._path = path
+        self._session = session
         self._mask = mask
 
     def store_string(self, string: str) -> None:
         # The message must still be sent if the history cannot be written.
         with suppress(OSError):
-            self._path.parent.mkdir(exist_ok=True)
-            self._path.touch(mode=0o600)
-            super().store_string(self._mask(string))
+            add_entry(self._path, self._session, self._mask(string))
 
 
 class EditorActions(NamedTuple):

@@ -7,7 +7,9 @@ import sys
 import threading
 
 import pytest
+from prompt_toolkit.history import FileHistory
 
+from hive.sessions.input_history import add_entry
 from tests.support.installing import verdicts
 from tests.support.model_server import call, stalled_stream, usage
 from tests.support.scripts import RATE, READ, note
@@ -111,7 +113,7 @@ def test_esc_loses_nothing_and_no_text_becomes_a_secret_on_disk_or_a_code(hive, 
 
         terminal.type(ENTER)
         terminal.expect("Here I am.")
-        terminal.expect("spent 1.5k tokens")
+        terminal.expect("context 1.5k · spent")
         terminal.wait_for((repository / "begun").exists, "the command")
         terminal.type(ESCAPE)
         terminal.expect("Stopped.", times=2)
@@ -131,6 +133,9 @@ def test_esc_loses_nothing_and_no_text_becomes_a_secret_on_disk_or_a_code(hive, 
     assert TOKEN not in history.read_text() + server.requests[-1].text + str(hive.events())
     assert stat.S_IMODE(history.stat().st_mode) == 0o600
     hive.assert_replays()
+    add_entry(history, "other", "two\nlines")
+    hive("prune", "--all")
+    assert list(FileHistory(history).load_history_strings()) == ["two\nlines"]
 
 
 def test_a_question_outlives_a_stop_and_no_line_typed_ahead_answers_one(hive, serve, repository):

@@ -1,8 +1,8 @@
 """Forks, and comparisons between sessions."""
 
 from tests.support.model_server import MODELS, call
-from tests.support.repository import git
-from tests.support.scripts import READ, bees, note, of_type
+from tests.support.repository import commit, git, write
+from tests.support.scripts import READ, bees, note, of_type, rate
 
 
 def shell(command):
@@ -108,3 +108,19 @@ def test_a_forked_chat_asks_before_it_changes_a_checkout_that_has_moved_on(hive,
     (repository / "other.py").unlink()
     hive("fork", parent, "--at", at)
     assert cart.read_text() == "hers\n"
+
+
+def test_a_patch_is_applied_and_forked_after_the_user_collected_its_commit(hive, serve, repository):
+    commit(repository, {"test_shop.py": "import shop\n\nassert shop.RATE == 0.07\n", "a": "old"})
+    server = serve({"bee-1": [rate("0.19", "0.07"), shell("cat a; git log --format=%s")]})
+    hive("run", "Mend it.", "-p", "fix", "--bee", "rate", "--test-command", "python test_shop.py")
+    write(repository, {"a": "new"})
+    git(repository, "commit", "--quiet", "--all", "--amend", "--message", "Amended")
+    git(repository, "reflog", "expire", "--expire=now", "--all")
+    git(repository, "gc", "--quiet", "--prune=now")
+
+    assert hive.json("apply")["changed"] == ["shop.py"]
+    server.requests.clear()
+    hive("fork", "--at", returned(hive, 1))
+    assert "oldChange\nStart" in server.of("bee-1")[1].last
+    assert [each["verdict"] for each in hive.json("patches")["patches"]] == ["pass"]

@@ -340,3 +340,15 @@ def test_a_call_that_was_running_when_hive_stopped_can_be_taken_back(
 
 def processes_in(folder):
     return [each for each in psutil.process_iter(["cwd"]) if each.info["cwd"] == str(folder)]
+
+
+def test_a_process_that_would_outlive_its_command_is_asked_about_once(hive, serve, repository):
+    commands = ["touch a & wait; echo '&' > b", "(sleep 0; touch c) & touch d", "touch e &"]
+    serve({"queen": [list(map(shell, commands)), "Done."]})
+
+    hive("chat", "Start it.", code=3)
+
+    assert "leaves a process running" in hive.json("patches")["approvals"][0]["reason"]
+    assert list(texts(repository, "abcde")) == ["a", "b"]
+    hive("approve", "A1")
+    assert hive.json("resume")["status"] == "done"
