@@ -29,7 +29,7 @@ def changes(old: str, new: str) -> Iterator[str]:
         with warnings.catch_warnings(action="ignore"):
             before, after = ast.parse(old), ast.parse(new)
         yield from _compare_scopes(before.body, after.body, "the module")
-    except (SyntaxError, ValueError, RecursionError):
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
         yield from other_tests.changes(old, new)
     yield from doctest_changes(old, new)
 

@@ -4,13 +4,13 @@ A recipe is a target or variable of a Makefile or justfile, or a script in packa
 """
 
 import configparser
-import json
 import re
 import sys
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from posixpath import basename, normpath
 from typing import Any
+
+from agents.support.documents import load_json, load_toml
 
 _CONFIGURATION = re.compile(
     r"conftest\.py|\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|\.coveragerc"
@@ -146,8 +146,8 @@ def _settings(name: str, text: str) -> Any:
             parser = configparser.RawConfigParser()
             parser.read_string(text)
             return {section: dict(parser[section]) for section in parser.sections()}
-        return json.loads(text) if name.endswith(".json") else tomllib.loads(text)
-    except (ValueError, RecursionError, configparser.Error):
+        return load_json(text) if name.endswith(".json") else load_toml(text)
+    except (ValueError, configparser.Error):
         return None
 
 

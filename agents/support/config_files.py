@@ -1,7 +1,6 @@
 """Reads and validates configuration files, and reports a mistake in one as a one-line error."""
 
 import re
-import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
+from agents.support.documents import LimitError, load_toml
 from store.errors import InputError
 
 M = TypeVar("M", bound=BaseModel)
@@ -40,11 +40,11 @@ def read_text(path: Path) -> str:
 def parse_toml(text: str, source: object) -> dict[str, Any]:
     """Parse TOML, or raise an `InputError` that names `source`."""
     try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
+        return load_toml(text, MAX_FILE_BYTES)
+    except LimitError as error:
+        raise InputError(f"{source} {error}. Check that it is the right file.") from None
+    except ValueError as error:
         raise InputError(f"{source} is not valid TOML: {error}. Fix that line.") from None
-    except RecursionError:
-        raise InputError(f"{source} is nested too deeply. Flatten it.") from None
 
 
 def validated(model: type[M], data: Mapping[str, Any], source: object, text: str = "") -> M:

@@ -1,9 +1,9 @@
 """Writes out npm scripts, so that the test runner behind one can be started directly."""
 
-import json
 import re
 from pathlib import Path
 
+from agents.support.documents import load_json
 from agents.testing.runners import is_known, runner_for
 from agents.testing.runners.command import RunnerCommand
 from agents.workspace.workspace import Workspace
@@ -111,7 +111,7 @@ def scripts_in(directory: Path) -> dict[str, str]:
 
 def _manifest(directory: Path) -> dict[str, object]:
     try:
-        return dict(json.loads(_text(directory / "package.json")))
+        return dict(load_json(_text(directory / "package.json")))
     except (ValueError, TypeError):
         return {}
 

@@ -59,8 +59,8 @@ Defaults follow `=`. The first list holds the top-level keys.
 
 One budget covers a session, across resumes. Each call to a model or a paid judge first reserves
 its estimated maximum cost, so the last can overshoot slightly. [Every attempt is
-charged](models.md#what-is-charged). One turn and 15% of the tokens, money and time are kept for the report. When the rest is
-spent, the bees stop, the queen reports, and the run exits 3.
+charged](models.md#what-is-charged). One turn and 15% of the tokens, money and time are kept for the
+report. When the rest is spent, the bees stop, the queen reports, and the run exits 3.
 
 ## Decision points
 

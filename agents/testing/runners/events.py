@@ -1,8 +1,8 @@
 """Reads the JSON lines that hive's own reporters write."""
 
-import json
 from collections.abc import Iterator
 
+from agents.support.documents import load_json
 from agents.testing.runners.runner import Results
 
 _PYTHON = "python "
@@ -41,4 +41,4 @@ def python_in(report: str) -> str | None:
 def _lines(report: str) -> Iterator[dict[str, str]]:
     for line in report.split("\n"):
         if line.startswith('{"') and line.endswith("}"):
-            yield {name: str(value) for name, value in json.loads(line).items()}
+            yield {name: str(value) for name, value in load_json(line).items()}

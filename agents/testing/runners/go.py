@@ -1,11 +1,11 @@
 """The runner for `go test`, which reads its JSON events. Subtests count as part of their test."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
+from agents.support.documents import load_json
 from agents.testing.runners.command import RunnerCommand
 from agents.testing.runners.runner import Results, Runner, any_of, options, unit_of
 
@@ -127,4 +127,4 @@ def _record_ending(test: str, action: str, printed: list[str], results: Results)
 def _events(output: str) -> Iterator[dict[str, str]]:
     for line in output.split("\n"):
         if line.startswith(('{"Time":', '{"ImportPath":')) and line.endswith("}"):
-            yield json.loads(line)
+            yield load_json(line)

@@ -1,6 +1,5 @@
 """The runners for Jest, Vitest, Mocha and `node --test`. A test is named `FILE::GROUP > TITLE`."""
 
-import json
 import os
 import re
 from collections.abc import Sequence
@@ -8,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from agents.support.ansi import strip_ansi
+from agents.support.documents import load_json
 from agents.testing.runners.command import RunnerCommand
 from agents.testing.runners.events import read_events
 from agents.testing.runners.runner import Results, Runner, any_of, options, unit_of
@@ -59,7 +59,7 @@ class JsonReportRunner(JavaScriptRunner):
     def read(self, output: str, report: str) -> Results:
         results = Results()
         try:
-            files = json.loads(report)["testResults"]
+            files = load_json(report)["testResults"]
         except (ValueError, KeyError):
             return results
         for file in files:

@@ -1,6 +1,5 @@
 """Where hive, Claude Code, Cursor and Codex keep their rules, skills, servers and bans."""
 
-import json
 import os
 import sys
 from collections.abc import Iterator, Mapping
@@ -11,6 +10,7 @@ from typing import Any
 
 from agents.features.capabilities.settings import Program
 from agents.support.config_files import parse_toml
+from agents.support.documents import LimitError, load_json
 from agents.workspace.git.checkout import Checkout
 from hive.config.paths import config_folder
 from store.errors import InputError
@@ -185,8 +185,10 @@ class Location:
         if self.path.suffix.lower() == ".toml":
             return parse_toml(text, "it")
         try:
-            return json.loads(text.strip() or "{}")
-        except (ValueError, RecursionError) as error:
+            return load_json(text.strip() or "{}")
+        except LimitError as error:
+            raise InputError(f"it {error}") from None
+        except ValueError as error:
             raise InputError(f"it is not valid JSON: {error}") from None
 
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -17,6 +16,7 @@ from packaging.version import InvalidVersion, Version
 from agents.features.triage.project.interpreters import STANDARD_MODULES
 from agents.features.triage.project.revision import Revision
 from agents.features.triage.records import Package
+from agents.support.documents import load_json, load_toml
 from agents.testing.errors import Failure
 
 MAX_PACKAGES = 8
@@ -190,15 +190,15 @@ async def _read_python_file(inventory: Inventory, today: Revision, path: str) ->
     pins: dict[str, str] = {}
     with suppress(ValueError, KeyError, TypeError, AttributeError):
         if name in _PYTHON_LOCKS:
-            lock = tomllib.loads(await today.text(path))
+            lock = load_toml(await today.text(path))
             locked = lock.get("package") or lock["packages"]
             pins = {each["name"]: each["version"] for each in locked if "version" in each}
         elif name == "Pipfile.lock":
-            lock = json.loads(await today.text(path))
+            lock = load_json(await today.text(path))
             locked = lock.get("develop", {}) | lock["default"]
             pins = {key: each.get("version", "").lstrip("=") for key, each in locked.items()}
         elif name == "pyproject.toml":
-            _read_pyproject(inventory, tomllib.loads(await today.text(path)))
+            _read_pyproject(inventory, load_toml(await today.text(path)))
         elif name in ("setup.py", "setup.cfg", "tox.ini"):
             text = await today.text(path)
             _add_ranges(
@@ -251,11 +251,11 @@ async def npm_inventory(today: Revision, folder: str) -> Inventory:
     inventory, root = Inventory(is_npm=True), today.workspace.checkout.root
     for top in dict.fromkeys((PurePosixPath(), PurePosixPath(folder))):
         with suppress(ValueError, TypeError, AttributeError):
-            manifest = json.loads(await today.text(str(top / "package.json")))
+            manifest = load_json(await today.text(str(top / "package.json")))
             for kind in ("dependencies", "devDependencies"):
                 inventory.ranges |= {key: str(each) for key, each in manifest.get(kind, {}).items()}
         with suppress(ValueError, TypeError, AttributeError):
-            lock = json.loads(await today.text(path := str(top / "package-lock.json")))
+            lock = load_json(await today.text(path := str(top / "package-lock.json")))
             for key, each in (lock.get("packages") or lock.get("dependencies", {})).items():
                 if each.get("version"):
                     inventory.pins[key.removeprefix("node_modules/")] = each["version"], path
@@ -267,6 +267,6 @@ async def npm_inventory(today: Revision, folder: str) -> Inventory:
         for name in inventory.ranges:
             with suppress(OSError, ValueError, KeyError):
                 file = root / top / "node_modules" / name / "package.json"
-                inventory.installed[name] = str(json.loads(file.read_bytes())["version"])
+                inventory.installed[name] = str(load_json(file.read_text("utf-8-sig"))["version"])
                 inventory.modules[name] = name
     return inventory
