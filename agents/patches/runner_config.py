@@ -6,6 +6,7 @@ A recipe is a target or variable of a Makefile or justfile, or a script in packa
 import configparser
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from posixpath import basename, normpath
 from typing import Any
@@ -37,7 +38,10 @@ _ABOUT_TESTS = re.compile(r"(?i)test|skip|[ie][nx]clude|surefire")
 _RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "unittest", "doctest"}
 _WORD = re.compile(r"""[^\s;&|()<>'"`=${},]+""")
 _QUOTED = re.compile(r""""([^"]*)"|'([^']*)'""")
-_RULE = re.compile(r"(?:export |override )?([^\s:=#][^:=#]*?)\s*(?:[:?+!]*=|:)")
+_RULE = re.compile(r"(?:export |override )?([^\s:=#][^:=#]*+)[:=]")
+_MAX_TARGETS = 100
+_MAX_INI_LINE = 2000
+"""Both the length of a line and their number. The parser is slow on many or long bad ones."""
 _CHANGED = "the test runner's configuration was changed"
 
 
@@ -88,6 +92,8 @@ def changes(path: str, old: str, new: str, command_words: CommandWords) -> Itera
             yield _CHANGED
     elif name in _SECTIONS:
         before, after = _settings(name, old), _settings(name, new)
+        if before is None and after is None and old and new:
+            yield f"{_CHANGED}, perhaps: the file cannot be read"
         for section in _SECTIONS[name]:
             if _lookup(before, section) != _lookup(after, section):
                 yield f"{_CHANGED} ({section})"
@@ -115,16 +121,19 @@ def _recipes(path: str, text: str) -> dict[str, str]:
     if basename(path) == "package.json":
         scripts = _lookup(_settings("package.json", text), "scripts")
         return {k: str(v) for k, v in scripts.items()} if isinstance(scripts, dict) else {}
-    recipes: dict[str, str] = {}
-    names: list[str] = []
+    recipes: defaultdict[str, list[str]] = defaultdict(list)
+    names: set[str] = set()
     for line in text.replace("\\\n", " ").splitlines():
         if not line.strip() or line.lstrip().startswith("#"):
             continue
         if not line[0].isspace():
-            names = rule[1].split() if (rule := _RULE.match(line)) else ["a directive"]
+            rule = _RULE.match(line)
+            names = set(rule[1].rstrip("?+!").split()) if rule else {"a directive"}
+            # Each name would hold the whole recipe, so a rule for very many always counts instead.
+            names = names if len(names) <= _MAX_TARGETS else {"a directive"}
         for name in names:
-            recipes[name] = f"{recipes.get(name, '')}{line}\n"
-    return recipes
+            recipes[name].append(f"{line}\n")
+    return {name: "".join(lines) for name, lines in recipes.items()}
 
 
 def _reachable_recipes(recipes: Mapping[str, str], words: set[str]) -> dict[str, str]:
@@ -143,6 +152,8 @@ def _reachable_recipes(recipes: Mapping[str, str], words: set[str]) -> dict[str,
 def _settings(name: str, text: str) -> Any:
     try:
         if name.endswith(".cfg"):
+            if max(map(len, text.split("\n"))) > _MAX_INI_LINE or text.count("\n") > _MAX_INI_LINE:
+                return None
             parser = configparser.RawConfigParser()
             parser.read_string(text)
             return {section: dict(parser[section]) for section in parser.sections()}

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 MAX_COMMAND_CHARACTERS = 50_000
 
+_MAX_OPENINGS = 2000
+"""Pipes and opening brackets. After a syntax error, the parser's time grows with their square."""
 _MAX_DEPTH = 150
 _MAX_HEREDOCS = 100
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f]")
@@ -50,6 +52,8 @@ def parse(command: str) -> list[ShellCall]:
     if len(command) > MAX_COMMAND_CHARACTERS:
         return [ShellCall(doubt=TOO_LONG)]
     rewritten = rewrite_heredocs(command)
+    if is_too_large(rewritten.command):
+        return [ShellCall(doubt=TOO_LONG)]
     is_unsupported = (
         _CONTROL.search(rewritten.command) or rewritten.command.count("<<") > _MAX_HEREDOCS
     )
@@ -62,6 +66,12 @@ def parse(command: str) -> list[ShellCall]:
         return _CallCollector(source, rewritten.documents).read(root)
     except _ParseError as error:
         return [ShellCall(doubt=str(error))]
+
+
+def is_too_large(command: str) -> bool:
+    """Whether `syntax_tree` could be slow for this command."""
+    openings = sum(map(command.count, "|({["))
+    return len(command) > 2 * MAX_COMMAND_CHARACTERS or openings > _MAX_OPENINGS
 
 
 def syntax_tree(command: str) -> Node:

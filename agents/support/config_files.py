@@ -58,12 +58,12 @@ def validated(model: type[M], data: Mapping[str, Any], source: object, text: str
         # A misspelt key also shows as a missing one, and the misspelling is the cause.
         mistake = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
         *within, last = mistake["loc"] or ("",)
-        key = ".".join(str(part) for part in mistake["loc"] if part != "[key]")
+        key = ".".join(str(part)[:100] for part in mistake["loc"] if part != "[key]")
         source = f"{source}{_line_of(mistake['loc'], text)}"
         if mistake["type"] == "extra_forbidden":
             hint = suggestion(str(last), _keys(model, within))
             raise InputError(f"{source}: unknown key {key!r}. {hint}") from None
-        problem = mistake["msg"].removeprefix("Value error, ").rstrip(".")
+        problem = mistake["msg"].removeprefix("Value error, ").rstrip(".")[:500]
         raise InputError(f"{source}: {key}: {problem}.") from None
 
 
@@ -75,19 +75,21 @@ def _line_of(location: Sequence[int | str], text: str) -> str:
     """
     place, word = None, ""
     for part in location:
-        repeats, word = (part, word) if isinstance(part, int) else (1, part)
+        repeats, word = (part, word) if isinstance(part, int) else (1, part[:100])
         key = re.compile(
             rf"""^[^#\n]*?(?<![\w-])({re.escape(word)})["']?[ \t]*[=.\]]""", re.MULTILINE
         )
         for _ in range(repeats):
             start = text.rfind("\n", 0, place) + 1 if place and isinstance(part, str) else place
-            place = found.end() if (found := key.search(text, start or 0)) else place
+            if not (found := key.search(text, start or 0)):
+                break
+            place = found.end()
     return "" if place is None else f", line {text.count(chr(10), 0, place) + 1}"
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """Return "Did you mean ...?" with the known word that is closest to `word`."""
-    nearest = get_close_matches(word.lower(), list(known), n=1, cutoff=0)
+    nearest = get_close_matches(word[:100].lower(), list(known), n=1, cutoff=0)
     return f"Did you mean {nearest[0]!r}?" if nearest else ""
 
 

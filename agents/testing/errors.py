@@ -6,6 +6,7 @@ from store.events.event import Value
 
 MAX_ERROR_LINES = 3
 MAX_ERROR_LENGTH = 300
+MAX_COMPARED_LENGTH = 4000
 
 _ERROR_LINE = re.compile(
     r"^(?:E  +|INTERNALERROR> | *Exception during run: |Uncaught | +(?=\w*Error(?: \[\w+\])?: ))?"
@@ -79,7 +80,7 @@ def signature(error: str, *, exact: bool = True) -> str:
     The same errors differ at most in addresses, times, line numbers and temporary paths. Alike
     ones also differ in their values.
     """
-    first, *rest = _NOISE.sub("", error).split("\n")
+    first, *rest = _NOISE.sub("", error[:MAX_COMPARED_LENGTH]).split("\n")
     if not exact:
         return first if _NAMES_ITS_CAUSE.search(first) else _VALUES.sub(_kind_of_value, first)
     # Later lines mostly explain the first, in a way that changes with the test's source.

@@ -146,7 +146,7 @@ class WorkspaceFolder:
         self._built_marker.unlink(missing_ok=True)
         for folder in (temporary_folder(self.private), self.path):
             if folder.exists() and not folder.is_symlink():
-                await anyio.to_thread.run_sync(_remove_tree, folder)
+                await anyio.to_thread.run_sync(remove_tree, folder)
 
     def exclude_copy_of(self, path: Path) -> None:
         """Keep the workspace's copy of an ignored file or folder out of every checkpoint."""
@@ -202,7 +202,7 @@ class WorkspaceFolder:
                 )
 
 
-def _remove_tree(top: Path) -> None:
+def remove_tree(top: Path) -> None:
     # Go's module cache and tests of file permissions leave read-only folders behind.
     for folder, inner, _ in os.walk(top):
         for path in (Path(folder, name) for name in inner):

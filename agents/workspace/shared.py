@@ -1,6 +1,7 @@
 """The state and configuration that all workspaces of one session share."""
 
 import hashlib
+import json
 import os
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -17,6 +18,7 @@ from agents.workspace.confinement import Confinement
 from agents.workspace.git.archive import Archive
 from agents.workspace.git.checkout import Checkout
 from agents.workspace.git.client import Git
+from agents.workspace.git.trees import too_large, untracked
 from agents.workspace.settings import WorkspaceSettings
 from agents.workspace.source import SourceCheckout, files_to_copy, secrets_in_file
 from agents.workspace.variables import without_provider_keys
@@ -77,6 +79,9 @@ class SharedState:
         self.all_workspaces = platformdirs.user_cache_path("hive").resolve() / "workspaces"
         self.folder = self.all_workspaces / store / session
         """The folder that holds this session's workspaces."""
+        self._folder_list = home / "folders" / session
+        self.oversized: list[str] | None = None
+        """The untracked files that are too large for a snapshot, if one has been taken."""
         self.start_folder = ""
         """The folder that the user was in, whose project decides the Python environment."""
         self.bans: Sequence[Ban] = ()
@@ -89,7 +94,7 @@ class SharedState:
         """Inspect the checkout for what workspaces need from it, once for each `base`."""
         async with self._source_lock:
             if base not in self._sources:
-                named = await self.learn_secrets()
+                named = list(dict.fromkeys(await self.learn_secrets() + await self._oversized()))
                 self._sources[base] = await SourceCheckout.inspect(
                     self.user, self.archive.git, base, named, self.start_folder
                 )
@@ -105,6 +110,44 @@ class SharedState:
             each for path in named for each in secrets_in_file(self.checkout.root / path)
         )
         return named
+
+    def note_folder(self) -> None:
+        """Record `folder` in the store, as its name changes when the store or the cache moves."""
+        if (entry := [str(self._folder_list), str(self.folder)]) not in (known := self._noted()):
+            self._folder_list.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            draft = self._folder_list.with_suffix(".new")
+            draft.write_text(json.dumps([*known, entry]))
+            draft.replace(self._folder_list)
+
+    def earlier_folders(self) -> list[Path]:
+        """Return the other folders that this session has had, except those of a store's original.
+
+        A store that was copied lists the original's folders too, but the original's list is then
+        still where the entry says.
+        """
+        return [
+            path
+            for listed_in, folder in self._noted()
+            if (path := Path(folder)) != self.folder
+            and (path.name, path.parent.parent.name) == (self.folder.name, "workspaces")
+            and (listed_in == str(self._folder_list) or not os.path.lexists(listed_in))
+        ]
+
+    def forget_folders(self) -> None:
+        self._folder_list.unlink(missing_ok=True)
+
+    def _noted(self) -> list[list[str]]:
+        return json.loads(self._folder_list.read_text()) if self._folder_list.exists() else []
+
+    async def _oversized(self) -> list[str]:
+        if self.oversized is None:
+            found = too_large(self.checkout.root, await untracked(self.user, self.archive.git))
+            self.oversized = [
+                path
+                for path in found
+                if not any(map((self.checkout.root / path).is_relative_to, self.protected))
+            ]
+        return self.oversized
 
     def check_folder(self) -> None:
         """Raise `InputError` if workspaces would be created inside the checkout."""

@@ -40,7 +40,7 @@ class SourceCheckout:
 
     dependencies: Dependencies
     copied: list[str]
-    """The files that `workspace.copy` matches, and the files of submodules."""
+    """The files that `workspace.copy` matches or that are too large to store, and submodules'."""
     filtered: list[str]
     """The files that git stores in another form than the checkout has, as LFS does."""
     excludes: str
@@ -53,7 +53,7 @@ class SourceCheckout:
     async def inspect(
         cls, user: Git, safe_git: Git, base: str, named: list[str], start_folder: str
     ) -> "SourceCheckout":
-        """Read all this from the checkout. `named` is the result of `files_to_copy`."""
+        """Read all this from the checkout. `named` are the untracked files to copy."""
         entries = [each.split("\t", 1) for each in await safe_git.paths("ls-tree", "-r", base)]
         files = {path for _, path in entries}
         submodules = [path for kind, path in entries if kind.startswith(SUBMODULE_MODE)]

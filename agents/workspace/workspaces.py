@@ -11,7 +11,7 @@ import structlog
 
 from agents.sandbox.sandbox import Sandbox
 from agents.workspace.errors import WorkspaceError
-from agents.workspace.folder import CHECK_PREFIX, WorkspaceFolder
+from agents.workspace.folder import CHECK_PREFIX, WorkspaceFolder, remove_tree
 from agents.workspace.git.archive import START
 from agents.workspace.git.checkout import Checkout
 from agents.workspace.git.snapshot import Snapshot, take_snapshot
@@ -59,11 +59,14 @@ class Workspaces:
         """Record the user's checkout, with its uncommitted changes."""
         self.shared.check_folder()
         await self.shared.learn_secrets()
-        return await take_snapshot(self.shared.user, self.shared.archive, leave_out)
+        snapshot = await take_snapshot(self.shared.user, self.shared.archive, leave_out)
+        self.shared.oversized = snapshot.oversized
+        return snapshot
 
     def of(self, bee: str, head: str, base: str, tree: str | None = None) -> Workspace:
         """Return the bee's workspace. `tree` is its last checkpoint, on resume or in a fork."""
         if bee not in self._workspaces:
+            self.shared.note_folder()
             self._workspaces[bee] = Workspace(self.shared, bee, head, base, tree)
         return self._workspaces[bee]
 
@@ -94,6 +97,7 @@ class Workspaces:
     def in_place(self, actor: str, tree: str) -> Workspace:
         """Return the user's own checkout as that actor's workspace."""
         if actor not in self._workspaces:
+            self.shared.note_folder()
             self._workspaces[actor] = InPlaceWorkspace(self.shared, actor, tree)
         return self._workspaces[actor]
 
@@ -150,6 +154,11 @@ class Workspaces:
         await self.end_orphans()
         for bee in self._bees():
             await WorkspaceFolder(self.shared, bee).remove()
+        for folder in filter(Path.is_dir, self.shared.earlier_folders()):
+            await anyio.to_thread.run_sync(remove_tree, folder)
+            with suppress(OSError):
+                folder.parent.rmdir()
+        self.shared.forget_folders()
         self._remove_empty_folders()
         self.shared.backups.delete()
         await self.shared.archive.prune()

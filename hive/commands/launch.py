@@ -5,6 +5,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from agents.workspace.git.client import printable
+from agents.workspace.git.trees import MAX_UNTRACKED_BYTES
 from hive.commands.findings import retraction_of
 from hive.commands.rewind import interrupted_call
 from hive.commands.triage import from_users_folder
@@ -126,6 +128,12 @@ async def _started(driver: Driver, project: Project, request: _Request) -> Sessi
     checkout, playbook = driver.checkout, request.playbook
     epoch = epoch_fields(driver, playbook, request.flags, request.frame_options)
     base = await driver.workspaces.snapshot(leave_out=driver.log.files)
+    if base.oversized:
+        names = ", ".join(map(printable, base.oversized[:5])) + ", …" * (len(base.oversized) > 5)
+        driver.observer.warn(
+            f"Untracked files over {MAX_UNTRACKED_BYTES >> 20} MB are not stored: {names}. Each "
+            "workspace gets a copy, which no patch or review includes. Ignore them to skip that."
+        )
     start: dict[str, Any] = {
         "goal": request.goal,
         "foci": list(request.foci),

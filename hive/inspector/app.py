@@ -63,6 +63,7 @@ ACTIONS: dict[str, View] = {
     "lessons/{lesson}/restore": lessons.restore,
 }
 
+MAX_BODY_BYTES = 2**20
 _BODY = TypeAdapter(dict[str, Any])
 _AT: TypeAdapter[int | None] = TypeAdapter(int | None)
 
@@ -93,7 +94,7 @@ class Inspector:
         checked = validate_call(config=config)(handler)
 
         async def respond(request: Request) -> Response:
-            body = _BODY.validate_json(await request.body() or b"{}")
+            body = _BODY.validate_json(await _body_of(request) or b"{}")
             given = {**body, **request.query_params, **request.path_params}
             del given["token"]
             session, at = given.pop("session"), _AT.validate_python(given.pop("at", None))
@@ -130,6 +131,15 @@ class Inspector:
 
 def _json(value: Mapping[str, Any], status: int = 200) -> Response:
     return Response(json.dumps(value), status, media_type="application/json")
+
+
+async def _body_of(request: Request) -> bytes:
+    body = bytearray()
+    async for piece in request.stream():
+        body += piece
+        if len(body) > MAX_BODY_BYTES:
+            raise InputError(f"The request is larger than {MAX_BODY_BYTES >> 20} MB.")
+    return bytes(body)
 
 
 def _error_response(_: Request, error: Exception) -> Response:

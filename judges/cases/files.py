@@ -1,9 +1,10 @@
 """Reads case files: JSON Lines, each with a point, a state and optionally the right answer."""
 
 import json
-from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import IO
 
 from pydantic import JsonValue, ValidationError
 
@@ -11,6 +12,9 @@ from judges.core.batch import BatchPoint
 from judges.core.errors import CaseError
 from judges.core.point import State
 from judges.points import POINTS
+
+MAX_LINE_BYTES = 8 * 2**20
+MAX_DEPTH = 100
 
 CASES = Path(__file__).parent
 HELD_OUT = CASES / "held_out.jsonl"
@@ -42,22 +46,38 @@ def read_cases(path: Path, *, labelled: bool) -> list[Case]:
         raise CaseError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def parse_cases(lines: Iterable[bytes], source: str, *, labelled: bool) -> list[Case]:
+def parse_cases(file: IO[bytes], source: str, *, labelled: bool) -> list[Case]:
     """Parse one case per line, or raise `CaseError` with the number of the first bad line."""
     cases = []
-    for number, line in enumerate(lines, start=1):
+    for number, line in enumerate(iter(partial(file.readline, MAX_LINE_BYTES + 1), b""), start=1):
         try:
+            if len(line) > MAX_LINE_BYTES:
+                raise ValueError(f"it is longer than {MAX_LINE_BYTES >> 20} MB")
             if text := line.decode("utf-8-sig").strip():
-                cases.append(make_case(json.loads(text), f"{source}:{number}", labelled=labelled))
+                cases.append(make_case(_parsed(text), f"{source}:{number}", labelled=labelled))
         except UnicodeDecodeError:
             raise CaseError(f"{source}, line {number}: not UTF-8. Save it as UTF-8.") from None
-        except (json.JSONDecodeError, RecursionError):
-            raise CaseError(
-                f"{source}, line {number}: not JSON. Write one whole object on each line."
-            ) from None
         except ValueError as error:
             raise CaseError(f"{source}, line {number}: {error}.") from None
     return cases
+
+
+def _parsed(text: str) -> JsonValue:
+    too_deep = ValueError(f"it is nested more than {MAX_DEPTH} deep")
+    try:
+        line: JsonValue = json.loads(text)
+    except RecursionError:
+        raise too_deep from None
+    except ValueError:
+        raise ValueError("not JSON. Write one whole object on each line") from None
+    level = [line]
+    for _ in range(MAX_DEPTH + 1):
+        nested = (each for each in level if isinstance(each, dict | list))
+        groups = (each.values() if isinstance(each, dict) else each for each in nested)
+        level = [each for group in groups for each in group]
+    if level:
+        raise too_deep
+    return line
 
 
 def make_case(line: JsonValue, default_task: str, *, labelled: bool) -> Case:

@@ -97,6 +97,10 @@ def _event_line(session: str, row: Row) -> dict[str, Any]:
     }
 
 
+class _LongLineError(ValueError):
+    pass
+
+
 @dataclass
 class _Incoming:
     """What has been read of one session in the file."""
@@ -125,7 +129,11 @@ class Export:
                 self._incoming.get(session, _Incoming(Session(session))).chain.expect(length)
         except CorruptionError as fault:
             self.damage = f"{self._position}: event {fault.seq} {fault.problem}"
-        except (ValueError, TypeError, OverflowError, RecursionError):
+        except _LongLineError:
+            self.damage = f"{self._position}: the line has more than {MAX_LINE_BYTES >> 20} MB"
+        except RecursionError:
+            self.damage = f"{self._position}: the line is nested too deeply"
+        except (ValueError, TypeError, OverflowError):
             self.damage = f"{self._position}: the line is cut short or damaged"
 
     @property
@@ -171,6 +179,8 @@ class Export:
             self._line += 1
             if not (line := file.readline(MAX_LINE_BYTES)):
                 return
+            if len(line) == MAX_LINE_BYTES:
+                raise _LongLineError
             if text := line.removeprefix(codecs.BOM_UTF8).strip():
                 yield text
             self._offset += len(line)

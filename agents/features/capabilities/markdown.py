@@ -5,6 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from store.errors import InputError
+
+MAX_FRONT_MATTER_CHARACTERS = 20_000
+MAX_BRACKETS = 100
+"""A field with more is read as plain text, since the YAML parser slows down with each level."""
+
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"^([\w-]+):(.*(?:\n+[ \t-].*)*)", re.MULTILINE)
 # A comma inside braces belongs to its glob.
@@ -20,8 +26,13 @@ class Markdown:
 
     @classmethod
     def parse(cls, text: str) -> "Markdown":
+        """Split a document. Raise `InputError` if its front matter is too long."""
         if not (found := _FRONT_MATTER.match(text)):
             return cls({}, text.strip())
+        if len(found[1]) > MAX_FRONT_MATTER_CHARACTERS:
+            raise InputError(
+                f"its front matter has more than {MAX_FRONT_MATTER_CHARACTERS:,} characters"
+            )
         fields = {name: _value(raw) for name, raw in _FIELD.findall(found[1])}
         return cls(fields, text[found.end() :].strip())
 
@@ -58,8 +69,9 @@ def _value(raw: str) -> Any:
     """
     import yaml
 
-    with suppress(yaml.YAMLError, RecursionError):
-        value = yaml.load(f"field: {raw}", yaml.BaseLoader)["field"]
-        if not isinstance(value, dict):
-            return value
+    if raw.count("[") + raw.count("{") <= MAX_BRACKETS:
+        with suppress(yaml.YAMLError, RecursionError):
+            value = yaml.load(f"field: {raw}", yaml.BaseLoader)["field"]
+            if not isinstance(value, dict):
+                return value
     return re.sub(r"(?m)^[ \t]*- |^ ?\[|\]$", "", raw.rstrip())

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from agents.shell_rules.parsing import syntax_tree
+from agents.shell_rules.parsing import is_too_large, syntax_tree
 from agents.shell_rules.words import QUOTED_NODES, source_words
 
 if TYPE_CHECKING:
@@ -33,6 +33,8 @@ class RunnerCommand:
     def parse(cls, text: str) -> RunnerCommand:
         """Split `text`, which is simple if only `&&`, `;` and line breaks join its steps."""
         text = re.sub(r"\s2>&1$", "", text.strip().rstrip(";"))
+        if is_too_large(text):
+            return cls(text, (), is_simple=False)
         root = syntax_tree(text)
         if not text:
             return cls("", ())
@@ -65,7 +67,7 @@ class RunnerCommand:
         """The variables that the command exports, or assigns in its last step."""
         exported = [
             word
-            for node in _unquoted_nodes(syntax_tree(str(self)))
+            for node in _unquoted_nodes(self._tree())
             if node.type == "declaration_command" and node.children[0].type == "export"
             for word in source_words(node)
         ]
@@ -111,8 +113,11 @@ class RunnerCommand:
         assigned = [word for word in self.words[:start] if _ASSIGNMENT.fullmatch(word)]
         return replace(self, words=(*assigned, *map(shlex.quote, words), *self.words[start:]))
 
+    def _tree(self) -> Node:
+        return syntax_tree("" if is_too_large(str(self)) else str(self))
+
     def _earlier_steps(self) -> list[Node]:
-        return _steps(syntax_tree(str(self)))[:-1]
+        return _steps(self._tree())[:-1]
 
 
 def unquote(word: str) -> str:

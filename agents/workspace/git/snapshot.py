@@ -21,7 +21,9 @@ class Snapshot:
     base: str
     """A child of `head` that holds the uncommitted changes, or `head` if there are none."""
     files: list[str]
-    """Every file in `base`."""
+    """Every file that a workspace gets from this, with the `oversized` ones."""
+    oversized: list[str]
+    """The untracked files that are too large to be in `base`."""
 
 
 async def take_snapshot(user: Git, archive: Archive, leave_out: Sequence[Path]) -> Snapshot:
@@ -29,21 +31,27 @@ async def take_snapshot(user: Git, archive: Archive, leave_out: Sequence[Path]) 
     head = await user("rev-parse", "--quiet", "--verify", "HEAD^{commit}", check=False)
     if not head:
         raise InputError(f"{user.folder} has no commit yet. Commit something, then run hive again.")
+    oversized: list[str] = []
     async with archive.writing():
-        tree = await tree_of_checkout(user, archive, head, leave_out)
+        tree = await tree_of_checkout(user, archive, head, leave_out, oversized)
         clean = tree == await user("rev-parse", f"{head}^{{tree}}")
         base = head if clean else await commit_of_tree(archive.git, tree, head)
         await archive.keep(START, [head, base])
     files = await archive.git.paths("ls-tree", "-r", "--name-only", base)
-    return Snapshot(head, base, [printable(file) for file in files])
+    return Snapshot(head, base, [printable(file) for file in (*files, *oversized)], oversized)
 
 
 async def tree_of_checkout(
-    user: Git, archive: Archive, head: str, leave_out: Sequence[Path]
+    user: Git,
+    archive: Archive,
+    head: str,
+    leave_out: Sequence[Path],
+    oversized: list[str] | None = None,
 ) -> str:
     """Write the checkout's current files to the archive, and return their tree.
 
-    It works on a copy of the user's index. Call it inside `archive.writing()`.
+    Untracked files that are too large are left out, and added to `oversized`. It works on a copy of
+    the user's index. Call it inside `archive.writing()`.
     """
     index = user.folder / await user("rev-parse", "--git-path", "index")
     with tempfile.TemporaryDirectory() as scratch:
@@ -61,7 +69,9 @@ async def tree_of_checkout(
             if each.is_relative_to(user.folder)
         )
         literal = (re.sub(r"[][*?\\ ]", r"\\\g<0>", each) for each in inside)
-        return await write_tree(git, archive.git, [f"--exclude=/{each}" for each in literal])
+        options = [f"--exclude=/{each}" for each in literal]
+        found = [] if oversized is None else oversized
+        return await write_tree(git, archive.git, options, oversized=found)
 
 
 async def commit_of_tree(git: Git, tree: str, head: str) -> str:

@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Container, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -21,6 +22,8 @@ NEVER_RECORDED = ("node_modules", "__pycache__/", f"/{OUTPUT_FOLDER}/")
 SUBMODULE_MODE = "160000"
 """The mode of a submodule in a tree."""
 MAX_CHANGED_PATHS = 1000
+MAX_UNTRACKED_BYTES = 50 << 20
+"""A larger untracked file of the checkout is not stored, and workspaces get a copy of it."""
 MAX_ADDED_TEXT = 64_000
 """How many characters of added lines a `Change` holds."""
 _EXCLUDED = ["--exclude-standard", *(f"--exclude={pattern}" for pattern in NEVER_RECORDED)]
@@ -72,16 +75,24 @@ async def with_entries(git: Git, tree: str, entries: Iterable[tuple[str, TreeEnt
 
 
 async def write_tree(
-    git: Git, safe_git: Git, options: Sequence[str] = (), left_out: Container[str] = ()
+    git: Git,
+    safe_git: Git,
+    options: Sequence[str] = (),
+    left_out: Container[str] = (),
+    oversized: list[str] | None = None,
 ) -> str:
     """Update the index from the working tree, and return the hash of its tree.
 
     This does not use `git add`, which runs git inside nested repositories, under their own
     configuration, and records none of their files. The paths in `left_out` stay as they are.
+    With `oversized`, the untracked files over `MAX_UNTRACKED_BYTES` are listed there instead.
     """
     changed = await git.paths("diff-files", "--name-only", "--ignore-submodules=dirty")
     changed = [path for path in changed if path not in left_out]
     new = [path for path in await untracked(git, safe_git, options) if path not in left_out]
+    if oversized is not None:
+        oversized += (found := too_large(git.folder, new))
+        new = [path for path in new if path not in found]
     # Git fails on a pipe, a socket or a path below a symlink, so record those as deleted.
     gone = {path for path in changed if not _recordable(git.folder, path)}
     present = [path for path in dict.fromkeys([*changed, *new]) if path not in gone]
@@ -112,6 +123,15 @@ async def untracked(git: Git, safe_git: Git, options: Sequence[str] = ()) -> lis
         return os.path.lexists(git.folder / path / "pyvenv.cfg") or in_environment(dirname(path))
 
     return [path for path in found if not in_environment(path)]
+
+
+def too_large(root: Path, paths: Iterable[str]) -> list[str]:
+    """Return the files among `paths` that have more than `MAX_UNTRACKED_BYTES`."""
+    found = []
+    for path in paths:
+        with suppress(OSError):
+            found += [path] * ((root / path).lstat().st_size > MAX_UNTRACKED_BYTES)
+    return found
 
 
 async def nested_repository_files(folder: Path, safe_git: Git) -> list[str]:

@@ -2,16 +2,19 @@
 
 import io
 import json
+import os
+import shutil
 import sqlite3
 import zlib
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from store.errors import InputError
 from store.log.exports import Export
-from tests.support.cli import Hive
-from tests.support.model_server import call
+from tests.support.cli import Hive, wait_for
+from tests.support.model_server import call, stalled_stream
 from tests.support.repository import git
 from tests.support.scripts import RATE, READ, bees, note, of_type
 
@@ -242,3 +245,22 @@ def test_worktrees_share_one_log_that_git_neither_shows_nor_cleans(
 
     assert Hive(tmp_path / "second").json("report")["session"] == session
     assert git(repository, "status", "--porcelain", "--ignored") == ""
+
+
+def leave_workspaces(hive, serve):
+    server = serve({"bee-1": [call("shell", command="touch left"), stalled_stream()]})
+    run = hive.start(*bees(1))
+    wait_for(lambda: len(server.of("bee-1")) == 2)
+    run.kill(), run.communicate()
+    return lambda: list(Path(os.environ["XDG_CACHE_HOME"]).rglob("left"))
+
+
+def test_prune_finds_the_workspaces_of_a_repository_that_was_renamed(hive, serve, repository):
+    left = leave_workspaces(hive, serve)
+    shutil.copytree(repository, copy := repository.with_name("copy"))
+
+    Hive(copy)("prune", "--all")
+    assert left(), "a copy's prune took the original's workspace"
+
+    Hive(repository.rename(repository.with_name("renamed")))("prune", "--all")
+    assert not list(Path(os.environ["XDG_CACHE_HOME"], "hive/workspaces").iterdir())
