@@ -1,6 +1,7 @@
 """Sends one streaming request to a model, and returns its reply or its failure as an event."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 import anyio
@@ -21,7 +22,7 @@ from pydantic_ai.messages import (
 from pydantic_ai.usage import RequestUsage
 
 from agents.llm.adapters import build_model, build_settings
-from agents.llm.failures import UnfinishedError, describe_failure, is_free
+from agents.llm.failures import TruncatedError, UnfinishedError, describe_failure, is_free
 from agents.llm.history import to_history, to_parameters
 from agents.llm.meter import Meter
 from agents.llm.prices import Prices
@@ -60,6 +61,8 @@ class ModelClient:
         meter.start(request, price, hides_thinking=thinks)
         try:
             response = await self._stream(request, preview, meter, begun)
+            if (window := await self._silent_window()) and meter.input_tokens > window:
+                raise TruncatedError(window)
             usage = meter.total(is_at_limit=response.finish_reason == "length")
             return read_reply(response, request, usage, self._masker)
         except Exception as error:
@@ -67,6 +70,24 @@ class ModelClient:
                 meter.waive()
             failure = describe_failure(error, self._endpoint, self._masker, begun=begun.is_set())
             return failure.model_copy(update={"usage": meter.so_far()})
+
+    async def _silent_window(self) -> int | None:
+        """Return the window with which Ollama has loaded the model, and to which it cuts."""
+        endpoint = self._endpoint
+        if endpoint.provider != "ollama":
+            return None
+        names = (endpoint.model.lower(), f"{endpoint.model}:latest".lower())
+        # An older Ollama, or a gateway before it, does not say.
+        with suppress(httpx2.HTTPError, ValueError, LookupError, TypeError, AttributeError):
+            loaded = await self._http.get(
+                f"{endpoint.url.removesuffix('/v1')}/api/ps",
+                headers={"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {},
+                timeout=CONNECT_SECONDS,
+            )
+            for model in loaded.json()["models"]:
+                if model["name"].lower() in names:
+                    return int(model["context_length"])
+        return None
 
     async def _stream(
         self, request: Request, preview: Callable[[str], None], meter: Meter, begun: anyio.Event

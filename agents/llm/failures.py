@@ -17,12 +17,17 @@ class UnfinishedError(Exception):
     """The stream ended before the server gave a finish reason."""
 
 
+class TruncatedError(Exception):
+    """The server answered a request that does not fit its window, so it read only a part."""
+
+
 # The first match wins, so a subclass must come before its base class.
 _KINDS: list[tuple[type[Exception], FailureKind]] = [
     (errors.ModelQuotaExceededError, "quota"),
     (errors.ModelRateLimitError, "rate_limit"),
     (errors.ModelOverloadedError, "overloaded"),
     (errors.ModelContextWindowExceededError, "overflow"),
+    (TruncatedError, "overflow"),
     (errors.ModelAuthenticationError, "auth"),
     (errors.ModelRequestRejectedError, "rejected"),
     (errors.ModelConnectionError, "connection"),
@@ -121,6 +126,8 @@ def _detail(error: Exception, endpoint: Endpoint) -> str:
     match error:
         case TimeoutError():
             return f"nothing came for {endpoint.timeout:g} s"
+        case TruncatedError():
+            return f"it has {error} tokens, which OLLAMA_CONTEXT_LENGTH raises on the server"
         case OverrunError():
             return "the reply ran on past its limit, and was broken off"
         case UnfinishedError():

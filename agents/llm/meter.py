@@ -89,16 +89,18 @@ class Meter:
         return self._priced(reported, limit) if is_at_limit else self.so_far()
 
     @property
+    def input_tokens(self) -> int:
+        """The estimated size of the request that was sent."""
+        assert self._sent
+        return self._input_tokens or _tokens_in(self._sent.request)
+
+    @property
     def _streamed_tokens(self) -> int:
         return max(math.ceil(self._bytes / BYTES_PER_TOKEN), self._words)
 
     def _priced(self, reported: Usage, output: int) -> Usage:
         assert self._sent
-        sent = (
-            max(reported.input, reported.cache_read + reported.cache_write)
-            or self._input_tokens
-            or _tokens_in(self._sent.request)
-        )
+        sent = max(reported.input, reported.cache_read + reported.cache_write) or self.input_tokens
         usage = reported.model_copy(update={"input": sent, "output": output})
         return self._sent.price(usage) if usage.cost is None else usage
 

@@ -18,8 +18,8 @@ MAX_LISTED = 50
 
 async def left_out(
     workspace: Workspace, source: SourceCheckout, tree: str
-) -> tuple[list[str], list[str]]:
-    """Return the changed files in submodules, and the ignored files and folders that have changed.
+) -> tuple[list[str], list[str], list[str]]:
+    """Return what has changed in submodules, among ignored files, and among those too large.
 
     `tree` is the workspace's last checkpoint. Dependencies and tools' caches do not count.
     """
@@ -54,7 +54,10 @@ async def left_out(
     def changed(paths: list[str]) -> list[str]:
         return [printable(path) for path in paths if has_changed(path)][:MAX_LISTED]
 
-    return await anyio.to_thread.run_sync(lambda: (changed(sorted(inside)), changed(others)))
+    others = [path for path in others if path not in source.oversized]
+    return await anyio.to_thread.run_sync(
+        lambda: (changed(sorted(inside)), changed(others), changed(source.oversized))
+    )
 
 
 def _is_real_folder(path: Path) -> bool:

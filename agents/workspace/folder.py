@@ -38,9 +38,14 @@ CHECK_PREFIX = "check-"
 class WorkspaceFolder:
     """A workspace's folder: the bee's files in `root`, and hive's own state outside of `root`."""
 
-    def __init__(self, shared: SharedState, bee: str, root: Path | None = None) -> None:
-        """Pass `root` to use an existing folder elsewhere, which is never built or removed."""
-        self.path = shared.folder / checked_name(bee)
+    def __init__(
+        self, shared: SharedState, bee: str, root: Path | None = None, within: Path | None = None
+    ) -> None:
+        """Pass `root` to use an existing folder elsewhere, which is never built or removed.
+
+        `within` is the session's folder, if that is not its current one.
+        """
+        self.path = (within or shared.folder) / checked_name(bee)
         # Keep the checkout's name, since some tools name the project after its folder. Replace
         # special characters, so that a translated path needs no quoting in a command.
         name = re.sub(r"^$|[^\w.@+-]", "_", shared.checkout.root.name)

@@ -94,9 +94,9 @@ class SharedState:
         """Inspect the checkout for what workspaces need from it, once for each `base`."""
         async with self._source_lock:
             if base not in self._sources:
-                named = list(dict.fromkeys(await self.learn_secrets() + await self._oversized()))
+                named, oversized = await self.learn_secrets(), await self._oversized()
                 self._sources[base] = await SourceCheckout.inspect(
-                    self.user, self.archive.git, base, named, self.start_folder
+                    self.user, self.archive.git, base, named, oversized, self.start_folder
                 )
                 # A file that git-crypt or its like keeps encrypted is plain in a workspace.
                 files = (self.checkout.root / path for path in self._sources[base].filtered)

@@ -41,6 +41,8 @@ class SourceCheckout:
     dependencies: Dependencies
     copied: list[str]
     """The files that `workspace.copy` matches or that are too large to store, and submodules'."""
+    oversized: list[str]
+    """The untracked files among those that are too large to store."""
     filtered: list[str]
     """The files that git stores in another form than the checkout has, as LFS does."""
     excludes: str
@@ -51,9 +53,15 @@ class SourceCheckout:
 
     @classmethod
     async def inspect(
-        cls, user: Git, safe_git: Git, base: str, named: list[str], start_folder: str
+        cls,
+        user: Git,
+        safe_git: Git,
+        base: str,
+        named: list[str],
+        oversized: list[str],
+        start_folder: str,
     ) -> "SourceCheckout":
-        """Read all this from the checkout. `named` are the untracked files to copy."""
+        """Read all this from the checkout. `named` is the result of `files_to_copy`."""
         entries = [each.split("\t", 1) for each in await safe_git.paths("ls-tree", "-r", base)]
         files = {path for _, path in entries}
         submodules = [path for kind, path in entries if kind.startswith(SUBMODULE_MODE)]
@@ -61,6 +69,7 @@ class SourceCheckout:
             Dependencies.find, user.folder, files, user.environ, start_folder
         )
         mirrored = tuple(f"{path}/" for path in dependencies.relative_paths())
+        named = list(dict.fromkeys(named + oversized))
         copied = [path for path in named if path not in files and not path.startswith(mirrored)]
         excludes = await _users_excludes(user) + terminated(
             [
@@ -71,9 +80,10 @@ class SourceCheckout:
         for submodule in (path for path in submodules if (user.folder / path).is_dir()):
             inner = await nested_repository_files(user.folder / submodule, safe_git)
             copied += [f"{submodule}/{path}" for path in inner]
+        oversized = [path for path in oversized if path in copied]
         branch = await user("symbolic-ref", "--quiet", "HEAD", check=False)
         filtered = await filtered_files(user, sorted(files))
-        return cls(dependencies, copied, filtered, excludes, await _refs(user), branch)
+        return cls(dependencies, copied, oversized, filtered, excludes, await _refs(user), branch)
 
 
 async def files_to_copy(user: Git, globs: tuple[str, ...]) -> list[str]:

@@ -60,7 +60,7 @@ class PatchChecker:
             ]
             tied = zip_longest(files, await patches.ties(layer.start, tree, started.head))
             source = await self._workspaces.shared.source(started.base)
-            in_submodules, ignored = await left_out(workspace, source, tree)
+            in_submodules, ignored, oversized = await left_out(workspace, source, tree)
             return PatchCollected(
                 patch=layer.patch,
                 tree=tree,
@@ -69,6 +69,7 @@ class PatchChecker:
                 weakens=tuple(await patches.weakened_tests(layer.start, tree, commands)),
                 submodule_edits=tuple(map(self._masker.mask, in_submodules)),
                 ignored_edits=tuple(map(self._masker.mask, ignored)),
+                oversized_edits=tuple(map(self._masker.mask, oversized)),
             )
         except HiveError as error:
             return PatchCollected(patch=layer.patch, tree=tree, error=self._masker.mask(str(error)))

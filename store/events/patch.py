@@ -121,6 +121,8 @@ class PatchCollected(PatchEvent):
     """The files that the worker changed in submodules, which a patch cannot hold."""
     ignored_edits: tuple[str, ...] = ()
     """The ignored files and folders that it made or changed, which a patch does not hold."""
+    oversized_edits: tuple[str, ...] = ()
+    """The untracked files that it changed and that are too large to store."""
     error: str | None = None
 
 

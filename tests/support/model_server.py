@@ -144,6 +144,8 @@ class ModelServer:
     def __init__(self, script=None):
         self.script = script or {}
         self.requests = []
+        self.loaded = []
+        """The models that Ollama's `/api/ps` lists."""
         self.refusals = []
         """Why requests were answered with 400, as a real provider would have."""
         self._mistakes = []
@@ -210,6 +212,10 @@ class _Handler(BaseHTTPRequestHandler):
     def handle(self):
         with suppress(ConnectionError):  # A client may be cancelled or killed at any moment.
             super().handle()
+
+    def do_GET(self):
+        status = 200 if self.path == "/api/ps" else 404
+        self._send_error(http_error(status, {"models": self.server.owner.loaded}), None)
 
     def do_POST(self):
         length = int(self.headers["Content-Length"])

@@ -89,6 +89,8 @@ def of_judgements(
             advice = "\n".join([*(quoted(c.output) for c in ran.checks if c.exit_code), ADD_PROOF])
     if patch.collected and patch.collected.submodule_edits:
         doubts, advice = [*doubts, *_left_out(patch.collected)], IN_SUBMODULE
+    elif patch.collected and patch.collected.oversized_edits:
+        doubts += _left_out(patch.collected)
     else:
         facts += _left_out(patch.collected)
     # A person must see a patch that weakens the tests in any case.
@@ -132,6 +134,7 @@ def _left_out(collected: PatchCollected | None) -> list[str]:
     """Say which of the worker's changes are not in its patch."""
     kinds = {
         "A patch cannot hold its changes in a submodule": collected and collected.submodule_edits,
+        "It leaves out files too large to store": collected and collected.oversized_edits,
         "It leaves out what git ignores": collected and collected.ignored_edits,
     }
     return [f"{words}: {listed_names(paths)}." for words, paths in kinds.items() if paths]

@@ -59,11 +59,11 @@ def test_a_file_saved_on_windows_reads_the_same(load):
         ("max_turns = -1", "max_turns: Input should be greater"),
         ('judge = "none"\nmodel = ', "not valid TOML.*(line 2|end of document)"),
         ("a = " + "[" * 5000, "nested more than 100 deep"),
-        pytest.param("a." * 100_000 + "a = 1", "more than 16 parts", id="dotted key"),
-        pytest.param("max_turns = " + "1" * 5000, "not valid TOML", id="long number"),
+        ("a." * 100_000 + "a = 1", "more than 16 parts"),
+        ("max_turns = " + "1" * 5000, "not valid TOML"),
         ("judge = 'é'".encode("utf-16"), "not UTF-8"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_a_broken_file_is_named_with_the_cause(load, own, cause):
     with pytest.raises(InputError, match=f"hive.toml.*{cause}"):

@@ -147,3 +147,13 @@ def test_its_answers_are_the_commands_at_any_event_and_a_preview_is_the_retracti
     assert ask("patches") == hive.json("patches")
     hive("verify")
     hive.assert_replays()
+
+
+def test_a_body_past_the_limit_of_size_or_nesting_is_refused(hive, inspect):
+    client, token = client_of(inspect(hive))
+
+    def post(body):
+        return client.post("/api/sessions/a/findings/F1/retract", params=token, content=body)
+
+    assert "larger than 1 MB" in post(b" " * 1_100_000).json()["error"]
+    assert "recursion limit" in post(b'{"a":' + b"[" * 100_000).json()["error"]

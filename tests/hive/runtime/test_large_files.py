@@ -1,7 +1,7 @@
 """An untracked file that is too large to store."""
 
 from tests.support.model_server import call
-from tests.support.scripts import bees
+from tests.support.scripts import FIX_CART, bees
 
 SIZE = 120_000_000
 
@@ -19,6 +19,16 @@ def test_it_is_named_and_not_stored_yet_a_bee_has_it_also_after_a_resume(hive, s
     assert server.of("bee-1")[-1].text.count(f"{SIZE} dump") == 2
     started = hive.events("--type", "session.started")[0]["data"]
     assert started["base"] == started["head"]
-    assert not any(
-        each["data"]["change"].get("paths") for each in hive.events("--type", "tool.returned")
-    )
+    results = hive.events("--type", "tool.returned")
+    assert not any(each["data"]["change"].get("paths") for each in results)
+
+
+def test_a_patch_does_not_pass_if_the_worker_also_changed_it(hive, serve, repository):
+    with (repository / "dump.bin").open("wb") as file:
+        file.truncate(SIZE)
+    serve({"bee-1": [FIX_CART, call("shell", command="echo x >> dump.bin")]})
+
+    hive(*bees(1), "-p", "fix", "--test-command", "! grep -e '- 1' cart.py", code=3)
+
+    [patch] = hive.json("patches")["patches"]
+    assert "too large to store: dump.bin" in patch["reason"]
