@@ -28,7 +28,7 @@ def test_a_patch_does_not_pass_if_the_worker_also_changed_it(hive, serve, reposi
         file.truncate(SIZE)
     serve({"bee-1": [FIX_CART, call("shell", command="echo x >> dump.bin")]})
 
-    hive(*bees(1), "-p", "fix", "--test-command", "! grep -e '- 1' cart.py", code=3)
+    hive(*bees(1), "-p", "fix", "--test-command", "! grep -e '- 1' *.py", code=3)
 
     [patch] = hive.json("patches")["patches"]
-    assert "too large to store: dump.bin" in patch["reason"]
+    assert patch["reason"].startswith("It leaves out files too large to store: `dump.bin`")
