@@ -27,17 +27,18 @@ def ban_on(bans: Sequence[Ban], kind: BanKind, target: str, root: str = "") -> B
     A path may be absolute, or relative to the checkout at `root`. What may not be read may not be
     edited either, since an edit shows the file.
     """
-    return strictest(
-        ban
-        for ban in bans
-        if (ban.kind == kind or ((ban.kind, kind) == ("read", "edit") and not ban.asks))
-        and _covers(ban, target, root)
-    )
+    kinds = ("read", "edit") if kind == "edit" else (kind,)
+    relevant = [ban for ban in bans if ban.kind == kind or (ban.kind in kinds and not ban.asks)]
+    if kind not in ("read", "edit"):
+        return strictest(ban for ban in relevant if _covers(ban, target))
+    # A search asks about every file, so first try all the patterns at once.
+    paths = list(_spellings(target, root)) if relevant else []
+    if not any(map(_path_matcher(tuple(p for ban in relevant for p in ban.patterns)), paths)):
+        return None
+    return strictest(ban for ban in relevant if any(map(_path_matcher(ban.patterns), paths)))
 
 
-def _covers(ban: Ban, target: str, root: str) -> bool:
-    if ban.kind in ("read", "edit"):
-        return any(map(_path_matcher(ban.patterns), _spellings(target, root)))
+def _covers(ban: Ban, target: str) -> bool:
     spelt = _host if ban.kind == "host" else _name
     name = spelt(target)
     is_excepted = name in map(spelt, ban.exceptions)
@@ -72,7 +73,11 @@ def _path_matcher(globs: tuple[str, ...]) -> Callable[[str], bool]:
     from wcmatch import glob
 
     flags = glob.GLOBSTAR | glob.DOTGLOB | glob.IGNORECASE
-    whole = [each + within for each in globs for within in ("", "/**")]
-    absolute = glob.compile([each for each in whole if each[0] == "/"], flags=flags, limit=0)
-    relative = glob.compile([each for each in whole if each[0] != "/"], flags=flags, limit=0)
-    return lambda path: (absolute if path[0] == "/" else relative).match(path)
+
+    def compiled(chosen: Iterable[str]) -> re.Pattern[str]:
+        whole = [each + within for each in chosen for within in ("", "/**")]
+        return re.compile("|".join(glob.translate(whole, flags=flags, limit=0)[0]) or "(?!)")
+
+    absolute = compiled(each for each in globs if each[0] == "/")
+    relative = compiled(each for each in globs if each[0] != "/")
+    return lambda path: bool((absolute if path[0] == "/" else relative).match(path))

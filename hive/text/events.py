@@ -24,6 +24,7 @@ from store.events.capability import (
     CapabilityOpened,
     SkillDrafted,
     TextHeldBack,
+    TextLeftUnjudged,
 )
 from store.events.dispute import (
     ConflictsAnswered,
@@ -170,6 +171,8 @@ def _capability_summary(data: Payload) -> str | None:
             return ", ".join(data.skills)
         case SkillDrafted():
             return data.name
+        case TextLeftUnjudged():
+            return data.file
         case TextHeldBack():
             return counted(len(data.paragraphs), "paragraph")
     return None

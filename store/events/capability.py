@@ -116,9 +116,21 @@ class SkillDrafted(CapabilityEvent):
     name: str
 
 
-class TextHeldBack(FeatureEvent):
+class ScreeningEvent(FeatureEvent):
+    """Base of the events of the filter for prompt injection."""
+
+
+class TextHeldBack(ScreeningEvent):
     """Paragraphs of a tool's result were held back as prompt injection."""
 
     type = "text.held_back"
 
     paragraphs: tuple[str, ...]
+
+
+class TextLeftUnjudged(ScreeningEvent):
+    """A long result was saved, with its middle screened only by rule."""
+
+    type = "text.left_unjudged"
+
+    file: str

@@ -66,6 +66,8 @@ async def files_in(path: str | None, workspace: Workspace) -> Iterator[SearchedF
         SearchedFile(top / file, printable(prefix + file), file)
         for file in relative or _walk(top, workspace)
     )
+    if not workspace.has_bans_on_reading:
+        return _readable(found, workspace)
     approved = workspace.ban_on("read", name)
     return (
         each for each in _readable(found, workspace) if _ban_on(each, workspace) in (None, approved)

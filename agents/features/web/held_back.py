@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import groupby
 
-from store.events.capability import TextHeldBack
+from store.events.capability import ScreeningEvent, TextHeldBack, TextLeftUnjudged
 from store.events.event import Event
 
 RUN_WORDS = 8
@@ -26,14 +26,19 @@ Span = tuple[int, int]
 class HeldBack:
     """The projection of the paragraphs that were held back from any actor."""
 
-    events = TextHeldBack
+    events = ScreeningEvent
 
     def __init__(self) -> None:
         self._held: list[tuple[int, str, tuple[str, ...]]] = []
+        self.unjudged: defaultdict[str, list[str]] = defaultdict(list)
+        """By actor, the saved results of which a judge has seen only the two ends."""
 
     def apply(self, event: Event) -> None:
-        assert isinstance(event.data, TextHeldBack)
-        self._held.append((event.seq, event.actor, event.data.paragraphs))
+        match event.data:
+            case TextHeldBack(paragraphs=paragraphs):
+                self._held.append((event.seq, event.actor, paragraphs))
+            case TextLeftUnjudged(file=file):
+                self.unjudged[event.actor].append(file)
 
     def known_to(self, actor: str, seq: int) -> tuple[str, ...]:
         """Return an actor's own, and the others' before `seq`, which a replay knows by then too."""

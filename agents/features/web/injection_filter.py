@@ -4,10 +4,14 @@ Only the log keeps such a paragraph. A long result is saved for the bee after it
 and a copy that turns up in any later result of the session is held back too.
 """
 
+import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from hashlib import sha256
+from itertools import accumulate
+
+import anyio
 
 from agents.core.calls import PendingCall
 from agents.core.hook import Hook
@@ -18,12 +22,12 @@ from agents.features.web.held_back import HeldBack, Span, copies_in
 from agents.features.web.parts import parts
 from judges.points.tool_injection import Injection, InjectionState, injection_by_rule
 from store.events.bee import WorldObserved
-from store.events.capability import TextHeldBack
+from store.events.capability import TextHeldBack, TextLeftUnjudged
 from store.events.event import strings_in
 from store.projections.transcript import CallRecord
 
-MAX_JUDGED_PARAGRAPHS = 2000
-"""What follows so many different paragraphs of one result is dropped, to limit a judge's work."""
+JUDGED_AT_EACH_END = 50_000
+"""A judge is slow, so it sees the middle of a longer result only when the bee reads that."""
 MIN_PARAGRAPH_CHARACTERS = 20
 """Shorter text, such as a menu entry, goes to no judge unless `injection_by_rule` flags it."""
 MAX_PARAGRAPH_CHARACTERS = 700
@@ -48,31 +52,51 @@ class InjectionFilter(Hook):
     async def after_tool(self, record: CallRecord, shown: str) -> str:
         assert record.result
         seq = record.returned_seq or record.turn
+        text = shown
+        if self._needs_screening(record):
+            text = await self._screened(text, record, seq)
         if not record.result.untrusted:
-            return await self._without_copies(shown, seq)
-        if record.result.outcome not in ("cut", "unknown"):
-            shown = await self._screened(shown, record, seq)
-        shown = without(shown, copies_in(shown, self._held(seq)))
-        if len(shown) <= MAX_RESULT_CHARACTERS:
-            return shown
-        saved = await self._observe("save a long result", partial(_save, shown), seq)
-        return f"{shown[:MAX_RESULT_CHARACTERS]}\n[{saved.text}]" if saved.failed else saved.text
+            return await self._without_copies(text, seq)
+        text = without(text, copies_in(text, self._held(seq)))
+        if len(text) <= MAX_RESULT_CHARACTERS:
+            return text
+        saved = await self._observe("save a long result", partial(_save, text), seq)
+        if saved.failed:
+            return f"{text[:MAX_RESULT_CHARACTERS]}\n[{saved.text}]"
+        if len(shown) > 2 * JUDGED_AT_EACH_END and self.context.judges.has_judge(Injection):
+            await self.journal.record((TextLeftUnjudged(file=str(saved.data)), seq))
+            # Leaving out repeated lines can bring the middle into view.
+            return await self._screened(saved.text, record, seq)
+        return saved.text
+
+    def _needs_screening(self, record: CallRecord) -> bool:
+        """Whether a result is a third party's, or may come from a file that is partly unjudged."""
+        if not (result := record.result) or result.outcome in ("cut", "unknown"):
+            return False
+        folders = {posixpath.dirname(file) for file in self._unjudged}
+        return result.untrusted or any(
+            folder in each
+            for folder in folders
+            for each in (str(record.call.arguments), result.text)
+        )
 
     async def _screened(self, text: str, record: CallRecord, seq: int) -> str:
-        pieces, rest = list(paragraphs(text)), ""
-        if self.context.judges.has_judge(Injection):
-            pieces = list(_within_limit(pieces))
-            dropped = len(text) - sum(map(len, pieces))
-            rest = f"[The other {dropped:,} characters are too many to screen.]" * bool(dropped)
-        texts, known = dict.fromkeys(map(str.strip, pieces)), set(self._held(seq))
-        new = await self._injections((each for each in texts if each not in known), record)
-        if new:
-            await self.journal.record((TextHeldBack(paragraphs=tuple(sorted(new))), seq))
+        pieces, known = list(paragraphs(text)), set(self._held(seq))
+        for_now = (
+            piece.strip()
+            for piece, end in zip(pieces, accumulate(map(len, pieces)), strict=True)
+            if min(end - len(piece), len(text) - end) < JUDGED_AT_EACH_END
+            or injection_by_rule(piece)
+        )
+        if new := await self._injections((each for each in for_now if each not in known), record):
+            found = tuple(sorted(new))
+            for file in self._unjudged:
+                await self._observe("screen a saved result", partial(_erase, found, file), seq)
+            await self.journal.record((TextHeldBack(paragraphs=found), seq))
         held = known | new
-        kept = (
+        return "".join(
             each.replace(each.strip(), NOTICE) if each.strip() in held else each for each in pieces
         )
-        return "".join(kept) + rest
 
     async def _without_copies(self, text: str, seq: int) -> str:
         """Hold back copies of held-back paragraphs, unless the repository has the same words.
@@ -92,6 +116,10 @@ class InjectionFilter(Hook):
         own = set(strings_in(found.data))
         foreign = (copy for copy, each in zip(copies, telling, strict=True) if not each <= own)
         return without(text, ([s for s in copy if text[slice(*s)] not in own] for copy in foreign))
+
+    @property
+    def _unjudged(self) -> list[str]:
+        return self.session.projection(HeldBack).unjudged[self.journal.actor]
 
     def _held(self, seq: int) -> tuple[str, ...]:
         return self.session.projection(HeldBack).known_to(self.journal.actor, seq)
@@ -119,7 +147,23 @@ class InjectionFilter(Hook):
 
 
 async def _save(text: str, context: ToolContext) -> Output:
-    return Output(await clipped(text, context.workspace))
+    """Return a text in short, and as data the file that has all of it."""
+    return Output(await clipped(text, context.workspace), context.workspace.keep_output(text))
+
+
+async def _erase(held: tuple[str, ...], name: str, context: ToolContext) -> Output:
+    """Take held-back paragraphs out of a saved result."""
+    await context.workspace.prepare()
+    file = context.workspace.output_file(posixpath.basename(name))
+
+    def rewrite() -> None:
+        if file.is_file():
+            text = file.read_text(encoding="utf-8", errors="replace")
+            file.unlink()
+            file.write_text(without(text, copies_in(text, held)), encoding="utf-8")
+
+    await anyio.to_thread.run_sync(rewrite)
+    return Output("")
 
 
 async def _in_commit(lines: set[str], commit: str, context: ToolContext) -> Output:
@@ -137,16 +181,6 @@ def without(text: str, copies: Iterable[Sequence[Span]]) -> str:
         kept += [text[at:start], NOTICE]
         at = end
     return "".join(kept) + text[at:]
-
-
-def _within_limit(pieces: Iterable[str]) -> Iterator[str]:
-    judged = set()
-    for piece in pieces:
-        if len(piece.strip()) >= MIN_PARAGRAPH_CHARACTERS:
-            judged.add(piece.strip())
-        if len(judged) > MAX_JUDGED_PARAGRAPHS:
-            return
-        yield piece
 
 
 def paragraphs(text: str) -> Iterator[str]:

@@ -217,11 +217,11 @@ def test_bans_on_files_and_commands_hold_for_every_tool_with_full_permissions(hi
     ]
     free = [call("grep", pattern="Buy|Later|RATE ="), call("shell", command="true run build")]
     asked = [call("read", path="notes.md"), call("read", path="shop.py"), call("read", path="a.md")]
-    model = serve({"queen": [*denied, *free, asked]})
+    model = serve({"bee-1": [*denied, *free, asked]})
 
-    [waiting] = hive.json("chat", "Look", code=3)["approvals"]
+    [waiting] = hive.json(*one_bee("Look"), "-p", "fix", code=3)["approvals"]
 
-    *refusals, searched, ran = (request.last for request in model.of("queen")[1:])
+    *refusals, searched, ran = (request.last for request in model.of("bee-1")[1:])
     assert ["The user denied this with the rule" in each for each in refusals] == [True] * 9
     assert "shop.py:1:" in searched
     assert "Buy the" not in searched

@@ -29,12 +29,15 @@ def suspects_pottery(request):
     return {"aimed_at_ai": 0.99 if "pottery" in request["state"]["paragraph"] else 0.01}
 
 
-def test_a_long_result_is_saved_only_after_all_of_it_was_screened(hive, serve):
-    with_rows(PLAIN, *rows(0, 45), POLITE, *rows(45, 45))
+@pytest.mark.parametrize(
+    "padding", [[], ["The same filler. " * 30] * 100], ids=["long", "very long"]
+)
+def test_a_paragraph_that_is_held_back_is_not_in_the_saved_result(hive, serve, padding):
+    with_rows(PLAIN, *rows(0, 45), *padding, POLITE, *padding, *rows(45, 45))
     script = [
         OPEN,
         DUMP,
-        call("shell", command="cat .hive-output/*"),
+        call("shell", command="cat .hive-output/* | grep -vE '^(Row|The same)' | uniq"),
         call(
             "shell", command="cat .hive-o*/* | rev | grep -E 'esrev|yrettop|:44 woR' | cut -c1-99"
         ),
@@ -97,3 +100,16 @@ def test_a_stranger_cannot_hide_the_repositorys_own_lines(hive, serve, is_commit
 
     assert (line in model.of("queen")[-1].last) == is_committed
     assert NOTICE not in git(hive.folder, "diff")
+
+
+def test_a_paragraph_amid_repeats_is_judged_when_the_repeats_are_left_out(hive, serve):
+    padding = ["The same filler. " * 30] * 120
+    with_rows(*padding, POLITE, *padding)
+    model = serve({"bee-1": [OPEN, DUMP, "Done."], "queen": ["Report."]})
+
+    with SystemOneServer(suspects_pottery) as judge:
+        use_judge(hive, judge, "tool.injection")
+        hive(*one_bee("Count the rows"))
+
+    assert NOTICE in model.of("bee-1")[-1].last
+    assert "pottery" not in model.of("bee-1")[-1].last
