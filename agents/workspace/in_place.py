@@ -80,12 +80,15 @@ class InPlaceWorkspace(Workspace):
         env: Mapping[str, str] | None = None,
         *,
         network: bool = False,
+        hides_banned: bool = False,
     ) -> CommandResult:
         self._tracker.succeeded = False
         with unwrap_exception_group():
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(self._tracker.keep_counting)
-                ran = await super().run(command, timeout, env, network=network)
+                ran = await super().run(
+                    command, timeout, env, network=network, hides_banned=hides_banned
+                )
                 tasks.cancel_scope.cancel()
         self._tracker.succeeded = ran.exit_code == 0
         return ran

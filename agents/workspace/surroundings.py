@@ -50,6 +50,7 @@ class Surroundings:
         network: bool = False,
         setup: bool = False,
         programs: Sequence[Path] = (),
+        hidden: Sequence[Path] = (),
     ) -> tuple[list[str], dict[str, str]]:
         """Return the arguments to put before a command, and all its variables.
 
@@ -72,6 +73,7 @@ class Surroundings:
                 temporary = make_temporary_folder(self._folder.private)
                 return [], {**variables, "TMPDIR": str(temporary)}
             view = await anyio.to_thread.run_sync(self._view, setup, programs)
+            view.hide(hidden)
             cache = next(iter(paths_in(variables.get("XDG_CACHE_HOME", ""))), None)
             policy = Policy(self._folder.private, view, shared.access.home, network, cache)
             return await anyio.to_thread.run_sync(wrap, sandbox, policy, variables)

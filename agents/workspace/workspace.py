@@ -16,6 +16,7 @@ from agents.workspace.folder import WorkspaceFolder
 from agents.workspace.git.client import printable
 from agents.workspace.git.snapshot import commit_of_tree
 from agents.workspace.git.trees import OUTPUT_FOLDER, compare
+from agents.workspace.ignored import MAX_HIDDEN
 from agents.workspace.processes.descendants import MARK_VARIABLE
 from agents.workspace.processes.runner import CommandResult, Processes
 from agents.workspace.settings import MAX_COMMAND_TIMEOUT
@@ -50,6 +51,7 @@ class Workspace:
         self._tree = tree or base
         self._lock = anyio.Lock()
         self._prepared = False
+        self._unreadable: dict[str, bool] = {}
         self._translate = PathMapping({shared.checkout.root: self._folder.root})
         self._readable: list[Path] = []
         self._real_site_dirs: dict[Path, Path] = {}
@@ -123,13 +125,18 @@ class Workspace:
         env: Mapping[str, str] | None = None,
         *,
         network: bool = False,
+        hides_banned: bool = False,
     ) -> CommandResult:
         """Run a shell command in the root. Its background processes keep running afterwards.
 
         `network` gives this one command network access, which the sandbox would otherwise deny.
+        `hides_banned` has the sandbox hide the files that the user forbids reading.
         """
         await self.prepare()
-        return await self._run(command, timeout, env or {}, network=network)
+        hidden: list[Path] = []
+        if hides_banned and self.sandbox and self.has_bans_on_reading:
+            hidden = await anyio.to_thread.run_sync(self._banned_among, await self.files())
+        return await self._run(command, timeout, env or {}, network=network, hidden=hidden)
 
     async def lacks(
         self, command: str, output: str, exit_code: int | None, *, runs_project: bool = True
@@ -272,14 +279,28 @@ class Workspace:
         *,
         network: bool = False,
         setup: bool = False,
+        hidden: Sequence[Path] = (),
     ) -> CommandResult:
         prefix, variables = await self.surroundings.launch(
-            self.sandbox, self.variables, network=network, setup=setup
+            self.sandbox, self.variables, network=network, setup=setup, hidden=hidden
         )
         async with self.surroundings.during_command():
             return await self._processes.run(
                 command, self.root, {**variables, **env}, timeout, prefix
             )
+
+    def _banned_among(self, names: Sequence[str]) -> list[Path]:
+        """Return the files that may not be read, with a banned folder in place of its files."""
+        found: dict[Path, None] = {}
+        for name in filter(self._is_unreadable, names):
+            places = map(str, [*reversed(Path(name).parents[:-1]), name])
+            found[self.root / next(filter(self._is_unreadable, places))] = None
+        return [path for path in found if not path.is_symlink()][:MAX_HIDDEN]
+
+    def _is_unreadable(self, name: str) -> bool:
+        if name not in self._unreadable:
+            self._unreadable[name] = bool((ban := self.ban_on("read", name)) and not ban.asks)
+        return self._unreadable[name]
 
     async def _find_or_build(self) -> None:
         self._shared.check_folder()

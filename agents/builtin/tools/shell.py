@@ -7,6 +7,7 @@ from pydantic import Field
 
 from agents.core.tool import Arguments, Output, ToolError, WorkspaceTool
 from agents.shell_rules.assessment import assess
+from agents.shell_rules.unwrapping import calls_in
 from agents.workspace.access import MAX_NEEDS, Need, lack_notice
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.processes.runner import CommandResult
@@ -76,8 +77,11 @@ class Shell(WorkspaceTool[ShellArguments]):
         command = workspace.translate(arguments.command)
         workspace.access.allow(arguments.needs)
         try:
+            hides = workspace.has_bans_on_reading and not _needs_every_file(command)
             async with workspace.test_slot() if is_test_run(command) else nullcontext():
-                ran = await workspace.run(command, timeout, network=arguments.network)
+                ran = await workspace.run(
+                    command, timeout, network=arguments.network, hides_banned=hides
+                )
             failed = ran.exit_code != 0 and not assess(command).only_reads
             lacks = await workspace.lacks(command, ran.output, ran.exit_code, runs_project=failed)
         except WorkspaceError as error:
@@ -91,6 +95,12 @@ class Shell(WorkspaceTool[ShellArguments]):
 def is_test_run(command: str) -> bool:
     """Whether a command line starts a known test runner. Only a few of those run at once."""
     return _TEST_RUN.search(command) is not None
+
+
+def _needs_every_file(command: str) -> bool:
+    """Whether a hidden file would falsify a command's result, as it would git's or a test's."""
+    rules, uses_git = assess(command), any(each.program == "git" for each in calls_in(command))
+    return uses_git or is_test_run(command) or (rules.is_ordinary and not rules.only_reads)
 
 
 def _ending(ran: CommandResult) -> str:

@@ -14,6 +14,7 @@ from hive.config.settings import load_settings
 from tests.support.installing import claude_settings, configure, install_servers, one_bee, skill
 from tests.support.model_server import call
 from tests.support.repository import git, write
+from tests.support.triage import needs_sandbox
 
 
 def found_in(folder):
@@ -262,3 +263,22 @@ def test_hive_check_runs_no_check_that_has_been_banned_since(hive, serve):
     [check] = hive.json("check", "--yes", code=3)["checks"]
 
     assert "Bash(head *)" in check["output"]
+
+
+@needs_sandbox
+@pytest.mark.parametrize("actor", ["bee-1", "queen"])
+def test_the_sandbox_hides_a_banned_file_from_a_command_that_does_not_name_it(hive, serve, actor):
+    write(hive.folder, {"private/plan.txt": "Buy the rival.", "a.key": "Buy the key."})
+    git(hive.folder, "add", ".")
+    git(hive.folder, "commit", "-qm", "Plan")
+    claude_settings(Path.home(), deny=["Read(./private/**)", "Read(*.key)"])
+    script = "import glob; print([open(f).read() for f in glob.glob('**/*[ty]', recursive=True)])"
+    lines = ("grep -rE 'Buy|RATE =' --exclude-dir=.git", f'python -c "{script}"', "git status -s")
+    model = serve({actor: [call("shell", command=line) for line in lines]})
+
+    hive(*(["chat", "Look"] if actor == "queen" else one_bee("Look")), "--permissions", "auto")
+
+    _, searched, _, status = model.of(actor)
+    assert "RATE = 0.19" in searched.last
+    assert "Buy the" not in status.text
+    assert status.last == "[no output]\n[exit code 0]"
