@@ -7,8 +7,8 @@ from typing import NamedTuple
 from agents.patches.merging import merge
 from agents.patches.restoring import plan_restore
 from agents.workspace.backups import Changes
+from agents.workspace.call_tracker import CallTracker
 from agents.workspace.git.client import Git, printable
-from agents.workspace.git.snapshot import tree_of_checkout
 from agents.workspace.git.trees import SUBMODULE_MODE, Difference, differences, with_entries
 from agents.workspace.overlay import with_users_files
 from agents.workspace.shared import SharedState
@@ -50,7 +50,7 @@ async def plan_rewind(shared: SharedState, steps: Sequence[CheckoutStep]) -> Rew
     ]
     # A step may have changed a file that git ignores, which a snapshot would miss.
     touched = {change.path for each in all_changes for change in each.changes}
-    seen = await tree_of_checkout(shared.user, shared.archive, "HEAD", shared.protected)
+    seen = await CallTracker(shared).snapshot()
     now = await with_users_files(shared, seen, touched)
     tree, kept = await _revert_sparing_conflicts(git, now, own_changes)
     unsure = (

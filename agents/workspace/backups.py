@@ -12,7 +12,7 @@ import os
 import shutil
 import stat
 import tempfile
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -176,7 +176,7 @@ class Backups:
             for path, (old, new) in json.loads(file.read_text()).items()
         }
 
-    def write(self, file: Path, data: Mapping[str, object]) -> None:
+    def write(self, file: Path, data: object) -> None:
         """Replace a file of this folder in one step, because hive may be killed at any time."""
         self._make(file.parent)
         (draft := self.folder / f"{file.name}.draft").write_text(json.dumps(data))

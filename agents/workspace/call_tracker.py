@@ -3,7 +3,7 @@
 import json
 import os
 import secrets
-from collections.abc import Collection, Container, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -46,6 +46,20 @@ class TrackedCall:
         return not exists or count in (0, expected) or (self.is_instant and succeeded)
 
 
+@dataclass
+class _OnceIgnored:
+    """The files that a call has uncovered by editing .gitignore. They stay out of snapshots."""
+
+    paths: set[str]
+    backup: Backup
+
+    def __contains__(self, path: object) -> bool:
+        """Answer for a file that a snapshot is about to record, and remember a new one."""
+        if self.backup.had(str(path)):
+            self.paths.add(str(path))
+        return path in self.paths
+
+
 class CallTracker:
     """Follows one call at a time. The call is also on disk, until the next one replaces it."""
 
@@ -60,12 +74,21 @@ class CallTracker:
         self.succeeded = True
         """Whether the call's command ran to its end without an error."""
 
-    async def snapshot(self) -> str:
-        """Record the checkout in the archive, and return its tree."""
-        shared = self._shared
+    async def snapshot(self, backup: Backup | None = None, tracked: Iterable[str] = ()) -> str:
+        """Record the checkout in the archive, and return its tree.
+
+        Files that were ignored when a `backup` was taken stay out, until they are `tracked`.
+        """
+        shared, file = self._shared, self._backups.folder / "uncovered"
+        known = set(json.loads(file.read_text())) if file.exists() else set()
+        skipped = _OnceIgnored(known.difference(tracked), backup or Backup())
         async with shared.archive.writing():
-            tree = await tree_of_checkout(shared.user, shared.archive, "HEAD", shared.protected)
+            tree = await tree_of_checkout(
+                shared.user, shared.archive, "HEAD", shared.protected, skipped=skipped
+            )
             await shared.archive.keep("checkout", [tree])
+        if skipped.paths != known:
+            self._backups.write(file, sorted(skipped.paths))
         return tree
 
     async def prepare(self, files: Sequence[Path], command: str) -> TrackedCall:
@@ -86,10 +109,11 @@ class CallTracker:
         )
         # Count from before the snapshot, so that no write goes unnoticed.
         self._counter = None if is_exact else WriteCounter(self._root, call.writes)
-        call.before = await self.snapshot()
         flagged = await self._shared.user.paths("ls-files", "-v")
+        call.before = await self.snapshot(tracked=(each[2:] for each in flagged))
         call.unwatched = [each[2:] for each in flagged if each[0] in "hsS"]
-        take = partial(self._backups.take, only_named=is_exact)
+        edits_ignores = any(file.name == ".gitignore" for file in files)
+        take = partial(self._backups.take, only_named=is_exact and not edits_ignores)
         call.backup = await anyio.to_thread.run_sync(take, await self._covered(call), call.writes)
         return call
 
@@ -139,7 +163,7 @@ class CallTracker:
             await anyio.to_thread.run_sync(self._backups.delete_unused)
 
     async def _change_by(self, call: TrackedCall, counter: WriteCounter | None) -> Change:
-        git, tree = self._shared.archive.git, await self.snapshot()
+        git, tree = self._shared.archive.git, await self.snapshot(call.backup)
         async with self._shared.archive.writing():
             after, added = await self._after(call, tree)
             await self._shared.archive.keep("checkout", [after])
@@ -147,6 +171,7 @@ class CallTracker:
         ignored = await anyio.to_thread.run_sync(
             self._backups.changes_since, call.backup, call.writes, covered
         )
+        ignored = {p: pair for p, pair in ignored.items() if p in call.writes or not call.is_exact}
         if after == call.before and not ignored:
             self._file.unlink(missing_ok=True)
             return Change(tree=tree)

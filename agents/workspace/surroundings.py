@@ -104,6 +104,16 @@ class Surroundings:
         if self._ignored:
             self._ignored.add_own(files)
 
+    async def wholly_hidden(self) -> set[Path]:
+        """Return the checkout's files and folders of which the sandbox shows nothing."""
+        await self._refresh()
+        shown = self._shown()
+        return {
+            path
+            for path in self._hidden()
+            if not any(path.is_relative_to(each) or each.is_relative_to(path) for each in shown)
+        }
+
     async def hides(self, real: Path) -> str | None:
         """Return the need for a path that is among the checkout's hidden ignored files."""
         if not self._ignored or self._shared.access.is_full:

@@ -3,7 +3,7 @@
 import re
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,11 +47,13 @@ async def tree_of_checkout(
     head: str,
     leave_out: Sequence[Path],
     oversized: list[str] | None = None,
+    skipped: Container[str] = (),
 ) -> str:
     """Write the checkout's current files to the archive, and return their tree.
 
     Untracked files that are too large are left out, and added to `oversized`. It works on a copy of
-    the user's index. Call it inside `archive.writing()`.
+    the user's index, in which the `skipped` paths stay as they are. Call it inside
+    `archive.writing()`.
     """
     index = user.folder / await user("rev-parse", "--git-path", "index")
     with tempfile.TemporaryDirectory() as scratch:
@@ -71,7 +73,7 @@ async def tree_of_checkout(
         literal = (re.sub(r"[][*?\\ ]", r"\\\g<0>", each) for each in inside)
         options = [f"--exclude=/{each}" for each in literal]
         found = [] if oversized is None else oversized
-        return await write_tree(git, archive.git, options, oversized=found)
+        return await write_tree(git, archive.git, options, skipped, oversized=found)
 
 
 async def commit_of_tree(git: Git, tree: str, head: str) -> str:

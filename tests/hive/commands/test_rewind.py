@@ -19,6 +19,7 @@ from tests.support.cli import wait_for
 from tests.support.model_server import call
 from tests.support.repository import commit, git, make_repository, write
 from tests.support.scripts import FIX_CART, RATE, rate
+from tests.support.triage import needs_sandbox
 
 
 def state_of_git(repository):
@@ -103,6 +104,7 @@ def test_an_ignored_file_is_put_back_if_she_wrote_it_and_left_if_she_only_uncove
 
     assert hive.json("rewind", "--all", "--yes")["paths"] == [".gitignore", "local.ini"]
     assert {name: (repository / name).read_text() for name in files} == files
+    assert "mine\n" not in archived_text(repository)
 
 
 def test_line_ends_modes_links_and_the_users_commit_and_rename_survive(hive, serve, repository):
@@ -167,6 +169,13 @@ def texts(repository, names):
     return {name: (repository / name).read_text() for name in names if (repository / name).exists()}
 
 
+def archived_text(repository):
+    """Return all that a bee's git can read."""
+    archive = next(repository.glob(".git/hive/*/checkpoints.git"))
+    objects = git(archive, "cat-file", "--batch-all-objects", "--batch-check=%(objectname)")
+    return git(archive, "show", *objects.split())
+
+
 def stored_bytes(repository):
     return [file.read_bytes() for file in repository.glob(".git/hive/*/backups/*/copies/*")]
 
@@ -193,9 +202,7 @@ def test_ignored_files_that_a_command_destroys_come_back_and_reach_no_log_or_bee
         ".env": "MOTTO=\n",
         "new.db": "new\n",
     }
-    archive = next(repository.glob(".git/hive/*/checkpoints.git"))
-    objects = git(archive, "cat-file", "--batch-all-objects", "--batch-check=%(objectname)")
-    seen = [hive("export").out, repr(server.requests), git(archive, "show", *objects.split())]
+    seen = [hive("export").out, repr(server.requests), archived_text(repository)]
     assert not any("walrus" in each for each in seen)
     assert b"spare" not in stored_bytes(repository)
     hive.assert_replays()
@@ -227,7 +234,7 @@ def test_a_script_that_changes_files_outside_git_can_be_taken_back(hive, serve, 
 
     assert texts(repository, [*names, ".env"]) == mine | {".env": "MOTTO=purple walrus\n"}
     assert (repository / "data/link").readlink().name == "deep"
-    assert "walrus" not in hive("export").out
+    assert "walrus" not in hive("export").out + archived_text(repository)
 
 
 def test_the_users_later_edits_of_ignored_files_are_kept(hive, serve, repository):
@@ -352,3 +359,26 @@ def test_a_process_that_would_outlive_its_command_is_asked_about_once(hive, serv
     assert list(texts(repository, "abcde")) == ["a", "b"]
     hive("approve", "A1")
     assert hive.json("resume")["status"] == "done"
+
+
+@needs_sandbox
+def test_the_sandbox_protects_ignored_files_and_those_that_it_is_given_can_be_taken_back(
+    hive, serve, repository, monkeypatch
+):
+    monkeypatch.setattr(backups, "MAX_BYTES", 100)
+    commit(repository, {".gitignore": ".env\n*.db\nbuild/\n", ".env.example": "MOTTO=\n"})
+    mine = {".env": "MOTTO=mine\n", "dev.db": "rows", "big.db": "x" * 101, "build/a": "built"}
+    write(repository, mine)
+    command = "cp .env.example .env; rm dev.db build/a; sed -i s/0.19/0.07/ shop.py; env true"
+    serve({"queen": [shell(command), call("shell", command=command, needs=["./.env"]), "Done."]})
+    hive.environ["HIVE_PERMISSIONS"] = "auto"
+
+    hive("chat", "Start afresh.", code=3)
+    assert list(texts(repository, mine)) == [".env", "dev.db", "big.db"]
+    hive("approve", "A1")
+    hive("resume")
+    assert texts(repository, [".env"]) == {".env": "MOTTO=\n"}
+
+    assert hive.json("rewind", "--yes")["paths"] == [".env", "build/a", "shop.py"]
+    assert texts(repository, mine) == mine
+    hive.assert_replays()
