@@ -48,11 +48,11 @@ class InPlaceWorkspace(Workspace):
         self._ready = files, command, call
         return call
 
-    async def at_risk_in(self, call: TrackedCall, *, is_confined: bool) -> set[str]:
+    async def at_risk_in(self, call: TrackedCall) -> set[str]:
         """Return the user's files and folders that a call could destroy for good."""
         disposable = {each.strip("/") for each in self.settings.disposable}
         paths = {path for path in call.backup.at_risk if not is_within(path, disposable)}
-        if paths and is_confined and self.sandbox:
+        if paths and self.sandbox:
             hidden = await self.surroundings.wholly_hidden()
             places = {str(each.relative_to(self.root)) for each in hidden}
             return {path for path in paths if not is_within(path, places)}

@@ -114,10 +114,7 @@ class CheckoutGuard(Hook):
         workspace = context.workspace
         assert isinstance(workspace, InPlaceWorkspace)
         call = await workspace.prepare_call(files, command)
-        # An approval may let this call see more files, or run outside the sandbox.
-        subjects = self.session.approvals.by_subject
-        was_asked = any(f"{pending.subject} " in f"{each} " for each in subjects)
-        at_risk = await workspace.at_risk_in(call, is_confined=not was_asked)
+        at_risk = await workspace.at_risk_in(call)
         named = {path for path in at_risk if is_within(path, call.writes)}
         risks = _Risks(named=_names(named))
         if not call.is_complete:
