@@ -20,6 +20,8 @@ REPEAT_SECONDS = 120
 MAX_SELECTED = 20
 """How many of the tests that differ are run again."""
 
+_SKIPPED = re.compile(r"(?i)\b[1-9]\d* (skipped|pending|ignored)|skipped[=:]? ?[1-9]|--- SKIP")
+
 CleanWorkspace = Callable[[], AbstractAsyncContextManager[Workspace]]
 Runs = dict[str, SuiteRun]
 """The first run of each command on one state of the files."""
@@ -72,6 +74,11 @@ class Side:
                 unsteady |= {test for test in doubtful if run.outcome(test) != first.outcome(test)}
         return unsteady
 
+    async def lacks(self, command: str) -> list[str]:
+        """Return the user's variables and paths that hive may have kept from a command."""
+        run, workspace = await self.first(command), await self._own_workspace()
+        return await workspace.lacks(command, run.output, run.exit_code or 1)
+
     async def _own_workspace(self) -> Workspace:
         self._workspace = self._workspace or await self._stack.enter_async_context(self._clean())
         return self._workspace
@@ -119,8 +126,14 @@ class Sides:
             dropped=() if broken else tuple(sorted(_dropped(was, now))),
             may_stop_early=not is_whole,
         )
+        # A test that fails on both sides, or is skipped, may do so only in hive's workspace.
+        is_blind = old or _SKIPPED.search(now.output[-2000:])
         return GateCheck(
-            command=command, exit_code=now.exit_code, output=now.output, before=comparison
+            command=command,
+            exit_code=now.exit_code,
+            output=now.output,
+            before=comparison,
+            lacks=tuple(await self.after.lacks(command)) if is_blind else (),
         )
 
     async def _flaky_failures(self, command: str, failed: Collection[str]) -> set[str]:

@@ -72,14 +72,14 @@ class Allowances:
 
     def variables(self) -> dict[str, str]:
         """Return the variables that the user has named or approved."""
-        names, patterns = {*self._needs(), *self._settings.variables}, self._settings.variables
+        names, patterns = {*self.allowed(), *self._settings.variables}, self._settings.variables
         others = filterfalse(is_provider_key, self._environ)
         names.update(name for name in others for each in patterns if fnmatchcase(name, each))
         return {name: value for name, value in self._environ.items() if name in names}
 
     def paths(self) -> list[Path]:
         """Return the paths that the user has named or approved."""
-        named = [each for each in (*self._settings.readable, *self._needs()) if "/" in each]
+        named = [each for each in (*self._settings.readable, *self.allowed()) if "/" in each]
         return [self.path_of(each) for each in named]
 
     def path_of(self, name: str) -> Path:
@@ -116,14 +116,18 @@ class Allowances:
             self._read_by_project[commit] = [each for each in names if reads_variable(each, lines)]
         return [name for name in self._read_by_project.get(commit, ()) if name in names]
 
+    def not_yet_allowed(self, needs: Iterable[str]) -> list[str]:
+        return [each for each in needs if each not in self.allowed()]
+
     def tell_user(self, needs: Sequence[str]) -> None:
         """Warn once about each thing that a command lacked."""
         if new := [each for each in needs if each not in self._told]:
             self._told.update(new)
             self.warn(f"A command may have lacked {', '.join(new)}. {how_to_allow(new)}")
 
-    def _needs(self) -> set[str]:
-        return self._allowed.union(self.approved())
+    def allowed(self) -> frozenset[str]:
+        """Return the needs that this session has been allowed."""
+        return frozenset([*self._allowed, *self.approved()])
 
 
 def reads_variable(name: str, code: str) -> bool:

@@ -150,6 +150,7 @@ class Workspace:
         if exit_code != 0 and runs_project and not (found or self._has_told_of_variables):
             self._has_told_of_variables = True
             found = await self.access.read_by_project(self.checkpoint_git, self._base)
+        found = self.access.not_yet_allowed(map(self.masker.mask, found))
         self.access.tell_user(found)
         return found
 

@@ -39,8 +39,8 @@ class PatchChecker:
         self._workspaces = workspaces
         self._masker = masker
         self._patches = PatchStore(workspaces.shared)
-        self._old_runs: defaultdict[str, Runs] = defaultdict(dict)
-        """By tree, the runs without a patch, which all patches that start there share."""
+        self._old_runs: defaultdict[tuple[str, frozenset[str]], Runs] = defaultdict(dict)
+        """By tree and allowed needs, the runs without a patch, which patches share."""
 
     async def collect(
         self,
@@ -100,6 +100,8 @@ class PatchChecker:
         self, started: SessionStarted, commands: Sequence[str], after: str, before: str, start: str
     ) -> list[GateCheck]:
         new_tests = await self._patches.with_tests_of(before, after)
+        access = self._workspaces.shared.access
+        allowed = access.allowed()
         async with AsyncExitStack() as stack:
 
             def side(tree: str, runs: Runs) -> Side:
@@ -110,11 +112,16 @@ class PatchChecker:
             with_new_tests = patched if new_tests == after else side(new_tests, {})
             sides = Sides(
                 after=patched,
-                before=side(before, self._old_runs[before]),
+                before=side(before, self._old_runs[before, allowed]),
                 new_tests=with_new_tests if new_tests != before else None,
-                start=side(start, self._old_runs[start]) if start != before else None,
+                start=side(start, self._old_runs[start, allowed]) if start != before else None,
             )
-            return [await sides.check(command) for command in commands]
+            checks = [await sides.check(command) for command in commands]
+        access.allow(need for check in checks for need in check.lacks)
+        if access.allowed() != allowed:
+            # The two sides must have had the same, and with full permissions nobody is asked.
+            return await self._compare(started, commands, after, before, start)
+        return checks
 
     async def _try_fault(
         self, started: SessionStarted, fault: FaultCheck, before: str, after: str

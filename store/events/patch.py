@@ -71,6 +71,8 @@ class GateCheck(Value):
     """None when the command ran out of time."""
     output: str = ""
     before: Comparison | None = None
+    lacks: tuple[str, ...] = ()
+    """The user's variables and paths for lack of which tests may fail or be skipped."""
 
     @property
     def is_met(self) -> bool:
@@ -207,6 +209,10 @@ class TrialRan(Payload):
     checks: tuple[GateCheck, ...] = ()
     faults: tuple[FaultChecked, ...] = ()
     error: str | None = None
+
+    @property
+    def lacks(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(need for check in self.checks for need in check.lacks))
 
     @property
     def failures(self) -> list[GateCheck]:

@@ -53,6 +53,7 @@ class Approvals:
         if isinstance(data, ApprovalRequested):
             approval = self.waiting[actor] = Approval(actor, data)
             self.by_id[data.approval] = self.by_subject[data.subject] = approval
+            self._grant_repeats(seq)
             return
         approval = self.by_id[data.approval]
         if isinstance(data, ApprovalAnswered):
@@ -63,3 +64,11 @@ class Approvals:
             approval.closing = data
         if self.waiting.get(approval.bee) is approval:
             del self.waiting[approval.bee]
+        self._grant_repeats(seq)
+
+    def _grant_repeats(self, seq: int) -> None:
+        """Grant a waiting request for needs that the user has already given to another bee."""
+        for each in self.waiting.values():
+            if each.request.grants and self._granted_at.keys() >= set(each.request.grants):
+                self.apply(each.bee, ApprovalAnswered(approval=each.id, granted=True), seq)
+                return

@@ -6,6 +6,7 @@ from functools import partial
 from hashlib import sha256
 
 from agents.builtin.gate import outcomes
+from agents.builtin.hooks.needs import request_needs
 from agents.core.actor_context import ActorContext
 from agents.core.judging import JudgeClient, Judgement
 from agents.core.world import World
@@ -97,12 +98,26 @@ class Gate:
             await self._journal.record(
                 await _check_scope(self._journal, self._context.judges, *about)
             )
-        elif not (ran := trials.get(trial)):
+        elif not (ran := trials.get(trial)) or (ran.lacks and await self._may_have(ran)):
             await self._journal.record(self._patches.start(trial))
         elif ran.passed and not ran.fixed and self._may_try_faults and on_faults not in trials:
             await self._journal.record(self._patches.start(on_faults))
         else:
             await self._judge(patch.collected, ran)
+
+    async def _may_have(self, ran: TrialRan) -> bool:
+        """Ask the user for the variables and paths that a trial's commands lacked."""
+        journal, command = self._journal, next(each.command for each in ran.checks if each.lacks)
+        if journal.session.terms.permissions == "full":
+            return False
+
+        def cancel_reason(now: datetime) -> str | None:
+            is_stopped = self._bee.dismissed or journal.actor in journal.session.steering.stopped
+            return "The work has ended." if is_stopped or not self._can_work_on(now) else None
+
+        subject = f"{self._patch.id} needs {' '.join(ran.lacks)}"
+        cause = self._bee.finished_at
+        return not await request_needs(journal, subject, ran.lacks, command, cause, cancel_reason)
 
     @property
     def _may_try_faults(self) -> bool:

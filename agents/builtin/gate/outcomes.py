@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from agents.core.judging import Judgement
 from agents.core.quoting import quoted
+from agents.workspace.access import how_to_allow
 from judges.points.result_evidence import EvidenceResult
 from store.events.patch import FaultChecked, GateCheck, GateVerdict, PatchCollected, Phase, TrialRan
 from store.projections.patches import Patch, Patches, listed_names
@@ -118,6 +119,8 @@ def _doubts(patch: Patch, ran: TrialRan) -> Iterator[str]:
     """Yield the ways in which the checks may have missed something."""
     if patch.collected and patch.collected.weakens:
         yield f"It weakens the tests that judge it: {'; '.join(patch.collected.weakens)}."
+    if ran.lacks:
+        yield "Some tests may fail or be skipped only in hive's workspace, and so show nothing."
     for check in ran.checks:
         if check.before and check.before.dropped:
             yield f"These no longer run: {listed_names(check.before.dropped)}."
@@ -154,6 +157,8 @@ def describe_check(check: GateCheck) -> str:
         "Flaky, and not counted": before and before.flaky,
     }
     sentences += [f"{words}: {listed_names(tests)}." for words, tests in kinds.items() if tests]
+    if check.lacks:
+        sentences.append(f"hive kept {', '.join(check.lacks)} from it. {how_to_allow(check.lacks)}")
     return " ".join(sentences)
 
 

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from agents.builtin.tools.shell import ShellArguments
 from agents.core.approval import ask_person
-from agents.core.calls import PendingCall
+from agents.core.calls import CancelReason, PendingCall
 from agents.core.hook import Hook
 from agents.workspace.access import how_to_allow
 from agents.workspace.variables import is_provider_key
 from store.events.event import QUEEN
+from store.journal.journal import Journal
 
 
 class NeedsCheck(Hook):
@@ -38,15 +39,28 @@ async def ask_for_needs(
             return None
         if not (wait or terms.attended):
             return "It was not run, as it needs the user's yes. Do without it."
-    names = ", ".join(dict.fromkeys(needs))
+    return await request_needs(
+        pending.journal, subject, needs, command, pending.turn, pending.cancel_reason
+    )
+
+
+async def request_needs(
+    journal: Journal,
+    subject: str,
+    needs: Sequence[str],
+    command: str,
+    cause: int,
+    cancel_reason: CancelReason,
+) -> str | None:
+    """Ask the user for these needs, and return None after a yes, or else the refusal."""
     return await ask_person(
-        pending.journal,
+        journal,
         subject,
-        f"Give commands {names}, to run: {command}",
+        f"Give commands {', '.join(needs)}, to run: {command}",
         "hive keeps that from commands. A yes holds for every bee of this session, and what they "
         f"print goes to the model. {how_to_allow(needs)}",
-        pending.turn,
-        pending.cancel_reason,
-        always=is_a_key,
-        grants=tuple(dict.fromkeys(needs)),
+        cause,
+        cancel_reason,
+        always=any(map(is_provider_key, needs)),
+        grants=tuple(needs),
     )

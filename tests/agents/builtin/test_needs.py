@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from agents.sandbox import detection
+from tests.agents.builtin.test_gate import MEND_SHOP, fix, patches
+from tests.agents.builtin.test_proof import UNITTEST, suite
 from tests.support.model_server import call
 from tests.support.repository import commit, write
 from tests.support.scripts import bees
@@ -131,3 +133,37 @@ def test_the_user_is_told_at_the_start_if_git_fails_in_the_sandbox(hive, serve, 
     hive.environ["PATH"] = f"{tmp_path / 'tools'}:{os.environ['PATH']}"
     serve({})
     assert "git fails in the sandbox: no licence" in hive(*in_mode("auto")).err
+
+
+@needs_a_sandbox
+@pytest.mark.parametrize("answer", ["approve", "deny", "full"])
+def test_the_gate_says_what_the_test_command_lacks_and_runs_it_again_after_a_yes(
+    hive, serve, repository, answer
+):
+    red = "assert shop.total(100) == 107 and __import__('os').environ['SHOP_MODE']"
+    commit(repository, {"test_it.py": suite(red=red)})
+    hive.environ["SHOP_MODE"] = "trial"
+    serve({"bee-1": [MEND_SHOP]})
+    mode = "full" if answer == "full" else "auto"
+
+    result = hive.json(*fix(1, UNITTEST), "--permissions", mode, code=None)
+    if answer != "full":
+        assert "Give commands SHOP_MODE" in result["approvals"][0]["action"]
+        hive(answer)
+        hive("resume", code=None)
+
+    patch = patches(hive)["P1"]
+    assert (patch["verdict"] == "pass") == (answer != "deny")
+    assert ("hive kept SHOP_MODE from it" in patch["reason"]) == (answer == "deny")
+    hive.assert_replays()
+
+
+@needs_a_sandbox
+def test_one_yes_answers_every_bee_that_asks_for_the_same(hive, serve):
+    hive.environ["SHOP_MODE"] = "trial"
+    server = serve({name: [shell("echo $SHOP_MODE", "SHOP_MODE")] for name in ("bee-1", "bee-2")})
+    assert len(hive.json(*bees(2), "--permissions", "auto", code=3)["approvals"]) == 2
+    hive("approve", "A1")
+    hive("resume")
+    assert all(server.of(name)[1].last.startswith("trial") for name in ("bee-1", "bee-2"))
+    hive.assert_replays()
