@@ -7,19 +7,18 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from agents.sandbox import detection, home
 from agents.sandbox.configs import GitConfig, package_manager_configs, users_git_configs
 from agents.sandbox.sandbox import Policy, Sandbox, View, real_path
 from agents.sandbox.toolchains import Toolchains
+from agents.workspace.access import Allowances
 from agents.workspace.dependencies.environments import conda_environments
+from agents.workspace.git.checkout import Checkout, without_git_location
+from agents.workspace.settings import WorkspaceSettings
 from agents.workspace.variables import build_variables
-
-if TYPE_CHECKING:
-    from agents.workspace.shared import SharedState
+from store.masking import Masker
 
 _SQLITE_SUFFIXES = ("", "-wal", "-shm", "-journal")
 _REPOSITORY_CONFIGS = ("config", "config.worktree", "worktrees/*/config.worktree")
@@ -29,9 +28,25 @@ _QUOTED_PATH = re.compile(r"""["'](/[^"'\n]+)["']""")
 class Confinement:
     """Builds the views of one session's commands. Its methods block."""
 
-    def __init__(self, shared: "SharedState") -> None:
-        self._shared = shared
-        self._environ = build_variables(shared.environ, with_credentials=True)
+    def __init__(
+        self,
+        checkout: Checkout,
+        settings: WorkspaceSettings,
+        access: Allowances,
+        masker: Masker,
+        environ: Mapping[str, str],
+        protected: Sequence[Path],
+    ) -> None:
+        self._checkout = checkout
+        self._settings = settings
+        self._access = access
+        self._masker = masker
+        self._users_environ = without_git_location(environ)
+        self._credentials = home.credentials(environ)
+        self._environ = build_variables(environ, with_credentials=True)
+        own = map(real_path, [*home.hives_own(), *protected])
+        self.hives_own = [Path(f"{path}{end}") for path in own for end in _SQLITE_SUFFIXES]
+        """The files and folders that no setting or approval opens."""
         self._lock = threading.RLock()
         self._toolchains: Toolchains | None = None
         self._added: set[object] = set()
@@ -42,32 +57,24 @@ class Confinement:
         with self._lock:
             return self._base().is_shared(path)
 
-    @cached_property
-    def hives_own(self) -> list[Path]:
-        """The files and folders that no setting or approval opens."""
-        shared = self._shared
-        logs = (f"{real_path(path)}{end}" for path in shared.protected for end in _SQLITE_SUFFIXES)
-        own = (*home.hives_own(), shared.archive.folder.parent, shared.all_workspaces)
-        return [*map(real_path, own), *map(Path, logs)]
-
     def view(self, dependencies: Sequence[Path], programs: Sequence[Path] = ()) -> View:
         """Return the system, the toolchains, and the user's folders of installed packages."""
         with self._lock:
             toolchains = self._base()
             for folder in set(dependencies) - self._added:
                 _add_dependencies(toolchains, folder)
-            commands = {self._shared.settings.setup, self._shared.access.test_command}
+            commands = {self._settings.setup, self._access.test_command}
             for path in {*programs, *_paths_named_in(commands, self._environ)} - self._added:
-                if not any(map(path.is_relative_to, self._shared.credentials)):
+                if not any(map(path.is_relative_to, self._credentials)):
                     toolchains.add_program(path)
                     toolchains.add_sources([path])
                 self._added.add(path)
             self._added.update(dependencies)
             return toolchains.view.copy()
 
-    def open_repository(self, view: View, *, whole: bool) -> None:
+    def open_repository(self, view: View, sandbox: Sandbox, *, whole: bool) -> None:
         """Show the objects of the user's repository, or with `whole`, all but its credentials."""
-        checkout = self._shared.checkout
+        checkout = self._checkout
         objects = checkout.common_dir / "objects"
         view.allow([objects, *_alternates(objects), checkout.common_dir / "lfs/objects"])
         if not whole:
@@ -77,12 +84,12 @@ class Confinement:
         for file in [*files, *_submodule_configs(checkout.common_dir / "modules")]:
             config = self._git_config(file)
             # git stops if it may not read this file. The credentials in it are masked.
-            if self._shared.sandbox and self._shared.sandbox.replaces_any_file:
+            if sandbox.replaces_any_file:
                 view.replace(file, config.content)
 
     def open_chosen(self, view: View, *, setup: bool) -> None:
         """Add what the user has named or approved, and hide hive's own files."""
-        shared, own = self._shared, self.hives_own
+        own = self.hives_own
 
         def outside(paths: Iterable[Path], guarded: Sequence[Path]) -> list[Path]:
             return [path for path in paths if not any(map(real_path(path).is_relative_to, guarded))]
@@ -91,23 +98,23 @@ class Confinement:
             # A command could have made a link in a workspace, to lead an approval elsewhere.
             (trial := View()).allow([path])
             return len(
-                outside((link.parent for link in trial.links), [shared.checkout.root, *own])
+                outside((link.parent for link in trial.links), [self._checkout.root, *own])
             ) == len(trial.links)
 
-        readable = list(filter(is_plain, outside(shared.access.paths(), own)))
+        readable = list(filter(is_plain, outside(self._access.paths(), own)))
         view.allow([each for each in readable if view.access_to(real_path(each)) != "write"])
-        wanted = [Path(each).expanduser() for each in shared.settings.writable]
+        wanted = [Path(each).expanduser() for each in self._settings.writable]
         wanted += home.download_caches(self._environ) if setup else []
         if wanted:
-            guarded = [shared.checkout.root, shared.checkout.common_dir, *shared.credentials]
+            guarded = [self._checkout.root, self._checkout.common_dir, *self._credentials]
             view.allow(outside(wanted, [*own, *map(real_path, guarded)]), "write")
-        view.access_by_path |= dict.fromkeys(own, "none")
+        view.access_by_path |= {path: "none" for path in own if os.path.lexists(path)}
 
     def git_problem(self, sandbox: Sandbox) -> str | None:
         """Run git on the user's repository in the sandbox, and return why it fails, if it does."""
-        view, root = self.view([]), self._shared.checkout.root
+        view, root = self.view([]), self._checkout.root
         view.allow([root])
-        self.open_repository(view, whole=True)
+        self.open_repository(view, sandbox, whole=True)
         command = ["/bin/sh", "-c", "git rev-list --max-count=1 --all"]
         return detection.failure_of(sandbox, view, command, root, self._environ)
 
@@ -115,8 +122,8 @@ class Confinement:
         if self._toolchains:
             return self._toolchains
         environ = self._environ
-        toolchains = Toolchains(environ, self._shared.checkout.root)
-        toolchains.view.hide(self._shared.credentials)
+        toolchains = Toolchains(environ, self._checkout.root)
+        toolchains.view.hide(self._credentials)
         toolchains.add_users()
         toolchains.add_program(Path(sys.executable))  # Triage and the debugger run it.
         for prefix in conda_environments(environ):
@@ -133,10 +140,10 @@ class Confinement:
         return toolchains
 
     def _git_config(self, file: Path) -> GitConfig:
-        shared, key = self._shared, (file, file.stat().st_mtime_ns)
+        key = (file, file.stat().st_mtime_ns)
         if key not in self._git_configs:
-            self._git_configs[key] = GitConfig(file, shared.checkout.root, shared.user.environ)
-            shared.masker.learn(self._git_configs[key].secrets)
+            self._git_configs[key] = GitConfig(file, self._checkout.root, self._users_environ)
+            self._masker.learn(self._git_configs[key].secrets)
         return self._git_configs[key]
 
 

@@ -86,7 +86,8 @@ class SharedState:
         """The folder that the user was in, whose project decides the Python environment."""
         self.bans: Sequence[Ban] = ()
         """The user's bans from other programs, of which those on paths matter here."""
-        self.confinement = Confinement(self)
+        own = [*protected, self.archive.folder.parent, self.all_workspaces]
+        self.confinement = Confinement(checkout, settings, self.access, masker, environ, own)
         self._source_lock = anyio.Lock()
         self._sources: dict[str, SourceCheckout] = {}
 

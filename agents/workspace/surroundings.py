@@ -177,7 +177,8 @@ class Surroundings:
         view = confinement.view(dependencies, programs)
         if self._ignored:
             self._open_checkout(view)
-        confinement.open_repository(view, whole=bool(self._ignored))
+        assert self._shared.sandbox
+        confinement.open_repository(view, self._shared.sandbox, whole=bool(self._ignored))
         confinement.open_chosen(view, setup=setup)
         view.allow(self._lent)
         view.allow([folder.path, *([] if self._ignored else [self._shared.archive.objects])])
