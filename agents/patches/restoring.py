@@ -6,12 +6,13 @@ import stat
 import tempfile
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import anyio
 
 from agents.patches.replacing import replace_files
-from agents.workspace.backups import Changes, Version
+from agents.workspace.backups import MAX_BYTES, Changes, Version
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.git.client import printable
 from agents.workspace.git.conflicts import blocking_parent
@@ -44,7 +45,11 @@ async def plan_restore(
             histories.setdefault(path, []).append((pair, step.is_own(printable(path))))
     plan = RestorePlan()
     for path, history in sorted(histories.items()):
-        name, now = printable(path), await anyio.to_thread.run_sync(shared.backups.version, path)
+        name, look = (
+            printable(path),
+            partial(anyio.to_thread.run_sync, shared.backups.version, path),
+        )
+        now = await look(MAX_BYTES)
         is_clean, target = await _reverted(shared, now, [pair for pair, own in history if own])
         if not all(own for _, own in history):
             could, whole = await _reverted(shared, now, [pair for pair, _ in history])
@@ -56,7 +61,9 @@ async def plan_restore(
             plan.kept += [name] * (not is_clean)
         elif not _has_copy(target):
             plan.lost.append(name)
-        elif name in taken or not _has_copy(now):
+        elif name in taken or not _has_copy(
+            now := await look()
+        ):  # Undoing needs a copy of any size.
             plan.kept.append(name)
         else:
             plan.changes[path] = now, target

@@ -37,10 +37,11 @@ class Version(NamedTuple):
     """The name of its copy, or an empty string if it has none."""
     mode: int
     stamp: str
+    """The result of `stamp_of`, or an empty string for a merge that is not yet written."""
 
     def equals(self, other: "Version") -> bool:
         is_copy = bool(self.digest) and (self.digest, self.mode) == (other.digest, other.mode)
-        return is_copy or self.stamp == other.stamp
+        return is_copy or (bool(self.stamp) and self.stamp == other.stamp)
 
 
 Changes = dict[str, tuple[Version | None, Version | None]]

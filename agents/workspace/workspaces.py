@@ -155,8 +155,8 @@ class Workspaces:
         for bee in self._bees():
             await WorkspaceFolder(self.shared, bee).remove()
         for folder in filter(Path.is_dir, self.shared.earlier_folders()):
-            for bee in folder.glob("*/"):
-                await WorkspaceFolder(self.shared, bee.name, within=folder).remove()
+            for left in folder.glob("*/"):
+                await WorkspaceFolder(self.shared, left.name, within=folder).remove()
             await anyio.to_thread.run_sync(remove_tree, folder)
             with suppress(OSError):
                 folder.parent.rmdir()

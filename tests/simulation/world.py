@@ -84,6 +84,9 @@ class SimulatedWorld:
 
     async def observe(self, actor, what, look):
         await self._dawdle()
+        if what in ("shell", "edit", "write"):  # A chat's files are saved before the call.
+            kind = self._random.choice(["newer", "named", "exposed", "", "", "", "", ""])
+            return WorldObserved(what=what, text="", data={kind: ["big.db"]} if kind else {})
         return WorldObserved(what=what, text="There is nothing to see.", failed=True)
 
     async def wait_for_streamed_text(self, actor, at_least):

@@ -15,8 +15,10 @@ from hive.sessions.project import Project
 from store.errors import HiveError
 from store.projections.session import Session
 from tests.hive.inspector.scene import TESTS, play
-from tests.support.cli import Hive
+from tests.support.cli import Hive, wait_for
+from tests.support.model_server import call
 from tests.support.repository import write
+from tests.support.scripts import of_type
 
 
 def client_of(address):
@@ -88,6 +90,22 @@ async def test_a_fork_that_breaks_or_is_stopped_early_says_so(repository, monkey
     with pytest.raises(HiveError, match="before the fork"):
         await request
     assert warnings == ["The fork b stopped: no good"]
+
+
+def test_a_chat_that_is_forked_from_the_page_waits_before_it_overwrites_an_ignored_file(
+    hive, serve, inspect, repository
+):
+    write(repository, {".gitignore": "*.ini\n"})
+    serve({"queen": [call("write", path="local.ini", content="hers"), "Done."]})
+    session = hive.json("chat", "Set it up.")["session"]
+    at = of_type(hive.events(), "turn.completed")[0]["seq"]
+    write(repository, {"local.ini": "mine"})
+    client, token = client_of(inspect(hive))
+
+    fork = client.post(f"/api/sessions/{session}/events/{at}/fork", params=token, json={}).json()
+
+    wait_for(lambda: of_type(hive.events(fork["session"]), "approval.requested"))
+    assert (repository / "local.ini").read_text() == "mine"
 
 
 def test_its_answers_are_the_commands_at_any_event_and_a_preview_is_the_retraction(
