@@ -20,8 +20,9 @@ from hive.config.discovery.report import DiscoveryReport
 from store.errors import InputError
 from store.events.capability import Ban, BanKind
 
+MAX_BANS = 5000
+
 NO_GRANTS = "hive takes no permission from another program"
-NOT_APPLIED = "hive has nothing that it applies to"
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,8 @@ class Bans:
         asks: bool = False,
         exceptions: Iterable[str] = (),
     ) -> None:
+        if len(self.on_calls) == MAX_BANS:
+            raise InputError(f"there are more than {MAX_BANS:,} rules that deny or ask")
         ban = Ban(
             kind=kind,
             patterns=tuple(map(_storable, patterns)),
@@ -78,7 +81,7 @@ class Bans:
     def applied(self, rule: str, location: Location, note: str) -> None:
         self.report.take("ban", _storable(rule), location.label, note)
 
-    def not_applied(self, rule: str, location: Location, why: str = NOT_APPLIED) -> None:
+    def not_applied(self, rule: str, location: Location, why: str) -> None:
         self.report.skip("ban", _storable(rule), location.label, why)
 
     def switch_off(self, name: str, rule: str, location: Location) -> None:

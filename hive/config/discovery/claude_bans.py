@@ -93,6 +93,8 @@ def _meanings(rule: str, bans: Bans) -> list[tuple[BanKind, list[str]]]:
             return [("read" if tool in ("Read", "Grep", "Glob") else "edit", bans.globs_of(given))]
         case "WebFetch":
             host = re.sub(r"^(domain:)?\s*(\w+://)?|(:\d+)?(/.*)?$", "", given)
+            if not host:
+                raise InputError("it names no host")
             return [("host", [host, f"*.{host}"])]
         case "Skill":
             name = re.sub(r"^skill:|^/|[ :]\*$", "", given)

@@ -282,3 +282,22 @@ def test_the_sandbox_hides_a_banned_file_from_a_command_that_does_not_name_it(hi
     assert "RATE = 0.19" in searched.last
     assert "Buy the" not in status.text
     assert status.last == "[no output]\n[exit code 0]"
+
+
+def test_odd_rules_break_nothing_and_too_many_are_refused(repository):
+    odd = [
+        "Read([z-a])",
+        "Read(//)",
+        "Read(\\)",
+        "Edit(\ud800)",
+        "WebFetch(domain:)",
+        "Bash([)",
+        "",
+    ]
+    claude_settings(repository, deny=odd)
+    bans = bans_in(repository)
+    assert not ban_on(bans, "host", "shop.test")
+    assert not ban_on_command(bans, "cat shop.py > out.txt", str(repository))
+
+    claude_settings(repository, deny=[f"Bash(tool{number})" for number in range(5001)])
+    assert "more than 5,000" in found_in(repository)[0].bans.unreadable[0]
