@@ -287,7 +287,7 @@ def test_the_sandbox_hides_a_banned_file_from_a_command_that_does_not_name_it(hi
 def test_odd_rules_break_nothing_and_too_many_are_refused(repository):
     odd = [
         "Read([z-a])",
-        "Read(//)",
+        "Read(a//)",
         "Read(\\)",
         "Edit(\ud800)",
         "WebFetch(domain:)",
