@@ -22,6 +22,7 @@ from agents.workspace.variables import build_variables, is_provider_key
 
 Need = Annotated[str, StringConstraints(pattern=r"^([A-Za-z_]\w*|[~.]?/[^\x00-\x1f]+)$")]
 MAX_NEEDS = 8
+LACK_MARK = "hive keeps these from commands, though the user has them:"
 
 _NEVER_LACKED = re.compile(
     r"..?|OLDPWD|PWD|SHLVL|TMPDIR|TMP|TEMP|COLUMNS|LINES|HOSTNAME|SSH_AUTH_SOCK|XDG_RUNTIME_DIR"
@@ -138,7 +139,7 @@ def reads_variable(name: str, code: str) -> bool:
 def lack_notice(needs: Sequence[str]) -> str:
     """Return what a bee is told about the needs of a command."""
     return (
-        f"hive keeps these from commands, though the user has them: {', '.join(needs)}. If the "
+        f"{LACK_MARK} {', '.join(needs)}. If the "
         "task cannot do without one, name it in `needs` of a `shell` call, which asks the user."
     )
 

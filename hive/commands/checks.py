@@ -9,6 +9,7 @@ from agents.core.bans import ban_on_command
 from agents.patches.patches import PatchStore
 from agents.shell_rules.assessment import assess
 from agents.support.ansi import strip_ansi
+from agents.workspace.access import LACK_MARK
 from agents.workspace.excerpt import cut_middle
 from agents.workspace.git.snapshot import Snapshot
 from hive.runtime.driver import Driver, open_driver
@@ -23,6 +24,7 @@ from store.events.finding import CheckRan, FindingCheck, FindingChecked
 from store.projections.finding import Finding
 
 MAX_OUTPUT_LENGTH = 4000
+_HOW_TO_ALLOW = "Pass --yes if you allowed that in the session, or name it under `[workspace]`."
 
 
 async def check(
@@ -50,8 +52,11 @@ async def check(
             try:
                 driver.discovered.require_known_bans()
                 driver.workspaces.shared.start_folder = session.started.folder
+                if yes:
+                    driver.workspaces.shared.access.approved = session.approvals.granted
                 today = await driver.workspaces.snapshot(leave_out=log.files)
-                results = await _CheckRunner(driver, today, yes=yes).results(findings)
+                withheld = "" if yes else ", ".join(sorted(session.approvals.granted()))
+                results = await _CheckRunner(driver, today, yes=yes).results(findings, withheld)
             finally:
                 await driver.workspaces.close()
                 await driver.workspaces.prune()
@@ -76,11 +81,16 @@ class _CheckRunner:
         self._today = today
         self._yes = yes
 
-    async def results(self, findings: list[Finding]) -> list[CheckResult]:
-        """Return each finding's result. A check that several findings share runs once."""
+    async def results(self, findings: list[Finding], withheld: str) -> list[CheckResult]:
+        """Return each finding's result. A check that several findings share runs once.
+
+        `withheld` names what the session's commands were allowed, and these are not.
+        """
         checks = dict.fromkeys(each.note.check for each in findings if each.note.check)
         runs = {check: await self._run(check) for check in checks}
-        return [_result(each, runs[each.note.check]) for each in findings if each.note.check]
+        return [
+            _result(each, runs[each.note.check], withheld) for each in findings if each.note.check
+        ]
 
     async def _run(self, check: FindingCheck) -> CheckRan:
         workspaces, today, tree = self._driver.workspaces, self._today, None
@@ -123,7 +133,7 @@ class _CheckRunner:
         return None
 
 
-def _result(finding: Finding, ran: CheckRan) -> CheckResult:
+def _result(finding: Finding, ran: CheckRan, withheld: str) -> CheckResult:
     # A quote with a path came from a file, and `stale_quotes` checks that against the checkout.
     quotes = finding.note.evidence
     missing = missing_quotes(ran, (each.text for each in quotes if not each.path))
@@ -133,6 +143,9 @@ def _result(finding: Finding, ran: CheckRan) -> CheckResult:
         missing = [each.text for each in quotes if each.text not in printed]
     if missing and ran.output.endswith(f"[{TIMED_OUT}]"):
         ran = ran.model_copy(update={"error": "It ran out of time."})
+    lacks = withheld or "".join(re.findall(rf"\[{LACK_MARK} (.*)\. If ", ran.output))
+    if missing and lacks and not ran.error:
+        ran = ran.model_copy(update={"error": f"It may lack {lacks}. {_HOW_TO_ALLOW}"})
     return {
         "finding": finding.id,
         "holds": None if ran.error else not missing,

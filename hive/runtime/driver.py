@@ -62,6 +62,7 @@ class Driver:
         """Return the configuration to record for an epoch, including what this machine offers."""
         environment = {
             "sandbox": self.sandbox.name if self.sandbox else None,
+            "checkout": str(self.checkout.root),
             "network": self.services.settings.workspace.network,
             "attended": self.observer.is_interactive,
             "diagnosed": self.services.settings.diagnostics.endings(self.environ),
@@ -119,7 +120,8 @@ class Driver:
         access = self.workspaces.shared.access
         access.approved = session.approvals.granted
         access.warn = lambda message: self.observer.warn(self.masker.mask(message))
-        access.test_command = session.terms.test_command
+        if session.started.root == str(self.checkout.root):  # Else it may be someone else's.
+            access.test_command = session.terms.test_command
         access.is_full = session.terms.permissions == "full"
 
     async def _probe_git(self) -> None:

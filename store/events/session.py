@@ -47,6 +47,8 @@ class EpochConfig(Value):
     permissions: Permissions = "auto"
     sandbox: str | None = None
     """The name of the sandbox that commands run in, if there is one."""
+    checkout: str = ""
+    """The checkout's path. What was allowed for commands in another one does not carry over."""
     network: bool = False
     attended: bool = False
     """A person is watching, so it is worth waiting for an approval."""

@@ -34,6 +34,12 @@ class Approvals:
         """The unanswered requests, by bee. A bee has at most one, as such calls run one at a time.
         """
         self._granted_at: dict[str, int] = {}
+        self._checkout = ""
+
+    def move_to(self, checkout: str) -> None:
+        """Forget the granted needs in another checkout, as after an import."""
+        if checkout != self._checkout:
+            self._checkout, self._granted_at = checkout, {}
 
     def granted(self, before: float = math.inf) -> set[str]:
         """Return the variables and paths that the user had given to commands before that `seq`."""

@@ -212,6 +212,7 @@ class Session:
         if isinstance(epoch, SessionForked):
             self.fork, self.began = epoch, event.time
             self.ancestors.append(epoch.parent)
+        self.approvals.move_to(epoch.terms.checkout)
         if epoch.terms.permissions == "full":
             self.approvals.grant_all(self.seq)
         for transcript in self.transcripts.values():

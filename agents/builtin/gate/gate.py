@@ -117,7 +117,8 @@ class Gate:
 
         subject = f"{self._patch.id} needs {' '.join(ran.lacks)}"
         cause = self._bee.finished_at
-        return not await request_needs(journal, subject, ran.lacks, command, cause, cancel_reason)
+        refusal = await request_needs(journal, subject, ran.lacks, command, cause, cancel_reason)
+        return not refusal and journal.session.approvals.granted().issuperset(ran.lacks)
 
     @property
     def _may_try_faults(self) -> bool:

@@ -9,9 +9,10 @@ import pytest
 from agents.sandbox import detection
 from tests.agents.builtin.test_gate import MEND_SHOP, fix, patches
 from tests.agents.builtin.test_proof import UNITTEST, suite
+from tests.support.cli import Hive
 from tests.support.model_server import call
-from tests.support.repository import commit, write
-from tests.support.scripts import bees
+from tests.support.repository import commit, git, write
+from tests.support.scripts import bees, note
 
 needs_a_sandbox = pytest.mark.skipif(detection.find() is None, reason="there is no sandbox here")
 
@@ -167,3 +168,28 @@ def test_one_yes_answers_every_bee_that_asks_for_the_same(hive, serve):
     hive("resume")
     assert all(server.of(name)[1].last.startswith("trial") for name in ("bee-1", "bee-2"))
     hive.assert_replays()
+
+
+@needs_a_sandbox
+def test_a_yes_counts_neither_in_another_checkout_nor_unasked_for_a_later_check(
+    hive, serve, tmp_path
+):
+    hive.environ["SHOP_MODE"] = "trial"
+    show = "echo mode: $SHOP_MODE"
+    script = [shell(show, "SHOP_MODE"), note("A trial.", "mode: trial", check="sh show")]
+    commit(hive.folder, {"show": f"{show}; test $SHOP_MODE"})
+    server = serve({"bee-1": [*script, shell("true", "OTHER"), shell(show)]})
+    hive(*in_mode("auto"), code=3)
+    hive("approve")
+    hive("resume", code=3)
+    hive("deny")
+
+    holds = [hive.json("check", *yes, code=None)["checks"][0]["holds"] for yes in ((), ["--yes"])]
+    (tmp_path / "export").write_text(hive("export").out)
+    git(tmp_path, "clone", "-q", str(hive.folder), "clone")
+    other = Hive(tmp_path / "clone", hive.environ | {"HIVE_PERMISSIONS": "auto"})
+    other("import", tmp_path / "export")
+    other("resume", code=None)
+
+    assert holds == [None, True]
+    assert server.of("bee-1")[-1].last.startswith("mode:\n")
