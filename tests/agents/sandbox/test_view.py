@@ -174,6 +174,16 @@ async def test_a_filtered_file_has_its_content_though_the_checkout_is_hidden(ses
     assert await say(await sessions.workspace(), command) == "plain"
 
 
+async def test_git_finds_the_users_agent_only_in_a_call_that_may_leave_the_sandbox(
+    sessions, monkeypatch
+):
+    monkeypatch.setenv("SSH_AUTH_SOCK", "made-up")
+    queen = await queen_of(sessions)
+    assert await say(queen, "echo $SSH_AUTH_SOCK") == ""
+    with queen.unconfined():
+        assert await say(queen, "echo $SSH_AUTH_SOCK") == "made-up"
+
+
 async def test_an_approval_does_not_follow_a_link_that_a_command_made(sessions, home):
     write(home, {"notes": "private"})
     queen = await queen_of(sessions)
