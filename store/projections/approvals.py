@@ -37,7 +37,11 @@ class Approvals:
         self._checkout = ""
 
     def move_to(self, checkout: str) -> None:
-        """Forget the granted needs in another checkout, as after an import."""
+        """Forget every yes in another checkout, as after an import, so that it is asked again."""
+        if self._checkout not in ("", checkout):  # Release 0.1.0 did not record the checkout.
+            for subject, each in list(self.by_subject.items()):
+                if each.answer and each.answer.granted:
+                    del self.by_subject[subject]
         if checkout != self._checkout:
             self._checkout, self._granted_at = checkout, {}
 

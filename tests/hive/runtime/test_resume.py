@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from hive.config.settings import user_file
-from tests.support.cli import wait_for
+from tests.support.cli import Hive, wait_for
 from tests.support.model_server import (
     MODELS,
     attempts,
@@ -19,7 +19,7 @@ from tests.support.model_server import (
     stop,
     usage,
 )
-from tests.support.repository import write
+from tests.support.repository import git, write
 from tests.support.scripts import RATE, READ, Cues, bees, note
 
 
@@ -230,3 +230,23 @@ def test_retracting_the_answer_that_ended_the_swarm_brings_its_bees_back(hive, s
     assert [each["text"] for each in hive.json("resume")["findings"]] == ["It is the cart."]
     assert not server.refusals
     hive.assert_replays()
+
+
+def test_approvals_from_another_checkout_are_asked_for_again(hive, serve, repository, tmp_path):
+    show = "echo $SHOP_MOTTO"
+    server = serve({"bee-1": [call("shell", command=show, needs=["SHOP_MOTTO"])]})
+    hive.environ |= {"HIVE_PERMISSIONS": "auto", "SHOP_MOTTO": "purple walrus"}
+    hive(*bees(1), code=3)
+    hive("approve", "A1")
+    (tmp_path / "export").write_text(hive("export").out)
+    git(tmp_path, "clone", "--quiet", repository, "other")
+    other = Hive(tmp_path / "other", hive.environ)
+    other("import", tmp_path / "export")
+
+    other("resume", code=3)
+
+    assert len(server.of("bee-1")) == 1
+    other("approve", "A2")
+    other("resume")
+    assert "purple walrus" in server.of("bee-1")[-1].last
+    other.assert_replays()
