@@ -45,11 +45,8 @@ async def plan_restore(
             histories.setdefault(path, []).append((pair, step.is_own(printable(path))))
     plan = RestorePlan()
     for path, history in sorted(histories.items()):
-        name, look = (
-            printable(path),
-            partial(anyio.to_thread.run_sync, shared.backups.version, path),
-        )
-        now = await look(MAX_BYTES)
+        name, look = printable(path), partial(shared.backups.version, path)
+        now = await anyio.to_thread.run_sync(look, MAX_BYTES)
         is_clean, target = await _reverted(shared, now, [pair for pair, own in history if own])
         if not all(own for _, own in history):
             could, whole = await _reverted(shared, now, [pair for pair, _ in history])
