@@ -1,6 +1,8 @@
 import pytest
 
+from agents.workspace.source import secrets_in_dotenv_files
 from store.masking import Masker, secrets_in
+from tests.support.repository import write
 
 BODY = "Zx81" * 9
 
@@ -74,3 +76,14 @@ def test_every_string_of_a_json_value_is_masked():
     masker = Masker(secrets=["correct horse"])
 
     assert "horse" not in str(masker.mask_json({"correct horse": [{"a": "correct horse"}, 1]}))
+
+
+def test_dotenv_files_at_any_depth_give_their_secrets_and_not_their_plain_values(tmp_path):
+    write(tmp_path, {
+        "a/b/.env.local": "PORT=8000\nMODEL=made-up-model-2025\nHOME_PAGE=https://shop.example/a\n"
+        "STRIPE=Zk4madeup93Qx7\nDB_URL=postgres://me:made-up-login@db/shop\n",
+        "deploy/prod.env": "HOOK=https://chat.example/T0/madeup0123456789madeup\n",
+        "a/.env.example": "API_KEY=put-yours-here-1\n",
+    })  # fmt: skip
+    secrets = {"Zk4madeup93Qx7", "made-up-login", "madeup0123456789madeup"}
+    assert set(secrets_in_dotenv_files(tmp_path)) == secrets

@@ -16,7 +16,9 @@ _MAX_IMPORTED = 300
 _WITH_IMPORTS = (".py", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 _SCRIPTS = (".sh", ".bash", ".mk", "")
 _OTHER_CODE = (".go", ".rs", ".java", ".kt", ".rb", ".php", ".c", ".cc", ".cpp", ".cs", ".ex")
-_IMPORT = re.compile(r"(?m)^.*\b(?:import|require|from)\b(?:[^(\n]*\([^)]*|.*)|\S+\.(?:py|js|sh)\b")
+_IMPORT = re.compile(
+    r"(?m)^.*\b(?:import|require|from)\b(?:[^(\n]*\([^)]*|.*)|\w\S{0,100}\.(?:py|js|sh)\b"
+)
 _LOADED_BY_RUNNER = re.compile(r"conftest|settings|(jest|vitest|vite)\.(config|setup)|setupTests")
 _HOME = r"""expanduser|[Hh]ome_?([Dd]ir)?\(|user\.home|HOME|~/|XDG_|user_(config|data)|ConfigDir"""
 _LITERAL = re.compile(r"""["'`]([^"'`\n]{1,200})["'`]""")
