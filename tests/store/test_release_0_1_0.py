@@ -254,7 +254,7 @@ def test_replay_finds_the_record_intact_and_explains_any_divergence(released, ki
         assert "{" not in printed
 
 
-def test_replay_names_the_tools_that_a_bee_has_gained_since(released):
+def test_replay_names_the_first_decision_that_has_changed_since(released):
     reason = released.json("replay", SESSIONS["fix"], code=1)["divergence"]["reason"]
 
-    assert 'today its tools would gain "board", "settle"' in reason
+    assert "today its reserved_tokens would be 17308 instead of 9116" in reason
