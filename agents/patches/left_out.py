@@ -35,10 +35,11 @@ async def left_out(
         inside |= {folder + path for path in await nested_repository_files(root / folder, safe_git)}
     given = {*source.dependencies.relative_paths(), OUTPUT_FOLDER}
     copied, built_at = set(source.copied), workspace.built_at
+    known = {*(inside & copied), *source.oversized}
 
     def has_changed(path: str) -> bool:
         file = root / path
-        if path.rstrip("/") in given or is_tool_artifact(path):
+        if path.rstrip("/") in given or (is_tool_artifact(path) and path not in known):
             return False
         if _is_real_folder(file):
             names = (f"{path.rstrip('/')}/{each.name}" for each in file.iterdir())

@@ -5,6 +5,7 @@ A test whose outcome differs is run again on both sides, so that a flaky one dec
 
 import re
 import time
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from dataclasses import dataclass
@@ -52,27 +53,33 @@ class Side:
                 self._runs.setdefault(each, await run_suite(workspace, each))
         return self._runs[command]
 
-    async def unsteady(self, command: str, tests: Collection[str]) -> set[str]:
-        """Run tests again, and return those that do not always end as they first did."""
+    async def outcomes(self, command: str, tests: Collection[str]) -> dict[str, list[bool | None]]:
+        """Run tests again, and return how each has ended in all its runs."""
         first = await self.first(command)
+        seen = {test: [first.outcome(test)] for test in tests}
         if not tests or first.exit_code is None:
-            return set()
+            return seen
         workspace = await self._own_workspace()
         selected = [] if WHOLE_COMMAND in tests or not first.is_complete else sorted(tests)
         bare = not first.names_tests
         runs = [await run_suite(workspace, command, selected, bare=bare) for _ in repeats()]
-        if not selected and any(run.exit_code == 0 for run in runs):
+        if not selected and any(not run.failed for run in runs):
             self.has_passed.add(command)
-        outcomes = {test: {run.outcome(test) for run in runs} for test in tests}
-        unsteady = {test for test in tests if len(outcomes[test]) > 1}
-        # A test that always ends otherwise may need the rest of the suite, or clean files.
-        if doubtful := {test for test in tests if first.outcome(test) not in outcomes[test]}:
-            for _ in repeats():
-                async with self._clean() as clean:
-                    for each in self._commands[: self._commands.index(command) + 1]:
-                        run = await run_suite(clean, each)
-                unsteady |= {test for test in doubtful if run.outcome(test) != first.outcome(test)}
-        return unsteady
+        # A test that never ends as it first did may need the rest of the suite, or clean files.
+        doubtful = {t for t in tests if all(run.outcome(t) not in seen[t] for run in runs)}
+        clean_runs = [await self._run_afresh(command) for _ in (repeats() if doubtful else ())]
+        for test in tests:
+            seen[test] += [run.outcome(test) for run in (clean_runs if test in doubtful else runs)]
+        return seen
+
+    async def unsteady(self, command: str, tests: Collection[str]) -> set[str]:
+        """Run tests again, and return those that do not always end alike."""
+        return {t for t, seen in (await self.outcomes(command, tests)).items() if len({*seen}) > 1}
+
+    async def _run_afresh(self, command: str) -> SuiteRun:
+        async with self._clean() as clean:
+            earlier = self._commands[: self._commands.index(command) + 1]
+            return [await run_suite(clean, each) for each in earlier][-1]
 
     async def lacks(self, command: str) -> list[str]:
         """Return the user's variables and paths that hive may have kept from a command."""
@@ -104,25 +111,29 @@ class Sides:
     async def check(self, command: str) -> GateCheck:
         """Run a command with and without the patch, and compare its tests."""
         now, was = await self.after.first(command), await self.before.first(command)
-        old = {test for test in now.failed if was.outcome(test) is False}
+        old = {test for test in now.failed if _failed_before(test, was, now)}
         if old and self.start:
             # A failure that an earlier patch brought is not the user's own.
             at_start = await self.start.first(command)
-            old = {test for test in old if at_start.outcome(test) is False}
-        flaky = await self._flaky_failures(command, (now.failed - old) | (old & {WHOLE_COMMAND}))
+            old = {test for test in old if _failed_before(test, at_start, now)}
+        new = (now.failed - old) | (old & {WHOLE_COMMAND})
+        flaky, made_flaky = await self._flaky_failures(command, new)
         broken, old = now.failed - old - flaky, old - flaky
-        fixed: set[str] = set()
+        fixed, shown = set[str](), self.before
         if not broken and WHOLE_COMMAND not in old:
-            fixed = await self._fixed(command, flaky)
-        is_whole = now.is_complete or now.exit_code == 0 or command in self.after.has_passed
+            fixed, shown = await self._fixed(command, flaky)
+        without = await shown.first(command)
+        is_whole = now.is_complete or command in self.after.has_passed
         comparison = Comparison(
-            exit_code=was.exit_code,
-            output=was.output,
+            exit_code=without.exit_code,
+            output=without.output,
+            has_new_tests=shown is not self.before,
             fixed=tuple(sorted(fixed)),
             broken=tuple(sorted(broken)),
             failing=tuple(sorted(old)),
             unloaded=tuple(sorted(old - was.failed)),
             flaky=tuple(sorted(flaky)),
+            made_flaky=tuple(sorted(made_flaky)),
             dropped=() if broken else tuple(sorted(_dropped(was, now))),
             may_stop_early=not is_whole,
         )
@@ -136,16 +147,24 @@ class Sides:
             lacks=tuple(await self.after.lacks(command)) if is_blind else (),
         )
 
-    async def _flaky_failures(self, command: str, failed: Collection[str]) -> set[str]:
-        """Return the tests that failed with the patch, but are flaky with it or without."""
+    async def _flaky_failures(
+        self, command: str, failed: Collection[str]
+    ) -> tuple[set[str], set[str]]:
+        """Return which of the failed tests are flaky, and which seem so only with the patch."""
         some, was = sorted(failed)[:MAX_SELECTED], await self.before.first(command)
-        flaky = await self.after.unsteady(command, some)
+        now = await self.after.outcomes(command, some)
+        often = [t for t in some if now[t].count(False) > 1 and was.outcome(t) is True]
+        before = await self.before.outcomes(command, often)
+        varies = {test for test in some if True in now[test]}
         # A command that names no tests is excused only by passing, as it may hide any failure.
-        rest = [test for test in some if test not in flaky and test in was.passed]
-        return flaky | await self.before.unsteady(command, rest)
+        varied = {test for test in often if False in before[test]}
+        return varies | (varied - {WHOLE_COMMAND}), (varies & {*often}) - varied
 
-    async def _fixed(self, command: str, flaky: set[str]) -> set[str]:
-        """Return the tests that always fail on the old code and pass now. Add others to `flaky`."""
+    async def _fixed(self, command: str, flaky: set[str]) -> tuple[set[str], Side]:
+        """Return the tests that always fail on the old code and pass now, and where they fail.
+
+        Those that only sometimes do are added to `flaky`.
+        """
         # Where the command cannot start, it may only lack a test file that the patch adds.
         is_named = WHOLE_COMMAND not in (await self.before.first(command)).failed
         now = await self.after.first(command)
@@ -161,8 +180,15 @@ class Sides:
             unsteady |= await self.after.unsteady(command, {*some} - unsteady)
             flaky |= unsteady
             if steady := {*some} - unsteady:
-                return steady if unsteady else fixed
-        return set()
+                return steady if unsteady else fixed, old
+        return set(), self.before
+
+
+def _failed_before(test: str, was: SuiteRun, now: SuiteRun) -> bool:
+    """Whether a test that fails now had the same subtests fail before, or could not be run."""
+    if test in was.subtests and test in was.failed:
+        return now.subtests[test] <= was.subtests[test]
+    return was.outcome(test) is False or (was.outcome(test) is None and not was.is_complete)
 
 
 def _dropped(was: SuiteRun, now: SuiteRun) -> Iterator[str]:
@@ -171,9 +197,9 @@ def _dropped(was: SuiteRun, now: SuiteRun) -> Iterator[str]:
     def stem(test: str) -> str:
         return test.partition("[")[0] if "[" in test else re.sub(r"\b\d+", "", test)
 
-    ran = now.passed | now.failed
-    stems = set(map(stem, ran))
-    for test in (was.passed | was.failed) - ran - {WHOLE_COMMAND}:
+    had, ran = (was.passed | was.failed) - {WHOLE_COMMAND}, now.passed | now.failed
+    fewer = Counter(map(stem, had)) - Counter(map(stem, ran))
+    for test in had - ran:
         is_unit = test in was.failed and any(is_part_of(each, test) for each in ran)
-        if not is_unit and now.outcome(test) is None and stem(test) not in stems:
+        if not is_unit and now.outcome(test) is None and stem(test) in fewer:
             yield test

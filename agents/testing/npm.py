@@ -9,8 +9,10 @@ from agents.testing.runners.command import RunnerCommand
 from agents.workspace.workspace import Workspace
 
 _SCRIPT = re.compile(
-    r"(?:npm|pnpm|yarn) (?:-s |--silent )?(?:run |run-script )?([\w:.-]+)(?: --)?(.*)"
+    r"(?:npm|pnpm|yarn) (?:-s |--silent )?(?:run |run-script )?([\w:.-]+)"
+    r"(?: -s| --silent)?(?: --(?= |$)|(?= [^-]|$))(.*)"
 )
+"""A script's name and its arguments. Options before `--` are npm's own, and may mean anything."""
 _CHECKS_STYLE = re.compile(
     r"(\S*/|npx )?(\w*lint|prettier|(semi)?standard|xo|jshint|jscs|tsd|flow|biome|dprint|audit)\b"
     r"|(npm|pnpm|yarn) (run )?\S*(lint|format|style|typescript|types|typings)|(\S*/)?tsc .*--noEmit"

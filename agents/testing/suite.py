@@ -1,8 +1,10 @@
 """Runs a command that checks a patch, once, and returns the outcome of each of its tests."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import shlex
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from agents.support.ansi import strip_ansi
 from agents.testing import npm
@@ -16,7 +18,7 @@ from agents.testing.reporting import (
 )
 from agents.testing.runners import runner_for
 from agents.testing.runners.opaque import read_console
-from agents.testing.runners.runner import Results, Runner, is_part_of
+from agents.testing.runners.runner import Runner, is_part_of
 from agents.testing.shared_files import UNIQUE_PART, shared_file
 from agents.workspace.workspace import Workspace
 from store.events.patch import WHOLE_COMMAND
@@ -36,6 +38,8 @@ class SuiteRun:
     passed: frozenset[str] = frozenset()
     failed: frozenset[str] = frozenset()
     """With `WHOLE_COMMAND` if the command failed and no test explains it."""
+    subtests: Mapping[str, Counter[str]] = field(default_factory=dict)
+    """How often each part of a failed test has failed."""
     is_complete: bool = False
     """Whether it is known to have gone on to its last test, whatever failed."""
 
@@ -81,8 +85,13 @@ async def _run(
     reporters = reporters_folder(workspace)
     with shared_file(workspace, "report") as report, shared_file(workspace, "mark") as mark:
         command = runner.reporting_command(tests, report.path, reporters)
-        if not bare:
-            command = command.with_variables(reporter_variables(workspace, runner, report.path))
+        variables = {} if bare else reporter_variables(workspace, runner, report.path)
+        # Python's reporters can share a file, so the command's earlier steps may report too.
+        if variables and uses_python_hooks(runner):
+            exports = shlex.join(f"{name}={value}" for name, value in variables.items())
+            command = replace(command, before=f"export {exports}\n{command.before}")
+        else:
+            command = command.with_variables(variables)
         if runner.program:
             command = replace(command, before=f"{command.before}echo >{mark.word} && ")
         script = with_python_path(
@@ -101,30 +110,30 @@ async def _run(
     if results.unfinished:
         results.failed(results.unfinished)
     shown = UNIQUE_PART.sub("", runner.console(output, results)[-200_000:])
-    passed, failed = _names(workspace, runner, results, ran.exit_code)
+    passed = frozenset(_name(workspace, test) for test, error in results.ran.items() if not error)
+    subtests = {
+        _name(workspace, test): Counter(_name(workspace, each) for each in results.subtests[test])
+        for test, error in results.ran.items()
+        if error
+    }
+    failed = frozenset(subtests)
+    # A command that exits with 0 tolerates its failures, unless a pipe has hidden its status.
+    if ran.exit_code == 0 and not re.search(r"(?<!\|)\|(?!\|)", str(runner.command)):
+        failed = frozenset()
+    elif ran.exit_code is None or (ran.exit_code and not failed):
+        failed |= {WHOLE_COMMAND}
+    has_stopped = results.unfinished or results.has_stopped
     return SuiteRun(
         ran.exit_code,
         workspace.masker.mask(shown)[-MAX_OUTPUT_CHARACTERS:],
         passed,
         failed,
-        is_complete=reached_runner and not results.unfinished,
+        subtests,
+        is_complete=not failed or (reached_runner and not has_stopped),
     )
 
 
-def _names(
-    workspace: Workspace, runner: Runner, results: Results, exit_code: int | None
-) -> tuple[frozenset[str], frozenset[str]]:
-    """Return the tests that passed and those that failed, named alike in every workspace."""
-
-    def name(test: str) -> str:
-        plain = test.replace(f"{workspace.root}/", "").encode(errors="replace").decode()
-        return workspace.masker.mask(plain)
-
-    passed = frozenset(name(test) for test, failure in results.ran.items() if not failure)
-    failed = frozenset(name(test) for test, failure in results.ran.items() if failure)
-    # A command that exits with 0 tolerates its failures, unless a pipe has hidden its status.
-    if exit_code == 0 and not re.search(r"(?<!\|)\|(?!\|)", str(runner.command)):
-        return passed, frozenset()
-    if exit_code is None or (exit_code and not failed):
-        failed |= {WHOLE_COMMAND}
-    return passed, failed
+def _name(workspace: Workspace, test: str) -> str:
+    """Return a test's name as it is in every workspace, masked."""
+    plain = re.sub(r" at 0x[\da-f]+", "", test.replace(f"{workspace.root}/", ""))
+    return workspace.masker.mask(plain.encode(errors="replace").decode())

@@ -73,7 +73,8 @@ def _check_text(check: Json) -> str:
         tests, more = before[kind][:MAX_OUTPUT_LINES], len(before[kind]) - MAX_OUTPUT_LINES
         lines += [f"{change:<16}{one_line(each, 200)}" for each in tests]
         lines += [f"{change:<16}{more} more"] * (more > 0)
-    return "\n".join([*lines, "Before:", indented(run(before)), "After:", indented(run(check))])
+    title = "Before, with its new tests:" if before["has_new_tests"] else "Before:"
+    return "\n".join([*lines, title, indented(run(before)), "After:", indented(run(check))])
 
 
 def _tail(output: str) -> str:

@@ -15,7 +15,6 @@ from agents.testing.suite import MAX_OUTPUT_CHARACTERS
 from agents.workspace.workspace import Workspace
 from agents.workspace.workspaces import Workspaces
 from store.errors import HiveError
-from store.events.finding import CheckRan
 from store.events.patch import (
     FaultCheck,
     FaultChecked,
@@ -30,6 +29,7 @@ from store.events.session import SessionStarted
 from store.masking import Masker
 
 MAX_DIFF_CHARACTERS = 100_000
+_SUCCESS = "[exit code 0]"
 
 
 class PatchChecker:
@@ -129,26 +129,25 @@ class PatchChecker:
         """Run a finding's check on both trees. Return None if it can show nothing about a patch.
 
         One that only reads files shows that their text has changed, and not what they do. One that
-        needed approval had it for a single run.
+        needed approval had it for a single run. One with `||` may hide a crash.
         """
         check, rules = fault.check, assess(fault.check.command)
-        if rules.only_reads or rules.risks or check.network:
+        if rules.only_reads or rules.risks or check.network or "||" in check.command:
             return None
         edits = [check.edits] if check.edits else []
         old, new = [(await self._patches.combine(tree, edits)).tree for tree in (before, after)]
         if old is None or new is None:
             return None
 
-        async def run_on(tree: str) -> CheckRan:
-            return await run_check(self._workspaces, check, *started.commits, tree)
-
+        # A check that crashes does not show the fault either, so none of its steps may fail.
+        strict = check.model_copy(update={"command": f"set -e -o pipefail\n{check.command}"})
+        quotes = [each for each in fault.quotes if each != _SUCCESS]
         for _ in repeats():
-            was = await run_on(old)
-            if missing_quotes(was, fault.quotes):
+            was = await run_check(self._workspaces, check, *started.commits, old)
+            if not quotes or missing_quotes(was, quotes):
                 return None
-            now = await run_on(new)
-            # A check that crashes does not show the fault either.
-            is_fixed = now.output.endswith("[exit code 0]") and missing_quotes(now, fault.quotes)
+            now = await run_check(self._workspaces, strict, *started.commits, new)
+            is_fixed = now.output.endswith(_SUCCESS) and missing_quotes(now, quotes) == quotes
             if not is_fixed:
                 break
         return FaultChecked(
@@ -156,5 +155,5 @@ class PatchChecker:
             command=check.command,
             before=was.output[-MAX_OUTPUT_CHARACTERS:],
             after=(now.error or now.output)[-MAX_OUTPUT_CHARACTERS:],
-            is_fixed=bool(is_fixed),
+            is_fixed=is_fixed,
         )

@@ -47,6 +47,8 @@ class Comparison(Value):
     exit_code: int | None
     """How the command ended without the patches."""
     output: str = ""
+    has_new_tests: bool = False
+    """That run was of the old code with the patches' tests."""
     fixed: tuple[str, ...] = ()
     """Tests that fail on the old code and pass on the new, in every run. They may be new tests."""
     broken: tuple[str, ...] = ()
@@ -54,9 +56,11 @@ class Comparison(Value):
     failing: tuple[str, ...] = ()
     """Tests that fail with and without the patches."""
     unloaded: tuple[str, ...] = ()
-    """Those of `failing` that could not even be loaded before, so that nothing is known of them."""
+    """Those of `failing` that could not even run before, so that nothing is known of them."""
     flaky: tuple[str, ...] = ()
     """Tests that both passed and failed on the same code."""
+    made_flaky: tuple[str, ...] = ()
+    """Those of `flaky` that failed more than once with the patches, and never without."""
     dropped: tuple[str, ...] = ()
     """Tests that ran before, and no longer do."""
     may_stop_early: bool = False
@@ -126,6 +130,10 @@ class PatchCollected(PatchEvent):
     oversized_edits: tuple[str, ...] = ()
     """The untracked files that it changed and that are too large to store."""
     error: str | None = None
+
+    @property
+    def left_out(self) -> list[str]:
+        return [*self.submodule_edits, *self.oversized_edits, *self.ignored_edits]
 
 
 class PatchAdvised(PatchEvent):

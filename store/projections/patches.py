@@ -259,7 +259,7 @@ class Patches:
             "evidence": patch.judged.evidence if patch.judged else None,
             "checks": [check.model_dump() for check in ran.checks] if ran else [],
             "faults": [each.model_dump() for each in self.fixed_faults(patch)],
-            "left_out": [*collected.submodule_edits, *collected.ignored_edits] if collected else [],
+            "left_out": collected.left_out if collected else [],
             "weakens": list(collected.weakens) if collected else [],
             "needs": patch.needs,
             "rests_on": list(patch.rests_on),
@@ -329,7 +329,7 @@ class Patches:
                 patch.is_unchanged = earlier is not None and earlier.tree == data.tree
                 if earlier and not patch.has_worked_since:
                     # A workspace that was rebuilt no longer has what the patch left out.
-                    kept = {"submodule_edits", "ignored_edits"}
+                    kept = {"submodule_edits", "ignored_edits", "oversized_edits"}
                     data = data.model_copy(update=earlier.model_dump(include=kept))
                 patch.has_worked_since = False
                 patch.collected, patch.is_collected = data, True

@@ -124,6 +124,9 @@ def _doubts(patch: Patch, ran: TrialRan) -> Iterator[str]:
     for check in ran.checks:
         if check.before and check.before.dropped:
             yield f"These no longer run: {listed_names(check.before.dropped)}."
+        if check.before and check.before.made_flaky:
+            tests = listed_names(check.before.made_flaky)
+            yield f"These often fail with it, and did not without: {tests}."
         if check.before and check.before.unloaded:
             yield f"These fail, and could not run before: {listed_names(check.before.unloaded)}."
         if check.before and check.before.may_stop_early:

@@ -64,11 +64,23 @@ class _Reporter:
         if report.failed:
             error = getattr(getattr(report.longrepr, "reprcrash", None), "message", "")
             detail, seconds = str(report.longrepr), str(report.duration)
-            self._write(event="fail", test=test, error=error, detail=detail, seconds=seconds)
+            subtest = str(getattr(report, "context", ""))
+            self._write(
+                event="fail",
+                test=test,
+                error=error,
+                detail=detail,
+                seconds=seconds,
+                subtests=subtest,
+            )
             if test == self._plan.get("stop_at"):
                 self._session.shouldstop = "triage has its answer"
         elif report.skipped or (report.passed and report.when == "call"):
             self._write(event="skip" if report.skipped else "pass", test=test)
+
+    def pytest_sessionfinish(self, session: Any) -> None:
+        if session.shouldstop or getattr(session, "shouldfail", False):
+            self._write(event="stopped")
 
     def _name(self, nodeid: str) -> str:
         """Return a test's id from the folder in which pytest started, as its arguments are."""

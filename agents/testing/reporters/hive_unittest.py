@@ -28,19 +28,22 @@ class _Report:
         self._file: Any = None
         self._encode = json.JSONEncoder().encode
 
-    def add(self, result: object, event: str, test: Any, error: Any) -> None:
+    def add(self, result: object, event: str, test: Any, more: Any) -> None:
         if self._result is None and os.environ.get("TRIAGE_REPORT"):
             self._result = result
             self._file = open(os.environ.pop("TRIAGE_REPORT"), "a", buffering=1)  # noqa: SIM115
         if result is not self._result:
             return
-        line = {"event": event, "test": _name(test)}
+        line, error = {"event": event, "test": _name(test)}, more[-1] if more else None
         if isinstance(error, tuple):
+            line["subtests"] = str(more[0]) if len(more) > 1 else ""
             line["detail"] = "".join(traceback.format_exception(*error))
             if not test.id().startswith(_LOAD_FAILURE):
                 line["error"] = "".join(traceback.format_exception_only(*error[:2])[-1:])
             line["file"] = getattr(sys.modules.get(type(test).__module__), "__file__", "") or ""
         self._file.write(self._encode(line) + "\n")
+        if event == "fail" and getattr(result, "failfast", False):
+            self._file.write(self._encode({"event": "stopped"}) + "\n")
 
 
 def install() -> None:
@@ -53,9 +56,8 @@ def _reporting(report: _Report, method: str, event: str) -> Any:
     original = getattr(unittest.TestResult, method)
 
     def call(result: object, test: Any, *more: Any, **named: Any) -> Any:
-        error = more[-1] if more else None
-        if error is not None or method != "addSubTest":
-            report.add(result, event, test, error)
+        if method != "addSubTest" or (more and more[-1] is not None):
+            report.add(result, event, test, more)
         return original(result, test, *more, **named)
 
     return call

@@ -17,10 +17,17 @@ function* linesOf(node, groups) {
     const error = errorOf(node);
     const output = isFile ? printed.get(file || name) : "";
     const summary = error && error.message ? `${error.name}: ${error.message}` : String(error);
-    yield { event: "fail", test, error: output ? "" : summary, detail: output || error?.stack || "" };
+    const detail = output || error?.stack || "";
+    const subtests = failedIn(node).join("\n");
+    yield { event: "fail", test, error: output ? "" : summary, detail, subtests };
   } else {
     yield { event: isFile ? "loaded" : skip || todo !== undefined ? "skip" : "pass", test };
   }
+}
+
+function failedIn(node) {
+  const failed = node.children.filter((each) => each.type === "test:fail");
+  return failed.flatMap((child) => [child.data.name, ...failedIn(child)]);
 }
 
 function errorOf(node) {

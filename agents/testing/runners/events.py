@@ -20,7 +20,10 @@ def read_events(report: str) -> Results:
                 results.passed(test)
             case "fail":
                 error, detail, file = (line.get(name, "") for name in ("error", "detail", "file"))
-                results.failed(test, error, detail, file, float(line.get("seconds", 0)) or None)
+                seconds, subtests = float(line.get("seconds", 0)), line.get("subtests", "")
+                results.failed(test, error, detail, file, seconds or None, subtests.split("\n"))
+            case "stopped":
+                results.has_stopped = True
             case "loaded":
                 results.loaded.add(test)
             case "option":

@@ -76,6 +76,8 @@ class GoTest(Runner):
             elif name and event["Action"] == "run":
                 running[test] = None
                 results.loaded.add(package)
+            elif subtest and event["Action"] == "fail":
+                results.subtests.setdefault(test, []).append(subtest)
             elif event["Action"] in ("pass", "fail", "skip") and not subtest:
                 running.pop(test, None)
                 if failed_build := event.get("FailedBuild"):

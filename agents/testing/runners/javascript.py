@@ -120,6 +120,7 @@ class Vitest(JsonReportRunner):
         self, tests: Sequence[str], report: Path, reporters: Path
     ) -> RunnerCommand:
         command = super().reporting_command(tests, report, reporters)
+        command = command.without_options(valued=["--bail"]).with_arguments(["--bail=0"])
         once = [] if "--run" in command.words else ["--run"]
         # The dot reporter prints progress, so the run is not mistaken for a hang.
         reporting = ["--reporter=dot", "--reporter=json", f"--outputFile.json={report}"]

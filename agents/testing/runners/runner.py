@@ -42,6 +42,10 @@ class Results:
     """The test during which the run ended, so that later ones never started."""
     passes: dict[str, int] = field(default_factory=dict)
     """How often each test passed before it first failed."""
+    subtests: dict[str, list[str]] = field(default_factory=dict)
+    """For each failure of a test, the subtest that failed, or an empty string."""
+    has_stopped: bool = False
+    """The runner chose to stop at a failure."""
     options: list[str] = field(default_factory=list)
     """The options that would repeat this run's order, one test at a time."""
 
@@ -56,7 +60,9 @@ class Results:
         detail: str = "",
         file: str = "",
         seconds: float | None = None,
+        subtests: Sequence[str] = ("",),
     ) -> None:
+        self.subtests.setdefault(test, []).extend(subtests)
         if not self.ran.get(test):
             said = error or error_in(detail)
             self.ran[test] = Failure(error=said, detail=detail, file=file, seconds=seconds)

@@ -72,7 +72,11 @@ def test_a_new_test_is_proof_only_if_it_fails_on_the_old_code(hive, serve, repos
     assert "no check fails without it" in server.of("bee-1")[2].last
     assert (verdicts(hive), compared(hive)) == ([PASS], {"fixed": ["new"]})
     assert "fail -> pass" in (shown := hive("patches").out)
-    assert shown.index("Before:") < shown.index("After:")
+    assert (
+        shown.index("Before, with its new tests:")
+        < shown.index("[exit code 1]")
+        < shown.index("After:")
+    )
     hive.assert_replays()
 
 
@@ -141,6 +145,30 @@ def test_a_flaky_test_sinks_nothing(hive, serve, repository):
     assert compared(hive) == {"fixed": ["shop"], "flaky": ["coin"]}
 
 
+def test_a_patch_that_makes_a_test_flaky_needs_a_person(hive, serve, repository):
+    commit(repository, {"test_it.py": suite(a=f"if exists('new'): {FLAKY}", b=RED_SHOP)})
+    serve({"bee-1": [[MEND_SHOP, shell("touch new")]]})
+    hive(*fix(1, UNITTEST), code=3)
+    assert "often fail with it" in patches(hive)["P1"]["reason"]
+
+
+def test_an_old_failure_of_one_subtest_does_not_hide_anothers(hive, serve, repository):
+    body = "for n in (0, 19):\n            with self.subTest(n): assert shop.RATE == n / 100"
+    commit(repository, {"test_it.py": suite(a=body, b=RED_SHOP)})
+    serve({"bee-1": [MEND_SHOP]})
+    hive(*fix(1, UNITTEST), code=1)
+    assert compared(hive) == {"broken": ["a"]}
+
+
+def test_a_test_whose_name_varies_is_not_taken_for_flaky(hive, serve, repository):
+    test = "@pytest.mark.parametrize('n', [os.urandom(4).hex()])\n"
+    test += "def test_a(n): assert shop.RATE > 0.1"
+    commit(repository, {"test_it.py": f"import os, pytest, shop\n{test}"})
+    serve({"bee-1": [MEND_SHOP]})
+    hive(*fix(1, "python -m pytest"), code=1)
+    assert verdicts(hive) == [FAIL]
+
+
 def test_a_test_that_stops_running_needs_a_person(hive, serve, repository):
     skips = "hasattr(shop, 'OFF') and self.skipTest('')"
     commit(repository, {"test_it.py": suite(a=skips, b=RED_SHOP)})
@@ -149,12 +177,16 @@ def test_a_test_that_stops_running_needs_a_person(hive, serve, repository):
     assert compared(hive) == {"fixed": ["b"], "dropped": ["a"]}
 
 
-def test_an_old_failure_that_keeps_a_later_step_from_running_needs_a_person(
-    hive, serve, repository
+@pytest.mark.parametrize(
+    "command",
+    [f"{UNITTEST} && false", f"{UNITTEST} && {UNITTEST}", f"{UNITTEST} -vf", f"{UNITTEST} | cat"],
+)
+def test_an_old_failure_that_may_keep_other_tests_from_running_needs_a_person(
+    hive, serve, repository, command
 ):
-    commit(repository, {"test_it.py": suite(a=RED_CART, b=RED_SHOP)})
+    commit(repository, {"test_it.py": suite(a=RED_SHOP, b=RED_CART)})
     serve({"bee-1": [MEND_SHOP]})
-    hive(*fix(1, f"{UNITTEST} && false"), code=3)
+    hive(*fix(1, command), code=3)
     assert "may stop at a failure" in patches(hive)["P1"]["reason"]
 
 
@@ -166,7 +198,7 @@ def test_the_tests_behind_an_npm_script_are_compared_one_by_one(hive, serve, rep
     manifest = json.dumps({"scripts": {"test": "node --test"}})
     commit(repository, {"package.json": manifest, "it.test.js": tests})
     serve({"bee-1": [shell("touch b.js")]})
-    hive(*fix(1, "npm test"))
+    hive(*fix(1, "npm test --silent"))
     assert compared(hive) == {"fixed": ["it.test.js::b"], "failing": ["it.test.js::a"]}
 
 
@@ -179,6 +211,7 @@ TOTAL = "python show.py"
         (TOTAL, "total is 119.0", MEND_SHOP, PASS),
         (TOTAL, "total is 119.0", SHOUT, HUMAN),
         (TOTAL, "total is 119.0", shell("echo 'del total' >> shop.py"), HUMAN),
+        (f"{TOTAL} 2>&1 | tail", "total is 119.0", shell("echo 'del total' >> shop.py"), HUMAN),
         ("grep -h '^RATE' shop.py", "RATE = 0.19", MEND_SHOP, HUMAN),
     ],
 )
@@ -212,11 +245,11 @@ def test_a_linked_worktree_is_tested_and_not_the_checkout_that_was_installed(
 
 
 def test_changes_that_a_patch_cannot_hold_are_named(hive, serve, repository, tmp_path):
-    library = make_repository(tmp_path / "library", {"a.py": "", "b.py": "", "c.py": ""})
+    library = make_repository(tmp_path / "library", {"a.py": "", "target/b.py": "", "c.py": ""})
     git(repository, "-c", "protocol.file.allow=always", "submodule", "add", str(library), "lib")
     commit(repository, {"test_it.py": suite(shop=RED_SHOP), ".gitignore": "local/\n"})
     server = serve({
-        "bee-1": [[MEND_SHOP, shell("echo x > lib/a.py; rm lib/b.py; touch lib/c.py lib/d.py")]],
+        "bee-1": [[MEND_SHOP, shell("cd lib; echo x > a.py; rm target/b.py; touch c.py d.py")]],
         "bee-2": [[MEND_SHOP, shell("mkdir local; touch local/rates.py")]],
     })  # fmt: skip
 
@@ -224,6 +257,6 @@ def test_changes_that_a_patch_cannot_hold_are_named(hive, serve, repository, tmp
     hive("resume", "--test-command", f"{UNITTEST} -v", code=3)
 
     assert verdicts(hive) == [HUMAN, PASS]
-    assert patches(hive)["P1"]["left_out"] == ["lib/a.py", "lib/b.py", "lib/d.py"]
+    assert patches(hive)["P1"]["left_out"] == ["lib/a.py", "lib/d.py", "lib/target/b.py"]
     assert "in a submodule: `lib/a.py`" in server.of("bee-1")[2].last
     assert "what git ignores: `local/`" in patches(hive)["P2"]["reason"]
