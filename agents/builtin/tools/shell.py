@@ -9,6 +9,7 @@ from agents.core.tool import Arguments, Output, ToolError, WorkspaceTool
 from agents.shell_rules.assessment import assess
 from agents.shell_rules.unwrapping import calls_in
 from agents.workspace.access import MAX_NEEDS, Need, lack_notice
+from agents.support.ansi import strip_ansi
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.processes.runner import CommandResult
 from agents.workspace.settings import MAX_COMMAND_TIMEOUT
@@ -86,7 +87,7 @@ class Shell(WorkspaceTool[ShellArguments]):
             lacks = await workspace.lacks(command, ran.output, ran.exit_code, runs_project=failed)
         except WorkspaceError as error:
             raise ToolError(str(error)) from error
-        output = ran.output.removesuffix("\n") or "[no output]"
+        output = strip_ansi(ran.output).removesuffix("\n") or "[no output]"
         output += f"\n[{lack_notice(lacks)}]" * bool(lacks)
         data = {"exit_code": ran.exit_code, "timed_out": ran.timed_out}
         return Output(f"{output}\n[{_ending(ran)}]", dict(data))
