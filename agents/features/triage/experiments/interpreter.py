@@ -7,6 +7,7 @@ from agents.features.triage.records import Conditions, Failure, Runtime, Suspect
 from agents.features.triage.wording import joined
 
 MAX_INTERPRETERS = 3
+"""How many others are tried, unless the error points to the interpreter."""
 
 
 def interpreter(lab: Lab) -> Experiment[Suspect | None]:
@@ -26,7 +27,7 @@ class _InterpreterSearch:
 
     def suspect(self) -> Experiment[Suspect | None]:
         runtime, is_named = self._runtime, "interpreter" in self._lab.case.clues.points_to
-        for series in list(runtime.others)[:MAX_INTERPRETERS]:
+        for series in list(runtime.others)[: None if is_named else MAX_INTERPRETERS]:
             if good := (yield from self._passing_on(series)):
                 if (yield from self._passes_on_its_own(good)):
                     self._lab.rule_out("the interpreter")
