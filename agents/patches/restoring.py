@@ -58,9 +58,8 @@ async def plan_restore(
             plan.kept += [name] * (not is_clean)
         elif not _has_copy(target):
             plan.lost.append(name)
-        elif name in taken or not _has_copy(
-            now := await look()
-        ):  # Undoing needs a copy of any size.
+        # Undoing the rewind needs a copy of the current file, whatever its size.
+        elif name in taken or not _has_copy(now := await anyio.to_thread.run_sync(look)):
             plan.kept.append(name)
         else:
             plan.changes[path] = now, target
