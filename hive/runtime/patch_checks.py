@@ -38,9 +38,12 @@ class PatchChecker:
     def __init__(self, workspaces: Workspaces, masker: Masker) -> None:
         self._workspaces = workspaces
         self._masker = masker
-        self._patches = PatchStore(workspaces.shared)
         self._old_runs: defaultdict[tuple[str, frozenset[str]], Runs] = defaultdict(dict)
         """By tree and allowed needs, the runs without a patch, which patches share."""
+
+    @property
+    def _patches(self) -> PatchStore:
+        return PatchStore(self._workspaces.shared)
 
     async def collect(
         self,

@@ -72,7 +72,7 @@ class Workload:
     async def run(self, log, id):
         self._masker, self._taken = await log.masker(), [0] * len(self.results)
         session = Session(id)
-        services = SimpleNamespace(models=self, panel=self)
+        services = SimpleNamespace(models=self, panel=self, meters={})
         world = LiveWorld(session, services, self, self._masker, RunObserver(), self._tool_context)
         async with open_backend(log, session) as backend:
             await Journal(backend, USER).record(self._start())
