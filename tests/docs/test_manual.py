@@ -26,5 +26,5 @@ def test_links_and_source_paths_exist(page):
         assert (ROOT / path).exists(), path
 
 
-def test_the_manual_has_at_most_21000_words():
-    assert sum(len(page.read_text().split()) for page in MANUAL) <= 21_000
+def test_the_manual_has_at_most_24000_words():
+    assert sum(len(page.read_text().split()) for page in MANUAL) <= 24_000

@@ -8,8 +8,8 @@ from pydantic import Field
 from agents.core.tool import Arguments, Output, ToolError, WorkspaceTool
 from agents.shell_rules.assessment import assess
 from agents.shell_rules.unwrapping import calls_in
-from agents.workspace.access import MAX_NEEDS, Need, lack_notice
 from agents.support.ansi import strip_ansi
+from agents.workspace.access import MAX_NEEDS, Need, lack_notice
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.processes.runner import CommandResult
 from agents.workspace.settings import MAX_COMMAND_TIMEOUT

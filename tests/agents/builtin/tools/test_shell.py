@@ -68,3 +68,7 @@ def test_a_test_run_is_recognised(command):
 )
 def test_a_mention_of_a_test_runner_is_no_test_run(command):
     assert not is_test_run(command)
+
+
+async def test_colour_codes_are_left_out(workspace):
+    assert (await shell(workspace, r"printf '\033[32mok\033[0m'")).text == "ok\n[exit code 0]"
