@@ -155,7 +155,7 @@ class Gate:
         )
         await self._conclude(outcome, evidence)
 
-    async def _conclude(self, outcome: outcomes.GateOutcome, evidence: str) -> None:
+    async def _conclude(self, found: outcomes.GateOutcome, evidence: str) -> None:
         """Record the verdict, and send the worker back if another try could help.
 
         `evidence` is a digest of the criteria and the trial that the verdict rests on.
@@ -163,6 +163,7 @@ class Gate:
         patch = self._patch
 
         def decide(now: datetime) -> Iterator[PendingEvent]:
+            outcome = outcomes.under_constraints(self._journal.session, patch, found)
             yield PatchJudged(
                 patch=patch.id,
                 verdict=outcome.verdict,

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from agents.builtin.hooks.constraints import forbidding
 from agents.core.judging import Judgement
 from agents.core.quoting import quoted
 from agents.workspace.access import how_to_allow
 from judges.points.result_evidence import EvidenceResult
 from store.events.patch import FaultChecked, GateCheck, GateVerdict, PatchCollected, Phase, TrialRan
 from store.projections.patches import Patch, Patches, listed_names
+from store.projections.session import Session
 
 MORE_EVIDENCE = "Only your diff and the checks' output are evidence. Add a test that shows it."
 ADD_PROOF = (
@@ -108,6 +110,17 @@ def of_judgements(
         if doubts
         else GateOutcome("pass", "completed", reason)
     )
+
+
+def under_constraints(session: Session, patch: Patch, outcome: GateOutcome) -> GateOutcome:
+    """Hold a patch for a person if it changes a file against one of the user's constraints."""
+    files = patch.collected.files if patch.collected else ()
+    paths = [path for file in files for path in (file.path, file.old_path) if path]
+    said = forbidding(session, session.frame.now.constraints, paths)
+    if not said or outcome.verdict not in ("pass", "needs_human"):
+        return outcome
+    reason = f'It changes files against "{said.text}" {outcome.reason}'
+    return GateOutcome("needs_human", "awaiting_human", reason, "Undo those changes.")
 
 
 def _proof(patches: Patches, patch: Patch, ran: TrialRan) -> bool:

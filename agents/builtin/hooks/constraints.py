@@ -9,6 +9,7 @@ from agents.shell_rules.assessment import assess
 from agents.shell_rules.forbidden import forbids, paths_removed_by, paths_written_by
 from judges.points.tool_constraint import Constraint, ConstraintState
 from store.projections.frame import FrameItem
+from store.projections.session import Session
 from store.projections.transcript import CallRecord
 
 STOPPED = (
@@ -34,8 +35,10 @@ class ConstraintCheck(Hook):
             return None
         written = [*pending.tool.writes(pending.arguments), *paths_written_by(command or "")]
         broken = (
-            self._forbidding(constraints, written)
-            or self._forbidding(constraints, [*paths_removed_by(command or "")], is_removed=True)
+            forbidding(self.session, constraints, written)
+            or forbidding(
+                self.session, constraints, [*paths_removed_by(command or "")], is_removed=True
+            )
             or await self._judged(pending, constraints)
         )
         return STOPPED.format(words=_quoted(broken)) if broken else None
@@ -47,23 +50,10 @@ class ConstraintCheck(Hook):
         """
         change = record.result and record.result.change
         paths = [*change.paths, *change.ignored] if change else []
-        if change and (broken := self._forbidding((await self.frame()).constraints, paths)):
+        if change and (broken := forbidding(self.session, (await self.frame()).constraints, paths)):
             notice = BROKEN if change.own is None else MAY_BE_BROKEN
             return f"{shown}\n{notice.format(words=_quoted(broken))}"
         return shown
-
-    def _forbidding(
-        self, constraints: Sequence[FrameItem], paths: Sequence[str], *, is_removed: bool = False
-    ) -> FrameItem | None:
-        """Return the first constraint that forbids changing, or removing, one of the paths."""
-        # Make absolute paths relative on both sides, so the folders above the checkout never match.
-        root = f"{self.session.started.root}/"
-        for said, path in product(constraints, paths):
-            if forbids(
-                said.text.replace(root, "./"), path.removeprefix(root), is_removed=is_removed
-            ):
-                return said
-        return None
 
     async def _judged(
         self, pending: PendingCall, constraints: tuple[FrameItem, ...]
@@ -79,6 +69,22 @@ class ConstraintCheck(Hook):
         )
         pairs = zip(constraints, judgements.values(), strict=True)
         return next((said for said, judgement in pairs if judgement.decision), None)
+
+
+def forbidding(
+    session: Session,
+    constraints: Sequence[FrameItem],
+    paths: Sequence[str],
+    *,
+    is_removed: bool = False,
+) -> FrameItem | None:
+    """Return the first constraint that forbids changing, or removing, one of the paths."""
+    # Make absolute paths relative on both sides, so the folders above the checkout never match.
+    root = f"{session.started.root}/"
+    for said, path in product(constraints, paths):
+        if forbids(said.text.replace(root, "./"), path.removeprefix(root), is_removed=is_removed):
+            return said
+    return None
 
 
 def _quoted(said: FrameItem) -> str:

@@ -260,3 +260,13 @@ def test_changes_that_a_patch_cannot_hold_are_named(hive, serve, repository, tmp
     assert patches(hive)["P1"]["left_out"] == ["lib/a.py", "lib/d.py", "lib/target/b.py"]
     assert "in a submodule: `lib/a.py`" in server.of("bee-1")[2].last
     assert "what git ignores: `local/`" in patches(hive)["P2"]["reason"]
+
+
+def test_a_patch_that_a_script_made_against_a_constraint_does_not_pass(hive, serve, repository):
+    commit(repository, {"test_it.py": suite(shop=RED_SHOP), "make.sh": "echo >> cart.py"})
+    serve({"bee-1": [[MEND_SHOP, shell("sh make.sh")]]})
+
+    hive(*fix(1, UNITTEST), "--constraint", "Never edit cart.py.", code=3)
+
+    assert 'against "Never edit cart.py."' in patches(hive)["P1"]["reason"]
+    hive.assert_replays()
