@@ -82,7 +82,7 @@ def paths_written_by(command: str) -> Iterator[str]:
 
 def paths_read_by(command: str) -> Iterator[str]:
     """Yield the paths whose content a command may visibly read, following its `cd` steps."""
-    return _paths_in(command, lambda call: [*call.reads, *_read_operands(call)])
+    return _paths_in(command, lambda call: [*call.reads, *read_operands(call)])
 
 
 def paths_removed_by(command: str) -> Iterator[str]:
@@ -103,7 +103,7 @@ def _matches(part: str, pattern: str) -> bool:
     return part == pattern or fnmatchcase(part, pattern)
 
 
-def _read_operands(call: ShellCall) -> list[str]:
+def read_operands(call: ShellCall) -> list[str]:
     """Return every operand of a program that prints files, and of others those like a path."""
     given = operands(call.arguments)
     program = f"git {given[0]}" if call.program == "git" and given else call.program

@@ -3,19 +3,26 @@
 import re
 from contextlib import nullcontext
 
+import anyio
 from pydantic import Field
 
 from agents.core.tool import Arguments, Output, ToolError, WorkspaceTool
 from agents.shell_rules.assessment import assess
+from agents.shell_rules.sweeps import files_swept_by
 from agents.shell_rules.unwrapping import calls_in
 from agents.support.ansi import strip_ansi
 from agents.workspace.access import MAX_NEEDS, Need, lack_notice
 from agents.workspace.errors import WorkspaceError
+from agents.workspace.git.client import printable
 from agents.workspace.processes.runner import CommandResult
 from agents.workspace.settings import MAX_COMMAND_TIMEOUT
 from agents.workspace.workspace import Workspace
 
 TIMED_OUT = "ran out of time and was ended; narrow the command or raise `timeout`"
+SWEEPS_BANNED = (
+    "This would read {name}, which the user's rule {ban.rule} in {ban.source} covers. Name the "
+    "files that you need, or use the `grep` tool, which skips such files."
+)
 
 _TEST_RUN = re.compile(
     r"""(?mx)
@@ -79,6 +86,8 @@ class Shell(WorkspaceTool[ShellArguments]):
         workspace.access.allow(arguments.needs)
         try:
             hides = workspace.has_bans_on_reading and not _needs_every_file(command)
+            if workspace.has_bans_on_reading and not (hides and workspace.sandbox):
+                await _check_sweeps(command, workspace)
             async with workspace.test_slot() if is_test_run(command) else nullcontext():
                 ran = await workspace.run(
                     command, timeout, network=arguments.network, hides_banned=hides
@@ -96,6 +105,19 @@ class Shell(WorkspaceTool[ShellArguments]):
 def is_test_run(command: str) -> bool:
     """Whether a command line starts a known test runner. Only a few of those run at once."""
     return _TEST_RUN.search(command) is not None
+
+
+async def _check_sweeps(command: str, workspace: Workspace) -> None:
+    """Raise `ToolError` if a wildcard or a search would read a banned file that is not hidden."""
+    listed = await workspace.files()
+
+    def check() -> None:
+        swept = files_swept_by(command, workspace.root, listed, sees_ignored=not workspace.sandbox)
+        for name in swept:
+            if (ban := workspace.ban_on("read", name)) and not ban.asks:
+                raise ToolError(SWEEPS_BANNED.format(name=printable(name), ban=ban))
+
+    await anyio.to_thread.run_sync(check)
 
 
 def _needs_every_file(command: str) -> bool:

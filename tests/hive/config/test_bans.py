@@ -13,7 +13,7 @@ from hive.config.discovery.inventory import discover_with_report
 from hive.config.settings import load_settings
 from tests.support.installing import claude_settings, configure, install_servers, one_bee, skill
 from tests.support.model_server import call
-from tests.support.repository import git, write
+from tests.support.repository import commit, git, write
 from tests.support.triage import needs_sandbox
 
 
@@ -282,6 +282,24 @@ def test_the_sandbox_hides_a_banned_file_from_a_command_that_does_not_name_it(hi
     assert "RATE = 0.19" in searched.last
     assert "Buy the" not in status.text
     assert status.last == "[no output]\n[exit code 0]"
+
+
+@pytest.mark.parametrize("mode", ["full", pytest.param("auto", marks=needs_sandbox)])
+def test_a_wildcard_or_a_search_reads_no_banned_file_that_is_not_hidden(hive, serve, mode):
+    files = {"private/plan.txt": "Buy the rival.", "a.key": "Buy the key.", "docs/a.md": "Later."}
+    commit(hive.folder, files | {".gitignore": "*.ini\n"})
+    write(hive.folder, {"local/a.ini": "Buy the shop."})
+    claude_settings(Path.home(), deny=["Read(./private/**)", "Read(*.key)", "Read(*.ini)"])
+    stopped = ["cat a.k*", "git grep Buy", "git status; grep -rn -A 2 Buy", "grep -r Buy local"]
+    free = ["cat *.py", "cd docs && git grep Later", "grep -r RATE . --include='*.py'"]
+    model = serve({"queen": [call("shell", command=line) for line in stopped + free]})
+
+    hive("chat", "Look", "--permissions", mode)
+
+    requests = model.of("queen")
+    assert "Buy the" not in requests[-1].text
+    assert "This would read a.key" in requests[2].last
+    assert ["[exit code 0]" in each.last for each in requests[-3:]] == [True] * 3
 
 
 def test_odd_rules_break_nothing_and_too_many_are_refused(repository):
