@@ -7,6 +7,7 @@ command is over at once, or the file was written exactly as often as the text sa
 import ctypes
 import glob
 import os
+import re
 import struct
 import sys
 from collections import Counter
@@ -25,6 +26,8 @@ _INSTANT = _KEEP_CONTENT | _COPIERS | {
     "", "cd", "echo", "printf", "cat", "sed", "mkdir", "touch", "tee", "truncate",
 }  # fmt: skip
 """The programs that end at once, and change only the paths that they are given."""
+_MAY_SKIP = re.compile(r"\|\||\b(then|do|esac|exit)\b|&&.*[;\n]\s*\S")
+"""Matches a command that can succeed without having run each of its programs."""
 
 
 @dataclass
@@ -35,6 +38,8 @@ class Targets:
     """How often it writes each path. That is 0 for one that it only removes or gives a mode."""
     first_writes: Counter[Path] = field(default_factory=Counter)
     """The same, up to its first slow program. The rest may not have run if the command failed."""
+    linked: set[str] = field(default_factory=set)
+    """The paths from the root by which a link leads its change to a file outside the checkout."""
     is_instant: bool = True
     is_complete: bool = True
     """It changes nothing else."""
@@ -43,12 +48,15 @@ class Targets:
 def targets_of(command: str, root: Path) -> Targets:
     """Read a command that is about to run in `root`. Wildcards are expanded."""
     targets, folder = Targets(), root
-    for call in calls_in(command):
+    may_skip = _MAY_SKIP.search(command) is not None
+    for place, call in enumerate(calls_in(command)):
         if call.program == "cd":
             folder = folder.joinpath(*operands(call.arguments)[:1])
-        for path, count in _writes_of(call, folder):
-            targets.writes[path] += count
-            targets.first_writes[path] += count * targets.is_instant
+        is_sure = place == 0 or not may_skip
+        for path, count in (writes := list(_writes_of(call, folder))):
+            targets.writes[path] += count * is_sure
+            targets.first_writes[path] += count * is_sure * targets.is_instant
+        targets.linked.update(_linked(call, folder, root, [path for path, _ in writes]))
         targets.is_instant &= call.program in _INSTANT and not call.doubt
         is_computed = any(COMPUTED in word for word in (*call.words, *call.writes))
         targets.is_complete &= targets.is_instant and not is_computed
@@ -71,6 +79,20 @@ def _writes_of(call: ShellCall, folder: Path) -> Iterator[tuple[Path, int]]:
         is_folder = os.access(f"{target}/.", os.F_OK)
         for path in [target / each.name for each in sources] if is_folder else [target]:
             yield (_real(path) if program == "cp" else path), count
+
+
+def _linked(call: ShellCall, folder: Path, root: Path, changed: list[Path]) -> Iterator[str]:
+    """Yield the paths that seem to be in the checkout, and lead to a changed one that is not."""
+    places = (_real(path.parent) / path.name for path in changed)
+    outside = [each for each in places if not each.is_relative_to(root) and _holds_data(each)]
+    for path in _expanded([*call.writes, *written_operands(call)], folder) if outside else ():
+        seeming = Path(os.path.normpath(path))
+        if root in seeming.parents and any(each.is_relative_to(_real(path)) for each in outside):
+            yield str(seeming.relative_to(root))
+
+
+def _holds_data(path: Path) -> bool:
+    return os.path.isfile(path) or os.path.isdir(path)  # noqa: PTH112, PTH113
 
 
 def _expanded(words: Iterable[str], folder: Path) -> list[Path]:

@@ -32,7 +32,8 @@ class TrackedCall:
     is_complete: bool
     writes: dict[str, int]
     first_writes: dict[str, int]
-    """These four are as in `Targets`, with paths from the root."""
+    linked: list[str]
+    """These five are as in `Targets`, with paths from the root."""
     before: str = ""
     backup: Backup = field(default_factory=Backup)
     unwatched: list[str] = field(default_factory=list)
@@ -106,6 +107,7 @@ class CallTracker:
             targets.is_instant and targets.is_complete and self._root not in targets.writes,
             self._inside(targets.writes),
             self._inside(targets.first_writes),
+            sorted(targets.linked),
         )
         # Count from before the snapshot, so that no write goes unnoticed.
         self._counter = None if is_exact else WriteCounter(self._root, call.writes)
@@ -180,6 +182,7 @@ class CallTracker:
             call, exists | {path: bool(new) for path, (_, new) in ignored.items()}, counter
         )
         change = await compare(git, call.before, after, self._shared.masker)
+        own = list({*own, *self._deleted(ignored)})
         is_all_own = len(own) == len(exists) + len(ignored) > MAX_CHANGED_PATHS
         change = change.model_copy(
             update={
@@ -230,6 +233,14 @@ class CallTracker:
         counts = counter.counts if counter else self._saved_counts()
         wrote = partial(call.wrote, succeeded=self.succeeded)
         return [p for p, exists in changed.items() if wrote(p, exists=exists, count=counts.get(p))]
+
+    def _deleted(self, ignored: Changes) -> Iterable[str]:
+        """Return the deleted files that it is safe to bring back, whoever deleted them.
+
+        That leaves out the companion of a file that is still there, as `dev.db-wal` is of `dev.db`.
+        """
+        gone = (path for path, (_, new) in ignored.items() if not new)
+        return (path for path in gone if not (self._root / path.rpartition("-")[0]).is_file())
 
     def _saved_counts(self) -> dict[str, int]:
         """Return the counts that a killed process left, for the files that are still the same."""

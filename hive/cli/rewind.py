@@ -12,7 +12,7 @@ from hive.text.format import counted, one_line
 from store.errors import InputError
 
 MAX_PATHS = 20
-_ALL_HINT = "\nTo take that back too, name the checkpoint and pass --all."
+_ALL_HINT = "\nTo take that back too, run: hive rewind {checkpoint} --all --session {session}"
 
 
 @command(
@@ -73,9 +73,8 @@ async def rewind_checkout(
                 undo=undo,
                 everything=None if may_ask else everything,
             )
-            invocation.print(
-                done, lambda _: print_out(outcome_text(done) + _ALL_HINT * bool(done["unsure"]))
-            )
+            hint = _ALL_HINT.format_map(done) if done["unsure"] else ""
+            invocation.print(done, lambda _: print_out(outcome_text(done) + hint))
 
 
 def checkpoints_text(found: list[dict[str, Any]]) -> str:

@@ -25,6 +25,8 @@ class _Risks(BaseModel):
     """They differ, or may differ, from what the queen knew where the chat was forked."""
     named: list[str] = []
     """They are too big to keep for a rewind, and the call says that it changes them."""
+    linked: list[str] = []
+    """The call changes them, and through a link they are outside the checkout."""
     exposed: list[str] = []
     """They are too big to keep, and nobody can tell whether the call changes them."""
 
@@ -80,6 +82,11 @@ class CheckoutGuard(Hook):
             questions["named"] = (
                 f"A rewind cannot undo it, as this is too big to keep: {list_paths(risks.named)}."
             )
+        if risks.linked:
+            questions["linked"] = (
+                "A rewind cannot undo it, as a link leads out of the checkout: "
+                f"{list_paths(risks.linked)}."
+            )
         command = pending.tool.command(pending.arguments) or ""
         if leaves_a_process(command) and not self._is_granted("background"):
             questions["background"] = (
@@ -116,7 +123,7 @@ class CheckoutGuard(Hook):
         call = await workspace.prepare_call(files, command)
         at_risk = await workspace.at_risk_in(call)
         named = {path for path in at_risk if is_within(path, call.writes)}
-        risks = _Risks(named=_names(named))
+        risks = _Risks(named=_names(named), linked=_names(call.linked))
         if not call.is_complete:
             risks.exposed = _names(at_risk - named)
         if (forked := self.session.checkout.forked) and self._open_fork():

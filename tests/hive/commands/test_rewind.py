@@ -224,13 +224,22 @@ def test_a_script_that_changes_files_outside_git_can_be_taken_back(hive, serve, 
     mine = dict.fromkeys(names, "mine\n")
     write(repository, mine | {".env": "MOTTO=purple walrus\n"})
     (repository / "data/link").symlink_to("deep")
-    script = "rm -r data node_modules; echo | tee settings.ini library/code.py .gitignore"
+    write(repository, {"node_modules/x.db": "rows", "node_modules/x.db-wal": "stale"})
+    script = "rm -r data node_modules/x node_modules/*-wal\n"
+    script += "echo | tee settings.ini library/code.py .gitignore"
     write(repository, {"reset.sh": script})
     serve({"queen": [shell("sh reset.sh"), "Done."]})
     chat_once(hive, "Reset.")
 
-    assert hive.json("rewind", "--yes")["unsure"] == sorted([*names, ".gitignore", "data/link"])
-    hive("rewind", "--all", "--yes")
+    done = hive.json("rewind", "--yes")
+    assert done["paths"] == ["data/deep/rows", "data/link", "node_modules/x/patched.js"]
+    assert done["unsure"] == [
+        ".gitignore",
+        "library/code.py",
+        "node_modules/x.db-wal",
+        "settings.ini",
+    ]
+    hive("rewind", "C1", "--all", "--yes")
 
     assert texts(repository, [*names, ".env"]) == mine | {".env": "MOTTO=purple walrus\n"}
     assert (repository / "data/link").readlink().name == "deep"
@@ -288,12 +297,37 @@ def test_what_is_too_big_to_keep_is_asked_about_even_with_full_permissions(
     assert not (repository / "photos").exists()
 
 
+def test_a_change_that_a_link_leads_out_of_the_checkout_is_asked_about(
+    hive, serve, repository, tmp_path
+):
+    write(tmp_path, mine := {"shared.env": "mine\n", "data/rows": "mine\n"})
+    for link, target in {".env": "shared.env", "data": "data", "spare": "data"}.items():
+        (repository / link).symlink_to(tmp_path / target)
+    commands = ["rm spare; echo > data/new", "cp shop.py .env", "cd data && rm r*"]
+    serve({"queen": [*map(shell, commands), "Done."]})
+
+    for number, path in enumerate([".env", "data/rows"], 1):
+        hive(*(["chat", "Start afresh."] if number == 1 else ["resume"]), code=3)
+        assert f"out of the checkout: {path}." in hive.json("patches")["approvals"][0]["reason"]
+        hive("deny", f"A{number}")
+    hive("resume")
+
+    assert texts(tmp_path, mine) == mine
+    hive.assert_replays()
+
+
 LOWER = "sed -i s/0.19/0.07/ shop.py"
 WAIT = "sh -c 'until [ -e $0 ]; do sleep 0.01; done'"
 
 
 @pytest.mark.parametrize(
-    "command", ["{lower} && {wait}", "{wait} && {lower}", "{wait} && false && {lower}"]
+    "command",
+    [
+        "{lower} && {wait}",
+        "{wait} && {lower}",
+        "{wait} && false && {lower}",
+        "grep -q absent shop.py && {lower}; {wait}",
+    ],
 )
 def test_a_save_to_the_file_that_her_running_command_writes_is_kept(
     hive, serve, repository, tmp_path, command
