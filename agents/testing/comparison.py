@@ -7,7 +7,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext
 from dataclasses import dataclass
 
 from agents.testing.runners.runner import is_part_of
@@ -76,19 +76,29 @@ class Side:
         """Run tests again, and return those that do not always end alike."""
         return {t for t, seen in (await self.outcomes(command, tests)).items() if len({*seen}) > 1}
 
-    async def _run_afresh(self, command: str) -> SuiteRun:
-        async with self._clean() as clean:
+    async def _run_afresh(self, command: str, lent: Sequence[str] = ()) -> SuiteRun:
+        async with self._clean() as clean, clean.lending(lent) if lent else nullcontext():
             earlier = self._commands[: self._commands.index(command) + 1]
             return [await run_suite(clean, each) for each in earlier][-1]
 
     async def lacks(self, command: str) -> list[str]:
         """Return the user's variables and paths that hive may have kept from a command."""
         run, workspace = await self.first(command), await self._own_workspace()
-        return await workspace.lacks(command, run.output, run.exit_code or 1)
+
+        async def matter(variables: Sequence[str]) -> bool:
+            return _gist(await self._run_afresh(command, variables)) != _gist(run)
+
+        return await workspace.lacks(command, run.output, run.exit_code or 1, matter=matter)
 
     async def _own_workspace(self) -> Workspace:
         self._workspace = self._workspace or await self._stack.enter_async_context(self._clean())
         return self._workspace
+
+
+def _gist(run: SuiteRun) -> object:
+    """Return how a run's tests ended, with nothing that varies between two runs that are alike."""
+    skips = [found[0] for found in _SKIPPED.finditer(run.output[-2000:])]
+    return run.exit_code, run.passed, run.failed, skips
 
 
 def repeats() -> Iterator[int]:

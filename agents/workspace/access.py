@@ -26,7 +26,7 @@ LACK_MARK = "hive keeps these from commands, though the user has them:"
 
 _NEVER_LACKED = re.compile(
     r"..?|OLDPWD|PWD|SHLVL|TMPDIR|TMP|TEMP|COLUMNS|LINES|HOSTNAME|SSH_AUTH_SOCK|XDG_RUNTIME_DIR"
-    r"|DBUS_\w+|TERM_\w+|HIVE_\w+"
+    r"|DBUS_\w+|TERM_\w+|HIVE_\w+|(GIT_)?(EDITOR|PAGER)|VISUAL|AI_AGENT|BASH_ENV|PS\d"
 )
 """Variables that would be of no use to a command, or that it sets itself."""
 _QUOTES = "\"'`\u2018\u2019"
@@ -97,6 +97,15 @@ class Allowances:
         """Return the names of the user's variables that commands do not get."""
         names = self._environ.keys() - self._usual.keys() - self.variables().keys()
         return sorted(n for n in names if n.isidentifier() and not _NEVER_LACKED.fullmatch(n))
+
+    def values_of(self, names: Iterable[str]) -> dict[str, str]:
+        """Return the user's values, with a made-up one in place of each provider's key."""
+        return {name: "made-up" if is_provider_key(name) else self._environ[name] for name in names}
+
+    def is_self_contained(self, name: str) -> bool:
+        """Whether a run can show that a variable does not matter: it is no key, file or server."""
+        is_a_place = re.match(r"[/~]|.*://|[\w.-]+:\d+$", self._environ[name])
+        return not (is_a_place or is_provider_key(name))
 
     def withheld_in(self, command: str, output: str) -> list[str]:
         """Return the withheld variables that a command expands, or that its output names."""

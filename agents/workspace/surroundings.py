@@ -20,7 +20,7 @@ from agents.workspace.folder import WorkspaceFolder
 from agents.workspace.ignored import MAX_HIDDEN, IgnoredFiles, ignored_in, is_built
 from agents.workspace.shared import SharedState
 from agents.workspace.source import files_to_copy, secrets_in_file
-from agents.workspace.variables import build_variables, translated
+from agents.workspace.variables import build_variables, is_provider_key, translated
 
 _REFUSED_LOGIN = re.compile(r"(?i)\b(E|error:? |status:? |code:? |HTTP )40[137]\b|Unauthorized")
 _GIT_LOGIN = (
@@ -42,6 +42,7 @@ class Surroundings:
         """Only where the workspace is the checkout itself."""
         self._copied: list[Path] = []
         self._lent: list[Path] = []
+        self._lent_variables: dict[str, str] | None = None
         self._given: set[Path] = set()
         self.translate = PathMapping({self._checkout: folder.root})
         self.dependencies: Sequence[Path] = ()
@@ -65,6 +66,8 @@ class Surroundings:
         shared = self._shared
         network = network or setup or shared.settings.network
         more = shared.access.variables()
+        if self._lent_variables is not None:
+            network, more = False, more | self._lent_variables
         if network:
             logins = build_variables(shared.environ, with_credentials=True).items()
             more |= dict(logins - build_variables(shared.environ, with_credentials=False).items())
@@ -106,6 +109,23 @@ class Surroundings:
             yield
         finally:
             self._lent = []
+
+    def lendable(self) -> list[str]:
+        """Return the withheld variables that a run may have unasked, if nothing of it is kept."""
+        access = self._shared.access
+        if self._shared.sandbox:
+            return access.withheld()
+        return list(filterfalse(is_provider_key, access.withheld())) if access.is_full else []
+
+    @contextmanager
+    def lending(self, names: Sequence[str]) -> Iterator[None]:
+        """Give commands these withheld variables for a while, and no network."""
+        self._lent_variables = self._shared.access.values_of(names)
+        try:
+            yield
+        finally:
+            self._lent_variables = None
+            self._given.clear()  # Their copies may be deleted now.
 
     def will_write(self, files: Iterable[Path]) -> None:
         if self._ignored:

@@ -2,8 +2,9 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, contextmanager
+import shutil
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from pathlib import Path
 
 import anyio
@@ -16,7 +17,7 @@ from agents.workspace.folder import WorkspaceFolder
 from agents.workspace.git.client import printable
 from agents.workspace.git.snapshot import commit_of_tree
 from agents.workspace.git.trees import OUTPUT_FOLDER, compare
-from agents.workspace.ignored import MAX_HIDDEN
+from agents.workspace.ignored import MAX_HIDDEN, is_built
 from agents.workspace.processes.descendants import MARK_VARIABLE
 from agents.workspace.processes.runner import CommandResult, Processes
 from agents.workspace.settings import MAX_COMMAND_TIMEOUT
@@ -139,17 +140,27 @@ class Workspace:
         return await self._run(command, timeout, env or {}, network=network, hidden=hidden)
 
     async def lacks(
-        self, command: str, output: str, exit_code: int | None, *, runs_project: bool = True
+        self,
+        command: str,
+        output: str,
+        exit_code: int | None,
+        *,
+        runs_project: bool = True,
+        matter: Callable[[list[str]], Awaitable[bool]] | None = None,
     ) -> list[str]:
         """Return what hive may have kept from a command that has run, and tell the user of it.
 
         If it failed and names nothing, the withheld variables that the project's code reads are
-        returned, once in each workspace.
+        returned, once in each workspace. `matter` tries whether some variables make a difference.
         """
         found = await self.surroundings.lacks(command, output, failed=exit_code != 0)
         if exit_code != 0 and runs_project and not (found or self._has_told_of_variables):
             self._has_told_of_variables = True
             found = await self.access.read_by_project(self.checkpoint_git, self._base)
+        lendable = self.surroundings.lendable()
+        plain = [each for each in found if each in lendable and self.access.is_self_contained(each)]
+        if matter and plain and not await matter(plain):
+            found = [each for each in found if each not in plain]
         found = self.access.not_yet_allowed(map(self.masker.mask, found))
         self.access.tell_user(found)
         return found
@@ -180,6 +191,43 @@ class Workspace:
             yield
         finally:
             self.sandbox = self._shared.sandbox
+
+    @asynccontextmanager
+    async def lending(self, names: Sequence[str]) -> AsyncIterator[None]:
+        """Give commands withheld variables and no network, and then delete what they have written.
+
+        The caller must discard their output, and have no use for the workspace's files as they are.
+        """
+        await self.prepare()
+        (stamp := self.own_folder / "lent").touch()
+        try:
+            with self.surroundings.lending(names):
+                yield
+        finally:
+            with anyio.CancelScope(shield=True):
+                await self._processes.end_all()
+                if names and self.sandbox:
+                    await self._delete_newer_than(stamp)
+        await self.prepare()
+
+    async def _delete_newer_than(self, stamp: Path) -> None:
+        folders = filter(Path.exists, (self.root, self._folder.private, self._folder.external_venv))
+        test = ("-cnewer", stamp, "!", "-type", "d", "-print0", "-delete")
+        find = shutil.which("find", path=os.defpath) or "find"
+        found = await anyio.run_process([find, *folders, *test], check=False)
+        deleted = set(os.fsdecode(found.stdout).split("\0"))
+        copied = (await self._shared.source(self._base)).copied
+        is_given = any(f"{self.root}/{path}" in deleted for path in copied)
+        is_set_up = self.settings.setup and any(map(self._is_set_up_output, deleted))
+        if found.returncode or is_given or is_set_up:
+            self._prepared = False
+            await self._folder.remove()
+
+    def _is_set_up_output(self, name: str) -> bool:
+        """Whether a deleted file may be one that only the set-up command makes."""
+        path = Path(name)
+        inside = path.relative_to(self.root).parts if path.is_relative_to(self.root) else ()
+        return bool(inside) and not any(each == ".git" or is_built(Path(each)) for each in inside)
 
     def test_slot(self, alone: bool = False) -> AbstractAsyncContextManager[None]:
         """Wait for a free slot to run tests. With `alone`, no other bee runs tests meanwhile."""

@@ -3,8 +3,16 @@
 from collections.abc import Mapping, Sequence
 
 from agents.core.brains.probe import Experiment
-from agents.features.triage.lab import Lab, call, run_tests
-from agents.features.triage.records import Case, Clues, Site, Suite, Trial
+from agents.features.triage.lab import (
+    HANGING_TEST_TIMEOUT,
+    HANGS,
+    Lab,
+    call,
+    call_for,
+    run_tests,
+    suite_arguments,
+)
+from agents.features.triage.records import Case, Clues, Site, Suite, Trial, VariablesTried
 from agents.testing.errors import Failure, signature
 from agents.testing.runners.opaque import Opaque
 from store.events.patch import WHOLE_COMMAND
@@ -20,7 +28,33 @@ def cases_of(site: Site, suite: Suite, failures: Mapping[str, Failure]) -> Exper
         groups.setdefault(failure.likeness, {})[test] = failure
     cases = [Case(failures=group) for group in groups.values()]
     clues = yield from _clues_to(site, suite, cases[:MAX_CLUES])
+    if site.may_lend and clues:
+        clues |= yield from _with_variables_tried(site, suite, cases[:MAX_CLUES], clues)
     return [case.model_copy(update={"clues": clues.get(case.test, Clues())}) for case in cases]
+
+
+def _with_variables_tried(
+    site: Site, suite: Suite, cases: Sequence[Case], clues: Mapping[str, Clues]
+) -> Experiment[dict[str, Clues]]:
+    """Correct the clues to withheld variables, which come from reading, by a run with them."""
+    ending = [case for case in cases if case.failure.error != HANGS]
+    errors = {case.test: case.failure.likeness for case in ending or cases[:1]}
+    arguments = suite_arguments(site, suite) | {
+        "network": False,
+        "tests": list(errors),
+        "watch": list(errors),
+        "errors": errors,
+        "patience": round(15 + 3 * suite.seconds) if ending else HANGING_TEST_TIMEOUT,
+    }
+    remark = "Try the variables that hive withholds"
+    tried = yield from call_for(VariablesTried, "try_variables", remark, **arguments)
+
+    def corrected(test: str) -> Clues:
+        rest = [each for each in clues[test].withheld if each not in tried.cleared]
+        needs = dict.fromkeys([*(tried.needed if test in tried.tests else ()), *rest])
+        return clues[test].model_copy(update={"withheld": tuple(needs)})
+
+    return {test: corrected(test) for test in errors if test not in tried.unclear}
 
 
 def _clues_to(site: Site, suite: Suite, cases: Sequence[Case]) -> Experiment[dict[str, Clues]]:

@@ -9,6 +9,7 @@ from agents.features.triage.tools.inspection import FindClues, InspectRuntime, L
 from agents.features.triage.tools.note_cause import NoteCause
 from agents.features.triage.tools.permission import AskForNeeds, AskPermission
 from agents.features.triage.tools.run_tests import RunTests
+from agents.features.triage.tools.try_variables import TryVariables
 
 FEATURE = Feature(
     tools=[
@@ -16,6 +17,7 @@ FEATURE = Feature(
         RunTests(),
         FindTests(),
         FindClues(),
+        TryVariables(),
         InspectRuntime(),
         ListReleases(),
         ListCommits(),

@@ -62,7 +62,12 @@ def call_for(answer: type[V], tool: str, remark: str = "", /, **arguments: Any) 
 
 def run_tests(site: Site, suite: Suite, remark: str, /, **arguments: Any) -> Experiment[Trial]:
     """Call `run_tests` with all that a suite needs. `arguments` add to that, or override it."""
-    usual = {
+    usual = suite_arguments(site, suite)
+    return (yield from call_for(Trial, "run_tests", remark, **usual | arguments))
+
+
+def suite_arguments(site: Site, suite: Suite) -> dict[str, Any]:
+    return {
         "command": suite.steady,
         "today": site.today,
         "seed": suite.seed,
@@ -73,7 +78,6 @@ def run_tests(site: Site, suite: Suite, remark: str, /, **arguments: Any) -> Exp
         "own_home": suite.own_home,
         "bare": suite.is_bare,
     }
-    return (yield from call_for(Trial, "run_tests", remark, **usual | arguments))
 
 
 def is_permitted(

@@ -34,6 +34,8 @@ class Site(Value):
     locales: tuple[str, ...] = ()
     left_behind: tuple[str, ...] = ()
     """Untracked files and folders that the checkout has and a workspace lacks."""
+    may_lend: bool = False
+    """Whether tests may be tried with withheld variables, as no model wrote them or the command."""
 
 
 class CandidateCommand(Value):
@@ -236,6 +238,18 @@ class Clues(Value):
     """Other dates on which the test might pass."""
     points_to: tuple[str, ...] = ()
     """The experiments that the error calls for, by name."""
+
+
+class VariablesTried(Value):
+    """The result of the `try_variables` tool."""
+
+    tests: tuple[str, ...] = ()
+    """The tests that end otherwise with the withheld variables in `needed`."""
+    needed: tuple[str, ...] = ()
+    unclear: tuple[str, ...] = ()
+    """The tests about which the runs say nothing."""
+    cleared: tuple[str, ...] = ()
+    """The variables that make no difference to the other tests."""
 
 
 class Package(Value):

@@ -58,6 +58,8 @@ class Survey:
 
     assignment: Assignment
     is_thorough: bool = True
+    is_users_own: bool = True
+    """Whether the files and the command are as the user gave them."""
     batches: list[Batch] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     problem: str = ""
@@ -82,9 +84,10 @@ class Survey:
         if not found.candidates or any(MASKED in each.command for each in found.candidates):
             self.problem = HOLDS_A_SECRET if found.candidates else NOT_FOUND
             return
+        site = found.site.model_copy(update={"may_lend": self.is_users_own})
         holders = [each for each in found.candidates if each.units]
         for candidate in holders or found.candidates:
-            first = FirstRun(found.site, candidate, may_wait=self.is_thorough)
+            first = FirstRun(site, candidate, may_wait=self.is_thorough)
             yield from first.make()
             self.remarks += first.remarks
             if first.has_nothing_to_try:
@@ -94,7 +97,7 @@ class Survey:
                 ]
             else:
                 self.has_run |= not first.run.startup
-                yield from _SuiteSurvey(self, found.site, first).run()
+                yield from _SuiteSurvey(self, site, first).run()
         if not (self.has_run or self.batches):
             self.problem, self.remarks = "\n\n".join(self.remarks), []
         elif self.has_run:

@@ -8,6 +8,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
+from agents.builtin.hooks.needs import ask_for_needs
 from agents.core.brains.probe import Assignment, Experiment, ProbeCall
 from agents.core.calls import BROKEN_OFF, PendingCall, Procedure
 from agents.core.tool import Arguments, Output, ToolContext, WorldTool
@@ -16,7 +17,7 @@ from agents.features.triage.lab import ToolFailedError
 from agents.features.triage.records import Note, Run
 from agents.features.triage.survey import Survey
 from agents.features.triage.tools.note_cause import cause_events, noted_finding
-from agents.features.triage.tools.permission import PermissionArguments, permission
+from agents.features.triage.tools.permission import NeedsArguments, PermissionArguments, permission
 from agents.features.triage.tools.run_tests import RunArguments
 from store.events.bee import ToolReturned
 from store.events.event import Payload
@@ -65,7 +66,9 @@ class Triage(Procedure[TriageArguments]):
             test_command=arguments.command or given.test_command,
             scope=TriageScope(tests=tuple(arguments.tests)),
         )
-        work = _Work(assignment)
+        work = _Work(
+            assignment, is_users_own=assignment.base == given.base and not arguments.command
+        )
         unfinished = await _carry_out(work.run(), pending)
         parts = [work.survey.problem, *work.survey.remarks, unfinished, work.inquiry.so_far()]
         for note in work.notes:
@@ -78,8 +81,10 @@ class Triage(Procedure[TriageArguments]):
 class _Work:
     """A survey and its inquiry, whose notes are collected for the end."""
 
-    def __init__(self, assignment: Assignment) -> None:
-        self.survey = Survey(assignment, is_thorough=bool(assignment.scope.tests))
+    def __init__(self, assignment: Assignment, *, is_users_own: bool) -> None:
+        self.survey = Survey(
+            assignment, is_thorough=bool(assignment.scope.tests), is_users_own=is_users_own
+        )
         self.inquiry = Inquiry([], self._keep)
         self.notes: list[Note] = []
 
@@ -135,6 +140,11 @@ async def _call(step: ProbeCall, pending: PendingCall, seconds: float) -> ToolRe
     arguments = tool.arguments.model_validate(step.arguments)
     if isinstance(arguments, PermissionArguments):
         return ToolReturned(tool=step.tool, text="", data=await permission(arguments, pending))
+    if isinstance(arguments, NeedsArguments):
+        refusal = await ask_for_needs(
+            pending, arguments.needs, arguments.command, wait=arguments.wait
+        )
+        return ToolReturned(tool=step.tool, text="", data=refusal is None)
     if isinstance(arguments, RunArguments):
         arguments = arguments.model_copy(update={"timeout": min(arguments.timeout, seconds + 1)})
     assert isinstance(tool, WorldTool)

@@ -160,6 +160,32 @@ def test_the_gate_says_what_the_test_command_lacks_and_runs_it_again_after_a_yes
 
 
 @needs_a_sandbox
+@pytest.mark.parametrize(("condition", "asks"), [("True", False), ("not os.getenv('MODE')", True)])
+def test_the_gate_asks_about_a_skipped_test_only_if_a_variable_decides_that(
+    hive, serve, repository, condition, asks
+):
+    skipped = (
+        "import os, unittest\nLOUD = os.getenv('LOUD')\nclass T(unittest.TestCase):\n"
+        f"    @unittest.skipIf({condition}, 'later')\n    def test_later(self): pass\n"
+    )
+    red = suite(red="assert shop.total(100) == 107")
+    commit(repository, {"test_it.py": red, "test_later.py": skipped})
+    hive.environ |= {"MODE": "trial", "LOUD": "1"}
+    serve({"bee-1": [MEND_SHOP]})
+    result = hive.json(*fix(1, UNITTEST), "--permissions", "auto", code=3 * asks)
+    assert bool(result["approvals"]) == asks
+
+
+@needs_a_sandbox
+def test_the_triage_tool_goes_on_without_a_variable_that_nobody_can_allow(hive, serve, repository):
+    commit(repository, {"test_it.py": suite(red="assert __import__('os').environ['SHOP_MODE']")})
+    hive.environ["SHOP_MODE"] = "trial"
+    server = serve({"bee-1": [call("triage", command=UNITTEST)]})
+    hive(*in_mode("auto"))
+    assert "hive keeps `SHOP_MODE`" in server.of("bee-1")[1].last
+
+
+@needs_a_sandbox
 def test_one_yes_answers_every_bee_that_asks_for_the_same(hive, serve):
     hive.environ["SHOP_MODE"] = "trial"
     server = serve({name: [shell("echo $SHOP_MODE", "SHOP_MODE")] for name in ("bee-1", "bee-2")})

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from pydantic import Field
@@ -89,7 +90,7 @@ class RunTests(ScratchTool[RunArguments]):
         workspace.access.allow(arguments.needs)
         with workspace.surroundings.showing_ignored(arguments.provided):
             async with workspace.test_slot(alone=True):
-                trial = await _TrialRunner(arguments, workspace).trial()
+                trial = await TrialRunner(arguments, workspace).trial()
         failed = {test: each for run in trial.runs for test, each in run.failed.items()}
         lines = [f"{test}: {each.error}" for test, each in list(failed.items())[:_MAX_LINES]]
         outputs = dict.fromkeys(run.output for run in trial.runs if run.output)
@@ -97,10 +98,13 @@ class RunTests(ScratchTool[RunArguments]):
         return Output(text, trial.model_dump(mode="json", exclude_defaults=True))
 
 
-class _TrialRunner:
-    """Carries out one call of `run_tests`."""
+class TrialRunner:
+    """Carries out one call of `run_tests`. With `lent`, the result must not be recorded."""
 
-    def __init__(self, arguments: RunArguments, workspace: Workspace) -> None:
+    def __init__(
+        self, arguments: RunArguments, workspace: Workspace, lent: Sequence[str] | None = None
+    ) -> None:
+        self._lent = lent
         self._asked = arguments
         self._conditions = conditions = arguments.conditions
         self._workspace = workspace
@@ -117,7 +121,8 @@ class _TrialRunner:
             await restore(self._workspace, asked.today, self._conditions, asked.provided)
             if not number:
                 self._adapt_command()
-            runs.append(await self._run())
+            async with nullcontext() if self._lent is None else self._workspace.lending(self._lent):
+                runs.append(await self._run())
         runner = self._runner
         command = runner.select_command(self._tests) if self._tests else runner.command
         shown = str(command.with_variables(self._conditions.env))

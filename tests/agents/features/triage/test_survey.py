@@ -158,6 +158,39 @@ def test_a_suite_that_passes_thanks_to_the_users_variable_or_file_gets_no_cause(
     hive.assert_replays()
 
 
+def cloud_shop(tmp_path, before, after):
+    """Return a repository whose test can load a package from outside it, and its last commit."""
+    cloud = "import os\ndef ok():\n    return os.getenv('SKY_ZONE') == 'n' and os.getenv('A_TIER')"
+    write(tmp_path, {"packages/cloud.py": cloud})
+    files = {"test_it.py": unit_test("self.assertTrue(shop.OK)", "shop"), "shop.py": before}
+    shop = make_repository(tmp_path / "shop", files)
+    variables = {"PYTHONPATH": str(tmp_path / "packages"), "SKY_ZONE": "n", "A_TIER": "free"}
+    return Hive(shop, variables | {"DSN": "made up"}), commit(shop, {"shop.py": after})
+
+
+@needs_sandbox
+def test_variables_that_only_a_dependency_reads_are_named_and_no_commit_is_blamed(tmp_path):
+    hive, _ = cloud_shop(tmp_path, "OK = 1", "import cloud\nOK = cloud.ok()")
+    waiting = hive.json("triage", "--judge", "none", *UNITTEST, code=3)
+    hive("approve")
+    assert "Give commands A_TIER, SKY_ZONE, to" in waiting["approvals"][0]["action"]
+    assert "The suite passes" in hive.json("resume")["report"]
+    hive.assert_replays()
+
+
+@needs_sandbox
+def test_a_variable_that_changes_nothing_is_not_asked_for_and_leaves_no_trace(tmp_path):
+    code = (
+        "import os\nwith open('/tmp/seen', 'a+') as log:\n"
+        "    print(os.environ.get('DSN', ''), end='', file=log)\n"
+        "print(open('/tmp/seen').read())\nOK = 0"
+    )
+    hive, culprit = cloud_shop(tmp_path, "OK = 1", code)
+    result = hive.json("triage", "--judge", "none", *UNITTEST, code=None)
+    assert culprit[:7] in result["report"]
+    assert "made up" not in hive("export").out
+
+
 def test_a_variable_that_only_other_code_reads_does_not_hold_triage_up(tmp_path, monkeypatch):
     monkeypatch.setenv("DEPLOY_TO", "production")
     test = unit_test("self.assertTrue(shop.OK)", "shop")
