@@ -106,6 +106,8 @@ class Toolchains:
         ]
         self._shared = {each for path in map(real_path, shared) for each in (path, *path.parents)}
         self._seen: set[Path] = set()
+        self.projects: list[Path] = []
+        """The folders that `add_sources` has shown."""
         self.view = system_view()
         self.view.follow(self._home)
         self._system = self.view.copy()
@@ -144,6 +146,7 @@ class Toolchains:
                 self.view.allow([path])
             elif not (self.is_shared(real) or real.is_relative_to(self._checkout)):
                 self.add([path])
+                self.projects += [real] * real.is_dir()
                 private = (each for each in _entries(real) if re.search(r"^\.|\.env$", each.name))
                 self.view.hide(each for each in private if not each.is_symlink())
 

@@ -16,6 +16,7 @@ from agents.sandbox.toolchains import Toolchains
 from agents.workspace.access import Allowances
 from agents.workspace.dependencies.environments import conda_environments
 from agents.workspace.git.checkout import Checkout, without_git_location
+from agents.workspace.ignored import MAX_HIDDEN, private_in
 from agents.workspace.settings import WorkspaceSettings
 from agents.workspace.variables import build_variables
 from store.masking import Masker
@@ -70,6 +71,10 @@ class Confinement:
                     toolchains.add_sources([path])
                 self._added.add(path)
             self._added.update(dependencies)
+            while toolchains.projects:
+                private = private_in(toolchains.projects.pop(), self._users_environ)
+                shown = toolchains.view.access_by_path
+                toolchains.view.hide([each for each in private if each not in shown][:MAX_HIDDEN])
             return toolchains.view.copy()
 
     def open_repository(self, view: View, sandbox: Sandbox, *, whole: bool) -> None:
@@ -80,6 +85,10 @@ class Confinement:
         if not whole:
             return
         view.allow([checkout.root / ".git", checkout.common_dir])
+        # A bare repository may have its working trees inside it.
+        view.hide(
+            each for each in checkout.other_worktrees() if checkout.common_dir in each.parents
+        )
         files = [file for name in _REPOSITORY_CONFIGS for file in checkout.common_dir.glob(name)]
         for file in [*files, *_submodule_configs(checkout.common_dir / "modules")]:
             config = self._git_config(file)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, contextmanager, nullcontext
 from itertools import filterfalse
 from pathlib import Path
@@ -143,12 +143,18 @@ class Surroundings:
 
     async def hides(self, real: Path) -> str | None:
         """Return the need for a path that is among the checkout's hidden ignored files."""
-        if not self._ignored or self._shared.access.is_full:
-            return None
         await self._refresh()
-        is_hidden = any(map(real.is_relative_to, self._hidden()))
-        is_shown = any(map(real.is_relative_to, self._shown()))
-        return self._shared.access.need_for(real) if is_hidden and not is_shown else None
+        return self._shared.access.need_for(real) if self.hidden_test()(real) else None
+
+    def hidden_test(self) -> Callable[[Path], bool]:
+        """Return a quick test of which real paths are hidden, as `hides` last found them."""
+        hidden, shown = self._hidden(), set(self._shown())
+
+        def is_hidden(real: Path) -> bool:
+            places = (real, *real.parents) if hidden else ()
+            return not hidden.isdisjoint(places) and shown.isdisjoint(places)
+
+        return is_hidden
 
     async def lacks(self, command: str, output: str, *, failed: bool) -> list[str]:
         """Return the withheld variables and hidden paths that a command or its output names."""

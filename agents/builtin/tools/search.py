@@ -11,6 +11,7 @@ import anyio
 
 from agents.builtin.tools.text import MAX_PAGE_CHARACTERS, resolve_readable
 from agents.core.tool import ToolError
+from agents.sandbox.sandbox import real_path
 from agents.support.bans import strictest
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.git.client import printable
@@ -65,6 +66,13 @@ async def files_in(path: str | None, workspace: Workspace) -> Iterator[SearchedF
     found = (
         SearchedFile(top / file, printable(prefix + file), file)
         for file in relative or _walk(top, workspace)
+    )
+    is_hidden = workspace.surroundings.hidden_test()
+    # Git lists no ignored file, but a link or a walk can lead to one.
+    found = (
+        each
+        for each in found
+        if (relative and not each.file.is_symlink()) or not is_hidden(real_path(each.file))
     )
     if not workspace.has_bans_on_reading:
         return _readable(found, workspace)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from agents.builtin.tools.grep import Grep, GrepArguments
 from agents.builtin.tools.read import Read, ReadArguments
 from agents.builtin.tools.shell import Shell, ShellArguments
 from agents.core.tool import ToolError
@@ -220,3 +221,58 @@ async def test_a_checkout_inside_a_toolchains_folder_stays_hidden(sessions, tmp_
     monkeypatch.setenv("PATH", str(tmp_path / "conda/bin"), prepend=os.pathsep)
     workspace = await sessions.workspace(folder=shop)
     assert "private" not in (await workspace.run(f"cat {Path(shop, '.env')}", 60)).output
+
+
+async def test_the_queen_sees_no_ignored_file_of_a_submodule_or_a_nested_repository(
+    sessions, repository
+):
+    for name in ("library", "library/inner", "clone"):
+        git(repository, "init", "-q", name)
+        write(repository / name, {"kept.pem": "kept "})
+        git(repository / name, "add", ".")
+        commit(repository / name, {".gitignore": "*.pem\n"})
+        write(repository / name, {"keys/a.pem": "private"})
+    git(repository, "add", "library")
+    queen = await queen_of(sessions)
+
+    said = await say(queen, "find . -name '*.pem' -exec cat {} +")
+
+    assert (said.count("kept"), "private" in said) == (3, False)
+    assert await queen.surroundings.hides(repository / "library/keys/a.pem")
+    (repository / "link").symlink_to("clone/keys/a.pem")
+    for path in (".", "clone"):
+        found = await Grep().run(GrepArguments(pattern="priv.te", path=path), queen)
+        assert "private" not in found.text
+
+
+async def test_a_linked_worktree_shows_no_ignored_file_of_the_main_checkout(
+    sessions, repository, tmp_path, monkeypatch
+):
+    commit(repository, {".gitignore": "*.pem\n.env\n", "api/code.py": "shown"})
+    write(repository, dict.fromkeys(["a.pem", "api/.env", "api/b.pem"], "private"))
+    git(repository, "worktree", "add", "-q", str(tmp_path / "linked"))
+    monkeypatch.setenv("PYTHONPATH", str(repository))
+    queen = await queen_of(sessions, tmp_path / "linked")
+    said = await say(queen, 'grep -rhs -e private -e shown "$PYTHONPATH"; true')
+    assert ("shown" in said, "private" in said) == (True, False)
+
+
+async def test_the_queen_sees_no_other_worktree_inside_a_bare_repository(
+    sessions, repository, tmp_path
+):
+    git(tmp_path, "clone", "-q", "--bare", str(repository), "bare")
+    for name in ("one", "two"):
+        git(tmp_path / "bare", "worktree", "add", "-q", name)
+    write(tmp_path, {"bare/two/a.pem": "private"})
+    queen = await queen_of(sessions, tmp_path / "bare/one")
+    said = await say(queen, "cat ../two/a.pem; touch new; git status -s")
+    assert ("?? new" in said, "private" in said) == (True, False)
+
+
+async def test_the_queen_sees_any_number_of_folders_that_hold_only_build_output(
+    sessions, repository
+):
+    commit(repository, {".gitignore": "*.o\n"})
+    write(repository, {f"part{number}/arm/a.o": "" for number in range(1500)})
+    queen = await queen_of(sessions)
+    assert "1500" in await say(queen, "find . -name a.o | wc -l")
