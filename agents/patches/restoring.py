@@ -139,7 +139,10 @@ def _blocked(root: Path, changes: Changes) -> list[str]:
     def is_blocked(path: str) -> bool:
         if parent := blocking_parent(root, path):
             return parent not in deleted
-        return os.path.lexists(root / path)
+        if (place := root / path).is_symlink() or not place.is_dir():
+            return os.path.lexists(place)
+        inside = (each for each in place.rglob("*") if each.is_symlink() or not each.is_dir())
+        return any(str(each.relative_to(root)) not in deleted for each in inside)
 
     return [path for path, (now, _) in changes.items() if not now and is_blocked(path)]
 

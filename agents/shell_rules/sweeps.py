@@ -1,4 +1,4 @@
-"""Finds the files that a command reads without naming them: by a wildcard, or in a search."""
+"""Finds the files that a command reaches without naming them: by a wildcard, or in a search."""
 
 import glob
 import os
@@ -8,9 +8,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from agents.shell_rules.call import COMPUTED, WILDCARD, ShellCall, has_option, operands
-from agents.shell_rules.forbidden import read_operands
+from agents.shell_rules.forbidden import read_operands, written_operands
 from agents.shell_rules.git import GitCall
 from agents.shell_rules.unwrapping import calls_in
+from store.events.capability import BanKind
 
 _GREPS = ("grep", "egrep", "fgrep")
 _SEARCH_OF_A_PIPE = re.compile(r"\|\s*(rg|ag)\b")
@@ -18,14 +19,16 @@ _SEARCH_OF_A_PIPE = re.compile(r"\|\s*(rg|ag)\b")
 
 def files_swept_by(
     command: str, root: Path, listed: Sequence[str], *, sees_ignored: bool
-) -> Iterator[str]:
-    """Yield their paths from `root`. `listed` are the files that git does not ignore. Blocks."""
+) -> Iterator[tuple[BanKind, str]]:
+    """Yield each use, with its path from `root`. `listed` are the files that are not ignored."""
     folder = root
     for call in calls_in(command):
         if call.program == "cd":
             folder = folder.joinpath(*operands(call.arguments)[:1])
         if COMPUTED in str(folder):
             return
+        written = [each for each in (*call.writes, *written_operands(call)) if WILDCARD in each]
+        yield from (("edit", each) for each in _existing(written, folder, root))
         git = GitCall.of(call.arguments) if call.program == "git" else None
         is_git_grep = git is not None and git.verb == "grep"
         words = operands(git.arguments)[1:] if git and is_git_grep else read_operands(call)
@@ -34,10 +37,11 @@ def files_swept_by(
             walks = sees_ignored and call.program in _GREPS
             for place in places:
                 names = _walk(root, place) if walks else listed
-                yield from (n for n in names if _is_below(n, place) and _is_searched(n, call))
+                below = (each for each in names if _is_below(each, place))
+                yield from (("read", each) for each in below if _is_searched(each, call))
         else:
             found = _existing([each for each in words if WILDCARD in each], folder, root)
-            yield from (each for each in found if (root / each).is_file())
+            yield from (("read", each) for each in found if (root / each).is_file())
 
 
 def _is_search(call: ShellCall, command: str) -> bool:

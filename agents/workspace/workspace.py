@@ -271,6 +271,10 @@ class Workspace:
     def has_bans_on_reading(self) -> bool:
         return any(ban.kind == "read" for ban in self._shared.bans)
 
+    @property
+    def has_bans_on_files(self) -> bool:
+        return any(ban.kind in ("read", "edit") for ban in self._shared.bans)
+
     def ban_on(self, kind: BanKind, name: str) -> Ban | None:
         """Return the user's ban on reading or editing a path, given as `name_of` shows it."""
         return ban_on(self._shared.bans, kind, name, str(self.checkout.root))

@@ -20,7 +20,7 @@ from agents.workspace.workspace import Workspace
 
 TIMED_OUT = "ran out of time and was ended; narrow the command or raise `timeout`"
 SWEEPS_BANNED = (
-    "This would read {name}, which the user's rule {ban.rule} in {ban.source} covers. Name the "
+    "This would {kind} {name}, which the user's rule {ban.rule} in {ban.source} covers. Name the "
     "files that you need, or use the `grep` tool, which skips such files."
 )
 
@@ -86,8 +86,8 @@ class Shell(WorkspaceTool[ShellArguments]):
         workspace.access.allow(arguments.needs)
         try:
             hides = workspace.has_bans_on_reading and not _needs_every_file(command)
-            if workspace.has_bans_on_reading and not (hides and workspace.sandbox):
-                await _check_sweeps(command, workspace)
+            if workspace.has_bans_on_files:
+                await _check_sweeps(command, workspace, hides=hides)
             async with workspace.test_slot() if is_test_run(command) else nullcontext():
                 ran = await workspace.run(
                     command, timeout, network=arguments.network, hides_banned=hides
@@ -107,15 +107,15 @@ def is_test_run(command: str) -> bool:
     return _TEST_RUN.search(command) is not None
 
 
-async def _check_sweeps(command: str, workspace: Workspace) -> None:
-    """Raise `ToolError` if a wildcard or a search would read a banned file that is not hidden."""
-    listed = await workspace.files()
+async def _check_sweeps(command: str, workspace: Workspace, *, hides: bool) -> None:
+    """Raise `ToolError` if a wildcard or a search would reach a banned file that is not hidden."""
+    listed, sandbox = await workspace.files(), workspace.sandbox
 
     def check() -> None:
-        swept = files_swept_by(command, workspace.root, listed, sees_ignored=not workspace.sandbox)
-        for name in swept:
-            if (ban := workspace.ban_on("read", name)) and not ban.asks:
-                raise ToolError(SWEEPS_BANNED.format(name=printable(name), ban=ban))
+        for kind, name in files_swept_by(command, workspace.root, listed, sees_ignored=not sandbox):
+            ban = workspace.ban_on(kind, name)
+            if ban and not (hides and sandbox and ban.kind == "read" and not ban.asks):
+                raise ToolError(SWEEPS_BANNED.format(kind=kind, name=printable(name), ban=ban))
 
     await anyio.to_thread.run_sync(check)
 

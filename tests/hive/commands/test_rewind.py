@@ -246,6 +246,18 @@ def test_a_script_that_changes_files_outside_git_can_be_taken_back(hive, serve, 
     assert "walrus" not in hive("export").out + archived_text(repository)
 
 
+def test_an_ignored_file_comes_back_from_under_a_folder_that_holds_only_her_files(
+    hive, serve, repository
+):
+    write(repository, {".gitignore": "*.db\n", "a.db": "rows", "b.db": "rows"})
+    serve({"queen": [shell("rm a.db b.db; mkdir a.db b.db; touch a.db/new"), "Done."]})
+    chat_once(hive, "Split them.")
+    write(repository, {"b.db/mine": "mine"})
+
+    assert hive.json("rewind", "--yes")["kept"] == ["b.db"]
+    assert texts(repository, ["a.db", "b.db/mine"]) == {"a.db": "rows", "b.db/mine": "mine"}
+
+
 def test_the_users_later_edits_of_ignored_files_are_kept(hive, serve, repository):
     lines = "one\ntwo\nthree\nfour\n"
     write(repository, {".gitignore": "*.ini\n", "a.ini": lines, "b.ini": lines, "c.ini": lines})

@@ -288,9 +288,11 @@ def test_the_sandbox_hides_a_banned_file_from_a_command_that_does_not_name_it(hi
 def test_a_wildcard_or_a_search_reads_no_banned_file_that_is_not_hidden(hive, serve, mode):
     files = {"private/plan.txt": "Buy the rival.", "a.key": "Buy the key.", "docs/a.md": "Later."}
     commit(hive.folder, files | {".gitignore": "*.ini\n"})
-    write(hive.folder, {"local/a.ini": "Buy the shop."})
-    claude_settings(Path.home(), deny=["Read(./private/**)", "Read(*.key)", "Read(*.ini)"])
+    write(hive.folder, {"local/a.ini": "Buy the shop.", "b.log": "Buy the log."})
+    deny = ["Read(./private/**)", "Read(*.key)", "Read(*.ini)", "Edit(cart.py)"]
+    claude_settings(Path.home(), deny=deny, ask=["Read(b.log)"])
     stopped = ["cat a.k*", "git grep Buy", "git status; grep -rn -A 2 Buy", "grep -r Buy local"]
+    stopped += ["head *.log", "sed -i s/1/2/ *.py"]
     free = ["cat *.py", "cd docs && git grep Later", "grep -r RATE . --include='*.py'"]
     model = serve({"queen": [call("shell", command=line) for line in stopped + free]})
 
@@ -299,6 +301,7 @@ def test_a_wildcard_or_a_search_reads_no_banned_file_that_is_not_hidden(hive, se
     requests = model.of("queen")
     assert "Buy the" not in requests[-1].text
     assert "This would read a.key" in requests[2].last
+    assert "This would edit cart.py" in requests[-4].last
     assert ["[exit code 0]" in each.last for each in requests[-3:]] == [True] * 3
 
 
