@@ -40,10 +40,11 @@ def package_manager_configs(environ: Mapping[str, str]) -> Iterator[tuple[Path, 
             *(each / name for each in (config, support) for name in ("pip/pip.conf", "go/env")),
             *(user / name for name in (".pip/pip.conf", ".condarc", ".mambarc")),
             *(cargo / "config.toml", cargo / "config", config / "uv/uv.toml"),
-            *(config / "mise/config.toml", Path("/etc/pip.conf")),
+            Path("/etc/pip.conf"),
             *(path for name in named for path in home.paths_in(environ.get(name, ""))),
             *(each.parent / ".condarc" for each in programs),
         ],
+        _clean_mise: [config / "mise/config.toml"],
         _clean_npmrc: [user / ".npmrc"],
         _clean_maven: [
             user / ".m2/settings.xml",
@@ -64,6 +65,11 @@ def _clean_lines(text: str) -> str:
         if not (key and _CREDENTIAL_KEY.search(key[1])) and masker.mask(line) == line:
             kept.append(line)
     return "".join(kept)
+
+
+def _clean_mise(text: str) -> str:
+    """Leave out the variables that it exports, which are the user's like any others."""
+    return _clean_lines(re.sub(r"(?ms)^\[+env\b.*?(?=^\[|\Z)", "", text))
 
 
 def _clean_npmrc(text: str) -> str:

@@ -23,6 +23,7 @@ from agents.workspace.source import files_to_copy, secrets_in_file
 from agents.workspace.variables import build_variables, is_provider_key, translated
 
 _REFUSED_LOGIN = re.compile(r"(?i)\b(E|error:? |status:? |code:? |HTTP )40[137]\b|Unauthorized")
+_LOGIN = re.compile(r"://|-D[\w.-]+=")
 _GIT_LOGIN = (
     "SSH_AUTH_SOCK", "SSH_ASKPASS", "GIT_SSH", "GIT_SSH_COMMAND", "GIT_ASKPASS", "GNUPGHOME",
     "GH_CONFIG_DIR", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "DISPLAY",
@@ -73,8 +74,8 @@ class Surroundings:
             more |= dict(logins - build_variables(shared.environ, with_credentials=False).items())
         if self._ignored and not sandbox:
             more |= {name: shared.environ[name] for name in _GIT_LOGIN if name in shared.environ}
-        # The workspace's own values stand, except those of URLs, which lack their credentials.
-        more = {name: each for name, each in more.items() if name not in variables or "://" in each}
+        # The workspace's own values stand, except those that may lack their credentials.
+        more = {n: each for n, each in more.items() if n not in variables or _LOGIN.search(each)}
         variables = {**variables, **translated(more, self.translate)}
         try:
             await self._receive_approved_files()

@@ -48,6 +48,10 @@ _BUILDS_NEED = re.compile(
 )
 """The variables of the system and of toolchains. All others are withheld."""
 _CREDENTIAL = re.compile(r"(?i)token|passw|pass$|secret|credential|auth(?!or)|key$|otp$|userconfig")
+_LOGIN_OPTION = re.compile(
+    r"""(?i)(?<!\S)-D[\w.-]*(token|passw|secret|apikey)[\w.-]*=("[^"]*"|'[^']*'|\S+)"""
+)
+"""A Java property such as the proxy's password in MAVEN_OPTS."""
 _NON_INTERACTIVE = {
     "EDITOR": "true",
     "VISUAL": "true",
@@ -75,7 +79,7 @@ def build_variables(environ: Mapping[str, str], *, with_credentials: bool) -> di
     masker, kept = Masker(), {}
     for name, value in without_git_location(environ).items():
         if _BUILDS_NEED.fullmatch(name) and not _CREDENTIAL.search(name):
-            clean = without_url_credentials(value)
+            clean = _LOGIN_OPTION.sub("", without_url_credentials(value))
             is_plain = name.endswith("PATH") or masker.mask(clean) == clean or not clean.isascii()
             if is_plain:
                 kept[name] = value if with_credentials else clean

@@ -78,10 +78,12 @@ def with_hive(shop, expected):
     """Return the seconds, the number of test runs, and the seconds of each run of one test."""
     seconds = timed([EXECUTABLE, "triage", "--json"], shop, expected)
     assert Hive(shop).json("report")["findings"][0]["cause"]["confirmed"]
-    results = (each["data"] for each in Hive(shop).events("--type", "tool.returned"))
+    results = [each["data"] for each in Hive(shop).events("--type", "tool.returned")]
+    controls = sum(each["tool"] == "try_variables" for each in results)
     trials = (each["data"] for each in results if each["tool"] == "run_tests")
     runs = [run for trial in trials for run in trial.get("runs", ())]
-    return seconds, len(runs), [run["seconds"] for run in runs if len(run.get("order", ())) == 1]
+    alone = [run["seconds"] for run in runs if len(run.get("order", ())) == 1]
+    return seconds, len(runs) + controls, alone
 
 
 def with_git(shop, culprit):

@@ -31,16 +31,19 @@ def test_no_secret_of_the_home_folder_a_dotenv_file_or_the_environment_reaches_t
 ):
     in_home = (".zshrc", ".m2/settings.xml", ".config/app/login", "Documents/a", ".local/share/a")
     write(Path.home(), {name: f"made up {name}" for name in in_home})
+    mise = "[env]\nDSN = 'made up'\n[tools]\nnode = '22'"
+    write(Path(os.environ["XDG_CONFIG_HOME"]), {"mise/config.toml": mise})
     commit(repository, {".gitignore": ".env\n*.pem\n"})
     write(repository, {"api/deep/.env": "STRIPE=made up\nHOOK=Zk4madeup93Qx7", "a.pem": "made up"})
     hive.environ |= {
         "DSN": "made up",
+        "MAVEN_OPTS": "-Xmx1g -Dhttp.proxyPassword=madeup",
         "NPM_CONFIG__AUTH": "made up",
         "PIP_INDEX_URL": "http://madeup@a",
     }
     checkout = f"{repository.parent}/caf*"  # Spelt so that hive does not translate it.
     server = serve({"bee-1": [
-        shell("find ~ -type f -not -path '*/.git/*' -exec cat {} +"),
+        shell("find ~ -type f -not -path '*/.git/*' -exec cat {} +; cat $XDG_CONFIG_HOME/*/*"),
         shell(f"cat api/deep/.env {checkout}/api/deep/.env {checkout}/a.pem"),
         shell("env; cat /proc/*/environ"),
         shell("echo Zk4made$(echo up)93Qx7"),
@@ -50,6 +53,8 @@ def test_no_secret_of_the_home_folder_a_dotenv_file_or_the_environment_reaches_t
 
     results = [each.last for each in server.of("bee-1")[1:]]
     assert "PIP_INDEX_URL=http://a\n" in results[2]
+    assert "node = '22'" in results[0]
+    assert "MAVEN_OPTS=-Xmx1g" in results[2]
     assert results[3].startswith("[secret:")
     for text in (*results, hive("export").out):
         assert "made up" not in text
