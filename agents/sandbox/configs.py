@@ -117,6 +117,7 @@ class GitConfig:
             for secret in value.split()[-1:]
         ]
         self.secrets += re.findall(r"https?://(?:[^\s/@:]*:)?([^\s/@]+)@", os.fsdecode(listing))
+        self.secrets += re.findall(r"""password=["']?([^\s\0"';$]+)""", os.fsdecode(listing))
         values = (value for key, value in self._entries if key in _GIT_FILE_KEYS)
         self.files = [
             home.folder(environ) / value[2:] if value.startswith("~/") else Path(value)

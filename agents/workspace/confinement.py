@@ -119,6 +119,12 @@ class Confinement:
             view.allow(outside(wanted, [*own, *map(real_path, guarded)]), "write")
         view.access_by_path |= {path: "none" for path in own if os.path.lexists(path)}
 
+    def learn_git_secrets(self) -> None:
+        """Have git's credentials masked. Without a sandbox, any command can print them."""
+        for file in (*users_git_configs(self._environ), self._checkout.common_dir / "config"):
+            if os.access(file, os.R_OK) and file.is_file():
+                self._git_config(file)
+
     def git_problem(self, sandbox: Sandbox) -> str | None:
         """Run git on the user's repository in the sandbox, and return why it fails, if it does."""
         view, root = self.view([]), self._checkout.root

@@ -105,7 +105,9 @@ class SharedState:
             return self._sources[base]
 
     async def learn_secrets(self) -> list[str]:
-        """Teach the masker the secrets in the `workspace.copy` files, and return those files."""
+        """Teach the masker git's secrets and those of the `workspace.copy` files. Return those."""
+        if not self.sandbox:
+            await anyio.to_thread.run_sync(self.confinement.learn_git_secrets)
         named = await files_to_copy(self.user, self.settings.copied)
         self.masker.learn(
             each for path in named for each in secrets_in_file(self.checkout.root / path)

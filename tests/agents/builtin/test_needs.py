@@ -125,6 +125,21 @@ def test_without_a_sandbox_a_command_gets_the_named_variables_and_a_folder_of_it
     assert not Path(one[0]).exists()
 
 
+def test_without_a_sandbox_the_credentials_in_gits_configuration_are_masked(
+    hive, serve, monkeypatch
+):
+    monkeypatch.delenv("GIT_CONFIG_GLOBAL")
+    config = (
+        '[sendemail]\nsmtpPass = madeup4Qx7a\n[url "https://madeup5Qx7b@a.example/"]\n'
+        "insteadOf = a:\n[credential]\nhelper = !echo password=madeup6Qx7c"
+    )
+    write(Path.home(), {".gitconfig": config})
+    server = serve({"bee-1": [shell("git config -l")]})
+    hive(*in_mode("full"))
+    assert "smtppass=[secret:" in (shown := server.of("bee-1")[1].last)
+    assert "madeup" not in shown + hive("export").out
+
+
 def test_a_providers_key_takes_a_yes_even_with_full_permissions(hive, serve):
     hive.environ["GROQ_API_KEY"] = "made-up"
     serve({"bee-1": [shell("true", "GROQ_API_KEY")]})
