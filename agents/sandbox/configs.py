@@ -39,12 +39,12 @@ def package_manager_configs(environ: Mapping[str, str]) -> Iterator[tuple[Path, 
         _clean_lines: [
             *(each / name for each in (config, support) for name in ("pip/pip.conf", "go/env")),
             *(user / name for name in (".pip/pip.conf", ".condarc", ".mambarc")),
-            *(cargo / "config.toml", cargo / "config", config / "uv/uv.toml"),
+            config / "uv/uv.toml",
             Path("/etc/pip.conf"),
             *(path for name in named for path in home.paths_in(environ.get(name, ""))),
             *(each.parent / ".condarc" for each in programs),
         ],
-        _clean_mise: [config / "mise/config.toml"],
+        _without_env_table: [config / "mise/config.toml", cargo / "config.toml", cargo / "config"],
         _clean_npmrc: [user / ".npmrc"],
         _clean_maven: [
             user / ".m2/settings.xml",
@@ -60,6 +60,8 @@ def package_manager_configs(environ: Mapping[str, str]) -> Iterator[tuple[Path, 
 def _clean_lines(text: str) -> str:
     """Clean a file that has one setting on each line."""
     masker, kept = Masker(), []
+    # conda puts a channel's token in its URL's path.
+    text = re.sub(r"(://[^/\s]+)/t/[^/\s]+", r"\1", text)
     for line in map(without_url_credentials, text.splitlines(keepends=True)):
         key = _KEY.match(line)
         if not (key and _CREDENTIAL_KEY.search(key[1])) and masker.mask(line) == line:
@@ -67,7 +69,7 @@ def _clean_lines(text: str) -> str:
     return "".join(kept)
 
 
-def _clean_mise(text: str) -> str:
+def _without_env_table(text: str) -> str:
     """Leave out the variables that it exports, which are the user's like any others."""
     return _clean_lines(re.sub(r"(?ms)^\[+env\b.*?(?=^\[|\Z)", "", text))
 

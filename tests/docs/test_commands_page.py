@@ -14,7 +14,7 @@ from tests.docs.commands_page import PAGE, keys_text, render
 from tests.support.cli import all_commands
 from tests.support.model_server import call
 from tests.support.repository import write
-from tests.support.scripts import FIX_CART, RATE, READ, note, rate
+from tests.support.scripts import CART_TEST, FIX_CART, RATE, READ, note, rate
 
 
 def test_the_commands_page_matches_the_code():
@@ -94,7 +94,7 @@ def test_every_command_prints_the_json_keys_that_it_declares(hive, serve, reposi
     # A fix with findings, a constraint, a lesson and a patch.
     checked = note("The rate is 19%.", RATE, check="cat shop.py")
     serve({"bee-1": [say_while_running, checked, FIX_CART]})
-    fix = ["-p", "fix", "--bee", "Fix it", "--test-command", "true", "--constraint", "Be kind"]
+    fix = ["-p", "fix", "--bee", "Fix it", "--test-command", CART_TEST, "--constraint", "Be kind"]
     run("run", "Fix the cart. Always run the linter.", *fix)
     session = hive.json("report")["session"]
     turn = hive.events("--type", "turn.started")[0]["seq"]

@@ -10,6 +10,7 @@ READ = call("read", path="shop.py")
 PAUSE = call("glob", pattern="*.md")
 RATE = "RATE = 0.19"
 FIX_CART = call("edit", path="cart.py", old=" - 1", new="")
+CART_TEST = "! grep -e '- 1' *.py"
 
 
 def rate(old, new):
@@ -66,3 +67,9 @@ def rivals():
 
 def of_type(events, type):
     return [event for event in events if event["type"] == type]
+
+
+def proof(name, code):
+    """Return the call that adds a test, which `python -m unittest` then runs."""
+    test = f"class T(unittest.TestCase):\n    def test_it(self):\n        assert {code}\n"
+    return call("write", path=f"test_{name}.py", content=f"import unittest, cart, shop\n{test}")

@@ -43,12 +43,12 @@ class ShellArguments(Arguments):
     command: str = Field(min_length=1)
     """The command line."""
     timeout: float | None = Field(default=None, gt=0, le=MAX_COMMAND_TIMEOUT)
-    """Seconds to allow. Leave it out unless the command needs more than a minute or two."""
+    """Seconds to allow, if the command needs more than two minutes."""
     network: bool = False
-    """Ask for the network for this one call, as to fetch a package. It may need approval."""
+    """Ask for the network for this call, as to fetch a package. It may need approval."""
     needs: tuple[Need, ...] = Field(default=(), max_length=MAX_NEEDS)
-    """Withheld variables and hidden paths that an earlier result named and the task cannot do
-    without, such as `DATABASE_URL`, `~/data` or `./.env`. The user is asked once."""
+    """Withheld variables and paths that a result named and the task needs, such as `DATABASE_URL`
+    or `./.env`. The user is asked once."""
 
 
 class Shell(WorkspaceTool[ShellArguments]):
@@ -57,16 +57,14 @@ class Shell(WorkspaceTool[ShellArguments]):
     Each call starts afresh in the root of your workspace: files persist, but `cd` and variables
     do not. The workspace is your own copy of the repository, with its git history and installed
     dependencies, so you can run tests, change files and check out other commits freely. Stay
-    inside it. There is no terminal and no input, so pass the flags that turn off prompts and watch
-    modes. A command that runs out of time is ended with all it started. To run a server,
-    put `&` after it and send its output to a file. To look at files, prefer `read`, `grep` and
-    `glob`.
+    inside it. There is no terminal or input, so turn off prompts and watch modes. To look at
+    files, prefer `read`, `grep` and `glob`.
 
-    Commands normally run in a sandbox. They can write only to the workspace and to `$TMPDIR`,
-    which lasts between calls. They see the system and the toolchains, but not the user's other
-    files, ignored files or variables. There is no network unless you set `network`. Each call has
-    its own localhost and sees only its own processes, so start a server and use it in the same
-    call. Do not try to get around a refusal: say what you need.
+    Commands normally run in a sandbox, with no network unless you set `network`. They can write
+    only to the workspace and to `$TMPDIR`, which lasts between calls. They see the system and the
+    toolchains, but not the user's other files, ignored files or variables. Each call has its own
+    localhost and processes, so start a server with `&` and use it in the same call. Do not try to
+    get around a refusal: say what you need.
     """
 
     name = "shell"

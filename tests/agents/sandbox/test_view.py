@@ -81,13 +81,15 @@ async def test_package_managers_keep_their_settings_and_lose_their_credentials(s
     write(home, {
         ".npmrc": "registry=https://npm.example\n//npm.example/:_authToken=private\n",
         ".pip/pip.conf": "[global]\nindex-url = https://me:private@pip.example/simple\n",
-        ".cargo/config.toml": '[registries.own]\nindex = "cargo.example"\ntoken = "private"\n',
+        ".cargo/config.toml": '[registries.own]\nindex = "cargo.example"\ntoken = "private"\n'
+        '[env]\nSHOP = "private"\n',
+        ".condarc": "channels:\n  - https://conda.example/t/private/shop\n",
         ".m2/settings.xml": '<settings xmlns="x"><!-- private --><mirrors>maven.example</mirrors>'
         "<servers><server><password>private</password></server></servers></settings>",
     })  # fmt: skip
     seen = await say(await sessions.workspace(), "find ~ -type f -exec cat {} +")
     assert "private" not in seen
-    assert all(f"{name}.example" in seen for name in ("npm", "pip", "cargo", "maven"))
+    assert all(f"{name}.example" in seen for name in ("npm", "pip", "cargo", "conda", "maven"))
     assert "private" in await say(
         await sessions.workspace("s2", readable=["~/.npmrc"]), "cat ~/.npmrc"
     )

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.model_server import call
-from tests.support.scripts import FIX_CART, note
+from tests.support.scripts import FIX_CART, note, proof
 from tests.support.system_one import judged
 
 SED = call("shell", command="sed -i 's/ - 1//' cart.py")
@@ -15,10 +15,10 @@ def test_a_workers_first_request_holds_what_its_task_cites(hive, serve, cited):
     server = serve({
         "queen": ["- Find it.", f"- Mend the cart, see {cited}.", "Mended."],
         "bee-1": [[note(f"Fact {number}.") for number in range(1, 6)]],
-        "bee-2": [FIX_CART],
+        "bee-2": [[FIX_CART, proof("cart", "cart.count([1])")]],
     })  # fmt: skip
 
-    hive("run", "Mend the cart.", "-p", "fix", "--test-command", "true")
+    hive("run", "Mend the cart.", "-p", "fix", "--test-command", "python -m unittest")
 
     first = server.of("bee-2")[0].last
     assert [number for number in range(1, 6) if f"Fact {number}." in first] == [1, 2, 3, 4]

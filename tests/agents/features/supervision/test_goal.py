@@ -7,7 +7,7 @@ from store.events.steering import StopOrdered
 from store.projections.goal import open_goal
 from tests.support.installing import configure, one_bee, verdicts
 from tests.support.model_server import attempts, call, http_error, stalled_stream, usage
-from tests.support.scripts import RATE, READ, Cues, bees, of_type
+from tests.support.scripts import RATE, READ, Cues, bees, of_type, proof
 
 UNTIL = ["--until", "the rate is known"]
 EDIT = call("edit", path="cart.py", old=" - 1", new="")
@@ -86,13 +86,14 @@ def test_only_workers_are_held_and_each_to_its_own_share(hive, serve):
     other = call("edit", path="shop.py", old="0.19", new="0.07")
     server = serve({
         "queen": ["- look here\n- look there", "- mend the cart\n- mend the shop"],
-        "bee-3": [EDIT, shell("python -c pass")],
-        "bee-4": [other, shell("python -c pass")],
+        "bee-3": [[EDIT, proof("cart", "cart.count([1])")], shell("python -c pass")],
+        "bee-4": [[other, proof("shop", "shop.RATE != 0.19")], shell("python -c pass")],
         "bee-3/goal": ["MET"],
         "bee-4/goal": ["BLOCKED: say which rate is right."],
     })  # fmt: skip
 
-    done = hive("run", "Mend it.", "-p", "fix", "--test-command", "true", *UNTIL, code=1)
+    fix = ["-p", "fix", "--test-command", "python -m unittest"]
+    done = hive("run", "Mend it.", *fix, *UNTIL, code=1)
 
     assert {each["actor"] for each in hive.events("--type", "goal.checked")} == {"bee-3", "bee-4"}
     assert "> mend the cart" in server.of("bee-3/goal")[0].text

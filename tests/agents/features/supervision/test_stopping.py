@@ -6,7 +6,7 @@ from judges.points.turn_continue import may_be_irreversible
 from tests.support.chatting import chat
 from tests.support.installing import one_bee, verdicts
 from tests.support.model_server import call
-from tests.support.scripts import READ
+from tests.support.scripts import CART_TEST, READ
 
 EDIT = call("edit", path="cart.py", old=" - 1", new="")
 CHECK = call("shell", command="python -B -c 'import cart'")
@@ -73,7 +73,7 @@ def test_an_unchecked_done_is_sent_back_once(hive, serve, judge, mode):
     server = serve({"bee-1": [CHECK, EDIT, READ, "Fixed, and the tests pass.", "Really."]})
     judge("turn.completion", {"is_unchecked": 0.95}, mode)
 
-    hive(*one_bee("Mend the count"), "-p", "fix", "--test-command", "true")
+    hive(*one_bee("Mend the count"), "-p", "fix", "--test-command", CART_TEST)
 
     sent_back = server.of("bee-1")[4:]
     assert len(sent_back) == (mode == "active")
