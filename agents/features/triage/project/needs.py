@@ -43,6 +43,7 @@ _NO_FILE = re.compile(
 _NO_PROGRAM = re.compile(
     r"""([\w.+-]+): (?:command )?not found|spawn(?:Sync)? ([\w.+-]+) ENOENT"""
     r"""|exec: "([\w.+-]+)": executable file not found"""
+    r"""|(?i:["'`]([\w.+-]+)["'`](?: \w+){0,4} not (?:be )?(?:found )?[io]n (?:\w+ )?\$?PATH\b)"""
 )
 _SAMPLE_WORDS = re.compile(r"[._-](example|sample|template|dist|default)")
 

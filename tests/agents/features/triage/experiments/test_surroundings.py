@@ -90,6 +90,7 @@ def test_a_missing_server_is_confirmed_by_a_stand_in(tmp_path):
         ("assert open('data/rates.csv').read()", {"data/rates.example.csv": "1"}, True),
         ("assert open('data/rates.csv').read()", {}, False),
         ("subprocess.run(['no-such-converter'])", {}, True),
+        ("""assert __import__('shutil').which('draw'), '"draw" not found in path.'""", {}, True),
     ],
 )
 def test_a_missing_file_or_program_is_supplied(tmp_path, body, files, is_confirmed):
