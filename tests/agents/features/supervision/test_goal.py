@@ -7,11 +7,10 @@ from store.events.steering import StopOrdered
 from store.projections.goal import open_goal
 from tests.support.installing import configure, one_bee, verdicts
 from tests.support.model_server import attempts, call, http_error, stalled_stream, usage
-from tests.support.scripts import RATE, READ, Cues, bees, of_type, proof
+from tests.support.scripts import CART_TEST, RATE, READ, Cues, bees, of_type, proof
 
 UNTIL = ["--until", "the rate is known"]
 EDIT = call("edit", path="cart.py", old=" - 1", new="")
-TEST = "python -B -c 'assert 1 + 1 == 2'"
 
 
 def shell(command):
@@ -69,16 +68,18 @@ def test_the_point_decides_when_the_checking_model_gives_no_answer(hive, serve, 
 
 def test_an_unchecked_edit_or_an_open_criterion_means_no_whatever_a_model_says(hive, serve):
     worker = [EDIT, shell("cat cart.py"), "Done.", shell("python -c 'exit(1)'"), "Done."]
-    worker += [shell("python -c pass"), "Done.", shell(TEST), "Done."]
+    worker += [shell("python -c pass"), "Done.", shell(CART_TEST), "Done."]
     server = serve({"bee-1": worker, "bee-1/goal": ["MET"]})
 
-    hive(*one_bee("Mend it"), "-p", "fix", "--test-command", TEST, "--until", "it counts right")
+    hive(
+        *one_bee("Mend it"), "-p", "fix", "--test-command", CART_TEST, "--until", "it counts right"
+    )
 
     assert checks(hive) == [*[("not_met", "rule")] * 3, ("met", "model")]
     unchecked, failed, open_ = (server.of("bee-1")[turn].last for turn in (3, 5, 7))
     assert "Nothing has been run to check the last edit (edit: cart.py)" in unchecked
     assert "The last check failed" in failed
-    assert TEST in open_
+    assert CART_TEST in open_
     hive.assert_replays()
 
 
