@@ -80,7 +80,7 @@ def with_hive(shop, expected):
     assert Hive(shop).json("report")["findings"][0]["cause"]["confirmed"]
     results = [each["data"] for each in Hive(shop).events("--type", "tool.returned")]
     controls = sum(each["tool"] == "try_variables" for each in results)
-    trials = (each["data"] for each in results if each["tool"] == "run_tests")
+    trials = (each["data"] or {} for each in results if each["tool"] == "run_tests")
     runs = [run for trial in trials for run in trial.get("runs", ())]
     alone = [run["seconds"] for run in runs if len(run.get("order", ())) == 1]
     return seconds, len(runs) + controls, alone
