@@ -4,7 +4,7 @@
 
 Each HIVE is an executable, by default this one, and they take turns. A run is a process with the
 default permissions and no judge, against a scripted model that has each bee run `true`. It counts
-from the launch until all six have that command's result. It prints the median and range of five
+from the launch until all six have that command's result. It prints the median and range of three
 runs, after one that warms the caches.
 """
 
@@ -21,7 +21,7 @@ from tests.support.cli import EXECUTABLE
 from tests.support.model_server import MODELS, ModelServer, call
 from tests.support.repository import make_repository
 
-FILES, BEES, RUNS = 50_000, 6, 5
+FILES, BEES, RUNS = 50_000, 6, 3
 
 
 def seconds_to_start(executable, repository, store):
@@ -46,10 +46,11 @@ def seconds_to_start(executable, repository, store):
 def main():
     executables = sys.argv[1:] or [EXECUTABLE]
     with tempfile.TemporaryDirectory() as scratch:
-        os.environ |= IDENTITY
+        # The commit packs the repository, which must be over before the first run.
+        waits = {"GIT_CONFIG_KEY_0": "gc.autoDetach", "GIT_CONFIG_VALUE_0": "false"}
+        os.environ |= IDENTITY | waits | {"GIT_CONFIG_COUNT": "1"}
         files = {f"p{n % 50}/m{n % 1000}/f{n}.py": f"N = {n}\n" for n in range(FILES)}
         repository = make_repository(Path(scratch, "big"), files)
-        subprocess.run(["git", "gc", "--quiet"], cwd=repository, check=False)
         stores = {each: f"{scratch}/{n}/log.sqlite" for n, each in enumerate(executables)}
         rounds = [
             [seconds_to_start(each, repository, stores[each]) for each in executables]
