@@ -60,7 +60,7 @@ class InjectionFilter(Hook):
         text = without(text, copies_in(text, self._held(seq)))
         if len(text) <= MAX_RESULT_CHARACTERS:
             return text
-        saved = await self._observe("save a long result", partial(_save, text), seq)
+        saved = await self._observe("injection.save", partial(_save, text), seq)
         if saved.failed:
             return f"{text[:MAX_RESULT_CHARACTERS]}\n[{saved.text}]"
         if len(shown) > 2 * JUDGED_AT_EACH_END and self.context.judges.has_judge(Injection):
@@ -91,7 +91,7 @@ class InjectionFilter(Hook):
         if new := await self._injections((each for each in for_now if each not in known), record):
             found = tuple(sorted(new))
             for file in self._unjudged:
-                await self._observe("screen a saved result", partial(_erase, found, file), seq)
+                await self._observe("injection.erase", partial(_erase, found, file), seq)
             await self.journal.record((TextHeldBack(paragraphs=found), seq))
         held = known | new
         return "".join(
@@ -112,7 +112,7 @@ class InjectionFilter(Hook):
             for each in lines
         ]
         search = partial(_in_commit, set().union(*telling), self.session.started.commits[1])
-        found = await self._observe("look for held-back text in the repository", search, seq)
+        found = await self._observe("injection.search", search, seq)
         own = set(strings_in(found.data))
         foreign = (copy for copy, each in zip(copies, telling, strict=True) if not each <= own)
         return without(text, ([s for s in copy if text[slice(*s)] not in own] for copy in foreign))
