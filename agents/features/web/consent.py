@@ -8,7 +8,7 @@ from agents.support.bans import ASKED
 from store.journal.journal import Journal
 from store.projections.approvals import Approval
 
-_VISIT = "visit the host "
+VISIT = "visit the host "
 _CONNECT = "connect to "
 _PRIVATE = "It is a private, loopback or link-local address. A yes lasts for this bee's work."
 """These identify a grant among stored approvals. Rewording them voids the earlier grants."""
@@ -27,7 +27,7 @@ def reach_of(pending: PendingCall) -> Reach:
         if each.closing and not each.closing.refusal
     ]
     private = [each.action.removeprefix(_CONNECT) for each in granted if each.reason == _PRIVATE]
-    hosts = [each.action.removeprefix(_VISIT) for each in granted if each.action.startswith(_VISIT)]
+    hosts = [each.action.removeprefix(VISIT) for each in granted if each.action.startswith(VISIT)]
     # The permission check has already asked about the host that the call names.
     hosts += filter(None, [pending.tool.reaches(pending.arguments).get("host")])
     return Reach(private, pending.journal.session.epoch.inventory.bans, hosts)
@@ -44,7 +44,7 @@ def interrupted_approval(pending: PendingCall) -> Approval | None:
 async def require_grant(pending: PendingCall, endpoint: HostAndPort) -> None:
     """Raise ToolError unless the user allows connections to an endpoint that needs a yes."""
     if ban := reach_of(pending).ban_on(endpoint.host):
-        await require_approval(pending, f"{_VISIT}{endpoint.host}", ASKED.format(ban=ban))
+        await require_approval(pending, f"{VISIT}{endpoint.host}", ASKED.format(ban=ban))
     else:
         await require_approval(pending, f"{_CONNECT}{endpoint}", _PRIVATE)
 
