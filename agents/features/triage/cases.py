@@ -12,7 +12,9 @@ from agents.features.triage.lab import (
     run_tests,
     suite_arguments,
 )
-from agents.features.triage.records import Case, Clues, Site, Suite, Trial, VariablesTried
+from agents.features.triage.records.cases import Case, Suite
+from agents.features.triage.records.facts import Clues, Site, VariablesTried
+from agents.features.triage.records.runs import Trial
 from agents.testing.errors import Failure, signature
 from agents.testing.runners.opaque import Opaque
 from store.events.patch import WHOLE_COMMAND

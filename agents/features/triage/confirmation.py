@@ -13,7 +13,8 @@ from agents.features.triage import experiments
 from agents.features.triage.cases import prepare
 from agents.features.triage.experiments.variation import variations
 from agents.features.triage.lab import HANGS, Lab, ToolFailedError
-from agents.features.triage.records import Conditions, Suspect, Trial
+from agents.features.triage.records.cases import Suspect
+from agents.features.triage.records.runs import Conditions, Trial
 from agents.features.triage.wording import base_name, listed
 from agents.testing.errors import Failure, signature
 from agents.testing.runners.opaque import name_in_source

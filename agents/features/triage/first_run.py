@@ -7,7 +7,9 @@ from agents.core.brains.probe import Experiment
 from agents.features.triage.cases import cases_of
 from agents.features.triage.lab import is_permitted, may_have, run_tests
 from agents.features.triage.project.needs import READ_ONLY
-from agents.features.triage.records import CandidateCommand, Case, Run, Site, Suite, Trial
+from agents.features.triage.records.cases import Case, Suite
+from agents.features.triage.records.facts import CandidateCommand, Site
+from agents.features.triage.records.runs import Run, Trial
 from agents.features.triage.wording import listed
 from agents.testing.runners.opaque import Opaque, name_in_source
 from agents.workspace.variables import is_provider_key

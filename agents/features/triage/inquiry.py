@@ -8,7 +8,7 @@ from agents.features.triage import experiments, notes
 from agents.features.triage.cases import prepare
 from agents.features.triage.confirmation import Confirmation, Verdict
 from agents.features.triage.lab import Lab, Memory
-from agents.features.triage.records import Batch, Case, Note, Suspect
+from agents.features.triage.records.cases import Batch, Case, Note, Suspect
 from agents.features.triage.wording import code, counted, failing, listed
 from agents.testing.errors import Failure, headline
 

@@ -9,7 +9,9 @@ from typing import Any, Literal, TypeVar
 from pydantic_core import to_jsonable_python
 
 from agents.core.brains.probe import Experiment, ProbeCall
-from agents.features.triage.records import Case, Conditions, Outcome, Runtime, Site, Suite, Trial
+from agents.features.triage.records.cases import Case, Suite
+from agents.features.triage.records.facts import Runtime, Site
+from agents.features.triage.records.runs import Conditions, Outcome, Trial
 from agents.features.triage.wording import base_name
 from agents.testing.errors import Failure, signature
 from agents.testing.runners import BY_NAME

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from agents.core.brains.probe import Experiment
 from agents.features.triage.confirmation import Verdict
 from agents.features.triage.lab import HANGS, Lab, run_tests
-from agents.features.triage.records import Case, Note, Proof, Run, Suspect
+from agents.features.triage.records.cases import Case, Note, Proof, Suspect
+from agents.features.triage.records.runs import Run
 from agents.features.triage.wording import block, code, counted, failing
 from agents.testing.errors import headline
 from store.events.finding import Cause, CheckRan, FindingCheck

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from agents.core.brains.probe import Assignment, Conclusion, Experiment, Probe, ProbeCall
 from agents.features.triage.inquiry import Inquiry, first_role
 from agents.features.triage.lab import ToolFailedError, call
-from agents.features.triage.records import Batch, Note
+from agents.features.triage.records.cases import Batch, Note
 from agents.features.triage.survey import Survey
 from agents.features.triage.wording import counted
 from store.events.patch import WHOLE_COMMAND

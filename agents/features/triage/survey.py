@@ -10,16 +10,9 @@ from agents.features.triage.cases import cases_of, run_apart
 from agents.features.triage.first_run import FirstRun, as_run
 from agents.features.triage.lab import call_for, run_tests
 from agents.features.triage.names import named_tests
-from agents.features.triage.records import (
-    Batch,
-    Case,
-    Clues,
-    DiscoveredTests,
-    Run,
-    Site,
-    Suite,
-    Trial,
-)
+from agents.features.triage.records.cases import Batch, Case, Suite
+from agents.features.triage.records.facts import Clues, DiscoveredTests, Site
+from agents.features.triage.records.runs import Run, Trial
 from agents.features.triage.wording import block, code, counted, distinct_first, failing, listed
 from agents.testing.errors import Failure
 from agents.testing.runners import BY_NAME

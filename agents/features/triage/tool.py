@@ -14,7 +14,8 @@ from agents.core.calls import BROKEN_OFF, PendingCall, Procedure
 from agents.core.tool import Arguments, Output, ToolContext, WorldTool
 from agents.features.triage.inquiry import Inquiry
 from agents.features.triage.lab import ToolFailedError
-from agents.features.triage.records import Note, Run
+from agents.features.triage.records.cases import Note
+from agents.features.triage.records.runs import Run
 from agents.features.triage.survey import Survey
 from agents.features.triage.tools.note_cause import cause_events, noted_finding
 from agents.features.triage.tools.permission import NeedsArguments, PermissionArguments, permission

@@ -16,7 +16,7 @@ from agents.features.triage.experiments import (
     variation,
 )
 from agents.features.triage.lab import Lab
-from agents.features.triage.records import Case, Suite, Suspect
+from agents.features.triage.records.cases import Case, Suite, Suspect
 
 EXPERIMENTS: dict[str, tuple[str, Callable[[Lab], Experiment[Suspect | None]]]] = {
     "polluter": ("isolator", order.polluter),

@@ -6,7 +6,8 @@ from itertools import accumulate
 
 from agents.core.brains.probe import Experiment
 from agents.features.triage.lab import Lab, call_for
-from agents.features.triage.records import Commit, Conditions, History
+from agents.features.triage.records.facts import Commit, History
+from agents.features.triage.records.runs import Conditions
 from agents.testing.errors import Failure
 from agents.testing.runners.opaque import name_in_source
 from store.events.patch import WHOLE_COMMAND

@@ -7,7 +7,9 @@ from itertools import groupby
 from agents.core.brains.probe import Experiment
 from agents.features.triage.lab import Lab, ToolFailedError, call
 from agents.features.triage.project.packages import RUNNERS, is_in_range, version_of
-from agents.features.triage.records import Conditions, Package, Suspect
+from agents.features.triage.records.cases import Suspect
+from agents.features.triage.records.facts import Package
+from agents.features.triage.records.runs import Conditions
 from agents.features.triage.wording import code, joined
 
 MAX_PACKAGES = 4

@@ -19,7 +19,9 @@ from agents.features.triage.experiments.bisection import (
     Place,
 )
 from agents.features.triage.lab import Lab
-from agents.features.triage.records import Commit, Conditions, Suspect
+from agents.features.triage.records.cases import Suspect
+from agents.features.triage.records.facts import Commit
+from agents.features.triage.records.runs import Conditions
 from agents.features.triage.wording import code, counted, listed
 from agents.testing.layout import is_test_case, is_test_side
 from agents.workspace.git.fetching import NOT_FETCHED

@@ -3,7 +3,9 @@
 from agents.core.brains.probe import Experiment
 from agents.features.triage.lab import Lab
 from agents.features.triage.project.interpreters import number_of
-from agents.features.triage.records import Conditions, Runtime, Suspect
+from agents.features.triage.records.cases import Suspect
+from agents.features.triage.records.facts import Runtime
+from agents.features.triage.records.runs import Conditions
 from agents.features.triage.wording import joined
 from agents.testing.errors import Failure
 

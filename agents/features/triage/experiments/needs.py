@@ -2,7 +2,8 @@
 
 from agents.core.brains.probe import Experiment
 from agents.features.triage.lab import Lab
-from agents.features.triage.records import Conditions, Outcome, Suspect
+from agents.features.triage.records.cases import Suspect
+from agents.features.triage.records.runs import Conditions, Outcome
 from agents.features.triage.wording import code, listed
 from agents.testing.errors import Failure, headline
 

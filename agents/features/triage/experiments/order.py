@@ -9,7 +9,8 @@ from math import ceil
 
 from agents.core.brains.probe import Experiment
 from agents.features.triage.lab import Lab, run_tests
-from agents.features.triage.records import Conditions, Outcome, Suspect
+from agents.features.triage.records.cases import Suspect
+from agents.features.triage.records.runs import Conditions, Outcome
 from agents.features.triage.wording import listed
 from agents.testing.errors import Failure
 from agents.testing.runners.python import Pytest

@@ -2,7 +2,8 @@
 
 from agents.core.brains.probe import Experiment
 from agents.features.triage.lab import Lab, run_tests
-from agents.features.triage.records import Conditions, Suspect
+from agents.features.triage.records.cases import Suspect
+from agents.features.triage.records.runs import Conditions
 
 MIN_RUNS, MAX_RUNS = 6, 20
 SECONDS = 30

@@ -4,7 +4,8 @@ from datetime import date, timedelta
 
 from agents.core.brains.probe import Experiment
 from agents.features.triage.lab import Lab
-from agents.features.triage.records import Conditions, Suspect
+from agents.features.triage.records.cases import Suspect
+from agents.features.triage.records.runs import Conditions
 from agents.features.triage.wording import code, joined
 
 ZONES = (

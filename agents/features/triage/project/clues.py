@@ -13,7 +13,7 @@ from agents.features.triage.project import needs
 from agents.features.triage.project.interpreters import STANDARD_MODULES
 from agents.features.triage.project.revision import Revision
 from agents.features.triage.project.withheld import withheld_from
-from agents.features.triage.records import Clues
+from agents.features.triage.records.facts import Clues
 from agents.testing.errors import Failure
 from agents.testing.layout import is_test_side
 from agents.testing.runners.opaque import name_in_source

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from agents.features.triage.project.revision import Revision
-from agents.features.triage.records import CandidateCommand
+from agents.features.triage.records.facts import CandidateCommand
 from agents.testing import npm
 from agents.testing.layout import is_test_side
 from agents.testing.runners import is_known

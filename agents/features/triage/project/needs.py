@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 import psutil
 
 from agents.features.triage.project.revision import Revision
-from agents.features.triage.records import Address, MissingFile
+from agents.features.triage.records.facts import Address, MissingFile
 from agents.features.triage.wording import code
 from agents.sandbox.bubblewrap import Bubblewrap
 from agents.testing.errors import Failure

@@ -15,7 +15,7 @@ from packaging.version import InvalidVersion, Version
 
 from agents.features.triage.project.interpreters import STANDARD_MODULES
 from agents.features.triage.project.revision import Revision
-from agents.features.triage.records import Package
+from agents.features.triage.records.facts import Package
 from agents.support.documents import load_json, load_toml
 from agents.testing.errors import Failure
 

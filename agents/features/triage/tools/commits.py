@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from agents.core.tool import Arguments, Output
-from agents.features.triage.records import Commit, Hash, History
+from agents.features.triage.records.facts import Commit, History
+from agents.features.triage.records.runs import Hash
 from agents.features.triage.tools.scratch import ScratchTool
 from agents.testing.layout import is_prose, is_test_side
 from agents.workspace.git.client import Git, printable

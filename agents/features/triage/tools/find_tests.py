@@ -12,13 +12,8 @@ import anyio
 from agents.core.tool import Arguments, Output
 from agents.features.triage.project.discovery import candidates
 from agents.features.triage.project.revision import Revision
-from agents.features.triage.records import (
-    CandidateCommand,
-    Conditions,
-    DiscoveredTests,
-    Hash,
-    Site,
-)
+from agents.features.triage.records.facts import CandidateCommand, DiscoveredTests, Site
+from agents.features.triage.records.runs import Conditions, Hash
 from agents.features.triage.tools.revisions import restore
 from agents.features.triage.tools.scratch import ScratchTool
 from agents.testing.layout import is_test_case, is_test_side, is_tool_artifact

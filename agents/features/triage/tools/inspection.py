@@ -15,7 +15,8 @@ from agents.features.triage.project.packages import (
     version_of,
 )
 from agents.features.triage.project.revision import Revision
-from agents.features.triage.records import Conditions, Hash, Runtime
+from agents.features.triage.records.facts import Runtime
+from agents.features.triage.records.runs import Conditions, Hash
 from agents.features.triage.tools.revisions import restore, script_output
 from agents.features.triage.tools.scratch import ScratchTool
 from agents.features.triage.tools.staging import pip_function

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from agents.builtin.disputes import overturn
 from agents.core.calls import BoardTool, Caller
 from agents.core.tool import Arguments, Output, ToolError
-from agents.features.triage.records import Note
+from agents.features.triage.records.cases import Note
 from store.events.event import Payload
 from store.events.finding import (
     FindingEvent,

@@ -17,7 +17,7 @@ import anyio
 
 from agents.core.tool import ToolError
 from agents.features.triage.project.revision import Revision
-from agents.features.triage.records import Conditions
+from agents.features.triage.records.runs import Conditions
 from agents.testing.layout import is_prose, is_test_case, is_test_side
 from agents.testing.shared_files import shared_file
 from agents.workspace.errors import WorkspaceError

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from agents.core.tool import Arguments, Output
 from agents.features.triage.project.revision import Revision
-from agents.features.triage.records import Conditions, Hash, Run, Trial
+from agents.features.triage.records.runs import Conditions, Hash, Run, Trial
 from agents.features.triage.tools.revisions import STATE, restore
 from agents.features.triage.tools.scratch import ScratchTool
 from agents.features.triage.tools.staging import Stage

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from agents.core.tool import ToolError
-from agents.features.triage.records import Conditions
+from agents.features.triage.records.runs import Conditions
 from agents.features.triage.tools.revisions import STATE, script_output
 from agents.testing.reporting import (
     reporter_variables,

@@ -6,7 +6,7 @@ Only a run can show one that a dependency reads. All that such a run prints or w
 from collections.abc import Sequence
 
 from agents.core.tool import Output
-from agents.features.triage.records import VariablesTried
+from agents.features.triage.records.facts import VariablesTried
 from agents.features.triage.tools.run_tests import RunArguments, RunTests, TrialRunner
 from agents.features.triage.tools.scratch import ScratchTool
 from agents.workspace.workspace import Workspace

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from agents.features.triage.records import Trial
+from agents.features.triage.records.runs import Trial
 from agents.features.triage.tools.run_tests import RunArguments, RunTests
 from agents.workspace.git.checkout import Checkout
 from agents.workspace.settings import WorkspaceSettings

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from agents.features.triage.records import DiscoveredTests
+from agents.features.triage.records.facts import DiscoveredTests
 from agents.features.triage.tools.find_tests import FindArguments, FindTests
 from tests.support.repository import git, make_repository, write
 

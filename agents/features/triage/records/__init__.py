@@ -1,0 +1,1 @@
+"""The data that triage's tools take and return, and that one probe passes to the next."""
