@@ -16,6 +16,7 @@ from agents.core.hook import HookRunner
 from agents.core.tool import Arguments, Output, Tool, ToolError, WorldTool
 from agents.core.unanswered import CUT_CALL
 from store.events.bee import Outcome, ToolCall, ToolCalled, ToolReturned
+from store.events.session import SessionForked
 from store.journal.journal import Journal, PendingEvent
 from store.projections.transcript import CallRecord
 
@@ -24,6 +25,10 @@ MAX_PARALLEL_CALLS = 16
 OUTCOME_UNKNOWN = (
     "Outcome unknown: hive stopped while this call was running, and has not run it again. "
     "It may have done all, part or none of its work, so look before you repeat it."
+)
+FORKED = (
+    "The session was forked while this call was running, so it has no result here and was not run "
+    "again. Look before you repeat it."
 )
 
 
@@ -93,14 +98,21 @@ class ToolExecutor:
         if not was_started:
             await journal.record(_called(record, respelled or call, respelled=bool(respelled)))
         if isinstance(tool, BoardTool):
-            if has_effect and not was_started:
+            if has_effect and (not was_started or self._was_forked):
                 await tool.effect(arguments, pending)
             await journal.decide(lambda _: self._run_board_tool(record, tool, pending))
         elif was_started and not _may_repeat(pending):
-            unknown = _result(pending, "unknown", Output(OUTCOME_UNKNOWN))
+            text = FORKED if self._was_forked else OUTCOME_UNKNOWN
+            unknown = _result(pending, "unknown", Output(text))
             await journal.record((unknown, record.called_seq))
         else:
             await journal.record((await self._run_tool(pending), record.called_seq))
+
+    @property
+    def _was_forked(self) -> bool:
+        """Whether this epoch began with a fork in the middle of the actor's turn."""
+        epoch = self._journal.session.epoch
+        return isinstance(epoch, SessionForked) and self._journal.actor in epoch.mid_turn
 
     def _look_up(self, call: ToolCall) -> tuple[Tool[Any], Arguments]:
         """Return a call's tool and its validated arguments, or raise `ToolError`."""

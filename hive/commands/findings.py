@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from copy import copy, deepcopy
 from datetime import datetime
 
+from agents.features.lessons.sources import lessons_to_follow
 from agents.registry import on_findings_changed
 from hive.sessions import finding_copies
 from hive.sessions.references import item_at, item_id
@@ -49,14 +50,15 @@ async def retract(
 
 
 async def preview(log: Log, reference: str, prefix: str | None) -> Amendment:
-    """Return what `retract` would change, apart from lessons, without recording anything."""
+    """Return what `retract` would change, without recording anything."""
     session, name = await _load_session_of(log, reference, prefix)
     simulated = copy(session)
     simulated.board, simulated.patches = deepcopy((simulated.board, simulated.patches))
     before = _statuses(simulated)
     simulated.board.amend(retraction_of(simulated, name, reason=""), simulated.seq + 1)
     copied = [":".join(each) for each in await finding_copies.copies_of(log, session.id, name)]
-    return _amendment(log, simulated, name, before, copied, [])
+    lessons = await lessons_to_follow(log, simulated)
+    return _amendment(log, simulated, name, before, copied, lessons)
 
 
 async def restore(log: Log, reference: str, session: str | None) -> Amendment:
@@ -116,11 +118,14 @@ def _amendment(
     return {
         "session": session.id,
         "finding": name,
+        "text": finding.note.text,
         "status": finding.status,
         "affected": [each.as_json() for each in moved if each is not finding],
         "holders": list(dict.fromkeys(holder for each in moved for holder in each.holders)),
         "patches": [
-            each.id for each in session.patches.by_id.values() if session.patches.flags(each)
+            patch.id
+            for patch in session.patches.by_id.values()
+            if any(name in (x.id, *x.doubted_because_of) for x in session.patches.flags(patch))
         ],
         "copies": copied,
         "lessons": lessons,

@@ -8,6 +8,7 @@ from typing import Any
 from agents.workspace.git.client import printable
 from agents.workspace.git.trees import MAX_UNTRACKED_BYTES
 from hive.commands.findings import retraction_of
+from hive.commands.messages import fork_instruction
 from hive.commands.rewind import interrupted_call
 from hive.commands.triage import from_users_folder
 from hive.config.playbooks.loader import load_playbook
@@ -191,6 +192,7 @@ async def fork(
     project: Project, prefix: str | None, at: str | int, changes: Changes, observer: RunObserver
 ) -> Session:
     """Create a session from another's events up to `at`, apply `changes`, and run it."""
+    _check_length(instruction := (changes.instruction or "").strip())
     async with project.open() as log:
         parent, seq = await event_at(log, at, prefix)
         session = await Session.fold(await log.new_session_id(), log.verified(parent, until=seq))
@@ -203,12 +205,11 @@ async def fork(
             open_driver(log, checkout, session.id, settings, observer) as driver,
         ):
             epoch = next_epoch_fields(driver, session, changes.flags, changes.frame_options)
-            opening: list[Payload] = [SessionForked(parent=parent, at=seq, **epoch)]
-            if changes.instruction:
-                to = QUEEN if session.started.playbook.converses else None
-                opening.append(
-                    InstructionGiven(text=driver.masker.mask(changes.instruction), to=to)
-                )
+            opening: list[Payload] = [
+                forked := SessionForked(parent=parent, at=seq, mid_turn=session.mid_turn, **epoch)
+            ]
+            if instruction:
+                opening += fork_instruction(session, driver.masker.mask(instruction), forked.terms)
             if changes.retract:
                 opening.append(retraction_of(session, changes.retract, "withdrawn for this fork"))
             trees = session.swarm.checkpoints | session.checkout.trees

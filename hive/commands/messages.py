@@ -10,10 +10,13 @@ from hive.sessions.user_events import (
     masked,
     record_user_events,
 )
+from hive.swarm.steps import remaining
 from store.errors import InputError
 from store.events.event import QUEEN, Payload
-from store.events.session import InstructionGiven
+from store.events.playbook import Playbook, Step, TaskSpec
+from store.events.session import EpochConfig, InstructionGiven
 from store.events.steering import StopOrdered
+from store.events.swarm import BeeRequested
 from store.log.log import Log
 from store.projections.session import Session
 
@@ -63,6 +66,51 @@ def event_for(session: Session, text: str, to: str | None, kind: Kind) -> Payloa
     if kind == "stop":
         return StopOrdered(to=to)
     return InstructionGiven(text=text[:MAX_MESSAGE_LENGTH] or "Report now.", to=to, kind="report")
+
+
+def fork_instruction(session: Session, text: str, terms: EpochConfig) -> list[Payload]:
+    """Return the events that give a fork its instruction, and see to it that a bee acts on it.
+
+    If no bee is left to read it, those of the last steps go back to work, or else a new one starts.
+    """
+    playbook, swarm = session.started.playbook, session.swarm
+    if playbook.converses:
+        return [InstructionGiven(text=text, to=QUEEN)]
+    if not (thinking := [step for step in playbook.steps if _thinks(playbook, step)]):
+        raise InputError(f"The {playbook.name} playbook has only probes, which read no messages.")
+    if _has_reader(session, thinking):
+        return [InstructionGiven(text=text, wakes=())]
+    begun = [step for step in thinking if swarm.steps.get(step.name)]
+    last = [step for step in begun if not any(step.name in other.needs for other in begun)]
+    bees = [bee for step in last for bee in swarm.steps[step.name]]
+    if done := tuple(bee.name for bee in bees if swarm.can_read_again(bee)):
+        return [InstructionGiven(text=text, wakes=done)]
+    if swarm.headcount >= terms.max_bees:
+        raise InputError("No bee is left to take the instruction. Raise max_bees, or fork earlier.")
+    like = bees[0].lead if bees else TaskSpec(focus="", role=thinking[0].roles[0])
+    lead = like.model_copy(update={"focus": text})
+    return [InstructionGiven(text=text, wakes=()), BeeRequested(lead=lead)]
+
+
+def _thinks(playbook: Playbook, step: Step) -> bool:
+    return any(playbook.roles[role].probe is None for role in step.roles)
+
+
+def _has_reader(session: Session, thinking: list[Step]) -> bool:
+    """Whether a bee of these steps has work ahead of it in a fork, and so will read a message."""
+    swarm, names = session.swarm, {step.name for step in thinking}
+    if swarm.dismissal:
+        return False
+    at_work = (
+        bee
+        for bee in swarm.bees.values()
+        if (not bee.finish or swarm.was_cut_short(bee)) and bee.name not in session.steering.stopped
+    )
+    requested = (lead for request in swarm.spawn_requests for lead in request.leads)
+    ahead = {lead.step for lead in (*(bee.lead for bee in at_work), *requested)}
+    is_wound_up = swarm.report or (swarm.asked and swarm.asked.purpose == "report")
+    to_start = set() if is_wound_up else {step.name for step in remaining(session)}
+    return not names.isdisjoint(ahead | to_start)
 
 
 def _frame_change(

@@ -38,13 +38,14 @@ class Amendment(TypedDict):
 
     session: str
     finding: str
+    text: str
     status: str
     affected: list[FindingJson]
     """The other findings whose status changed with it."""
     holders: list[str]
     """The bees that wrote, received or read it."""
     patches: list[str]
-    """The patches that are now flagged."""
+    """The patches that are flagged because of this finding."""
     copies: list[str]
     """Its copies in later sessions, as `SESSION:F1`, which changed with it."""
     lessons: list[str]

@@ -43,6 +43,8 @@ class Queen:
         has_begun = self._swarm.steps or self._swarm.dismissal or QUEEN in self._session.transcripts
         if has_begun or started.foci or not (self._playbook.may_end_early and board.reused()):
             return
+        if any(each.given.wakes is not None for each in self._session.messages.to(QUEEN)):
+            return  # A fork's instruction asks for more than the earlier findings.
         texts = tuple(each.note.text for each in board.reused())
         state = NeededState(goal=started.goal, findings=texts)
         if (await self._context.judges.ask(self._journal, Needed, state, "goal", 1)).decision:

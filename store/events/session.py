@@ -162,6 +162,8 @@ class SessionForked(EpochOpened):
 
     parent: str
     at: int
+    mid_turn: tuple[str, ...] = ()
+    """The actors that were in the middle of a turn. A reply that had not come is asked for anew."""
 
 
 class SessionFinished(Payload):
@@ -183,6 +185,8 @@ class InstructionGiven(Payload):
     """None means the queen and every bee that is still working."""
     kind: Literal["message", "report", "constraint", "lift", "until"] = "message"
     """`report` asks for a result now. The last three change the frame without asking a judge."""
+    wakes: tuple[str, ...] | None = None
+    """The finished bees that go back to work for a fork's instruction. None for other messages."""
 
     @property
     def is_for_one_bee(self) -> bool:

@@ -116,6 +116,11 @@ class Session:
         """The settings of the current epoch."""
         return self.epoch.terms
 
+    @property
+    def mid_turn(self) -> tuple[str, ...]:
+        """The actors that are waiting for a model's reply, or for the result of a call."""
+        return tuple(name for name, x in self.transcripts.items() if x.attempt or x.open_calls)
+
     def projection(self, kind: type[P]) -> P:
         """Return a feature's state. It is built on first use, and kept up to date from then on."""
         if kind not in self._projections:

@@ -135,7 +135,7 @@ class Swarm:
     def has_work_left(self) -> bool:
         """Whether resuming a session that is done would do anything."""
         lacks_report = not self.report_is_current or bool(self.report and self.report.missing)
-        return lacks_report or any(map(self._was_cut_short, self.bees.values()))
+        return lacks_report or any(map(self.was_cut_short, self.bees.values()))
 
     def undermined(self, bee: Bee) -> list[Finding]:
         """Return the retracted or doubted findings that a bee's result depends on."""
@@ -152,17 +152,23 @@ class Swarm:
 
         return [finding for finding in self.undermined(bee) if not is_hers(finding)]
 
+    def can_read_again(self, bee: Bee) -> bool:
+        """Whether a bee has finished, and can be woken for a message."""
+        return bee.status == "done" and not (bee.role.probe or bee.name in self._steering.stopped)
+
     def missed_by(self, bee: Bee) -> Message | None:
         """Return a message that a finished bee has not read, and should be woken for."""
-        can_wake = bee.status == "done" and not bee.role.probe
-        if not can_wake or bee.name in self._steering.stopped:
+        if not self.can_read_again(bee):
             return None
         unread = (
             each for each in self._steering.undelivered(bee.name) if each.given.kind == "message"
         )
-        # A message to everyone counts only if it came before this bee finished, as it may have
-        # during its last turn.
-        return next((each for each in unread if each.given.to or each.seq < bee.finished_at), None)
+        for each in unread:
+            # A message to everyone counts if it came before this bee finished, as it may have
+            # during its last turn.
+            if each.given.to or each.seq < bee.finished_at or bee.name in (each.given.wakes or ()):
+                return each
+        return None
 
     def apply(self, event: Event) -> None:
         match data := event.data:
@@ -282,12 +288,12 @@ class Swarm:
         for bee in self.bees.values():
             if bee.name in self._steering.stopped:
                 continue
-            if self._was_cut_short(bee) or (bee.status == "dismissed" and not bee.dismissed):
+            if self.was_cut_short(bee) or (bee.status == "dismissed" and not bee.dismissed):
                 bee.finish = None
         if self.report and self.report.missing and self.asked is None:
             self.report_is_current = False
 
-    def _was_cut_short(self, bee: Bee) -> bool:
+    def was_cut_short(self, bee: Bee) -> bool:
         """Whether a resume restarts a bee: it was stopped, or it failed and no later step began."""
         later = (
             step for step in self._playbook.steps if step.roles and bee.lead.step in step.needs

@@ -25,7 +25,7 @@ from store.events.bee import (
 from store.events.context import ContextEdited
 from store.events.event import Event, strings_in
 from store.events.finding import CheckRan
-from store.events.session import EpochConfig, EpochOpened
+from store.events.session import EpochConfig, EpochOpened, SessionForked
 from store.events.steering import QueenEngaged
 from store.events.swarm import QueenAsked
 from store.projections.request import (
@@ -249,6 +249,9 @@ class Transcript:
                 self.reply, self.seq = None, event.seq
                 self.loop_warning = None
                 self.briefing = self.briefing.model_copy(update={"thinking": data.thinking})
+            case SessionForked() if self.actor in data.mid_turn:
+                self.attempt = None
+                self._reopen()
             case EpochOpened():
                 self._reopen()
 

@@ -19,7 +19,7 @@ import anyio
 
 from agents.registry import PROBES, TOOLS
 from hive.commands.approvals import waiting
-from hive.commands.messages import event_for
+from hive.commands.messages import event_for, fork_instruction
 from hive.commands.replay import replay
 from hive.config.playbooks.loader import load_playbook
 from hive.swarm import endings
@@ -103,8 +103,10 @@ class Trial:
     async def _fork(self, at):
         session = await Session.fold("fork", self.log.verified("parent", until=at))
         self.world.provider.billed, self.world.provider.cap = 0.0, None
-        forked = SessionForked(parent="parent", at=at, **self._epoch(AMPLE_TURNS))
-        await write_fork(self.log, session, [forked, InstructionGiven(text="Look again.")])
+        epoch = self._epoch(AMPLE_TURNS)
+        forked = SessionForked(parent="parent", at=at, mid_turn=session.mid_turn, **epoch)
+        told = fork_instruction(session, "Look again.", forked.terms)
+        await write_fork(self.log, session, [forked, *told])
         # The parent's commands after the fork are the fork's to run anew, and no others are.
         shared = [each.data async for each in self.log.events("fork", types=["tool.called"])]
         self.world.commands = Counter(

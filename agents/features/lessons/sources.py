@@ -69,6 +69,12 @@ async def follow_findings(log: Log, session: Session) -> list[str]:
     return list(dict.fromkeys(each.lesson for each in changes))
 
 
+async def lessons_to_follow(log: Log, session: Session) -> list[str]:
+    """Return the ids that `follow_findings` would change, without changing them."""
+    changes = await _changes(LessonStore(log, LOCAL), session)
+    return list(dict.fromkeys(each.lesson for each in changes))
+
+
 async def _is_behind(log: Log, session: Session) -> bool:
     """Whether another process has since retracted or restored a finding. It updates the lessons."""
     moves = [FindingRetracted.type, FindingRestored.type]

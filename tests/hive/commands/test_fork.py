@@ -124,3 +124,50 @@ def test_a_patch_is_applied_and_forked_after_the_user_collected_its_commit(hive,
     hive("fork", "--at", returned(hive, 1))
     assert "oldChange\nStart" in server.of("bee-1")[1].last
     assert [each["verdict"] for each in hive.json("patches")["patches"]] == ["pass"]
+
+
+def test_a_fork_of_a_finished_session_puts_its_last_bees_to_work_on_the_instruction(
+    hive, serve, repository
+):
+    commit(repository, {"test_shop.py": "import shop\n\nassert shop.RATE == 0.07\n"})
+    comment = call("edit", path="shop.py", old="0.07", new="0.07  # Reduced.")
+    server = serve({"bee-1": [rate("0.19", "0.07"), "Done.", comment, "Commented."]})
+    hive("run", "Mend it.", "-p", "fix", "--bee", "rate", "--test-command", "python test_shop.py")
+
+    fork = hive.json("fork", "--at", len(hive.events()), "--instruction", "Add a comment.")
+
+    assert "The user adds: Add a comment." in server.of("bee-1")[2].last
+    assert (fork["status"], fork["patches"][0]["verdict"]) == ("done", "pass")
+    assert "Commented." in server.of("queen")[-1].last
+    hive.assert_replays()
+    hive("apply")
+    assert "# Reduced." in (repository / "shop.py").read_text()
+
+
+def test_a_forks_instruction_gets_a_new_bee_if_none_can_be_woken_and_probes_refuse_it(hive, serve):
+    server = serve({"bee-1": [READ] * 30, "bee-2": [note("It is the cart.")]})
+    hive(*bees(1), code=None)
+    assert of_type(hive.events(), "bee.finished")[0]["data"]["status"] == "stuck"
+
+    fork = hive.json("fork", "--at", len(hive.events()), "--instruction", "Read the cart.")
+
+    assert "Read the cart." in server.of("bee-2")[0].text
+    assert [each["text"] for each in fork["findings"]] == ["It is the cart."]
+    hive.assert_replays()
+    hive("run", "--test-command", "true", code=None)
+    assert "only probes" in hive.refusal("fork", "--at", 2, "--instruction", "Look again.")
+
+
+def test_a_fork_in_the_middle_of_a_turn_or_of_a_check_records_no_failure(hive, serve):
+    checked = note("The rate is 19%.", "RATE = 0.19", check="cat shop.py")
+    serve({"bee-1": [checked]})
+    parent = hive.json(*bees(1))["session"]
+
+    for kind in ("turn.started", "tool.called"):
+        at = of_type(hive.events(parent), kind)[0]["seq"]
+        [finding] = hive.json("fork", parent, "--at", at)["findings"]
+
+        assert finding["grade"] == "reproduced"
+        assert not of_type(hive.events(), "turn.failed")
+        assert "hive stopped" not in hive("log").out
+        hive.assert_replays()
