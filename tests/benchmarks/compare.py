@@ -1,10 +1,11 @@
 """Run hive and its peers side by side, and print the tables of docs/architecture.md.
 
-    python -m tests.benchmarks.compare PEERS_PYTHON [--repeats 3]
+    python -m tests.benchmarks.compare PEERS_PYTHON [--repeats 5]
 
 The frameworks take turns, each in a process of its own, and each must reload its whole history at
 the end. Time leaves out imports, the creation of schemas and shutdown. Memory includes them. The
-disk figure leaves out hive's search index, which the peers do not have.
+disk figure leaves out hive's search index, which the peers do not have. The table has medians.
+Below it, each run of hive is set against the best peer of the same round.
 """
 
 import argparse
@@ -25,12 +26,15 @@ def trial(command, agents, turns):
     return json.loads(line)
 
 
-def medians(commands, agents, turns, repeats):
+def rounds_of(commands, agents, turns, repeats):
     """The contenders take turns, so that a slow minute of the machine falls on all of them."""
-    rounds = [
+    return [
         {name: trial(command, agents, turns) for name, command in commands.items()}
         for _ in range(repeats)
     ]
+
+
+def medians(rounds):
     return {
         name: first
         | {key: median(each[name][key] for each in rounds) for key in FIGURES if key in first}
@@ -42,17 +46,33 @@ def row(*cells):
     print("|", " | ".join(cells), "|")
 
 
+def spread(figures, digits):
+    middle, low, high = (f"{each(figures):,.{digits}f}" for each in (median, min, max))
+    return f"{middle} ({low} to {high})"
+
+
+def print_speeds(shape, rounds):
+    ours = [each["hive"]["turns_per_s"] for each in rounds]
+    best = [max(each[peer]["turns_per_s"] for peer in PEERS) for each in rounds]
+    ratios = [own / other for own, other in zip(ours, best, strict=True)]
+    print(f"Turns a second, {shape}: {spread(ours, 0)}, and the best peer {spread(best, 0)}")
+    print(f"  hive over the best peer in each run: {', '.join(f'{each:.2f}' for each in ratios)}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peers_python")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     args = parser.parse_args()
     hive = {"hive": [sys.executable, "-m", "tests.benchmarks.turns"]}
     script = str(Path(__file__).with_name("peers.py"))
     everyone = hive | {peer: [args.peers_python, script, peer] for peer in PEERS}
-    alone = medians(everyone, 1, 500, args.repeats)
-    many = medians(everyone, 64, 20, args.repeats)
-    long = medians(hive, 1, 5000, args.repeats)["hive"]
+    rounds = {
+        f"{agents} x {turns}": rounds_of(everyone, agents, turns, args.repeats)
+        for agents, turns in ((1, 500), (64, 20))
+    }
+    alone, many = map(medians, rounds.values())
+    long = medians(rounds_of(hive, 1, 5000, min(args.repeats, 3)))["hive"]
 
     columns = {
         "Turns a second, 1 x 500": (alone, "turns_per_s", 1, max),
@@ -71,6 +91,9 @@ def main():
     )
     row("hive over the best peer", *ratios)
 
+    print()
+    for shape, each in rounds.items():
+        print_speeds(shape, each)
     short = alone["hive"]
     print(
         f"\nA turn at 5,000 turns over one at 500: {short['turns_per_s'] / long['turns_per_s']:.2f}"

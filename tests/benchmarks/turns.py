@@ -102,7 +102,7 @@ class Workload:
     def of(self, *_):
         return self
 
-    async def prepare(self):
+    async def prepare(self, *, to_read):
         pass
 
     def _start(self):
