@@ -24,6 +24,7 @@ from store.projections.approvals import Approvals
 from store.projections.board import Board
 from store.projections.budget import Budget
 from store.projections.checkout import CHECKOUT_EVENTS, Checkpoints
+from store.projections.machines import MACHINE_EVENTS, Machines
 from store.projections.patches import Patches
 from store.projections.pauses import PAUSE_EVENTS, Pauses
 from store.projections.progress import Progress
@@ -85,7 +86,9 @@ class Session:
         self.progress = Progress()
         self.checkout = Checkpoints()
         self.pauses = Pauses()
+        self.machines = Machines()
         self._folds = {
+            MACHINE_EVENTS: self.machines.apply,
             PAUSE_EVENTS: self.pauses.apply,
             STEERING_EVENTS: self.steering.apply,
             (ProgressEvent,): self.progress.apply,
