@@ -22,7 +22,11 @@ from store.projections.session import Session
 
 async def patches(log: Log, prefix: str | None, checkout: Checkout | None) -> Json:
     """Return a session's patches with their diffs, and the calls that await approval."""
-    session = await log.load(await log.resolve(prefix))
+    return await patches_of(log, await log.load(await log.resolve(prefix)), checkout)
+
+
+async def patches_of(log: Log, session: Session, checkout: Checkout | None) -> Json:
+    """Do `patches` for a session that is already loaded."""
     git = (
         await open_patch_store(log, session, checkout)
         if checkout and session.patches.by_id

@@ -17,7 +17,17 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from hive.inspector import actions, findings, lessons, outcomes, reading, timeline, verdicts
+from hive.inspector import (
+    actions,
+    answer,
+    bees,
+    findings,
+    lessons,
+    outcomes,
+    reading,
+    timeline,
+    verdicts,
+)
 from hive.inspector.cache import ProjectionCache
 from hive.inspector.guard import STATIC
 from hive.inspector.session_view import SessionView
@@ -46,9 +56,11 @@ VIEWS: dict[str, View] = {
     "findings/{finding}/preview": actions.preview,
     "verdicts": verdicts.ledger,
     "verdicts/{seq}": verdicts.verdict,
+    "answer": answer.answer,
+    "bees": bees.bees,
     "report": outcomes.report,
     "frame": outcomes.frame,
-    "patches": outcomes.patches,
+    "patches": answer.patches,
     "lessons": lessons.listing,
     "spending": outcomes.spending,
     "compare/{other}": outcomes.compare,

@@ -30,10 +30,13 @@ async def board(view: SessionView) -> Json:
         # Lay out the final board, so that cards stay in place as the user moves through time.
         final, _ = await fold_board(view.cache.log, view.session, None, LAST_SEQ)
     ids = [each.id for each in final.shown(retracted=True)]
+    groups = arrange(ids, [(later, earlier) for later, earlier, _ in _links(final)])
+    standing = {each.id for each in final.shown()}
     return {
         "findings": [each.as_json() for each in seen.shown(retracted=True)],
         "links": _links(seen),
-        "groups": arrange(ids, [(later, earlier) for later, earlier, _ in _links(final)]),
+        # The sort is stable, and moves only the groups in which nothing stands.
+        "groups": sorted(groups, key=standing.isdisjoint),
     }
 
 

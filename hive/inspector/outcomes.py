@@ -1,7 +1,6 @@
-"""The views of the session list, the report, patches, the frame, spending and comparisons."""
+"""The views of the session list, the whole report, the frame, spending and comparisons."""
 
 from hive.commands import diff, queries
-from hive.commands.patches import patches as list_patches
 from hive.inspector import markdown
 from hive.inspector.cache import ProjectionCache
 from hive.inspector.session_view import SessionView
@@ -22,10 +21,6 @@ async def report(view: SessionView) -> Json:
         "report": markdown.tree(text, session.board.findings),
         "status": None if session.finish else plain_status(session),
     }
-
-
-async def patches(view: SessionView) -> Json:
-    return await list_patches(view.partial_log, view.session, view.project.repository)
 
 
 async def frame(view: SessionView) -> Json:

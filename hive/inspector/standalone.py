@@ -8,7 +8,7 @@ from html import escape
 from pathlib import Path
 
 from hive.commands import queries
-from hive.inspector import findings, outcomes, timeline
+from hive.inspector import answer, bees, findings, timeline
 from hive.inspector.cache import ProjectionCache
 from hive.inspector.session_view import SessionView
 from hive.sessions.project import Project
@@ -37,16 +37,17 @@ async def standalone(project: Project, log: Log, prefix: str | None) -> str:
 
 async def _answers(view: SessionView) -> Json:
     """Return the reply to each request that the saved page can make, by its path."""
-    board = await findings.board(view)
     answers = {
         "outline": await timeline.outline(view),
-        "report": await outcomes.report(view),
-        "board": board,
+        "answer": await answer.answer(view),
+        "bees": await bees.bees(view),
+        "board": await findings.board(view),
     }
     for number in range(-(-view.length // timeline.PAGE_SIZE)):
         answers[f"pages/{number}"] = await timeline.page(view, number)
     explain = await queries.explainer(view.log, view.session, view.checkout)
-    for name in (each["id"] for each in board["findings"]):
+    # A withheld finding is not on the board, but the report and the timeline can lead to it.
+    for name in answers["answer"]["cited"]:
         answers[f"findings/{name}"] = await findings.with_details(view, explain(name))
     return answers
 

@@ -54,7 +54,6 @@ async def outline(view: SessionView) -> Json:
         "goal": one_line(started.goal or await _first_message(view), 2000),
         "playbook": started.playbook.name,
         "status": status_of(view.log, view.session, finish.status if finish else None),
-        "reason": one_line(finish.reason, MAX_LINE_LENGTH) if finish else "",
         "parent": forks[-1].parent if forks else None,
         "forked_at": forks[-1].at if forks else None,
         "events": view.length,

@@ -10,6 +10,7 @@ from store.projections.assembly import Assembly, blocks_session
 from store.projections.goal import unmet_goal
 from store.projections.patches import listed_names
 from store.projections.session import Session
+from store.projections.status import WAITING_FOR_A_PERSON, waiting_patches
 from store.projections.swarm import Bee
 
 
@@ -35,7 +36,7 @@ def has_something_to_report(session: Session) -> bool:
 def waiting_for_approval(session: Session) -> SessionFinished:
     """Return the event that stops an unattended session whose approvals are unanswered."""
     waiting = ", ".join(f"{each.bee} ({each.id})" for each in session.approvals.waiting.values())
-    return SessionFinished(status="stopped", reason=f"Waiting for a person: {waiting}.")
+    return SessionFinished(status="stopped", reason=f"{WAITING_FOR_A_PERSON}{waiting}.")
 
 
 def chat_ending(session: Session) -> SessionFinished:
@@ -70,8 +71,8 @@ def _reason_to_stop(session: Session) -> str | None:
         if session.swarm.missed_by(bee):
             return f"The budget ran out before {bee.name} read your message."
     if held := [each for each in session.patches.by_id.values() if blocks_session(session, each)]:
-        whom = "a person" if any(each.phase == "awaiting_human" for each in held) else "a judge"
-        return f"Waiting for {whom}: {', '.join(each.id for each in held)}."
+        waiting = WAITING_FOR_A_PERSON if waiting_patches(session) else "Waiting for a judge: "
+        return f"{waiting}{', '.join(each.id for each in held)}."
     if swarm.headcount >= session.terms.max_bees and any(each.roles for each in remaining(session)):
         return "The budget ran out (max_bees)."
     return swarm.report.missing if swarm.report and swarm.report.over_budget else None

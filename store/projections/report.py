@@ -7,6 +7,7 @@ from textwrap import shorten
 from store.projections.board import CITATION, Board
 from store.projections.finding import Finding
 from store.projections.session import Session
+from store.projections.status import ending
 from store.projections.triage_report import is_triage, render_triage
 
 MAX_LISTED_FILES = 20
@@ -18,6 +19,8 @@ _MINOR, _GUESSES, _OTHERS = "Minor (P3)", "Unconfirmed guesses", "Other findings
 _STATEMENT_END = re.compile(
     r"\n+|(?<=[^\d\s][.!?])(?>(?: *[\[(]F\d[F\d, ]*[\])])*) +(?=[A-Z\[(`*])"
 )
+_CELL_BORDER = re.compile(r"(?<!\\)\|")
+_CODE = re.compile(r"`[^`]*`")
 _BRACKETED = re.compile(r"\[F\d[F\d, ]*\]")
 
 
@@ -42,16 +45,24 @@ def render(session: Session) -> str:
     if is_triage(session):
         return render_triage(session)
     sections = [
-        _written(session),
+        opening(session),
         _section("Patches", _patches(session)),
-        *_findings(session.board, _text_of(session)),
+        *_findings(session),
         _section("Retracted", _retracted(session)),
-        _section("Open disputes", _disputes(session.board)),
+        caveats(session),
         _section("Waiting for you", _waiting_approvals(session)),
+    ]
+    return "\n\n".join(filter(None, sections)) or "Nothing has been found yet."
+
+
+def caveats(session: Session) -> str:
+    """Return the sections on what is disputed, missing or in doubt."""
+    sections = [
+        _section("Open disputes", _disputes(session.board)),
         _section("Missing parts", _missing_parts(session)),
         _section("Results in doubt", _doubted_results(session)),
     ]
-    return "\n\n".join(filter(None, sections)) or "Nothing has been found yet."
+    return "\n\n".join(filter(None, sections))
 
 
 def _text_of(session: Session) -> str:
@@ -60,15 +71,12 @@ def _text_of(session: Session) -> str:
     return session.swarm.report.text if session.swarm.report else ""
 
 
-def _written(session: Session) -> str:
+def opening(session: Session) -> str:
     """Return the report's opening: the queen's or the probes' text, with notes on it."""
-    report, finish = session.swarm.report, session.finish
-    parts = []
-    if finish and finish.reason:
-        parts.append(f"**{finish.status.capitalize()}.** {finish.reason}")
+    report, parts = session.swarm.report, [ending(session)]
     if session.steering.reply and session.steering.reply.status == "done":
         report = None
-    parts.append("".join(_flagged(session.board, each) for each in statements(_text_of(session))))
+    parts.append("\n".join(_flagged(session.board, each) for each in _text_of(session).split("\n")))
     parts.append(session.started.subject)
     if (reused := session.board.reused()) and not session.started.playbook.is_notebook:
         skipped = "" if session.swarm.bees else " No bee was sent; `--fresh` starts from nothing."
@@ -82,15 +90,28 @@ def _written(session: Session) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def _flagged(board: Board, statement: str) -> str:
-    """Mark a statement that cites a guess, or a finding that is not active."""
+def _flagged(board: Board, line: str) -> str:
+    """Mark each statement of a line that cites a guess, or a finding that is not active."""
+    # Markdown drops whatever follows a table's last cell, so a row is marked cell by cell.
+    cells = _CELL_BORDER.split(line) if _CELL_BORDER.search(_CODE.sub("", line)) else [line]
+    marked = []
+    for cell in cells:
+        pieces = []
+        for statement in statements(cell):
+            words, flags = statement.rstrip(), _flags(board, statement)
+            flags = flags.replace("|", "\\|") if len(cells) > 1 else flags
+            pieces.append(f"{words}{flags}{statement[len(words) :]}")
+        marked.append("".join(pieces))
+    return "|".join(marked)
+
+
+def _flags(board: Board, statement: str) -> str:
     cited = [board.findings[each] for each in citations(board, statement) if each in board.findings]
     inactive = [f"{each.id} is {each.status}: {each.reason}" for each in cited if each.reason]
     guesses = [each.id for each in cited if each.note.guess and not each.reason]
     flags = f" **[Affected. {'; '.join(inactive)}]**" if inactive else ""
     flags += f" **[An unconfirmed guess: {', '.join(guesses)}]**" if guesses else ""
-    words = statement.rstrip()
-    return f"{words}{flags}{statement[len(words) :]}"
+    return re.sub(r"\s+", " ", flags)
 
 
 def _patches(session: Session) -> Iterator[str]:
@@ -112,14 +133,15 @@ def _waiting_approvals(session: Session) -> Iterator[str]:
         yield f"{each.id} ({each.bee}) {each.request.reason}\n{each.request.action}"
 
 
-def _findings(board: Board, text: str) -> list[str]:
-    """List the cited findings and a review's faults by priority. Give the rest by id only.
+def grouped_findings(session: Session) -> dict[str, list[Finding]]:
+    """Group the findings that stand under titles, by priority. The conclusions have no title.
 
-    If the text cites nothing, all findings are listed except guesses and nits.
+    They are the cited findings and a review's faults. If the text cites nothing, they are all the
+    findings except guesses and nits.
     """
-    cited = set(citations(board, text))
+    cited = set(citations(session.board, _text_of(session)))
     groups: dict[str, list[Finding]] = {title: [] for title in ("", _MINOR, _GUESSES, _OTHERS)}
-    for each in sorted(board.shown(), key=lambda each: each.priority or "unranked"):
+    for each in sorted(session.board.shown(), key=lambda each: each.priority or "unranked"):
         if each.id in cited:
             title = ""
         elif each.note.guess or each.priority == "P3":
@@ -127,6 +149,12 @@ def _findings(board: Board, text: str) -> list[str]:
         else:
             title = "" if each.priority or not cited else _OTHERS
         groups[title].append(each)
+    return groups
+
+
+def _findings(session: Session) -> list[str]:
+    """List the conclusions, and give the other findings by id only."""
+    groups = grouped_findings(session)
     listed = _section("Findings", map(_finding, groups.pop("")))
     return [listed] + [
         f"{title}, which `hive board` shows: {', '.join(f'[{each.id}]' for each in findings)}"
@@ -146,11 +174,16 @@ def _finding(finding: Finding) -> str:
     return f"[{finding.id}] ({', '.join(marks)}) {finding.note.text}"
 
 
+def retracted_findings(session: Session) -> list[Finding]:
+    """Return the retracted findings that are worth telling the user of."""
+    retracted = (each for each in session.board.shown(retracted=True) if each.status == "retracted")
+    return [each for each in retracted if not _was_only_improved(session, each)]
+
+
 def _retracted(session: Session) -> Iterator[str]:
-    for each in session.board.shown(retracted=True):
-        if each.status == "retracted" and not _was_only_improved(session, each):
-            said = shorten(each.note.text, MAX_RETRACTED_LENGTH, placeholder=" …")
-            yield f'[{each.id}] said "{said}" Retracted: {each.reason}'
+    for each in retracted_findings(session):
+        said = shorten(each.note.text, MAX_RETRACTED_LENGTH, placeholder=" …")
+        yield f'[{each.id}] said "{said}" Retracted: {each.reason}'
 
 
 def _was_only_improved(session: Session, finding: Finding) -> bool:

@@ -3,7 +3,9 @@
 from collections import Counter
 
 from store.events.event import QUEEN
+from store.projections.assembly import blocks_session
 from store.projections.goal import open_goal
+from store.projections.patches import Patch
 from store.projections.session import Session
 
 QUEEN_ACTIVITIES = {
@@ -17,6 +19,32 @@ ENDINGS = {
     "stopped": "The work has stopped, and can be resumed.",
     "interrupted": "The work was interrupted, and can be resumed.",
 }
+WAITING_FOR_A_PERSON = "Waiting for a person: "
+"""How the reason begins when a session stops for the user's answers."""
+
+
+def ending(session: Session) -> str:
+    """Return why a session stopped or failed, as Markdown. It is empty if neither happened."""
+    if not (finish := session.finish) or not finish.reason:
+        return ""
+    return f"**{finish.status.capitalize()}.** {current_reason(session)}"
+
+
+def current_reason(session: Session) -> str:
+    """Return why a session ended. What the user has answered since then no longer waits."""
+    reason = session.finish.reason if session.finish else ""
+    if not reason.startswith(WAITING_FOR_A_PERSON):
+        return reason
+    waiting = [f"{each.bee} ({each.id})" for each in session.approvals.waiting.values()]
+    if waiting := waiting or [each.id for each in waiting_patches(session)]:
+        return f"{WAITING_FOR_A_PERSON}{', '.join(waiting)}."
+    return f"You have answered. `hive resume {session.id}` goes on."
+
+
+def waiting_patches(session: Session) -> list[Patch]:
+    """Return the patches that wait for the user's answer, except those that have lost a race."""
+    patches = (each for each in session.patches.by_id.values() if each.phase == "awaiting_human")
+    return [each for each in patches if blocks_session(session, each)]
 
 
 def plain_status(session: Session) -> str:
@@ -56,7 +84,7 @@ def status_from_events(session: Session) -> str:
 def _activity(session: Session) -> str:
     swarm = session.swarm
     if session.finish:
-        return f"{ENDINGS[session.finish.status]} {session.finish.reason}".strip()
+        return f"{ENDINGS[session.finish.status]} {current_reason(session)}".strip()
     if waiting := session.approvals.waiting:
         return f"Waiting for your answer to {', '.join(each.id for each in waiting.values())}."
     if swarm.asked:

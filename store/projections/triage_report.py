@@ -6,6 +6,7 @@ from store.events.event import USER, is_outside
 from store.events.finding import Cause
 from store.projections.finding import Finding
 from store.projections.session import Session
+from store.projections.status import ending
 
 
 def is_triage(session: Session) -> bool:
@@ -16,14 +17,10 @@ def is_triage(session: Session) -> bool:
 
 def render_triage(session: Session) -> str:
     """Return the report as Markdown. It names no bee, and no guess that was refuted."""
-    causes = [(each, each.note.cause) for each in session.board.causes() if each.note.cause]
-    causes.sort(key=lambda pair: (not pair[1].confirmed, pair[1].kind == "unknown"))
-    finish = session.finish
     parts = [
-        f"**{finish.status.capitalize()}.** {finish.reason}" if finish and finish.reason else "",
-        _headline([cause for _, cause in causes]),
-        *(_section(*pair) for pair in causes),
-        *dict.fromkeys(_remarks(session)),
+        opening(session),
+        *(_section(*pair) for pair in ranked_causes(session)),
+        remarks(session),
         *_retractions(session),
         *(
             f"Waiting for you: {each.id}. {each.request.reason}"
@@ -31,6 +28,18 @@ def render_triage(session: Session) -> str:
         ),
     ]
     return "\n\n".join(filter(None, parts)) or "Nothing has been found yet."
+
+
+def ranked_causes(session: Session) -> list[tuple[Finding, Cause]]:
+    """Return the causes that stand: the confirmed ones, then suspects, then what has none."""
+    causes = [(each, each.note.cause) for each in session.board.causes() if each.note.cause]
+    return sorted(causes, key=lambda pair: (not pair[1].confirmed, pair[1].kind == "unknown"))
+
+
+def opening(session: Session) -> str:
+    """Return why the triage stopped, if it did, and a count of what it found."""
+    headline = _headline([cause for _, cause in ranked_causes(session)])
+    return "\n\n".join(filter(None, [ending(session), headline]))
 
 
 def _headline(causes: list[Cause]) -> str:
@@ -51,13 +60,15 @@ def _section(finding: Finding, cause: Cause) -> str:
     return f"### {title} [{finding.id}]\n\n{doubt}{body}"
 
 
-def _remarks(session: Session) -> Iterator[str]:
-    """Yield what the probes had to say besides the causes, and besides why they stopped."""
+def remarks(session: Session) -> str:
+    """Return what the probes had to say besides the causes, and besides why they stopped."""
+    said = []
     for bee in session.swarm.bees.values():
         result = bee.finish.result if bee.finish else ""
         if bee.status != "done" and session.finish and bee.reason in session.finish.reason:
             result = result.removeprefix(bee.reason)
-        yield result.strip()
+        said.append(result.strip())
+    return "\n\n".join(filter(None, dict.fromkeys(said)))
 
 
 def _retractions(session: Session) -> Iterator[str]:

@@ -79,9 +79,9 @@ def measure(page, address, length):
         "Board": timed(visit, "board", "a.card"),
         "A transcript at the middle event": timed(visit, f"transcripts?at={middle}", ".message"),
         "Sessions": timed(visit, "sessions", ".session"),
-        "Report": timed(visit, "report", ".markdown"),
+        "Report": timed(visit, "report", ".answer"),
         "Spending": timed(visit, "spending", ".chart"),
-        "Then the report at the middle event": timed(visit, f"report?at={middle}", ".markdown"),
+        "Then the report at the middle event": timed(visit, f"report?at={middle}", ".answer"),
         "Then the spending at that event": timed(visit, f"spending?at={middle}", ".chart"),
     }
 

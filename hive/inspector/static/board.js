@@ -3,7 +3,7 @@
 import { askThen } from "./api.js";
 import { fill, h } from "./dom.js";
 import { drawGraph, LINKS, traceSelection } from "./graph.js";
-import { badge, choices, empty, heading, prose, tone } from "./parts.js";
+import { badge, choices, empty, grade, heading, prose, tone } from "./parts.js";
 import { drawn } from "./refresh.js";
 import { go, item, route } from "./route.js";
 
@@ -62,9 +62,9 @@ const card = (finding) =>
     h(
       "header",
       h("b.id", finding.id),
-      badge(finding.status),
+      finding.status === "active" ? grade(finding) : badge(finding.status),
       finding.priority && badge(finding.priority),
-      h("span.quiet", h("i", finding.guess ? "a guess" : finding.grade), ` · ${finding.bee}`),
+      h("span.quiet", finding.status === "active" ? "active" : finding.grade, ` · ${finding.bee}`),
     ),
     h("p.claim", prose(finding.text)),
     finding.reason && h("p.reason", finding.reason),

@@ -11,6 +11,7 @@ import {
   eventLink,
   findingLine,
   findingLink,
+  grade,
   prose,
   section,
   tone,
@@ -50,8 +51,8 @@ export function drawFinding(why) {
     h(
       "p.marks",
       badge(why.published ? finding.status : "not on the board"),
-      badge(finding.grade, "grey"),
-      finding.guess && badge("a guess", "grey"),
+      grade(finding),
+      finding.cause && cause(finding.cause),
       finding.priority && badge(finding.priority),
       h("span.quiet", `by ${finding.bee}`),
     ),
@@ -59,11 +60,7 @@ export function drawFinding(why) {
     finding.reason &&
       h(`p.callout.${tone(finding.status)}`, h("b", `It is ${finding.status}: `), finding.reason),
     !isFile && h(".actions", actions(why)),
-    section("Check", finding.check ? [h("figure.quote", h("pre", finding.check))] : []),
-    section(
-      "Evidence",
-      why.evidence.length ? why.evidence.map(quote) : h("p.quiet", "It quotes nothing."),
-    ),
+    section(finding.check ? "Check" : "Evidence", proof(why)),
     section("Copied from", finding.origins.map(origin)),
     section("Rests on", why.rests_on.map(findingLine)),
     section("Rested on by", why.dependents.map(findingLine)),
@@ -75,6 +72,18 @@ export function drawFinding(why) {
     section("Verdicts", why.verdicts.map(verdict)),
     section("History", h(".chain", why.history.map(eventLine))),
   ];
+}
+
+/** The command that hive ran for a finding, if any, and its quotes where they were found. */
+export const proof = ({ finding, evidence }) => [
+  finding.check && h("pre.command", finding.check),
+  ...(evidence.length ? evidence.map(quote) : [h("p.quiet", "It quotes nothing.")]),
+];
+
+/** How sure triage is of a cause, and its kind. */
+export function cause({ kind, confirmed }) {
+  if (kind === "unknown") return badge("no cause found", "amber");
+  return badge(`${confirmed ? "cause" : "suspect"}: ${kind}`, confirmed ? "violet" : "amber");
 }
 
 function origin(name) {

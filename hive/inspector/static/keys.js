@@ -8,7 +8,7 @@ import { go, route } from "./route.js";
 import { travel } from "./scrubber.js";
 import { openSearch } from "./search.js";
 import { switchTheme } from "./shell.js";
-import { VIEWS } from "./views.js";
+import { keyOf, VIEWS } from "./views.js";
 
 const moment = (outline) => route.at ?? outline.events;
 
@@ -52,7 +52,7 @@ export function listenToKeys(state) {
     // Many keyboards need Alt, or AltGr, for a bracket.
     const isShortcut = press.metaKey || (press.ctrlKey !== press.altKey && /^\w$/.test(press.key));
     if (isShortcut || !state().outline || document.querySelector("dialog[open]")) return;
-    const view = /^\d$/.test(press.key) && Object.keys(VIEWS)[(+press.key + 9) % 10];
+    const view = Object.keys(VIEWS).find((name) => keyOf(name) === press.key);
     const [keys, , action] = KEYS.find(([keys]) => keys.includes(press.key)) ?? [];
     if (view) go({ view });
     else if (action) action(state(), keys.indexOf(press.key));

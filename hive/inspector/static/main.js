@@ -46,7 +46,7 @@ async function readOutline() {
 }
 
 function draw() {
-  const view = currentView();
+  const view = currentView(outline);
   const name = `${route.session}/${view.name}`;
   if (mounted.name !== name) {
     const root = h(`.view.${view.name}`, { tabindex: -1 });

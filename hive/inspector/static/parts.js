@@ -4,8 +4,10 @@ import { h } from "./dom.js";
 import { number } from "./format.js";
 import { item, link } from "./route.js";
 
+const MOST_UNFOLDED = 600;
+
 const TONES = {
-  green: ["active", "done", "pass", "reproduced", "finding.restored", "applied"],
+  green: ["active", "done", "pass", "reproduced", "finding.restored", "applied", "winner"],
   red: [
     "retracted",
     "failed",
@@ -21,11 +23,13 @@ const TONES = {
     "interrupted",
     "needs_human",
     "blocked",
+    "stuck",
+    "waits for you",
     "finding.proposed",
     "approval.requested",
   ],
   violet: ["disputed", "verdict.recorded", "verdict.labelled"],
-  blue: ["running", "finding.delivered"],
+  blue: ["running", "working", "checking", "finding.delivered"],
 };
 
 /** The colour of a status or of a type of event. */
@@ -33,7 +37,22 @@ export const tone = (word) =>
   Object.keys(TONES).find((each) => TONES[each].includes(word)) ?? "grey";
 
 export const badge = (word, colour = tone(word)) =>
-  h(`span.badge.${colour}`, word.replace("_", " "));
+  h(`span.badge.${colour}`, word.replaceAll("_", " "));
+
+const GRADES = {
+  claimed: ["amber", "It has no quotes, or one was not found."],
+  quoted: ["blue", "Every quote is in a tool result that the bee saw."],
+  reproduced: ["green", "hive ran its check, and found the quotes in the output."],
+};
+
+/** A finding's grade, which explains itself on hovering. */
+export const grade = ({ grade, guess }) => [
+  guess && badge("a guess", "amber"),
+  h(`span.badge.${guess ? "grey" : GRADES[grade][0]}`, { title: GRADES[grade][1] }, grade),
+];
+
+/** A bee's name, and the outside agent that plays it. */
+export const author = (bee, agent) => (agent ? `${bee} (${agent})` : bee);
 
 export const findingLink = (id) => h("a.chip", link({ finding: id }), id);
 
@@ -101,6 +120,7 @@ export function fields(data) {
   const isBlank = (value) =>
     value == null || value === "" || /^(\[\]|\{\})$/.test(JSON.stringify(value));
   const rows = Object.entries(data).filter(([, value]) => !isBlank(value));
+  rows.sort(([, a], [, b]) => isNested(a) - isNested(b));
   return (
     rows.length > 0 &&
     h(
@@ -110,8 +130,19 @@ export function fields(data) {
   );
 }
 
-function field(name, value) {
-  const text = typeof value === "object" ? JSON.stringify(value, null, 2) : String(value);
+const isObject = (value) => value !== null && typeof value === "object";
+
+const isNested = (value) => (Array.isArray(value) ? value.some(isObject) : isObject(value));
+
+function field(key, value) {
+  const name = key.replaceAll("_", " ");
+  if (isNested(value)) {
+    const numbered = () => Object.fromEntries(value.map((each, index) => [index + 1, each]));
+    const open = JSON.stringify(value).length <= MOST_UNFOLDED;
+    const inner = fields(Array.isArray(value) ? numbered() : value);
+    return h("details.nested", { open }, h("summary", name), inner);
+  }
+  const text = Array.isArray(value) ? value.join("\n") : String(value);
   const isLong = text.length > 30 || text.includes("\n");
   return h(isLong ? ".long" : ".short", h("dt", name), h("dd", isLong ? h("pre", text) : text));
 }

@@ -1,15 +1,32 @@
 // The workers' patches with the gate's evidence, and whatever awaits the user's answer.
 
 import { answer } from "./actions.js";
-import { askThen } from "./api.js";
+import { askThen, isFile } from "./api.js";
 import { fill, h } from "./dom.js";
 import { counted } from "./format.js";
-import { badge, button, empty, findingLink, heading, prose, section } from "./parts.js";
+import { author, badge, button, code, empty, findingLink, heading, prose, section } from "./parts.js";
 import { drawn } from "./refresh.js";
 import { route } from "./route.js";
 
 const MOST_LINES = 3000;
-const SHOWN_AT_ONCE = 300;
+const MOST_TESTS = 8;
+const UNFOLDED_LINES = { brief: 60, whole: 300 };
+
+// How a test did without the patch and with it, the worst news first.
+const OUTCOMES = {
+  broken: ["did not fail", "fails"],
+  dropped: ["ran", "does not run"],
+  fixed: ["fails", "passes"],
+  failing: ["fails", "fails"],
+  flaky: ["", "flaky"],
+};
+const COLOURS = { passes: "green", fails: "red", "does not run": "red", flaky: "amber" };
+const PHASES = {
+  pending: "being written",
+  running: "checking",
+  retry_wait: "waits for a judge",
+  awaiting_human: "waits for you",
+};
 
 export function patches(root) {
   const body = h(".scroller");
@@ -18,95 +35,138 @@ export function patches(root) {
   return { update: drawn(body, load, draw) };
 }
 
-function draw({ patches, approvals, isPast }) {
+function draw(listed) {
+  const { patches, approvals, isPast } = listed;
   if (!patches.length && !approvals.length) {
     return empty(
       "No patch, and nothing waits for you. Workers make patches in the fix and race playbooks.",
     );
   }
-  const answers = (...about) => !isPast && h(".actions", answerButtons(...about));
-  const waitingFirst = patches.toSorted((a, b) => waits(b) - waits(a));
+  const ordered = patches.toSorted((a, b) => b.waits - a.waits || b.chosen - a.chosen);
   return h(
     ".column",
-    approvals.map((each) => approval(each, answers)),
-    waitingFirst.map((each) => patch(each, answers)),
+    approvals.map((each) => approval(each, isPast)),
+    ordered.map((each) => patch(each, listed)),
   );
 }
 
-const waits = ({ phase }) => phase === "awaiting_human";
-
-const answerButtons = (id, about, evidence) => [
-  button("Approve…", () => answer(id, about, true, evidence), "primary"),
-  button("Deny…", () => answer(id, about, false, evidence)),
-];
-
-const approval = ({ id, bee, action, reason }, answers) =>
+const answers = (id, about, evidence) =>
+  !isFile &&
   h(
-    "article.box",
+    ".actions",
+    button("Approve…", () => answer(id, about, true, evidence), "primary"),
+    button("Deny…", () => answer(id, about, false, evidence)),
+  );
+
+export const approval = ({ id, bee, action, reason }, isPast) =>
+  h(
+    "article.box.waits",
     h(
       "header",
       h("b.id", id),
-      badge("waits for you", "amber"),
+      badge("waits for you"),
       h("span.quiet", bee),
-      answers(id, action),
+      !isPast && answers(id, action),
     ),
-    h("p", reason),
+    h("p", prose(reason)),
     h("pre", action),
   );
 
-function patch(each, answers) {
+/** A patch's card. A brief one, for the report, unfolds only a short diff. */
+export function patch(each, { session, patches, isPast, isBrief }) {
   const chips = (ids) => ids.length > 0 && h("p.chips", ids.map(findingLink));
   const file = ({ path, added, removed }) =>
     h(
       ".line",
-      h("code.words", path),
+      h("code.words", { title: path }, path),
       h("span.added", `+${added}`),
       h("span.removed", `−${removed}`),
     );
+  const isRace = each.is_racing && patches.some((it) => it.is_racing && it.chosen);
   return h(
-    "article.box",
+    `article.box.patch.${each.waits ? "waits" : ""}`,
+    { "aria-label": each.id },
     h(
       "header",
       h("b.id", each.id),
-      badge(each.verdict ?? each.phase),
+      badge(each.waits ? "waits for you" : (each.verdict ?? PHASES[each.phase] ?? each.phase)),
+      isRace && badge(each.chosen ? "winner" : "not chosen"),
       each.applied && badge("applied"),
-      h("span.quiet", each.bee, each.needs.length > 0 && ` · needs ${each.needs.join(", ")}`),
-      waits(each) && answers(each.id, each.reason, each.evidence),
+      h(
+        "span.quiet",
+        author(each.bee, each.agent),
+        each.needs.length > 0 && ` · needs ${each.needs.join(", ")}`,
+      ),
+      each.phase === "awaiting_human" && !isPast && answers(each.id, each.reason, each.evidence),
+      each.chosen && !each.applied && h("code.actions.next", `hive apply ${session}:${each.id}`),
     ),
-    h("p.statement", each.task),
-    h("p.quiet", prose(each.reason)),
+    h("p.statement.task", { title: each.task }, prose(each.task)),
+    h(each.verdict === "pass" ? "p.quiet" : "p", prose(each.reason)),
     each.advice && h("p.callout.amber", h("b", "Advice: "), each.advice),
     each.weakens.map((way) => h("p.callout.red", h("b", "It weakens the tests: "), way)),
+    each.left_out.length > 0 &&
+      h("p.callout.amber", h("b", "Changed, but not in the patch: "), each.left_out.join(", ")),
     each.flagged.length > 0 &&
       h(
         "p.callout.red",
         h("b", "It rests on what no longer stands: "),
         each.flagged.map(findingLink),
       ),
-    section("Rests on", chips(each.rests_on)),
+    each.checks.map((run, index) => check(run, `${each.id}-check-${index}`)),
+    each.faults.map((run, index) => fault(run, `${each.id}-fault-${index}`)),
+    !isBrief && section("Rests on", chips(each.rests_on)),
     section(
-      "Evidence",
-      each.checks.map((run, index) => check(run, `${each.id}-check-${index}`)),
+      "Changes",
+      each.changes.map(file),
+      each.diff && diff(each, UNFOLDED_LINES[isBrief ? "brief" : "whole"]),
     ),
-    section("Changes", each.changes.map(file), each.diff && diff(each)),
   );
 }
 
-const ending = (code) => (code === null ? "out of time" : `exit ${code}`);
+const ending = (code) =>
+  badge(code === null ? "out of time" : `exit ${code}`, code === 0 ? "green" : "red");
+
+const outcome = (word) => word && badge(word, COLOURS[word] ?? "grey");
 
 function check({ command, exit_code, output, before }, id) {
-  const outcome = badge(ending(exit_code), exit_code === 0 ? "green" : "red");
-  return h(
-    "details",
-    { id },
-    h("summary", outcome, " ", h("code", command)),
-    h("pre", output || "It printed nothing."),
-    before && h("p", `Without the patch: ${ending(before.exit_code)}`),
-    before && h("pre", before.output || "It printed nothing."),
-  );
+  const tests = ([kind, words]) => {
+    const names = before?.[kind] ?? [];
+    const more = names.length - MOST_TESTS;
+    const shown = names.slice(0, MOST_TESTS).map(code);
+    if (more > 0) shown.push(h("span.quiet", `and ${counted(more, "other test")}`));
+    return shown.map((name) => [name, ...words.map(outcome)]);
+  };
+  const whole = [h("b", code(command)), before && ending(before.exit_code), ending(exit_code)];
+  const rows = [whole, ...Object.entries(OUTCOMES).flatMap(tests)];
+  const without = before?.has_new_tests ? "Before, with the patch's tests" : "Before";
+  return beforeAndAfter(id, rows, { ...(before && { [without]: before.output }), After: output });
 }
 
-function diff({ id, diff }) {
+function fault({ finding, command, before, after }, id) {
+  const name = [findingLink(finding), " ", code(command)];
+  const row = [name, badge("shows it", "red"), badge("gone", "green")];
+  return beforeAndAfter(id, [row], { Before: before, After: after });
+}
+
+/** A table of outcomes without the patch and with it, and the outputs one click away. */
+function beforeAndAfter(id, rows, outputs) {
+  const row = (tag, cells) =>
+    h(
+      "tr",
+      cells.map((cell) => h(tag, cell)),
+    );
+  const side = ([title, text]) => h("div", h("h3", title), h("pre", text || "It printed nothing."));
+  return [
+    h(
+      "table.outcomes",
+      row("th", ["Checked by hive", "Before", "After"]),
+      rows.map((cells) => row("td", cells)),
+    ),
+    h("details", { id }, h("summary", "Output"), h(".sides", Object.entries(outputs).map(side))),
+  ];
+}
+
+function diff({ id, diff }, mostUnfolded) {
   const lines = diff.trimEnd().split("\n");
   let isInHunk = false;
   const line = (text) => {
@@ -116,10 +176,10 @@ function diff({ id, diff }) {
   };
   return h(
     "details",
-    { id: `${id}-diff`, open: lines.length <= SHOWN_AT_ONCE },
+    { id: `${id}-diff`, open: lines.length <= mostUnfolded },
     h("summary", `Diff, ${counted(lines.length, "line")}`),
     h("pre.diff", lines.slice(0, MOST_LINES).map(line)),
     lines.length > MOST_LINES &&
-      h("p.quiet", prose("It goes on. `hive patches` prints all of it.")),
+      h("p.quiet", prose(`It goes on. \`hive patches ${route.session}\` prints all of it.`)),
   );
 }

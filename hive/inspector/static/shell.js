@@ -6,7 +6,7 @@ import { showKeys } from "./keys.js";
 import { badge } from "./parts.js";
 import { link } from "./route.js";
 import { openSearch } from "./search.js";
-import { currentView, VIEWS } from "./views.js";
+import { currentView, keyOf, VIEWS } from "./views.js";
 
 const ICONS = {
   logo: "M10 1l8 4.5v9L10 19l-8-4.5v-9z",
@@ -41,32 +41,32 @@ fill(
 );
 
 export function updateShell(outline) {
-  const view = currentView().name;
+  const view = outline && currentView(outline).name;
   const print = JSON.stringify([outline?.session, outline?.status, outline?.goal, view]);
   if (print === last) return;
   last = print;
   document.title = outline ? `${outline.goal.slice(0, 60)} · hive` : "hive";
   fill(about, outline && aboutSession(outline));
-  fill(menu, outline && Object.keys(VIEWS).map((name, index) => menuItem(name, index, view)));
+  fill(menu, outline && Object.keys(VIEWS).map((name) => menuItem(name, view)));
   menu.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
 }
 
-function aboutSession({ session, goal, playbook, status, reason, parent, forked_at }) {
+function aboutSession({ session, goal, playbook, status, parent, forked_at }) {
   const origin = `fork of ${parent}:${forked_at}`;
   const forked =
     parent && (isFile ? origin : h("a", link({ session: parent, event: forked_at }), origin));
-  const facts = [playbook, forked, reason].filter(Boolean).map((fact) => [" · ", fact]);
+  const facts = [playbook, forked].filter(Boolean).map((fact) => [" · ", fact]);
   return [
     h("h1", { title: goal }, goal),
     badge(status),
-    h("span.quiet", { title: reason }, h("code", session), facts),
+    h("span.quiet", h("code", session), facts),
   ];
 }
 
-function menuItem(name, index, current) {
+function menuItem(name, current) {
   const isCurrent = name === (current === "compare" ? "sessions" : current);
   const words = name[0].toUpperCase() + name.slice(1);
-  const key = h("kbd", { "aria-hidden": "true" }, (index + 1) % 10);
+  const key = h("kbd", { "aria-hidden": "true" }, keyOf(name));
   // On a phone the details would cover the view.
   const changes = innerWidth > 760 ? { view: name } : { view: name, event: null };
   return h("a", { ...link(changes), "aria-current": isCurrent && "page" }, words, key);

@@ -81,8 +81,12 @@ def test_the_demo_is_watched_live_scrubbed_back_and_corrected(page, inspect, tmp
 
     with running(outside, "demo", "shop"):
         expect(status(page)).to_have_text("running")
-        expect(page.locator(".names")).to_contain_text("surveyor")
+        expect(page.locator(".bee").first).to_contain_text("surveyor")
     expect(status(page)).to_have_text("done")
+    zone = page.locator(".conclusion", has=page.get_by_role("heading", name="The time zone"))
+    expect(zone.locator(".badge")).to_have_text(["reproduced", "cause: variable"])
+    expect(page.locator(".conclusion").last).to_contain_text("retracted")
+    view(page, "Timeline")
     hive = Hive(tmp_path / "shop", outside.environ, store)
     corrections = len(hive.events("--type", "correction"))
     expect(page.locator(".arrow.correction")).to_have_count(corrections)
@@ -159,7 +163,7 @@ def test_every_view_shows_its_part_and_takes_the_users_word(page, inspect, hive,
     sent = hive.json("show", turn, "--request")
     expect(page.locator(".request pre").last).to_have_text(sent["messages"][-1]["content"])
 
-    page.keyboard.press("3")
+    page.keyboard.press("1")
     expect(page.locator(".markdown")).to_contain_text(MARKUP)
     expect(page.locator(".markdown strong").last).to_have_text("rate")
     expect(page.locator("img, a[href^=http]")).to_have_count(0)
@@ -251,7 +255,7 @@ def test_the_saved_page_needs_no_server_and_changes_nothing(page, hive, serve):
     assert (hive.folder / "swarm é.html").read_text() == hive("report", "--html").out
     page.goto(f"file://{file}")
     expect(page.locator(".markdown")).to_contain_text(MARKUP)
-    expect(page.locator("#views a")).to_contain_text(["Report", "Board", "Timeline"])
+    expect(page.locator("#views a")).to_contain_text(["Report", "Bees", "Board", "Timeline"])
     page.locator(".markdown .chip").first.click()
     expect(page.locator("#panel mark")).to_have_text(RATE)
     expect(page.get_by_role("button", name=re.compile("Retract|Fork"))).to_have_count(0)

@@ -1,0 +1,72 @@
+// What the queen and each bee are doing, with those at work first.
+
+import { askThen, isFile } from "./api.js";
+import { fill, h } from "./dom.js";
+import { badge, empty, heading, prose, section } from "./parts.js";
+import { approval } from "./patches.js";
+import { drawn } from "./refresh.js";
+import { item, link, route } from "./route.js";
+
+const AT_WORK = ["waits for you", "working", "checking"];
+
+export function bees(root) {
+  const body = h(".scroller");
+  fill(root, heading("Bees"), body);
+  const load = async () => ({ ...(await askThen("bees")), isPast: Boolean(route.at) });
+  return { update: drawn(body, load, draw) };
+}
+
+function draw({ status, actors, approvals, isPast }) {
+  const busy = actors.filter((each) => AT_WORK.includes(each.status));
+  const rest = actors.filter((each) => !busy.includes(each));
+  const grid = (some) => some.length > 0 && h(".hive", some.map(actor));
+  return [
+    h("p.status", prose(status)),
+    section(
+      "Waiting for you",
+      approvals.map((each) => approval(each, isPast)),
+    ),
+    section("At work", grid(busy)),
+    section(busy.length ? "Not at work" : "Who took part", grid(rest)),
+    !actors.length && empty("No bee has started yet."),
+  ];
+}
+
+function actor({ name, role, agent, task, status, result, patch, findings, steps }) {
+  const transcript = link({ view: "transcripts", actor: name });
+  const chip = ({ id, status }) => h(`a.chip.${status}`, link({ finding: id }), id);
+  return h(
+    "article.box.bee",
+    { "aria-label": name },
+    h(
+      "header",
+      h("b", isFile ? name : h("a", transcript, name)),
+      h("span.quiet", role),
+      agent && badge(agent, "violet"),
+      h(".actions", badge(status)),
+    ),
+    task && h("p.task", { title: task }, prose(task)),
+    steps.length > 0 &&
+      h(
+        ".steps",
+        steps.map((each) => step(each, status === "working")),
+      ),
+    result && h("p.result.quiet", prose(result)),
+    (findings.length > 0 || patch) &&
+      h(
+        "p.chips",
+        findings.map(chip),
+        patch && [
+          h("a.chip", link({ view: isFile ? "report" : "patches" }), patch.id),
+          badge(patch.verdict),
+        ],
+      ),
+  );
+}
+
+const step = ({ seq, kind, text, open }, isWorking) =>
+  h(
+    `a.line.step.${kind}.${open && isWorking ? "open" : ""}`,
+    { ...item({ event: seq }), title: text },
+    h("span.words", text),
+  );
