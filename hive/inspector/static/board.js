@@ -62,9 +62,10 @@ const card = (finding) =>
     h(
       "header",
       h("b.id", finding.id),
-      finding.status === "active" ? grade(finding) : badge(finding.status),
+      badge(finding.status),
+      grade(finding),
       finding.priority && badge(finding.priority),
-      h("span.quiet", finding.status === "active" ? "active" : finding.grade, ` · ${finding.bee}`),
+      h("span.quiet", finding.bee),
     ),
     h("p.claim", prose(finding.text)),
     finding.reason && h("p.reason", finding.reason),

@@ -46,10 +46,11 @@ const GRADES = {
 };
 
 /** A finding's grade, which explains itself on hovering. */
-export const grade = ({ grade, guess }) => [
-  guess && badge("a guess", "amber"),
-  h(`span.badge.${guess ? "grey" : GRADES[grade][0]}`, { title: GRADES[grade][1] }, grade),
-];
+export function grade({ grade, guess, status }) {
+  const [colour, title] = GRADES[grade];
+  const shown = status === "retracted" ? "grey" : guess ? "amber" : colour;
+  return h(`span.badge.grade.${shown}`, { title }, guess ? `a guess, ${grade}` : grade);
+}
 
 /** A bee's name, and the outside agent that plays it. */
 export const author = (bee, agent) => (agent ? `${bee} (${agent})` : bee);
