@@ -17,7 +17,7 @@ export function report(root) {
 
 function draw(answer, outline) {
   const { status, opening, conclusions, closing, others, approvals, patches, isPast } = answer;
-  const text = (tree) => tree.length > 0 && h(".markdown", markdown(tree, outline, answer.cited));
+  const text = (tree) => tree.length > 0 && h(".markdown", markdown(tree, {}, answer.cited));
   const card = (finding) => conclusion(finding, answer.agents[finding.bee], text);
   const brief = (each) => patch(each, { ...answer, isBrief: true });
   const made = patches.filter((each) => !each.waits && (each.verdict || each.files.length));
@@ -88,11 +88,11 @@ function evidence({ id, check }) {
 }
 
 /** Draw the tree that the server made of some Markdown. `cited` has each finding's state. */
-function markdown(tree, { session }, cited = {}) {
+function markdown(tree, changes, cited = {}) {
   const citation = (id) => {
     const { status = "", grade } = cited[id] ?? {};
     const title = status && `${status}, ${grade}`;
-    return h(`a.chip.${status}`, { ...link({ session, finding: id }), title }, id);
+    return h(`a.chip.${status}`, { ...link({ ...changes, finding: id }), title }, id);
   };
   const node = (each) => {
     if (typeof each === "string") return each;
@@ -104,6 +104,6 @@ function markdown(tree, { session }, cited = {}) {
   return tree.map(node);
 }
 
-/** The whole report as text, as `hive report` prints it. */
-export const drawReport = ({ report, status }, outline) =>
-  h("article.markdown", status && h("p.callout.blue", status), markdown(report, outline));
+/** The whole report, as `hive report` prints it. Each citation's link makes `changes` too. */
+export const drawReport = ({ report, status }, changes) =>
+  h("article.markdown", status && h("p.callout.blue", status), markdown(report, changes));
