@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from agents.core.calls import CancelReason
+from agents.core.calls import CancelReason, PendingCall
 from store.events.approval import ApprovalClosed, ApprovalRequested
 from store.journal.journal import Journal, PendingEvent
 
@@ -52,3 +52,12 @@ async def ask_person(
         await journal.decide(close)
     assert approval.closing
     return approval.closing.refusal
+
+
+async def ask_about_call(
+    pending: PendingCall, subject: str, action: str, reason: str, *, always: bool = False
+) -> str | None:
+    """Like `ask_person`, for a question that a tool call waits on, and that ends with the call."""
+    return await ask_person(
+        pending.journal, subject, action, reason, pending.turn, pending.cancel_reason, always=always
+    )

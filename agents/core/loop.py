@@ -37,7 +37,36 @@ class LoopTask(Protocol):
         """Yield the events that finish the job, after which `is_open` is false."""
 
 
-class Loop:
+class BaseLoop:
+    """Says when an actor must stop, whether it is a model, a probe or an outside agent."""
+
+    def __init__(self, journal: Journal, task: LoopTask, hooks: Sequence[Hook]) -> None:
+        self._journal = journal
+        self._task = task
+        self._hooks = HookRunner(journal, hooks)
+        self._budget = journal.session.budget
+        self._transcript = journal.session.transcripts[journal.actor]
+
+    def _forced_ending(self, now: datetime) -> Ending | None:
+        """Return an ending that the time limit or a hook imposes."""
+        if self._budget.is_late(now, for_report=self._task.is_report):
+            return out_of_budget("time", self._why_late(now))
+        return self._hooks.ending(now)
+
+    def _why_late(self, now: datetime) -> str:
+        """Return a remark to add when the time has run out."""
+        return ""
+
+    def _cancel_reason(self, now: datetime) -> str | None:
+        """Return why a running model or tool call must be cancelled, if it must."""
+        ending = self._forced_ending(now)
+        return ending.text if ending else self._hooks.interrupt(now)
+
+    def _interrupt_turn(self, now: datetime) -> TurnFailed | None:
+        return interrupted(reason) if (reason := self._cancel_reason(now)) else None
+
+
+class Loop(BaseLoop):
     """Takes turns for one actor until its task is finished."""
 
     def __init__(
@@ -48,14 +77,10 @@ class Loop:
         brain: Brain,
         hooks: Sequence[Hook],
     ) -> None:
-        self._journal = journal
-        self._task = task
+        super().__init__(journal, task, hooks)
         self._brain = brain
-        self._hooks = HookRunner(journal, hooks)
         self._executor = ToolExecutor(journal, context, self._hooks)
-        self._budget = journal.session.budget
         self._pauses = journal.session.pauses
-        self._transcript = journal.session.transcripts[journal.actor]
 
     async def run(self) -> None:
         if self._transcript.attempt:
@@ -72,11 +97,7 @@ class Loop:
 
     async def _think(self) -> None:
         """Get the brain's reply to the turn that has started, and record it."""
-
-        def interrupt_turn(now: datetime) -> TurnFailed | None:
-            return interrupted(reason) if (reason := self._cancel_reason(now)) else None
-
-        outcome = await self._hooks.streaming(lambda: self._brain.think(interrupt_turn))
+        outcome = await self._hooks.streaming(lambda: self._brain.think(self._interrupt_turn))
         await self._journal.record(outcome)
         if isinstance(outcome, TurnCompleted):
             self._hooks.after_turn(outcome)
@@ -138,17 +159,9 @@ class Loop:
             return f"{failure.message} ({attempts} attempts)"
         return None
 
-    def _forced_ending(self, now: datetime) -> Ending | None:
-        """Return an ending that the time limit or a hook imposes."""
-        if self._budget.is_late(now, for_report=self._task.is_report):
-            pause = self._pauses.holding(self._brain.model, now)
-            return out_of_budget("time", f" {pause.cause}" if pause else "")
-        return self._hooks.ending(now)
-
-    def _cancel_reason(self, now: datetime) -> str | None:
-        """Return why a running model or tool call must be cancelled, if it must."""
-        ending = self._forced_ending(now)
-        return ending.text if ending else self._hooks.interrupt(now)
+    def _why_late(self, now: datetime) -> str:
+        pause = self._pauses.holding(self._brain.model, now)
+        return f" {pause.cause}" if pause else ""
 
 
 def out_of_budget(resource: str, remark: str = "") -> Ending:

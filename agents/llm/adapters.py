@@ -15,7 +15,8 @@ from pydantic_ai.profiles.openai import OpenAIModelProfile, openai_model_profile
 from pydantic_ai.providers import Provider, infer_provider_class
 from pydantic_ai.settings import ModelSettings
 
-from agents.llm.providers import PROVIDERS, Endpoint
+from agents.llm.endpoints import Endpoint
+from agents.llm.providers import PROVIDERS
 from store.masking import Masker
 from store.projections.request import Request
 

@@ -14,7 +14,7 @@ from pydantic_ai.models import Model, StreamedResponse
 from pydantic_ai.models.bedrock import BedrockConverseModel
 from pydantic_ai.providers.bedrock import BedrockProvider
 
-from agents.llm.providers import Endpoint
+from agents.llm.endpoints import Endpoint
 from judges.core.network import CONNECT_SECONDS, certificate_file, proxy_for
 from store.errors import InputError
 from store.masking import Masker

@@ -21,12 +21,12 @@ from pydantic_ai.messages import (
 from pydantic_ai.usage import RequestUsage
 
 from agents.llm.adapters import build_model, build_settings
+from agents.llm.endpoints import Endpoint
 from agents.llm.failures import describe_failure, is_free
 from agents.llm.history import to_history, to_parameters
 from agents.llm.meter import Meter
 from agents.llm.output_limit import OutputLimit
 from agents.llm.prices import Prices
-from agents.llm.providers import Endpoint
 from agents.llm.reply import read_reply
 from agents.llm.stops import check_finished
 from agents.llm.windows import ServerWindow

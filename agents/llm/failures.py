@@ -6,8 +6,8 @@ import re
 import httpx2
 from pydantic_ai import exceptions as errors
 
+from agents.llm.endpoints import Endpoint
 from agents.llm.meter import OverrunError
-from agents.llm.providers import Endpoint
 from agents.llm.stops import UnfinishedError, WindowFullError
 from agents.llm.windows import TruncatedError, UnknownWindowError
 from judges.core.network import connection_advice

@@ -16,7 +16,7 @@ from pydantic_ai.models.google import GoogleModel
 from pydantic_ai.providers.google import GoogleProvider
 from pydantic_ai.providers.google_cloud import GoogleCloudProvider
 
-from agents.llm.providers import Endpoint
+from agents.llm.endpoints import Endpoint
 from judges.core.network import certificate_file, proxy_for
 from store.errors import InputError
 from store.masking import Masker

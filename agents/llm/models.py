@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Self
 
 import anyio
 
+from agents.llm.endpoints import Endpoint, find_endpoint
 from agents.llm.meter import Meter
 from agents.llm.prices import ASSUMED, Prices, listed_window
-from agents.llm.providers import Endpoint, find_endpoint
 from agents.llm.settings import PriceSettings, ProviderSettings
 from agents.llm.windows import ServerWindow
 from judges.core.errors import NetworkSetupError

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import anyio
 
-from agents.llm.providers import Endpoint
+from agents.llm.endpoints import Endpoint
 
 if TYPE_CHECKING:
     import httpx2

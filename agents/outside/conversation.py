@@ -7,9 +7,8 @@ were announced, and records those that do not ask as they end.
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import Any, Literal
+from typing import Any
 
 import acp
 import anyio
@@ -20,10 +19,12 @@ from pydantic import ValidationError
 
 from agents.core.tool import Output
 from agents.outside.opening import Earlier, Opening
-from agents.outside.program import AgentError, Launch, Program, explained, run_program
-from agents.outside.reports import Report, tokens_in
+from agents.outside.program import AgentError, Launch, Program, explained, open_in_workspace
+from agents.outside.reports import Report
 from agents.outside.sockets import Sockets
+from agents.outside.steps import AgentText, PromptEnded, Step
 from agents.outside.tools import AgentEdit
+from agents.outside.usage import AgentUsage, tokens_in
 from agents.workspace.workspace import Workspace
 from store.events.bee import AgentStarted, ToolCall, ToolSchema, Usage
 
@@ -37,32 +38,6 @@ SETTLE_SECONDS = 0.05
 MAX_TEXT_CHARACTERS = 1_000_000
 MAX_OPEN_CALLS = 10_000
 ONLY_ALWAYS = "It did not run: the agent offers no way to allow it once. Update the agent."
-
-
-@dataclass
-class Step:
-    """A call that the agent makes or has made, with what it said before it."""
-
-    kind: Literal["asked", "reported", "hives"]
-    call: ToolCall
-    text: str = ""
-    report: Report | None = None
-    answer: tuple[str, bool] | None = None
-    """hive's answer, if the agent waits for one: a text, and whether it is a refusal or failure."""
-    answered: anyio.Event = field(default_factory=anyio.Event)
-    is_abandoned: bool = False
-
-    def reply(self, text: str, *, failed: bool) -> None:
-        if not self.answered.is_set():
-            self.answer = text, failed
-            self.answered.set()
-
-
-@dataclass(frozen=True)
-class PromptEnded:
-    reason: str
-    """ACP's stop reason."""
-    text: str
 
 
 class Conversation:
@@ -92,14 +67,8 @@ class Conversation:
         self._in_line: list[Report] = []
         """The calls that have asked, and wait for earlier ones."""
         self._waiting: list[Step] = []
-        self._said = ""
-        """What it has said since its last call began."""
-        self._said_before = ""
-        self._message: str | None = None
-        self._is_steered = False
-        self._cost: float | None = None
-        self._charged = 0.0
-        self._tokens = Usage()
+        self._text = AgentText()
+        self._usage = AgentUsage()
         self._session = ""
         self.can_load = False
         self.is_prompted = False
@@ -107,8 +76,8 @@ class Conversation:
         """The last call that `next` has returned."""
 
     def prompt(self, text: str) -> None:
-        self.is_prompted, self._said, self._said_before = True, "", ""
-        self._is_steered = False
+        self.is_prompted = True
+        self._text.begin_prompt()
         self._recorded.clear()
         self._asked.clear()
         self._tasks.start_soon(self._run_prompt, text)
@@ -121,7 +90,7 @@ class Conversation:
         await anyio.sleep(SETTLE_SECONDS)
         if self._waiting or self._in_line or self._has_ended:
             return False
-        self._is_steered = True
+        self._text.is_steered = True
         params = {
             "sessionId": self._session,
             "prompt": [{"type": "text", "text": text}],
@@ -190,28 +159,18 @@ class Conversation:
         return has_stopped
 
     def take_usage(self) -> Usage:
-        """Return what it has used since the last time. With no figure yet, the cost is unknown."""
-        cost = None if self._cost is None and not self.is_prompted else 0.0
-        if self._cost is not None:
-            cost, self._charged = max(self._cost - self._charged, 0), self._cost
-        usage, self._tokens = self._tokens.model_copy(update={"cost": cost}), Usage()
-        return usage
+        return self._usage.take(is_prompted=self.is_prompted)
 
     async def session_update(self, session_id: str, update: Any, **_: Any) -> None:
         match update:
             case schema.UsageUpdate(cost=schema.Cost(amount=amount, currency="USD")):
-                if 0 <= amount < 1e9:
-                    self._cost = amount
-                    # A lower total means that it counts anew in each process.
-                    self._charged = self._charged if amount >= self._charged else 0.0
+                self._usage.update_cost(amount)
             case _ if not self.is_prompted:
                 pass  # A session that is being loaded repeats its history.
             case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
-                if self._is_steered and update.message_id != self._message:
-                    self._begin_call()  # What it replied before it was steered is no result.
-                self._said, self._message = self._said + text, update.message_id
-                if len(self._said) > MAX_TEXT_CHARACTERS:
-                    self._said = ""
+                self._text.add(text, update.message_id)
+                if len(self._text.latest) > MAX_TEXT_CHARACTERS:
+                    self._text.latest = ""
                     self._add(await self._program.error("writes without end"))
             case schema.ToolCallStart() | schema.ToolCallProgress():
                 report = self._update(update)
@@ -275,8 +234,9 @@ class Conversation:
         await anyio.sleep(SETTLE_SECONDS)
         if not self.is_prompted:
             return "hive's tools work only while you work on hive's prompt.", True
-        self._begin_call()
-        step = Step("hives", ToolCall(id=name, tool=name, arguments=arguments), self._take_said())
+        self._text.begin_call()
+        call = ToolCall(id=name, tool=name, arguments=arguments)
+        step = Step("hives", call, self._text.take_before_call())
         await self._ask_hive(step)
         assert step.answer
         if step.answer[0]:
@@ -294,7 +254,7 @@ class Conversation:
 
     def _update(self, update: Any) -> Report:
         if update.tool_call_id not in self._reports and update.tool_call_id not in self._recorded:
-            self._begin_call()
+            self._text.begin_call()
         report = self._reports.setdefault(update.tool_call_id, Report(update.tool_call_id))
         report.update(update.model_dump(mode="json", by_alias=True, exclude_none=True))
         return report
@@ -309,14 +269,7 @@ class Conversation:
     def _step_of(self, report: Report, *, asks: bool) -> Step:
         self._recorded.add(report.id)
         call = report.as_call(self._workspace, self._launch.definition.commands, asks=asks)
-        return Step("asked" if asks else "reported", call, self._take_said(), report)
-
-    def _take_said(self) -> str:
-        said, self._said_before = self._said_before.strip(), ""
-        return said
-
-    def _begin_call(self) -> None:
-        self._said_before, self._said = f"{self._said_before}\n{self._said}".strip(), ""
+        return Step("asked" if asks else "reported", call, self._text.take_before_call(), report)
 
     async def _run_prompt(self, text: str) -> None:
         try:
@@ -326,10 +279,10 @@ class Conversation:
         except (acp.RequestError, ConnectionError, ValidationError) as error:
             self._add(await explained(error, self._launch, self._program))
             return
-        self._tokens = tokens_in(self._program.last_result)
+        self._usage.tokens = tokens_in(self._program.last_result)
         for report in list(self._reports.values()):
             self._finish(report)
-        self._add(PromptEnded(ended.stop_reason, self._said.strip()))
+        self._add(PromptEnded(ended.stop_reason, self._text.latest.strip()))
 
     @property
     def _has_ended(self) -> bool:
@@ -362,7 +315,7 @@ class Conversation:
         client: Any = self
         async with (
             self._sockets.serving(),
-            run_program(self._launch, self._workspace, self._sockets) as self._program,
+            open_in_workspace(self._launch, self._workspace, self._sockets) as self._program,
             anyio.create_task_group() as self._tasks,
         ):
             self._connection = ClientSideConnection(client, self._program)
@@ -371,7 +324,8 @@ class Conversation:
                 opened = await Opening(self._launch, *parts, earlier).run(self._patience)
                 self.started, self.can_load = opened.started, opened.can_load
                 self._session = opened.started.session
-                self._charged = earlier.cost if earlier and opened.started.is_continued else 0.0
+                is_continued = opened.started.is_continued
+                self._usage.charged = earlier.cost if earlier and is_continued else 0.0
                 yield self
             finally:
                 self._tasks.cancel_scope.cancel()

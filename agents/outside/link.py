@@ -9,10 +9,11 @@ from contextlib import asynccontextmanager
 
 from agents.core.quoting import quoted
 from agents.core.tool import Output
-from agents.outside.conversation import Conversation, PromptEnded
+from agents.outside.conversation import Conversation
 from agents.outside.loop import CORRECTED
 from agents.outside.opening import Earlier
 from agents.outside.program import AgentError, Launch
+from agents.outside.steps import PromptEnded
 from agents.workspace.excerpt import cut_middle
 from agents.workspace.workspace import Workspace
 from store.events.bee import AgentStarted, ToolSchema, TurnCompleted, Usage

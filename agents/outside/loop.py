@@ -17,7 +17,7 @@ from agents.core.actor_context import ActorContext
 from agents.core.calls import PendingCall
 from agents.core.executor import ToolExecutor
 from agents.core.hook import Ending, Hook, HookRunner
-from agents.core.loop import LoopTask, interrupted, out_of_budget
+from agents.core.loop import BaseLoop, LoopTask, interrupted, out_of_budget
 from agents.core.tool import Output, Tool, ToolContext
 from agents.core.world import observe
 from agents.outside.tools import ALLOWED, OWN_TOOLS, OwnTool
@@ -52,20 +52,17 @@ class _OwnTools(Hook):
         return tool.refusal(pending.arguments) if isinstance(tool, OwnTool) else None
 
 
-class OutsideLoop:
+class OutsideLoop(BaseLoop):
     """Follows one actor's outside agent until its task is finished."""
 
     def __init__(
         self, journal: Journal, context: ActorContext, task: LoopTask, hooks: Sequence[Hook]
     ) -> None:
         context = replace(context, tools={**context.tools, **OWN_TOOLS})  # For their traits.
-        self._journal = journal
-        self._world = context.world
-        self._task = task
-        self._session = journal.session
-        self._transcript = journal.session.transcripts[journal.actor]
         suited = [hook for hook in hooks if hook.suits_outside_agents]
-        self._hooks = HookRunner(journal, [_OwnTools(journal, context), *suited])
+        super().__init__(journal, task, [_OwnTools(journal, context), *suited])
+        self._world = context.world
+        self._session = journal.session
         self._executor = ToolExecutor(journal, context, self._hooks)
         unchecked = HookRunner(journal, [_OwnTools(journal, context)])
         self._recorder = ToolExecutor(journal, context, unchecked)
@@ -105,14 +102,10 @@ class OutsideLoop:
 
     async def _follow(self) -> None:
         """Pass on what the agent has not been told, and record the next thing that it does."""
-
-        def interrupt(now: datetime) -> TurnFailed | None:
-            return interrupted(reason) if (reason := self._cancel_reason(now)) else None
-
         outcome: AgentStarted | TurnCompleted | TurnFailed = await self._journal.perform(
             (TurnCompleted, TurnFailed, AgentStarted),
             lambda: self._world.follow_agent(self._journal.actor),
-            interrupt,
+            self._interrupt_turn,
         )
         await self._journal.record(outcome)
         self._is_at_work = isinstance(outcome, TurnCompleted) and bool(outcome.calls)
@@ -150,8 +143,8 @@ class OutsideLoop:
 
     def _start_turn(self, now: datetime) -> Iterator[PendingEvent]:
         """Decide to finish the task, to stop the agent, or to follow it for another turn."""
-        transcript, budget = self._transcript, self._session.budget
-        granted = budget.grant(Reservation(), now, for_report=self._task.is_report)
+        transcript = self._transcript
+        granted = self._budget.grant(Reservation(), now, for_report=self._task.is_report)
         ending = self._own_ending() or self._forced_ending(now)
         # An agent that was given the rest of the budget fails when it has spent that.
         if isinstance(granted, str) and (not ending or ending.status == "failed"):
@@ -183,15 +176,6 @@ class OutsideLoop:
         if self._agent is None:
             return Ending("failed", " ".join(transcript.failed_models.values()))
         return None
-
-    def _forced_ending(self, now: datetime) -> Ending | None:
-        if self._session.budget.is_late(now, for_report=self._task.is_report):
-            return out_of_budget("time")
-        return self._hooks.ending(now)
-
-    def _cancel_reason(self, now: datetime) -> str | None:
-        ending = self._forced_ending(now)
-        return ending.text if ending else self._hooks.interrupt(now)
 
 
 def _is_own(record: CallRecord) -> bool:

@@ -31,7 +31,7 @@ MAX_STRAY_LINES = 200
 """How many lines that are no messages an agent may write in a row, as in a banner."""
 EXIT_SECONDS = 2
 _AUTH_REQUIRED = -32000
-_KEEPER = (*BRIDGE[:-1], str(Path(__file__).with_name("keeper.py")))
+_REAPER = (*BRIDGE[:-1], str(Path(__file__).with_name("reaper.py")))
 _SCRIPT = "script.cjs"
 _TAIL_BYTES = 2000
 _SHOWN_CHARACTERS = 300
@@ -214,7 +214,7 @@ async def explained(error: Exception, launch: Launch, program: Program) -> Agent
 
 
 @asynccontextmanager
-async def run_program(
+async def open_in_workspace(
     launch: Launch, workspace: Workspace, sockets: Sockets
 ) -> AsyncIterator[Program]:
     """Start the program in the workspace's sandbox."""
@@ -241,13 +241,13 @@ async def run_program(
         trusted = workspace.root if launch.is_trusted else None
         content = opencode.with_users_rules(variables[opencode.CONTENT], environ, trusted)
         variables[opencode.CONTENT] = content
-    command = [*(prefix or _KEEPER), *command]
-    async with spawned(launch, command, workspace.root, variables) as program:
+    command = [*(prefix or _REAPER), *command]
+    async with open_program(launch, command, workspace.root, variables) as program:
         yield program
 
 
 @asynccontextmanager
-async def spawned(
+async def open_program(
     launch: Launch, command: list[str], folder: Path, variables: dict[str, str]
 ) -> AsyncIterator[Program]:
     """Start a process, and in the end kill it and all others that have the mark in `variables`."""

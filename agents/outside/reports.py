@@ -4,12 +4,8 @@ import json
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
-
-from acp import schema
-from pydantic import ValidationError
 
 from agents.core.tool import Output
 from agents.outside import tools
@@ -17,14 +13,12 @@ from agents.support.ansi import strip_ansi
 from agents.support.config_files import merged
 from agents.workspace.errors import OutsideError
 from agents.workspace.workspace import Workspace
-from store.events.bee import ToolCall, ToolSchema, Usage
+from store.events.bee import ToolCall, ToolSchema
 from store.events.event import strings_in
 
 SERVER = "hive"
 """The name of the MCP server through which an agent gets hive's tools."""
 MAX_STREAMED_CHARACTERS = 2_000_000
-MAX_TOKENS = 10**10
-"""A figure for one prompt that is past this is rubbish, which must not end the whole run."""
 
 _FILLERS = {"mcp", "tool", "server", "call", "calling", "run", "running", "use", "using", "from"}
 """The words that agents put around a tool's name."""
@@ -169,18 +163,6 @@ class Report:
         for each in self._fields.get("content", ()):
             if isinstance(text := _at(each, "content", "text"), str):
                 yield fenced[2] if (fenced := _FENCED.match(text)) else text
-
-
-def tokens_in(result: dict[str, Any]) -> Usage:
-    """Return the tokens that the end of a prompt states."""
-    with suppress(ValidationError):
-        used = schema.Usage.model_validate(result.get("usage"))
-        output = (used.output_tokens or 0) + (used.thought_tokens or 0)
-        read, written = used.cached_read_tokens or 0, used.cached_write_tokens or 0
-        if max(used.total_tokens, output, read, written) < MAX_TOKENS:
-            given = max(used.total_tokens - output, 0)
-            return Usage(input=given, output=output, cache_read=read, cache_write=written)
-    return Usage()
 
 
 def _places(workspace: Workspace, paths: list[str], *, reading: bool) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import anyio
 from acp.client import ClientSideConnection
 from pydantic import ValidationError
 
-from agents.outside.program import AgentError, Launch, explained, spawned
+from agents.outside.program import AgentError, Launch, explained, open_program
 from agents.workspace.processes.descendants import MARK_VARIABLE
 
 TIMEOUT_SECONDS = 60
@@ -31,7 +31,7 @@ async def status_of(launch: Launch) -> str:
     variables = {**launch.environ, **plain, MARK_VARIABLE: secrets.token_hex(16)}
     variables.pop("CLAUDECODE", None)
     with TemporaryDirectory() as folder:
-        async with spawned(launch, launch.command(), Path(folder), variables) as program:
+        async with open_program(launch, launch.command(), Path(folder), variables) as program:
             listener: Any = _Listener()
             async with ClientSideConnection(listener, program) as connection:
                 try:

@@ -9,19 +9,10 @@ from posixpath import basename, dirname, splitext
 
 from agents.patches import other_tests, python_tests, runner_config
 from agents.patches.blobs import open_blobs
+from agents.testing.layout import may_affect_tests, may_be_test_case
 from agents.workspace.git.client import Git, printable
 from agents.workspace.git.trees import Difference, TreeEntry
 
-_TEST_NAME = re.compile(
-    r"test_.*\.\w+|tests?\.(py|[cm]?[jt]s|rs|sh)|.*[_.-](test|spec|cy)\.\w+|.*_tests\.\w+"
-    r"|(Test[A-Z]\w*|\w+(Tests?|Spec|IT))\.(java|kt|scala|cs|php|swift|groovy)"
-    r"|.*\.(snap|ambr|golden|expected|feature|bats|t)|.*\.approved\.\w+"
-)
-_TEST_FOLDER = re.compile(
-    r"(?i)(^|/)(tests?|specs?|e2e|test_?data|golden|snapshots|__(tests|snapshots|mocks|fixtures)__"
-    r"|[\w.-]+[._-]tests?)/"
-)
-_NON_TEST_FILES = re.compile(r"(?i)readme(\.\w+)?|\.gitkeep")
 _CODE = re.compile(
     r"\.([cm]?[jt]sx?|go|rs|java|kt|scala|groovy|cs|php|swift|c|cc|cpp|h|dart|rb|exs|sh|bats)"
 )
@@ -55,12 +46,6 @@ async def _recipes(git: Git, start: str) -> dict[str, TreeEntry]:
     }
 
 
-def _is_test(path: str) -> bool:
-    name = basename(path)
-    looks_like_one = _TEST_NAME.fullmatch(name) or _TEST_FOLDER.search(path)
-    return bool(looks_like_one) and not _NON_TEST_FILES.fullmatch(name)
-
-
 def _reasons(
     change: Difference, read: Callable[[TreeEntry], str], command_words: runner_config.CommandWords
 ) -> Iterator[str]:
@@ -78,7 +63,7 @@ def _reasons(
         change.path
     ):
         yield f"{printable(change.path)} may be run in place of what a check's command means"
-    elif _is_test(change.old_path):
+    elif may_affect_tests(change.old_path):
         yield from _test_file_reasons(change, old, new, command_words)
     elif command_words.names(change.old_path) or command_words.names(change.path):
         yield "a check's command names this file, and it was changed"
@@ -121,7 +106,7 @@ def _is_still_run(change: Difference, command_words: runner_config.CommandWords)
         return dirname(path), re.findall(marks, basename(path))
 
     return (
-        bool(_TEST_NAME.fullmatch(basename(change.path)))
+        may_be_test_case(change.path)
         and form(change.old_path) == form(change.path)
         and not command_words.names(change.old_path)
     )

@@ -1,6 +1,11 @@
-"""Tells tests, code, prose and generated files apart by their paths."""
+"""Tells tests, code, prose and generated files apart by their paths.
+
+The `is_` functions are strict, since triage runs what they find and carries it to other commits.
+The `may_` functions take in every language's conventions, since they guard against weakened tests.
+"""
 
 import re
+from posixpath import basename
 
 _TEST_CASE = re.compile(
     r"(^|/)(test_[^/]*\.py|tests?\.py|[^/]*_(test|spec)\.\w+|[^/]*[.-](test|spec)\.[cm]?[jt]sx?"
@@ -10,6 +15,16 @@ _TEST_FOLDER = re.compile(
     r"(^|/)(tests?|testing|specs?|__(tests|snapshots|fixtures|mocks)__|test[-_]?data|fixtures?)/"
     r"|(^|/)conftest\.py$"
 )
+_ANY_TEST_NAME = re.compile(
+    r"test_.*\.\w+|tests?\.(py|[cm]?[jt]s|rs|sh)|.*[_.-](test|spec|cy)\.\w+|.*_tests\.\w+"
+    r"|(Test[A-Z]\w*|\w+(Tests?|Spec|IT))\.(java|kt|scala|cs|php|swift|groovy)"
+    r"|.*\.(snap|ambr|golden|expected|feature|bats|t)|.*\.approved\.\w+"
+)
+_ANY_TEST_FOLDER = re.compile(
+    r"(?i)(^|/)(tests?|specs?|e2e|test_?data|golden|snapshots|__(tests|snapshots|mocks|fixtures)__"
+    r"|[\w.-]+[._-]tests?)/"
+)
+_NON_TEST_FILES = re.compile(r"(?i)readme(\.\w+)?|\.gitkeep")
 _PROSE = re.compile(
     r"^(docs?|\.github)/|\.(md|rst|adoc)$|(^|/)(README|CHANGE|HISTORY|NEWS|LICEN[CS]E|AUTHORS)[^/]*$"
 )
@@ -30,6 +45,17 @@ def is_test_side(path: str) -> bool:
     # A package may ship a `testing` module for its users, which is code like any other.
     is_shipped = "/testing/" in path and not is_test_case(path) and not path.startswith("test")
     return is_test_case(path) or (bool(_TEST_FOLDER.search(path)) and not is_shipped)
+
+
+def may_be_test_case(path: str) -> bool:
+    """Whether some runner would take a file of this name for a test or a test's snapshot."""
+    return bool(_ANY_TEST_NAME.fullmatch(basename(path)))
+
+
+def may_affect_tests(path: str) -> bool:
+    """Whether a file may be a test, or a helper or data on which a test's outcome depends."""
+    looks_like_one = may_be_test_case(path) or bool(_ANY_TEST_FOLDER.search(path))
+    return looks_like_one and not _NON_TEST_FILES.fullmatch(basename(path))
 
 
 def is_prose(path: str) -> bool:

@@ -8,10 +8,10 @@ import anyio
 
 from agents.builtin.checks import missing_quotes, run_check
 from agents.builtin.evidence.matching import WORKSPACE
+from agents.builtin.hooks.permissions import reason_to_ask_for_check
 from agents.builtin.tools.shell import TIMED_OUT
 from agents.core.bans import ban_on_command
 from agents.patches.patches import PatchStore
-from agents.shell_rules.assessment import assess
 from agents.support.ansi import strip_ansi
 from agents.workspace.access import LACK_MARK
 from agents.workspace.excerpt import cut_middle
@@ -115,28 +115,17 @@ class Checker:
             return f"Your rule {ban.rule} in {ban.source} covers it. " + (
                 how if ban.asks else "It is denied."
             )
+        if self._yes:
+            return None
+        settings = self.driver.services.settings
+        reason = reason_to_ask_for_check(
+            check,
+            settings.permissions,
+            has_sandbox=bool(self.driver.sandbox),
+            has_network=settings.workspace.network,
+        )
         how = "Read it, and pass --yes to run it." if is_the_user else _NEEDS_THE_USER
-        return (reason := self._reason_to_ask(check)) and f"{reason} {how}"
-
-    def _reason_to_ask(self, check: FindingCheck) -> str | None:
-        """Return why a check needs `--yes`, or None if it may run without.
-
-        The session may have been imported from someone else, so its own approvals do not count.
-        """
-        settings, rules = self.driver.services.settings, assess(check.command)
-        if self._yes or (mode := settings.permissions) == "full":
-            return None
-        if check.network and self.driver.sandbox and not settings.workspace.network:
-            return "It needs the network."
-        if rules.only_reads:
-            return None
-        if rules.risks:
-            return f"It is risky: {', '.join(rules.risks)}."
-        if mode == "ask":
-            return "In ask mode, only a read-only command runs without approval."
-        if not (self.driver.sandbox or rules.is_ordinary):
-            return "It may reach outside the workspace, and there is no sandbox."
-        return None
+        return reason and f"{reason} {how}"
 
 
 @asynccontextmanager

@@ -7,7 +7,7 @@ from functools import partial
 from pydantic import BaseModel
 
 from agents.builtin.hooks.checkout_changes import list_paths
-from agents.core.approval import ask_person
+from agents.core.approval import ask_about_call
 from agents.core.calls import PendingCall
 from agents.core.hook import Hook
 from agents.core.tool import Output, ToolContext, WorldTool
@@ -57,15 +57,7 @@ class CheckoutGuard(Hook):
             subject = f"{' '.join(questions)} of {pending.subject}"
             reason = " ".join(questions.values())
         action = tool.describe(pending.arguments)
-        return await ask_person(
-            pending.journal,
-            subject,
-            action,
-            reason,
-            pending.turn,
-            pending.cancel_reason,
-            always=True,
-        )
+        return await ask_about_call(pending, subject, action, reason, always=True)
 
     def _questions(self, risks: _Risks, pending: PendingCall) -> dict[str, str]:
         """Return the reasons to ask, each by the topic that a yes settles."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agents.core.approval import ask_person
+from agents.core.approval import ask_about_call
 from agents.core.bans import ban_on_call
 from agents.core.calls import BoardTool, PendingCall
 from agents.core.hook import Hook
@@ -13,7 +13,10 @@ from judges.points.tool_approval import ApprovalState, ToolApproval
 from judges.points.tool_risk import Risk, RiskState
 from store.events.approval import ApprovalClosed
 from store.events.event import QUEEN
+from store.events.finding import FindingCheck
 from store.projections.session import Session
+
+NO_SANDBOX = "It may reach outside the workspace, and there is no sandbox."
 
 
 def leaves_the_sandbox(session: Session, actor: str, tool: Tool[Any], arguments: Arguments) -> bool:
@@ -25,6 +28,32 @@ def leaves_the_sandbox(session: Session, actor: str, tool: Tool[Any], arguments:
     is_in_place = session.is_chatting(actor) and not isinstance(tool, BoardTool)
     is_confined = is_in_place and session.terms.sandbox and not tool.read_only
     return bool(is_confined) and changes_git(tool.command(arguments) or "")
+
+
+def reason_to_ask_for_check(
+    check: FindingCheck, mode: str, *, has_sandbox: bool, has_network: bool
+) -> str | None:
+    """Return why the user must approve a check that runs outside a session, or None if it may run.
+
+    No judge can clear it, as one can a bee's command. Nor do the approvals of its own session
+    count, since that may have been imported from someone else.
+    """
+    command = assess(check.command)
+    if mode == "full":
+        return None
+    if check.network and has_sandbox and not has_network:
+        return "It needs the network."
+    if command.only_reads:
+        return None
+    if command.risks:
+        return _risky(command.risks)
+    if mode == "ask":
+        return "In ask mode, only a read-only command runs without approval."
+    return None if has_sandbox or command.is_ordinary else NO_SANDBOX
+
+
+def _risky(risks: tuple[str, ...]) -> str:
+    return f"It is risky: {', '.join(risks)}." if risks else ""
 
 
 class PermissionCheck(Hook):
@@ -50,15 +79,7 @@ class PermissionCheck(Hook):
             # In an unattended run, refuse the queen's call so that it does not hold up the report.
             return f"It was not run, as it needs the user's yes. {reason} Do without it."
         action = pending.tool.describe(pending.arguments)
-        return await ask_person(
-            pending.journal,
-            pending.subject,
-            action,
-            reason,
-            pending.turn,
-            pending.cancel_reason,
-            always=bool(demand),
-        )
+        return await ask_about_call(pending, pending.subject, action, reason, always=bool(demand))
 
     async def _reason_to_ask(self, pending: PendingCall) -> str | None:
         """Return why the user must approve a call, or None if it may run."""
@@ -85,7 +106,7 @@ class PermissionCheck(Hook):
         """
         terms, command = self.session.terms, assess(line)
         network = pending.tool.wants_network(pending.arguments)
-        risky = f"It is risky: {', '.join(command.risks)}." if command.risks else ""
+        risky = _risky(command.risks)
         if terms.permissions == "ask":
             is_harmless = command.only_reads and not network
             return None if is_harmless else risky or "In ask mode, only reads run unasked."
@@ -95,11 +116,7 @@ class PermissionCheck(Hook):
             reason = "It asks for the network." if network and not terms.network else None
         else:
             is_cleared = command.is_ordinary or command.risks
-            reason = (
-                None
-                if is_cleared
-                else "It may reach outside the workspace, and there is no sandbox."
-            )
+            reason = None if is_cleared else NO_SANDBOX
         return (
             reason if reason and not (is_needed or await self._is_needed(pending, reason)) else None
         )

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from agents.core.approval import ask_person
+from agents.core.approval import ask_about_call
 from agents.core.calls import PendingCall, Procedure
 from agents.core.tool import Arguments, Output, Tool, ToolContext, ToolError
 from agents.features.capabilities import prompts
@@ -49,15 +49,7 @@ async def _get_consent(capability: Capability, pending: PendingCall) -> None:
         return
     action = f"Start the MCP server {name}: {capability.launch}"
     reason = f"It comes from the repository's {capability.source}, and has never run here."
-    if refusal := await ask_person(
-        pending.journal,
-        pending.subject,
-        action,
-        reason,
-        pending.turn,
-        pending.cancel_reason,
-        always=True,
-    ):
+    if refusal := await ask_about_call(pending, pending.subject, action, reason, always=True):
         raise ToolError(refusal)
     # The definition may have changed while the question was open.
     if approvals[pending.subject].request.action.endswith(capability.launch):

@@ -1,6 +1,6 @@
 """Asks the user about private addresses and risky browser steps, in every permission mode."""
 
-from agents.core.approval import ask_person
+from agents.core.approval import ask_about_call
 from agents.core.calls import PendingCall
 from agents.core.tool import ToolError
 from agents.features.web.addresses import HostAndPort, Reach
@@ -60,8 +60,6 @@ async def require_approval(pending: PendingCall, action: str, reason: str) -> No
         each.request.subject for each in asked if each.request.action == action and not each.closing
     )
     subject = next(unused, f"{pending.subject} question {len(asked) + 1}")
-    refusal = await ask_person(
-        pending.journal, subject, action, reason, pending.turn, pending.cancel_reason, always=True
-    )
+    refusal = await ask_about_call(pending, subject, action, reason, always=True)
     if refusal:
         raise ToolError(refusal)

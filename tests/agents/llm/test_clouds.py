@@ -5,8 +5,8 @@ from importlib import metadata
 
 import pytest
 
+from agents.llm.endpoints import find_endpoint
 from agents.llm.models import Models
-from agents.llm.providers import find_endpoint
 from agents.llm.settings import ProviderSettings
 from agents.sandbox.home import credentials
 from agents.workspace.variables import build_variables, without_provider_keys

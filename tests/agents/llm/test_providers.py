@@ -1,6 +1,6 @@
 import pytest
 
-from agents.llm.providers import find_endpoint
+from agents.llm.endpoints import find_endpoint
 from agents.llm.settings import ProviderSettings
 from store.errors import InputError
 

@@ -1,6 +1,7 @@
 """A script that runs an agent that has no sandbox, and kills what is left when it or hive ends.
 
-On Linux it adopts orphans, so it also finds a daemon that has cleared its environment.
+On Linux it adopts orphans, so it also finds a daemon that has cleared its environment. Unlike a
+command's supervisor, it leaves the agent its standard input and output, and lets nothing live on.
 """
 
 import ctypes
@@ -14,7 +15,7 @@ from pathlib import Path
 _PR_SET_CHILD_SUBREAPER = 36
 
 
-def keep(command: list[str]) -> int:
+def run_and_reap(command: list[str]) -> int:
     hive = os.getppid()
     signal.signal(signal.SIGTERM, lambda *_: None)  # The agent gets its own, and this outlasts it.
     if sys.platform == "linux":
@@ -40,4 +41,4 @@ def keep(command: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(keep(sys.argv[1:]))
+    sys.exit(run_and_reap(sys.argv[1:]))
