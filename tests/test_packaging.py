@@ -12,7 +12,7 @@ OWN = ("agents", "hive", "judges", "migrations", "store")
 EXTRAS = {
     "agents/llm/bedrock.py": "bedrock",
     "agents/llm/gemini.py": "google",
-    "agents/features/web/": "browser",
+    "agents/features/web/browser/": "browser",
     "judges/training/": "train",
 }
 """The source that may import what only an extra brings."""

@@ -4,9 +4,9 @@ import os
 
 import click
 
-from agents.features.capabilities.definition import keys_in
-from agents.features.capabilities.oauth import sign_in, sign_out
-from agents.features.capabilities.server import McpServer
+from agents.features.capabilities.servers.definition import keys_in
+from agents.features.capabilities.servers.oauth import sign_in, sign_out
+from agents.features.capabilities.servers.server import McpServer
 from agents.features.capabilities.skill_files import slug
 from hive.cli.command import Invocation, command
 from hive.cli.terminal import print_err, print_out

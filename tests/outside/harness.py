@@ -18,8 +18,9 @@ from pathlib import Path
 import tomlkit
 
 from tests.support import model_server
+from tests.support.apis.anthropic import Messages
+from tests.support.apis.openai import ChatCompletions, Responses
 from tests.support.model_server import ModelServer, call
-from tests.support.model_wires import ChatCompletions, Messages, Responses
 
 PROGRAMS = {Messages: "claude", Responses: "codex", ChatCompletions: "opencode"}
 NAMESPACE = "mcp__hive"

@@ -13,10 +13,10 @@ from typing import NamedTuple
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from tests.support.cloud_wires import ANSWER, THOUGHT, Converse, Gemini
+from tests.support.apis.clouds import ANSWER, THOUGHT, Converse, Gemini
+from tests.support.apis.common import RefusedError
 from tests.support.loopback import LoopbackServer, StreamingHandler
 from tests.support.model_server import ModelServer, call, thinking
-from tests.support.model_wires import RefusedError
 
 KEY, TOKEN = "made-up-cloud-key", "made-up-access-token"
 AWS_PROFILE = "[work]\naws_access_key_id = MADEUPID\naws_secret_access_key = made-up-aws-secret\n"

@@ -15,17 +15,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, repeat
 
+from tests.support.apis.anthropic import Messages
+from tests.support.apis.common import Call, RefusedError, Reply, Thought, require_room
+from tests.support.apis.openai import ChatCompletions, Responses
 from tests.support.loopback import LoopbackServer, StreamingHandler
-from tests.support.model_wires import (
-    WIRES,
-    Call,
-    Messages,
-    RefusedError,
-    Reply,
-    Thought,
-    require_room,
-)
 
+WIRES = {
+    "/v1/chat/completions": ChatCompletions(),
+    "/v1/messages": Messages(),
+    "/v1/responses": Responses(),
+}
 MODELS = ("openai-chat:scripted", "anthropic:scripted", "openai:scripted")
 """One model for each wire."""
 

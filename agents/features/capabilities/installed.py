@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agents.features.capabilities.drafts import Drafts
-from agents.features.capabilities.server import McpServer
+from agents.features.capabilities.servers.server import McpServer
 from store.events.capability import Inventory
 
 

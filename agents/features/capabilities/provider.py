@@ -21,13 +21,13 @@ from agents.core.tool import (
     WorldTool,
 )
 from agents.features.capabilities.installed import Installed
-from agents.features.capabilities.server import ListedTool, Listing, McpServer
+from agents.features.capabilities.servers.server import ListedTool, Listing, McpServer
 from agents.support.bans import ban_on
 from store.events.bee import ToolSchema
 from store.events.capability import Ban, BanKind, Capability, CapabilityContents, CapabilityTool
 
 if TYPE_CHECKING:
-    from agents.features.capabilities.connection import McpConnection
+    from agents.features.capabilities.servers.connection import McpConnection
 
 MAX_TOOL_NAME_LENGTH = 64
 """The longest tool name that model providers accept."""
@@ -80,7 +80,7 @@ class ServerTool(WorldTool[UncheckedArguments]):
         return f"The MCP server {self._server} acts outside the workspace."
 
     async def use(self, arguments: UncheckedArguments, context: ToolContext) -> Output:
-        from agents.features.capabilities.connection import ConnectionLostError
+        from agents.features.capabilities.servers.connection import ConnectionLostError
 
         server = _installed(self._server, context)
         if not is_offered(server, self._spec.name, ()):
@@ -166,7 +166,7 @@ def _key(server: McpServer) -> tuple[str, str, int]:
 
 
 async def _connection(server: McpServer, context: ToolContext) -> McpConnection:
-    from agents.features.capabilities.connection import connect
+    from agents.features.capabilities.servers.connection import connect
 
     asked = anyio.current_time()
     return await context.pool.get(_key(server), lambda: connect(server, context, asked))

@@ -3,8 +3,8 @@
 from typing import Any
 
 from agents.core.tool import Tool, ToolContext, ToolProvider
-from agents.features.web.browser import Browser
-from agents.features.web.executable import find_browser
+from agents.features.web.browser.executable import find_browser
+from agents.features.web.browser.tool import Browser
 from agents.features.web.fetch import Fetch
 from store.events.capability import Capability, CapabilityContents, CapabilityTool
 

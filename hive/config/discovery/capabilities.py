@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from agents.features.capabilities.definition import points_at
 from agents.features.capabilities.provider import is_offered
-from agents.features.capabilities.server import McpServer
+from agents.features.capabilities.servers.definition import points_at
+from agents.features.capabilities.servers.server import McpServer
 from agents.features.capabilities.settings import ServerSettings
 from agents.features.capabilities.skill_files import slug
 from agents.features.capabilities.tools import FIXED_TOOLS, USE_TOOL

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from agents.features.capabilities.definition import expand_variables, unset_in
+from agents.features.capabilities.servers.definition import expand_variables, unset_in
 from agents.features.capabilities.settings import ServerSettings
 from agents.workspace.git.checkout import without_git_location
 from agents.workspace.variables import without_provider_keys

@@ -7,9 +7,9 @@ resume finds skills and servers again, but does not announce new ones to running
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from agents.features.capabilities.definition import keys_in
 from agents.features.capabilities.drafts import Drafts
 from agents.features.capabilities.installed import Installed
+from agents.features.capabilities.servers.definition import keys_in
 from agents.features.capabilities.skill_files import slug
 from agents.support.config_files import suggestion
 from agents.workspace.git.checkout import Checkout

@@ -14,8 +14,8 @@ from store.errors import InputError
 from store.masking import Masker
 from store.projections.request import AssistantMessage, Request, ToolMessage, UserMessage
 from tests.agents.llm.conftest import READ
+from tests.support.apis.clouds import ANSWER, SIGNATURE, USAGE, Converse, Gemini
 from tests.support.cloud_server import KEY, TOKEN, CloudServer
-from tests.support.cloud_wires import ANSWER, SIGNATURE, USAGE, Converse, Gemini
 from tests.support.model_server import http_error
 
 GEMINI, VERTEX = "google:gemini-3.8-flash", "google-cloud:gemini-3.8-flash"

@@ -6,8 +6,8 @@ import pytest
 from agents.llm.settings import ProviderSettings
 from store.projections.request import UserMessage
 from tests.agents.llm.conftest import CHAT, MESSAGES, RESPONSES, SECRET
+from tests.support.apis.common import signature
 from tests.support.model_server import attempts, call, http_error, stop, thinking
-from tests.support.model_wires import signature
 
 THOUGHT = "The rate may be wrong."
 REPLY = [thinking(THOUGHT), "Let me look.", call("read", path="a.py")]

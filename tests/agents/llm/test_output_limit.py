@@ -3,8 +3,8 @@ import pytest
 from agents.llm.models import Models
 from store.masking import Masker
 from store.projections.request import Request, UserMessage
+from tests.support.apis.common import LIMIT_KEYS
 from tests.support.model_server import ModelServer, http_error
-from tests.support.model_wires import LIMIT_KEYS
 
 
 def limit_of(request):

@@ -8,8 +8,9 @@ import pytest
 from agents.llm.models import Models
 from store.masking import Masker
 from store.projections.request import Request, UserMessage
+from tests.support.apis.common import Reply
+from tests.support.apis.openai import ChatCompletions
 from tests.support.loopback import LoopbackServer
-from tests.support.model_wires import ChatCompletions, Reply
 
 MODEL = "openai-chat:Qwen3"
 OLLAMA = {"/api/ps": {"models": [{"name": "qwen3:latest", "context_length": 4096}]}}

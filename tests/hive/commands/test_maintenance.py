@@ -5,7 +5,6 @@ import json
 import os
 import shutil
 import sqlite3
-import zlib
 from contextlib import closing
 from pathlib import Path
 
@@ -13,6 +12,7 @@ import pytest
 
 from store.errors import InputError
 from store.log.exports import Export
+from tests.hive.commands.support import stored_bytes
 from tests.support.cli import Hive, wait_for
 from tests.support.model_server import call, stalled_stream
 from tests.support.repository import git
@@ -156,19 +156,6 @@ def test_a_file_that_is_no_export_is_refused(elsewhere, content, complaint):
     (elsewhere.folder / "s.jsonl").write_bytes(content)
 
     assert complaint in elsewhere.refusal("import", "s.jsonl")
-
-
-def stored_bytes(repository):
-    """Every byte under hive's folder, and whatever in them can be decompressed."""
-    files = [each.read_bytes() for each in (repository / ".git/hive").rglob("*") if each.is_file()]
-    for data in list(files):
-        place = -1
-        while (place := data.find(b"x", place + 1)) >= 0:
-            try:
-                files.append(zlib.decompressobj().decompress(data[place : place + 100_000]))
-            except zlib.error:
-                continue
-    return b"\n".join(files)
 
 
 def test_a_pruned_sessions_bytes_are_really_gone(hive, serve, session, repository):

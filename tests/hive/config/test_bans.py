@@ -1,7 +1,6 @@
 """How the bans in Claude Code's and Codex's files are read, and what they stop."""
 
 import json
-import os
 from pathlib import Path
 
 import pytest
@@ -9,21 +8,12 @@ import pytest
 from agents.core.bans import ban_on_command
 from agents.support.bans import ban_on
 from agents.workspace.git.checkout import Checkout
-from hive.config.discovery.inventory import discover_with_report
 from hive.config.settings import load_settings
+from tests.hive.config.support import bans_in, found_in
 from tests.support.installing import claude_settings, configure, install_servers, one_bee, skill
 from tests.support.model_server import call
 from tests.support.repository import commit, git, write
 from tests.support.triage import needs_sandbox
-
-
-def found_in(folder):
-    checkout = Checkout.find(folder)
-    return discover_with_report(checkout, load_settings(checkout, os.environ, print), os.environ)
-
-
-def bans_in(folder):
-    return found_in(folder)[0].inventory.bans
 
 
 def decision(ban):

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from agents.features.capabilities.definition import expand_variables, keys_in
+from agents.features.capabilities.servers.definition import expand_variables, keys_in
 from agents.features.capabilities.settings import ServerSettings
 from store.masking import Masker
 

@@ -7,7 +7,7 @@ import webbrowser
 
 import pytest
 
-from agents.features.capabilities.logins import logins_folder
+from agents.features.capabilities.servers.logins import logins_folder
 from agents.sandbox import detection
 from tests.agents.features.capabilities.test_protocol import results_of, use
 from tests.support.installing import configure, install_servers, one_bee

@@ -2,7 +2,7 @@
 
 from hive.config.paths import data_folder
 from tests.agents.features.lessons.support import NPM, PNPM, SLOW, active, add, lessons, remembering
-from tests.hive.commands.test_maintenance import stored_bytes
+from tests.hive.commands.support import stored_bytes
 from tests.support.cli import Hive
 from tests.support.library import stock
 from tests.support.repository import make_repository

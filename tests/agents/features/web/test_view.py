@@ -1,6 +1,6 @@
 import pytest
 
-from agents.features.web.view import Element, PageStep
+from agents.features.web.browser.view import Element, PageStep
 from judges.points.browser_step import BrowserStep, BrowserStepState, StepChoice
 
 STATE = BrowserStepState(goal="Find the price", page="Shop", steps={"click_1": "click link 'Tea'"})

@@ -8,7 +8,8 @@ from importlib.util import find_spec
 import psutil
 import pytest
 
-from agents.features.web import addresses, executable
+from agents.features.web import addresses
+from agents.features.web.browser import executable
 from agents.features.web.download import MAX_BYTES
 from agents.features.web.injection_filter import NOTICE
 from tests.support.installing import claude_settings, configure
@@ -269,7 +270,7 @@ def test_with_no_answer_the_model_picks_the_steps_and_a_person_allows_the_submis
     assert "Thank you." in results(server)[-2]
     assert "no control 1" in results(server)[-1]
     assert set(psutil.Process().children()) <= others
-    monkeypatch.setattr("agents.features.web.chromium.use_tab", None)
+    monkeypatch.setattr("agents.features.web.browser.chromium.use_tab", None)
     hive.assert_replays()
 
 

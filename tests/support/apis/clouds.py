@@ -8,7 +8,7 @@ import json
 import struct
 import zlib
 
-from tests.support.model_wires import require, require_name
+from tests.support.apis.common import require, require_name
 
 THOUGHT, ANSWER = "The file will say.", "RATE is 0.19."
 SIGNATURE = base64.urlsafe_b64encode(b"\xfb\xff signed by the service").decode()

@@ -8,11 +8,11 @@ from pydantic import Field, model_validator
 from agents.core.calls import PendingCall, Procedure
 from agents.core.tool import Arguments, Output, ToolError
 from agents.features.web.addresses import HostAndPort, host_of
-from agents.features.web.browser_call import BrowserCall
+from agents.features.web.browser.call import BrowserCall
+from agents.features.web.browser.view import PageStep
 from agents.features.web.consent import interrupted_approval, require_approval
 from agents.features.web.held_back import HeldBack, copies_in
 from agents.features.web.injection_filter import NOTICE, paragraphs, without
-from agents.features.web.view import PageStep
 from judges.points.browser_step import DONE, BrowserStep, BrowserStepState
 from judges.points.tool_injection import injection_by_rule
 from store.events.capability import BanKind

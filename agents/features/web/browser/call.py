@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 from agents.core.calls import PendingCall
 from agents.core.tool import Output, ToolContext, ToolError
 from agents.features.web.addresses import Reach
+from agents.features.web.browser.executable import find_browser
+from agents.features.web.browser.view import PageStep, PageView
 from agents.features.web.consent import reach_of, require_approval, require_grant
-from agents.features.web.executable import find_browser
 from agents.features.web.settings import WebSettings
-from agents.features.web.view import PageStep, PageView
 from store.events.event import strings_in
 
 if TYPE_CHECKING:
-    from agents.features.web.tab import Tab
+    from agents.features.web.browser.tab import Tab
 
 TabAction = Callable[["Tab"], Awaitable[None]]
 
@@ -104,7 +104,7 @@ async def _in_tab(
     If the tab holds requests, the data is the list of those instead.
     """
     program = find_browser(context)
-    from agents.features.web.chromium import use_tab
+    from agents.features.web.browser.chromium import use_tab
 
     async with use_tab(context, program) as tab:
         tab.begin(reach.also(context.resources[WebSettings].allow))

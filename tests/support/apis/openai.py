@@ -1,90 +1,19 @@
-"""The three wire formats of the scripted model: what each refuses, and how each streams."""
+"""OpenAI's Chat Completions and Responses."""
 
-import hashlib
-import json
 import re
-from dataclasses import dataclass
 from itertools import groupby
-from typing import NamedTuple
 
-LIMIT_KEYS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
-MAX_OUTPUT = {"gpt-4o": 16_384, "deepseek-chat": 8192, "claude-3-5": 8192, "haiku-4-5": 64_000}
-
-
-class Call(NamedTuple):
-    tool: str
-    arguments: str
-    id: str | None = None
-
-
-class Thought(NamedTuple):
-    text: str
-
-
-@dataclass
-class Reply:
-    model: str
-    turn: int
-    parts: list
-    usage: tuple | None
-    stop: str | None = None
-    fault: object = None
-    cost: float | None = None
-    index: object = "counted"
-    explanation: str | None = None
-    prefix: str = ""
-
-    @property
-    def reason(self):
-        return self.stop or ("calls" if any(isinstance(p, Call) for p in self.parts) else "end")
-
-
-class RefusedError(Exception):
-    pass
-
-
-def require(condition, problem):
-    if not condition:
-        raise RefusedError(problem)
-
-
-def require_name(name):
-    require(re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name), f"{name!r} is not a valid name or id")
-
-
-def require_basics(body, messages):
-    require(body.get("stream"), "this server only streams")
-    require(messages, "at least one message is required")
-    require(body.get("tools") != [], "tools must not be empty")
-    require("tools" in body or "tool_choice" not in body, "tool_choice needs tools")
-    surrogate = re.search("[\ud800-\udfff]", json.dumps(body, ensure_ascii=False))
-    require(not surrogate, "the body holds a lone surrogate")
-
-
-def require_room(body, size, window, wording):
-    """Refuse an output limit above the model's maximum, or one that would not fit the window."""
-    limit = next((body[key] for key in LIMIT_KEYS if key in body), 0)
-    most = next((n for name, n in MAX_OUTPUT.items() if name in body["model"]), 128_000)
-    require(limit <= most, wording.format(limit=limit, most=most, model=body["model"]))
-    require(
-        not window or size + limit <= window,
-        f"This model's maximum context length is {window} tokens. However, you requested "
-        f"{size + limit} tokens ({size} in the messages, {limit} in the completion).",
-    )
-
-
-def signature(text):
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
-
-
-def halves(text):
-    return [text[: len(text) // 2], text[len(text) // 2 :]]
-
-
-def text_of(content):
-    if isinstance(content, list):
-        return "\n".join(block["text"] for block in content if "text" in block)
-    return content or ""
+from tests.support.apis.common import (
+    Call,
+    Thought,
+    halves,
+    is_object,
+    require,
+    require_basics,
+    require_name,
+    signature,
+    text_of,
+)
 
 
 class OpenAI:
@@ -127,7 +56,7 @@ class ChatCompletions(OpenAI):
             for each in calls:
                 require_name(each["function"]["name"])
                 require(each["id"] and each["id"] not in waiting, "call ids must be unique")
-                require(_is_object(each["function"]["arguments"]), "arguments must be an object")
+                require(is_object(each["function"]["arguments"]), "arguments must be an object")
                 waiting.append(each["id"])
         require(not waiting, f"the calls {waiting} have no result")
 
@@ -180,129 +109,6 @@ class ChatCompletions(OpenAI):
             "model": reply.model,
             "choices": [{"index": 0, "delta": delta, "finish_reason": reason}],
         }
-
-
-class Messages:
-    too_large = (
-        "max_tokens: {limit} > {most}, which is the maximum allowed number of output tokens for "
-        "{model}"
-    )
-
-    def messages(self, body):
-        if body.get("system"):
-            yield "system", text_of(body["system"])
-        for message in body["messages"]:
-            blocks = self._blocks(message)
-            if message["role"] == "assistant":
-                calls = [f"{b['name']} {json.dumps(b['input'])}" for b in blocks if "input" in b]
-                yield "assistant", "\n".join(filter(None, [text_of(blocks), *calls]))
-                continue
-            for block in blocks:
-                if block["type"] == "tool_result":
-                    yield "tool", text_of(block["content"])
-                else:
-                    yield message["role"], block["text"]
-
-    def check(self, body):
-        require_basics(body, body["messages"])
-        require(body["messages"][-1]["role"] == "user", "the last message must be the user's")
-        budget = body.get("thinking", {}).get("budget_tokens")
-        require(budget is None or 1024 <= budget < body["max_tokens"], "bad thinking budget")
-        require(json.dumps(body).count('"cache_control": {') <= 4, "too many cache points")
-        waiting, used = [], set()
-        for number, message in enumerate(body["messages"]):
-            prefix = self.prefix({**body, "messages": body["messages"][:number]})
-            blocks = self._blocks(message)
-            require(blocks, "a message has no content")
-            results = [block["tool_use_id"] for block in blocks if "tool_use_id" in block]
-            first = [block.get("tool_use_id") for block in blocks[: len(waiting)]]
-            require(sorted(results) == sorted(waiting), "calls and results do not pair up")
-            require(first == results, "results must come first in their message")
-            waiting = [block["id"] for block in blocks if block["type"] == "tool_use"]
-            for block in blocks:
-                self._check_block(block, used, prefix)
-
-    def prefix(self, body):
-        """What the newest models bind their thinking to: all that came before it."""
-        if "-5-5" not in body["model"]:
-            return ""
-        tools = [tool["name"] for tool in body.get("tools", [])]
-        return signature(json.dumps([list(self.messages(body)), tools]))
-
-    def _check_block(self, block, used, prefix=""):
-        match block["type"]:
-            case "text":
-                require(block["text"].strip(), "text must not be blank")
-            case "thinking":
-                signed = signature(block["thinking"]) + prefix
-                require(
-                    block["signature"] == signed, "invalid signature, or another conversation's"
-                )
-            case "tool_use":
-                require_name(block["name"])
-                require_name(block["id"])
-                require(isinstance(block["input"], dict), "input must be an object")
-                require(block["id"] not in used, "call ids must be unique")
-                used.add(block["id"])
-            case "tool_result":
-                require(block["content"] or not block.get("is_error"), "an error needs content")
-                for inner in self._blocks(block):
-                    self._check_block(inner, used)
-
-    def _blocks(self, message):
-        content = message["content"]
-        return [{"type": "text", "text": content}] if isinstance(content, str) else content
-
-    def content(self, reply):
-        read, _, cache_read, cache_write = reply.usage or (0, 0, 0, 0)
-        usage = {
-            "input_tokens": read - cache_read - cache_write,
-            "output_tokens": 0,
-            "cache_read_input_tokens": cache_read,
-            "cache_creation_input_tokens": cache_write,
-        }
-        message = {"id": f"msg_{reply.turn}", "type": "message", "role": "assistant"}
-        message |= {"model": reply.model, "content": [], "usage": usage}
-        yield {"type": "message_start", "message": message}
-        for index, part in enumerate(reply.parts):
-            block, deltas = self._block(part, reply.prefix)
-            yield {"type": "content_block_start", "index": index, "content_block": block}
-            yield from ({"type": "content_block_delta", "index": index, "delta": d} for d in deltas)
-            yield {"type": "content_block_stop", "index": index}
-
-    def _block(self, part, prefix):
-        if isinstance(part, Call):
-            block = {"type": "tool_use", "id": part.id, "name": part.tool, "input": {}}
-            pieces = halves(part.arguments)
-            return block, [{"type": "input_json_delta", "partial_json": each} for each in pieces]
-        if isinstance(part, Thought):
-            return {"type": "thinking", "thinking": "", "signature": ""}, [
-                {"type": "thinking_delta", "thinking": part.text},
-                {"type": "signature_delta", "signature": signature(part.text) + prefix},
-            ]
-        return {"type": "text", "text": ""}, [
-            {"type": "text_delta", "text": half} for half in halves(part)
-        ]
-
-    def ending(self, reply):
-        reasons = {"end": "end_turn", "calls": "tool_use", "length": "max_tokens"}
-        delta = {"stop_reason": reasons.get(reply.reason, reply.reason)}
-        if reply.explanation:
-            delta["stop_details"] = {"type": "refusal", "explanation": reply.explanation}
-        yield {
-            "type": "message_delta",
-            "delta": delta,
-            "usage": {"output_tokens": reply.usage[1] if reply.usage else 0},
-        }
-        yield {"type": "message_stop"}
-
-    def error(self, status, message):
-        kinds = {401: "authentication_error", 429: "rate_limit_error", 529: "overloaded_error"}
-        usual = "invalid_request_error" if status < 500 else "api_error"
-        return self.stream_error(kinds.get(status, usual), message)
-
-    def stream_error(self, code, message):
-        return {"type": "error", "error": {"type": code, "message": message}}
 
 
 class Responses(OpenAI):
@@ -413,17 +219,3 @@ class Responses(OpenAI):
 
     def stream_error(self, code, message):
         return {"type": "error", "code": code, "message": message}
-
-
-def _is_object(text):
-    try:
-        return isinstance(json.loads(text), dict)
-    except ValueError:
-        return False
-
-
-WIRES = {
-    "/v1/chat/completions": ChatCompletions(),
-    "/v1/messages": Messages(),
-    "/v1/responses": Responses(),
-}

@@ -16,8 +16,8 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
 from pydantic import ValidationError
 
-from agents.features.capabilities.oauth import auth_for
-from agents.features.capabilities.server import McpServer
+from agents.features.capabilities.servers.oauth import auth_for
+from agents.features.capabilities.servers.server import McpServer
 from agents.workspace.processes.descendants import MARK_VARIABLE, kill_marked
 from judges.core.network import http_client
 from store.masking import Masker

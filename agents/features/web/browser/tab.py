@@ -10,8 +10,8 @@ from playwright.async_api import Browser, BrowserContext, Dialog, Error, Page, R
 
 from agents.core.tool import ToolError
 from agents.features.web.addresses import HostAndPort, Reach
-from agents.features.web.proxy import Proxy, open_proxy
-from agents.features.web.view import PageStep, PageView
+from agents.features.web.browser.proxy import Proxy, open_proxy
+from agents.features.web.browser.view import PageStep, PageView
 from store.masking import Masker
 
 VIEW_LIMITS = {"characters": 500_000, "elements": 500}

@@ -9,9 +9,9 @@ import anyio
 from playwright.async_api import Browser, Error, async_playwright
 
 from agents.core.tool import ToolContext, ToolError
-from agents.features.web.proxy import LOOPBACK
+from agents.features.web.browser.proxy import LOOPBACK
+from agents.features.web.browser.tab import Tab, open_tab
 from agents.features.web.settings import WebSettings
-from agents.features.web.tab import Tab, open_tab
 
 _FLAGS = (
     f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {LOOPBACK}",

@@ -9,7 +9,7 @@ from mcp.client import ClientSession, MCPMessage, SendNext
 from mcp_types.methods import validate_server_result
 from pydantic import ValidationError
 
-from agents.features.capabilities.server import ListedTool, Listing
+from agents.features.capabilities.servers.server import ListedTool, Listing
 from store.masking import Masker
 
 MAX_TOOLS = 500

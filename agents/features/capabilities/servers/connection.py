@@ -23,11 +23,11 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 
 from agents.core.tool import ToolContext, ToolError
-from agents.features.capabilities.listing import ToolLister
-from agents.features.capabilities.oauth import ask_for_sign_in
-from agents.features.capabilities.replies import mend_result, text_of
-from agents.features.capabilities.server import Listing, McpServer
-from agents.features.capabilities.transports import (
+from agents.features.capabilities.servers.listing import ToolLister
+from agents.features.capabilities.servers.oauth import ask_for_sign_in
+from agents.features.capabilities.servers.replies import mend_result, text_of
+from agents.features.capabilities.servers.server import Listing, McpServer
+from agents.features.capabilities.servers.transports import (
     ErrorOutput,
     StatusError,
     over_http,

@@ -7,8 +7,8 @@ import httpx2
 from mcp.client import oauth
 from pydantic import ValidationError
 
-from agents.features.capabilities.logins import Login, logins_folder
-from agents.features.capabilities.server import McpServer
+from agents.features.capabilities.servers.logins import Login, logins_folder
+from agents.features.capabilities.servers.server import McpServer
 from judges.core.network import http_client
 from store.errors import HiveError, InputError
 from store.masking import Masker

@@ -12,8 +12,8 @@ from uuid import uuid4
 import platformdirs
 from pydantic import BaseModel, JsonValue
 
-from agents.features.capabilities.definition import variables_in
-from agents.features.capabilities.logins import Login
+from agents.features.capabilities.servers.definition import variables_in
+from agents.features.capabilities.servers.logins import Login
 from agents.features.capabilities.settings import ServerSettings
 
 

@@ -1,0 +1,1 @@
+"""The `browser` tool, and the Chromium that it drives."""
