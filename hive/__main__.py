@@ -2,9 +2,11 @@
 
 import gc
 import sys
+import threading
 from pathlib import Path
 
 PACKAGES = ("agents", "judges", "store")
+LOADING_SECONDS = 8
 
 
 def main() -> None:
@@ -12,7 +14,11 @@ def main() -> None:
     home = Path(__file__).resolve().parent.parent
     sys.path[:] = [entry for entry in sys.path if not _shadows(Path(entry).resolve(), home)]
     # The libraries make a large heap as they load, which the collector would walk again and again.
-    gc.set_threshold(50_000)
+    # They leave almost no garbage, so it need not run at all until they have loaded.
+    gc.set_threshold(0)
+    collecting = threading.Timer(LOADING_SECONDS, gc.set_threshold, [50_000])
+    collecting.daemon = True
+    collecting.start()
     try:
         from hive.cli.main import main
     except KeyboardInterrupt:

@@ -79,6 +79,11 @@ class Models:
         known = filter(None, (self._chosen_window, served))
         return min(known, default=None) or listed_window(name)
 
+    async def load(self, name: str) -> None:
+        """Import and set up the model's library, ahead of the first call. Uses no model."""
+        with suppress(Exception):  # That call tries again, and reports the error.
+            await self._client(name)
+
     async def complete(
         self, request: Request, preview: Callable[[str], None], meter: Meter | None = None
     ) -> TurnCompleted | TurnFailed:

@@ -77,6 +77,7 @@ def epoch_fields(
     if playbook.needs_model:
         driver.discovered.require_known_bans()
         epoch["inventory"] = driver.discovered.inventory.model_dump(mode="json")
+    driver.services.start_loading(playbook)  # Only now, so that no refusal has to wait for it.
     return driver.masker.mask_json(epoch)
 
 

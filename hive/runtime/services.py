@@ -7,6 +7,8 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import anyio
+from anyio.abc import TaskGroup
 from pydantic import JsonValue
 
 from agents.core.unanswered import cause_of
@@ -22,7 +24,7 @@ from judges.core.errors import JudgeSetupError
 from judges.core.judge import ASSUMED_PRICE, Bill
 from judges.panel import Panel
 from judges.points import POINTS
-from store.errors import InputError
+from store.errors import InputError, unwrap_exception_group
 from store.events.bee import Tier, TurnFailed
 from store.events.event import BOARD
 from store.events.playbook import OWN_AGENT, Playbook
@@ -96,6 +98,7 @@ class Services:
     settings: Settings
     models: Models
     panel: Panel
+    tasks: TaskGroup
     meters: dict[str, Meter] = field(default_factory=dict)
     """The meter of each sender's latest model call."""
 
@@ -103,6 +106,18 @@ class Services:
         """Learn the context windows of the models on the user's own servers."""
         for name in dict.fromkeys(tiers_of(self.settings).values()):
             await self.models.ask_for_window(name)
+
+    def start_loading(self, playbook: Playbook) -> None:
+        """Load the judges and the model's library in the background, if the playbook has a model.
+
+        Each takes seconds. The local judge loads mostly in native code, and so on another core.
+        """
+        if not playbook.needs_model:
+            return
+        for judge in self.panel.judges_in_use():
+            self.tasks.start_soon(judge.load)
+        if tiers := tiers_of(self.settings):
+            self.tasks.start_soon(self.models.load, tiers["large" if playbook.queen else "medium"])
 
     def epoch_config(self, playbook: Playbook) -> EpochConfig:
         """Return an epoch's configuration. Raise `InputError` now if a model call would fail."""
@@ -226,8 +241,10 @@ async def open_services(
         for judge in {judge for point in POINTS for judge in panel.judge_for(point).split(",")}:
             if settings.judge and judge.startswith("llm:"):
                 models.check(judge.removeprefix("llm:"))
-        async with panel:
-            yield Services(settings, models, panel)
+        with unwrap_exception_group():
+            async with panel, anyio.create_task_group() as tasks:
+                yield Services(settings, models, panel, tasks)
+                tasks.cancel_scope.cancel()
 
 
 @asynccontextmanager

@@ -1,6 +1,7 @@
-"""`local`: the embedded judge. Nothing heavy is imported or loaded before the first question."""
+"""`local`: the embedded judge. Nothing heavy is imported before `load` or the first question."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -36,6 +37,15 @@ class LocalJudge(Judge):
 
     def may_act(self, point_name: str) -> bool:
         return self._card.allows(point_name)
+
+    async def load(self) -> None:
+        def load_networks() -> None:
+            with suppress(Exception):  # The first question hits the same error and reports it.
+                from judges.local.model import shipped_model
+
+                shipped_model().encoders.load()
+
+        await anyio.to_thread.run_sync(load_networks)
 
     async def ask(self, point: AnyPoint, state: State, bill: Bill) -> object:
         answers = await self._batcher.submit((point, state))

@@ -100,5 +100,8 @@ class Judge(ABC):
         """Return the ids of the most similar candidates, or None if it has no embeddings."""
         return None
 
+    async def load(self) -> None:  # noqa: B027 (most judges have nothing to load)
+        """Do ahead of time what would delay the first question. It must not raise."""
+
     async def close(self) -> None:  # noqa: B027 (most judges hold nothing)
         """Release connections."""

@@ -27,6 +27,11 @@ class Encoders:
         self._vectors: OrderedDict[str, Array] = OrderedDict()
         self._lock = threading.RLock()
 
+    def load(self) -> None:
+        """Load both networks now."""
+        with self._lock:
+            _ = self._meaning, self._reader
+
     def embed(self, texts: list[str]) -> Array:
         """Return a unit vector for each text. They are cached, as a finding is compared often."""
         with self._lock:

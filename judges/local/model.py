@@ -1,5 +1,6 @@
 """The local judge's inference: synchronous functions from states to answers."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -62,10 +63,14 @@ class LocalModel:
         return highest(scores, count)
 
 
-@cache
 def shipped_model() -> LocalModel:
     """Load the weights that ship with hive, once per process."""
-    return LocalModel(WEIGHTS)
+    with _LOADING:
+        return _model_in(WEIGHTS)
+
+
+_LOADING = threading.Lock()
+_model_in = cache(LocalModel)
 
 
 def _fit_to(question: Question, learnt: Probabilities, trust: float) -> Probabilities:

@@ -105,11 +105,11 @@ class Database:
     async def upgrade(self) -> None:
         """Create or migrate the schema, unless another process has just done so."""
         async with self.lock.held():
-            if await _revision(self._writer, self.path) == REVISION:
+            if (revision := await _revision(self._writer, self.path)) == REVISION:
                 return
             await self._writer.exec_driver_sql("PRAGMA journal_mode=WAL")
             async with self.transaction() as writer:
-                await writer.run_sync(migrate)
+                await writer.run_sync(migrate if revision else create_tables)
 
 
 def sqlite_version() -> tuple[str, bool]:
@@ -184,6 +184,13 @@ async def _revision(connection: AsyncConnection, path: Path) -> str | None:
                 f"{REVISION}). It was left untouched. Upgrade hive to open it."
             )
     raise InputError(f"{path} is a database, but not a hive store. Give --store another path.")
+
+
+def create_tables(connection: Connection) -> None:
+    """Give an empty database the newest schema, without the slow import of Alembic."""
+    for statement in (files("hive.migrations") / "schema.sql").read_text().split("\n\n"):
+        connection.exec_driver_sql(statement)
+    connection.exec_driver_sql("INSERT INTO alembic_version VALUES (?)", (REVISION,))
 
 
 def migrate(connection: Connection) -> None:

@@ -11,6 +11,7 @@ import pytest
 from alembic.script import ScriptDirectory
 from hypothesis import given
 from hypothesis import strategies as st
+from sqlalchemy import create_engine
 
 from hive.migrations import __path__ as migrations
 from store.codec import Row, canonical_json, canonical_no_floats, decode
@@ -22,7 +23,7 @@ from store.log.log import open_log
 from store.log.maintenance import first_fault
 from store.projections.session import Session
 from store.sqlite import schema
-from store.sqlite.database import StoreError
+from store.sqlite.database import StoreError, create_tables, migrate
 from tests.support.history import started
 
 APPENDER = """
@@ -239,6 +240,16 @@ async def test_a_store_that_is_not_ours_to_change_is_refused_untouched(path, sta
 
 def test_the_known_revision_is_the_newest_one():
     assert ScriptDirectory(migrations[0]).get_current_head() == schema.REVISION
+
+
+def test_a_new_store_is_what_the_migrations_would_make():
+    def made_by(make):
+        with create_engine("sqlite://").connect() as connection:
+            make(connection)
+            lines = connection.connection.driver_connection.iterdump()
+            return sorted("".join(each.split()) for each in lines)
+
+    assert made_by(create_tables) == made_by(migrate)
 
 
 @given(st.lists(st.text() | st.integers() | st.booleans() | st.none()))
