@@ -31,6 +31,7 @@ async def bees(view: SessionView) -> Json:
     actors = [_queen(session)] if QUEEN in session.transcripts else []
     actors += [_bee(session, each) for each in session.swarm.bees.values()]
     for actor in actors:
+        actor["machine"] = session.machines.places.get(actor["name"])
         actor["findings"] = noted[actor["name"]]
         actor["steps"] = await _steps(view, actor["name"]) if actor["status"] == "working" else []
         if is_halted and actor["status"] in ("working", "checking"):
@@ -39,8 +40,25 @@ async def bees(view: SessionView) -> Json:
     return {
         "status": "The work was interrupted." if is_killed else plain_status(session),
         "actors": actors,
+        "machines": machines(session),
         "approvals": [each.as_json() for each in session.approvals.waiting.values()],
     }
+
+
+def machines(session: Session) -> list[Json]:
+    """Return the machines that a session has used. A local run has none."""
+    return [
+        {
+            "name": each.name,
+            "status": "gone" if each.left else "joined" if each.is_present else "used earlier",
+            "slots": each.slots,
+            "sandbox": each.sandbox,
+            "jobs": dict(each.jobs),
+            "bees": session.machines.bees_on(each.name),
+            "remarks": list(filter(None, [each.left, each.differs])),
+        }
+        for each in session.machines.by_name.values()
+    ]
 
 
 def _queen(session: Session) -> Json:

@@ -32,11 +32,11 @@ async def board(view: SessionView) -> Json:
     ids = [each.id for each in final.shown(retracted=True)]
     groups = arrange(ids, [(later, earlier) for later, earlier, _ in _links(final)])
     standing = {each.id for each in final.shown()}
+    groups.sort(key=lambda group: (standing.isdisjoint(group), not standing.issuperset(group)))
     return {
         "findings": [each.as_json() for each in seen.shown(retracted=True)],
         "links": _links(seen),
-        # The sort is stable, and moves only the groups in which nothing stands.
-        "groups": sorted(groups, key=standing.isdisjoint),
+        "groups": groups,
     }
 
 

@@ -15,7 +15,7 @@ _PARSER = MarkdownIt("js-default").disable(["link", "image", "autolink", "refere
 def tree(text: str, findings: Container[str]) -> list[JsonValue]:
     """Parse Markdown into nodes, each a string or `[tag, *nodes]`.
 
-    A citation of one of `findings` becomes `["cite", id]`.
+    A citation of one of `findings` becomes `["cite", id]`, and a fenced diff `["diff", text]`.
     """
     return _nodes(SyntaxTreeNode(_PARSER.parse(text)), findings)
 
@@ -29,7 +29,8 @@ def _nodes(node: SyntaxTreeNode, findings: Container[str]) -> list[JsonValue]:
         case "code_inline":
             return [["code", node.content]]
         case "fence" | "code_block":
-            return [["pre", node.content]]
+            is_diff = node.type == "fence" and node.info.strip() == "diff"
+            return [["diff" if is_diff else "pre", node.content.rstrip()]]
     children = [each for child in node.children for each in _nodes(child, findings)]
     return children if node.type in ("root", "inline") else [[node.tag, *children]]
 

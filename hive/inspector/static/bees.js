@@ -2,6 +2,7 @@
 
 import { askThen, isFile } from "./api.js";
 import { fill, h } from "./dom.js";
+import { counted } from "./format.js";
 import { badge, empty, heading, prose, section } from "./parts.js";
 import { approval } from "./patches.js";
 import { drawn } from "./refresh.js";
@@ -16,7 +17,7 @@ export function bees(root) {
   return { update: drawn(body, load, draw) };
 }
 
-function draw({ status, actors, approvals, isPast }) {
+function draw({ status, actors, approvals, machines, isPast }) {
   const busy = actors.filter((each) => AT_WORK.includes(each.status));
   const rest = actors.filter((each) => !busy.includes(each));
   const grid = (some) => some.length > 0 && h(".hive", some.map(actor));
@@ -28,11 +29,12 @@ function draw({ status, actors, approvals, isPast }) {
     ),
     section("At work", grid(busy)),
     section(busy.length ? "Not at work" : "Who took part", grid(rest)),
+    drawMachines(machines),
     !actors.length && empty("No bee has started yet."),
   ];
 }
 
-function actor({ name, role, agent, task, status, result, patch, findings, steps }) {
+function actor({ name, role, agent, machine, task, status, result, patch, findings, steps }) {
   const transcript = link({ view: "transcripts", actor: name });
   const chip = ({ id, status }) => h(`a.chip.${status}`, link({ finding: id }), id);
   return h(
@@ -43,6 +45,7 @@ function actor({ name, role, agent, task, status, result, patch, findings, steps
       h("b", isFile ? name : h("a", transcript, name)),
       h("span.quiet", role),
       agent && badge(agent, "violet"),
+      machine && h("span.quiet", `on ${machine}`),
       h(".actions", badge(status)),
     ),
     task && h("p.task", { title: task }, prose(task)),
@@ -61,6 +64,26 @@ function actor({ name, role, agent, task, status, result, patch, findings, steps
           badge(patch.verdict),
         ],
       ),
+  );
+}
+
+/** The machines that took part, or nothing for a local run. */
+export const drawMachines = (machines) =>
+  section("Machines", machines.length > 0 && h(".hive", machines.map(machine)));
+
+function machine({ name, status, slots, sandbox, jobs, bees, remarks }) {
+  const work = Object.entries(jobs).map(([kind, count]) => counted(count, kind));
+  return h(
+    "article.box.machine",
+    { "aria-label": name },
+    h(
+      "header",
+      h("b", name),
+      h("span.quiet", `${counted(slots, "slot")} · ${sandbox ?? "no sandbox"}`),
+      h(".actions", badge(status, { joined: "green", gone: "amber" }[status] ?? "grey")),
+    ),
+    h("p", work.join(", ") || "It has had no work.", bees.length > 0 && ` · ${bees.join(", ")}`),
+    remarks.map((each) => h("p.callout.amber", prose(each))),
   );
 }
 

@@ -1,7 +1,8 @@
-// The findings, as a graph or as a list by status.
+// The findings, as a list with those that stand first, or as a graph.
 
 import { askThen } from "./api.js";
 import { fill, h } from "./dom.js";
+import { cause } from "./finding.js";
 import { drawGraph, LINKS, traceSelection } from "./graph.js";
 import { badge, choices, empty, grade, heading, prose, tone } from "./parts.js";
 import { drawn } from "./refresh.js";
@@ -11,7 +12,7 @@ const STATUSES = ["active", "disputed", "doubted", "retracted"];
 
 export function board(root) {
   const [head, body] = [h("div"), h(".scroller")];
-  const form = () => route.as ?? (innerWidth < 700 ? "list" : "graph");
+  const form = () => (route.as === "graph" ? "graph" : "list");
   fill(root, head, body);
 
   const redraw = drawn(
@@ -43,7 +44,7 @@ function drawHeading({ findings, links, form }) {
       ".legend",
       form === "graph" && kinds.map((kind) => h(`span.link.${kind}`, kind.replace("_", " "))),
     ),
-    choices({ graph: "Graph", list: "List" }, form, (as) => go({ as })),
+    choices({ list: "List", graph: "Graph" }, form, (as) => go({ as })),
   );
 }
 
@@ -64,6 +65,7 @@ const card = (finding) =>
       h("b.id", finding.id),
       badge(finding.status),
       grade(finding),
+      finding.cause && finding.status !== "retracted" && cause(finding.cause),
       finding.priority && badge(finding.priority),
       h("span.quiet", finding.bee),
     ),

@@ -82,8 +82,9 @@ export const proof = ({ finding, evidence }) => [
 
 /** How sure triage is of a cause, and its kind. */
 export function cause({ kind, confirmed }) {
-  if (kind === "unknown") return badge("no cause found", "amber");
-  return badge(`${confirmed ? "cause" : "suspect"}: ${kind}`, confirmed ? "violet" : "amber");
+  const found = `${confirmed ? "cause" : "suspect"}: ${kind.replaceAll("_", " ")}`;
+  const words = kind === "unknown" ? "no cause found" : found;
+  return h(`span.badge.cause.${confirmed ? "violet" : "amber"}`, words);
 }
 
 function origin(name) {

@@ -83,6 +83,8 @@ export function patch(each, { session, patches, isPast, isBrief }) {
       h("span.removed", `−${removed}`),
     );
   const isRace = each.is_racing && patches.some((it) => it.is_racing && it.chosen);
+  const isProved = each.faults.length > 0 || each.checks.some((it) => it.before?.fixed.length);
+  const isInTable = each.verdict === "pass" && isProved && !each.is_answered;
   return h(
     `article.box.patch.${each.waits ? "waits" : ""}`,
     { "aria-label": each.id },
@@ -101,7 +103,7 @@ export function patch(each, { session, patches, isPast, isBrief }) {
       each.chosen && !each.applied && h("code.actions.next", `hive apply ${session}:${each.id}`),
     ),
     h("p.statement.task", { title: each.task }, prose(each.task)),
-    h(each.verdict === "pass" ? "p.quiet" : "p", prose(each.reason)),
+    !isInTable && h("p", prose(each.reason)),
     each.advice && h("p.callout.amber", h("b", "Advice: "), each.advice),
     each.weakens.map((way) => h("p.callout.red", h("b", "It weakens the tests: "), way)),
     each.left_out.length > 0 &&
@@ -114,6 +116,8 @@ export function patch(each, { session, patches, isPast, isBrief }) {
       ),
     each.checks.map((run, index) => check(run, `${each.id}-check-${index}`)),
     each.faults.map((run, index) => fault(run, `${each.id}-fault-${index}`)),
+    isInTable &&
+      h("details", { id: `${each.id}-why` }, h("summary", "Why it passed"), prose(each.reason)),
     !isBrief && section("Rests on", chips(each.rests_on)),
     section(
       "Changes",
@@ -166,19 +170,23 @@ function beforeAndAfter(id, rows, outputs) {
   ];
 }
 
-function diff({ id, diff }, mostUnfolded) {
-  const lines = diff.trimEnd().split("\n");
+export function drawDiff(lines) {
   let isInHunk = false;
   const line = (text) => {
     isInHunk = text.startsWith("@@") || (isInHunk && !text.startsWith("diff "));
     const kind = isInHunk ? ({ "+": "added", "-": "removed", "@": "hunk" }[text[0]] ?? "") : "meta";
-    return h(`span.${kind}`, `${text}\n`);
+    return h(`span.${kind}.${text.startsWith("diff ") ? "file" : ""}`, `${text}\n`);
   };
+  return h("pre.diff", lines.map(line));
+}
+
+function diff({ id, diff }, mostUnfolded) {
+  const lines = diff.trimEnd().split("\n");
   return h(
     "details",
     { id: `${id}-diff`, open: lines.length <= mostUnfolded },
     h("summary", `Diff, ${counted(lines.length, "line")}`),
-    h("pre.diff", lines.slice(0, MOST_LINES).map(line)),
+    drawDiff(lines.slice(0, MOST_LINES)),
     lines.length > MOST_LINES &&
       h("p.quiet", prose(`It goes on. \`hive patches ${route.session}\` prints all of it.`)),
   );

@@ -1,12 +1,15 @@
 // A session's answer: what waits for the user, the report, its patches and its conclusions.
 
 import { askThen } from "./api.js";
+import { drawMachines } from "./bees.js";
 import { fill, h } from "./dom.js";
 import { cause, loadFinding, proof } from "./finding.js";
 import { author, badge, code, empty, grade, heading, prose, section, tone } from "./parts.js";
-import { approval, patch } from "./patches.js";
+import { approval, drawDiff, patch } from "./patches.js";
 import { drawn } from "./refresh.js";
 import { item, link, route } from "./route.js";
+
+const MOST_IN_HEADER = 40;
 
 export function report(root) {
   const body = h(".scroller");
@@ -31,9 +34,10 @@ function draw(answer, outline) {
       approvals.map((each) => approval(each, isPast)),
       patches.filter((each) => each.waits).map(brief),
     ),
-    section("Patches", made.filter((each) => !isAside(each)).map(brief)),
     section(isTriage ? "Causes" : "Conclusions", conclusions.map(card)),
+    section("Patches", made.filter((each) => !isAside(each)).map(brief)),
     text(closing),
+    drawMachines(answer.machines),
     folded("Other patches", made.filter(isAside).map(brief)),
     ...Object.entries(others).map(([title, some]) => folded(title, some.map(card))),
   ];
@@ -41,8 +45,12 @@ function draw(answer, outline) {
   const progress = isKilled
     ? `It was interrupted. \`hive resume ${outline.session}\` goes on.`
     : status;
+  // The page's header has only the start of a long goal, and only a chat's first message.
+  const { asked } = answer;
+  const isInHeader = asked === outline.goal && asked.length <= MOST_IN_HEADER;
   return h(
     ".answer",
+    asked && !isInHeader && h("p.asked.task", { title: asked }, prose(asked)),
     progress && h(`p.callout.${isKilled ? "amber" : "blue"}`, prose(progress)),
     parts.some(Boolean) ? parts : empty("Nothing has been found yet."),
   );
@@ -70,12 +78,13 @@ function conclusion(finding, agent, text) {
     title ? h("h4", prose(title)) : h("p.statement", prose(finding.text)),
     reason && h(`p.callout.${tone(status)}`, h("b", `It is ${status}: `), reason),
     title && text(finding.body),
-    finding.evidence.length > 0 && evidence(finding),
+    (finding.evidence.length > 0 || finding.proof.length > 0) &&
+      evidence(finding, text(finding.proof)),
   );
 }
 
 /** A finding's check and quotes, which are fetched when the user opens them. */
-function evidence({ id, check }) {
+function evidence({ id, check }, runs) {
   const body = h("div");
   const ontoggle = ({ target }) =>
     target.open &&
@@ -84,7 +93,7 @@ function evidence({ id, check }) {
       (error) => fill(body, empty(error.message)),
     );
   const summary = h("summary", check ? "The check that hive ran" : "The evidence");
-  return h("details", { id: `${id}-evidence`, ontoggle }, summary, body);
+  return h("details", { id: `${id}-evidence`, ontoggle }, summary, runs, body);
 }
 
 /** Draw the tree that the server made of some Markdown. `cited` has each finding's state. */
@@ -98,6 +107,7 @@ function markdown(tree, changes, cited = {}) {
     if (typeof each === "string") return each;
     const [tag, ...children] = each;
     if (tag === "cite") return citation(children[0]);
+    if (tag === "diff") return drawDiff(children[0].split("\n"));
     if (tag === "table") return h(".table", h(tag, children.map(node)));
     return tag === "code" ? code(children[0]) : h(tag, children.map(node));
   };

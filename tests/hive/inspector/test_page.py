@@ -260,6 +260,7 @@ def test_the_saved_page_needs_no_server_and_changes_nothing(page, hive, serve):
     expect(page.locator("#panel mark")).to_have_text(RATE)
     expect(page.get_by_role("button", name=re.compile("Retract|Fork"))).to_have_count(0)
     view(page, "Board")
+    press(page, "Graph")
     expect(page.locator("path.link.builds_on")).to_have_count(1)
     view(page, "Timeline")
     expect(page.locator(".arrow.delivery")).to_have_count(1)

@@ -63,3 +63,23 @@ def test_a_probes_finding_that_the_user_retracts_is_listed():
     history.retract(history.note())
 
     assert "## Retracted" in render(history.session)
+
+
+@pytest.mark.parametrize(
+    ("row", "marked"),
+    [
+        ("| a [F1] | b |", "| a [F1] FLAG | b |"),
+        ("|a|`b` [F1]|\r", "|a|`b` [F1] FLAG|\r"),
+        ("a \\| b [F1] | c", "a \\| b [F1] FLAG | c"),
+        ("[F1] says that `a | b` fails.", "[F1] says that `a | b` fails. FLAG"),
+    ],
+)
+def test_a_row_of_a_table_is_marked_inside_the_cell_that_cites(row, marked):
+    history = History()
+    history.note()
+    history.add(written_report(history.session, f"Start.\n{row}\nEnd."), actor="queen")
+
+    history.retract("F1")
+
+    flag = "**[Affected. F1 is retracted: wrong]**"
+    assert render(history.session).split("\n")[1] == marked.replace("FLAG", flag)
