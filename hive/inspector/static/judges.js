@@ -8,7 +8,7 @@ import { go, item, route } from "./route.js";
 import { pageCache, virtualRows } from "./rows.js";
 import { meter } from "./verdict.js";
 
-const ROW = 38;
+const ROW = 50;
 const FILTERS = {
   all: "All",
   shadow: "Shadow",
@@ -100,7 +100,7 @@ function row(verdict) {
     : h("span.quiet", "the same");
   return h(
     `a.verdict.${verdict.sure ? "sure" : "unsure"}`,
-    item({ event: verdict.seq }),
+    { ...item({ event: verdict.seq }), title: `${verdict.subject}: ${said(verdict.answer)}` },
     h("span.point", h("b", verdict.point), " ", h("span.quiet", verdict.subject)),
     h(
       "span.answer",

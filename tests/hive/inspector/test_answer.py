@@ -1,7 +1,9 @@
 """What a session opens on, in real Chromium: its bees while it runs, and then its answer."""
 
+import os
 import re
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import anyio
 from playwright.sync_api import expect
@@ -37,9 +39,9 @@ def open_saved(page, hive):
 
 def cut_off(page, selector):
     """Return the text of the matching elements that do not show all of it."""
-    clipped = "all => all.filter(it => it.scrollWidth > it.clientWidth).map(it => it.textContent)"
+    is_cut = "it => it.scrollWidth > it.clientWidth || it.scrollHeight > it.clientHeight + 1"
     expect(page.locator(selector).first).to_be_visible()
-    return page.locator(selector).evaluate_all(clipped)
+    return page.locator(selector).evaluate_all(f"all => all.filter({is_cut}).map(it => it.innerText)")
 
 
 def test_a_race_opens_on_its_bees_and_then_on_its_answer(page, inspect, hive, serve):
@@ -55,9 +57,9 @@ def test_a_race_opens_on_its_bees_and_then_on_its_answer(page, inspect, hive, se
         "queen": [f"It is mended.\n\n{TABLE}"],
     })  # fmt: skip
     page.goto(inspect(hive))
-    foci = ["--bee", "Find the root", "--bee", "Change little"]
-    with ThreadPoolExecutor() as threads:
-        race = threads.submit(hive, "run", "Mend it.", "-p", "race", *foci, "--test-command", TEST)
+    options = {"playbook": "race", "bees": ["Find the root", "Change little"], "test_command": TEST}
+    with mock.patch.dict(os.environ, hive.environ), ThreadPoolExecutor() as threads:
+        race = threads.submit(hive.aside, "run", "Mend it.", **options)
         try:
             working = section(page, "At work").get_by_role("article", name="bee-1")
             expect(working).to_contain_text(re.compile("Find the root.*edit shop.py.*Thinking"))
@@ -92,7 +94,7 @@ def test_a_race_opens_on_its_bees_and_then_on_its_answer(page, inspect, hive, se
     expect(page.locator(".markdown .chip.retracted").first).to_have_text("F1")
     expect(section(page, "Conclusions")).to_have_count(0)
     page.set_viewport_size({"width": 390, "height": 800})
-    assert not cut_off(page, ".scroller")
+    assert not cut_off(page, ".answer, .box")
 
 
 def test_what_waits_comes_first_until_it_is_answered_and_nothing_is_raw_or_cut(
