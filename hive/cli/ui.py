@@ -13,10 +13,11 @@ from hive.inspector.server import serve
     type=click.IntRange(0, 65535),
     default=0,
     metavar="N",
-    help="Listen on this port. The default is any free one.",
+    help="Listen on this port. The default is the last one, if it is free.",
 )
 @click.option("--open", "opens", is_flag=True, help="Also open the address in your browser.")
-async def ui(invocation: Invocation, port: int, opens: bool) -> None:
+@click.option("--new-token", is_flag=True, help="Change the token, so that earlier links stop working.")
+async def ui(invocation: Invocation, port: int, opens: bool, new_token: bool) -> None:
     """Serve the web inspector, and print its address.
 
     It listens only on 127.0.0.1, until you press Ctrl-C.
@@ -31,4 +32,4 @@ async def ui(invocation: Invocation, port: int, opens: bool) -> None:
     project = invocation.project()
     # The repository's own store is created if need be. A missing --store is probably a typo.
     async with project.open(create=invocation.store is None) as log:
-        await serve(project, log, port, announce, print_err)
+        await serve(project, log, port, announce, print_err, new_token=new_token)

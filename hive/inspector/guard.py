@@ -1,5 +1,6 @@
 """Protects the server from other users of this machine, and from other pages in the browser."""
 
+import hmac
 import secrets
 
 from starlette.datastructures import MutableHeaders
@@ -9,6 +10,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 HOST = "127.0.0.1"
 STATIC = "/static"
+PROOF = "/proof"
+
+NO_TOKEN = (
+    "The token is missing or out of date. Open the address that `hive ui` printed, followed by "
+    "this link's part from # on."
+)
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -35,6 +42,7 @@ class Guard:
 
     def __init__(self, app: ASGIApp, port: int, token: str) -> None:
         self._app = app
+        self._port = port
         self._token = token.encode()
         # A browser leaves the default port out.
         self._hosts = {f"{name}:{port}".removesuffix(":80") for name in (HOST, "localhost")}
@@ -45,19 +53,27 @@ class Guard:
                 MutableHeaders(scope=message).update(HEADERS)
             await send(message)
 
-        await (self._refusal(Request(scope)) or self._app)(scope, receive, send_guarded)
+        await (self._own_reply(Request(scope)) or self._app)(scope, receive, send_guarded)
 
-    def _refusal(self, request: Request) -> Response | None:
+    def _own_reply(self, request: Request) -> Response | None:
         host = request.headers.get("host", "").lower()
         if host not in self._hosts:
             return PlainTextResponse("Open the address that `hive ui` printed.", 403)
         if request.headers.get("origin", f"http://{host}") != f"http://{host}":
             return PlainTextResponse("Only the inspector's own page may ask this.", 403)
+        if request.scope["path"] == PROOF:
+            return PlainTextResponse(self._proof(request.query_params.get("challenge", "")))
         # Static files need no token: module imports cannot send one, and they are only code.
         if request.scope["path"].startswith(f"{STATIC}/"):
             return None
         if not secrets.compare_digest(request.query_params.get("token", "").encode(), self._token):
-            return PlainTextResponse(
-                "The token is missing or out of date. Open the address that `hive ui` printed.", 401
-            )
+            return PlainTextResponse(NO_TOKEN, 401)
         return None
+
+    def _proof(self, challenge: str) -> str:
+        """Show that this server knows the token, without giving it away.
+
+        A page that lost its server asks for this before it sends the token again, as another
+        program may have taken the port.
+        """
+        return hmac.new(self._token, f"{self._port}:{challenge}".encode(), "sha256").hexdigest()

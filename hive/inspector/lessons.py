@@ -1,23 +1,28 @@
-"""The lessons view: the library, and one session's events about lessons."""
+"""The lessons view: the library, which needs no session, and one session's use of it."""
 
 from hive.commands import lessons
 from hive.inspector.session_view import SessionView
 from hive.inspector.timeline import mark
+from hive.sessions.project import Project
 from hive.sessions.results import Json
 from store.events.lesson import LessonOffered, LessonsAssessed, LessonsRecalled
 
 _USES = [LessonOffered.type, LessonsRecalled.type, LessonsAssessed.type]
 
 
-async def listing(view: SessionView) -> Json:
-    """Return the session's uses of lessons, and the library as it is now, whatever the event."""
-    uses = [mark(each) async for each in view.log.events(view.session, types=_USES)]
-    return await lessons.listing(view.project) | {"uses": uses}
+async def listing(project: Project) -> Json:
+    """Return the library as it is now, and why a part of it is left out, if one is."""
+    warnings: list[str] = []
+    return await lessons.listing(project, warn=warnings.append) | {"warnings": warnings}
 
 
-async def retire(view: SessionView, lesson: str, reason: str = "") -> Json:
-    return await lessons.retire(view.project, lesson, reason)
+async def uses(view: SessionView) -> Json:
+    return {"uses": [mark(each) async for each in view.log.events(view.session, types=_USES)]}
 
 
-async def restore(view: SessionView, lesson: str) -> Json:
-    return await lessons.restore(view.project, lesson)
+async def retire(project: Project, lesson: str, reason: str = "") -> Json:
+    return await lessons.retire(project, lesson, reason)
+
+
+async def restore(project: Project, lesson: str) -> Json:
+    return await lessons.restore(project, lesson)

@@ -41,5 +41,11 @@ async def spending(view: SessionView) -> Json:
 
 
 async def compare(view: SessionView, other: str) -> Json:
-    log = view.cache.log
-    return await diff.diff(log, view.session, await log.resolve(other))
+    """Compare the session with another, both as of the view's event."""
+    id = await view.log.resolve(other)
+    length = await view.log.length(id)
+    second = SessionView(
+        view.cache, view.project, id, length, view.end if view.end < length else None
+    )
+    reports = {"a": await report(view), "b": await report(second)}
+    return await diff.diff(view.log, view.session, id) | {"reports": reports}

@@ -1,8 +1,10 @@
 """The views of a single event, a model request, an actor's transcript and search results."""
 
+from bisect import bisect_left
 from contextlib import aclosing
 
 from hive.commands import queries
+from hive.inspector.causes import cause_of
 from hive.inspector.session_view import SessionView
 from hive.inspector.timeline import MAX_LINE_LENGTH, mark
 from hive.sessions.results import Json
@@ -15,7 +17,8 @@ from store.events.event import Event, strings_in
 from store.log.search import MIN_INDEXED_LENGTH
 
 MAX_CAUSES = 12
-MAX_MATCHES = 50
+MATCHES_PER_PAGE = 50
+MAX_LEAD_LENGTH = 32
 MESSAGES_PER_PAGE = 60
 MAX_SHOWN_LENGTH = 4000
 
@@ -24,16 +27,17 @@ _MESSAGE_EVENTS = (MessageEvent, TurnCompleted, TurnFailed, ToolReturned)
 
 async def event(view: SessionView, seq: int) -> Json:
     """Return an event in full, with the chain of its causes."""
-    found = link = await queries.event(view.log, view.session, view.checked(seq))
+    found = await queries.event(view.log, view.session, view.checked(seq))
     causes: list[Json] = []
-    while link.cause and len(causes) < MAX_CAUSES:
-        link = await queries.event(view.log, view.session, link.cause)
+    link = await cause_of(view.log, view.session, found)
+    while link and len(causes) < MAX_CAUSES:
         causes.append(mark(link))
+        link = await cause_of(view.log, view.session, link)
     return {
         "event": found.as_json(),
         "mark": mark(found),
         "causes": causes,
-        "has_more_causes": bool(link.cause),
+        "has_more_causes": link is not None,
     }
 
 
@@ -73,22 +77,30 @@ def _message(event: Event) -> Json:
     }
 
 
-async def search(view: SessionView, text: str) -> Json:
+async def search(view: SessionView, text: str, after: int = 0) -> Json:
+    """Return one page of the events that contain a text, from those after event `after`."""
     if len(text) < MIN_INDEXED_LENGTH:
         raise InputError(f"Give at least {MIN_INDEXED_LENGTH} characters to search for.")
     matches: list[Json] = []
-    async with aclosing(queries.events(view.log, view.session, grep=text)) as found:
+    since = min(max(after, 0), view.length)
+    async with aclosing(queries.events(view.log, view.session, grep=text, since=since)) as found:
         async for each in found:
-            if len(matches) == MAX_MATCHES:
+            if len(matches) == MATCHES_PER_PAGE:
                 return {"matches": matches, "has_more": True}
-            matches.append(mark(each) | _excerpt(each, text))
+            matches.append(mark(each) | {"excerpt": _excerpt(each, text.casefold())})
     return {"matches": matches, "has_more": False}
 
 
-def _excerpt(event: Event, wanted: str) -> Json:
-    """Return the text around the first match in an event."""
-    for text in strings_in(event.data.model_dump(mode="json")):
-        if (place := text.casefold().find(wanted.casefold())) >= 0:
-            start = max(0, place - 24)
-            return {"text": "…" * bool(start) + one_line(text[start:], MAX_LINE_LENGTH)}
-    return {}
+def _excerpt(event: Event, wanted: str) -> list[str]:
+    """Return an event's first match, between the text before it and the text after it."""
+    text = "\n".join(strings_in(event.data.model_dump(mode="json"))).replace("\0", " ")
+    place = text.casefold().find(wanted)
+
+    def unfolded(length: int) -> int:
+        # Folding makes some letters longer, such as ß.
+        return bisect_left(range(len(text)), length, key=lambda end: len(text[:end].casefold()))
+
+    start, end = max(0, unfolded(place + 1) - 1), unfolded(place + len(wanted))
+    before, after = text[:start].rpartition("\n")[2], text[end:].partition("\n")[0]
+    lead = "…" * (len(before) > MAX_LEAD_LENGTH) + before[-MAX_LEAD_LENGTH:].lstrip()
+    return [lead, text[start:end], after[:MAX_LINE_LENGTH] + "…" * (len(after) > MAX_LINE_LENGTH)]

@@ -1,13 +1,17 @@
 """Serves the inspector on loopback until it is cancelled."""
 
+import os
 import secrets
 import socket
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
+from hashlib import sha256
 
 import anyio
 import uvicorn
+from pydantic import BaseModel, Field, ValidationError
 
+from hive.config.paths import data_folder
 from hive.inspector.actions import Forks
 from hive.inspector.app import Inspector
 from hive.inspector.cache import ProjectionCache
@@ -29,10 +33,13 @@ async def serve(
     port: int,
     announce: Callable[[str], None],
     warn: Callable[[str], None],
+    *,
+    new_token: bool = False,
 ) -> None:
     """Serve the inspector. `announce` is called with its address, which includes the token."""
-    with _listen(port) as listener:
-        port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
+    listener, token = _open(project, port, new_token=new_token)
+    with listener:
+        port = listener.getsockname()[1]
         async with anyio.create_task_group() as tasks:
             inspector = Inspector(ProjectionCache(log), project, Forks(project, tasks, warn))
             config = uvicorn.Config(
@@ -57,6 +64,36 @@ async def _serve_shielded(server: _Server, listener: socket.socket) -> None:
     """Run the server shielded from cancellation, so that it shuts down cleanly on `should_exit`."""
     with anyio.CancelScope(shield=True):
         await server.serve([listener])
+
+
+class _Address(BaseModel):
+    """Where a store's inspector was last served. It is used again, so that links keep working."""
+
+    port: int = Field(default=0, ge=0, le=65535)
+    token: str = Field(default_factory=lambda: secrets.token_urlsafe(24), pattern=r"^[\w-]{32}$")
+
+
+def _open(project: Project, port: int, *, new_token: bool) -> tuple[socket.socket, str]:
+    """Listen on `port`, or else on the last one, and return the socket with the store's token."""
+    file = data_folder() / "inspector" / sha256(os.fsencode(project.store)).hexdigest()[:32]
+    address = _Address()
+    with suppress(OSError, ValidationError):
+        address = _Address.model_validate_json(file.read_bytes())
+    if new_token:
+        address = _Address(port=address.port)
+    try:
+        listener = _listen(port or address.port)
+    except InputError:
+        if port:
+            raise
+        # Whatever has the last port now is sent the token of any old link, so drop that token.
+        listener, address = _listen(0), _Address()
+    address.port = listener.getsockname()[1]
+    with suppress(OSError):  # With a read-only home folder, a link lasts until `hive ui` stops.
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch(mode=0o600)
+        file.write_text(address.model_dump_json(), encoding="utf-8")
+    return listener, address.token
 
 
 def _listen(port: int) -> socket.socket:

@@ -111,9 +111,16 @@ def mark(event: Event) -> Json:
     }
     if isinstance(data, FindingEvent):
         shown["finding"] = data.finding
-    if isinstance(data, ToolReturned) and data.outcome != "ok":
+    if _is_failure(data):
         shown["failed"] = True
     return shown
+
+
+def _is_failure(data: Payload) -> bool:
+    """Whether a turn or call went wrong. One that a fork, a stop or a message cut short did not."""
+    if isinstance(data, TurnFailed):
+        return data.kind != "interrupted"
+    return isinstance(data, ToolReturned) and data.outcome in ("error", "fatal")
 
 
 def _span(data: Payload) -> Json:
@@ -122,7 +129,7 @@ def _span(data: Payload) -> Json:
         case TurnStarted():
             return {"opens": "turn"}
         case TurnCompleted() | TurnFailed():
-            return {"closes": "turn", "failed": isinstance(data, TurnFailed)}
+            return {"closes": "turn"}
         case ToolCalled():
             return {"opens": f"tool {data.index}", "tool": data.tool}
         case ToolReturned():

@@ -1,6 +1,6 @@
 // Two sessions side by side: where they diverge, and what differs after that.
 
-import { ask } from "./api.js";
+import { askThen } from "./api.js";
 import { fill, h } from "./dom.js";
 import { counted, dollars, number, said, tokens } from "./format.js";
 import { badge, heading, prose } from "./parts.js";
@@ -9,49 +9,67 @@ import { drawReport } from "./report.js";
 import { link, route } from "./route.js";
 import { figure } from "./spending.js";
 
-const SIDES = ["a", "b"];
+let left = {};
 
 export function compare(root) {
   const body = h(".scroller");
   fill(root, heading("Compare"), body);
-  return { update: drawn(body, load, draw) };
+  // Selecting something on the other side mounts the view again, which must not move it.
+  const pair = () => [route.session, route.with].sort().join();
+  let top = left.pair === pair() ? left.top : 0;
+  body.addEventListener("scroll", () => (left = { pair: pair(), top: body.scrollTop }));
+  const update = drawn(body, load, (diff) => {
+    const wanted = top;
+    if (wanted) queueMicrotask(() => (body.scrollTop = wanted));
+    top = 0;
+    return draw(diff);
+  });
+  return { update };
 }
 
 async function load() {
   if (!route.with) throw new Error("Choose a session to compare with, under Sessions.");
-  const diff = await ask(`compare/${encodeURIComponent(route.with)}`);
-  const reports = {};
-  for (const side of SIDES) reports[side] = await ask("report", {}, diff[side]);
-  return { diff, reports };
+  const { at, side } = route;
+  return { ...(await askThen(`compare/${encodeURIComponent(route.with)}`)), at, side };
 }
 
-function draw({ diff, reports }) {
+function draw(diff) {
+  const sides = diff.side === "right" ? ["b", "a"] : ["a", "b"];
   const pair = (cell) =>
     h(
       ".pair",
-      SIDES.map((side) => h("div", cell(side, diff[side]))),
+      sides.map((side) => h("div", cell(side, within(side)))),
     );
+  // The details are always of the URL's session, so a link makes its own side that session.
+  const within = (side) => ({
+    session: diff[side],
+    view: "compare",
+    with: diff[side === "a" ? "b" : "a"],
+    side: side === sides[1] ? "right" : null,
+    at: diff.at,
+  });
   const differences = (title, { only_a, only_b, changed }, cell) => {
     const rows = [...changed, ...only_a.map((a) => ({ a })), ...only_b.map((b) => ({ b }))];
     const row = (both) =>
-      pair((side, session) =>
-        both[side] ? cell(both[side], session) : h(".box.absent", "Not in this one"),
+      pair((side, place) =>
+        both[side] ? cell(both[side], place) : h(".box.absent", "Not in this one"),
       );
     return [h("h3", title), rows.length ? rows.map(row) : h("p.quiet", "They are the same.")];
   };
-  const parting = (side, session) => {
+  const parting = (side, place) => {
     const event = diff.parts_at[side];
     if (!event) return h(".box.absent", "It ends here");
     return h(
       "a.box",
-      link({ session, view: "timeline", event: event.seq }),
+      link({ ...place, event: event.seq }),
       h("code", event.type),
       ` by ${event.actor}`,
     );
   };
   return h(
     ".compared",
-    pair((side, session) => totals(session, diff.usage[side])),
+    pair((side) => [totals(diff[side], diff.usage[side]), diff.forks[side].map(fork)]),
+    diff.shared > 0 && h("p.quiet", spentTogether(diff)),
     h(
       "h3",
       `They share ${counted(diff.shared, "event")}, and ${diff.parts_at ? "then part" : "do not part"}`,
@@ -60,7 +78,7 @@ function draw({ diff, reports }) {
     differences("Findings that differ", diff.findings, finding),
     differences("Verdicts that differ", diff.verdicts, verdict),
     h("h3", "Reports"),
-    pair((side, session) => h(".box", drawReport(reports[side], { session }))),
+    pair((side, place) => h(".box", drawReport(diff.reports[side], place))),
   );
 }
 
@@ -74,10 +92,26 @@ const totals = (session, usage) => [
   ),
 ];
 
-const finding = ({ id, status, grade, text }, session) =>
+const spentTogether = ({ shared, usage: { shared: usage } }) =>
+  `These are spent after event ${number(shared)}. The shared part took ${dollars(usage.cost)}, ` +
+  `${counted(tokens(usage), "token")} and ${counted(usage.turns, "turn")}.`;
+
+const fork = ({ parent, at, instruction, retracted, models }) =>
+  h(
+    ".box.fork",
+    h(
+      "p.quiet",
+      `Forked from ${parent} at event ${number(at)}`,
+      retracted && `, without ${retracted}`,
+      models.length > 0 && `, on ${models.join(", ")}`,
+    ),
+    instruction && h("p", h("b", "Instruction: "), instruction),
+  );
+
+const finding = ({ id, status, grade, text }, place) =>
   h(
     "a.box",
-    link({ session, view: "board", finding: id }),
+    link({ ...place, finding: id }),
     h(
       "header",
       h("b.id", id),
@@ -87,10 +121,10 @@ const finding = ({ id, status, grade, text }, session) =>
     h("p", prose(text)),
   );
 
-const verdict = ({ seq, point, subject, answer, decision }, session) =>
+const verdict = ({ seq, point, subject, answer, decision }, place) =>
   h(
     "a.box",
-    link({ session, view: "judges", event: seq }),
+    link({ ...place, event: seq }),
     h("b", point),
     ` ${subject}: ${said(answer)}, so ${said(decision)}`,
   );

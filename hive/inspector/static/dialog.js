@@ -11,8 +11,33 @@ export function notify(words) {
   setTimeout(() => notice.remove(), NOTICE_MS);
 }
 
+/** Show a notice with a link, which stays until it is used or closed, or another replaces it. */
+export function offer(...content) {
+  document.querySelector(".notice.offer")?.remove();
+  const close = h("button.plain", { "aria-label": "Dismiss" }, "×");
+  const onclick = ({ target }) => target.closest("a, button") && notice.remove();
+  const notice = h("p.notice.offer", { onclick }, content, close);
+  document.getElementById("notices").append(notice);
+  return notice;
+}
+
+/** Show a dialog, in place of any other. A click beside it closes it. */
 export function openDialog(label, ...content) {
-  const dialog = h("dialog", { "aria-label": label, closedby: "any" }, content);
+  document.querySelector("dialog[open]")?.close();
+  const dialog = h("dialog", { "aria-label": label }, content);
+  let isBeside = false;
+  dialog.addEventListener("mousedown", ({ target, clientX: x, clientY: y }) => {
+    const { left, right, top, bottom } = dialog.getBoundingClientRect();
+    isBeside = target === dialog && (x < left || x > right || y < top || y > bottom);
+  });
+  const onclick = (click) => {
+    // The second half of the double click that opened it must neither confirm nor close it.
+    if (click.detail > 1) {
+      click.preventDefault();
+      click.stopPropagation();
+    } else if (isBeside && click.target === dialog) dialog.close();
+  };
+  dialog.addEventListener("click", onclick, { capture: true });
   dialog.addEventListener("close", () => dialog.remove());
   document.body.append(dialog);
   dialog.showModal();

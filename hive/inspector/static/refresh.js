@@ -24,6 +24,20 @@ export function coalesced(job) {
   };
 }
 
+/** Wrap an action so that a call is dropped while another runs, as in a double click. */
+export function once(action) {
+  let isRunning = false;
+  return async (...given) => {
+    if (isRunning) return;
+    isRunning = true;
+    try {
+      await action(...given);
+    } finally {
+      isRunning = false;
+    }
+  };
+}
+
 /** Redraw `root` only if what `load` returns is new, so scrolling and selected text survive. */
 export function drawn(root, load, draw) {
   let last;

@@ -16,6 +16,7 @@ export function timeline(root) {
   let outline;
   let last = {};
   let sought = null;
+  let wasLive = false;
 
   const pages = pageCache(
     async (number) => (await ask(`pages/${number}`, {}, session)).marks,
@@ -66,7 +67,11 @@ export function timeline(root) {
   function update(next) {
     const { at, event } = route;
     const isLive = next.status === "running" || next.events > outline?.events;
-    const follows = isLive && !at && (!outline || (list.isAtEnd() && lanes.isAtEnd()));
+    // While an event is selected the end moves out of sight, so closing it must go back there.
+    const isAtEnd = !outline || last.event || (list.isAtEnd() && lanes.isAtEnd());
+    if (isLive && event) wasLive = true;
+    const follows = (isLive || (wasLive && last.event)) && !at && isAtEnd;
+    if (!event) wasLive = false;
     if (next !== outline) pages.expire();
     outline = next;
     lanes.update(outline);

@@ -5,32 +5,47 @@ import { notify } from "./dialog.js";
 import { h } from "./dom.js";
 import { dollars, percent, said } from "./format.js";
 import { fields, prose, section } from "./parts.js";
+import { route } from "./route.js";
 
 export const meter = (share) => h("span.meter", { style: { "--share": share } });
 
 export function drawVerdict(verdict, state) {
   const { point, subject, judge, mode, decision, would_decide, ms, cost, error } = verdict;
-  const chosen = { ...verdict.chosen };
+  const { session } = route;
   const names = Object.keys(verdict.questions);
+  const buttons = [];
+  let saved = verdict.chosen;
+  let chosen = saved;
 
-  function choose(name, option, pressed) {
-    chosen[name] = option;
-    for (const each of pressed.parentNode.querySelectorAll("button"))
-      each.ariaPressed = each === pressed;
-    if (!names.every((each) => each in chosen)) return;
-    act(`verdicts/${verdict.seq}/label`, { chosen }).catch((error) => notify(error.message));
+  function show(choices) {
+    chosen = choices;
+    for (const [button, name, value] of buttons) button.ariaPressed = chosen[name] === value;
+  }
+
+  async function choose(name, value) {
+    const given = { ...chosen, [name]: value };
+    if (!names.every((each) => each in given)) return show(given);
+    try {
+      await act(`verdicts/${verdict.seq}/label`, { chosen: given }, session);
+      saved = given;
+    } catch (error) {
+      notify(`The label was not saved. ${error.message}`);
+    }
+    show(saved);
   }
 
   const option = (name, [value, meaning]) => {
     const chance = verdict.probabilities?.[name]?.[value];
-    const onclick = ({ currentTarget }) => choose(name, value, currentTarget);
-    return h(
+    const onclick = ({ detail }) => detail < 2 && choose(name, value);
+    const button = h(
       "button.option",
       { title: meaning, "aria-pressed": String(chosen[name] === value), onclick },
       h("span", said(value)),
       meter(chance ?? 0),
       h("span.figure", chance != null && percent(chance)),
     );
+    buttons.push([button, name, value]);
+    return button;
   };
   const question = ([name, { instructions, options }]) =>
     h(
