@@ -16,7 +16,9 @@ from hive.inspector.server import serve
     help="Listen on this port. The default is the last one, if it is free.",
 )
 @click.option("--open", "opens", is_flag=True, help="Also open the address in your browser.")
-@click.option("--new-token", is_flag=True, help="Change the token, so that earlier links stop working.")
+@click.option(
+    "--new-token", is_flag=True, help="Change the token, so that earlier links stop working."
+)
 async def ui(invocation: Invocation, port: int, opens: bool, new_token: bool) -> None:
     """Serve the web inspector, and print its address.
 

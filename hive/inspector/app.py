@@ -1,7 +1,8 @@
 """The inspector's HTTP routes.
 
 Each handler in `VIEWS` (GET) and `ACTIONS` (POST) takes a `SessionView` and the request's
-parameters, which are validated against its signature, and returns JSON.
+parameters, which are validated against its signature, and returns JSON. Those in
+`WITHOUT_SESSION` take the `Project` instead of the view.
 """
 
 import json
@@ -61,7 +62,7 @@ VIEWS: dict[str, View] = {
     "report": outcomes.report,
     "frame": outcomes.frame,
     "patches": answer.patches,
-    "lessons": lessons.listing,
+    "lessons": lessons.uses,
     "spending": outcomes.spending,
     "compare/{other}": outcomes.compare,
 }
@@ -71,11 +72,16 @@ ACTIONS: dict[str, View] = {
     "findings/{finding}/restore": actions.restore,
     "verdicts/{seq}/label": verdicts.label,
     "answers/{item}": actions.answer,
-    "lessons/{lesson}/retire": lessons.retire,
-    "lessons/{lesson}/restore": lessons.restore,
+}
+
+WITHOUT_SESSION: dict[tuple[str, str], View] = {
+    ("GET", "lessons"): lessons.listing,
+    ("POST", "lessons/{lesson}/retire"): lessons.retire,
+    ("POST", "lessons/{lesson}/restore"): lessons.restore,
 }
 
 MAX_BODY_BYTES = 2**20
+_IN_SESSION = "sessions/{session}/"
 _BODY = TypeAdapter(dict[str, Any])
 _AT: TypeAdapter[int | None] = TypeAdapter(int | None)
 
@@ -87,6 +93,8 @@ class Inspector:
         self._cache = cache
         self._project = project
         self._actions = ACTIONS | {"events/{seq}/fork": forks.fork}
+        self._lengths: Mapping[str, int] = {}
+        self._driven: set[str] = set()
         self.is_closing = False
 
     def app(self) -> Starlette:
@@ -95,8 +103,12 @@ class Inspector:
             Mount(STATIC, StaticFiles(directory=FILES)),
             Route("/api/pulse", self._pulse),
             Route("/api/sessions", self._sessions),
-            *(self._route("GET", *each) for each in VIEWS.items()),
-            *(self._route("POST", *each) for each in self._actions.items()),
+            *(self._route("GET", _IN_SESSION + path, each) for path, each in VIEWS.items()),
+            *(
+                self._route("POST", _IN_SESSION + path, each)
+                for path, each in self._actions.items()
+            ),
+            *(self._route(*place, each) for place, each in WITHOUT_SESSION.items()),
         ]
         expected = (HiveError, JudgeSetupError, OSError, ValidationError, ClientDisconnect)
         return Starlette(routes=routes, exception_handlers=dict.fromkeys(expected, _error_response))
@@ -109,11 +121,13 @@ class Inspector:
             body = _BODY.validate_json(await _body_of(request) or b"{}")
             given = {**body, **request.query_params, **request.path_params}
             del given["token"]
+            if "session" not in request.path_params:
+                return _json(await checked(self._project, **given))
             session, at = given.pop("session"), _AT.validate_python(given.pop("at", None))
             view = await SessionView.of(self._cache, self._project, session, at)
             return _json(await checked(view, **given))
 
-        return Route(f"/api/sessions/{{session}}/{path}", respond, methods=[method])
+        return Route(f"/api/{path}", respond, methods=[method])
 
     async def _sessions(self, _: Request) -> Response:
         return _json(await outcomes.sessions(self._cache))
@@ -135,10 +149,17 @@ class Inspector:
         """Return the latest session, and a fingerprint that changes whenever the store does."""
         log = self._cache.log
         lengths = await log.lengths()
-        # A killed session adds no event, so the release of its lock must count as a change.
-        is_driven = session in lengths and log.drivers.is_driven(session)
-        state = len(lengths), sum(lengths.values()), await log.length(LESSONS_STREAM), is_driven
-        return {"latest": next(reversed(lengths), None), "state": str(state)}
+        # A killed session adds no event, so the release of its lock must count as a change. One
+        # that starts adds an event, so only those that grew or were running need a look.
+        grown = {id for id, length in lengths.items() if length != self._lengths.get(id)}
+        watched = (self._driven | grown | {session or ""}) & lengths.keys()
+        self._lengths, self._driven = lengths, set(filter(log.drivers.is_driven, watched))
+        state = len(lengths), sum(lengths.values()), len(self._driven)
+        return {
+            "latest": next(reversed(lengths), None),
+            "sessions": len(lengths),
+            "state": str((*state, await log.length(LESSONS_STREAM))),
+        }
 
 
 def _json(value: Mapping[str, Any], status: int = 200) -> Response:

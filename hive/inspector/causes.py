@@ -59,10 +59,10 @@ class _QueensPast:
                 about = await self._all(FindingRelated, DisputeAnswered)
                 sides = set(data.lead.settles)
                 return next((each for each in reversed(about) if _sides(each.data) == sides), None)
-            case QueenAsked() | StepStarted() | ReportWritten() | SessionFinished() | TrialStarted():
-                own = await self._own(
-                    *_TURNS, StepStarted, ReportWritten, QueenReplied, TrialRan
-                )
+            case (
+                QueenAsked() | StepStarted() | ReportWritten() | SessionFinished() | TrialStarted()
+            ):
+                own = await self._own(*_TURNS, StepStarted, ReportWritten, QueenReplied, TrialRan)
                 is_reply = own and isinstance(own.data, TurnCompleted | TurnFailed)
                 if is_reply and isinstance(data, StepStarted | ReportWritten):
                     return own

@@ -4,7 +4,7 @@ import { fork } from "./actions.js";
 import { ask, isFile } from "./api.js";
 import { fill, h } from "./dom.js";
 import { clock, counted } from "./format.js";
-import { badge, button, empty, eventLine, fields, findingLink, section, tone } from "./parts.js";
+import { badge, button, empty, eventLine, fields, findingLink, section, toneOf } from "./parts.js";
 import { route } from "./route.js";
 import { travel } from "./scrubber.js";
 import { drawVerdict } from "./verdict.js";
@@ -24,7 +24,7 @@ export async function loadEvent(seq, outline) {
 export function drawEvent({ mark, event, causes, has_more_causes, verdict }) {
   const marks = h(
     "p.marks",
-    badge(mark.type, tone(mark.type)),
+    badge(mark.type, toneOf(mark)),
     mark.finding && findingLink(mark.finding),
     h("span.quiet", `by ${mark.actor} at ${clock(mark.time)}`),
   );

@@ -15,7 +15,6 @@ const TONES = {
     "corrupt",
     "finding.retracted",
     "correction.delivered",
-    "turn.failed",
   ],
   amber: [
     "doubted",
@@ -35,6 +34,9 @@ const TONES = {
 /** The colour of a status or of a type of event. */
 export const tone = (word) =>
   Object.keys(TONES).find((each) => TONES[each].includes(word)) ?? "grey";
+
+/** The colour of an event. A turn that was only interrupted is no failure. */
+export const toneOf = (mark) => (mark.failed ? "red" : tone(mark.type));
 
 export const badge = (word, colour = tone(word)) =>
   h(`span.badge.${colour}`, word.replaceAll("_", " "));
@@ -99,7 +101,7 @@ export const choices = (options, current, choose) =>
 
 export const eventLine = (mark) =>
   h(
-    `a.line.${tone(mark.type)}`,
+    `a.line.${toneOf(mark)}`,
     item({ event: mark.seq }),
     h("span.seq", mark.seq),
     h("span.actor", mark.actor),

@@ -4,9 +4,11 @@ import { isFile, Offline } from "./api.js";
 import { fill, h, svg } from "./dom.js";
 import { showKeys } from "./keys.js";
 import { badge } from "./parts.js";
-import { link } from "./route.js";
+import { link, route } from "./route.js";
 import { openSearch } from "./search.js";
 import { currentView, keyOf, VIEWS } from "./views.js";
+
+const WITHOUT_SESSION = ["lessons", "sessions"];
 
 const ICONS = {
   logo: "M10 1l8 4.5v9L10 19l-8-4.5v-9z",
@@ -41,13 +43,17 @@ fill(
 );
 
 export function updateShell(outline) {
-  const view = outline && currentView(outline).name;
+  const view = outline ? currentView(outline).name : route.view;
   const print = JSON.stringify([outline?.session, outline?.status, outline?.goal, view]);
   if (print === last) return;
   last = print;
   document.title = outline ? `${outline.goal.slice(0, 60)} · hive` : "hive";
   fill(about, outline && aboutSession(outline));
-  fill(menu, outline && Object.keys(VIEWS).map((name) => menuItem(name, view)));
+  const names = Object.keys(VIEWS).filter((name) => outline || WITHOUT_SESSION.includes(name));
+  fill(
+    menu,
+    names.map((name) => menuItem(name, view)),
+  );
   menu.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
 }
 
