@@ -192,7 +192,7 @@ def _print_request(request: Json) -> None:
     "diff",
     read_only=True,
     json_keys="{a, b, shared, parts_at, findings: {only_a, only_b, changed}, verdicts: "
-    "{only_a, only_b, changed}, usage}",
+    "{only_a, only_b, changed}, forks, usage}",
 )
 @click.argument("a")
 @click.argument("b")
@@ -216,6 +216,15 @@ def _print_diff(result: Json) -> None:
         print_out(
             f"  {result[side]}: " + (f"{event['type']} by {event['actor']}" if event else "its end")
         )
+    for side in ("a", "b"):
+        for fork in result["forks"][side]:
+            changes = [
+                fork["instruction"] and f"instruction: {one_line(fork['instruction'], 2000)}",
+                fork["retracted"] and f"without {fork['retracted']}",
+                fork["models"] and f"on {', '.join(fork['models'])}",
+            ]
+            origin = f"{result[side]} was forked from {fork['parent']} at event {fork['at']}"
+            print_out("; ".join([origin, *filter(None, changes)]))
     describers: dict[str, Callable[[Json], str]] = {
         "findings": lambda each: f"{each['id']} ({each['status']}) {one_line(each['text'])}",
         "verdicts": lambda each: f"{each['point']} {each['subject']}: {verdict_outcome(each)}",
@@ -228,7 +237,9 @@ def _print_diff(result: Json) -> None:
                 print_out(f"  only {result[side]}: {describe(each)}")
         for pair in compared["changed"]:
             print_out(f"  in {a}: {describe(pair['a'])}\n  but {b}: {describe(pair['b'])}")
-    print_out("\nSpend:")
+    if shared := result["shared"]:
+        print_out(f"\nSpend in the shared part: {usage_summary(result['usage']['shared'])}")
+    print_out(f"Spend after event {shared}:" if shared else "\nSpend:")
     for side in ("a", "b"):
         print_out(f"  {result[side]}: {usage_summary(result['usage'][side])}")
 

@@ -58,8 +58,8 @@ def test_a_dialog_acts_once_on_the_session_that_it_shows_and_its_notice_names_it
     serve({
         "bee-1": [READ, note("The rate is 19%.", RATE), call("shell", command="touch made")],
     })  # fmt: skip
-    options = "--permissions", "ask", "--no-reuse"
-    other, shown = (hive.json(*bees(1), *options, code=3)["session"] for _ in range(2))
+    hive.environ |= {"HIVE_PERMISSIONS": "ask", "HIVE_REUSE": "false"}
+    other, shown = (hive.json(*bees(1), code=3)["session"] for _ in range(2))
     untouched, dialog = hive.events(other), page.get_by_role("dialog")
 
     def confirm_after_back(place, opener, verb):
@@ -120,7 +120,9 @@ def test_a_forked_chat_asks_before_it_overwrites_and_shows_no_failure(
 def test_a_fork_is_instructed_compared_and_searched_and_its_link_outlives_the_server(
     page, ui, hive, serve
 ):
-    globs = [call("glob", pattern=f"{'deep/' * 40}Straße-{number}/12 error") for number in range(52)]
+    globs = [
+        call("glob", pattern=f"{'deep/' * 40}Straße-{number}/12 error") for number in range(52)
+    ]
     serve({
         "bee-1": [
             [READ, *globs], note("The rate is 19%, error 100.", RATE), "Done.",
@@ -190,15 +192,15 @@ def test_a_preview_names_only_what_it_touches_and_a_label_that_fails_is_not_show
     page, ui, hive, serve
 ):
     session = play(hive, serve)
-    hive("retract", "F2", "--reason", "The test is right.")
+    hive("retract", "F1", "--reason", "The test is right.")
+    assert hive.json("patches")["patches"][0]["flagged"] == ["F1"]
     verdict = hive.json("judge", "ledger", "--point", "hive.deliver")["verdicts"][0]["seq"]
 
     with ui() as address:
         page.goto(f"{address}#/{session}/board?finding=F3")
         button(page, "Retract…").click()
         expect(page.get_by_role("dialog")).to_contain_text("The page says")
-        flagged = [each["id"] for each in hive.json("patches")["patches"] if each["flags"]]
-        assert flagged == ["P2"]
+        expect(page.get_by_role("dialog")).not_to_contain_text("P1")
         page.keyboard.press("Escape")
 
         page.goto(f"{address}#/{session}/judges?event={verdict}")
@@ -246,18 +248,20 @@ def test_a_new_run_is_announced_followed_after_a_look_aside_and_seen_to_be_kille
 
     def line(turns):
         wait_for(lambda: len(hive.peek("turn.started")) == turns)
-        last = hive.peek("turn.started")[-1].seq
+        last = hive.peek("turn.started")[-1]["seq"]
         return page.locator(f'.rows [data-item="{last}"]')
 
-    with ui() as address, hive.start(*bees(1)) as run:
-        try:
+    with ui() as address:
+        with page.expect_request(re.compile("pulse.*known")):
             page.goto(f"{address}#/{first}/report")
+        run = hive.start(*bees(1))
+        try:
             page.get_by_role("link", name="Open it").click()
             page.get_by_role("link", name="Timeline").click()
             line(2).click()
             cues["selected"].set()
             latest = line(3)
-            expect(page.locator("#time")).to_contain_text(f"of {hive.peek()[-1].seq}")
+            expect(page.locator("#time")).to_contain_text(f"of {hive.peek()[-1]['seq']}")
             page.keyboard.press("Escape")
             expect(latest).to_be_in_viewport()
             cues["closed"].set()
@@ -268,6 +272,7 @@ def test_a_new_run_is_announced_followed_after_a_look_aside_and_seen_to_be_kille
             expect(page.locator(".session .badge")).to_have_text(["running", "done"])
         finally:
             run.kill()
+            run.communicate()
             for name in ("selected", "closed", "killed"):
                 cues[name].set()
         expect(page.locator(".session .badge")).to_have_text(["interrupted", "done"])
