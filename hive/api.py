@@ -174,6 +174,10 @@ class Hive:
         async with self._project.open() as log:
             return await queries.report(log, await log.resolve(session), self._checkout)
 
+    async def spend(self, session: str | None = None) -> Json:
+        async with self._project.open() as log:
+            return await queries.spend(log, session)
+
     async def log(
         self,
         session: str | None = None,
@@ -245,10 +249,17 @@ class Hive:
             return await patches.patches(log, session, self._checkout)
 
     async def apply(
-        self, patch: str | None = None, session: str | None = None, *, force: bool = False
+        self,
+        patch: str | None = None,
+        session: str | None = None,
+        *,
+        force: bool = False,
+        branch: str | None = None,
     ) -> Json:
         async with self._project.open() as log:
-            return await patches.apply(log, self._project.checkout, patch, session, force=force)
+            return await patches.apply(
+                log, self._project.checkout, patch, session, force=force, branch=branch
+            )
 
     async def approve(
         self,

@@ -193,8 +193,7 @@ class Program:
         said = strip_ansi(b"\n".join([self._stray, self._errors]).decode(errors="replace"))
         said = " ".join(said.split())[-_SHOWN_CHARACTERS:]
         return AgentError(
-            f"{self._name} {fault}{f' ({said})' if said else ''}. "
-            "Check it with `hive doctor`, and then `hive resume`.",
+            f"{self._name} {fault}{f' ({said})' if said else ''}. Check it with `hive doctor`.",
             "connection",
         )
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from agents.patches.applying import ApplyResult, apply_to_checkout
 from agents.patches.blobs import blobs_of, open_blobs
+from agents.patches.branching import BranchResult, commit_on_branch
 from agents.patches.merging import merge
 from agents.patches.rewinding import RewindPlan, plan_rewind
 from agents.patches.ties import measure_ties
@@ -128,6 +129,17 @@ class PatchStore:
             await self._reject_masked_secrets(start, changes)
             start, end = await self._tree(start), await self._tree(end)
             return await apply_to_checkout(self._shared, start, end, is_rewind=is_rewind)
+
+    async def commit(
+        self, start: str, end: str, *, began_at: str, name: str, message: str
+    ) -> BranchResult:
+        """Commit the patch on a new branch, as `commit_on_branch` describes."""
+        async with self._checked_changes(start, end) as changes:
+            await self._reject_masked_secrets(start, changes)
+            start, end = await self._tree(start), await self._tree(end)
+            return await commit_on_branch(
+                self._shared, start, end, began_at=began_at, name=name, message=message
+            )
 
     async def plan_rewind(self, steps: Sequence[CheckoutStep]) -> RewindPlan:
         """Work out the user's files without these steps of a chat. No file is changed."""

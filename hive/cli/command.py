@@ -29,6 +29,9 @@ JsonKeys = type | str | None
 """
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
+verbose_option = click.option(
+    "-v", "--verbose", is_flag=True, help="Also show verdicts, deliveries and corrections."
+)
 session_argument = click.argument("session", required=False)
 session_option = click.option(
     "--session", metavar="SESSION", help="Use this session, named by its id or a unique prefix."
@@ -43,11 +46,13 @@ class Invocation:
     store: Path | None
     json: bool
     debug: bool
+    verbose: bool
 
     @classmethod
     def of(cls, context: click.Context) -> "Invocation":
         options = context.find_root().params
-        return cls(options["folder"], options["store"], _wants_json(context), options["debug"])
+        json, verbose = _is_given(context, "as_json"), _is_given(context, "verbose")
+        return cls(options["folder"], options["store"], json, options["debug"], verbose)
 
     def project(self) -> Project:
         return Project.find(self.folder, self.store)
@@ -64,9 +69,9 @@ class Invocation:
             print_text(result)
 
 
-def _wants_json(context: click.Context | None) -> bool:
-    """Return whether `--json` was given to the command or to any group above it."""
-    return context is not None and (context.params.get("as_json") or _wants_json(context.parent))
+def _is_given(context: click.Context | None, flag: str) -> bool:
+    """Return whether a flag was given to the command or to any group above it."""
+    return context is not None and (context.params.get(flag) or _is_given(context.parent, flag))
 
 
 class JsonCommand(click.Command):
@@ -97,7 +102,9 @@ def command(
         @json_option
         @click.pass_context
         @wraps(action)
-        def run(context: click.Context, /, as_json: bool, **options: Any) -> int:
+        def run(
+            context: click.Context, /, as_json: bool, verbose: bool = False, **options: Any
+        ) -> int:
             invocation = Invocation.of(context)
             if not read_only:
                 _set_up_logging(debug=invocation.debug)

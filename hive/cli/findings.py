@@ -1,11 +1,14 @@
 """The commands that show findings: board and why."""
 
+from functools import partial
+from itertools import groupby
+
 import click
 
-from hive.cli.command import Invocation, command, session_argument, session_option
-from hive.cli.terminal import print_out
+from hive.cli.command import Invocation, command, session_argument, session_option, verbose_option
+from hive.cli.terminal import paragraph, print_out
 from hive.commands import queries
-from hive.sessions.results import Findings, Why
+from hive.sessions.results import Findings, Json, Why
 from hive.text.events import verdict_summary
 from hive.text.format import indented, one_line
 from store.projections.finding import FindingJson
@@ -36,7 +39,7 @@ def _finding_text(finding: FindingJson) -> str:
     if finding["builds_on"]:
         marks.append(f"builds on {', '.join(finding['builds_on'])}")
     reason = f" ({one_line(finding['reason'], 400)})" if finding["reason"] else ""
-    return f"{finding['id']}  {', '.join(marks)}{reason}\n{indented(finding['text'])}"
+    return f"{finding['id']}  {', '.join(marks)}{reason}\n{paragraph(finding['text'])}"
 
 
 def _finding_line(finding: FindingJson) -> str:
@@ -46,42 +49,59 @@ def _finding_line(finding: FindingJson) -> str:
 @command(read_only=True, json_keys=Why)
 @click.argument("finding")
 @session_option
+@verbose_option
 async def why(invocation: Invocation, finding: str, session: str | None) -> None:
-    """Show a finding's evidence and history.
+    """Show a finding's evidence and check.
 
-    This includes its verdicts, the findings that it builds on or that build on it, and the bees
-    that have seen it. FINDING is an id such as F2.
+    The findings that it builds on or that build on it follow, and the bees that have seen it.
+    FINDING is an id such as F2.
     """
     project = invocation.project()
     async with project.open() as log:
         result = await queries.why(log, finding, session, project.repository)
-    invocation.print(result, _print_why)
+    invocation.print(result, partial(_print_why, verbose=invocation.verbose))
 
 
-def _print_why(result: Why) -> None:
+def _print_why(result: Why, *, verbose: bool) -> None:
     finding = result["finding"]
-    print_out(_finding_text(finding) + ("" if result["published"] else "\nIt is not on the board."))
-    source_session = "".join(f"{each.partition(':')[0]}:" for each in finding["origins"][-1:])
+    # Triage's text ends with the check, which has a section of its own here.
+    text = finding["text"].removesuffix(f" Reproduce: `{finding['check']}`")
+    absent = "" if result["published"] else "\nIt is not on the board."
+    print_out(_finding_text({**finding, "text": text}) + absent)
+    session = (finding["origins"] or [result["session"]])[-1].partition(":")[0]
+    evidence = [
+        f"{source}:\n" + indented("\n".join(quote["text"] for quote in quotes))
+        for source, quotes in groupby(finding["evidence"], partial(_source, session))
+    ]
     sections = {
-        "Copied from": finding["origins"],
+        "Evidence": evidence or ["None was given."],
         "Check": [finding["check"]] if finding["check"] else [],
-        "Evidence": [
-            (
-                f"found in event {source_session}{quote['source']}"
-                if quote["source"]
-                else "NOT FOUND in any result"
-            )
-            + (f", from {quote['path']}" if quote["path"] else "")
-            + (f", by {one_line(quote['search'])}" if quote["search"] else "")
-            + f":\n{indented(quote['text'])}"
-            for quote in finding["evidence"]
-        ],
+        "Copied from": finding["origins"],
         "Rests on": list(map(_finding_line, result["rests_on"])),
         "Rested on by": list(map(_finding_line, result["dependents"])),
         "Relations": [
             "{finding} {relation} {other}".format(**each) for each in result["relations"]
         ],
-        "Holders": [
+        "Seen by": [", ".join(result["holders"])] if result["holders"] else [],
+    }
+    for title, items in (sections | (_machinery(result) if verbose else {})).items():
+        if items:
+            print_out(f"\n{title}\n" + indented("\n".join(items), "  "))
+
+
+def _source(session: str, quote: Json) -> str:
+    source = quote["source"]
+    return (
+        (f"found in event {session}:{source}" if source else "NOT FOUND in any result")
+        + (f", from {quote['path']}" if quote["path"] else "")
+        + (f", by {one_line(quote['search'])}" if quote["search"] else "")
+    )
+
+
+def _machinery(result: Why) -> dict[str, list[str]]:
+    """Return the sections that only `--verbose` shows."""
+    return {
+        "Seen by": [
             f"{bee}, who was last told: {status}" for bee, status in result["holders"].items()
         ],
         "Verdicts": [
@@ -92,6 +112,3 @@ def _print_why(result: Why) -> None:
             f"{each['seq']:>5}  {each['type']} by {each['actor']}" for each in result["history"]
         ],
     }
-    for title, items in sections.items():
-        if items:
-            print_out(f"\n{title}\n" + indented("\n".join(items), "  "))

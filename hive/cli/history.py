@@ -1,4 +1,4 @@
-"""The commands that read a session's record: sessions, report, log, show and diff."""
+"""The commands that read a session's record: sessions, report, spend, log, show and diff."""
 
 import json
 import sys
@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from hive.cli.command import Invocation, command, session_argument, session_option
+from hive.cli.outcome import print_report
 from hive.cli.terminal import print_json, print_out, print_table
 from hive.commands import queries
 from hive.commands.diff import diff
@@ -96,6 +97,26 @@ async def _write_page(invocation: Invocation, prefix: str | None, name: str) -> 
     file = project.folder / (name or f"hive-{session}.html")
     file.write_text(page, encoding="ascii")
     return invocation.print({"session": session, "file": str(file)}, lambda _: print_out(str(file)))
+
+
+@command(read_only=True, json_keys="{session, usage, usage_by_actor}")
+@session_argument
+async def spend(invocation: Invocation, session: str | None) -> None:
+    """Show turns, tokens and cost by bee.
+
+    The queen and the board manager have rows too. A judge's cost counts for the actor that asked.
+    """
+    async with invocation.project().open() as log:
+        invocation.print(await queries.spend(log, session), _print_spend)
+
+
+def _print_spend(result: Json) -> None:
+    counts = ("turns", "input_tokens", "cached_tokens", "output_tokens")
+    rows = [
+        [actor, *(f"{usage[key]:,}" for key in counts), dollars(usage["cost"])]
+        for actor, usage in [*result["usage_by_actor"].items(), ("total", result["usage"])]
+    ]
+    print_table([["ACTOR", "TURNS", "INPUT", "CACHED", "OUTPUT", "COST"], *rows])
 
 
 @command("log", read_only=True, json_keys=_EVENT_KEYS)
@@ -242,11 +263,3 @@ def _print_diff(result: Json) -> None:
     print_out(f"Spend after event {shared}:" if shared else "\nSpend:")
     for side in ("a", "b"):
         print_out(f"  {result[side]}: {usage_summary(result['usage'][side])}")
-
-
-def print_report(report: Report) -> None:
-    """Print a report's text, and a line with the session's status and spending."""
-    print_out(report["report"])
-    usage = report["usage"]
-    spent = f"; {usage_summary(usage)}" if usage["input_tokens"] or usage["cost"] else ""
-    print_out(f"\nSession {report['session']}: {report['status']}{spent}.")

@@ -5,6 +5,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,22 +13,21 @@ from typing import Any
 import click
 
 from hive.cli import demo_repository
-from hive.cli.command import Invocation, command, session_argument
-from hive.cli.exit_codes import FAILED, STOPPED
-from hive.cli.history import print_report
+from hive.cli.command import Invocation, command, session_argument, verbose_option
+from hive.cli.exit_codes import FAILED
 from hive.cli.options import given_flags, judge_option, pop_frame_options, settings_options
+from hive.cli.outcome import conclude, print_answer, print_next_commands, print_report
 from hive.cli.progress import LineObserver
-from hive.cli.terminal import print_err, print_json, print_out
+from hive.cli.terminal import print_err, print_json
 from hive.commands import launch
 from hive.commands import triage as triaging
 from hive.commands.launch import Start
 from hive.commands.queries import report_of
-from hive.runtime.observer import RunObserver
 from hive.sessions.project import Project
 from hive.sessions.results import DemoReport, Report
 from hive.sessions.user_events import MAX_MESSAGE_LENGTH
-from hive.text.format import one_line
 from store.errors import InputError
+from store.sqlite.database import StoreError
 
 MAX_UTF8_BYTES = 4
 _PATH = click.Path(path_type=Path)
@@ -66,7 +66,7 @@ async def run(
     """
     project, frame_options = invocation.project(), pop_frame_options(flags)
     report = await _run_with_progress(
-        project,
+        invocation,
         lambda view: launch.run(
             project, goal, playbook, foci, given_flags(flags), view, frame_options
         ),
@@ -103,7 +103,7 @@ async def triage(
     if summary:
         triaging.check_writable(summary := project.folder / summary)
     start = partial(launch.run, project, "", "triage", (), given_flags(flags))
-    report = await _run_with_progress(project, lambda view: start(view, frame_options, scope))
+    report = await _run_with_progress(invocation, lambda view: start(view, frame_options, scope))
     triaging.check_tests_exist(report)
     if summary:
         triaging.write_summary(summary, report)
@@ -114,6 +114,7 @@ async def triage(
 @command(cancellable=True, json_keys=DemoReport)
 @click.argument("folder", required=False, type=click.Path(path_type=Path))
 @judge_option
+@verbose_option
 async def demo(invocation: Invocation, folder: Path | None, **flags: Any) -> int:
     """Build a sample repository and triage it.
 
@@ -126,21 +127,17 @@ async def demo(invocation: Invocation, folder: Path | None, **flags: Any) -> int
     folder.mkdir(parents=True, exist_ok=True)
     demo_repository.build(folder)
     store = invocation.store and (invocation.folder / invocation.store).resolve()
-    project = Project.find(folder, store)
+    invocation = replace(invocation, folder=folder, store=store)
+    project = invocation.project()
     settings = given_flags(flags) | {"test_command": demo_repository.TEST_COMMAND}
     print_err(f"Built a sample repository with failing tests in {project.folder}.")
     report = await _run_with_progress(
-        project, lambda view: launch.run(project, "", "triage", (), settings, view)
+        invocation, lambda view: launch.run(project, "", "triage", (), settings, view)
     )
-    code = _print_result(invocation, report, repository=str(project.folder))
-    prefix = shlex.join(
-        ["hive", "-C", str(project.folder), *(["--store", str(store)] if store else [])]
+    place = ["-C", str(folder), *(["--store", str(store)] if store else [])]
+    return _print_result(
+        invocation, report, shlex.join(["hive", *place]), repository=str(project.folder)
     )
-    print_err("\nLook closer:")
-    why = [f"why {each['id']}" for each in report["findings"][-1:]]
-    for words in ("board --all", *why, "log --type correction", "replay"):
-        print_err(f"  {prefix} {words}")
-    return code
 
 
 @command(cancellable=True, json_keys=Report)
@@ -196,11 +193,11 @@ def _has_terminal(invocation: Invocation) -> bool:
 async def _run_or_chat(invocation: Invocation, start: Start, *, is_chat: bool) -> int:
     """Run a session, and return the exit code. A chat is interactive if there is a terminal."""
     if not is_chat:
-        return _print_result(invocation, await _run_with_progress(invocation.project(), start))
+        return _print_result(invocation, await _run_with_progress(invocation, start))
     if _has_terminal(invocation):
         from hive.cli.chat.app import run_chat  # Only a chat needs prompt_toolkit, which is slow.
 
-        return await run_chat(invocation.project(), start)
+        return await run_chat(invocation.project(), start, verbose=invocation.verbose)
     return await _reply_once(invocation, start)
 
 
@@ -210,43 +207,36 @@ async def _reply_once(invocation: Invocation, start: Start) -> int:
     This uses no live view, because that counts as an interactive user, and the chat would then wait
     for the next message forever.
     """
-    session = await start(LineObserver())
+    session = await start(LineObserver(verbose=invocation.verbose))
     report, reply = report_of(session, invocation.project().repository), session.steering.reply
     if invocation.json:
         print_json(report)
     elif reply and reply.status == "done" and not session.steering.is_engaged:
-        print_out(reply.text)
-    return _exit_code(report)
+        print_answer(reply.text)
+    if any(patch["verdict"] == "pass" and not patch["applied"] for patch in report["patches"]):
+        print_next_commands(report)
+    return conclude(report)
 
 
-async def _run_with_progress(project: Project, start: Start) -> Report:
-    with _progress_view() as view:
-        session = await start(view)
-    return report_of(session, project.repository)
+async def _run_with_progress(invocation: Invocation, start: Start) -> Report:
+    with _progress_view(verbose=invocation.verbose) as view:
+        try:
+            session = await start(view)
+        except StoreError as error:
+            if view.has_begun and view.session.seq:
+                error.add_note(f"Go on with `hive resume {view.session.id}`.")
+            raise
+        view.write("")
+    return report_of(session, invocation.project().repository)
 
 
-def _print_result(invocation: Invocation, report: Report, **more: str) -> int:
+def _print_result(
+    invocation: Invocation, report: Report, program: str = "hive", **more: str
+) -> int:
     """Print the report, with `more` added to its JSON, and return the exit code."""
     invocation.print({**report, **more}, lambda _: print_report(report))
-    return _exit_code(report)
-
-
-def _exit_code(report: Report) -> int:
-    """Return a finished run's exit code, and tell the user what to do next."""
-    session, status = report["session"], report["status"]
-    if status == "failed":
-        print_err(f"hive: {one_line(report['reason'], 400)}")
-    elif status == "stopped":
-        print_err(f"hive: {report['reason']} {_remedy(report)} `hive resume {session}`.")
-    elif any(patch["verdict"] == "pass" and not patch["applied"] for patch in report["patches"]):
-        print_err("See the patches with `hive patches`, and take them with `hive apply`.")
-    return {"failed": FAILED, "stopped": STOPPED}.get(status, 0)
-
-
-def _remedy(report: Report) -> str:
-    if report["approvals"] or any(each["phase"] == "awaiting_human" for each in report["patches"]):
-        return "Answer with `hive approve` or `hive deny`, then"
-    return "Give a higher one to" if "budget" in report["reason"] else "Try again with"
+    print_next_commands(report, program)
+    return conclude(report)
 
 
 @command(cancellable=True, json_keys=Report)
@@ -306,12 +296,12 @@ async def _chat_to_resume(project: Project, prefix: str) -> str:
 
 
 @contextmanager
-def _progress_view() -> Iterator[RunObserver]:
+def _progress_view(*, verbose: bool) -> Iterator[LineObserver]:
     """Show progress as a live view on a terminal, and as plain lines otherwise."""
     if not sys.stderr.isatty():
-        yield LineObserver()
+        yield LineObserver(verbose=verbose)
         return
     from hive.cli.live_view import LiveView  # Only a terminal needs Rich, which is slow to load.
 
-    with LiveView() as view:
+    with LiveView(verbose=verbose) as view:
         yield view

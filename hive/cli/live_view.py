@@ -15,7 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from hive.cli.progress import LineObserver
-from hive.text.events import call_summary
+from hive.text.events import call_summary, headline
 from hive.text.format import counted, escape_controls, one_line, usage_summary
 from store.events.approval import ApprovalAnswered
 from store.events.bee import TurnCompleted, TurnFailed, TurnStarted
@@ -42,7 +42,8 @@ class LiveView(LineObserver):
 
     is_live_view = has_countdown = True
 
-    def __init__(self) -> None:
+    def __init__(self, *, verbose: bool = False) -> None:
+        super().__init__(verbose=verbose)
         self._doing: dict[str, str | Callable[[], str]] = {}
         # Rich draws in its own thread, so it reads these copies and not the changing session.
         self._bees: list[tuple[str, str, str]] = []
@@ -67,7 +68,8 @@ class LiveView(LineObserver):
 
     def write(self, line: str) -> None:
         with suppress(OSError):
-            self._live.console.print(Text(escape_controls(line)))
+            # A line with a command is left for the terminal to wrap, so that it can be copied.
+            self._live.console.print(Text(escape_controls(line)), soft_wrap="hive " in line)
 
     def begin(self, session: Session) -> None:
         super().begin(session)
@@ -121,13 +123,16 @@ class LiveView(LineObserver):
         how = " Type `y A1` or `n A1`, with its id." if self.is_interactive else ""
         self._prompt = "\n".join([*asking, f"Waiting for you.{how}"]) if asking else ""
         latest = board.shown(retracted=True)[-MAX_FINDINGS:]
-        self._findings = [(each.id, each.status, one_line(each.note.text, 200)) for each in latest]
+        self._findings = [
+            (each.id, each.status, one_line(headline(each.note), 200)) for each in latest
+        ]
         self._pauses = self.session.pauses.latest
         self._status_line = one_line(plain_status(self.session), 400)
-        spent = usage_summary(self.session.budget.spend.as_json())
+        has_model = self.session.started.playbook.needs_model
+        spent = f"; {usage_summary(self.session.budget.spend.as_json())}" * has_model
         self._totals = (
             f"{len(swarm.working)} of {counted(len(swarm.bees), 'bee')} at work, "
-            f"{counted(len(board.shown()), 'finding')}; {spent}"
+            f"{counted(len(board.shown()), 'finding')}{spent}"
         )
 
     def _status(self, bee: Bee) -> str:

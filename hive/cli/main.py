@@ -1,6 +1,7 @@
 """The `hive` command: its table of commands, its global options, and how errors are reported."""
 
 import io
+import os
 import sys
 from pathlib import Path
 
@@ -32,6 +33,7 @@ COMMANDS = {
         "board": "hive.cli.findings:board",
         "why": "hive.cli.findings:why",
         "patches": "hive.cli.patches:show_patches",
+        "spend": "hive.cli.history:spend",
         "ui": "hive.cli.ui:ui",
     },
     "Act on results": {
@@ -58,6 +60,7 @@ COMMANDS = {
         "skills": "hive.cli.skills:skills",
         "judge": "hive.cli.judge:judge",
         "mcp": "hive.cli.mcp:mcp",
+        "completion": "hive.cli.completion:completion",
     },
     "Maintain the store": {
         "verify": "hive.cli.maintenance:verify",
@@ -92,6 +95,7 @@ _PATH = click.Path(path_type=Path)
     help="Use this store, not the repository's. Commands that run no bee then need no repository.",
 )
 @click.option("--json", "as_json", is_flag=True, hidden=True, help="Print only JSON.")
+@click.option("-v", "--verbose", is_flag=True, hidden=True, help="Show more of a run.")
 @click.option("--debug", is_flag=True, help="Print diagnostics to standard error.")
 @click.version_option(package_name="hive-swarm", prog_name="hive")
 def hive(**options: object) -> None:
@@ -108,6 +112,10 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    if instruction := os.environ.get("_HIVE_COMPLETE"):
+        from hive.cli.completion import complete  # No command needs its imports.
+
+        sys.exit(complete(hive, instruction))
     sys.exit(_exit_code())
 
 
@@ -130,7 +138,8 @@ def _exit_code() -> int:
         print_err(f"hive: {error}")
         return BAD_INPUT
     except HiveError as error:
-        print_err(f"hive: {error.for_command(['hive', *sys.argv[1:]])}")
+        message = error.for_command(["hive", *sys.argv[1:]])
+        print_err(" ".join(["hive:", message, *getattr(error, "__notes__", ())]))
         return BAD_INPUT if isinstance(error, InputError) else FAILED
     except OSError as error:
         print_err(f"hive: {error}. Fix that and try again.")

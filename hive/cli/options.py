@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from hive.cli.command import Action
+from hive.cli.command import Action, verbose_option
 from hive.sessions.user_events import FrameOptions
 
 _COUNT = click.IntRange(min=1)
@@ -39,6 +39,7 @@ _SETTINGS = [
         help="Add a rule that every bee must follow. This can be repeated.",
     ),
     click.option("--until", metavar="CONDITION", help="Keep working until this holds (goal mode)."),
+    verbose_option,
 ]
 
 

@@ -1,5 +1,7 @@
 """The commands that show and apply workers' patches: patches and apply."""
 
+import shlex
+
 import click
 
 from hive.cli.command import Invocation, command, session_argument, session_option
@@ -8,6 +10,7 @@ from hive.cli.terminal import print_err, print_out
 from hive.commands import patches
 from hive.sessions.results import Json
 from hive.text.format import counted, indented, one_line
+from store.projections.patches import listed_names
 
 MAX_OUTPUT_LINES = 12
 _CHANGES = {
@@ -83,21 +86,34 @@ def _tail(output: str) -> str:
 
 @command(
     cancellable=True,
-    json_keys="{session, patches, changed, conflicts: [{path, reason}], already, flagged}",
+    json_keys="{session, patches, changed, conflicts: [{path, reason}], already, flagged, "
+    "branch?, commit?, parent?, behind?, uncommitted?}",
 )
 @click.argument("patch", required=False)
 @session_option
 @click.option("--force", is_flag=True, help="Apply a patch that has not passed.")
-async def apply(invocation: Invocation, patch: str | None, session: str | None, force: bool) -> int:
+@click.option(
+    "--branch",
+    metavar="NAME",
+    help="Commit them on this new branch, and leave your files, index and HEAD alone.",
+)
+async def apply(
+    invocation: Invocation, patch: str | None, session: str | None, force: bool, branch: str | None
+) -> int:
     """Merge patches into your checkout.
 
     With no PATCH, this takes all that passed together. On a conflict it writes nothing and exits
     with 1.
+
+    A branch starts at HEAD or, if the patches conflict with that, where their session did. Its
+    message is drawn from the findings, and no git hook runs.
     """
     project = invocation.project()
     async with project.open() as log:
-        result = await patches.apply(log, project.checkout, patch, session, force=force)
-    invocation.print(result, _print_applied)
+        result = await patches.apply(
+            log, project.checkout, patch, session, force=force, branch=branch
+        )
+    invocation.print(result, _print_applied if branch is None else _print_committed)
     if result["flagged"]:
         print_err(
             f"hive: it rests on {', '.join(result['flagged'])}, which no longer stands. Check it."
@@ -105,15 +121,34 @@ async def apply(invocation: Invocation, patch: str | None, session: str | None, 
     return FAILED if result["conflicts"] else 0
 
 
+def _print_committed(result: Json) -> None:
+    names, branch = ", ".join(result["patches"]), result["branch"]
+    if result["conflicts"]:
+        print_out(f"No branch was made. {names} cannot be committed:\n{_conflicts_text(result)}")
+    elif result["already"]:
+        print_out(f"No branch was made. HEAD already has the code as {names} leaves it.")
+    else:
+        print_out(f"Committed {names} as {result['commit'][:8]} on the new branch {branch}:")
+        print_out(indented("\n".join(result["changed"]), "  "))
+        if result["behind"]:
+            print_out(f"It conflicts with HEAD, so the branch starts at {result['parent'][:8]}.")
+        if lacking := result["uncommitted"]:
+            print_out(
+                f"It was checked with your uncommitted changes to {listed_names(lacking)}, "
+                "which the branch lacks."
+            )
+        print_out(f"Your checkout is as it was. See it with `git show {shlex.quote(branch)}`.")
+
+
+def _conflicts_text(result: Json) -> str:
+    return "\n".join("  {path}: {reason}".format(**each) for each in result["conflicts"])
+
+
 def _print_applied(result: Json) -> None:
     names = ", ".join(result["patches"])
     if result["conflicts"]:
         print_out(f"Nothing was applied. {names} conflicts with your checkout:")
-        print_out(
-            indented(
-                "\n".join("{path}: {reason}".format(**each) for each in result["conflicts"]), "  "
-            )
-        )
+        print_out(_conflicts_text(result))
     elif result["already"]:
         print_out(f"Your checkout already has {names}.")
     else:

@@ -8,8 +8,8 @@ import anyio
 
 from hive.cli.terminal import print_err
 from hive.runtime.observer import RunObserver
-from hive.text.events import summary
-from hive.text.format import indented, one_line
+from hive.text.events import brief, headline, summary
+from hive.text.format import counted, indented, one_line
 from store.events.approval import ApprovalAnswered, ApprovalRequested
 from store.events.bee import (
     BeeFinished,
@@ -24,7 +24,9 @@ from store.events.dispute import DisputeSettled
 from store.events.event import Event
 from store.events.finding import (
     CorrectionDelivered,
+    FindingDelivered,
     FindingProposed,
+    FindingPublished,
     FindingRelated,
     FindingRetracted,
     FindingStrengthened,
@@ -36,6 +38,7 @@ from store.events.progress import GoalChecked, SideCallEnded
 from store.events.session import SessionFinished, SessionStarted
 from store.events.steering import MessageHeard
 from store.events.swarm import SwarmDismissed
+from store.events.verdict import VerdictRecorded
 from store.journal.journal import Journal
 from store.projections.session import Session
 
@@ -43,21 +46,31 @@ COUNTDOWN_SECONDS = 15
 
 
 class LineObserver(RunObserver):
-    """Prints a line for each notable event. Turns and tool calls are left to `hive log`."""
+    """Prints a line for each event that the user might act on.
+
+    With `verbose`, it adds how the swarm works: verdicts, deliveries and corrections. Turns and
+    tool calls are left to `hive log`.
+    """
 
     session: Session
+    has_begun = False
     is_live_view = False
     """Whether what each bee is doing is shown apart from these lines."""
     has_countdown = False
     """Whether the seconds of a pause are counted down apart from these lines."""
 
+    def __init__(self, *, verbose: bool = False) -> None:
+        self.verbose = verbose
+        self._experiments: set[str] = set()
+
     def begin(self, session: Session) -> None:
-        self.session = session
+        self.session, self.has_begun = session, True
         self.write(f"Session {session.id}")
 
     def event(self, event: Event) -> None:
         has_model = self.session.started.playbook.needs_model
-        if line := (self._progress_line if has_model else self._probes_line)(event):
+        line = (self._progress_line if has_model else self._probes_line)(event)
+        if line := line or (_detail_line(event) if self.verbose else None):
             self.write(line)
 
     async def attend(self, user: Journal) -> None:
@@ -103,14 +116,27 @@ class LineObserver(RunObserver):
     def _probes_line(self, event: Event) -> str | None:
         """Return the line for an event of a run with no model, which tells of experiments only."""
         match data := event.data:
-            case TurnCompleted(calls=(_, *_)) if not self.is_live_view:
-                return one_line(data.text, 160)
+            case TurnCompleted(calls=(_, *_)) if self.verbose or not self.is_live_view:
+                is_new = data.text not in self._experiments
+                self._experiments.add(data.text)
+                return one_line(data.text, 160) if is_new or self.verbose else None
             case FindingProposed() | FindingStrengthened():
-                text = self.session.board.findings[data.finding].note.text
-                return one_line(f"{data.finding}: {text}", 160)
+                note = self.session.board.findings[data.finding].note
+                return one_line(f"{data.finding}: {headline(note)}", 160)
             case FindingRetracted() | ApprovalRequested() | ApprovalAnswered() | SessionFinished():
                 return self._progress_line(event)
         return None
+
+    def _retraction_line(self, event: Event, retraction: FindingRetracted) -> str | None:
+        """Return one line for a finding that proved wrong, however many bees are corrected."""
+        finding = self.session.board.findings[retraction.finding]
+        if not finding.published or self.session.board.restatement(finding):
+            return None
+        told = sum(
+            each != event.actor and each in self.session.swarm.bees for each in finding.holders
+        )
+        line = one_line(f"{finding.id} is retracted: {retraction.reason}", 160)
+        return f"{line} ({counted(told, 'bee')} told)" if told else line
 
     def _progress_line(self, event: Event) -> str | None:
         match data := event.data:
@@ -131,24 +157,18 @@ class LineObserver(RunObserver):
                 parts = "; ".join(f"{x.part.replace('_', ' ')}: {x.text}" for x in changes)
                 ended = "The last task's constraints end. " * data.ends_task
                 return one_line(ended + f"The frame takes a {parts}" * bool(changes), 160)
-            case FindingProposed():
-                return one_line(f"{data.bee} finds {summary(data)}", 160)
-            case FindingWithheld():
-                return f"{data.finding} is withheld as routine or already known"
+            case FindingPublished():
+                note = self.session.board.findings[data.finding].note
+                found = f"{note.bee} finds {data.finding} ({note.label}) {headline(note)}"
+                return None if note.origins else one_line(found, 160)
             case FindingRetracted():
-                return one_line(f"{data.finding} is retracted: {data.reason}", 160)
-            case FindingStrengthened() | DisputeSettled():
+                return self._retraction_line(event, data)
+            case FindingStrengthened(evidence=(_, *_)) | DisputeSettled():
                 return one_line(summary(data), 160)
             case FindingRelated(relation="contradicts"):
                 return f"{data.finding} contradicts {data.other}"
-            case CorrectionDelivered():
-                return f"{data.to} is corrected: {data.finding} is {data.status}"
-            case BeeWoken():
-                return f"{event.actor} is woken: {summary(data)}"
             case TurnFailed(is_busy=True) | SideCallEnded(is_busy=True):
                 return self._pause_line(event)
-            case NoticeDelivered(kind="unanswered"):
-                return f"{event.actor}'s reply was no whole answer, so it is asked to go on"
             case TurnFailed(retryable=True) if data.kind != "interrupted":
                 return one_line(f"{event.actor}'s call failed: {data.message}", 160)
             case PatchJudged() | PatchesJoined() | ApprovalAnswered():
@@ -167,8 +187,6 @@ class LineObserver(RunObserver):
                 return (
                     f"Retired as never followed: {', '.join(retired)}. See `hive lessons restore`."
                 )
-            case LessonsRecalled(lessons=lessons) if lessons:
-                return f"{event.actor} recalls {', '.join(each.id for each in lessons)}"
             case SkillDrafted():
                 return f"A skill is drafted, {data.name}. See it with `hive skills drafts`."
             case SwarmDismissed():
@@ -176,3 +194,27 @@ class LineObserver(RunObserver):
             case SessionFinished(status="interrupted"):
                 return f"Interrupted. Go on with `hive resume {event.session}`."
         return None
+
+
+def _detail_line(event: Event) -> str | None:
+    """Return the line for an event that only `--verbose` shows."""
+    match data := event.data:
+        case VerdictRecorded() if data.judge != "none":
+            return brief(data, 160)
+        case FindingWithheld():
+            return f"{data.finding} is withheld as routine or already known"
+        case FindingDelivered():
+            return f"{data.finding} is delivered to {data.to}"
+        case FindingRetracted():
+            return one_line(f"{data.finding} is retracted: {data.reason}", 160)
+        case FindingProposed(origins=()) | FindingStrengthened():
+            return one_line(f"{event.actor} notes {summary(data)}", 160)
+        case CorrectionDelivered():
+            return f"{data.to} is corrected: {data.finding} is {data.status}"
+        case BeeWoken():
+            return f"{event.actor} is woken: {summary(data)}"
+        case NoticeDelivered(kind="unanswered"):
+            return f"{event.actor}'s reply was no whole answer, so it is asked to go on"
+        case LessonsRecalled(lessons=lessons) if lessons:
+            return f"{event.actor} recalls {', '.join(each.id for each in lessons)}"
+    return None

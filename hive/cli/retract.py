@@ -47,7 +47,7 @@ def _print_amendment(result: Amendment) -> None:
     holders = ", ".join(result["holders"])
     if holders and result["live"]:
         print_out(f"Corrected before their next turn: {holders}.")
-    elif holders:
-        print_out(
-            f"Held by {holders}. The report shows what is affected; `hive resume` rewrites it."
-        )
+    elif not result["live"]:
+        session = result["session"]
+        rewrite = f", and `hive resume {session}` rewrites it" * result["resumable"]
+        print_out(f"`hive report {session}` shows what is affected{rewrite}.")

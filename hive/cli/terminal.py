@@ -1,11 +1,14 @@
 """Prints results to standard output and all else to standard error, escaping control characters."""
 
 import json
+import shutil
+import sys
+import textwrap
 from collections.abc import Sequence
 
 import click
 
-from hive.text.format import escape_controls
+from hive.text.format import escape_controls, indented
 
 
 def print_out(text: str = "") -> None:
@@ -15,6 +18,15 @@ def print_out(text: str = "") -> None:
 def print_err(text: str) -> None:
     """Print something that is not the command's result, such as progress or a warning."""
     click.echo(escape_controls(text), err=True)
+
+
+def paragraph(text: str, margin: str = "    ") -> str:
+    """Indent prose, and wrap it between words if standard output is a terminal."""
+    if sys.stdout.isatty():
+        width = max(shutil.get_terminal_size().columns - len(margin), 20)
+        wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
+        text = "\n".join(map(wrapper.fill, escape_controls(text).splitlines()))
+    return indented(text, margin)
 
 
 def print_json(value: object, *, indent: int | None = None) -> None:

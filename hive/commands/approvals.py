@@ -44,7 +44,9 @@ async def answer(
         elif name in waiting(session):
             yield ApprovalAnswered(approval=name, granted=yes, reason=reason)
         else:
-            raise InputError(f"{name} is not waiting for an answer. `hive report` shows what is.")
+            raise InputError(
+                f"{name} is not waiting for an answer. `hive report {session.id}` shows what is."
+            )
 
     await record_user_events(log, session, decide)
     live = log.drivers.is_driven(session.id)
@@ -63,7 +65,9 @@ def _the_one_waiting(session: Session) -> str:
     if not names:
         raise InputError(f"Nothing in session {session.id} waits for an answer.")
     if len(names) > 1:
-        raise InputError(f"{', '.join(names)} are waiting. Name one; `hive report` shows them.")
+        raise InputError(
+            f"{', '.join(names)} are waiting. Name one; `hive report {session.id}` shows them."
+        )
     return names[0]
 
 
@@ -72,8 +76,10 @@ def _about_patch(
 ) -> Payload:
     patch = session.patches.get(name)
     if patch.phase != "awaiting_human" or not patch.judged:
-        state = patch.standing
-        raise InputError(f"{name} is not waiting for an answer ({state}). `hive patches` says why.")
+        raise InputError(
+            f"{name} is not waiting for an answer ({patch.standing}). "
+            f"`hive patches {session.id}` says why."
+        )
     if evidence is not None and evidence.lower() != patch.judged.evidence:
         raise InputError(
             f"The evidence for {name} is now {patch.judged.evidence}. Look at it again."

@@ -113,7 +113,7 @@ def _amendment(
     copied: list[str],
     lessons: list[str],
 ) -> Amendment:
-    finding = session.board.get(name)
+    finding, playbook = session.board.get(name), session.started.playbook
     moved = [each for each, status in before.items() if each.status != status]
     return {
         "session": session.id,
@@ -129,5 +129,6 @@ def _amendment(
         ],
         "copies": copied,
         "lessons": lessons,
+        "resumable": playbook.needs_model and not (playbook.is_notebook or playbook.converses),
         "live": log.drivers.is_driven(session.id),
     }

@@ -11,6 +11,8 @@ from hive.sessions.user_events import (
     record_user_events,
 )
 from hive.swarm.steps import remaining
+from judges.cascade import NONE
+from judges.points.goal_met import GoalMet
 from store.errors import InputError
 from store.events.event import QUEEN, Payload
 from store.events.playbook import Playbook, Step, TaskSpec
@@ -121,9 +123,17 @@ def _frame_change(
         by_name = {str(number): each for number, each in enumerate(held, 1)}
         by_name |= {each.casefold(): each for each in held}
         if text.casefold() not in by_name:
-            raise InputError("There is no such constraint. Give its number in `hive frame`.")
+            raise InputError(
+                f"There is no such constraint. Give its number in `hive frame {session.id}`."
+            )
         return InstructionGiven(text=by_name[text.casefold()], kind=kind)
     if kind == "until":
+        if text and not session.terms.models and session.terms.judges[GoalMet.name] == NONE:
+            raise InputError(
+                f"Nothing in session {session.id} could confirm --until, as it has no model and no "
+                f"agent checks its own work. Stop it, and use `hive resume {session.id}` with "
+                "--model and --until."
+            )
         return InstructionGiven(text=text and checked_length(text, "condition"), to=to, kind=kind)
     if len(held) >= MAX_CONSTRAINTS:
         raise InputError(f"A session has at most {MAX_CONSTRAINTS} constraints. Lift one first.")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from agents.patches.applying import ApplyResult
+from agents.patches.branching import BranchResult
 from agents.patches.patches import PatchStore
 from agents.workspace.git.checkout import Checkout
 from agents.workspace.settings import WorkspaceSettings
@@ -12,6 +13,7 @@ from agents.workspace.workspaces import Workspaces
 from hive.sessions.references import item_at
 from hive.sessions.results import Json
 from hive.sessions.user_events import record_user_events
+from hive.text.commit_message import commit_message
 from store.errors import HiveError, InputError
 from store.events.patch import PatchApplied
 from store.log.log import Log
@@ -60,9 +62,18 @@ async def _shown(session: Session, patch: Patch, git: PatchStore | None) -> Json
 
 
 async def apply(
-    log: Log, checkout: Checkout, reference: str | None, prefix: str | None, *, force: bool
+    log: Log,
+    checkout: Checkout,
+    reference: str | None,
+    prefix: str | None,
+    *,
+    force: bool,
+    branch: str | None = None,
 ) -> Json:
-    """Apply a patch and those that it needs or, with no `reference`, all that passed together."""
+    """Apply a patch and those that it needs or, with no `reference`, all that passed together.
+
+    With `branch`, they are committed on a new branch of that name, and the checkout is left alone.
+    """
     if reference is None:
         session = await log.load(await log.resolve(prefix))
         wanted = _assembled(session, force=force)
@@ -74,14 +85,18 @@ async def apply(
         if patch.verdict != "pass" and not force:
             raise HiveError(
                 f"{patch.id} has not passed ({patch.standing}), so nothing was applied. "
-                "See why with `hive patches`; --force applies it all the same."
+                f"See why with `hive patches {session.id}`; --force applies it all the same."
             )
-    applied = await _apply(await open_patch_store(log, session, checkout), session, wanted)
-    if not applied.conflicts:
-        await _record(log, session, wanted)
+    git = await open_patch_store(log, session, checkout)
+    if branch is not None:
+        result = {"branch": branch, **asdict(await _commit(git, session, wanted, branch))}
+    else:
+        result = asdict(await _apply(git, session, wanted))
+        if not result["conflicts"]:
+            await _record(log, session, wanted)
     flagged = {each.id for patch in wanted for each in session.patches.flags(patch)}
     ids = [patch.id for patch in wanted]
-    return {"session": session.id, "patches": ids, **asdict(applied), "flagged": sorted(flagged)}
+    return {"session": session.id, "patches": ids, **result, "flagged": sorted(flagged)}
 
 
 def _assembled(session: Session, *, force: bool) -> Sequence[Patch]:
@@ -95,10 +110,13 @@ def _assembled(session: Session, *, force: bool) -> Sequence[Patch]:
     passed = [patch for patch in made if patch.verdict == "pass"]
     if len(passed) > 1 and not force:
         raise HiveError(
-            "The patches have not been checked together. Run `hive resume`, or name one."
+            f"The patches have not been checked together. Run `hive resume {session.id}`, "
+            "or name one."
         )
     if not passed and len(made) > 1:
-        raise HiveError("No patch has passed, so nothing was applied. `hive patches` says why.")
+        raise HiveError(
+            f"No patch has passed, so nothing was applied. `hive patches {session.id}` says why."
+        )
     return _with_needs(session, *passed or made)
 
 
@@ -116,6 +134,14 @@ async def _apply(git: PatchStore, session: Session, wanted: Sequence[Patch]) -> 
     if applied.conflicts and 0 < len(earlier) < len(wanted):
         return await git.apply(await _tree(git, base, earlier), end)
     return applied
+
+
+async def _commit(
+    git: PatchStore, session: Session, wanted: Sequence[Patch], branch: str
+) -> BranchResult:
+    base = wanted[0].lead.checkout or session.started.base
+    end, message = await _tree(git, base, wanted), commit_message(session, wanted)
+    return await git.commit(base, end, began_at=session.started.head, name=branch, message=message)
 
 
 async def _tree(git: PatchStore, base: str, layers: Sequence[Patch]) -> str:

@@ -1,4 +1,4 @@
-"""The commands that only read the log: report, board, why, show and log."""
+"""The commands that only read the log: report, spend, board, why, show and log."""
 
 from collections import defaultdict
 from collections.abc import AsyncGenerator, Callable, Sequence
@@ -49,7 +49,22 @@ def report_of(session: Session, checkout: Checkout | None) -> Report:
         "patches": [session.patches.as_json(each) for each in session.patches.by_id.values()],
         "approvals": [each.as_json() for each in session.approvals.waiting.values()],
         "usage": session.budget.spend.as_json(),
+        "usage_by_actor": _usage_by_actor(session),
     }
+
+
+async def spend(log: Log, prefix: str | None) -> Json:
+    """Return a session's usage, in total and by actor."""
+    session = await log.load(await log.resolve(prefix))
+    usage = session.budget.spend.as_json()
+    return {"session": session.id, "usage": usage, "usage_by_actor": _usage_by_actor(session)}
+
+
+def _usage_by_actor(session: Session) -> Json:
+    """Return the usage of each actor that has any, with the bees last, in the order they began."""
+    spent, bees = session.budget.by_actor, session.swarm.bees
+    actors = [*(each for each in spent if each not in bees), *(x for x in bees if x in spent)]
+    return {each: usage for each in actors if any((usage := spent[each].as_json()).values())}
 
 
 def report_text(session: Session, checkout: Checkout | None) -> str:
@@ -131,7 +146,7 @@ async def request(log: Log, session: str, seq: int) -> Json:
         turn = [each async for each in starts][-1]
     if not isinstance(turn.data, TurnStarted):
         raise InputError(
-            f"Event {seq} is a {turn.data.type}. Find a turn with `hive log --type turn`."
+            f"Event {seq} is a {turn.data.type}. Find a turn with `hive log {session} --type turn`."
         )
     if turn.data.model is None:
         raise InputError(f"{turn.actor} is a probe, so no model was sent anything.")

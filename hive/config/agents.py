@@ -10,7 +10,7 @@ from agents.outside.settings import AgentDefinition
 from agents.support.config_files import merged, parse_toml, read_text, suggestion
 from agents.workspace.git.checkout import Checkout
 from hive.config import trust
-from hive.config.playbooks.loader import BUILT_IN
+from hive.config.paths import BUILT_IN
 from hive.config.settings import Settings
 from store.errors import InputError
 from store.events.playbook import OWN_AGENT

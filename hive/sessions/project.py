@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agents.workspace.git.checkout import Checkout
+from hive.config.paths import default_store
 from store.errors import InputError
 from store.log.log import Log, open_log
 
@@ -42,7 +43,7 @@ class Project:
         folder = Path(folder).resolve()
         if store is None:
             checkout = Checkout.find(folder)
-            return cls(folder, checkout.common_dir / "hive" / "log.sqlite", checkout)
+            return cls(folder, default_store(checkout.common_dir), checkout)
         return cls(folder, (folder / store).resolve(), repository_at(folder))
 
     @property

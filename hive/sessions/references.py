@@ -8,15 +8,15 @@ from store.events.finding import FindingProposed
 from store.log.log import Log
 from store.log.summaries import summaries
 
-_KINDS = {"F": ("finding", "board --all"), "P": ("patch", "patches"), "A": ("question", "report")}
+_KINDS = {"F": "finding", "P": "patch", "A": "question"}
 
 
 async def event_at(log: Log, reference: str | int, session: str | None) -> tuple[str, int]:
     """Resolve a reference such as `41` or `k3x9:41` to a session's id and an event's `seq`."""
     session, seq = await _split(log, str(reference), session)
-    if not re.fullmatch(r"[0-9]{1,18}", seq):
-        raise InputError(f"{seq!r} is not an event's number. `hive log` shows them.")
     session = session or await log.resolve(None)
+    if not re.fullmatch(r"[0-9]{1,18}", seq):
+        raise InputError(f"{seq!r} is not an event's number. `hive log {session}` shows them.")
     length = await log.length(session)
     if not 1 <= int(seq) <= length:
         raise InputError(f"Session {session} has no event {seq}. Its events are 1 to {length}.")
@@ -32,14 +32,14 @@ async def item_at(
     is no such default, and exactly one session must have the item.
     """
     session, item = await _split(log, reference, session)
-    item, (noun, listing) = item_id(item, letter), _KINDS[letter]
+    item, noun = item_id(item, letter), _KINDS[letter]
     if session or not to_change:
         return session or await log.resolve(None), item
     holders = [
         each for each, count in (await _counts(log, letter)).items() if count >= int(item[1:])
     ]
     if not holders:
-        raise InputError(f"No session has the {noun} {item}. `hive {listing}` lists them.")
+        raise InputError(f"No session has the {noun} {item}.")
     if len(holders) > 1:
         raise InputError(
             f"{len(holders)} sessions have the {noun} {item}: {', '.join(holders[-20:])}. "
@@ -51,10 +51,7 @@ async def item_at(
 def item_id(text: str, letter: str) -> str:
     """Check that text is an id with this letter, such as `F2`, and return it in upper case."""
     if not re.fullmatch(letter + r"[1-9][0-9]{0,17}", item := text.strip().upper()):
-        noun, listing = _KINDS[letter]
-        raise InputError(
-            f"There is no {noun} {text!r}. An id looks like {letter}2; see `hive {listing}`."
-        )
+        raise InputError(f"There is no {_KINDS[letter]} {text!r}. An id looks like {letter}2.")
     return item
 
 

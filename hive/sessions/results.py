@@ -19,6 +19,8 @@ class Report(TypedDict):
     approvals: list[dict[str, str]]
     """The tool calls that are waiting for approval."""
     usage: Json
+    usage_by_actor: Json
+    """The same for each bee, the queen and the board manager."""
 
 
 class DemoReport(Report):
@@ -52,6 +54,8 @@ class Amendment(TypedDict):
     """The lessons drawn from it that were retired, or brought back."""
     live: bool
     """Whether the session is running."""
+    resumable: bool
+    """Whether resuming the session would have a model revise its result."""
 
 
 class CheckResult(TypedDict):

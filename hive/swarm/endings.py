@@ -95,7 +95,7 @@ def _failure(session: Session, assembly: Assembly) -> str | None:
     passed = {patch.lead.step for patch in assembly.patches}
     for patch in session.patches.by_id.values():
         if patch.lead.step and patch.lead.step not in passed:
-            return f"No patch of the step {patch.lead.step!r} passed. `hive patches` says why."
+            return f"No patch of the step {patch.lead.step!r} passed."
     if session.patches.by_id and (left := [step for step in remaining(session) if step.roles]):
         return f"The step {left[0].name!r} could not start from the patches before it."
     if assembly.failing and session.patches.must_all_pass:

@@ -1,10 +1,11 @@
 """One-line summaries of events, for `hive log`, progress lines and the inspector."""
 
 import json
+import re
 from collections.abc import Iterable
 from typing import Any
 
-from hive.text.format import counted, one_line
+from hive.text.format import counted, one_line, without_middle
 from store.events.approval import ApprovalAnswered, ApprovalClosed, ApprovalRequested
 from store.events.bee import (
     ActorPrompt,
@@ -66,6 +67,11 @@ from store.events.session import SessionFinished, SessionForked, SessionResumed,
 from store.events.swarm import BeeRequested, QueenAsked, StepStarted
 from store.events.verdict import VerdictRecorded
 
+MAX_TAIL = 2000
+
+_ENDING = re.compile(r"\[(exit code -?\d+|ran out of time|ended from outside|failed).*\]")
+"""The line with which a command's output ends."""
+
 
 def call_summary(tool: str, arguments: dict[str, Any] | str) -> str:
     """Return a tool's name followed by the values of its arguments."""
@@ -78,7 +84,58 @@ def call_summary(tool: str, arguments: dict[str, Any] | str) -> str:
 def log_line(event: Event) -> str:
     """Return an event's line in `hive log`."""
     head = f"{event.seq:>5}  {event.time:%H:%M:%S}  {event.actor:<7} {event.data.type:<21}"
-    return f"{head} {one_line(summary(event.data), 120)}".rstrip()
+    return f"{head} {brief(event.data, 120)}".rstrip()
+
+
+def brief(data: Payload, width: int) -> str:
+    """Describe an event in one line. What is too long is cut from its subject before its result."""
+    match data:
+        case ToolReturned():
+            subject = data.tool + ("" if data.outcome == "ok" else f" ({data.outcome})")
+            result = (
+                _output_result(data.text, width - len(subject) - 2)
+                if data.outcome == "ok"
+                else data.text
+            )
+        case CheckRan():
+            subject, result = (
+                data.check.command,
+                data.error or _output_result(data.output, width // 2),
+            )
+        case VerdictRecorded():
+            subject, result = f"{data.point} {data.subject}", verdict_summary(data.model_dump())
+        case FindingProposed():
+            return one_line(f"{data.finding} ({data.label}) {headline(data)}", width)
+        case ToolCalled():
+            return without_middle(summary(data), width)
+        case _:
+            return one_line(summary(data), width)
+    room = max(width // 3, width - len(one_line(result, width)) - 2)
+    subject = without_middle(subject, room)
+    return f"{subject}: {one_line(result, width - len(subject) - 2)}"
+
+
+def _output_result(output: str, width: int) -> str:
+    """Return a command's ending and the last lines that fit, or else the start of the output."""
+    *earlier, last = output[-MAX_TAIL:].strip().splitlines() or [""]
+    if _ENDING.fullmatch(last):
+        ending, said = f"{last.partition(';')[0].rstrip(']')}] ", ""
+        for line in filter(None, (each.strip("= ") for each in reversed(earlier))):
+            if said and len(f"{ending}{line} · {said}") > width:
+                break
+            said = f"{line} · {said}" if said else line
+        return ending + said
+    # A test run repeats its command, which the call's own line has.
+    return output.partition("\n")[2] or output if output.startswith("$ ") else output
+
+
+def headline(note: FindingProposed) -> str:
+    """Return a finding's text or, for one of triage's, the short title of its cause."""
+    if not (note.cause and note.cause.section):
+        return note.text
+    title, tests = note.cause.section.partition("\n")[0], note.cause.tests
+    scope = tests[0].rpartition("::")[2] if len(tests) == 1 else counted(len(tests), "test")
+    return f"{title}, for {scope}"
 
 
 def summary(data: Payload) -> str:

@@ -19,6 +19,13 @@ def one_line(text: str, width: int = 100) -> str:
     return line if len(line) <= width and len(text) <= width * 4 else line[: width - 1] + "…"
 
 
+def without_middle(text: str, width: int) -> str:
+    """Like `one_line`, but keep both ends of a long text."""
+    ends = text if len(text) <= width * 8 else f"{text[: width * 4]} … {text[-width * 4 :]}"
+    line = escape_controls(" ".join(ends.split()))
+    return line if len(line) <= width else f"{line[: (width - 1) // 2]}…{line[-(width // 2) :]}"
+
+
 def indented(text: str, margin: str = "    ") -> str:
     return "\n".join(margin + line for line in text.splitlines())
 

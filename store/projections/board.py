@@ -60,7 +60,8 @@ class Board:
 
     def get(self, finding: str) -> Finding:
         if finding not in self.findings:
-            raise InputError(f"There is no finding {finding}. `hive board --all` lists them.")
+            last = f"The last is F{len(self.findings)}" if self.findings else "The session has none"
+            raise InputError(f"There is no finding {finding}. {last}.")
         return self.findings[finding]
 
     def shown(self, *, retracted: bool = False) -> list[Finding]:

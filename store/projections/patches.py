@@ -162,7 +162,8 @@ class Patches:
 
     def get(self, patch: str) -> Patch:
         if patch not in self.by_id:
-            raise InputError(f"There is no patch {patch}. `hive patches` lists them.")
+            last = f"The last is P{len(self.by_id)}" if self.by_id else "The session has none"
+            raise InputError(f"There is no patch {patch}. {last}.")
         return self.by_id[patch]
 
     def criteria(self, lead: TaskSpec) -> list[Criterion]:

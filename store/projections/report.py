@@ -130,7 +130,10 @@ def _patches(session: Session) -> Iterator[str]:
 
 def _waiting_approvals(session: Session) -> Iterator[str]:
     for each in session.approvals.waiting.values():
-        yield f"{each.id} ({each.bee}) {each.request.reason}\n{each.request.action}"
+        # Outside a fence, Markdown would drop a command's backticks and asterisks.
+        action = each.request.action
+        fence = "`" * (max(map(len, re.findall("`+", f"`` {action}"))) + 1)
+        yield f"{each.id} ({each.bee}) {each.request.reason}\n{fence}\n{action}\n{fence}"
 
 
 def grouped_findings(session: Session) -> dict[str, list[Finding]]:
@@ -157,7 +160,8 @@ def _findings(session: Session) -> list[str]:
     groups = grouped_findings(session)
     listed = _section("Findings", map(_finding, groups.pop("")))
     return [listed] + [
-        f"{title}, which `hive board` shows: {', '.join(f'[{each.id}]' for each in findings)}"
+        f"{title}, which `hive board {session.id}` shows: "
+        + ", ".join(f"[{each.id}]" for each in findings)
         for title, findings in groups.items()
         if findings
     ]

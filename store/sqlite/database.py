@@ -224,5 +224,5 @@ def _translate_errors(path: Path) -> Iterator[None]:
             raise InputError(f"{path} is not a hive store: {cause}. Check the path.") from error
         raise StoreError(
             f"The store {path} failed: {cause}. Nothing that was committed is lost: "
-            "free some space or fix the cause, then try again (`hive resume` continues a run)."
+            "free some space or fix the cause, then try again."
         ) from error

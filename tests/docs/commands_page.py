@@ -142,7 +142,7 @@ def _parameters(parameters):
 
 def _json(path, command, shown_by):
     """Yield the keys of each of a command's outputs, or name the command that has the same."""
-    for flag, keys in command.json_keys.items():
+    for flag, keys in getattr(command, "json_keys", {}).items():
         if keys is None:
             continue
         prefix = f"With `{flag}`: " if flag else ""

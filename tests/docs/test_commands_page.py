@@ -105,7 +105,17 @@ def test_every_command_prints_the_json_keys_that_it_declares(hive, serve, reposi
     run("run", "Fix the cart. Always run the linter.", *fix)
     session = hive.json("report")["session"]
     turn = hive.events("--type", "turn.started")[0]["seq"]
-    for path in ("sessions", "report", "board", "frame", "patches", "log", "check", "resume"):
+    for path in (
+        "sessions",
+        "report",
+        "spend",
+        "board",
+        "frame",
+        "patches",
+        "log",
+        "check",
+        "resume",
+    ):
         run(path)
     run("report", "--html", "page.html")
     run("show", 1)
@@ -116,6 +126,7 @@ def test_every_command_prints_the_json_keys_that_it_declares(hive, serve, reposi
     run("restore", "F1")
     write(repository, {"cart.py": "def count(items):\n    return 0\n"})
     run("apply", code=1)
+    run("apply", "--branch", "mended")
     write(repository, {"export.jsonl": hive("export").out})
     run("import", "export.jsonl")
 

@@ -21,11 +21,12 @@ from hive.text.format import escape_controls, one_line, usage_summary
 from store.errors import HiveError, unwrap_exception_group
 
 
-async def run_chat(project: Project, start: Start) -> int:
+async def run_chat(project: Project, start: Start, *, verbose: bool) -> int:
     """Run a chat on the terminal, and return the exit code. `start` runs its first epoch."""
     scrollback = Scrollback()
     line_sender, lines = anyio.create_memory_object_stream[str](math.inf)
-    with ChatController(project, scrollback) as chat, line_sender, lines, unwrap_exception_group():
+    chat = ChatController(project, scrollback, verbose=verbose)
+    with chat, line_sender, lines, unwrap_exception_group():
         try:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(_ChatApp(chat, scrollback, line_sender).run, lines)

@@ -55,9 +55,9 @@ class ChatController(RunObserver):
 
     is_interactive = True
 
-    def __init__(self, project: Project, scrollback: Scrollback) -> None:
+    def __init__(self, project: Project, scrollback: Scrollback, *, verbose: bool) -> None:
         self.project = project
-        self.renderer = HistoryRenderer(scrollback)
+        self.renderer = HistoryRenderer(scrollback, verbose=verbose)
         self.questions = QuestionQueue(self.renderer)
         self.started = anyio.Event()
         """Set once the session has its first event, which holds the settings to show."""

@@ -4,9 +4,9 @@ from rich.console import Group, RenderableType
 
 from agents.core.unanswered import cause_of
 from hive.cli.chat.calls import render_call
-from hive.cli.chat.markdown import ReplyMarkdown, ReplyStream
 from hive.cli.chat.scrollback import Scrollback, with_prefix
 from hive.cli.chat.verdicts import VerdictSummary
+from hive.cli.markdown import ModelMarkdown, ReplyStream
 from hive.cli.progress import LineObserver
 from hive.text.format import counted, one_line
 from store.events.approval import ApprovalRequested
@@ -38,7 +38,8 @@ class HistoryRenderer(LineObserver):
 
     has_countdown = True
 
-    def __init__(self, scrollback: Scrollback) -> None:
+    def __init__(self, scrollback: Scrollback, *, verbose: bool) -> None:
+        super().__init__(verbose=verbose)
         self.stream = ReplyStream()
         self._verdicts = VerdictSummary()
         self._is_mid_reply = False
@@ -77,7 +78,7 @@ class HistoryRenderer(LineObserver):
 
     def event(self, event: Event, diff: str = "") -> None:
         match data := event.data:
-            case VerdictRecorded():
+            case VerdictRecorded() if self.verbose:
                 self._verdicts.add(data)
             case InstructionGiven():
                 self._show_instruction(data)
@@ -118,7 +119,7 @@ class HistoryRenderer(LineObserver):
                 self.warn(f"{dead_end} To start over, press Esc and type /rewind {checkpoint}.")
             case CallInterrupted() if paths := sorted({*data.change.paths, *data.change.ignored}):
                 self.write(one_line(f"By then it had changed {', '.join(paths)}", 400))
-            case ContextEdited() if data.removed:
+            case ContextEdited() if data.removed and self.verbose:
                 self.write("Old turns leave her context, to make room. She can recall them.")
             case QueenReplied(status="dismissed"):
                 self.show(
@@ -126,7 +127,8 @@ class HistoryRenderer(LineObserver):
                     ACTIVITY,
                 )
             case QueenReplied(status="stopped"):
-                self.warn(f"{data.text} To go on, quit and give `hive chat --resume` a higher one.")
+                resume = f"`hive chat --resume {self.session.id}`"
+                self.warn(f"{data.text} To go on, quit and give {resume} a higher one.")
             case QueenReplied(status="failed" | "stuck"):
                 self.show(with_prefix("✗ ", one_line(data.text, 600), "red"), ACTIVITY)
             case _:
@@ -145,5 +147,5 @@ class HistoryRenderer(LineObserver):
 
     def _show_reply(self, text: str) -> None:
         if text.strip():
-            self.show(ReplyMarkdown(text))
+            self.show(ModelMarkdown(text))
             self._is_mid_reply = True

@@ -7,11 +7,9 @@ from rich.console import Console, RenderableType
 from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
-from rich.theme import Theme
 
+from hive.cli.markdown import THEME, safe_line
 from hive.text.format import escape_controls
-
-_THEME = Theme({"markdown.code": "cyan", "markdown.list": "none", "markdown.item.number": "none"})
 
 
 def with_prefix(prefix: str, text: str | Text, style: str = "", prefix_style: str = "") -> Table:
@@ -34,7 +32,7 @@ class Scrollback:
 
     def __init__(self) -> None:
         self.on_change: Callable[[], None] = lambda: None
-        self._console = Console(force_terminal=True, theme=_THEME)
+        self._console = Console(force_terminal=True, theme=THEME)
         self._unwritten: deque[str] = deque()
         self._last_kind = ""
 
@@ -62,11 +60,6 @@ class Scrollback:
         return drawn.strip("\n").split("\n") if drawn.strip("\n") else []
 
     def _to_ansi(self, segments: list[Segment]) -> str:
-        # Markdown decodes entities, so control characters must be escaped again here.
-        line = Text.assemble(
-            *(Text(escape_controls(each.text), each.style or "") for each in segments)
-        )
-        line.rstrip()  # Padding would wrap when the window shrinks.
         with self._console.capture() as captured:
-            self._console.print(line, end="", soft_wrap=True)
+            self._console.print(safe_line(segments), end="", soft_wrap=True)
         return captured.get()

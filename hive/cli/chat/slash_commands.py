@@ -283,7 +283,7 @@ async def _stop(chat: ChatController, rest: str) -> None:
     chat.send("", rest or QUEEN, "stop")
 
 
-@_command("/quit", "Leave; `hive chat --resume` continues")
+@_command("/quit", "Leave, with the command to come back")
 async def _quit(chat: ChatController, rest: str) -> None:
     chat.quit()
 

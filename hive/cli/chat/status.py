@@ -8,9 +8,9 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from hive.cli.chat.history import ACTIVITY, HistoryRenderer
-from hive.cli.chat.markdown import ReplyMarkdown
 from hive.cli.chat.questions import QuestionQueue
 from hive.cli.chat.scrollback import Scrollback, clipped
+from hive.cli.markdown import ModelMarkdown
 from hive.text.format import counted, dollars, one_line
 from store.events.event import QUEEN
 from store.projections.goal import open_goal
@@ -65,7 +65,7 @@ class StatusView:
         renderer.flush_reply()
         rows = scrollback.lines(Group(*renderer.verdict_lines()))
         rows = [""] * bool(rows and scrollback.needs_blank_line(ACTIVITY)) + rows
-        for block in (ReplyMarkdown(renderer.stream.tail), Group(*self._activity())):
+        for block in (ModelMarkdown(renderer.stream.tail), Group(*self._activity())):
             if lines := scrollback.lines(block):
                 rows += ["", *lines]
         return rows[-limit:]

@@ -24,8 +24,7 @@ from hive.config.discovery.locations import Location, Locations
 from hive.config.discovery.report import DiscoveryReport
 from hive.config.discovery.servers import ServerDefinition, find_definitions, layered
 from hive.config.discovery.tables import SERVERS
-from hive.config.paths import config_folder
-from hive.config.playbooks.loader import BUILT_IN
+from hive.config.paths import BUILT_IN, config_folder
 from hive.config.settings import REPOSITORY_FILE, Settings, read_layer, user_file
 from store.errors import InputError
 from store.events.capability import Ban, Capability

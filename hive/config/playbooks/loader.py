@@ -1,7 +1,6 @@
 """Finds and validates a playbook's files, and builds the `Playbook` that a session records."""
 
 from collections.abc import Iterable, Sequence
-from importlib.resources import files
 from pathlib import Path
 
 from agents.core.tool import WorkspaceTool
@@ -14,15 +13,12 @@ from agents.support.config_files import (
     suggestion,
     validated,
 )
-from hive.config.paths import config_folder
+from hive.config.paths import BUILT_IN, config_folder, playbook_folders
 from hive.config.playbooks.graph import ordered_steps
 from hive.config.playbooks.schema import PlaybookFile, RoleFile, SourceFile
 from judges.points import POINTS
 from store.errors import InputError
 from store.events.playbook import Playbook, Role
-
-BUILT_IN = Path(str(files("hive.playbooks")))
-REPOSITORY_FOLDER = Path(".hive", "playbooks")
 
 
 def load_playbook(name_or_path: str, folder: Path, root: Path) -> Playbook:
@@ -61,10 +57,7 @@ def _find(name_or_path: str, folder: Path, root: Path) -> Path:
     path = folder / Path(name_or_path).expanduser()
     if "/" in name_or_path or name_or_path.lower().endswith(".toml"):
         return path
-    # A repository may add playbooks, but not replace a built-in one, which may run by default.
-    known = files_by_name(
-        [config_folder() / "playbooks", BUILT_IN, root / REPOSITORY_FOLDER], ".toml"
-    )
+    known = files_by_name(playbook_folders(root), ".toml")
     if name_or_path.lower() not in known:
         raise InputError(f"There is no playbook {name_or_path!r}. There are: {', '.join(known)}.")
     return known[name_or_path.lower()]

@@ -2,6 +2,9 @@
 
 import signal
 
+import pytest
+
+from hive import InputError
 from tests.support.cli import wait_for
 from tests.support.model_server import call
 from tests.support.outside import HANG, end, hives, own, run, silently, spend, together
@@ -51,6 +54,20 @@ def test_a_swarm_needs_no_model_and_corrects_each_agent_by_the_way_that_it_has(h
     assert "shop.total(100)" in hive("why", "F2").out
     agents.define({name: {"command": ["/nowhere"]} for name in ("plain", "able")})
     hive.assert_replays()
+
+
+def test_a_goal_that_nothing_could_confirm_is_refused_during_the_run_too(hive, play):
+    refusals = []
+
+    def set_a_goal(heard):
+        with pytest.raises(InputError) as refused:
+            hive.aside("say", "the tests pass", kind="until")
+        refusals.append(str(refused.value))
+        return "Done."
+
+    play({"bee-1": [set_a_goal]})
+    hive(*bees(1), "--agent", "plain")
+    assert "could confirm --until" in refusals[0]
 
 
 def test_a_quote_counts_if_it_was_reported_or_is_in_a_file_that_the_agent_left_alone(hive, play):

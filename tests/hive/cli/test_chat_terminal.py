@@ -62,7 +62,7 @@ def test_a_whole_job_from_the_request_to_its_replay(hive, serve, repository):
         terminal.expect("count was off by one. I ran the tests")
         terminal.expect_rest()
         assert "2 - return len(items) - 1 2 + return len(items)" in terminal.words
-        assert "turn.completion: yes" in terminal.words
+        assert "turn.completion" not in terminal.words
         assert "1 passed" in terminal.words
         assert RATE in shop.read_text()
         assert " - 1" not in cart.read_text()
@@ -79,9 +79,10 @@ def test_a_whole_job_from_the_request_to_its_replay(hive, serve, repository):
         assert terminal.exit_code() == 0
         assert "Go on with `hive chat --resume" in terminal.words
 
-    with Terminal(hive, "chat", "--resume", columns=160) as terminal:
+    with Terminal(hive, "chat", "--resume", "--verbose", columns=160) as terminal:
         terminal.expect("The chat goes on from here.")
         assert f"> {constraint}" in terminal.words
+        assert "turn.completion: yes" in terminal.words
         assert "count was off by one." in terminal.words
         terminal.send("Is the file back?")
         terminal.expect("cart.py is as it was before.")

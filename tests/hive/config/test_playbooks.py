@@ -1,6 +1,7 @@
 import pytest
 
-from hive.config.playbooks.loader import BUILT_IN, load_playbook
+from hive.config.paths import BUILT_IN
+from hive.config.playbooks.loader import load_playbook
 from hive.runtime import repo_context
 from store.errors import InputError
 from tests.support.model_server import call

@@ -223,7 +223,7 @@ def test_a_confirmed_guess_stays_active_and_an_unconfirmed_one_is_no_fact(hive, 
     assert result["report"].startswith(
         "It is 19% [F1].\nIt is the moon [F2]. **[An unconfirmed guess: F2]**"
     )
-    assert "Other findings, which `hive board` shows: [F3]" in result["report"]
+    assert f"Other findings, which `hive board {result['session']}` shows: [F3]" in result["report"]
     hive("retract", "F3", "--reason", "It is set twice.")
     assert hive.findings()["F1"]["guess"]
 

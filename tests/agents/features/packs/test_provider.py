@@ -4,7 +4,7 @@ import pytest
 
 from agents.features.packs.provider import find_packs
 from agents.registry import TOOLS
-from hive.config.playbooks.loader import BUILT_IN
+from hive.config.paths import BUILT_IN
 from tests.support.repository import write
 
 PACK = """

@@ -1,18 +1,29 @@
-"""Renders the queen's Markdown replies, complete or while they stream."""
+"""Renders Markdown for a terminal: reports, and the queen's replies as they stream."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import ClassVar
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from rich import markdown
 from rich.console import Console, ConsoleOptions, JustifyMethod, RenderResult
+from rich.segment import Segment, Segments
 from rich.syntax import Syntax
 from rich.table import Table
+from rich.text import Text
+from rich.theme import Theme
 
 from hive.text.format import escape_controls
 
-# With HTML on, `List<Item>` in a sentence would vanish as a tag.
-_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
+THEME = Theme({"markdown.code": "cyan", "markdown.list": "none", "markdown.item.number": "none"})
+
+# Leave out the rules that would make text vanish: `List<Item>` as a tag, `[F1]: wrong` as a link's
+# definition, an image's address, and the backslash of a pattern.
+_PARSER = (
+    MarkdownIt("commonmark", {"html": False})
+    .enable(["strikethrough", "table"])
+    .disable(["reference", "image", "escape"])
+)
 
 
 class _Heading(markdown.Heading):
@@ -29,6 +40,18 @@ class _Code(markdown.CodeBlock):
         yield Syntax(code, self.lexer_name, theme="ansi_dark", word_wrap=True, padding=(0, 0, 0, 2))
 
 
+class _UnbrokenCode(_Code):
+    """A code block whose long lines the terminal wraps, so that a command can be copied whole."""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        if options.max_width < console.width:  # A list or a quote would crop the lines.
+            yield from super().__rich_console__(console, options)
+            return
+        code = str(self.text).rstrip()
+        for line in Syntax(code, self.lexer_name, theme="ansi_dark").highlight(code).split():
+            yield from Text.assemble("  ", line).render(console, end="\n")
+
+
 class _Table(markdown.TableElement):
     """A table that wraps long words, which rich would cut."""
 
@@ -40,7 +63,7 @@ class _Table(markdown.TableElement):
             yield table
 
 
-class ReplyMarkdown(markdown.Markdown):
+class ModelMarkdown(markdown.Markdown):
     """Markdown from a model, with HTML and control characters shown as plain text."""
 
     elements: ClassVar[dict[str, type[markdown.MarkdownElement]]] = {
@@ -55,6 +78,46 @@ class ReplyMarkdown(markdown.Markdown):
         # Links show their address, because their text could be misleading.
         super().__init__("", hyperlinks=False)
         self.parsed = _PARSER.parse(escape_controls(text))
+        for block in self.parsed:
+            _keep_literal(block.children or [])
+
+
+class _ReportMarkdown(ModelMarkdown):
+    elements: ClassVar[dict[str, type[markdown.MarkdownElement]]] = {
+        **ModelMarkdown.elements,
+        "fence": _UnbrokenCode,
+    }
+
+
+def _keep_literal(tokens: list[Token]) -> None:
+    """Keep line breaks, and the marks in `__init__.py` and `2**20`, which are no emphasis."""
+    opened: list[int] = []
+    for place, token in enumerate(tokens):
+        if token.type == "softbreak":
+            token.type = "hardbreak"
+        elif token.type in ("em_open", "strong_open"):
+            opened.append(place)
+        elif token.type in ("em_close", "strong_close"):
+            start = opened.pop()
+            before = "".join(each.content[-1:] for each in tokens[max(start - 1, 0) : start])
+            after = "".join(each.content[:1] for each in tokens[place + 1 : place + 2])
+            if "_" in token.markup or any(x.isalnum() or x == "/" for x in before + after):
+                for mark in (tokens[start], token):
+                    mark.type, mark.tag, mark.nesting, mark.content = "text", "", 0, mark.markup
+
+
+def print_markdown(text: str) -> None:
+    """Print Markdown that a model or a repository had a part in, to standard output."""
+    console = Console(theme=THEME)
+    for line in Segment.split_lines(console.render(_ReportMarkdown(text))):
+        console.print(Segments([*safe_line(line).render(console), Segment.line()]), crop=False)
+
+
+def safe_line(segments: Iterable[Segment]) -> Text:
+    """Return a rendered line without control characters, which Markdown's entities can encode."""
+    line = Text.assemble(*(Text(escape_controls(each.text), each.style or "") for each in segments))
+    line.rstrip()  # Padding would wrap when the window shrinks.
+    return line
 
 
 class ReplyStream:
