@@ -33,7 +33,8 @@ async def bees(view: SessionView) -> Json:
     for actor in actors:
         actor["machine"] = session.machines.places.get(actor["name"])
         actor["findings"] = noted[actor["name"]]
-        actor["steps"] = await _steps(view, actor["name"]) if actor["status"] == "working" else []
+        is_working = actor["status"] == "working"
+        actor["steps"] = await _steps(view, session, actor["name"]) if is_working else []
         if is_halted and actor["status"] in ("working", "checking"):
             actor["status"] = "interrupted"
     is_killed = is_halted and not session.finish
@@ -97,24 +98,26 @@ def _bee(session: Session, bee: Bee) -> Json:
     }
 
 
-async def _steps(view: SessionView, actor: str) -> list[Json]:
+async def _steps(view: SessionView, session: Session, actor: str) -> list[Json]:
     """Return the last things that an actor did. Those that it is still doing are `open`."""
     seqs = await view.log.last_seqs(view.session, actor, _WORK, until=view.end, count=RECENT_EVENTS)
+    is_probe = bool(session.role_of(actor).probe)
     steps: list[Json] = []
     calls: dict[int, Json] = {}
     events = [each async for each in view.log.events(view.session, seqs=seqs)] if seqs else []
     for event in events:
         match data := event.data:
             case TurnStarted():
-                for call in calls.values():
-                    call["open"] = False
-                if data.model and event is events[-1]:
-                    steps.append(_step(event, "said", "Thinking", is_open=True))
+                for step in steps:
+                    step["open"] = False
+                if not is_probe and event is events[-1]:
+                    steps.append(_step(event, "text", "Thinking", is_open=True))
             case TurnCompleted() if data.text:
-                steps.append(_step(event, "said", data.text))
+                # A probe says what each experiment is for, which tells more than its calls do.
+                steps.append(_step(event, "text", data.text, is_open=is_probe))
             case TurnFailed():
                 steps.append(_step(event, "failed", data.message))
-            case ToolCalled():
+            case ToolCalled() if not is_probe:
                 summary = call_summary(data.tool, data.arguments)
                 calls[data.index] = _step(event, "call", summary, is_open=True)
                 steps.append(calls[data.index])

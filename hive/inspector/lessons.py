@@ -5,6 +5,7 @@ from hive.inspector.session_view import SessionView
 from hive.inspector.timeline import mark
 from hive.sessions.project import Project
 from hive.sessions.results import Json
+from hive.text.events import summary
 from store.events.lesson import LessonOffered, LessonsAssessed, LessonsRecalled
 
 _USES = [LessonOffered.type, LessonsRecalled.type, LessonsAssessed.type]
@@ -17,7 +18,8 @@ async def listing(project: Project) -> Json:
 
 
 async def uses(view: SessionView) -> Json:
-    return {"uses": [mark(each) async for each in view.log.events(view.session, types=_USES)]}
+    found = view.log.events(view.session, types=_USES)
+    return {"uses": [mark(each) | {"text": summary(each.data)} async for each in found]}
 
 
 async def retire(project: Project, lesson: str, reason: str = "") -> Json:

@@ -2,7 +2,7 @@
 
 from hive.inspector.session_view import SessionView
 from hive.sessions.results import Json
-from hive.text.events import summary
+from hive.text.events import brief
 from hive.text.format import one_line
 from store.events import types_of
 from store.events.bee import (
@@ -107,7 +107,7 @@ def mark(event: Event) -> Json:
         "time": timestamp(event.time),
         "actor": event.actor,
         "type": data.type,
-        "text": one_line(summary(data), MAX_LINE_LENGTH),
+        "text": brief(data, MAX_LINE_LENGTH),
     }
     if isinstance(data, FindingEvent):
         shown["finding"] = data.finding

@@ -53,6 +53,7 @@ from store.events.finding import (
     FindingRetracted,
     FindingStrengthened,
 )
+from store.events.lesson import LessonOffered, LessonsAssessed, LessonsRecalled
 from store.events.patch import (
     PatchAdvised,
     PatchAnswered,
@@ -189,7 +190,7 @@ def summary(data: Payload) -> str:
         case ActorPrompt() | SessionResumed():
             return ""
     specific = _patch_summary(data) or _capability_summary(data) or _approval_summary(data)
-    return specific or _field_summary(data)
+    return specific or _lesson_summary(data) or _field_summary(data)
 
 
 def _field_summary(data: Payload) -> str:
@@ -235,6 +236,20 @@ def _capability_summary(data: Payload) -> str | None:
             return data.file
         case TextHeldBack():
             return counted(len(data.paragraphs), "paragraph")
+    return None
+
+
+def _lesson_summary(data: Payload) -> str | None:
+    match data:
+        case LessonOffered():
+            return f"{data.outcome.rstrip('.')}: {data.text}"
+        case LessonsRecalled():
+            given = [f"{each.id}: {each.text}" for each in data.lessons]
+            return " ".join([*given, *(f"{id} is withdrawn." for id in data.withdrawn)]) or "none"
+        case LessonsAssessed():
+            uses = {"followed": data.followed, "ignored": data.ignored, "retired": data.retired}
+            said = (f"{use} {', '.join(ids)}" for use, ids in uses.items() if ids)
+            return "; ".join(said) or "none applied"
     return None
 
 

@@ -20,14 +20,14 @@ export function bees(root) {
 function draw({ status, actors, approvals, machines, isPast }) {
   const busy = actors.filter((each) => AT_WORK.includes(each.status));
   const rest = actors.filter((each) => !busy.includes(each));
-  const grid = (some) => some.length > 0 && h(".hive", some.map(actor));
+  const grid = (some, kind = "") => some.length > 0 && h(`.hive.${kind}`, some.map(actor));
   return [
     h("p.status", prose(status)),
     section(
       "Waiting for you",
       approvals.map((each) => approval(each, isPast)),
     ),
-    section("At work", grid(busy)),
+    section("At work", grid(busy, "busy")),
     section(busy.length ? "Not at work" : "Who took part", grid(rest)),
     drawMachines(machines),
     !actors.length && empty("No bee has started yet."),

@@ -10,6 +10,7 @@ import { route } from "./route.js";
 
 const MOST_LINES = 3000;
 const MOST_TESTS = 8;
+const WHOLE_COMMAND = "the test command";
 const UNFOLDED_LINES = { brief: 60, whole: 300 };
 
 // How a test did without the patch and with it, the worst news first.
@@ -83,6 +84,7 @@ export function patch(each, { session, patches, isPast, isBrief }) {
       h("span.removed", `−${removed}`),
     );
   const isRace = each.is_racing && patches.some((it) => it.is_racing && it.chosen);
+  const unsaid = each.weakens.filter((way) => !each.reason.includes(way));
   const isProved = each.faults.length > 0 || each.checks.some((it) => it.before?.fixed.length);
   const isInTable = each.verdict === "pass" && isProved && !each.is_answered;
   return h(
@@ -103,9 +105,9 @@ export function patch(each, { session, patches, isPast, isBrief }) {
       each.chosen && !each.applied && h("code.actions.next", `hive apply ${session}:${each.id}`),
     ),
     h("p.statement.task", { title: each.task }, prose(each.task)),
-    !isInTable && h("p", prose(each.reason)),
+    !isInTable && h(unsaid.length < each.weakens.length ? "p.callout.red" : "p", prose(each.reason)),
     each.advice && h("p.callout.amber", h("b", "Advice: "), each.advice),
-    each.weakens.map((way) => h("p.callout.red", h("b", "It weakens the tests: "), way)),
+    unsaid.map((way) => h("p.callout.red", h("b", "It weakens the tests: "), way)),
     each.left_out.length > 0 &&
       h("p.callout.amber", h("b", "Changed, but not in the patch: "), each.left_out.join(", ")),
     each.flagged.length > 0 &&
@@ -134,7 +136,7 @@ const outcome = (word) => word && badge(word, COLOURS[word] ?? "grey");
 
 function check({ command, exit_code, output, before }, id) {
   const tests = ([kind, words]) => {
-    const names = before?.[kind] ?? [];
+    const names = (before?.[kind] ?? []).filter((name) => name !== WHOLE_COMMAND);
     const more = names.length - MOST_TESTS;
     const shown = names.slice(0, MOST_TESTS).map(code);
     if (more > 0) shown.push(h("span.quiet", `and ${counted(more, "other test")}`));
@@ -142,8 +144,10 @@ function check({ command, exit_code, output, before }, id) {
   };
   const whole = [h("b", code(command)), before && ending(before.exit_code), ending(exit_code)];
   const rows = [whole, ...Object.entries(OUTCOMES).flatMap(tests)];
-  const without = before?.has_new_tests ? "Before, with the patch's tests" : "Before";
-  return beforeAndAfter(id, rows, { ...(before && { [without]: before.output }), After: output });
+  const hasNewTests = before?.has_new_tests || (before?.exit_code === 0 && before.fixed.length > 0);
+  const caption = hasNewTests && "For “before”, hive ran the patch's tests on the old code.";
+  const outputs = { ...(before && { Before: before.output }), After: output };
+  return beforeAndAfter(id, rows, outputs, caption);
 }
 
 function fault({ finding, command, before, after }, id) {
@@ -153,7 +157,7 @@ function fault({ finding, command, before, after }, id) {
 }
 
 /** A table of outcomes without the patch and with it, and the outputs one click away. */
-function beforeAndAfter(id, rows, outputs) {
+function beforeAndAfter(id, rows, outputs, caption) {
   const row = (tag, cells) =>
     h(
       "tr",
@@ -163,6 +167,7 @@ function beforeAndAfter(id, rows, outputs) {
   return [
     h(
       "table.outcomes",
+      caption && h("caption.quiet", caption),
       row("th", ["Checked by hive", "Before", "After"]),
       rows.map((cells) => row("td", cells)),
     ),

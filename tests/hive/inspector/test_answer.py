@@ -21,6 +21,7 @@ from tests.support.scripts import RATE, READ, Cues, note, rate
 from tests.support.system_one import SystemOneServer
 
 TEST = "python test_shop.py"
+LESSON = f"Round last, {'and never before that, ' * 9}please."
 TABLE = "| File | Fault |\n|---|---|\n| shop.py | The rate [F1] |\n| cart.py | None |"
 
 
@@ -41,7 +42,9 @@ def cut_off(page, selector):
     """Return the text of the matching elements that do not show all of it."""
     is_cut = "it => it.scrollWidth > it.clientWidth || it.scrollHeight > it.clientHeight + 1"
     expect(page.locator(selector).first).to_be_visible()
-    return page.locator(selector).evaluate_all(f"all => all.filter({is_cut}).map(it => it.innerText)")
+    return page.locator(selector).evaluate_all(
+        f"all => all.filter({is_cut}).map(it => it.innerText)"
+    )
 
 
 def test_a_race_opens_on_its_bees_and_then_on_its_answer(page, inspect, hive, serve):
@@ -101,7 +104,7 @@ def test_what_waits_comes_first_until_it_is_answered_and_nothing_is_raw_or_cut(
     page, inspect, hive, serve
 ):
     commit(hive.folder, TESTS)
-    hive("lessons", "add", f"Round last, {'and never before that, ' * 9}please.", "--judge", "none")
+    hive("lessons", "add", LESSON, "--judge", "none")
     serve({
         "bee-1": [
             READ,
@@ -142,6 +145,7 @@ def test_what_waits_comes_first_until_it_is_answered_and_nothing_is_raw_or_cut(
     page.keyboard.press("Escape")
     assert not cut_off(page, ".verdict > span")
     view(page, "Lessons")
+    expect(page.locator(".lessons .line").first).to_contain_text(f"L1: {LESSON}")
     assert not cut_off(page, ".lessons .line .words")
 
 
