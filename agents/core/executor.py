@@ -13,7 +13,7 @@ from agents.core.actor_context import ActorContext
 from agents.core.bans import ban_on_call
 from agents.core.calls import BROKEN_OFF, BoardTool, Caller, CancelReason, PendingCall, Procedure
 from agents.core.hook import HookRunner
-from agents.core.tool import Arguments, Output, Tool, ToolError, WorldTool
+from agents.core.tool import Ahead, Arguments, Output, Tool, ToolError, WorldTool
 from agents.core.unanswered import CUT_CALL
 from store.events.bee import Outcome, ToolCall, ToolCalled, ToolReturned
 from store.events.session import SessionForked
@@ -35,7 +35,10 @@ FORKED = (
 class ToolExecutor:
     """Validates each call, lets the hooks refuse it, runs the tool and records the result."""
 
-    def __init__(self, journal: Journal, context: ActorContext, hooks: HookRunner) -> None:
+    def __init__(
+        self, journal: Journal, context: ActorContext, hooks: HookRunner, ahead: Ahead = tuple
+    ) -> None:
+        self._ahead = ahead
         self._journal = journal
         self._context = context
         self._hooks = hooks
@@ -146,7 +149,8 @@ class ToolExecutor:
             return None
 
         async def use() -> ToolReturned:
-            result = await self._context.world.use(pending.journal.actor, tool, pending.arguments)
+            actor = pending.journal.actor
+            result = await self._context.world.use(actor, tool, pending.arguments, self._ahead)
             return result.model_copy(update={"index": pending.index, "untrusted": tool.untrusted})
 
         return await pending.journal.perform((ToolReturned,), use, interrupt)

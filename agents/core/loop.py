@@ -79,7 +79,7 @@ class Loop(BaseLoop):
     ) -> None:
         super().__init__(journal, task, hooks)
         self._brain = brain
-        self._executor = ToolExecutor(journal, context, self._hooks)
+        self._executor = ToolExecutor(journal, context, self._hooks, brain.ahead)
         self._pauses = journal.session.pauses
 
     async def run(self) -> None:

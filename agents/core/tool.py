@@ -11,7 +11,7 @@ A tool has a `name`, an `Arguments` class, a docstring that the model reads, and
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from functools import cache, partial
@@ -196,6 +196,19 @@ class Tool(ToolTraits, ABC, Generic[A]):
         return None
 
 
+@dataclass(frozen=True)
+class Control:
+    """A call that must end on another machine as it does here, before an experiment runs there."""
+
+    arguments: Arguments
+    subject: str
+    """Controls with the same subject need to be compared only once."""
+    commits: tuple[str, ...]
+    """The commits that both calls name, and that may be on no branch."""
+    gist: Callable[[JsonValue], object]
+    """Returns the part of a result's data that must be equal, or None if it can show nothing."""
+
+
 class WorldTool(Tool[A]):
     """A tool that acts on the outside world in one step.
 
@@ -203,10 +216,21 @@ class WorldTool(Tool[A]):
     parallel.
     """
 
+    uses_scratch = False
+    """It works in the session's scratch workspace, and not in the actor's."""
+
     @property
     def changes_files(self) -> bool:
         """Whether a checkpoint of the workspace follows each call."""
         return False
+
+    def is_portable(self, arguments: A) -> bool:
+        """Whether the call needs nothing but a workspace, so that another machine can make it."""
+        return False
+
+    def control_for(self, arguments: A) -> Control | None:
+        """Return the control of a call in the scratch workspace. With none, it is made here."""
+        return None
 
     @abstractmethod
     async def use(self, arguments: A, context: ToolContext) -> Output:
@@ -220,6 +244,9 @@ class WorkspaceTool(WorldTool[A]):
     def changes_files(self) -> bool:
         return not self.read_only
 
+    def is_portable(self, arguments: A) -> bool:
+        return True
+
     async def use(self, arguments: A, context: ToolContext) -> Output:
         await context.workspace.prepare(to_read=self.read_only or self.is_shell)
         return await self.run(arguments, context.workspace)
@@ -227,6 +254,22 @@ class WorkspaceTool(WorldTool[A]):
     @abstractmethod
     async def run(self, arguments: A, workspace: Workspace) -> Output:
         """Carry out the call in a workspace that is on disk. A reader's files may be shared."""
+
+
+Ahead = Callable[[], Iterable[Mapping[str, JsonValue]]]
+"""Returns the arguments with which a tool may be called next, the likeliest first."""
+
+
+@dataclass(frozen=True)
+class ToolUse:
+    """An `Observation` that is a tool's call, and so may run on another machine."""
+
+    tool: WorldTool[Any]
+    arguments: Arguments
+    ahead: Ahead = tuple
+
+    async def __call__(self, context: ToolContext) -> Output:
+        return await self.tool.use(self.arguments, context)
 
 
 class ToolProvider(ABC):
@@ -245,3 +288,7 @@ class ToolProvider(ABC):
     @abstractmethod
     def tool(self, capability: str, recorded: CapabilityTool) -> Tool[Any]:
         """Build a tool from what `open` recorded, which is all that a replay has."""
+
+    def portable_tools(self, capability: Capability) -> Iterable[WorldTool[Any]]:
+        """Return the tools of one of a machine's own capabilities, for the runs that it joins."""
+        return ()

@@ -7,7 +7,7 @@ instead. `hive/runtime/live_world.py` has the real implementation.
 from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn, Protocol
 
-from agents.core.tool import Arguments, Observation, WorldTool
+from agents.core.tool import Ahead, Arguments, Observation, WorldTool
 from agents.llm.meter import Meter
 from judges.core.point import AnyPoint, State
 from judges.panel import Verdict
@@ -43,8 +43,10 @@ class World(Protocol):
     async def wait_for_streamed_text(self, actor: str, at_least: int) -> str:
         """Wait until an actor's model call has streamed that many characters, and return them."""
 
-    async def use(self, bee: str, tool: WorldTool[Any], arguments: Arguments) -> ToolReturned:
-        """Run a tool for an actor."""
+    async def use(
+        self, bee: str, tool: WorldTool[Any], arguments: Arguments, ahead: Ahead = tuple
+    ) -> ToolReturned:
+        """Run a tool for an actor. Idle machines may start on the calls that are `ahead`."""
 
     async def observe(self, actor: str, what: str, observation: Observation) -> WorldObserved:
         """Run an observation for an actor. `what` names it in the log."""

@@ -85,6 +85,13 @@ class Allowances:
         named = [each for each in (*self._settings.readable, *self.allowed()) if "/" in each]
         return [self.path_of(each) for each in named]
 
+    def is_given(self, need: str) -> bool:
+        """Whether commands get a need by the settings alone."""
+        if "/" not in need:
+            return need in self._usual or need in self.variables()
+        is_copied = any(Path(need).match(each) for each in self._settings.copied)
+        return is_copied or any(map(self.path_of(need).is_relative_to, self.paths()))
+
     def path_of(self, name: str) -> Path:
         path = self.home / name[2:] if name.startswith("~/") else self._checkout / name
         return Path(os.path.normpath(path))

@@ -31,7 +31,7 @@ class WorkspaceFiles:
 
     def translate(self, text: str) -> str:
         """Rewrite the paths in `text` that point into the user's checkout to point here."""
-        return self._translate(text)
+        return self._translate(self._shared.from_origin(text))
 
     def resolve(self, path: str, *, reading: bool = False) -> Path:
         """Return the real path for `path`, or raise `OutsideError` if it leaves the workspace.
@@ -73,7 +73,9 @@ class WorkspaceFiles:
 
     def ban_on(self, kind: BanKind, name: str) -> Ban | None:
         """Return the user's ban on reading or editing a path, given as `name_of` shows it."""
-        return ban_on(self._shared.bans, kind, name, str(self.checkout.root))
+        bans, origin = self._shared.bans, self._shared.origin
+        ban = ban_on(bans, kind, name, str(self.checkout.root))
+        return ban if ban or not origin else ban_on(origin.bans, kind, name, str(origin.root))
 
     def check_bans(self, kind: BanKind, path: str, real: Path) -> None:
         """Raise `OutsideError` if `path` leads to a banned file.

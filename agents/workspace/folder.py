@@ -154,6 +154,13 @@ class WorkspaceFolder:
             self._built_marker.touch()
         self._reading_marker.unlink()
 
+    async def update(self, old: str, new: str) -> None:
+        """Make the changes between two trees. If work is in their way, remove the folder."""
+        try:
+            await self._git("read-tree", "-m", "-u", old, new)
+        except WorkspaceError:
+            await self.remove()
+
     def skipped_files(self) -> set[str]:
         """Return the files that the sparse patterns left out when the workspace was built."""
         if not self._skipped.exists():

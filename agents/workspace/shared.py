@@ -3,8 +3,9 @@
 import hashlib
 import json
 import os
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import anyio
@@ -15,6 +16,7 @@ from agents.sandbox.sandbox import Sandbox
 from agents.workspace.access import Allowances
 from agents.workspace.backups import Backups
 from agents.workspace.confinement import Confinement
+from agents.workspace.dependencies.path_mapping import PathMapping
 from agents.workspace.git.archive import Archive
 from agents.workspace.git.checkout import Checkout
 from agents.workspace.git.client import Git
@@ -45,6 +47,16 @@ class TestRunSlots:
                 for _ in range(self._count if alone else 1):
                     await taken.enter_async_context(self._free)
             yield
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The checkout on another machine in which the user has started the session."""
+
+    root: Path
+    refs: dict[str, str]
+    branch: str
+    bans: Sequence[Ban]
 
 
 class SharedState:
@@ -90,10 +102,19 @@ class SharedState:
         """The folder that the user was in, whose project decides the Python environment."""
         self.bans: Sequence[Ban] = ()
         """The user's bans from other programs, of which those on paths matter here."""
+        self.origin: Origin | None = None
+        self.from_origin: Callable[[str], str] = str
+        """Rewrites the paths in a text that lead into the origin, to lead into this checkout."""
         own = [*protected, self.archive.folder.parent, self.all_workspaces]
         self.confinement = Confinement(checkout, settings, self.access, masker, environ, own)
         self._source_lock = anyio.Lock()
         self._sources: dict[str, SourceCheckout] = {}
+
+    def work_for(self, origin: Origin) -> None:
+        """Give workspaces the origin's branches, and add its bans to this machine's."""
+        self.origin, self.bans = origin, [*self.bans, *origin.bans]
+        own = (self.checkout.root, self.all_workspaces)
+        self.from_origin = PathMapping({origin.root: own[0]} | {each: each for each in own})
 
     async def source(self, base: str) -> SourceCheckout:
         """Inspect the checkout for what workspaces need from it, once for each `base`."""
@@ -103,6 +124,9 @@ class SharedState:
                 self._sources[base] = await SourceCheckout.inspect(
                     self.user, self.archive.git, base, named, oversized, self.start_folder
                 )
+                if origin := self.origin:
+                    own = self._sources[base]
+                    self._sources[base] = replace(own, refs=origin.refs, branch=origin.branch)
                 # A file that git-crypt or its like keeps encrypted is plain in a workspace.
                 files = (self.checkout.root / path for path in self._sources[base].filtered)
                 self.masker.learn(each for file in files for each in secrets_in_file(file))

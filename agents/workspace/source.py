@@ -85,8 +85,7 @@ class SourceCheckout:
             inner = await nested_repository_files(user.folder / submodule, safe_git)
             copied += [f"{submodule}/{path}" for path in inner]
         oversized = [path for path in oversized if path in copied]
-        branch = await user("symbolic-ref", "--quiet", "HEAD", check=False)
-        filtered, refs = await filtered_files(user, sorted(files)), await _refs(user)
+        filtered, (refs, branch) = await filtered_files(user, sorted(files)), await refs_of(user)
         return cls(dependencies, copied, oversized, filtered, excludes, refs, branch, sparse)
 
 
@@ -153,10 +152,12 @@ def _config_folder(environ: Mapping[str, str]) -> Path:
     return Path(environ.get("XDG_CONFIG_HOME") or Path(environ.get("HOME", "/"), ".config"))
 
 
-async def _refs(user: Git) -> dict[str, str]:
+async def refs_of(user: Git) -> tuple[dict[str, str], str]:
+    """Return the branches and tags with their commits, and the ref that HEAD points to."""
     kinds = ("refs/heads", "refs/remotes", "refs/tags")
     words = (await user("for-each-ref", "--format=%(refname)%0a%(objectname)", *kinds)).split("\n")
-    return dict(zip(words[::2], words[1::2], strict=False))
+    branch = await user("symbolic-ref", "--quiet", "HEAD", check=False)
+    return dict(zip(words[::2], words[1::2], strict=False)), branch
 
 
 def _exact_ignore_pattern(path: str) -> str:

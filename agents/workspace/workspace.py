@@ -47,6 +47,7 @@ class Workspace(WorkspaceFiles):
         self._head = head
         self._base = base
         self._tree = tree or base
+        self._next_tree: str | None = None
         self._lock = anyio.Lock()
         self._prepared = False
         self._has_told_of_variables = False
@@ -75,9 +76,25 @@ class Workspace(WorkspaceFiles):
             return
         async with self._lock:
             try:
+                await self._catch_up()
                 await self._find_or_build(to_read and not self.settings.setup)
             except OSError as error:
                 raise WorkspaceError(f"The workspace could not be built: {error}") from error
+
+    def follow(self, tree: str | None) -> None:
+        """Have the next `prepare` bring the files to a checkpoint that was taken elsewhere."""
+        tree = tree or self._base
+        self._next_tree = tree if tree != self._tree else None
+        self._prepared &= not self._next_tree
+
+    async def _catch_up(self) -> None:
+        if not (tree := self._next_tree):
+            return
+        if self._folder.is_built:
+            await self._find_or_build(to_read=False)
+            self._prepared = False
+            await self._folder.update(self._tree, tree)
+        self._tree, self._next_tree = tree, None
 
     @property
     def built_at(self) -> int:
@@ -119,7 +136,7 @@ class Workspace(WorkspaceFiles):
             return commit
 
     async def _latest_tree(self) -> str:
-        return self._tree
+        return self._next_tree or self._tree
 
     async def run(
         self,

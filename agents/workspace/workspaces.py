@@ -73,13 +73,18 @@ class Workspaces:
     @asynccontextmanager
     async def temporary(self, head: str, base: str, tree: str | None) -> AsyncIterator[Workspace]:
         """Provide a clean workspace for one check, and release it afterwards."""
+        workspace = await self.unowned(head, base, tree)
+        try:
+            yield workspace
+        finally:
+            await self.release(workspace.own_folder.name)
+
+    async def unowned(self, head: str, base: str, tree: str | None) -> Workspace:
+        """Return a new workspace that no later epoch takes up."""
         name = f"{CHECK_PREFIX}{next(self._numbers)}"
         # A hive process that was killed may have left a used folder under this name.
         await self.release(name)
-        try:
-            yield self.of(name, head, base, tree)
-        finally:
-            await self.release(name)
+        return self.of(name, head, base, tree)
 
     @asynccontextmanager
     async def scratch(self, head: str, base: str) -> AsyncIterator[Workspace]:
@@ -126,6 +131,17 @@ class Workspaces:
                 self._workspaces.pop(bee, None)
             except (WorkspaceError, OSError) as error:
                 log.warning("workspace kept", folder=str(workspace.root), error=str(error))
+
+    async def forget(self, bee: str) -> None:
+        """Remove what an earlier epoch left of a bee's files. The archive keeps a copy."""
+        await self.release(bee)
+        await self.shared.archive.forget_left(bee)
+
+    async def stop(self, bees: Iterable[str]) -> None:
+        """Kill these bees' processes and save their work, but leave the folders."""
+        async with anyio.create_task_group() as tasks:
+            for bee in bees:
+                tasks.start_soon(partial(self.release, bee, keep_folder=True))
 
     async def close(self, interrupted: Collection[str] = ()) -> None:
         """Release every workspace, also when the caller was cancelled.

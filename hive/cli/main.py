@@ -61,6 +61,7 @@ COMMANDS = {
         "judge": "hive.cli.judge:judge",
         "mcp": "hive.cli.mcp:mcp",
         "completion": "hive.cli.completion:completion",
+        "join": "hive.cli.join:join",
     },
     "Maintain the store": {
         "verify": "hive.cli.maintenance:verify",

@@ -12,6 +12,10 @@ judge_option = click.option(
     "--judge", metavar="JUDGES", help="Use these judges, cheapest first (local,jev), or none."
 )
 
+temporal_option = click.option(
+    "--temporal", metavar="HOST:PORT", help="Use the pool of machines at this Temporal server."
+)
+
 _SETTINGS = [
     click.option("--model", metavar="PROVIDER:NAME", help="Use this model for all three tiers."),
     click.option(
@@ -38,6 +42,7 @@ _SETTINGS = [
         metavar="TEXT",
         help="Add a rule that every bee must follow. This can be repeated.",
     ),
+    temporal_option,
     click.option("--until", metavar="CONDITION", help="Keep working until this holds (goal mode)."),
     verbose_option,
 ]

@@ -8,6 +8,7 @@ import click
 
 from hive.cli.command import Invocation, command
 from hive.cli.exit_codes import FAILED
+from hive.cli.options import temporal_option
 from hive.cli.terminal import print_err, print_out, print_table
 from hive.commands.doctor import examine
 from hive.config import agents, settings
@@ -58,13 +59,14 @@ def _print_trust(result: Json) -> None:
     is_flag=True,
     help="Also try each model and judge with small calls, and give the cost.",
 )
-async def doctor(invocation: Invocation, live: bool) -> int:
+@temporal_option
+async def doctor(invocation: Invocation, live: bool, temporal: str | None) -> int:
     """Check the set-up.
 
     This checks the repository, store, sandbox, settings, keys, judges, packs and language servers.
-    It changes nothing, and calls no service without --live.
+    It changes nothing, and calls no service without --live or --temporal.
     """
-    result = await examine(invocation.folder, invocation.store, live=live)
+    result = await examine(invocation.folder, invocation.store, live=live, temporal=temporal)
     rows = [[each["status"], each["name"], each["detail"]] for each in result["checks"]]
     invocation.print(result, lambda _: print_table(rows))
     return 0 if result["ok"] else FAILED

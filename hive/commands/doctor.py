@@ -24,6 +24,7 @@ from hive.config.settings import Settings, load_settings
 from hive.runtime.services import model_advice, open_services, tiers_of
 from hive.sessions.project import Project
 from hive.sessions.results import Json
+from hive.text.format import counted
 from judges.local.checkup import is_installed
 from judges.points import POINTS
 from store.errors import HiveError, InputError, unwrap_exception_group
@@ -51,7 +52,9 @@ class _Checks:
             self.add(name, str(error), "problem")
 
 
-async def examine(folder: Path, store: Path | None, *, live: bool = False) -> Json:
+async def examine(
+    folder: Path, store: Path | None, *, live: bool = False, temporal: str | None = None
+) -> Json:
     """Run every check. `ok` in the result is false if any of them found a problem.
 
     With `live`, each model and judge is also called.
@@ -78,7 +81,9 @@ async def examine(folder: Path, store: Path | None, *, live: bool = False) -> Js
     )
     with checks.of("settings"):
         checkout = project.repository if project else None
-        settings = load_settings(checkout, os.environ, lambda say: checks.add("trust", say, "note"))
+        flags = {"temporal": temporal} if temporal is not None else {}
+        note = partial(checks.add, "trust", status="note")
+        settings = load_settings(checkout, os.environ, note, flags)
         checks.add("settings", "valid")
         with checks.of("judge"):
             await _services(settings, checks, live)
@@ -87,6 +92,9 @@ async def examine(folder: Path, store: Path | None, *, live: bool = False) -> Js
         if checkout:
             _capabilities(checkout, settings, checks)
         _language_servers(settings, checks)
+        if checkout and settings.temporal:
+            with checks.of("machine"):
+                await _machines(settings.temporal, checkout, settings, checks)
     return {"ok": all(each["status"] != "problem" for each in checks.made), "checks": checks.made}
 
 
@@ -153,6 +161,26 @@ async def _agents(settings: Settings, checks: _Checks) -> None:
 
     for result in (await gather({name: partial(check, name) for name in names})).values():
         checks.add("agent", *result)
+
+
+async def _machines(address: str, checkout: Checkout, settings: Settings, checks: _Checks) -> None:
+    """List the machines with their bees. One that is silent has probably left."""
+    from hive.runtime.machines.pool import Directory
+    from hive.runtime.machines.remote import LostError
+
+    directory = await Directory.open(address, checkout, os.environ, min(settings.max_silence, 5))
+    found = await directory.survey()
+    answered = {name for name, each in found if not isinstance(each, LostError)}
+    for name, each in found:
+        if not isinstance(each, LostError):
+            about = f"{counted(each.slots, 'slot')}, {each.sandbox or 'no sandbox'}"
+            checks.add("machine", f"{name}: {about}; {', '.join(each.bees) or 'idle'}")
+        elif each.is_final or name not in answered:
+            checks.add("machine", f"{name}: {each}", "problem" if each.is_final else "note")
+    if not answered:
+        raise InputError(
+            f"No machine answers. Run `hive join --temporal {address}` in a clone."
+        )
 
 
 def _capabilities(checkout: Checkout, settings: Settings, checks: _Checks) -> None:

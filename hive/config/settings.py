@@ -124,6 +124,10 @@ class Settings(BaseModel):
 
     Corrections are never capped.
     """
+    temporal: Text | None = None
+    """Run workspaces on the machines that have joined at this `HOST:PORT`."""
+    max_silence: Annotated[float, Field(ge=1, le=600), BeforeValidator(parse_duration)] = 15.0
+    """Seconds after which a silent machine counts as lost."""
     reuse: bool = True
     """Start from earlier sessions' findings.
 

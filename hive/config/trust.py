@@ -16,7 +16,7 @@ from judges.points import POINTS
 
 NEEDS_TRUST = (
     "permissions", "providers", "prices", "workspace", "test_command",
-    "capabilities", "mcp", "web", "diagnostics", "agents",
+    "capabilities", "mcp", "web", "diagnostics", "agents", "temporal",
 )  # fmt: skip
 """The settings that can loosen permissions, send a key elsewhere, hide spending or run code."""
 

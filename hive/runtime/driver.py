@@ -42,6 +42,8 @@ from store.projections.finding import Finding
 from store.projections.session import Session
 
 if TYPE_CHECKING:
+    from hive.runtime.machines.dispatch import Dispatcher
+    from hive.runtime.machines.pool import Pool
     from hive.runtime.outside_agents import OutsideAgents
 
 RECHECK_SECONDS = 2
@@ -61,6 +63,7 @@ class Driver:
     discovered: Discovered
     resources: Resources
     environ: Mapping[str, str]
+    machines: "Pool | None"
 
     def epoch_config(self, playbook: Playbook) -> EpochConfig:
         """Return the configuration to record for an epoch, including what this machine offers."""
@@ -90,6 +93,8 @@ class Driver:
                 await self._record_stop(session)
             raise
         finally:
+            if self.machines:
+                await self.machines.close()
             await self.workspaces.close(_interrupted_actors(session))
         await on_findings_changed(self.log, session)
         await save_summary(self.log, session)
@@ -116,6 +121,8 @@ class Driver:
                     tasks.start_soon(self._keep_rechecking, user)
                     tasks.start_soon(self.workspaces.keep_copying)
                     tasks.start_soon(self.observer.attend, user.branch("answers"))
+                    if self.machines:
+                        tasks.start_soon(self.machines.keep_recording, user.branch("machines"))
                     await run_actors(backend, world, TOOLS, PROBES)
                     tasks.cancel_scope.cancel()
 
@@ -166,7 +173,15 @@ class Driver:
             self.observer,
             tool_context,
             agents,
+            self._dispatcher(session),
         )
+
+    def _dispatcher(self, session: Session) -> "Dispatcher | None":
+        if not self.machines:
+            return None
+        from hive.runtime.machines.dispatch import Dispatcher
+
+        return Dispatcher(self.machines, session, self.workspaces, self.observer.warn)
 
     async def _keep_rechecking(self, user: Journal) -> None:
         """Call `_recheck` periodically, and pass retractions on to other sessions' copies."""
@@ -251,6 +266,15 @@ async def open_driver(
             await stack.enter_async_context(storage.open(log, data_folder(), observer.warn))
             for storage in STORAGES
         ]
+        machines = None
+        if settings.temporal:
+            from hive.runtime.machines.pool import Directory, open_machines
+
+            patience, archive = settings.max_silence, workspaces.shared.archive
+            directory = await Directory.open(settings.temporal, checkout, os.environ, patience)
+            machines = await stack.enter_async_context(
+                open_machines(directory, archive, observer.warn)
+            )
         resources = Resources([*settings.tables, discovered.installed, *opened])
         yield Driver(
             log,
@@ -263,4 +287,5 @@ async def open_driver(
             discovered,
             resources,
             environ,
+            machines,
         )

@@ -1,38 +1,27 @@
 """The real `World`: models, judges and workspaces. Secrets are masked as text comes in."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import anyio
-import structlog
 
-from agents.builtin.checks import run_check
 from agents.builtin.hooks.permissions import leaves_the_sandbox
-from agents.core.tool import (
-    Arguments,
-    Observation,
-    Output,
-    ToolContext,
-    ToolError,
-    WorldTool,
-    clipped,
-)
+from agents.core.tool import Ahead, Arguments, Observation, ToolContext, ToolUse, WorldTool
 from agents.llm.meter import Meter
-from agents.workspace.errors import WorkspaceError
+from agents.shell_rules.assessment import assess
 from agents.workspace.workspace import Workspace
 from agents.workspace.workspaces import Workspaces
+from hive.runtime.effects import CollectPatch, RunCheck, RunTrial, Start, UseTool, plain
+from hive.runtime.host import Host
 from hive.runtime.observer import RunObserver
-from hive.runtime.patch_checks import PatchChecker
 from hive.runtime.services import Services
 from judges.core.point import AnyPoint, State
 from judges.panel import Verdict
 from store.events.bee import (
     AgentStarted,
     AgentStopped,
-    Outcome,
     ToolReturned,
     TurnCompleted,
     TurnFailed,
@@ -46,6 +35,7 @@ from store.projections.request import Request
 from store.projections.session import Session
 
 if TYPE_CHECKING:
+    from hive.runtime.machines.dispatch import Dispatcher
     from hive.runtime.outside_agents import OutsideAgents
 
 STREAM_POLL_SECONDS = 0.05
@@ -63,16 +53,17 @@ class LiveWorld:
         observer: RunObserver,
         tool_context: Callable[[str, Workspace], ToolContext],
         outside_agents: Callable[[], "OutsideAgents"],
+        machines: "Dispatcher | None" = None,
     ) -> None:
         self._session = session
         self._services = services
         self._workspaces = workspaces
         self._masker = masker
         self._observer = observer
-        self._tool_context = tool_context
+        self._machines = machines
         self._outside_agents = outside_agents
         self._streams: dict[str, list[str]] = {}
-        self._patch_checker = PatchChecker(workspaces, masker)
+        self._host = Host(workspaces, masker, tool_context)
 
     async def complete(self, request: Request, meter: Meter) -> TurnCompleted | TurnFailed:
         self._services.meters[request.actor] = meter
@@ -97,7 +88,7 @@ class LiveWorld:
         return self._masker.mask("".join(pieces).rpartition(" ")[0])
 
     async def follow_agent(self, actor: str) -> AgentStarted | TurnCompleted | TurnFailed:
-        return await self._outside_agents().follow(actor, self._workspace_of(actor))
+        return await self._outside_agents().follow(actor, await self._workspace_of(actor))
 
     async def stop_agent(self, actor: str) -> AgentStopped:
         return await self._outside_agents().stop(actor)
@@ -112,69 +103,90 @@ class LiveWorld:
     async def nearest(self, text: str, candidates: Mapping[str, str], count: int) -> list[str]:
         return await self._services.panel.nearest(text, candidates, count)
 
-    async def use(self, bee: str, tool: WorldTool[Any], arguments: Arguments) -> ToolReturned:
-        workspace = self._workspace_of(bee)
-        try:
-            if tool.changes_files:
-                written = map(workspace.translate, tool.writes(arguments))
-                workspace.surroundings.will_write(workspace.root / path for path in written)
-                await workspace.begin_call(tool.writes(arguments), tool.command(arguments) or "")
-            is_unconfined = leaves_the_sandbox(self._session, bee, tool, arguments)
-            with workspace.unconfined() if is_unconfined else nullcontext():
-                outcome, output = await _run(
-                    tool.use(arguments, self._tool_context(bee, workspace))
-                )
-            text = self._masker.mask(output.text)
-            return ToolReturned(
-                tool=tool.name,
-                outcome=outcome,
-                # Clipping saves the text where the bee can read it, so screening must come first.
-                text=text if tool.untrusted else await clipped(text, workspace),
-                data=self._masker.mask_json(output.data),
-                change=await workspace.checkpoint() if tool.changes_files else None,
-            )
-        except WorkspaceError as error:
-            return ToolReturned(tool=tool.name, outcome="fatal", text=self._masker.mask(str(error)))
+    async def use(
+        self, bee: str, tool: WorldTool[Any], arguments: Arguments, ahead: Ahead = tuple
+    ) -> ToolReturned:
+        if self._machines:
+            use = ToolUse(tool, arguments, ahead)
+            if result := await self._use_elsewhere(self._machines, bee, use):
+                return result
+        is_unconfined = leaves_the_sandbox(self._session, bee, tool, arguments)
+        workspace = await self._workspace_of(bee)
+        return await self._host.use(bee, workspace, tool, arguments, is_unconfined=is_unconfined)
 
     async def observe(self, actor: str, what: str, observation: Observation) -> WorldObserved:
-        try:
-            outcome, output = await _run(
-                observation(self._tool_context(actor, self._workspace_of(actor)))
-            )
-        except WorkspaceError as error:
-            outcome, output = "fatal", Output(str(error))
-        text, data = self._masker.mask(output.text), self._masker.mask_json(output.data)
-        return WorldObserved(what=what, text=text, data=data, failed=outcome != "ok")
+        seen = None
+        if self._machines and isinstance(observation, ToolUse):
+            seen = await self._use_elsewhere(self._machines, actor, observation, is_observed=True)
+        seen = seen or await self._observe_here(actor, observation)
+        return WorldObserved(what=what, text=seen.text, data=seen.data, failed=seen.outcome != "ok")
 
     async def check(self, actor: str, check: FindingCheck) -> CheckRan:
         bee = self._session.swarm.bees.get(actor)
         tree = check.edits[1] if check.edits else bee.lead.tree if bee else None
-        return await run_check(self._workspaces, check, *self._session.started.commits, tree)
+        effect = RunCheck(start=self._start, actor=actor, tree=tree, check=check)
+        if not self._machines:
+            return await self._host.check(effect)
+        only_reads = assess(check.command).only_reads
+        return cast(CheckRan, await self._machines.perform(effect, may_repeat=only_reads))
 
     async def collect(self, bee: str, layer: PatchLayer, commands: Sequence[str]) -> PatchCollected:
-        started = self._session.started
-        return await self._patch_checker.collect(self._workspace_of(bee), layer, commands, started)
+        tree = self._session.swarm.trees.get(bee)
+        effect = CollectPatch(
+            start=self._start, actor=bee, tree=tree, layer=layer, commands=tuple(commands)
+        )
+        if not self._machines or self._stays_here(bee):
+            return await self._host.collect(effect, await self._workspace_of(bee))
+        return cast(PatchCollected, await self._machines.perform(effect, may_repeat=True))
 
     async def run_trial(self, started: TrialStarted) -> TrialRan:
-        return await self._patch_checker.run(self._session.started, started)
+        effect = RunTrial(start=self._start, started=started)
+        if self._machines:
+            ran = cast(TrialRan, await self._machines.perform(effect, may_repeat=True))
+            # The user's yes can give the tests what they lack only on the user's own machine.
+            if not ran.lacks:
+                return ran
+        return await self._host.run_trial(effect)
 
-    def _workspace_of(self, bee: str) -> Workspace:
+    @property
+    def _start(self) -> Start:
+        return Start.of(self._session.started)
+
+    async def _observe_here(self, actor: str, observation: Observation) -> ToolReturned:
+        return await self._host.observe(actor, await self._workspace_of(actor), observation)
+
+    async def _use_elsewhere(
+        self, machines: "Dispatcher", actor: str, use: ToolUse, *, is_observed: bool = False
+    ) -> ToolReturned | None:
+        """Make a call on another machine, or return None if it must be made here."""
+        tool = use.tool
+        if not tool.is_portable(use.arguments) or (
+            self._stays_here(actor) and not tool.uses_scratch
+        ):
+            return None
+        effect = UseTool(
+            start=self._start,
+            actor=actor,
+            tree=None if tool.uses_scratch else self._session.swarm.trees.get(actor),
+            tool=tool.name,
+            arguments=plain(use.arguments),
+            is_observed=is_observed,
+        )
+        if tool.uses_scratch:
+            return await machines.experiments.run(effect, use, partial(self._observe_here, actor))
+        command = tool.command(use.arguments) if tool.is_shell else None
+        only_reads = tool.read_only or bool(command and assess(command).only_reads)
+        return cast(ToolReturned, await machines.perform(effect, may_repeat=only_reads))
+
+    def _stays_here(self, actor: str) -> bool:
+        """Whether an actor works in the user's checkout, or is a program with the user's login."""
+        return self._session.is_chatting(actor) or bool(self._session.agents_of(actor))
+
+    async def _workspace_of(self, bee: str) -> Workspace:
         """Return an actor's workspace. The queen of a chat works in the user's checkout."""
         started, tree = self._session.started, self._session.swarm.trees.get(bee)
         if self._session.is_chatting(bee):
             return self._workspaces.in_place(bee, self._session.checkout.tree)
+        if self._machines and not self._stays_here(bee):
+            return await self._machines.local_copy(bee, self._start, tree)
         return self._workspaces.of(bee, *started.commits, tree)
-
-
-async def _run(effect: Awaitable[Output]) -> tuple[Outcome, Output]:
-    """Await a tool or an observation, and turn any error but a broken workspace into a result."""
-    try:
-        return "ok", await effect
-    except ToolError as refusal:
-        return "error", Output(str(refusal))
-    except WorkspaceError:
-        raise
-    except Exception as error:
-        # An unexpected error in a tool fails only this call, and not the whole swarm.
-        structlog.get_logger().debug("tool failed", exc_info=True)
-        return "error", Output(f"The tool failed: {type(error).__name__}: {error}")

@@ -14,6 +14,7 @@ from agents.testing.comparison import Runs, Side, Sides, repeats
 from agents.testing.suite import MAX_OUTPUT_CHARACTERS
 from agents.workspace.workspace import Workspace
 from agents.workspace.workspaces import Workspaces
+from hive.runtime.effects import Start
 from store.errors import HiveError
 from store.events.patch import (
     FaultCheck,
@@ -25,7 +26,6 @@ from store.events.patch import (
     TrialStarted,
 )
 from store.events.playbook import CHECKOUT, PatchLayer
-from store.events.session import SessionStarted
 from store.masking import Masker
 
 MAX_DIFF_CHARACTERS = 100_000
@@ -50,7 +50,7 @@ class PatchChecker:
         workspace: Workspace,
         layer: PatchLayer,
         commands: Sequence[str],
-        started: SessionStarted,
+        started: Start,
     ) -> PatchCollected:
         """Describe a worker's changes: the files, the diff, and any tests that they weaken."""
         patches, tree = self._patches, layer.end
@@ -77,7 +77,7 @@ class PatchChecker:
         except HiveError as error:
             return PatchCollected(patch=layer.patch, tree=tree, error=self._masker.mask(str(error)))
 
-    async def run(self, started: SessionStarted, asked: TrialStarted) -> TrialRan:
+    async def run(self, started: Start, asked: TrialStarted) -> TrialRan:
         """Merge a trial's patches and, unless they conflict, check the result against the old."""
         trial, under = asked.trial, asked.trial.layers[: asked.under]
         own = [each for each in under if each.patch == CHECKOUT]
@@ -100,7 +100,7 @@ class PatchChecker:
             return TrialRan(trial=trial, error=self._masker.mask(str(error)))
 
     async def _compare(
-        self, started: SessionStarted, commands: Sequence[str], after: str, before: str, start: str
+        self, started: Start, commands: Sequence[str], after: str, before: str, start: str
     ) -> list[GateCheck]:
         new_tests = await self._patches.with_tests_of(before, after)
         access = self._workspaces.shared.access
@@ -127,7 +127,7 @@ class PatchChecker:
         return checks
 
     async def _try_fault(
-        self, started: SessionStarted, fault: FaultCheck, before: str, after: str
+        self, started: Start, fault: FaultCheck, before: str, after: str
     ) -> FaultChecked | None:
         """Run a finding's check on both trees. Return None if it can show nothing about a patch.
 

@@ -54,6 +54,7 @@ from store.events.finding import (
     FindingStrengthened,
 )
 from store.events.lesson import LessonOffered, LessonsAssessed, LessonsRecalled
+from store.events.machine import MachineChosen, MachineDiffered, MachineJoined, MachineLeft
 from store.events.patch import (
     PatchAdvised,
     PatchAnswered,
@@ -148,6 +149,12 @@ def summary(data: Payload) -> str:
             return f"from {data.parent} at {data.at}"
         case SessionFinished():
             return f"{data.status} {data.reason}"
+        case MachineJoined():
+            return f"{data.machine}, with {counted(data.slots, 'slot')}"
+        case MachineLeft() | MachineDiffered():
+            return f"{data.machine}: {data.reason}"
+        case MachineChosen():
+            return f"{data.machine}: {data.work}" + f" of {data.bee}" * bool(data.bee)
         case StepStarted():
             return f"{data.step}, with {counted(len(data.leads), 'bee')}"
         case QueenAsked():

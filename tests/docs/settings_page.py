@@ -118,6 +118,7 @@ EVENT_HEADINGS = {
     "The board": ("finding", "dispute"),
     "Patches": ("patch",),
     "Supervision": ("progress",),
+    "Machines": ("machine",),
     "Lessons": ("lesson",),
 }
 """The modules of `store.events` under each heading."""

@@ -71,7 +71,7 @@ class SimulatedWorld:
         words = Random(f"{self._seed}/{request.actor}/{turn}")
         return (self._queen if request.actor == "queen" else self._bee)(request, turn, words)
 
-    async def use(self, bee, tool, arguments):
+    async def use(self, bee, tool, arguments, ahead=tuple):
         is_open = self._count(bee, "tool.called") > self._count(bee, "tool.returned")
         assert is_open, "acted before recording"
         if tool.name == "shell":

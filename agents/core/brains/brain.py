@@ -1,6 +1,9 @@
 """The interface between the loop and whatever chooses an actor's next step."""
 
+from collections.abc import Iterable, Mapping
 from typing import Protocol
+
+from pydantic import JsonValue
 
 from store.events.bee import TurnCompleted, TurnFailed
 from store.journal.journal import Interrupt
@@ -22,3 +25,6 @@ class Brain(Protocol):
 
     async def think(self, interrupt: Interrupt[Attempt]) -> Attempt:
         """Make one attempt at the turn that has started. `interrupt` can cut it short."""
+
+    def ahead(self) -> Iterable[Mapping[str, JsonValue]]:
+        """Return the arguments that its next calls of the same tool may have, if it can tell."""

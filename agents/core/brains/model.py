@@ -64,6 +64,9 @@ class ModelBrain:
     def need(self) -> Reservation:
         return turn_need(self._journal.session, self._journal.actor)
 
+    def ahead(self) -> tuple[()]:
+        return ()
+
     async def think(self, interrupt: Interrupt[Attempt]) -> Attempt:
         meter = meter_for(self._journal.session, self._journal.actor)
 

@@ -1,6 +1,6 @@
 """Probes: brains written in code, which call tools as a model does but need no model."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeVar, cast
 
@@ -8,6 +8,7 @@ import structlog
 from pydantic import JsonValue
 
 from agents.core.brains.brain import Attempt
+from agents.core.tool import Ahead
 from store.events.bee import ToolCall, ToolReturned, TurnCompleted, TurnFailed
 from store.events.playbook import TaskSpec
 from store.events.session import TriageScope
@@ -49,6 +50,8 @@ class ProbeCall:
     """What the probe is doing, for people who watch or read the log."""
     so_far: str = ""
     """What the probe has learnt, to report if the budget runs out during this call."""
+    ahead: Ahead = tuple
+    """The calls that may follow. They are not recorded, and change nothing but the time taken."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,9 @@ class ProbeBrain:
         except Exception:
             return ""
         return step.text if isinstance(step, Conclusion) else step.so_far
+
+    def ahead(self) -> Iterable[Mapping[str, JsonValue]]:
+        return self._next.ahead() if isinstance(self._next, ProbeCall) else ()
 
     async def think(self, interrupt: Interrupt[Attempt]) -> Attempt:
         try:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from agents.core.tool import Tool, ToolContext, ToolError, ToolProvider
+from agents.core.tool import Tool, ToolContext, ToolError, ToolProvider, WorldTool
 from agents.features.packs.debugger.tools import DEBUGGER_TOOLS
 from agents.features.packs.pack import Pack
 from agents.features.packs.programs import is_installed, require
@@ -70,6 +70,10 @@ class PackProvider(ToolProvider):
     def tool(self, capability: str, recorded: CapabilityTool) -> Tool[Any]:
         return _tool(recorded.name, Pack.model_validate(recorded.spec))
 
+    def portable_tools(self, capability: Capability) -> list[WorldTool[Any]]:
+        pack = read_pack(Path(capability.source))
+        return [_tool(each.name, pack) for each in self._recorded(pack)]
+
     def _recorded(self, pack: Pack) -> Iterator[CapabilityTool]:
         """Yield each tool, with the part of its pack that is needed to rebuild it."""
         parts: dict[str, Any] = {name: {"program": True, "tools": {name}} for name in pack.tools}
@@ -80,7 +84,7 @@ class PackProvider(ToolProvider):
             yield CapabilityTool.of(_tool(name, pack).schema(), spec)
 
 
-def _tool(name: str, pack: Pack) -> Tool[Any]:
+def _tool(name: str, pack: Pack) -> WorldTool[Any]:
     if pack.program and name in pack.tools:
         return PackTool(name, pack.program, pack.tools[name])
     return DEBUGGER_TOOLS[name](pack.adapters)

@@ -40,6 +40,9 @@ class PackTool(WorldTool[Arguments]):
     def changes_files(self) -> bool:
         return not self.read_only
 
+    def is_portable(self, arguments: Arguments) -> bool:
+        return not (self._program.secrets or self._program.variables or self.untrusted)
+
     def describe(self, arguments: Arguments) -> str:
         return self.command(arguments)
 

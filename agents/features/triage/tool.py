@@ -11,7 +11,7 @@ from pydantic import BeforeValidator
 from agents.builtin.hooks.needs import ask_for_needs
 from agents.core.brains.probe import Assignment, Experiment, ProbeCall
 from agents.core.calls import BROKEN_OFF, PendingCall, Procedure
-from agents.core.tool import Arguments, Output, ToolContext, WorldTool
+from agents.core.tool import Arguments, Output, ToolContext, ToolUse, WorldTool
 from agents.features.triage.inquiry import Inquiry
 from agents.features.triage.lab import ToolFailedError
 from agents.features.triage.records.cases import Note
@@ -147,10 +147,11 @@ async def _call(step: ProbeCall, pending: PendingCall, seconds: float) -> ToolRe
             pending, arguments.needs, arguments.command, wait=arguments.wait
         )
         return ToolReturned(tool=step.tool, text="", data=refusal is None)
-    if isinstance(arguments, RunArguments):
-        arguments = arguments.model_copy(update={"timeout": min(arguments.timeout, seconds + 1)})
+    if isinstance(arguments, RunArguments) and arguments.timeout > seconds + 1:
+        arguments = arguments.model_copy(update={"timeout": seconds + 1})
+        step = replace(step, ahead=tuple)  # Later calls get less time, and so would not match.
     assert isinstance(tool, WorldTool)
-    observed = await pending.observe(partial(tool.use, arguments))
+    observed = await pending.observe(ToolUse(tool, arguments, step.ahead))
     is_cut = observed.failed and observed.text.startswith(BROKEN_OFF)
     outcome = "cut" if is_cut else "error" if observed.failed else "ok"
     return ToolReturned.model_validate(

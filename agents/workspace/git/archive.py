@@ -101,6 +101,11 @@ class Archive:
     async def forget_left(self, owner: str) -> None:
         await self.git("update-ref", "-d", f"{self._refs}/{owner}/left")
 
+    async def kept_for(self, owners: Iterable[str]) -> set[str]:
+        """Return the commits and trees that are kept for these owners."""
+        patterns = [f"{self._refs}/{each}" for each in owners]
+        return await self._tips(*patterns) if patterns else set()
+
     async def holds(self, name: str) -> bool:
         """Whether the archive or the user's repository has this commit or tree."""
         return bool(await self.git("rev-parse", "-q", "--verify", f"{name}^{{tree}}", check=False))

@@ -35,6 +35,9 @@ class DebuggerTool(WorldTool[A]):
     def changes_files(self) -> bool:
         return True
 
+    def is_portable(self, arguments: A) -> bool:
+        return True
+
     @abstractmethod
     async def act(self, arguments: A, context: ToolContext) -> Sequence[str]:
         """Carry out the call, and return the lines of its output."""

@@ -1,10 +1,13 @@
 """Halves a history, to find the commits at which a test's outcome changes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from functools import partial
+from itertools import accumulate, islice
 
-from agents.core.brains.probe import Experiment
+from pydantic import JsonValue
+
+from agents.core.brains.probe import Experiment, ProbeCall
 from agents.features.triage.lab import Lab, call_for
 from agents.features.triage.records.facts import Commit, History
 from agents.features.triage.records.runs import Conditions
@@ -18,6 +21,8 @@ MAX_RUNS_WITHOUT_A_PASS = 20
 SHORT_HISTORY = 12
 """In a history up to this long, every commit is tried before saying that a test never passed."""
 USUAL_WEIGHT = 10
+MAX_AHEAD = 14
+"""The commits of the next three steps, which idle machines may try in advance."""
 
 PASSED, ABSENT, SAME = "passed", "absent", "same"
 """A test's state at a commit is one of these, or else it names another error."""
@@ -197,9 +202,8 @@ class Bisection:
                 return (yield from self._within_merge(start.at(newer), wanted))
             # Given a good commit, a later one is hardly likelier for being recent.
             nearest = start.index - (start.line.good or 0)
-            is_open = older == len(commits)
-            index = next_to_try(start.line.weights, nearest, newer, older, is_open=is_open)
-            yield from self.state(start.at(index))
+            steps = partial(_steps, start.line, nearest, newer, older)
+            yield from _with_next_commits(self.state(start.at(next(steps()))), start.line, steps)
 
     def _within_merge(self, place: Place, wanted: str) -> Experiment[Place]:
         """If a commit merges a branch on which the test already did the same, search that."""
@@ -212,6 +216,35 @@ class Bisection:
 
     def _known(self, place: Place) -> dict[str, str]:
         return self._states.setdefault((place.tests.carry, place.tests.graft_since), {})
+
+
+def _steps(line: History, start: int, newer: int, older: int) -> Iterator[int]:
+    """Yield the commit to try, then the two that may follow it, then the four after those."""
+    stretches = [(newer, older)]
+    for first, end in stretches:
+        if end - first > 1:
+            index = next_to_try(line.weights, start, first, end, is_open=end == len(line.commits))
+            stretches += [(first, index), (index, end)]
+            yield index
+
+
+def _with_next_commits(
+    experiment: Experiment[str], line: History, steps: Callable[[], Iterator[int]]
+) -> Experiment[str]:
+    """Make an experiment's calls, and say with each at which commits it may be made next."""
+
+    def ahead(call: ProbeCall) -> Iterator[dict[str, JsonValue]]:
+        if isinstance(conditions := call.arguments.get("conditions"), dict):
+            for index in islice(steps(), 1, 1 + MAX_AHEAD):
+                revision: dict[str, JsonValue] = {"revision": line.commits[index]}
+                yield call.arguments | {"conditions": conditions | revision}
+
+    try:
+        call = next(experiment)
+        while True:
+            call = experiment.send((yield replace(call, ahead=partial(ahead, call))))
+    except StopIteration as end:
+        return str(end.value)
 
 
 def _bounds(

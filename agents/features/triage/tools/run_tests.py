@@ -4,11 +4,12 @@ import json
 import os
 from collections.abc import Sequence
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
-from agents.core.tool import Arguments, Output
+from agents.core.tool import Arguments, Control, Output
 from agents.features.triage.project.revision import Revision
 from agents.features.triage.records.runs import Conditions, Hash, Run, Trial
 from agents.features.triage.tools.revisions import STATE, restore
@@ -35,6 +36,8 @@ _MAX_DETAILS = 30
 _MAX_DETAIL_LENGTH = 6000
 _MAX_BARE_OUTPUT = 20_000
 _MAX_COMMAND_LENGTH = 4000
+_HISTORY = {"revision", "carry", "graft_since", "revert"}
+"""The conditions that mean the same on any machine. The others are about the user's own."""
 
 
 class RunArguments(Arguments):
@@ -86,6 +89,17 @@ class RunTests(ScratchTool[RunArguments]):
             return "It uses the network."
         return "It copies ignored files from the checkout." if arguments.provided else None
 
+    def is_portable(self, arguments: RunArguments) -> bool:
+        is_plain = not (arguments.needs or arguments.provided or arguments.network)
+        return is_plain and _differences(arguments) <= _HISTORY
+
+    def control_for(self, arguments: RunArguments) -> Control | None:
+        if arguments.dry or not (arguments.watch and _differences(arguments)):
+            return None
+        today = arguments.model_copy(update={"conditions": Conditions(), "times": 1})
+        subject = today.model_dump_json(exclude={"timeout", "patience"})
+        return Control(today, subject, (arguments.today,), partial(_failures_of, arguments.watch))
+
     async def run(self, arguments: RunArguments, workspace: Workspace) -> Output:
         workspace.access.allow(arguments.needs)
         with workspace.surroundings.showing_ignored(arguments.provided):
@@ -96,6 +110,18 @@ class RunTests(ScratchTool[RunArguments]):
         outputs = dict.fromkeys(run.output for run in trial.runs if run.output)
         text = "\n".join([f"$ {trial.command}", trial.summary, *lines, *outputs])
         return Output(text, trial.model_dump(mode="json", exclude_defaults=True))
+
+
+def _differences(arguments: RunArguments) -> set[str]:
+    return set(arguments.conditions.model_dump(exclude_defaults=True))
+
+
+def _failures_of(tests: Sequence[str], data: JsonValue) -> list[str] | None:
+    """Return how each of the tests ended, if the first one failed."""
+    outcomes = [Trial.model_validate(data).runs[0].outcome(test) for test in tests] if data else []
+    if not (outcomes and isinstance(outcomes[0], Failure)):
+        return None
+    return [each if isinstance(each, str) else signature(each.error) for each in outcomes]
 
 
 class TrialRunner:

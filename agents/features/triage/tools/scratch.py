@@ -9,6 +9,7 @@ from agents.workspace.workspace import Workspace
 class ScratchTool(WorldTool[A]):
     read_only = True
     """A call sets up the files that it needs, so it is safe to repeat and needs no checkpoint."""
+    uses_scratch = True
 
     async def use(self, arguments: A, context: ToolContext) -> Output:
         async with context.scratch() as workspace:
