@@ -105,6 +105,7 @@ class Trial:
         self.world.provider.billed, self.world.provider.cap = 0.0, None
         epoch = self._epoch(AMPLE_TURNS)
         forked = SessionForked(parent="parent", at=at, mid_turn=session.mid_turn, **epoch)
+        self.world.asked_anew = {name for name, x in session.transcripts.items() if x.attempt}
         told = fork_instruction(session, "Look again.", forked.terms)
         await write_fork(self.log, session, [forked, *told])
         # The parent's commands after the fork are the fork's to run anew, and no others are.

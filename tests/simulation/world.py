@@ -43,6 +43,8 @@ class SimulatedWorld:
         self._random = Random(f"{seed}/world")
         self.provider = Provider(Random(f"{seed}/provider"), fault_rate)
         self.is_judge_paid = False
+        self.asked_anew = set()
+        """The actors that were waiting for a reply where the session was forked."""
 
     async def pause(self, seconds):
         await anyio.sleep(1)
@@ -67,6 +69,7 @@ class SimulatedWorld:
         turn = sum(isinstance(message, AssistantMessage) for message in request.messages)
         assert self._count(request.actor, "turn.completed") == turn, "a finished call is repeated"
         endings = turn + self._count(request.actor, "turn.failed")
+        endings += request.actor in self.asked_anew
         assert self._count(request.actor, "turn.started") == endings + 1, "acted before recording"
         words = Random(f"{self._seed}/{request.actor}/{turn}")
         return (self._queen if request.actor == "queen" else self._bee)(request, turn, words)

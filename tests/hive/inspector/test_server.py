@@ -43,7 +43,12 @@ def test_only_its_own_page_with_the_token_is_answered(hive, inspect, tmp_path):
     assert "default-src 'none'" in policy
     assert "unsafe" not in policy
     in_session = [*VIEWS, *ACTIONS, "events/1/fork"]
-    for path in ["/api/pulse", "/static/main.js", *(f"/api/sessions/a/{x}" for x in in_session)]:
+    for path in [
+        "/api/pulse",
+        "/api/lessons",
+        "/static/main.js",
+        *(f"/api/sessions/a/{x}" for x in in_session),
+    ]:
         replies = [
             client.get(path),
             client.post(path, params=token, headers={"Origin": "null"}),
