@@ -249,7 +249,7 @@ def _capability_summary(data: Payload) -> str | None:
 def _lesson_summary(data: Payload) -> str | None:
     match data:
         case LessonOffered():
-            return f"{data.outcome.rstrip('.')}: {data.text}"
+            return f'"{data.text}" {data.outcome}'
         case LessonsRecalled():
             given = [f"{each.id}: {each.text}" for each in data.lessons]
             return " ".join([*given, *(f"{id} is withdrawn." for id in data.withdrawn)]) or "none"
