@@ -8,6 +8,7 @@ bisection can include them. It has the user's sparse patterns, and is a partial 
 import os
 import re
 import shutil
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -27,8 +28,8 @@ from agents.workspace.git.trees import (
     nested_repository_files,
     tree_of_index,
     untracked,
+    update_index,
     with_entries,
-    write_tree,
 )
 from agents.workspace.shared import SharedState, checked_name
 from agents.workspace.sharing import link_files
@@ -71,6 +72,8 @@ class WorkspaceFolder:
         self._filtered = FilteredFiles(shared.checkout, self.root, self.requests)
         # Only for a repository in which no command has written yet.
         self._own_git = Git.isolated(self.root, shared.environ)
+        self._last_written = b"", ""
+        """The checksum of the index when it was last written as a tree, and that tree."""
         self._options = [f"--exclude-from={self._excludes}"]
 
     @property
@@ -236,9 +239,20 @@ class WorkspaceFolder:
         left_out = set(os.fsdecode(self._excluded_paths.read_bytes()).split("\0"))
         left_out |= await self._filtered.reset_unchanged(self._git)
         kept = _LeftOut(self, left_out)
-        tree = await write_tree(self._git, self._archive.git, self._options, kept)
+        await update_index(self._git, self._archive.git, self._options, kept)
+        checksum, tree = self._last_written
+        if not checksum or checksum != self._index_checksum():
+            tree = await tree_of_index(self._git)
+            self._last_written = self._index_checksum(), tree
         await self._archive.keep(self._bee, [tree])
         return tree
+
+    def _index_checksum(self) -> bytes:
+        """Return the end of the index, where git puts a hash of all the rest, if it has one."""
+        with suppress(OSError), self._index.open("rb") as index:
+            index.seek(-20, os.SEEK_END)
+            return index.read().strip(b"\0")
+        return b""
 
     async def _without_setup_changes(self, tree: str) -> str:
         """Revert the set-up command's changes in the files that the bee has not changed since."""

@@ -51,15 +51,17 @@ def seconds_to_import(model):
     return time.perf_counter() - start
 
 
-def launch(executable, repository, script, *arguments):
-    """Start hive, and return the process and when it was started. `script` is a `ModelServer`."""
+def launch(executable, repository, server, *arguments):
+    """Start hive, and return the process and when it was started."""
+    # Until a server has told its window, hive asks for that after every turn.
+    server.loaded = [{"name": "scripted", "context_length": 200_000}]
     home = repository.with_name("home")
     own = {name: value for name, value in os.environ.items() if not name.startswith("XDG_")}
     start = time.perf_counter()
     process = subprocess.Popen(
         [executable, "run", *arguments],
         cwd=repository,
-        env=own | script.environ | {"HOME": str(home)},
+        env=own | server.environ | {"HOME": str(home)},
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         text=True,

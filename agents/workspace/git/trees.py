@@ -5,14 +5,18 @@ import tempfile
 from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from posixpath import dirname
 from typing import IO
 
+import anyio
+
+from agents.support.concurrency import gather
 from agents.workspace.excerpt import MAX_SECRET_LENGTH, masked_head
 from agents.workspace.git.client import Git, printable, terminated
 from agents.workspace.git.lfs import same_as_pointers
+from store.errors import unwrap_exception_group
 from store.events.bee import Change
 from store.masking import Masker
 
@@ -84,17 +88,31 @@ async def write_tree(
     left_out: Container[str] = (),
     oversized: list[str] | None = None,
 ) -> str:
-    """Update the index from the working tree, and return the hash of its tree.
+    """Call `update_index`, and return the hash of the index's tree."""
+    await update_index(git, safe_git, options, left_out, oversized)
+    return await tree_of_index(git)
+
+
+async def update_index(
+    git: Git,
+    safe_git: Git,
+    options: Sequence[str] = (),
+    left_out: Container[str] = (),
+    oversized: list[str] | None = None,
+) -> None:
+    """Update the index from the working tree.
 
     This does not use `git add`, which runs git inside nested repositories, under their own
     configuration, and records none of their files. The paths in `left_out` stay as they are.
     With `oversized`, the untracked files over `MAX_UNTRACKED_BYTES` are listed there instead.
     """
-    changed = await git.paths("diff-files", "--name-only", "--ignore-submodules=dirty")
-    changed = [path for path in changed if path not in left_out]
-    same = await same_as_pointers(git, changed)
-    changed = [path for path in changed if path not in same]
-    new = [path for path in await untracked(git, safe_git, options) if path not in left_out]
+    searches = {
+        "changed": partial(_changed, git, left_out),
+        "new": partial(untracked, git, safe_git, options),
+    }
+    with unwrap_exception_group():
+        changed, new = (await gather(searches)).values()
+    new = [path for path in new if path not in left_out]
     if oversized is not None:
         oversized += (found := too_large(git.folder, new))
         new = [path for path in new if path not in found]
@@ -104,7 +122,13 @@ async def write_tree(
     for how, paths in ((["--force-remove"], gone), (["--add", "--remove", "--replace"], present)):
         if paths:
             await git("update-index", *how, "-z", "--stdin", feed=terminated(paths, "\0"))
-    return await tree_of_index(git)
+
+
+async def _changed(git: Git, left_out: Container[str]) -> list[str]:
+    changed = await git.paths("diff-files", "--name-only", "--ignore-submodules=dirty")
+    changed = [path for path in changed if path not in left_out]
+    same = await same_as_pointers(git, changed)
+    return [path for path in changed if path not in same]
 
 
 async def tree_of_index(git: Git) -> str:
@@ -155,12 +179,14 @@ async def nested_repository_files(folder: Path, safe_git: Git) -> list[str]:
 
 async def compare(git: Git, before: str, after: str, masker: Masker) -> Change:
     """Describe the change between two trees: the changed paths, and the added lines, masked."""
-    paths = await git.paths("diff-tree", "-r", "--name-only", before, after)
+    trees = before, after
     # A diff needs memory in proportion to the file, so treat a huge file as binary.
     limited = git.with_config("core.bigFileThreshold=16m")
-    with tempfile.TemporaryFile() as patch:
+    with tempfile.TemporaryFile() as patch, unwrap_exception_group():
         options = ("-p", "-U0", "--diff-filter=d", "--output-indicator-new=>")
-        await limited.spool("diff-tree", *options, before, after, sink=patch)
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(partial(limited.spool, sink=patch), "diff-tree", *options, *trees)
+            paths = await git.paths("diff-tree", "-r", "--name-only", *trees)
         written = _added_lines(patch, masker)
     names = tuple(map(printable, paths[:MAX_CHANGED_PATHS]))
     return Change(tree=after, paths=names, written=written, before=before)

@@ -1,7 +1,7 @@
 """Finds and kills the processes that commands started.
 
 Each command gets a mark: a random token in an environment variable, which its descendants inherit.
-Unlike a process id, a mark is never reused for an unrelated process.
+Unlike a process id, a mark passes only to the same bee's next command, once they are all gone.
 
 On macOS, where this has never been run, a process is missed if it leaves its session, clears its
 environment and loses its parent all at once. On Linux it is found, through `supervisor.py`.

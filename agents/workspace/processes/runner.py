@@ -5,6 +5,7 @@ import os
 import secrets
 import selectors
 import shutil
+import socket
 import subprocess
 import sys
 from collections.abc import Collection, Mapping, Sequence
@@ -35,17 +36,59 @@ class CommandResult:
     timed_out: bool
 
 
-class Processes:
-    """Runs the commands of one bee, each under its own `supervisor.py`.
+class _Supervisor:
+    """A `supervisor.py` process. It takes another command once nothing is left of the last."""
 
-    The folder `records` has an empty file for each command, named by its mark (see
+    def __init__(self, mark: str) -> None:
+        self._socket, theirs = socket.socketpair()
+        with theirs:
+            self._process = subprocess.Popen(
+                _SUPERVISOR,
+                stdin=theirs,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd="/",
+                env={**_loader_variables(), MARK_VARIABLE: mark},
+                start_new_session=True,
+            )
+        self._socket.setblocking(False)
+        self.is_free = True
+
+    def update(self) -> None:
+        """Bring `is_free` up to date. One that was killed is not free, as it may leave orphans."""
+        with suppress(BlockingIOError, ConnectionError):
+            self.is_free |= bool(self._socket.recv(1))
+        self.is_free &= self._process.poll() is None
+
+    def start(self, request: bytes, pipes: ExitStack) -> tuple[int, int]:
+        """Start a command. Return the pipes for its exit code and its output."""
+        self.is_free = False
+        with ExitStack() as their_ends:
+            asked, asking = _pipe(their_ends, pipes)
+            reports, report_writer = _pipe(pipes, their_ends)
+            output, output_writer = _pipe(pipes, their_ends)
+            socket.send_fds(self._socket, [b"."], [asked, report_writer, output, output_writer])
+        with open(asking, "wb", closefd=False) as file:
+            file.write(request)
+        return reports, output
+
+    def end(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._socket.close()
+
+
+class Processes:
+    """Runs the commands of one bee, each under a `supervisor.py` that watches no other.
+
+    The folder `records` has an empty file for each supervisor, named by its mark (see
     `descendants.py`). With those, a later hive process can kill what a crashed one left running.
     """
 
     def __init__(self, records: Path, masker: Masker) -> None:
         self._records = records
         self._masker = masker
-        self._supervisors: dict[str, subprocess.Popen[bytes]] = {}
+        self._supervisors: dict[str, _Supervisor] = {}
 
     async def run(
         self,
@@ -60,17 +103,19 @@ class Processes:
         `prefix` is a program, with its arguments, that starts the shell, such as the sandbox.
         """
         arguments = [*map(os.fsencode, prefix), *_shell_arguments(command)]
-        self._forget_finished()
-        mark, excerpt, exit_code = self.new_mark(), Excerpt(), None
+        mark, excerpt, exit_code = "", Excerpt(), None
         try:
             with ExitStack() as pipes, anyio.move_on_after(timeout) as limit:
-                request = marshal.dumps((arguments, _encoded({**environ, MARK_VARIABLE: mark})))
-                reports, output = self._start(mark, request, folder, pipes)
+                folder.stat()
+                mark = self._free_supervisor()
+                variables = _encoded({**environ, MARK_VARIABLE: mark})
+                request = marshal.dumps((os.fsencode(folder), arguments, variables))
+                reports, output = self._supervisors[mark].start(request, pipes)
                 exit_code = await _wait_for_exit(reports, output, excerpt)
         except OSError as error:
             raise WorkspaceError(f"The command could not start: {error}") from error
         finally:
-            if exit_code is None:
+            if mark and exit_code is None:
                 await self._end([mark])
         return CommandResult(exit_code, excerpt.masked(self._masker), limit.cancelled_caught)
 
@@ -92,25 +137,19 @@ class Processes:
         with suppress(OSError):
             self._records.rmdir()
 
-    def _start(self, mark: str, request: bytes, folder: Path, pipes: ExitStack) -> tuple[int, int]:
-        """Start a supervisor. Return the pipes for the command's exit code and its output."""
-        with ExitStack() as child_ends:
-            reports, report_writer = _pipe(pipes, child_ends)
-            output, output_writer = _pipe(pipes, child_ends)
-            self._supervisors[mark] = supervisor = subprocess.Popen(
-                [*_SUPERVISOR, str(report_writer), str(output)],
-                stdin=subprocess.PIPE,
-                stdout=output_writer,
-                stderr=output_writer,
-                pass_fds=(report_writer, output),
-                cwd=folder,
-                env={**_loader_variables(), MARK_VARIABLE: mark},
-                start_new_session=True,
-            )
-        assert supervisor.stdin
-        pipes.enter_context(supervisor.stdin).write(request)
-        supervisor.stdin.flush()
-        return reports, output
+    def _free_supervisor(self) -> str:
+        """Return the mark of a supervisor that has nothing left to watch. Start one if need be."""
+        self._forget_finished(keep=1)
+        for mark, supervisor in self._supervisors.items():
+            if supervisor.is_free:
+                return mark
+        mark = self.new_mark()
+        try:
+            self._supervisors[mark] = _Supervisor(mark)
+        except OSError:
+            self._forget(mark)
+            raise
+        return mark
 
     async def _end(self, marks: Collection[str]) -> None:
         with anyio.CancelScope(shield=True):
@@ -118,14 +157,15 @@ class Processes:
         for mark in marks:
             self._forget(mark)
 
-    def _forget_finished(self) -> None:
-        for mark in [mark for mark, each in self._supervisors.items() if each.poll() == 0]:
+    def _forget_finished(self, keep: int = 0) -> None:
+        for supervisor in self._supervisors.values():
+            supervisor.update()
+        for mark in [mark for mark, each in self._supervisors.items() if each.is_free][keep:]:
             self._forget(mark)
 
     def _forget(self, mark: str) -> None:
         if supervisor := self._supervisors.pop(mark, None):
-            supervisor.kill()
-            supervisor.wait()
+            supervisor.end()
         (self._records / mark).unlink(missing_ok=True)
 
 
@@ -139,7 +179,7 @@ def _shell_arguments(command: str) -> list[bytes]:
 
 
 def _encoded(environ: Mapping[str, str]) -> dict[bytes, bytes]:
-    # The variables are sent on standard input, because Python would change the locale variables if
+    # The variables are sent through a pipe, because Python would change the locale variables if
     # they were the supervisor's own.
     return {os.fsencode(name): os.fsencode(value) for name, value in environ.items()}
 

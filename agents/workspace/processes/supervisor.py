@@ -1,11 +1,12 @@
-"""A script that runs one command, reports its exit code, and stays until its descendants exit.
+"""A script that runs commands one by one, and after each waits until its descendants have exited.
 
 On Linux it is a subreaper: it adopts orphaned descendants, so all of them can be found from here,
-even if they changed their session and environment. It starts once for every command, so it imports
-as little as possible: `signal` and `contextlib` would add half to its time.
+even if they changed their session and environment. A command waits for it to start, so it imports
+as little as possible: `signal`, `socket` and `contextlib` would double its time.
 """
 
 import _signal as signal  # type: ignore[import-not-found]
+import _socket
 import ctypes
 import marshal
 import os
@@ -14,43 +15,66 @@ import time
 
 _PR_SET_CHILD_SUBREAPER = 36
 _IGNORED = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
+_PIPE_BYTES = 4 * ctypes.sizeof(ctypes.c_int)
 
 
-def supervise(reports: int, output: int) -> None:
-    """Run the command, and write its exit code to the descriptor `reports`.
-
-    Standard input gives the marshalled arguments and variables. hive closes it when it stops
-    reading the pipe `output`, which this process then drains.
-    """
-    for descriptor in (reports, output):
-        os.set_inheritable(descriptor, False)
+def serve(hive: _socket.socket) -> None:
+    """Run a command for each message, which brings four pipes, and answer when nothing is left."""
     for number in _IGNORED:
         signal.signal(number, signal.SIG_IGN)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    command = _start(*marshal.load(sys.stdin.buffer))
-    os.close(1)
-    os.close(2)
-    while (ended := os.wait())[0] != command:
+    try:
+        while attached := hive.recvmsg(1, _socket.CMSG_SPACE(_PIPE_BYTES))[1]:
+            pipes = memoryview(attached[0][2]).cast("i")
+            for descriptor in pipes:
+                os.set_inheritable(descriptor, False)
+            _supervise(*pipes)
+            hive.send(b".")
+    except ConnectionError:  # hive has no more use for this process, or was killed.
         pass
-    try:  # noqa: SIM105
-        os.write(reports, b"%d" % os.waitstatus_to_exitcode(ended[1]))
-    except BrokenPipeError:  # hive gave up on the command, or was killed.
-        pass
-    sys.stdin.buffer.read()
+
+
+def _supervise(request: int, reports: int, output: int, output_writer: int) -> None:
+    """Run a command, and write its exit code to the pipe `reports`.
+
+    `request` gives the marshalled folder, arguments and variables. hive closes it when it stops
+    reading the pipe `output`, which this process then drains.
+    """
+    with open(request, "rb") as asked:
+        try:
+            command = _start(*marshal.load(asked), output_writer)
+        except OSError as error:
+            os.write(output_writer, os.fsencode(f"{error}\n"))
+            raise
+        os.close(output_writer)
+        while (ended := os.wait())[0] != command:
+            pass
+        try:  # noqa: SIM105
+            os.write(reports, b"%d" % os.waitstatus_to_exitcode(ended[1]))
+        except BrokenPipeError:  # hive gave up on the command, or was killed.
+            pass
+        os.close(reports)
+        asked.read()
     # A background process would die of SIGPIPE if nobody read what it prints.
     while os.read(output, 1 << 16):
         pass
+    os.close(output)
     _wait_for_descendants(command)
 
 
-def _start(arguments: list[bytes], environ: dict[bytes, bytes]) -> int:
+def _start(folder: bytes, arguments: list[bytes], environ: dict[bytes, bytes], output: int) -> int:
+    os.chdir(folder)
     return os.posix_spawn(
         arguments[0],
         arguments,
         environ,
-        file_actions=[(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)],
+        file_actions=[
+            (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+            (os.POSIX_SPAWN_DUP2, output, 1),
+            (os.POSIX_SPAWN_DUP2, output, 2),
+        ],
         setpgroup=0,
         setsigdef=(*_IGNORED, signal.SIGPIPE, signal.SIGXFSZ),
     )
@@ -68,5 +92,5 @@ def _wait_for_descendants(group: int) -> None:
 
 
 if __name__ == "__main__":
-    supervise(*map(int, sys.argv[1:]))
+    serve(_socket.socket(fileno=0))
     os._exit(0)  # There is nothing to clean up.

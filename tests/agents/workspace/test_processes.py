@@ -74,6 +74,32 @@ async def test_no_descendant_is_left_after_a_cancellation(workspace):
     assert not living(children)
 
 
+async def test_commands_share_a_supervisor_only_when_the_last_has_left_nothing(workspace):
+    async def supervisor(command=":"):
+        return int((await workspace.run(f"{command}; echo $PPID", 60)).output)
+
+    seen = {await supervisor()}
+    with anyio.fail_after(30):
+        while (latest := await supervisor()) not in seen:
+            seen.add(latest)
+    watching = await supervisor(CHILDREN)
+    children = await children_in(workspace.root)
+
+    assert (await workspace.run("sleep 999", 0.2)).timed_out
+    assert await supervisor() != watching
+    assert living(children) == children
+
+
+async def test_a_command_runs_after_its_idle_supervisor_was_killed(workspace):
+    supervisor = psutil.Process(int((await workspace.run("echo $PPID", 60)).output))
+    supervisor.kill()
+    with anyio.fail_after(30):
+        while living([supervisor.pid]):  # noqa: ASYNC110
+            await anyio.sleep(0.01)
+
+    assert (await workspace.run("pwd", 60)).output == f"{workspace.root}\n"
+
+
 async def test_background_processes_live_until_the_session_ends(sessions, workspace):
     await say(workspace, CHILDREN)
     children = await children_in(workspace.root)

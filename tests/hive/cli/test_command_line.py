@@ -116,6 +116,15 @@ def test_help_and_the_version_import_no_library_but_click(hive, words):
     assert not imported & {"anyio", "pydantic", "rich", "sqlalchemy", "structlog"}
 
 
+def test_the_first_run_of_a_model_imports_neither_alembic_nor_networkx(hive, serve):
+    serve({})
+
+    imported = imported_by(hive, *bees(1))
+
+    assert "pydantic_ai" in imported
+    assert not imported & {"alembic", "networkx"}
+
+
 def test_reading_the_log_imports_no_model_sdk_onnx_runtime_or_alembic(hive, serve):
     serve({"bee-1": [note("A guess.")]})
     hive(*bees(1))
