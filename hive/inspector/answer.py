@@ -31,6 +31,7 @@ async def answer(view: SessionView) -> Json:
     return {
         "status": None if session.finish else plain_status(session),
         "asked": session.task_of(QUEEN)[:MAX_ASKED_LENGTH],
+        "is_chat": session.started.playbook.converses,
         "opening": markdown.tree(opening, board.findings),
         "conclusions": shown.pop(""),
         "closing": markdown.tree(closing, board.findings),

@@ -80,6 +80,7 @@ def measure(page, address, length):
         "A transcript at the middle event": timed(visit, f"transcripts?at={middle}", ".message"),
         "Sessions": timed(visit, "sessions", ".session"),
         "Report": timed(visit, "report", ".answer"),
+        "Bees": timed(visit, "bees", ".bee"),
         "Spending": timed(visit, "spending", ".chart"),
         "Then the report at the middle event": timed(visit, f"report?at={middle}", ".answer"),
         "Then the spending at that event": timed(visit, f"spending?at={middle}", ".chart"),

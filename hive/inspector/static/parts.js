@@ -115,7 +115,7 @@ export const findingLine = (finding) =>
     link({ finding: finding.id }),
     h("b.id", finding.id),
     badge(finding.status),
-    h("span.words", finding.text),
+    h("span.words", prose(finding.text)),
   );
 
 /** Show any JSON object with one row for each field, which works for every type of event. */

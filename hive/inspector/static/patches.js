@@ -4,7 +4,17 @@ import { answer } from "./actions.js";
 import { askThen, isFile } from "./api.js";
 import { fill, h } from "./dom.js";
 import { counted } from "./format.js";
-import { author, badge, button, code, empty, findingLink, heading, prose, section } from "./parts.js";
+import {
+  author,
+  badge,
+  button,
+  code,
+  empty,
+  findingLink,
+  heading,
+  prose,
+  section,
+} from "./parts.js";
 import { drawn } from "./refresh.js";
 import { route } from "./route.js";
 
@@ -105,7 +115,8 @@ export function patch(each, { session, patches, isPast, isBrief }) {
       each.chosen && !each.applied && h("code.actions.next", `hive apply ${session}:${each.id}`),
     ),
     h("p.statement.task", { title: each.task }, prose(each.task)),
-    !isInTable && h(unsaid.length < each.weakens.length ? "p.callout.red" : "p", prose(each.reason)),
+    !isInTable &&
+      h(unsaid.length < each.weakens.length ? "p.callout.red" : "p", prose(each.reason)),
     each.advice && h("p.callout.amber", h("b", "Advice: "), each.advice),
     unsaid.map((way) => h("p.callout.red", h("b", "It weakens the tests: "), way)),
     each.left_out.length > 0 &&
@@ -163,7 +174,10 @@ function beforeAndAfter(id, rows, outputs, caption) {
       "tr",
       cells.map((cell) => h(tag, cell)),
     );
-  const side = ([title, text]) => h("div", h("h3", title), h("pre", text || "It printed nothing."));
+  const side = ([title, text]) => [
+    h("h3", title),
+    h("pre.output", text || "It printed nothing."),
+  ];
   return [
     h(
       "table.outcomes",
@@ -171,7 +185,7 @@ function beforeAndAfter(id, rows, outputs, caption) {
       row("th", ["Checked by hive", "Before", "After"]),
       rows.map((cells) => row("td", cells)),
     ),
-    h("details", { id }, h("summary", "Output"), h(".sides", Object.entries(outputs).map(side))),
+    h("details", { id }, h("summary", "Output"), Object.entries(outputs).map(side)),
   ];
 }
 

@@ -1,6 +1,6 @@
 // A session's answer: what waits for the user, the report, its patches and its conclusions.
 
-import { askThen } from "./api.js";
+import { askThen, isFile } from "./api.js";
 import { drawMachines } from "./bees.js";
 import { fill, h } from "./dom.js";
 import { cause, loadFinding, proof } from "./finding.js";
@@ -29,6 +29,9 @@ function draw(answer, outline) {
   const isTriage = conclusions.length > 0 && conclusions.every((each) => each.cause);
   const parts = [
     text(opening),
+    answer.is_chat &&
+      !isFile &&
+      h("p", h("a", link({ view: "transcripts", actor: "queen" }), "Read the whole chat")),
     section(
       "Waiting for you",
       approvals.map((each) => approval(each, isPast)),

@@ -29,7 +29,7 @@ export function keyOf(name) {
 
 /** Until the user picks a view, a session shows its bees while it runs, and then its report. */
 export function currentView({ status }) {
-  const opening = status === "running" ? "bees" : "report";
+  const opening = status === "running" && !isFile ? "bees" : "report";
   const all = isFile ? VIEWS : { ...VIEWS, compare };
   const name = Object.hasOwn(all, route.view) ? route.view : opening;
   return { name, mount: all[name] };

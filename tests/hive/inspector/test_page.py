@@ -280,7 +280,8 @@ def test_a_long_chat_is_paged_a_copy_leads_home_and_a_lost_session_leads_to_the_
 
     page.goto(address := inspect(hive))
     expect(page.locator("h1")).to_have_text("Look around.")
-    view(page, "Transcripts")
+    expect(page.locator(".answer .markdown")).to_have_text("Nothing.")
+    page.get_by_role("link", name="Read the whole chat").click()
     expect(page.locator(".message").last).to_contain_text("Nothing.")
     expect(page.locator(".message")).to_have_count(60)
     press(page, "Show earlier messages")
