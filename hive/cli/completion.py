@@ -14,7 +14,7 @@ from typing import Any
 
 import click
 import platformdirs
-from click.shell_completion import CompletionItem, get_completion_class, shell_complete
+from click.shell_completion import CompletionItem, ShellComplete, get_completion_class
 
 from agents.workspace.git.checkout import Checkout
 from hive.config.paths import default_store, playbook_folders
@@ -41,15 +41,31 @@ def completion(context: click.Context, shell: str) -> None:
     In ~/.zshrc:    eval "$(hive completion zsh)"    (after compinit)
     In config.fish: hive completion fish | source
     """
-    outlined = _command(_cached_outline(context.find_root().command))
-    shell_class = get_completion_class(shell)
-    assert shell_class
-    click.echo(shell_class(outlined, {}, "hive", VARIABLE).source(), nl=False)
+    click.echo(_completer(context.find_root().command, shell).source(), nl=False)
 
 
-def complete(hive: click.Command, instruction: str) -> int:
-    """Answer a shell's request for completions, and return the exit code."""
-    return shell_complete(_command(_cached_outline(hive)), {}, "hive", VARIABLE, instruction)
+def complete(hive: click.Command, instruction: str) -> None:
+    """Answer what Click's scripts put in `VARIABLE`, such as `bash_complete`."""
+    shell, _, job = instruction.partition("_")
+    completer = _completer(hive, shell)
+    if job == "source":
+        return click.echo(completer.source(), nl=False)
+    words, begun = completer.get_completion_args()
+    # bash splits `--session=k` into three words. The others replace it as one.
+    items = completer.get_completions([word for word in words if word != "="], begun)
+    if flag := re.match(r"--[\w-]+=", begun):
+        items = [
+            CompletionItem(flag[0] + each.value, help=each.help)
+            for each in items
+            if each.type == "plain"
+        ]
+    return click.echo("\n".join(map(completer.format_completion, items)))
+
+
+def _completer(hive: click.Command, shell: str) -> ShellComplete:
+    if not (kind := get_completion_class(shell)):
+        raise SystemExit(f"hive: There is no completion for {shell!r}.")
+    return kind(_command(_cached_outline(hive)), {}, "hive", VARIABLE)
 
 
 def _cached_outline(hive: click.Command) -> Outline:

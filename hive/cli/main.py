@@ -116,7 +116,8 @@ def main() -> None:
     if instruction := os.environ.get("_HIVE_COMPLETE"):
         from hive.cli.completion import complete  # No command needs its imports.
 
-        sys.exit(complete(hive, instruction))
+        complete(hive, instruction)
+        return
     sys.exit(_exit_code())
 
 

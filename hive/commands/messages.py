@@ -44,7 +44,12 @@ async def say(log: Log, text: str, prefix: str | None, to: str | None, kind: Kin
         return said
 
     await record_user_events(log, session, decide)
-    return {"session": session.id, "seq": session.seq, "kind": kind, **said[0].model_dump()}
+    return {
+        "session": session.id,
+        "seq": session.seq,
+        "kind": kind,
+        **said[0].model_dump(exclude={"wakes"}),
+    }
 
 
 def event_for(session: Session, text: str, to: str | None, kind: Kind) -> Payload:

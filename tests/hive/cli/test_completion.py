@@ -14,7 +14,7 @@ from tests.support.scripts import bees
 BASH = """
 eval "$SCRIPT"
 for line in "$@"; do
-    COMP_WORDS=($line); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); COMPREPLY=()
+    COMP_WORDS=(${line/=/ = }); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); COMPREPLY=()
     _hive_completion hive; echo "${COMPREPLY[*]}"
 done
 """
@@ -42,7 +42,7 @@ def test_a_shell_completes_commands_options_sessions_and_playbooks_with_few_impo
         "hive run --permissions f": "full",
         "hive run -p t": "tidy triage",
         f"hive report {session[0]}": session,
-        f"hive why F1 --session {session[0]}": session,
+        f"hive why F1 --session={session[0]}": "--session=" * (shell == "fish") + session,
     }
     environ = os.environ | {
         "SCRIPT": hive("completion", shell).out,

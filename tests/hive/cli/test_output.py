@@ -11,6 +11,7 @@ from hive.text.events import brief
 from store.events.bee import ToolReturned
 from store.events.finding import CheckRan, FindingCheck
 from tests.support.cli import all_commands
+from tests.support.model_server import call
 from tests.support.repository import commit
 from tests.support.scripts import RATE, READ, Cues, bees, note, until
 from tests.support.source import ROOT
@@ -96,6 +97,17 @@ def test_rendered_text_loses_nothing_and_controls_nothing(capsys, monkeypatch):
     assert "\x1b[1mBold.\x1b[0m" in printed
     assert "\x1b" not in re.sub(r"\x1b\[[\d;]*m", "", printed)
     assert [each for each in [*kept, command, "a\n   b"] if each not in shown] == []
+
+
+def test_a_report_shows_a_waiting_command_with_all_its_marks(hive, serve, capsys):
+    command = "rm -rf *old* `cat list`"
+    serve({"bee-1": [call("shell", command=command)]})
+    done = hive(*bees(1), "--permissions", "ask", "--json", code=3)
+
+    print_markdown(done.json["report"])
+
+    assert command in capsys.readouterr().out
+    assert f"`hive approve {done.json['session']}:A1`" in done.err.splitlines()[-1]
 
 
 NOISE = "collecting a great many things\n" * 200
