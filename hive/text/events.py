@@ -67,7 +67,7 @@ from store.events.patch import (
 )
 from store.events.session import SessionFinished, SessionForked, SessionResumed, SessionStarted
 from store.events.swarm import BeeRequested, QueenAsked, StepStarted
-from store.events.verdict import VerdictRecorded
+from store.events.verdict import JudgeAsked, VerdictRecorded
 
 MAX_TAIL = 2000
 
@@ -182,6 +182,8 @@ def summary(data: Payload) -> str:
             return f"{data.tool}{'' if data.outcome == 'ok' else f' ({data.outcome})'}: {data.text}"
         case VerdictRecorded():
             return f"{data.point} {data.subject}: {verdict_summary(data.model_dump())}"
+        case JudgeAsked():
+            return f"{data.point} {data.subject}"
         case FindingEvent():
             return f"{data.finding} {_finding_summary(data)}"
         case CheckRan():

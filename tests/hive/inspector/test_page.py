@@ -111,6 +111,11 @@ def test_the_demo_is_watched_live_scrubbed_back_and_corrected(page, inspect, tmp
     expect(page.locator("#panel")).to_contain_text(f"is retracted; {cause['bee']} is corrected")
     expect(page.locator("#panel")).not_to_contain_text("still thinks it is")
 
+    page.goto(f"file://{hive.json('report', '--html', 'saved.html')['file']}")
+    zone.get_by_text("The check that hive ran").click()
+    expect(zone.get_by_text(re.compile(r"It passed \d runs with"))).to_be_visible()
+    expect(zone.locator("mark").first).to_be_visible()
+
 
 def test_a_retraction_shows_what_it_touches_and_reaches_a_bee_at_work(page, inspect, hive, serve):
     cues = Cues()
