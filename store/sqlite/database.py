@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from importlib.resources import files
@@ -20,6 +21,8 @@ from store.sqlite.locks import LOCK_TIMEOUT_SECONDS, WriteLock
 from store.sqlite.schema import REVISION
 
 ROWS_PER_STATEMENT = 500
+QUICK_COMMIT_SECONDS = 0.005
+"""While commits take less, the event loop waits for them itself. See `Database.insert`."""
 
 MIN_SQLITE_VERSION = (3, 34)
 """The first version with the trigram index that `hive log --grep` uses."""
@@ -47,6 +50,8 @@ class Database:
         self._driver = cast(
             aiosqlite.Connection, writer.sync_connection.connection.driver_connection
         )
+        self._sqlite = self._driver._conn
+        self._commits_are_quick = True
 
     async def read(self, query: Executable) -> Sequence[Any]:
         """Run a query and return all its rows. It sees only what has been committed."""
@@ -64,8 +69,9 @@ class Database:
         """Insert rows. The caller holds the write lock.
 
         Up to `ROWS_PER_STATEMENT` rows go in one statement, which is atomic without a transaction.
-        Every turn waits for this twice, so the SQL goes straight to the driver: that is one round
-        trip to the database's thread, where a transaction takes nine.
+        Every turn waits for this twice, so the SQL goes straight to the driver. On a fast disk even
+        the trip to the driver's thread takes as long as the commit, so it is made only on a slow
+        one, where the commit would hold up the event loop.
         """
         slots = f"({','.join('?' * len(columns))})"
         for start in range(0, len(rows), ROWS_PER_STATEMENT):
@@ -73,8 +79,15 @@ class Database:
             sql = (
                 f"INSERT INTO {table} ({','.join(columns)}) VALUES {','.join([slots] * len(some))}"
             )
+            values, began = tuple(chain.from_iterable(some)), time.monotonic()
+            commits = not self._sqlite.in_transaction
             with _translate_errors(self.path):
-                await self._driver.execute_fetchall(sql, tuple(chain.from_iterable(some)))
+                if commits and self._commits_are_quick:
+                    self._sqlite.execute(sql, values)
+                else:
+                    await self._driver.execute_fetchall(sql, values)
+            if commits:
+                self._commits_are_quick = time.monotonic() - began < QUICK_COMMIT_SECONDS
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[AsyncConnection]:
@@ -156,7 +169,7 @@ def _engine(path: Path) -> AsyncEngine:
     engine = create_async_engine(
         URL.create("sqlite+aiosqlite", database=str(path)),
         isolation_level="AUTOCOMMIT",
-        connect_args={"timeout": LOCK_TIMEOUT_SECONDS},
+        connect_args={"timeout": LOCK_TIMEOUT_SECONDS, "check_same_thread": False},
     )
 
     @event.listens_for(engine.sync_engine, "connect")
