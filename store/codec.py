@@ -22,7 +22,8 @@ MIN_BLOB_BYTES = 2560
 _MIN_COMPRESS_BYTES = 400
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
-_encoder = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False)
+_PLAIN = frozenset((str, int, bool, type(None)))
+_encoder = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, check_circular=False)
 
 Blobs = dict[str, bytes]
 """The JSON of large fields, by its SHA-256 digest."""
@@ -49,7 +50,7 @@ class Row(NamedTuple):
 
         The session's id is not hashed, so a fork's first rows are identical to its parent's.
         """
-        return sha256(previous + canonical_no_floats([*self[:7], self.blobs]) + self.data).digest()
+        return _hash_of(self, previous)
 
     @property
     def digests(self) -> dict[str, str]:
@@ -58,6 +59,10 @@ class Row(NamedTuple):
             return dict(json.loads(self.blobs)) if self.blobs else {}
         except (ValueError, TypeError):
             raise CorruptionError(self.seq, "was altered") from None
+
+
+def _hash_of(row: tuple[Any, ...], previous: bytes) -> bytes:
+    return sha256(previous + canonical_no_floats([*row[:7], row[8]]) + row[7]).digest()
 
 
 class Tail(NamedTuple):
@@ -97,7 +102,11 @@ def from_microseconds(microseconds: int) -> datetime:
 
 def pack(data: bytes) -> bytes:
     """Compress data for storage, unless it is too short to gain from that."""
-    return data if len(data) < _MIN_COMPRESS_BYTES else zlib.compress(data, level=3)
+    if len(data) < _MIN_COMPRESS_BYTES:
+        return data
+    # For short data, clearing tables of the usual size would take longer than compressing.
+    compressor = zlib.compressobj(level=3, memLevel=5 if len(data) < MIN_BLOB_BYTES else 8)
+    return compressor.compress(data) + compressor.flush()
 
 
 def unpack(stored: bytes | str) -> bytes:
@@ -114,7 +123,8 @@ def unpack(stored: bytes | str) -> bytes:
 def encode(payload: Payload, blobs: Blobs) -> tuple[bytes, str | None]:
     """Return a row's `data` and `blobs`, and add the large fields to `blobs`."""
     fields = payload.model_dump(mode="json", exclude_defaults=True)
-    data = canonical_json(fields)
+    is_plain = _PLAIN.issuperset(map(type, fields.values()))
+    data = canonical_no_floats(fields) if is_plain else canonical_json(fields)
     if len(data) < MIN_BLOB_BYTES:
         return data, None
     digests = {}
@@ -137,8 +147,8 @@ def chain_event(
 ) -> tuple[Row, Event]:
     """Make the event that follows `tail`, and its hashed row. Large fields are added to `blobs`."""
     seq, stored = tail.seq + 1, encode(data, blobs)
-    row = Row(seq, actor, branch, data.type, data.version, microseconds(time), cause, *stored)
-    row = row._replace(hash=row.hash_after(bytes.fromhex(tail.hash)))
+    columns = seq, actor, branch, data.type, data.version, microseconds(time), cause, *stored
+    row = Row._make((*columns, _hash_of(columns, bytes.fromhex(tail.hash))))
     return row, Event(
         tail.session, seq, actor, branch, time, cause, data, row.hash.hex(), row.version
     )

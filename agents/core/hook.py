@@ -133,12 +133,16 @@ class HookRunner:
         }
 
     def ending(self, now: datetime) -> Ending | None:
-        return next(filter(None, (hook.ending(now) for hook in self._hooks_at["ending"])), None)
+        for hook in self._hooks_at["ending"]:
+            if ending := hook.ending(now):
+                return ending
+        return None
 
     def interrupt(self, now: datetime) -> str | None:
-        return next(
-            filter(None, (hook.interrupt(now) for hook in self._hooks_at["interrupt"])), None
-        )
+        for hook in self._hooks_at["interrupt"]:
+            if reason := hook.interrupt(now):
+                return reason
+        return None
 
     async def prepare(self) -> None:
         """Run the `after_tool` and `before_stop` hooks, then `prepare` if a turn will follow."""

@@ -178,9 +178,7 @@ async def _machines(address: str, checkout: Checkout, settings: Settings, checks
         elif each.is_final or name not in answered:
             checks.add("machine", f"{name}: {each}", "problem" if each.is_final else "note")
     if not answered:
-        raise InputError(
-            f"No machine answers. Run `hive join --temporal {address}` in a clone."
-        )
+        raise InputError(f"No machine answers. Run `hive join --temporal {address}` in a clone.")
 
 
 def _capabilities(checkout: Checkout, settings: Settings, checks: _Checks) -> None:

@@ -5,9 +5,8 @@ recorded outcomes, and compares the actor's events with the recorded ones.
 """
 
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from dataclasses import dataclass
 from datetime import datetime
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 from store.events.event import Payload, is_outside
 from store.projections.session import Session
@@ -35,8 +34,7 @@ Interrupt = Callable[[datetime], P | None]
 """Polled while an effect runs. An event that it returns cancels the effect, and is the outcome."""
 
 
-@dataclass(frozen=True, slots=True)
-class Lane:
+class Lane(NamedTuple):
     """An actor and one branch of its journal. Only one task at a time may use a lane."""
 
     actor: str

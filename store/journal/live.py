@@ -15,19 +15,18 @@ import anyio
 
 from store.codec import Blobs, Row, Tail, chain_event
 from store.errors import unwrap_exception_group
-from store.events.bee import ToolCalled, ToolReturned, TurnCompleted, TurnStarted
 from store.events.event import USER, Event, Payload
 from store.events.verdict import JudgeAsked
 from store.journal.journal import Decide, Effect, Interrupt, Lane, P, run_decision
 from store.log.log import Log
-from store.projections.session import Session
+from store.projections.session import TURN_EVENTS, Session
 
 LINGER_SECONDS = 0.003
 POLL_SECONDS = 0.1
 
 # These frequent events do not wake waiting decisions. They can unblock another actor only by
 # freeing budget, and the next poll notices that.
-_ROUTINE = (TurnStarted, TurnCompleted, ToolCalled, ToolReturned, JudgeAsked)
+_ROUTINE = {*TURN_EVENTS, JudgeAsked}
 
 CommitListener = Callable[[Event], None]
 """Called with each event once it is committed, including those of other processes."""
@@ -203,7 +202,7 @@ class LiveBackend:
         before = self.session.seq
         for data, cause in run_decision(self.session, lane, decide, now):
             group.add(self.session, lane, data, cause, now)
-            if not isinstance(data, _ROUTINE):
+            if type(data) not in _ROUTINE:
                 self._changed.fire()
         return self.session.seq > before
 

@@ -3,10 +3,19 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from store.events.approval import ApprovalAnswered
-from store.events.bee import AgentStopped, CallsCut, TurnCompleted, TurnFailed, TurnStarted, Usage
+from store.events.bee import (
+    AgentStopped,
+    CallsCut,
+    ToolCalled,
+    ToolReturned,
+    TurnCompleted,
+    TurnFailed,
+    TurnStarted,
+    Usage,
+)
 from store.events.event import Event, is_outside
 from store.events.progress import SideCallEnded, SideCallStarted
 from store.events.session import (
@@ -100,8 +109,7 @@ class Reservation:
         return (self.input_tokens * self.price.input + output * self.price.output) / 1e6
 
 
-@dataclass(frozen=True, slots=True)
-class OpenCall:
+class OpenCall(NamedTuple):
     """A call to a model or a judge whose end is not recorded yet, and what it has reserved."""
 
     seq: int
@@ -129,6 +137,10 @@ class Budget:
         self.spend = Spend()
         self.by_actor: defaultdict[str, Spend] = defaultdict(Spend)
         self.open_calls: dict[_Key, OpenCall] = {}
+        # The same by column, as every turn sums them.
+        self._held_tokens: dict[_Key, int] = {}
+        self._held_costs: dict[_Key, float] = {}
+        self._open_turns: set[_Key] = set()
         self.last_turn: dict[str, tuple[datetime, Usage]] = {}
         """When each actor's last turn of this epoch began, and what it has used."""
         self._prices: dict[str, Price] = {}
@@ -140,7 +152,7 @@ class Budget:
         actor = event.actor
         match data := event.data:
             case TurnStarted():
-                self.open_calls[actor, TURN] = _model_call(event.seq, data)
+                self._reserve((actor, TURN), _model_call(event.seq, data))
                 self.last_turn[actor] = event.time, _NO_USAGE
             case TurnCompleted():
                 self._charge((actor, TURN), data.usage)
@@ -148,15 +160,17 @@ class Budget:
                 self.by_actor[actor].turns += 1
                 if begun := self.last_turn.get(actor):
                     self.last_turn[actor] = begun[0], data.usage
+            case ToolCalled() | ToolReturned():
+                pass  # These are frequent, and cost nothing.
             case TurnFailed() | AgentStopped():
                 self._charge((actor, TURN), data.usage)
             case SideCallStarted():
-                self.open_calls[actor, data.purpose] = _model_call(event.seq, data)
+                self._reserve((actor, data.purpose), _model_call(event.seq, data))
             case SideCallEnded():
                 self._charge((actor, data.purpose), data.usage)
             case JudgeAsked():
                 call = OpenCall(event.seq, data.reserved_tokens, data.reserved_cost)
-                self.open_calls[actor, f"{data.point}:{data.subject}"] = call
+                self._reserve((actor, f"{data.point}:{data.subject}"), call)
             case VerdictRecorded():
                 self._charge((actor, f"{data.point}:{data.subject}"), _usage_of(data))
             case CallsCut():
@@ -191,8 +205,7 @@ class Budget:
         share = self._share(for_report)
         need = self._modest(need, share)
         turns = self.limits.turns - self.spend.turns - (share < 1)
-        running = sum(kind == TURN for _, kind in self.open_calls)
-        if running < turns and self._fits(need.tokens, need.cost, share):
+        if len(self._open_turns) < turns and self._fits(need.tokens, need.cost, share):
             return self._with_margin(need, share)
         if self.open_calls:
             return None
@@ -218,24 +231,24 @@ class Budget:
         """Lower the output limit towards `need.enough` if it would take much of the budget."""
         if need.enough is None or need.output_tokens <= need.enough:
             return need
-        held, (tokens, cost) = self.open_calls.values(), self._left(share)
-        tokens -= sum(call.tokens for call in held)
-        cost -= sum(call.cost for call in held)
+        tokens, cost = self._left(share)
+        tokens -= sum(self._held_tokens.values())
+        cost -= sum(self._held_costs.values())
         fitting = _shortened(need, tokens * CALLS_SHARE, cost * CALLS_SHARE)
         output = fitting.output_tokens if isinstance(fitting, Reservation) else 0
         return replace(need, output_tokens=max(output, need.enough))
 
     def _with_margin(self, need: Reservation, share: float) -> Reservation:
         """Add a margin while at most half of what is left is reserved, so that few wait for it."""
-        generous = replace(need, margin=need.output_tokens)
+        output = need.output_tokens
+        generous = Reservation(need.input_tokens, output, need.price, output, need.enough)
         return generous if self._fits(generous.tokens, generous.cost, share, part=0.5) else need
 
     def _fits(self, tokens: int, cost: float, share: float, part: float = 1.0) -> bool:
-        held = self.open_calls.values()
         tokens_left, cost_left = self._left(share)
         return (
-            tokens + sum(call.tokens for call in held) <= tokens_left * part
-            and cost + sum(call.cost for call in held) <= cost_left * part
+            tokens + sum(self._held_tokens.values()) <= tokens_left * part
+            and cost + sum(self._held_costs.values()) <= cost_left * part
         )
 
     def _left(self, share: float) -> tuple[float, float]:
@@ -243,8 +256,16 @@ class Budget:
         tokens = self.limits.tokens * share - self.spend.tokens
         return tokens, (self.limits.cost or float("inf")) * share - spent
 
+    def _reserve(self, key: _Key, call: OpenCall) -> None:
+        self.open_calls[key] = call
+        self._held_tokens[key], self._held_costs[key] = call.tokens, call.cost
+        if key[1] == TURN:
+            self._open_turns.add(key)
+
     def _charge(self, key: _Key, usage: Usage) -> None:
-        self.open_calls.pop(key, None)
+        if self.open_calls.pop(key, None):
+            del self._held_tokens[key], self._held_costs[key]
+            self._open_turns.discard(key)
         self.spend.add(usage)
         self.by_actor[key[0]].add(usage)
 

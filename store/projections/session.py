@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar
 
 from store.errors import CorruptionError
 from store.events.approval import ApprovalEvent
-from store.events.bee import BeeSpawned
+from store.events.bee import BeeSpawned, ToolCalled, ToolReturned, TurnCompleted, TurnStarted
 from store.events.event import CLIENT, QUEEN, Event, FeatureEvent, Payload
 from store.events.playbook import CHECKOUT, OWN_AGENT, PatchLayer, Role
 from store.events.progress import ProgressEvent
@@ -31,6 +31,9 @@ from store.projections.progress import Progress
 from store.projections.steering import STEERING_EVENTS, Steering
 from store.projections.swarm import Swarm
 from store.projections.transcript import Transcript
+
+TURN_EVENTS = frozenset((TurnStarted, TurnCompleted, ToolCalled, ToolReturned))
+"""The events of every turn, which are most of a session's."""
 
 
 class FeatureProjection(Protocol):
@@ -62,6 +65,8 @@ class Session:
 
     started: SessionStarted
     epoch: EpochOpened
+    terms: EpochConfig
+    """The settings of the current epoch."""
     swarm: Swarm
     patches: Patches
     began: datetime
@@ -113,11 +118,6 @@ class Session:
         if not session.seq:
             raise CorruptionError(1, "is missing")
         return session
-
-    @property
-    def terms(self) -> EpochConfig:
-        """The settings of the current epoch."""
-        return self.epoch.terms
 
     @property
     def mid_turn(self) -> tuple[str, ...]:
@@ -183,6 +183,8 @@ class Session:
         self.seq, self.hash = event.seq, event.hash
         self.latest[event.actor] = event.seq
         match data := event.data:
+            case _ if type(data) in TURN_EVENTS:
+                pass
             case EpochOpened():
                 self._open_epoch(event, data)
             case BeeSpawned():
@@ -224,7 +226,7 @@ class Session:
         return self._folds_by_type[kind]
 
     def _open_epoch(self, event: Event, epoch: EpochOpened) -> None:
-        self.epoch, self.finish = epoch, None
+        self.epoch, self.terms, self.finish = epoch, epoch.terms, None
         if isinstance(epoch, SessionStarted):
             self.started, self.began = epoch, event.time
             self.client = event.actor if event.actor.startswith(CLIENT) else ""

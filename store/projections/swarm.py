@@ -3,7 +3,15 @@
 from collections import deque
 from dataclasses import dataclass
 
-from store.events.bee import BeeFinished, BeeSpawned, BeeWoken, ToolReturned
+from store.events.bee import (
+    BeeFinished,
+    BeeSpawned,
+    BeeWoken,
+    ToolCalled,
+    ToolReturned,
+    TurnCompleted,
+    TurnStarted,
+)
 from store.events.dispute import ConflictsAnswered, ConflictsAsked, ConflictSuspected, Pair
 from store.events.event import QUEEN, Event, is_outside
 from store.events.finding import (
@@ -172,6 +180,8 @@ class Swarm:
 
     def apply(self, event: Event) -> None:
         match data := event.data:
+            case TurnStarted() | TurnCompleted() | ToolCalled():
+                pass  # These are frequent, and change nothing here.
             case ToolReturned():
                 if data.change:
                     self.trees[event.actor] = data.change.tree

@@ -161,6 +161,8 @@ class Transcript:
     @property
     def errors_in_a_row(self) -> int:
         """How many attempts have failed since the provider was last only busy."""
+        if not self.failures:
+            return 0
         return len(list(takewhile(lambda each: not each.is_busy, reversed(self.failures))))
 
     @property
@@ -180,7 +182,8 @@ class Transcript:
 
     def capacity(self, terms: EpochConfig) -> int | None:
         """Return the model's context window in tokens, if it is known or an overflow showed it."""
-        return min(filter(None, (self._known_window(terms), self._overflow_tokens)), default=None)
+        known, shown = self._known_window(terms), self._overflow_tokens
+        return min(known, shown) if known and shown else known or shown or None
 
     def output_limit(self, terms: EpochConfig) -> int:
         """Return the output limit for the next request, reduced to fit the context window.

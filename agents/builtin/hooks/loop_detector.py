@@ -34,6 +34,9 @@ class LoopDetector(Hook):
 
     def _is_repeating(self) -> bool:
         """Whether the latest turns' calls and results follow the pattern A-A-A or A-B-A-B."""
+        rounds = self.transcript.rounds
+        if len(rounds) < 3 or rounds[-1][0].call.arguments != rounds[-3][0].call.arguments:
+            return False
         # Only the current job counts, because a user may ask the queen for the same thing again.
         since = self.session.steering.job_began(self.journal.actor)
         last = [
@@ -41,7 +44,7 @@ class LoopDetector(Hook):
                 (each.call.tool, each.call.arguments, each.result and each.result.text)
                 for each in calls
             ]
-            for calls in self.transcript.rounds[-4:]
+            for calls in rounds[-4:]
             if calls[0].turn > since
         ]
         thrice = len(last) >= 3 and last[-1] == last[-2] == last[-3]

@@ -55,12 +55,10 @@ class ForgetStaleResults(Hook):
         cache.
         """
         terms, transcript = self.session.terms, self.transcript
-        capacity = transcript.capacity(terms) or 0
-        thresholds = (share * capacity for share in terms.context.forget_at)
-        return any(
-            transcript.peak_tokens < threshold <= transcript.estimated_tokens
-            for threshold in thresholds
-        )
+        if not (capacity := transcript.capacity(terms)):
+            return False
+        before, now = transcript.peak_tokens, transcript.estimated_tokens
+        return any(before < share * capacity <= now for share in terms.context.forget_at)
 
     def _candidates(self) -> Iterator[tuple[WindowEntry, ForgetState]]:
         """Yield each long, old result with the state for its judge.

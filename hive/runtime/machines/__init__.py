@@ -10,6 +10,4 @@ from importlib.util import find_spec
 from store.errors import InputError
 
 if not (find_spec("temporalio") and find_spec("cryptography")):
-    raise InputError(
-        "This needs Temporal's SDK. Run `pip install 'hive-swarm[temporal]'`."
-    )
+    raise InputError("This needs Temporal's SDK. Run `pip install 'hive-swarm[temporal]'`.")
