@@ -61,6 +61,7 @@ _RULES = [
         (("cookie:",), rf"(?i)\bcookie: ?[\w.-]{{1,64}}={_NOT_MASKED_YET}([^\r\n'\"]{{16,}})"),
     ]
 ]
+_KEYWORDS = [(word, pattern) for words, pattern in _RULES for word in words]
 
 # An unquoted secret must contain a digit, unlike most variable names, and must not be followed by a
 # bracket, unlike a call.
@@ -74,8 +75,10 @@ _ASSIGNED_SECRET = re.compile(
     rf"{_ASSIGNMENT}({_VALUE})"
 )
 # A cheap test to run before `_ASSIGNED_SECRET`: code is full of such names, but has few such
-# values.
-_ASSIGNED_VALUE = re.compile(rf"""[=:][ \t]{{0,8}}+["']?{_VALUE}""")
+# values. A search for one first character is much faster than for either.
+_AFTER_EQUALS, _AFTER_COLON = (
+    re.compile(rf"""{sign}[ \t]{{0,8}}+["']?{_VALUE}""") for sign in "=:"
+)
 
 # All before the @ of a web address, the password of any other, and a conda channel's token.
 _URL_CREDENTIALS = re.compile(
@@ -133,10 +136,9 @@ class Masker:
             if secret in text:
                 text = text.replace(secret, self._placeholder(secret))
         lowered = text.lower()
-        for words, pattern in _RULES:
-            if any(map(lowered.__contains__, words)):
-                text = pattern.sub(self._mask_match, text)
-        if _ASSIGNED_VALUE.search(text):
+        for pattern in dict.fromkeys([each for word, each in _KEYWORDS if word in lowered]):
+            text = pattern.sub(self._mask_match, text)
+        if _AFTER_EQUALS.search(text) or _AFTER_COLON.search(text):
             text = _ASSIGNED_SECRET.sub(self._mask_match, text)
         return text
 

@@ -49,7 +49,7 @@ class ToolExecutor:
 
     async def run_next(self, calls: Sequence[CallRecord], cancel_reason: CancelReason) -> None:
         """Run the first call. If it only reads, run the reads right after it in parallel."""
-        readers = list(takewhile(self._only_reads, calls[:MAX_PARALLEL_CALLS]))
+        readers = list(takewhile(self._only_reads, calls[:MAX_PARALLEL_CALLS])) if calls[1:] else []
         if len(readers) < 2:
             await self._run_call(calls[0], cancel_reason)
             return
@@ -151,6 +151,8 @@ class ToolExecutor:
         async def use() -> ToolReturned:
             actor = pending.journal.actor
             result = await self._context.world.use(actor, tool, pending.arguments, self._ahead)
+            if (result.index, result.untrusted) == (pending.index, tool.untrusted):
+                return result
             return result.model_copy(update={"index": pending.index, "untrusted": tool.untrusted})
 
         return await pending.journal.perform((ToolReturned,), use, interrupt)

@@ -17,6 +17,7 @@ HEAD_START = timedelta(seconds=1)
 """After a pause one call goes first. If it is not turned away in this time, the others follow."""
 NEW_OUTAGE_AFTER = timedelta(seconds=60)
 
+_SIDE_CALLS = (SideCallStarted, SideCallEnded)
 PAUSE_EVENTS = (
     TurnStarted, TurnCompleted, TurnFailed, SideCallStarted, SideCallEnded, EpochOpened,
     QueenEngaged,
@@ -79,7 +80,7 @@ class Pauses:
 
     def apply(self, event: Event) -> None:
         data = event.data
-        key = event.actor, data.purpose if isinstance(data, SideCallStarted | SideCallEnded) else ""
+        key = event.actor, data.purpose if isinstance(data, _SIDE_CALLS) else ""
         match data:
             case TurnStarted(model=str(model)) | SideCallStarted(model=model):
                 self._models[key] = model

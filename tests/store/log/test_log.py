@@ -209,6 +209,21 @@ async def test_eight_processes_lose_nothing_while_another_holds_the_write_lock(l
     assert sorted(said) == sorted(f"{n}/{number}" for n in range(8) for number in range(20))
 
 
+@pytest.mark.parametrize(("quick_seconds", "on_the_loop"), [(0, False), (9999, True)])
+async def test_only_a_fast_disks_commits_are_made_on_the_event_loop(
+    log, monkeypatch, quick_seconds, on_the_loop
+):
+    monkeypatch.setattr("store.sqlite.database.QUICK_COMMIT_SECONDS", quick_seconds)
+    await say(log, "first")
+    threads = set()
+    log.database._sqlite.set_trace_callback(lambda _: threads.add(threading.current_thread()))
+
+    await say(log, "second")
+
+    assert (threading.current_thread() in threads) == on_the_loop
+    assert instructions(await log.load("test")) == ["first", "second"]
+
+
 async def test_a_write_that_fails_is_an_error_and_leaves_the_log_whole(log):
     async with log.database.lock.held(), log.database.transaction() as writer:
         await writer.exec_driver_sql("PRAGMA max_page_count = 1")
