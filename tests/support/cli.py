@@ -17,6 +17,7 @@ import click
 
 from hive import api
 from hive.cli.main import hive, main
+from tests.support.warm import WarmProcess
 
 EXECUTABLE = str(Path(sys.executable).with_name("hive"))
 
@@ -60,6 +61,11 @@ class Hive:
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
         command = [EXECUTABLE, *self._options, *map(str, arguments)]
         return subprocess.Popen(command, env=os.environ | self.environ, **options)
+
+    @property
+    def warm(self):
+        """The same, but its processes start with hive's libraries loaded. See `warm.py`."""
+        return _WarmHive(self.folder, self.environ, self._store)
 
     def process(self, *arguments, code=0, **options):
         """Run a command to its end in a process of its own, which any thread may do."""
@@ -105,6 +111,12 @@ class Hive:
         assert not done.out
         assert 1 <= len(done.err.splitlines()) <= 2, done.err
         return done.err
+
+
+class _WarmHive(Hive):
+    def start(self, *arguments):
+        command = [EXECUTABLE, *self._options, *map(str, arguments)]
+        return WarmProcess(command, os.environ | self.environ)
 
 
 def all_commands(command=hive, path=""):

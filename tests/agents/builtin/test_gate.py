@@ -278,7 +278,7 @@ def test_a_conflict_is_named_and_nothing_is_applied(hive, serve, repository):
 
 def test_a_killed_workers_patch_is_there_and_is_judged_on_resume(hive, serve, repository):
     server = serve({"bee-1": [MEND_SHOP, attempts(stalled_stream(), "Done.")]})
-    run = hive.start(*fix(1))
+    run = hive.warm.start(*fix(1))
     wait_for(lambda: len(server.of("bee-1")) == 2)
     run.kill(), run.communicate()
 

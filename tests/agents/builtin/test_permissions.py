@@ -54,7 +54,7 @@ def test_a_question_is_answered_from_another_terminal_while_the_others_work(hive
 
     def approve():
         wait_for(lambda: hive.peek("approval"))
-        hive.process("approve", "A1")
+        hive.warm.process("approve", "A1")
 
     serve({
         "bee-1": [RISKY, cues.reply("Done.", gives="ran")],

@@ -153,7 +153,7 @@ def test_a_reply_that_is_cut_empty_or_refused_is_never_a_result(hive, play):
 def test_resume_and_fork_go_on_from_the_files_and_from_a_session_that_knows_no_more(hive, play):
     steps = [run("echo draft > work.txt"), HANG, run("cat work.txt"), "Done."]
     agents = play({"bee-1": steps, "bee-2": steps})
-    running = hive.start(*bees(2), "--agent", "able,plain")
+    running = hive.warm.start(*bees(2), "--agent", "able,plain")
     wait_for(lambda: [len(agents.heard[bee]) for bee in ("bee-1", "bee-2")] == [2, 2])
     wait_for(lambda: hive("log", "--type", "turn.started").out.count("\n") == 4)
     running.send_signal(signal.SIGINT)

@@ -125,7 +125,7 @@ def test_an_odd_agent_prints_nothing_leaves_nothing_and_cannot_quote_the_board(h
         hives("note", text="It is.", evidence=["The moon is made of cheese"]),
         silently(f"{shlex.join(daemon)} >/dev/null 2>&1 & sleep 0.5"),
     ]})  # fmt: skip
-    said = hive.process(*bees(1), "--agent", "plain", "--permissions", "full").err
+    said = hive.warm.process(*bees(1), "--agent", "plain", "--permissions", "full").err
     assert "Traceback" not in said
     assert [each["grade"] for each in hive.findings().values()] == ["claimed"] * 2
     assert of_type(hive.events(), "tool.returned")[0]["data"]["text"] == "\ufffd"

@@ -236,7 +236,7 @@ def test_worktrees_share_one_log_that_git_neither_shows_nor_cleans(
 
 def leave_workspaces(hive, serve):
     server = serve({"bee-1": [call("shell", command="touch left"), stalled_stream()]})
-    run = hive.start(*bees(1))
+    run = hive.warm.start(*bees(1))
     wait_for(lambda: len(server.of("bee-1")) == 2)
     run.kill(), run.communicate()
     return lambda: list(Path(os.environ["XDG_CACHE_HOME"]).rglob("left"))

@@ -27,9 +27,9 @@ def test_the_user_stops_one_bee_and_has_another_report_now(hive, serve):
     cues, refusals = Cues(), []
 
     def order():
-        refusals.append(hive.process("say", "Hello", "--to", "bee-9", code=2).err)
-        hive.process("say", "--stop", "--to", "BEE-1")
-        hive.process("say", "--report", "--to", "bee-2")
+        refusals.append(hive.warm.process("say", "Hello", "--to", "bee-9", code=2).err)
+        hive.warm.process("say", "--stop", "--to", "BEE-1")
+        hive.warm.process("say", "--report", "--to", "bee-2")
 
     stalls = cues.reply(["Hm", stalled_stream()], gives="noted")
     second = [cues.reply(READ, awaits="noted"), stalling_once(order, READ), "As far as I got."]
@@ -53,7 +53,7 @@ def test_the_user_stops_one_bee_and_has_another_report_now(hive, serve):
 def test_a_message_for_one_bee_wakes_it_and_reaches_no_other(hive, serve):
     def tell():
         wait_for(lambda: hive.peek("bee.finished"))
-        hive.process("say", "Look at the cart too.", "--to", "bee-1")
+        hive.warm.process("say", "Look at the cart too.", "--to", "bee-1")
 
     slow = Cues().reply(READ, does=tell)
     server = serve({"bee-1": ["Done.", "Looked."], "bee-2": [slow, "Done."], "queen": ["So."]})
@@ -67,7 +67,7 @@ def test_a_message_for_one_bee_wakes_it_and_reaches_no_other(hive, serve):
 
 
 def test_a_message_to_all_during_a_bees_last_turn_is_read_once_the_budget_allows(hive, serve):
-    late = Cues().reply("Done.", does=lambda: hive.process("say", "Look at the cart too."))
+    late = Cues().reply("Done.", does=lambda: hive.warm.process("say", "Look at the cart too."))
     server = serve({"bee-1": [late, "Looked."], "queen": ["So.", "So."]})
 
     assert "before bee-1 read your message" in hive(*bees(1), "--max-turns", 2, code=3).err
@@ -78,7 +78,7 @@ def test_a_message_to_all_during_a_bees_last_turn_is_read_once_the_budget_allows
 
 
 def test_an_order_to_report_is_over_once_the_bee_is_woken_to_check_something(hive, serve):
-    order = stalling_once(lambda: hive.process("say", "--report", "--to", "bee-1"), "So [F1].")
+    order = stalling_once(lambda: hive.warm.process("say", "--report", "--to", "bee-1"), "So [F1].")
     script = [READ, note("It is 19%.", RATE), order, READ, "Checked."]
     server = serve({"bee-1": script, "queen": ["So.", "So."]})
     hive(*bees(1))
@@ -101,7 +101,7 @@ def test_only_a_sure_verdict_interrupts_a_step(hive, serve, tmp_path, mode, brok
 
     def interject():
         wait_for(started.exists)
-        hive.process("say", "Stop, wrong file!")
+        hive.warm.process("say", "Stop, wrong file!")
         wait_for(lambda: len(hive.peek("message.heard")) == 2)
         if outcome == "ok":
             released.touch()

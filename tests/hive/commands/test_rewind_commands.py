@@ -1,7 +1,6 @@
 """Taking back what the queen's shell commands did, also to files that git ignores."""
 
 import signal
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -225,7 +224,7 @@ def test_a_call_that_was_running_when_hive_stopped_can_be_taken_back(
     write(repository, {".gitignore": "*.db\n", "dev.db": "rows"})
     before = texts(repository, ["dev.db", "shop.py", "cart.py"])
     serve({"queen": [[shell(f"rm dev.db; {LOWER}; sleep 600"), FIX_CART], "Done."]})
-    run = hive.start("chat", "Tidy up.", stdin=subprocess.DEVNULL)
+    run = hive.warm.start("chat", "Tidy up.")
     wait_for(lambda: list(repository.glob(".git/hive/*/backups/*/writes")))
     run.send_signal(sign), run.communicate()
     write(repository, {"later.txt": "mine"})

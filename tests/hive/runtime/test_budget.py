@@ -74,7 +74,7 @@ def test_a_request_that_is_turned_away_costs_nothing(hive, serve):
 def test_a_turn_that_was_under_way_when_hive_stopped_is_charged(hive, serve, ending, most):
     hive.environ["HIVE_MAX_OUTPUT"] = "8192"
     server = serve({"bee-1": [attempts([WORDS, stalled_stream()], "Done.")]})
-    run = hive.start(*bees(1))
+    run = hive.warm.start(*bees(1))
     wait_for(lambda: server.of("bee-1"))
     run.send_signal(ending), run.communicate()
 

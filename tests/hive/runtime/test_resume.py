@@ -46,7 +46,7 @@ def test_a_command_whose_result_was_logged_is_not_run_again_after_kill_9(hive, s
     server = serve(
         {"bee-1": [shell("echo x >> count"), attempts(stalled_stream(), shell("cat count"))]}
     )
-    run = hive.start(*bees(1))
+    run = hive.warm.start(*bees(1))
     wait_for(lambda: len(server.of("bee-1")) == 2)
     assert hive.json("sessions")["sessions"][0]["status"] == "running"
     assert "running in another process" in hive.refusal("resume")
@@ -65,7 +65,7 @@ def test_a_command_killed_before_its_result_has_an_unknown_outcome_and_no_orphan
     hive, serve, tmp_path
 ):
     server = serve({"bee-1": [[hang(tmp_path / "pid"), READ], shell("cat count")]})
-    run = hive.start(*bees(1))
+    run = hive.warm.start(*bees(1))
     orphan = pid_in(tmp_path / "pid")
 
     run.kill(), run.communicate()
@@ -82,7 +82,7 @@ def test_a_command_killed_before_its_result_has_an_unknown_outcome_and_no_orphan
 
 def test_prune_ends_what_a_killed_run_left_and_keeps_the_session(hive, serve, tmp_path):
     serve({"bee-1": [hang(tmp_path / "pid")]})
-    run = hive.start(*bees(1))
+    run = hive.warm.start(*bees(1))
     orphan = pid_in(tmp_path / "pid")
     run.kill(), run.communicate()
 
@@ -124,7 +124,7 @@ def test_an_interrupt_keeps_what_the_running_command_had_written(
     write(repository, {".gitignore": "*.log\n"})
     work = f"echo first > work.txt; echo second > a.log; echo $$ > {tmp_path / 'pid'}; sleep 600"
     server = serve({"bee-1": [shell(work), shell("cat work.txt a.log")]})
-    run = hive.start(*bees(1))
+    run = hive.warm.start(*bees(1))
     pid_in(tmp_path / "pid")
 
     run.send_signal(sign), run.communicate()
@@ -181,7 +181,7 @@ def test_a_full_disk_is_a_clear_error_and_the_run_resumes(hive, serve):
 def test_following_the_log_shows_each_event_once_and_ends_with_the_session(hive, serve):
     cues = Cues()
     server = serve({"bee-1": [cues.reply(READ, awaits="followed")]})
-    run = hive.start(*bees(1))
+    run = hive.warm.start(*bees(1))
     wait_for(lambda: server.requests)
     follower = hive.start("log", "--follow", "--json")
     first = follower.stdout.readline()

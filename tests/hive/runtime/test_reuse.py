@@ -69,7 +69,7 @@ def test_a_bees_retraction_reaches_a_copy_while_its_own_session_still_runs(
     later = []
 
     def await_the_copys_fall(request):
-        wait_for(lambda: "retracted" in hive.process("board", later[0], "--all").out)
+        wait_for(lambda: "retracted" in hive.warm.process("board", later[0], "--all").out)
         return "Done."
 
     withdraw = call("withdraw", finding="F1", reason="It is the old rate.")

@@ -36,7 +36,9 @@ def test_the_very_next_call_after_a_retraction_holds_the_correction(hive, serve)
 
     def retract_both():
         for finding in ("F1", "F2"):
-            assert "Corrected" in hive.process("retract", finding, "--reason", "Look again.").out
+            assert (
+                "Corrected" in hive.warm.process("retract", finding, "--reason", "Look again.").out
+            )
 
     server = serve({
         "bee-1": [
@@ -235,7 +237,7 @@ def test_a_bee_reads_the_board_and_is_corrected_about_what_it_read(hive, serve):
         "bee-1": [READ, note("It is 19%.", RATE), cues.reply("Done.", gives="noted")],
         "bee-2": [
             cues.reply([call("board"), call("board", findings=["f1"])], awaits="noted"),
-            cues.reply(PAUSE, does=lambda: hive.process("retract", "F1", "--reason", "Stale.")),
+            cues.reply(PAUSE, does=lambda: hive.warm.process("retract", "F1", "--reason", "Stale.")),
         ],
     })  # fmt: skip
 

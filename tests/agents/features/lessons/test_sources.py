@@ -40,7 +40,7 @@ def test_a_lesson_is_retired_and_restored_with_the_finding_that_it_was_drawn_fro
 
 def test_a_lesson_is_retired_while_the_swarm_that_supersedes_its_finding_still_runs(hive, play):
     def retired():
-        return wait_for(lambda: "retired" in hive.process("lessons").out)
+        return wait_for(lambda: "retired" in hive.warm.process("lessons").out)
 
     model = play(script={"bee-1": [
         [READ, note("The rate is wrong.")],

@@ -78,7 +78,7 @@ def test_a_triage_that_is_killed_twice_resumes_to_the_same_cause(tmp_path):
     hive = Hive(shop)
 
     for command, after in ((["run", *CHECK, "--judge", "none", *UNCONFINED], 2), (["resume"], 6)):
-        with hive.start(*command) as process:
+        with hive.warm.start(*command) as process:
             wait_for(lambda after=after: runs.stat().st_size >= after)
             process.kill()
         assert process.returncode == -signal.SIGKILL

@@ -70,7 +70,7 @@ def test_no_server_and_nothing_that_it_started_outlasts_a_kill_and_a_resume(hive
         found = (each.info for each in psutil.process_iter(["pid", "status"]))
         return [each for each in found if each["pid"] in pids and each["status"] != "zombie"]
 
-    with hive.start(*one_bee(TASK)) as process:
+    with hive.warm.start(*one_bee(TASK)) as process:
         wait_for((Path.home() / "hanging").exists)
         process.kill()
     assert len(living()) == 2
