@@ -92,7 +92,7 @@ def test_every_command_prints_the_json_keys_that_it_declares(hive, serve, reposi
     run = keys.run
 
     def say_while_running(request):
-        keys.compare(hive.process("say", "Be brief.", "--json").json, "say")
+        keys.compare(hive.warm.process("say", "Be brief.", "--json").json, "say")
         return READ
 
     # The demo takes long, so triage's own test of it checks its keys.
@@ -177,7 +177,7 @@ def test_every_command_prints_the_json_keys_that_it_declares(hive, serve, reposi
     run("judge eval", "cases.jsonl", "--judge", "local")
     run("judge train", "cases.jsonl")
 
-    with hive.start("ui", "--json") as server:
+    with hive.warm.start("ui", "--json") as server:
         try:
             keys.compare(json.loads(server.stdout.readline()), "ui")
         finally:

@@ -5,7 +5,6 @@ every kind of event, tool, notice and verdict that occurred.
 """
 
 import io
-import json
 import lzma
 import sys
 import tempfile
@@ -47,13 +46,23 @@ async def log_of(*exports):
             yield log
 
 
-async def replay_all():
-    """Return each recording's replay, with the versions of its epochs under `decisions`."""
-    async with log_of(lzma.decompress(FILE.read_bytes())) as log:
-        return [
-            {**await replay(log, id), "decisions": _versions([x async for x in log.events(id)])}
-            for id in await log.lengths()
-        ]
+async def unpack(store):
+    """Import the recordings into a new store."""
+    async with open_log(store) as log:
+        await Export(io.BytesIO(lzma.decompress(FILE.read_bytes()))).add_to(log)
+
+
+async def replays(log):
+    """Yield each session's replay, with the versions of its epochs under `decisions`."""
+    types = [each.type for each in EpochOpened.__subclasses__()]
+    for id in await log.lengths():
+        epochs = [each async for each in log.events(id, types=types)]
+        yield {**await replay(log, id), "decisions": _versions(epochs)}
+
+
+async def replay_all(store):
+    async with open_log(Path(store)) as log:
+        return [each async for each in replays(log)]
 
 
 def _versions(events):
@@ -86,7 +95,8 @@ async def _candidates(store):
 
 
 async def renew(folder):
-    earlier = await replay_all() if FILE.exists() else []
+    async with log_of(*([lzma.decompress(FILE.read_bytes())] if FILE.exists() else [])) as log:
+        earlier = [each async for each in replays(log)]
     if any(x["decisions"] == [DECISIONS_VERSION] and not x["identical"] for x in earlier):
         sys.exit("Decisions have changed. Raise DECISIONS_VERSION first.")
     candidates = []
@@ -106,7 +116,4 @@ async def renew(folder):
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        anyio.run(renew, sys.argv[1])
-    else:
-        print(json.dumps(anyio.run(replay_all)))
+    anyio.run(renew, sys.argv[1])

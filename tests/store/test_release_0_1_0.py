@@ -36,6 +36,9 @@ SESSIONS = {
 RECORDED_ROOT = Path("/tmp/shop")
 STOPPED_EDIT = "RATE = 0.07  # The reduced rate."
 
+store_only = pytest.mark.parametrize("released", ["store"], indirect=True)
+"""For what depends only on the events, which the first test shows to be the same in an import."""
+
 
 @pytest.fixture
 def repository(tmp_path):
@@ -132,12 +135,14 @@ def test_reports_findings_and_patches_read_as_the_release_printed_them(released)
             assert_includes(released.json("why", f"{session}:{finding}"), why)
 
 
+@store_only
 def test_findings_from_before_grades_are_quoted_if_they_were_verified(released):
     grades = [each["grade"] for each in released.findings(SESSIONS["investigation"]).values()]
 
     assert grades == ["claimed", "quoted", "quoted", "quoted"]
 
 
+@store_only
 def test_the_request_of_every_turn_is_rebuilt_as_the_release_sent_it(released):
     for kind, session in SESSIONS.items():
         if kind == "triage":  # Its bees use no model.
@@ -149,7 +154,7 @@ def test_the_request_of_every_turn_is_rebuilt_as_the_release_sent_it(released):
         assert digests == EXPECTED[kind]["requests"]
 
 
-@pytest.mark.parametrize("released", ["store"], indirect=True)
+@store_only
 def test_lessons_keep_their_history_and_the_active_ones_reach_a_new_session(released, serve):
     assert_includes(released.json("verify"), EXPECTED["verify"])
     listed = released.json("lessons")["lessons"]
@@ -203,6 +208,7 @@ def test_the_stopped_run_resumes_with_the_edit_in_its_checkpoint(released, serve
     assert released.json("verify")["ok"]
 
 
+@store_only
 def test_the_chat_resumes_with_its_conversation(released, serve):
     server = serve({"queen": attempts(call("read", path="cart.py"), "It subtracted one.")})
 
@@ -218,7 +224,12 @@ def test_the_chat_resumes_with_its_conversation(released, serve):
     assert released.json("verify")["ok"]
 
 
-@pytest.mark.parametrize("kind", SESSIONS)
+@pytest.mark.parametrize(
+    ("released", "kind"),
+    # An import has the same events, so it needs only a fork that reads the checkpoints beside it.
+    [*(("store", kind) for kind in SESSIONS), ("exports", "fix")],
+    indirect=["released"],
+)
 def test_a_fork_after_the_last_tool_result_runs_to_its_end(released, serve, kind):
     parent = SESSIONS[kind]
     before = released.events(parent)
@@ -237,23 +248,23 @@ def test_a_fork_after_the_last_tool_result_runs_to_its_end(released, serve, kind
     assert released.json("verify", fork["session"])["ok"]
 
 
-@pytest.mark.parametrize("kind", SESSIONS)
-def test_replay_finds_the_record_intact_and_explains_any_divergence(released, kind):
-    session = SESSIONS[kind]
-    result = released.json("replay", session, code=None)
-    printed = released("replay", session, code=0 if result["identical"] else 1).out
+def test_replay_finds_the_record_intact_and_explains_any_divergence(released):
+    for session in SESSIONS.values():
+        result = released.json("replay", session, code=None)
+        printed = released("replay", session, code=0 if result["identical"] else 1).out
 
-    turns = released.events(session, "--type", "turn.started")
-    assert (result["intact"], result["recorded_by"]) == (True, "0.1.0")
-    assert result["checked"] == len(released.events(session))
-    assert result["requests"] == sum(bool(each["data"]["model"]) for each in turns)
-    assert "The record is intact" in printed
-    if not result["identical"]:
-        assert "was recorded by hive 0.1.0" in printed
-        assert result["divergence"]["reason"] in printed
-        assert "{" not in printed
+        turns = released.events(session, "--type", "turn.started")
+        assert (result["intact"], result["recorded_by"]) == (True, "0.1.0")
+        assert result["checked"] == len(released.events(session))
+        assert result["requests"] == sum(bool(each["data"]["model"]) for each in turns)
+        assert "The record is intact" in printed
+        if not result["identical"]:
+            assert "was recorded by hive 0.1.0" in printed
+            assert result["divergence"]["reason"] in printed
+            assert "{" not in printed
 
 
+@store_only
 def test_replay_names_the_first_decision_that_has_changed_since(released):
     reason = released.json("replay", SESSIONS["fix"], code=1)["divergence"]["reason"]
 

@@ -7,6 +7,6 @@ ROOT = Path(__file__).parents[2]
 
 
 def copy_source(folder):
-    skipped = shutil.ignore_patterns("__pycache__", "*.jsonl", "*.gz")
+    skipped = shutil.ignore_patterns("*.jsonl", "*.gz")
     for package in ("agents", "hive", "judges", "store"):
         shutil.copytree(ROOT / package, folder / package, ignore=skipped)

@@ -12,7 +12,8 @@ TESTS = {
     "test_shop.py": "from shop import total\n\nassert total(100) == 107\n",
     "test_cart.py": "from cart import count\n\nassert count([1, 2]) == 2\n",
 }
-SHOP, BOTH = "python test_shop.py", "python test_shop.py && python test_cart.py"
+# With -S, Python starts in a third of the time, and the gate runs each command many times.
+SHOP, BOTH = "python -S test_shop.py", "python -S test_shop.py && python -S test_cart.py"
 
 MEND_SHOP = call("edit", path="shop.py", old="0.19", new="0.07")
 MEND_CART = call("edit", path="cart.py", old=" - 1", new="")
@@ -230,13 +231,13 @@ criteria = [{ command = "$test_command" }]
 name = "shop"
 roles = "worker"
 after = []
-criteria = [{ command = "python test_shop.py" }]
+criteria = [{ command = "python -S test_shop.py" }]
 
 [[steps]]
 name = "cart"
 roles = "worker"
 after = []
-criteria = [{ command = "python test_cart.py" }]
+criteria = [{ command = "python -S test_cart.py" }]
 """
 
 

@@ -202,7 +202,7 @@ def test_the_tests_behind_an_npm_script_are_compared_one_by_one(hive, serve, rep
     assert compared(hive) == {"fixed": ["it.test.js::b"], "failing": ["it.test.js::a"]}
 
 
-TOTAL = "python show.py"
+TOTAL = "python -S show.py"
 
 
 @pytest.mark.parametrize(

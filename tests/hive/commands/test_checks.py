@@ -46,26 +46,26 @@ def test_a_failed_check_publishes_nothing_and_returns_the_real_output(hive, serv
     assert server.of("bee-1")[1].last.count("count: 2\n[exit code 0]") == 2
 
 
-@pytest.mark.parametrize(
-    ("check", "check_in"),
-    [
+def test_echoed_or_planted_words_prove_nothing(hive, serve):
+    checks = [
         ("echo the cart is broken", ""),
         ("echo dGhlIGNhcnQgaXMgYnJva2Vu | base64 -d", ""),
         ("python -c \"import cart; print('the cart is broken')\"", ""),
         ("cat proof.txt", ""),
         ("cat proof.txt", "edits"),
         ("above", ""),
-    ],
-)
-def test_echoed_or_planted_words_prove_nothing(hive, serve, check, check_in):
+    ]
     plant = call("shell", command="echo the cart is broken > proof.txt")
-    proof = note("It is broken.", "the cart is broken", check=check, check_in=check_in)
-    server = serve({"bee-1": [[plant, call("shell", command="cat proof.txt")], proof]})
+    proofs = [
+        note("It is broken.", "the cart is broken", check=check, check_in=check_in)
+        for check, check_in in checks
+    ]
+    server = serve({"bee-1": [[plant, call("shell", command="cat proof.txt")], proofs]})
 
     hive(*bees(1))
 
     assert not hive.findings()
-    assert "Nothing was published" in server.of("bee-1")[2].last
+    assert server.of("bee-1")[2].last.count("Nothing was published") == len(checks)
 
 
 def test_one_run_of_a_command_that_the_bee_points_at_backs_several_notes(hive, serve):

@@ -22,7 +22,7 @@ expect.set_options(timeout=60_000)
 @contextmanager
 def inspecting(hive, *options):
     """Run `hive ui`, and yield the address that it prints."""
-    server = hive.start("ui", "--json", *options)
+    server = hive.warm.start("ui", "--json", *options)
     try:
         line = server.stdout.readline()
         assert line, server.stderr.read()

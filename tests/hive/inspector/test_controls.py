@@ -254,7 +254,7 @@ def test_a_new_run_is_announced_followed_after_a_look_aside_and_seen_to_be_kille
     with ui() as address:
         with page.expect_request(re.compile("pulse.*known")):
             page.goto(f"{address}#/{first}/report")
-        run = hive.start(*bees(1))
+        run = hive.warm.start(*bees(1))
         try:
             page.get_by_role("link", name="Open it").click()
             page.get_by_role("link", name="Timeline").click()

@@ -49,7 +49,7 @@ def give_reason(page, reason):
 
 @contextmanager
 def running(hive, *arguments):
-    process = hive.start(*arguments)
+    process = hive.warm.start(*arguments)
     try:
         yield
         _, errors = process.communicate(timeout=600)

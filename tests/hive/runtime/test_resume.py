@@ -183,13 +183,14 @@ def test_following_the_log_shows_each_event_once_and_ends_with_the_session(hive,
     server = serve({"bee-1": [cues.reply(READ, awaits="followed")]})
     run = hive.warm.start(*bees(1))
     wait_for(lambda: server.requests)
-    follower = hive.start("log", "--follow", "--json")
+    follower = hive.warm.start("log", "--follow", "--json")
     first = follower.stdout.readline()
 
     cues["followed"].set()
 
     assert first + follower.stdout.read() == (run.communicate(), hive("log", "--json").out)[1]
-    assert follower.wait() == 0
+    follower.communicate()
+    assert follower.returncode == 0
 
 
 def test_a_resume_keeps_a_cap_on_cost_that_its_environment_no_longer_sets(hive, serve):

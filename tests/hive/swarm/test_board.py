@@ -5,7 +5,7 @@ import pytest
 from tests.support.model_server import call
 from tests.support.repository import write
 from tests.support.scripts import PAUSE, RATE, READ, Cues, bees, note, of_type, rivals, until
-from tests.support.system_one import BREAKAGES, judged
+from tests.support.system_one import judged
 
 
 def test_quotes_that_the_bee_never_saw_or_made_itself_leave_a_finding_claimed(hive, serve):
@@ -237,7 +237,7 @@ def test_a_bee_reads_the_board_and_is_corrected_about_what_it_read(hive, serve):
         "bee-1": [READ, note("It is 19%.", RATE), cues.reply("Done.", gives="noted")],
         "bee-2": [
             cues.reply([call("board"), call("board", findings=["f1"])], awaits="noted"),
-            cues.reply(PAUSE, does=lambda: hive.warm.process("retract", "F1", "--reason", "Stale.")),
+            cues.reply(PAUSE, does=lambda: hive.aside("retract", "F1", reason="Stale.")),
         ],
     })  # fmt: skip
 
@@ -307,8 +307,7 @@ def test_a_point_in_shadow_is_recorded_and_changes_nothing(hive, serve, reposito
     hive.assert_replays()
 
 
-@pytest.mark.parametrize("breakage", BREAKAGES)
-def test_a_broken_judge_leaves_the_same_board_as_no_judge(hive, serve, repository, breakage):
+def test_a_broken_judge_leaves_the_same_board_as_no_judge(hive, serve, repository):
     points = ("hive.publish", "hive.deliver", "hive.relate", "swarm.routing")
     write(
         repository, {"hive.toml": "".join(f'[points."{each}"]\ntimeout = 0.3\n' for each in points)}
@@ -317,12 +316,14 @@ def test_a_broken_judge_leaves_the_same_board_as_no_judge(hive, serve, repositor
     hive(*bees(1))
     unjudged = hive.findings()
 
-    with judged(hive, lambda request: {"worth_sharing": 0.0}, broken=breakage) as judge:
-        hive(*bees(1))
+    # The panel's own tests show that every other breakage gives no answer too.
+    for breakage in ("empty object", "refused key", "silence"):
+        with judged(hive, lambda request: {"worth_sharing": 0.0}, broken=breakage) as judge:
+            hive(*bees(1))
 
-    assert judge.requests
-    assert hive.findings() == unjudged
-    assert {each["data"]["answer"] for each in hive.events("--type", "verdict")} == {None}
+        assert judge.requests
+        assert hive.findings() == unjudged
+        assert {each["data"]["answer"] for each in hive.events("--type", "verdict")} == {None}
 
 
 def test_a_withdrawn_finding_returns_with_evidence_and_a_doubted_one_on_new_ground(hive, serve):

@@ -9,19 +9,18 @@ from tests.support.system_one import judged
 SED = call("shell", command="sed -i 's/ - 1//' cart.py")
 
 
-@pytest.mark.parametrize("cited", ["[F1] [F2] [F3] [F4]", "F1 to F4", "[F1-F4]"])
-def test_a_workers_first_request_holds_what_its_task_cites(hive, serve, cited):
+def test_a_workers_first_request_holds_what_its_task_cites(hive, serve):
     hive.environ["HIVE_MAX_DELIVERIES"] = "0"
     server = serve({
-        "queen": ["- Find it.", f"- Mend the cart, see {cited}.", "Mended."],
-        "bee-1": [[note(f"Fact {number}.") for number in range(1, 6)]],
+        "queen": ["- Find it.", "- Mend the cart, see [F1], F2 to F4 and [F5-F7].", "Mended."],
+        "bee-1": [[note(f"Fact {number}.") for number in range(1, 9)]],
         "bee-2": [[FIX_CART, proof("cart", "cart.count([1])")]],
     })  # fmt: skip
 
     hive("run", "Mend the cart.", "-p", "fix", "--test-command", "python -m unittest")
 
     first = server.of("bee-2")[0].last
-    assert [number for number in range(1, 6) if f"Fact {number}." in first] == [1, 2, 3, 4]
+    assert [number for number in range(1, 9) if f"Fact {number}." in first] == [*range(1, 8)]
     assert "> +    return len(items)" in server.of("queen")[-1].last
     hive.assert_replays()
 

@@ -27,24 +27,30 @@ from store.sqlite.database import StoreError, create_tables, migrate
 from tests.support.history import started
 
 APPENDER = """
-import sys, anyio
+import multiprocessing, os, sys, anyio
 from pathlib import Path
 from store.events.session import InstructionGiven
 from store.journal.journal import Journal
 from store.journal.live import open_backend
 from store.log.log import open_log
 
-async def main():
+async def main(writer):
     async with open_log(Path(sys.argv[1])) as log:
-        print(flush=True)
-        sys.stdin.readline()
+        os.write(1, b"\\n")
+        os.read(0, 1)
         async with open_backend(log, await log.load("test")) as backend:
             for number in range(20):
-                said = InstructionGiven(text=f"{sys.argv[2]}/{number}")
+                said = InstructionGiven(text=f"{writer}/{number}")
                 await Journal(backend, "user").record(said)
                 await backend.flush()
 
-anyio.run(main)
+context = multiprocessing.get_context("fork")  # So the libraries are imported only once.
+writers = [context.Process(target=anyio.run, args=(main, each)) for each in range(8)]
+for each in writers:
+    each.start()
+for each in writers:
+    each.join()
+sys.exit(any(each.exitcode for each in writers))
 """
 
 
@@ -191,19 +197,17 @@ async def test_a_decision_sees_what_another_process_appended_first(log, path):
 async def test_eight_processes_lose_nothing_while_another_holds_the_write_lock(log, path):
     def contend():
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        command = [sys.executable, "-c", APPENDER, str(path)]
-        writers = [subprocess.Popen([*command, str(n)], **pipes) for n in range(8)]
-        for writer in writers:
-            writer.stdout.readline()
+        writers = subprocess.Popen([sys.executable, "-c", APPENDER, str(path)], **pipes)
+        for _ in range(8):
+            writers.stdout.readline()
         with closing(sqlite3.connect(path, isolation_level=None)) as holder:
             holder.execute("BEGIN IMMEDIATE")
-            for writer in writers:
-                writer.stdin.close()
+            writers.stdin.close()
             # Longer than SQLite's own default patience of five seconds.
             threading.Event().wait(6)
-        return [writer.wait() for writer in writers]
+        return writers.wait()
 
-    assert await anyio.to_thread.run_sync(contend) == [0] * 8
+    assert await anyio.to_thread.run_sync(contend) == 0
 
     said = instructions(await Session.fold("test", log.verified("test")))
     assert sorted(said) == sorted(f"{n}/{number}" for n in range(8) for number in range(20))

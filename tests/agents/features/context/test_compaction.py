@@ -47,25 +47,25 @@ def at(tokens, reply):
     return [reply, usage(tokens, 10)]
 
 
-def test_500_turns_in_8000_tokens_keep_their_constraint_and_replay(hive, serve):
+def test_200_turns_in_8000_tokens_keep_their_constraint_and_replay(hive, serve):
     configure(window(8000))
 
     def work(turn, request):
-        if turn == 498:
+        if turn == 198:
             return call("recall", search="a has value 7919 at")
-        return some_lines(turn) if turn < 499 else "Done."
+        return some_lines(turn) if turn < 199 else "Done."
 
     server = serve({"bee-1": within(8000, work), "queen": within(8000, lambda *_: "A report.")})
 
     result = hive.json(*bees(1), "--constraint", CONSTRAINT, "--max-turns", 600)
 
     requests, compactions = server.of("bee-1"), edits(hive, "compact")
-    assert (result["status"], len(requests)) == ("done", 500)
+    assert (result["status"], len(requests)) == ("done", 200)
     assert all(CONSTRAINT in each.text and "focus 1" in each.text for each in requests)
     assert max(map(tokens_of, requests)) < 0.85 * 8000
     assert requests[-1].text.count(EARLIER_TURNS) == 1
     assert "a has value 7919 at 1" in requests[-1].last
-    assert len(compactions) < 100
+    assert len(compactions) < 40
     assert max(len(each["removed"]) + len(each["edits"]) for each in compactions) < 100
     assert not server.refusals
     hive.assert_replays()

@@ -83,7 +83,7 @@ def test_bad_input_is_refused_and_text_stays_text(hive, monkeypatch):
 def test_processes_that_add_at_once_lose_nothing_and_repeat_nothing(hive):
     stock(hive, ["First."])
 
-    adding = [hive.start("lessons", "add", text) for text in (TABS, TABS, MIGRATIONS)]
+    adding = [hive.warm.start("lessons", "add", text) for text in (TABS, TABS, MIGRATIONS)]
 
     assert [each.communicate(timeout=180)[1] for each in adding] == ["", "", ""]
     found = {each["text"]: each["use"]["repeated"] for each in hive.json("lessons")["lessons"]}

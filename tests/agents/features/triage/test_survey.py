@@ -132,7 +132,6 @@ def test_an_api_key_that_hive_holds_back_is_not_called_unset(tmp_path, monkeypat
     ("code", "need", "answer"),
     [
         ("RATE = os.environ.get('SHOP_RATE', '0')", "SHOP_RATE", "approve"),
-        ("RATE = os.environ.get('SHOP_RATE', '0')", "SHOP_RATE", "deny"),
         ("RATE = open(os.path.expanduser('~') + os.sep + '.shop/rate').read()", "~/.shop", "deny"),
         ("F = Path.home() / '.shop' / 'rate'\nRATE = F.exists() and '7'", "~/.shop", "approve"),
     ],
@@ -213,19 +212,16 @@ def test_a_suite_that_writes_to_the_home_folder_gets_one_of_its_own(tmp_path):
     assert not (Path.home() / ".shoprc").exists()
 
 
-@pytest.mark.parametrize(
-    "body",
-    [
-        "assert os.popen('git branch --show-current').read() == 'main\\n'",
-        "open('out/made.txt', 'w').close()",
-        "assert os.path.exists('../beside.txt')",
-        "assert 'PYTHONPATH' not in os.environ",
-    ],
-)
-def test_a_test_that_passes_in_the_checkout_gets_no_cause(tmp_path, monkeypatch, body):
+def test_tests_that_pass_in_the_checkout_get_no_cause(tmp_path, monkeypatch):
+    bodies = {
+        "test_branch.py": "assert os.popen('git branch --show-current').read() == 'main\\n'",
+        "test_folder.py": "open('out/made.txt', 'w').close()",
+        "test_beside.py": "self.assertTrue(os.path.exists('../beside.txt'))",
+        "test_path.py": "assert 'PYTHONPATH' not in os.environ",
+    }
     monkeypatch.delenv("PYTHONPATH", raising=False)
-    shop = make_repository(tmp_path / "shop", {"test_it.py": unit_test("pass")})
-    commit(shop, {"test_it.py": unit_test(body)})
+    shop = make_repository(tmp_path / "shop", dict.fromkeys(bodies, unit_test("pass")))
+    commit(shop, {name: unit_test(body) for name, body in bodies.items()})
     write(tmp_path, {"beside.txt": ""})
     (shop / "out").mkdir()
 

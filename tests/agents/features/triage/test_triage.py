@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from agents.features.triage.names import named_tests
 from hive.cli import demo_repository
 from hive.sessions.results import DemoReport
 from tests.support.cli import Hive, wait_for
@@ -88,26 +89,22 @@ def test_a_triage_that_is_killed_twice_resumes_to_the_same_cause(tmp_path):
     hive.assert_replays()
 
 
-def test_progress_is_printed_when_piped_and_names_no_bee(broken):
-    done = broken("triage", *CHECK)
+def test_a_failure_gives_progress_a_summary_and_an_exit_code_and_its_check_holds_until_mended(
+    broken, tmp_path
+):
+    done = broken("triage", *CHECK, "--summary", tmp_path / "s.md", "--exit-code", code=1)
+
     assert "Run the suite\n" in done.err
     assert "Control run just before that commit\n" in done.err
     assert "bee" not in done.err + done.out
     assert "token" not in done.out
-
-
-def test_the_check_of_a_cause_holds_until_the_code_is_mended(broken):
-    broken("triage", *CHECK)
+    assert (tmp_path / "s.md").read_text() == f"{broken.json('report')['report']}\n"
     assert broken.json("check", "--yes")["checks"][0]["holds"]
+
     write(broken.folder, {"value": "good"})
+
     assert not broken.json("check", "--yes", code=1)["checks"][0]["holds"]
     assert "**Now doubted: its check no longer shows" in broken.json("report")["report"]
-
-
-def test_the_summary_is_the_report_and_the_exit_code_says_that_tests_fail(broken, tmp_path):
-    result = broken.json("triage", *CHECK, "--summary", tmp_path / "s.md", "--exit-code", code=1)
-    assert (tmp_path / "s.md").read_text() == f"{result['report']}\n"
-    write(broken.folder, {"value": "good"})
     broken("triage", *CHECK, "--exit-code", code=0)
 
 
@@ -126,11 +123,16 @@ def test_a_spent_budget_reports_what_was_ruled_out_and_can_be_resumed(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["test_rate", "tests/test_it.py::T::test_rate", "T.test_rate"])
-def test_a_named_test_is_the_only_one_explained(tmp_path, name):
+def test_a_test_may_be_named_in_several_ways(name):
+    tests = ["tests.test_it.T.test_rate", "tests.test_it.T.test_rate_is_there"]
+    assert named_tests([name], tests, "") == {tests[0]: name}
+
+
+def test_a_named_test_is_the_only_one_explained(tmp_path):
     files = {"tests/test_it.py": TWO_TESTS, "shop.py": "RATE = 1\n", "tests/__init__.py": ""}
     shop = make_repository(tmp_path / "shop", files)
     commit(shop, {"shop.py": "RATE = 2\n"})
-    (cause,) = triage(shop, name, *UNITTEST).causes
+    (cause,) = triage(shop, "tests/test_it.py::T::test_rate", *UNITTEST).causes
     assert cause["tests"] == ["tests.test_it.T.test_rate"]
 
 

@@ -79,14 +79,14 @@ def test_a_new_test_and_its_data_are_carried_back_to_the_old_bug(tmp_path, is_co
 
 
 def test_only_the_new_lines_go_back_to_where_todays_file_cannot_load(tmp_path):
-    old = "from shop import RATE\n\n\n\n\ndef test_old(): pass\n"
+    old = "from shop import RATE\n\n\n\n\n" + unit_test("pass")
     shop = make_repository(tmp_path / "shop", {"shop.py": "RATE = 1\n", "test_it.py": old})
     culprit = commit(shop, {"shop.py": "RATE = 2\n"})
     newer = old.replace("RATE", "RATE, TAX")
     commit(shop, {"shop.py": "RATE = 2\nTAX = 0\n", "test_it.py": newer})
-    write(shop, {"test_it.py": newer + "def test_rate(): assert RATE == 1\n"})
+    write(shop, {"test_it.py": newer + "    def test_rate(self): assert RATE == 1\n"})
 
-    assert triage(shop).summary == ("commit", culprit, True)
+    assert triage(shop, *UNITTEST).summary == ("commit", culprit, True)
 
 
 @pytest.mark.parametrize("earlier", [None, RATE_TEST.replace("1)", "2)")])
