@@ -49,9 +49,10 @@ export const restore = once((id) =>
 
 const whose = (session) => h("p.quiet", "In session ", h("code", session));
 
-function announce({ session, finding, status, live, lessons }) {
+function announce({ session, finding, status, live, resumable, lessons }) {
   if (lessons.length) notify(`The lessons drawn from it follow: ${lessons.join(", ")}.`);
-  const next = live ? "" : ` Run \`hive resume ${session}\` to correct its holders.`;
+  const next =
+    live || !resumable ? "" : ` Run \`hive resume ${session}\` to correct its holders.`;
   notify(`${finding} is ${status}.${next}`);
 }
 
