@@ -104,12 +104,25 @@ class ToolExecutor:
             if has_effect and (not was_started or self._was_forked):
                 await tool.effect(arguments, pending)
             await journal.decide(lambda _: self._run_board_tool(record, tool, pending))
-        elif was_started and not _may_repeat(pending):
+        elif was_started and not self._may_repeat(pending):
             text = FORKED if self._was_forked else OUTCOME_UNKNOWN
             unknown = _result(pending, "unknown", Output(text))
             await journal.record((unknown, record.called_seq))
         else:
             await journal.record((await self._run_tool(pending), record.called_seq))
+
+    def _may_repeat(self, pending: PendingCall) -> bool:
+        """Whether a call that was started in an earlier epoch can safely run again."""
+        tool, session, actor = pending.tool, self._journal.session, self._journal.actor
+        if isinstance(tool, Procedure):
+            return tool.may_repeat(pending)
+        if not self._was_forked or session.is_chatting(actor):
+            return tool.read_only
+        if session.agents_of(actor):
+            return False  # The agent that was making the call stayed with the parent.
+        # A fork's workspace is as it was before the call, so a mere edit has not happened there.
+        is_edit = isinstance(tool, WorldTool) and not tool.command(pending.arguments)
+        return tool.read_only or (is_edit and bool(tool.writes(pending.arguments)))
 
     @property
     def _was_forked(self) -> bool:
@@ -172,11 +185,6 @@ class ToolExecutor:
         for event in events:
             yield event, record.called_seq
         yield _result(pending, "ok", output), record.called_seq
-
-
-def _may_repeat(pending: PendingCall) -> bool:
-    tool = pending.tool
-    return tool.may_repeat(pending) if isinstance(tool, Procedure) else tool.read_only
 
 
 def _respelled(call: ToolCall, tool: Tool[Any], arguments: Arguments) -> ToolCall | None:

@@ -9,21 +9,26 @@ import { drawReport } from "./report.js";
 import { link, route } from "./route.js";
 import { figure } from "./spending.js";
 
-let left = {};
+let clicked = null;
 
 export function compare(root) {
   const body = h(".scroller");
   fill(root, heading("Compare"), body);
-  // Selecting something on the other side mounts the view again, which must not move it.
-  const pair = () => [route.session, route.with].sort().join();
-  let top = left.pair === pair() ? left.top : 0;
-  body.addEventListener("scroll", () => (left = { pair: pair(), top: body.scrollTop }));
-  const update = drawn(body, load, (diff) => {
-    const wanted = top;
-    if (wanted) queueMicrotask(() => (body.scrollTop = wanted));
-    top = 0;
-    return draw(diff);
-  });
+  const links = () => [...body.querySelectorAll("a[href*='/compare?']")];
+  const remember = ({ target }) => {
+    const index = links().indexOf(target.closest("a"));
+    clicked = index < 0 ? null : { index, top: links()[index].getBoundingClientRect().top };
+  };
+  body.addEventListener("click", remember, { capture: true });
+  const redraw = drawn(body, load, draw);
+  // Opening the details narrows this view, and may mount it again. The link stays where it was.
+  async function update(outline) {
+    await redraw(outline);
+    const link = clicked && links()[clicked.index];
+    if (!link) return;
+    body.scrollTop += link.getBoundingClientRect().top - clicked.top;
+    clicked = null;
+  }
   return { update };
 }
 
@@ -68,13 +73,14 @@ function draw(diff) {
   };
   return h(
     ".compared",
-    pair((side) => [totals(diff[side], diff.usage[side]), diff.forks[side].map(fork)]),
+    pair((side) => totals(diff[side], diff.usage[side])),
     diff.shared > 0 && h("p.quiet", spentTogether(diff)),
     h(
       "h3",
       `They share ${counted(diff.shared, "event")}, and ${diff.parts_at ? "then part" : "do not part"}`,
     ),
     diff.parts_at && pair(parting),
+    sides.some((side) => diff.forks[side].length) && pair((side) => forks(diff.forks[side])),
     differences("Findings that differ", diff.findings, finding),
     differences("Verdicts that differ", diff.verdicts, verdict),
     h("h3", "Reports"),
@@ -93,20 +99,20 @@ const totals = (session, usage) => [
 ];
 
 const spentTogether = ({ shared, usage: { shared: usage } }) =>
-  `These are spent after event ${number(shared)}. The shared part took ${dollars(usage.cost)}, ` +
-  `${counted(tokens(usage), "token")} and ${counted(usage.turns, "turn")}.`;
+  `Spend after event ${number(shared)}. The shared part: ${counted(usage.turns, "turn")}, ` +
+  `${counted(tokens(usage), "token")}, cost ${dollars(usage.cost)}.`;
 
-const fork = ({ parent, at, instruction, retracted, models }) =>
+const forks = (all) => all.length > 0 && h(".box.fork", all.map(fork));
+
+const fork = ({ parent, at, instruction, retracted, models }) => [
   h(
-    ".box.fork",
-    h(
-      "p.quiet",
-      `Forked from ${parent} at event ${number(at)}`,
-      retracted && `, without ${retracted}`,
-      models.length > 0 && `, on ${models.join(", ")}`,
-    ),
-    instruction && h("p", h("b", "Instruction: "), instruction),
-  );
+    "p.quiet",
+    `Forked from ${parent} at event ${number(at)}`,
+    retracted && `, without ${retracted}`,
+    models.length > 0 && `, on ${models.join(", ")}`,
+  ),
+  instruction && h("p", h("b", "Instruction: "), instruction),
+];
 
 const finding = ({ id, status, grade, text }, place) =>
   h(

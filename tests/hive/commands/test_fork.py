@@ -143,6 +143,11 @@ def test_a_fork_of_a_finished_session_puts_its_last_bees_to_work_on_the_instruct
     hive("apply")
     assert "# Reduced." in (repository / "shop.py").read_text()
 
+    # An edit that was running at the point of a fork is not in its files, so it is made there.
+    in_edit = of_type(hive.events(), "tool.called")[0]["seq"]
+    assert hive.json("fork", "--at", in_edit)["patches"][0]["verdict"] == "pass"
+    assert not of_type(hive.events(), "bee.woken")
+
 
 def test_a_forks_instruction_gets_a_new_bee_if_none_can_be_woken_and_probes_refuse_it(hive, serve):
     server = serve({"bee-1": [READ] * 30, "bee-2": [note("It is the cart.")]})

@@ -158,12 +158,14 @@ def test_a_fork_is_instructed_compared_and_searched_and_its_link_outlives_the_se
         page.get_by_role("link", name="Sessions").click()
         page.get_by_role("link", name="Compare").click()
         sides = page.locator(".compared > .pair").first.locator("> div")
-        expect(sides).to_contain_text([re.compile("Turns3.*Read the cart too."), "Turns0"])
+        expect(sides).to_contain_text(["Turns3", "Turns0"])
+        expect(page.locator(".box.fork")).to_contain_text("Read the cart too.")
         reports = page.locator(".compared .markdown")
         for side, finding, text in [(1, "F1", "The rate is 19%"), (0, "F2", "The cart is fine.")]:
             reports.nth(side).get_by_role("link", name=finding).first.click()
             expect(panel.locator(".statement")).to_contain_text(text)
             expect(sides).to_contain_text(["Turns3", "Turns0"])
+            expect(reports.nth(side)).to_be_in_viewport()
         page.get_by_label("Time travel").fill(str(len(events) + 2))
         expect(sides).to_contain_text(["Turns0", "Turns0"])
         expect(reports.first).not_to_contain_text("The cart is fine.")
@@ -179,7 +181,7 @@ def test_a_fork_is_instructed_compared_and_searched_and_its_link_outlives_the_se
     with ui():
         expect(page.get_by_text("reconnecting…")).to_be_hidden()
         page.reload()
-        expect(sides).to_contain_text(["Read the cart too.", "Turns0"])
+        expect(page.locator(".box.fork")).to_contain_text("Read the cart too.")
         assert page.request.get(re.sub(r"\?token=[\w-]+", "", link)).status == 401
         page.goto("about:blank")
     with ui(new_token=True):

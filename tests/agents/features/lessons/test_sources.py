@@ -5,6 +5,7 @@ from functools import partial
 import anyio
 
 from agents.features.lessons.sources import follow_findings
+from hive.commands.findings import preview
 from hive.sessions.project import Project
 from tests.agents.features.lessons.support import SLOW, active, remembering
 from tests.support.cli import Hive, wait_for
@@ -23,6 +24,7 @@ def test_a_lesson_is_retired_and_restored_with_the_finding_that_it_was_drawn_fro
     async def retract_behind_a_drivers_back():
         async with Project.find(hive.folder).open() as log:
             fold = await log.load(await log.resolve(None))
+            assert sorted((await preview(log, "F1", None))["lessons"]) == ["L1", "L2", "L3"]
             retract = partial(
                 hive.process, "retract", "F1", "--reason", "It comes from the settings."
             )
