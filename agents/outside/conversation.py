@@ -18,11 +18,11 @@ from anyio.abc import TaskGroup
 from pydantic import ValidationError
 
 from agents.core.tool import Output
-from agents.outside.opening import Earlier, Opening
+from agents.outside.opening import EarlierSession, SessionOpener
 from agents.outside.program import AgentError, Launch, Program, explained, open_in_workspace
-from agents.outside.reports import Report
+from agents.outside.reports import CallReport
 from agents.outside.sockets import Sockets
-from agents.outside.steps import AgentText, PromptEnded, Step
+from agents.outside.steps import AgentStep, AgentText, PromptEnded
 from agents.outside.tools import AgentEdit
 from agents.outside.usage import AgentUsage, tokens_in
 from agents.workspace.workspace import Workspace
@@ -58,21 +58,21 @@ class Conversation:
         """How hive's last answers began. They hold bees' own words, so are no evidence."""
         self._patience = patience
         self._sockets = Sockets(workspace, tools, self._call_hives_tool, launch.definition.skipped)
-        self._steps: deque[Step | PromptEnded | AgentError] = deque()
+        self._steps: deque[AgentStep | PromptEnded | AgentError] = deque()
         self._changed = anyio.Event()
-        self._reports: dict[str, Report] = {}
+        self._reports: dict[str, CallReport] = {}
         """The calls that have begun and have no step yet, or that wait for their result."""
-        self._asked: dict[str, Step] = {}
+        self._asked: dict[str, AgentStep] = {}
         self._recorded: set[str] = set()
-        self._in_line: list[Report] = []
+        self._in_line: list[CallReport] = []
         """The calls that have asked, and wait for earlier ones."""
-        self._waiting: list[Step] = []
+        self._waiting: list[AgentStep] = []
         self._text = AgentText()
         self._usage = AgentUsage()
         self._session = ""
         self.can_load = False
         self.is_prompted = False
-        self.step: Step | None = None
+        self.step: AgentStep | None = None
         """The last call that `next` has returned."""
 
     def prompt(self, text: str) -> None:
@@ -101,19 +101,23 @@ class Conversation:
             return isinstance(answer, dict) and answer.get("outcome") == "injected"
         return False
 
-    async def next(self) -> Step | PromptEnded:
+    async def next(self) -> AgentStep | PromptEnded:
         """Wait for what the agent does next, or raise `AgentError`."""
         await self._wait(lambda: bool(self._steps))
         step = self._steps[0]
-        if isinstance(step, Step) and step.kind == "hives" and await self._workspace.has_changed():
+        if (
+            isinstance(step, AgentStep)
+            and step.kind == "hives"
+            and await self._workspace.has_changed()
+        ):
             # Otherwise it could quote its own words from a file.
             unreported = {"about": "Changes that it has not reported.", "unasked": True}
-            step = Step("reported", ToolCall(id="", tool=AgentEdit.name, arguments=unreported))
+            step = AgentStep("reported", ToolCall(id="", tool=AgentEdit.name, arguments=unreported))
         else:
             self._steps.popleft()
         if isinstance(step, AgentError):
             raise step
-        self.step = step if isinstance(step, Step) else None
+        self.step = step if isinstance(step, AgentStep) else None
         self.is_prompted = self.step is not None
         return step
 
@@ -212,7 +216,7 @@ class Conversation:
         """hive offers none, and the library would answer as if that had worked."""
         raise acp.RequestError.method_not_found("terminal/create")
 
-    async def _await_turn(self, report: Report) -> None:
+    async def _await_turn(self, report: CallReport) -> None:
         """Keep a test from running before the edits that the same reply has put ahead of it."""
         earlier = [*takewhile(lambda each: each is not report, self._reports.values())]
         deadline = anyio.current_time() + ORDER_SECONDS
@@ -225,7 +229,7 @@ class Conversation:
         finally:
             self._in_line.remove(report)
 
-    def _may_yet_ask(self, report: Report) -> bool:
+    def _may_yet_ask(self, report: CallReport) -> bool:
         is_open = report.id in self._reports and report.id not in self._recorded
         return is_open and not (report.is_passed_over or report.is_of(self._tools))
 
@@ -236,14 +240,14 @@ class Conversation:
             return "hive's tools work only while you work on hive's prompt.", True
         self._text.begin_call()
         call = ToolCall(id=name, tool=name, arguments=arguments)
-        step = Step("hives", call, self._text.take_before_call())
+        step = AgentStep("hives", call, self._text.take_before_call())
         await self._ask_hive(step)
         assert step.answer
         if step.answer[0]:
             self._answers.append(step.answer[0][:100])
         return step.answer
 
-    async def _ask_hive(self, step: Step) -> None:
+    async def _ask_hive(self, step: AgentStep) -> None:
         self._waiting.append(step)
         self._add(step)
         try:
@@ -252,24 +256,26 @@ class Conversation:
             step.is_abandoned = not step.answered.is_set()
             self._waiting.remove(step)
 
-    def _update(self, update: Any) -> Report:
+    def _update(self, update: Any) -> CallReport:
         if update.tool_call_id not in self._reports and update.tool_call_id not in self._recorded:
             self._text.begin_call()
-        report = self._reports.setdefault(update.tool_call_id, Report(update.tool_call_id))
+        report = self._reports.setdefault(update.tool_call_id, CallReport(update.tool_call_id))
         report.update(update.model_dump(mode="json", by_alias=True, exclude_none=True))
         return report
 
-    def _finish(self, report: Report) -> None:
+    def _finish(self, report: CallReport) -> None:
         """Add the step of a call that has ended, unless it has one."""
         del self._reports[report.id]
         is_hives = report.is_of(self._tools) or report.repeats(self._answers)
         if report.id not in self._recorded and not is_hives:
             self._add(self._step_of(report, asks=False))
 
-    def _step_of(self, report: Report, *, asks: bool) -> Step:
+    def _step_of(self, report: CallReport, *, asks: bool) -> AgentStep:
         self._recorded.add(report.id)
         call = report.as_call(self._workspace, self._launch.definition.commands, asks=asks)
-        return Step("asked" if asks else "reported", call, self._text.take_before_call(), report)
+        return AgentStep(
+            "asked" if asks else "reported", call, self._text.take_before_call(), report
+        )
 
     async def _run_prompt(self, text: str) -> None:
         try:
@@ -286,9 +292,9 @@ class Conversation:
 
     @property
     def _has_ended(self) -> bool:
-        return bool(self._steps) and not isinstance(self._steps[-1], Step)
+        return bool(self._steps) and not isinstance(self._steps[-1], AgentStep)
 
-    def _add(self, step: Step | PromptEnded | AgentError) -> None:
+    def _add(self, step: AgentStep | PromptEnded | AgentError) -> None:
         self._steps.append(step)
         self._wake()
 
@@ -310,7 +316,7 @@ class Conversation:
                 await self._changed.wait()
 
     @asynccontextmanager
-    async def running(self, earlier: Earlier | None) -> AsyncIterator["Conversation"]:
+    async def running(self, earlier: EarlierSession | None) -> AsyncIterator["Conversation"]:
         """Start the agent, or raise `AgentError`. Leaving the block ends all its processes."""
         client: Any = self
         async with (
@@ -321,7 +327,7 @@ class Conversation:
             self._connection = ClientSideConnection(client, self._program)
             try:
                 parts = (self._program, self._connection, self._workspace, self._sockets)
-                opened = await Opening(self._launch, *parts, earlier).run(self._patience)
+                opened = await SessionOpener(self._launch, *parts, earlier).run(self._patience)
                 self.started, self.can_load = opened.started, opened.can_load
                 self._session = opened.started.session
                 is_continued = opened.started.is_continued

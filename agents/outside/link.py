@@ -11,7 +11,7 @@ from agents.core.quoting import quoted
 from agents.core.tool import Output
 from agents.outside.conversation import Conversation
 from agents.outside.loop import CORRECTED
-from agents.outside.opening import Earlier
+from agents.outside.opening import EarlierSession
 from agents.outside.program import AgentError, Launch
 from agents.outside.steps import PromptEnded
 from agents.workspace.excerpt import cut_middle
@@ -172,7 +172,7 @@ async def open_link(
     workspace: Workspace,
     transcript: Transcript,
     tools: Sequence[ToolSchema],
-    earlier: Earlier | None,
+    earlier: EarlierSession | None,
     patience: float,
 ) -> AsyncIterator[Link]:
     """Start an agent, which may stay silent for `patience` seconds, or raise `AgentError`."""

@@ -23,7 +23,7 @@ CONNECT_SECONDS = 2
 
 
 @dataclass(frozen=True)
-class Earlier:
+class EarlierSession:
     """The agent's own session from an earlier process, to go on from."""
 
     session: str
@@ -34,14 +34,14 @@ class Earlier:
 
 
 @dataclass(frozen=True)
-class Opened:
+class OpenedSession:
     started: AgentStarted
     can_load: bool
     """Whether a later process could go on from this session."""
 
 
 @dataclass(frozen=True)
-class Opening:
+class SessionOpener:
     """The handshake with one process."""
 
     launch: Launch
@@ -49,11 +49,11 @@ class Opening:
     connection: ClientSideConnection
     workspace: Workspace
     sockets: Sockets
-    earlier: Earlier | None
+    earlier: EarlierSession | None
 
-    async def run(self, patience: float) -> Opened:
+    async def run(self, patience: float) -> OpenedSession:
         """Return once the agent has a session and hive's tools, or raise `AgentError`."""
-        outcome: Opened | Exception | None = None
+        outcome: OpenedSession | Exception | None = None
         seconds = min(START_SECONDS, patience)
 
         async def notice_exit() -> None:
@@ -69,7 +69,7 @@ class Opening:
                     outcome = error
                 tasks.cancel_scope.cancel()
         match outcome:
-            case Opened():
+            case OpenedSession():
                 return outcome
             case AgentError():
                 raise outcome
@@ -78,7 +78,7 @@ class Opening:
         is_late = limit.cancelled_caught
         raise await self.program.error(f"was not ready in {seconds:g} s" if is_late else "")
 
-    async def _open(self, seconds: float) -> Opened:
+    async def _open(self, seconds: float) -> OpenedSession:
         connection, definition = self.connection, self.launch.definition
         client = schema.Implementation(name="hive", version=version("hive-swarm"))
         hello = await connection.initialize(
@@ -105,7 +105,7 @@ class Opening:
             is_continued=loaded is not None,
             steers=isinstance(steering, dict) and steering.get("supported") is True,
         )
-        return Opened(started, can_load)
+        return OpenedSession(started, can_load)
 
     async def _create(self) -> tuple[str, Any]:
         created = await self.connection.new_session(**self._parameters())

@@ -33,7 +33,7 @@ _EXIT_CODE = re.compile(r"\A(?:Error: )?Exit code (\d{1,9})\b\n?")
 _FENCED = re.compile(r"\A(`{3,})\w*\n(.*)\n\1\s*\Z", re.DOTALL)
 
 
-class Report:
+class CallReport:
     """What an agent has said about one call. Each update is merged over the ones before."""
 
     def __init__(self, id: str) -> None:

@@ -5,18 +5,18 @@ from typing import Literal
 
 import anyio
 
-from agents.outside.reports import Report
+from agents.outside.reports import CallReport
 from store.events.bee import ToolCall
 
 
 @dataclass
-class Step:
+class AgentStep:
     """A call that the agent makes or has made, with what it said before it."""
 
     kind: Literal["asked", "reported", "hives"]
     call: ToolCall
     text: str = ""
-    report: Report | None = None
+    report: CallReport | None = None
     answer: tuple[str, bool] | None = None
     """hive's answer, if the agent waits for one: a text, and whether it is a refusal or failure."""
     answered: anyio.Event = field(default_factory=anyio.Event)

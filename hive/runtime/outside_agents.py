@@ -6,7 +6,7 @@ from functools import partial
 
 from agents.core.resources import ResourcePool
 from agents.outside.link import Link, open_link
-from agents.outside.opening import Earlier
+from agents.outside.opening import EarlierSession
 from agents.outside.program import AgentError, Launch
 from agents.outside.tools import link_key
 from agents.registry import TOOLS
@@ -85,14 +85,14 @@ class OutsideAgents:
             self.pool.keep(link_key(actor))
         return link
 
-    async def _earlier(self, actor: str, name: str) -> Earlier | None:
+    async def _earlier(self, actor: str, name: str) -> EarlierSession | None:
         """Return the agent's own session, unless it holds more than this session knows of."""
         transcript = self.session.transcripts[actor]
         seq, started = transcript.agent or (0, None)
         if not started or started.agent != name:
             return None
         if not (fork := self.session.fork) or seq > fork.at:
-            return Earlier(started.session, is_shared=False, cost=transcript.agent_cost)
+            return EarlierSession(started.session, is_shared=False, cost=transcript.agent_cost)
         # Only the session that started it knows how far it has gone: the parent, if that is still
         # here and is no later fork itself.
         shared = [event async for event in self.log.events(fork.parent, after=seq - 1)]
@@ -103,4 +103,4 @@ class OutsideAgents:
         )
         if has_moved_on or not shared:
             return None
-        return Earlier(started.session, is_shared=True, cost=transcript.agent_cost)
+        return EarlierSession(started.session, is_shared=True, cost=transcript.agent_cost)

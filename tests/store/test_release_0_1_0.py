@@ -226,8 +226,8 @@ def test_the_chat_resumes_with_its_conversation(released, serve):
 
 @pytest.mark.parametrize(
     ("released", "kind"),
-    # An import has the same events, so it needs only a fork that reads the checkpoints beside it.
-    [*(("store", kind) for kind in SESSIONS), ("exports", "fix")],
+    # An import has the same events, and the test of its resume shows that it finds checkpoints.
+    [*(("store", kind) for kind in SESSIONS), ("exports", "investigation")],
     indirect=["released"],
 )
 def test_a_fork_after_the_last_tool_result_runs_to_its_end(released, serve, kind):

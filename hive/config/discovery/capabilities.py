@@ -19,7 +19,7 @@ from agents.workspace.git.checkout import Checkout
 from hive.config import trust
 from hive.config.discovery.additions import additions, repository_packs
 from hive.config.discovery.bans import Bans
-from hive.config.discovery.environments import Environments, Launch, variables_set_in
+from hive.config.discovery.environments import Environments, ServerLaunch, variables_set_in
 from hive.config.discovery.locations import Location, Locations
 from hive.config.discovery.report import DiscoveryReport
 from hive.config.discovery.servers import ServerDefinition, find_definitions, layered
@@ -136,7 +136,7 @@ class CapabilityFinder:
         self,
         name: str,
         definition: ServerSettings,
-        launch: Launch,
+        launch: ServerLaunch,
         location: Location,
         *,
         is_for_project: bool = False,

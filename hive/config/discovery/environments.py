@@ -36,7 +36,7 @@ _ASSIGNMENT = re.compile(
 
 
 @dataclass(frozen=True)
-class Launch:
+class ServerLaunch:
     """What a server starts with."""
 
     settings: ServerSettings
@@ -62,7 +62,7 @@ def _text(value: Any) -> str:
 
 
 class Environments:
-    """Works out each server's `Launch`."""
+    """Works out each server's `ServerLaunch`."""
 
     def __init__(
         self,
@@ -79,11 +79,13 @@ class Environments:
             self._claudes |= layer
         self._is_trusted = is_trusted
 
-    def of_own(self, settings: ServerSettings) -> Launch:
+    def of_own(self, settings: ServerSettings) -> ServerLaunch:
         """Return the launch of a server in hive's settings."""
-        return Launch(expand_variables(settings, self._root, self._environ), _basic(self._environ))
+        return ServerLaunch(
+            expand_variables(settings, self._root, self._environ), _basic(self._environ)
+        )
 
-    def of(self, definition: ServerDefinition, settings: ServerSettings) -> Launch:
+    def of(self, definition: ServerDefinition, settings: ServerSettings) -> ServerLaunch:
         """Return the launch of another program's server. `settings` is its translation."""
         fields = definition.fields
         match definition.location.program:
@@ -102,7 +104,7 @@ class Environments:
         given = {name: seconds for name, seconds in limits.items() if seconds}
         return replace(launch, settings=launch.settings.model_copy(update=given))
 
-    def _as_claude(self, fields: Mapping[str, Any], settings: ServerSettings) -> Launch:
+    def _as_claude(self, fields: Mapping[str, Any], settings: ServerSettings) -> ServerLaunch:
         environ = self._claudes
         silence = CLAUDE_STDIO_SECONDS if settings.command else CLAUDE_HTTP_SECONDS
         own = _seconds(fields.get("timeout"), 1000)
@@ -116,18 +118,18 @@ class Environments:
         inherited = environ if is_whole else _basic(environ)
         if _is_on(environ.get("CLAUDE_CODE_SUBPROCESS_ENV_SCRUB")):
             inherited = without_provider_keys(inherited)
-        return Launch(
+        return ServerLaunch(
             expanded.model_copy(update=limits),
             inherited | {"CLAUDE_PROJECT_DIR": str(self._root)},
             is_whole and bool(settings.command),
             unset_in(settings, self._root, environ),
         )
 
-    def _as_cursor(self, definition: ServerDefinition, settings: ServerSettings) -> Launch:
+    def _as_cursor(self, definition: ServerDefinition, settings: ServerSettings) -> ServerLaunch:
         inherited = dict(self._environ)
         if settings.command and (name := definition.fields.get("envFile")):
             inherited |= self._env_file(str(name))
-        return Launch(
+        return ServerLaunch(
             expand_variables(settings, self._root, self._environ, "cursor"),
             inherited,
             bool(settings.command),
@@ -149,7 +151,7 @@ class Environments:
             for key, double, single, bare in _ASSIGNMENT.findall(text)
         }
 
-    def _as_codex(self, fields: Mapping[str, Any], settings: ServerSettings) -> Launch:
+    def _as_codex(self, fields: Mapping[str, Any], settings: ServerSettings) -> ServerLaunch:
         """Codex expands nothing. It fills in only the variables that its own keys name."""
         environ, env, headers = self._environ, dict(settings.env), dict(settings.headers)
         unset = []
@@ -163,7 +165,7 @@ class Environments:
                 values.pop(key, None)
                 unset.append(name)
         update = {"env": env, "headers": headers, "timeout": CODEX_CALL_SECONDS}
-        return Launch(settings.model_copy(update=update), _basic(environ), unset=tuple(unset))
+        return ServerLaunch(settings.model_copy(update=update), _basic(environ), unset=tuple(unset))
 
 
 def _basic(environ: Mapping[str, str]) -> dict[str, str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from agents.outside.reports import Report
+from agents.outside.reports import CallReport
 from store.events.bee import ToolSchema
 from tests.support.outside import CRASH, HANG, hives, own, run, silently, update
 from tests.support.repository import commit, git, write
@@ -146,7 +146,7 @@ def test_an_odd_agent_prints_nothing_leaves_nothing_and_cannot_quote_the_board(h
     ],
 )
 def test_only_a_call_of_hives_own_tool_is_left_to_that_tool(title, kind, given, is_hives):
-    report = Report("id")
+    report = CallReport("id")
     report.update({"title": title, "kind": kind, "rawInput": given})
     takes = {"note": ["text", "evidence"], "shell": ["command"]}
     tools = [

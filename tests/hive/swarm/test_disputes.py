@@ -28,8 +28,19 @@ def all_agree(request):
     return "\n".join(f"{number}. BOTH" for number in range(1, 21))
 
 
-@pytest.mark.parametrize("reply", [all_agree, "I cannot say.", http_error(400, "No")])
-def test_a_suspicion_that_is_not_confirmed_changes_nothing(hive, serve, reply):
+@pytest.mark.parametrize("reply", ["I cannot say.", http_error(400, "No")])
+def test_a_suspicion_that_gets_no_answer_changes_nothing(hive, serve, reply):
+    server = serve(rivals() | {CONFIRM: [reply]})
+
+    with judged(hive, accuser):
+        hive(*bees(2))
+
+    assert (statuses(hive), len(server.of(CONFIRM))) == (["active"] * 2, 1)
+    assert len(hive.events("--type", "bee.spawned")) == 2
+    hive.assert_replays()
+
+
+def test_many_suspicions_are_asked_about_in_batches_and_change_nothing_unconfirmed(hive, serve):
     files = ["cart", "refund", "order", "stock", "mail", "tax"]
     script = {
         f"bee-{number}": [
@@ -40,7 +51,7 @@ def test_a_suspicion_that_is_not_confirmed_changes_nothing(hive, serve, reply):
         ]
         for number, name in enumerate(files, 1)
     }
-    server = serve(script | {CONFIRM: [reply]})
+    server = serve(script | {CONFIRM: [all_agree]})
 
     with judged(hive, accuser):
         hive(*bees(6))

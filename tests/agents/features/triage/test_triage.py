@@ -151,20 +151,17 @@ def test_a_junit_report_from_elsewhere_says_which_tests_to_explain(tmp_path):
     assert result.causes[0]["tests"] == ["test_zone.T.test_it"]
 
 
-@pytest.mark.parametrize(
-    ("options", "words"),
-    [
+def test_bad_input_is_refused_before_anything_runs(broken):
+    write(broken.folder, {"cut.xml": "<testsuite><testcase", "pom.xml": "<project/>"})
+    for options, words in [
         (["--good", "v9"], "--good 'v9' names no commit"),
         (["--good=--all"], "names no commit"),
         (["--junit", "nothing.xml"], "cannot be read"),
         (["--junit", "cut.xml"], "is not a JUnit report: it is not valid XML"),
         (["--junit", "pom.xml"], "no <testsuites>"),
         (["--summary", "nowhere/s.md"], "cannot be written"),
-    ],
-)
-def test_bad_input_is_refused_before_anything_runs(broken, options, words):
-    write(broken.folder, {"cut.xml": "<testsuite><testcase", "pom.xml": "<project/>"})
-    assert words in broken.refusal("triage", *options)
+    ]:
+        assert words in broken.refusal("triage", *options)
     assert broken.json("sessions")["sessions"] == []
 
 
