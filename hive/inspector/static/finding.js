@@ -75,8 +75,8 @@ export function drawFinding(why) {
 }
 
 /** The command that hive ran for a finding, if any, and its quotes where they were found. */
-export const proof = ({ finding, evidence }) => [
-  finding.check && h("pre.command", finding.check),
+export const proof = ({ finding, evidence }, isCommandShown) => [
+  finding.check && !isCommandShown && h("pre.command", finding.check),
   ...(evidence.length ? evidence.map(quote) : [h("p.quiet", "It quotes nothing.")]),
 ];
 

@@ -87,12 +87,13 @@ function conclusion(finding, agent, text) {
 }
 
 /** A finding's check and quotes, which are fetched when the user opens them. */
-function evidence({ id, check }, runs) {
+function evidence({ id, check, title }, runs) {
   const body = h("div");
   const ontoggle = ({ target }) =>
     target.open &&
     loadFinding(id).then(
-      (why) => fill(body, proof(why)),
+      // Triage's own text has the command.
+      (why) => fill(body, proof(why, Boolean(title))),
       (error) => fill(body, empty(error.message)),
     );
   const summary = h("summary", check ? "The check that hive ran" : "The evidence");

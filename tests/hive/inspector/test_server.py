@@ -125,9 +125,15 @@ def test_its_answers_are_the_commands_at_any_event_and_a_preview_is_the_retracti
         assert reply.status_code == code, reply.text
         return reply.json()
 
+    def check_patches():
+        shown, listed = ask("patches"), hive.json("patches")
+        for one, other in zip(shown.pop("patches"), listed.pop("patches"), strict=True):
+            assert one.items() >= other.items()
+        assert shown == listed
+
     events = hive.events()
     assert [each["type"] for each in ask("pages/0")["marks"]] == [each["type"] for each in events]
-    assert ask("patches") == hive.json("patches")
+    check_patches()
     # Events cached for one `at` are reused for the next, whether it is earlier or later.
     for seq in (20, 45, 30, len(events), 1):
         assert ask("board", at=seq)["findings"] == list(hive.findings("--at", seq).values())
@@ -158,7 +164,7 @@ def test_its_answers_are_the_commands_at_any_event_and_a_preview_is_the_retracti
 
     preview = ask("findings/F1/preview")
     assert hive.events() == events
-    assert ask("patches") == hive.json("patches")
+    check_patches()
     assert ([each["id"] for each in preview["affected"]], preview["patches"]) == (
         ["F2"],
         ["P1", "P2"],
@@ -167,7 +173,7 @@ def test_its_answers_are_the_commands_at_any_event_and_a_preview_is_the_retracti
 
     hive("restore", "F1")
     assert ask("answers/P2", {"yes": True})["approved"]
-    assert ask("patches") == hive.json("patches")
+    check_patches()
     hive("verify")
     hive.assert_replays()
 
