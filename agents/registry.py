@@ -62,3 +62,11 @@ async def on_findings_changed(log: Log, session: Session) -> Json:
     for storage in STORAGES:
         changed |= await storage.on_findings_changed(log, session)
     return changed
+
+
+async def preview_findings_changed(log: Log, session: Session) -> Json:
+    """Return what `on_findings_changed` would, without changing anything."""
+    changed: Json = {}
+    for storage in STORAGES:
+        changed |= await storage.preview_findings_changed(log, session)
+    return changed

@@ -41,6 +41,10 @@ class FeatureStorage(ABC):
         """Update the data after findings of a session were retracted or restored."""
 
     @abstractmethod
+    async def preview_findings_changed(self, log: Log, session: Session) -> Json:
+        """Return what `on_findings_changed` would, without changing anything."""
+
+    @abstractmethod
     async def catch_up(self, log: Log, sessions: Sequence[str]) -> None:
         """Catch up with findings that changed in sessions that were imported, or killed."""
 

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator
 from copy import copy, deepcopy
 from datetime import datetime
 
-from agents.features.lessons.sources import lessons_to_follow
-from agents.registry import on_findings_changed
+from agents.registry import on_findings_changed, preview_findings_changed
 from hive.sessions import finding_copies
 from hive.sessions.references import item_at, item_id
 from hive.sessions.results import Amendment
@@ -57,7 +56,7 @@ async def preview(log: Log, reference: str, prefix: str | None) -> Amendment:
     before = _statuses(simulated)
     simulated.board.amend(retraction_of(simulated, name, reason=""), simulated.seq + 1)
     copied = [":".join(each) for each in await finding_copies.copies_of(log, session.id, name)]
-    lessons = await lessons_to_follow(log, simulated)
+    lessons = (await preview_findings_changed(log, simulated)).get("lessons", [])
     return _amendment(log, simulated, name, before, copied, lessons)
 
 

@@ -8,7 +8,7 @@ from agents.core.feature import FeatureStorage, Json, Warn
 from agents.core.resources import Resources
 from agents.features.lessons.library import LessonLibrary, open_library
 from agents.features.lessons.projection import LessonProjection
-from agents.features.lessons.sources import follow_findings
+from agents.features.lessons.sources import follow_findings, lessons_to_follow
 from store.errors import HiveError
 from store.events.lesson import LibraryStocked
 from store.journal.journal import Journal
@@ -35,6 +35,9 @@ class LessonStorage(FeatureStorage):
 
     async def on_findings_changed(self, log: Log, session: Session) -> Json:
         return {"lessons": await follow_findings(log, session)}
+
+    async def preview_findings_changed(self, log: Log, session: Session) -> Json:
+        return {"lessons": await lessons_to_follow(log, session)}
 
     async def catch_up(self, log: Log, sessions: Sequence[str]) -> None:
         for session in sessions if await log.length(LESSONS_STREAM) else ():
