@@ -56,11 +56,13 @@ soak: $(VENV)/.dev
 
 bench: $(VENV)/.dev $(PEERS)/.installed $(RUNNERS)/node_modules
 	$(BIN)/python -m tests.benchmarks.compare $(PEERS)/bin/python
+	$(BIN)/python -m tests.benchmarks.defaults
 	$(BIN)/python -m tests.benchmarks.reading $(PEERS)/bin/python
 	$(BIN)/python -m tests.benchmarks.context_folding $(RUNNERS)/node_modules
 	$(BIN)/python -m tests.benchmarks.context_locate
 	$(BIN)/python -m tests.benchmarks.context_tokens
 	$(BIN)/python -m tests.benchmarks.lessons
+	$(BIN)/python -m tests.benchmarks.lessons --judge local
 	$(BIN)/python -m tests.benchmarks.inspector
 	$(BIN)/python -m tests.benchmarks.startup
 	$(BIN)/python -m tests.benchmarks.workspaces

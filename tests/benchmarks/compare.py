@@ -5,7 +5,8 @@
 The frameworks take turns, each in a process of its own, and each must reload its whole history at
 the end. Time leaves out imports, the creation of schemas and shutdown. Memory includes them. The
 disk figure leaves out hive's search index, which the peers do not have. The table has medians.
-Below it, each run of hive is set against the best peer of the same round.
+Below it, each run of hive is set against the best peer of the same round. A peer that is far behind
+the best in the first round runs only that once, as does hive's long run.
 """
 
 import argparse
@@ -16,6 +17,7 @@ from pathlib import Path
 from statistics import median
 
 PEERS = ("langgraph-delta", "langgraph-delta-sync", "openai-agents", "dbos")
+FAR_BEHIND = 0.67
 FIGURES = ("seconds", "turns_per_s", "bytes_on_disk", "peak_rss_mb", "replay_s", "bytes_with_index")
 
 
@@ -28,10 +30,11 @@ def trial(command, agents, turns):
 
 def rounds_of(commands, agents, turns, repeats):
     """The contenders take turns, so that a slow minute of the machine falls on all of them."""
-    return [
-        {name: trial(command, agents, turns) for name, command in commands.items()}
-        for _ in range(repeats)
-    ]
+    first = {name: trial(command, agents, turns) for name, command in commands.items()}
+    best = max(first[peer]["turns_per_s"] for peer in PEERS)
+    close = [x for x in commands if x == "hive" or first[x]["turns_per_s"] >= FAR_BEHIND * best]
+    later = ({x: trial(commands[x], agents, turns) for x in close} for _ in range(repeats - 1))
+    return [first, *(first | each for each in later)]
 
 
 def medians(rounds):
@@ -72,7 +75,7 @@ def main():
         for agents, turns in ((1, 500), (64, 20))
     }
     alone, many = map(medians, rounds.values())
-    long = medians(rounds_of(hive, 1, 5000, min(args.repeats, 3)))["hive"]
+    long = trial(hive["hive"], 1, 5000)
 
     columns = {
         "Turns a second, 1 x 500": (alone, "turns_per_s", 1, max),

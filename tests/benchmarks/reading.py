@@ -20,7 +20,7 @@ from store.log.summaries import summaries
 from tests.benchmarks.turns import Workload
 
 BEES = 16
-REPEATS = 7
+REPEATS = 5
 
 
 async def fill(path, small_sessions, turns):

@@ -6,7 +6,8 @@ Each repository has 200 pytest tests in 20 files, padded with sleeps to a one-se
 suite, and 64 commits that each change one of 20 modules. hive runs as a process with its default
 settings and is told nothing. `git bisect run` gets the first commit as good, and runs the suite
 with `-x`. detect-test-pollution is told the failing test. Both peers start with warm bytecode.
-Every tool must give the right answer. It prints medians over three places for the fault.
+Every tool must give the right answer. It prints medians over three places for the fault. A peer
+mostly sleeps in the ten-second suite, so its three runs there overlap.
 """
 
 import argparse
@@ -16,6 +17,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from tests.benchmarks.lessons import IDENTITY
@@ -24,6 +27,7 @@ from tests.support.repository import commit, git, make_repository
 
 MODULES, TESTS, COMMITS = 20, 10, 64
 PYTEST = [sys.executable, "-m", "pytest", "-q"]
+COLLECT = [*PYTEST, "--collect-only"]
 START_UP_SECONDS = 0.4
 """About what pytest takes to start and collect, which counts towards a suite's length."""
 FAULTS = ((3, 4), (20, 10), (50, 16))
@@ -87,7 +91,7 @@ def with_hive(shop, expected):
 
 
 def with_git(shop, culprit):
-    timed(PYTEST, shop)
+    timed(COLLECT, shop)
     git(shop, "bisect", "start", "HEAD", f"HEAD~{COMMITS}")
     seconds = timed(["git", "bisect", "run", *PYTEST, "-x"], shop, f"{culprit} is the first bad")
     git(shop, "bisect", "reset")
@@ -95,7 +99,7 @@ def with_git(shop, culprit):
 
 
 def with_peer(shop, polluter, peers):
-    timed(PYTEST, shop)
+    timed(COLLECT, shop)
     # Both must use the same pytest, so hive's Python runs the peer's one file.
     locate = "import importlib.util as u; print(u.find_spec('detect_test_pollution').origin)"
     program = subprocess.check_output([peers, "-c", locate], text=True).strip()
@@ -103,6 +107,17 @@ def with_peer(shop, polluter, peers):
     options = ["--failing-test", "tests/test_area19.py::test_clean", "--tests", "tests"]
     start = "import detect_test_pollution as it; it.main()"
     return timed([sys.executable, "-c", start, *options], shop, polluter)
+
+
+def each_case(peer, cases, suite_seconds):
+    if suite_seconds == 1:
+        return [peer(*case) for case in cases]
+    with ThreadPoolExecutor(len(cases)) as pool:
+        runs = []
+        for case in cases:
+            runs.append(pool.submit(peer, *case))
+            time.sleep(suite_seconds / len(cases))  # So that they do not start pytest together.
+    return [run.result() for run in runs]
 
 
 def row(name, ours, theirs):
@@ -129,14 +144,15 @@ def main():
                 for age, broken in FAULTS
             ]
             ours = [with_hive(*case) for case in cases]
-            row(f"Regression, {seconds} s suite", ours, [with_git(*case) for case in cases])
+            row(f"Regression, {seconds} s suite", ours, each_case(with_git, cases, seconds))
             singles += [each for result in ours for each in result[2]] * (seconds == 1)
             cases = [
                 pollution(Path(scratch, f"p{seconds}-{place}"), seconds, place)
                 for _, place in FAULTS
             ]
             ours = [with_hive(*case) for case in cases]
-            row(f"Polluter, {seconds} s suite", ours, [with_peer(*each, peers) for each in cases])
+            theirs = each_case(partial(with_peer, peers=peers), cases, seconds)
+            row(f"Polluter, {seconds} s suite", ours, theirs)
         one = [*PYTEST, "tests/test_area04.py::test_adds"]
         plain = statistics.median(timed(one, Path(scratch, "r1-3")) for _ in range(9))
         print(f"\nOne test: {statistics.median(singles):.2f} s in hive, {plain:.2f} s in a shell.")

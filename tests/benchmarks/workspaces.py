@@ -31,15 +31,14 @@ CALLS = {
     "read, then write": [call("read", path=FILE), call("shell", command=f"touch a; cat {FILE}")],
 }
 RUNS = [
-    (1, "read, grep, glob", "auto"),
-    (6, "read, grep, glob", "auto"),
-    (6, "cat, git log", "auto"),
-    (6, "cat, git log", "full"),
-    (6, "read, then write", "auto"),
+    (1, "read, grep, glob"),
+    (6, "read, grep, glob"),
+    (6, "cat, git log"),
+    (6, "read, then write"),
 ]
 
 
-def measure(repository, cache, bees, calls, permissions):
+def measure(repository, cache, bees, calls):
     """Return the seconds and the megabytes."""
     figures = []
 
@@ -56,7 +55,7 @@ def measure(repository, cache, bees, calls, permissions):
 
     script = {f"bee-{n + 1}": [*CALLS[calls], finish] for n in range(bees)}
     foci = [word for n in range(bees) for word in ("--bee", f"Part {n}")]
-    options = ["--model", MODELS[0], "--judge", "none", "--permissions", permissions]
+    options = ["--model", MODELS[0], "--judge", "none"]
     with ModelServer(script) as server:
         start = time.perf_counter()
         subprocess.run(
@@ -78,10 +77,9 @@ def main():
         files["model.bin"] = os.urandom(BINARY_BYTES)
         places = make_repository(Path(scratch, "big"), files), Path(scratch, "cache")
         measure(*places, *RUNS[0])
-        for bees, calls, permissions in RUNS:
-            seconds, megabytes = measure(*places, bees, calls, permissions)
-            where = "no sandbox" if permissions == "full" else "sandbox"
-            print(f"{bees} x {calls} ({where}): {megabytes:,.0f} MB, {seconds:.1f} s", flush=True)
+        for bees, calls in RUNS:
+            seconds, megabytes = measure(*places, bees, calls)
+            print(f"{bees} x {calls}: {megabytes:,.0f} MB, {seconds:.1f} s", flush=True)
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ class _Supervisor:
         with theirs:
             self._process = subprocess.Popen(
                 _SUPERVISOR,
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd="/",

@@ -43,8 +43,9 @@ def _supervise(request: int, reports: int, output: int, output_writer: int) -> N
     reading the pipe `output`, which this process then drains.
     """
     with open(request, "rb") as asked:
+        folder, arguments, environ = marshal.load(asked)
         try:
-            command = _start(*marshal.load(asked), output_writer)
+            command = _start(folder, arguments, environ, output_writer)
         except OSError as error:
             os.write(output_writer, os.fsencode(f"{error}\n"))
             raise
