@@ -14,6 +14,7 @@ LIBRARY_TESTS = tests/test_packaging.py tests/agents/llm/test_clouds.py \
 	tests/agents/features/web/test_paragraphs.py tests/agents/features/web/test_download.py \
 	tests/agents/features/diagnostics/test_delivery.py::test_a_moved_module_breaks_its_imports_and_a_finished_bees_server_is_ended \
 	tests/hive/cli/test_chat_terminal.py::test_a_whole_job_from_the_request_to_its_replay \
+	tests/hive/runtime/machines/test_pool.py \
 	tests/hive/config/test_settings.py tests/hive/inspector/test_markdown.py \
 	tests/hive/inspector/test_server.py::test_only_its_own_page_with_the_token_is_answered
 AGENTS = $(VENV)/agents
@@ -66,6 +67,7 @@ bench: $(VENV)/.dev $(PEERS)/.installed $(RUNNERS)/node_modules
 	$(BIN)/python -m tests.benchmarks.inspector
 	$(BIN)/python -m tests.benchmarks.startup
 	$(BIN)/python -m tests.benchmarks.workspaces
+	$(BIN)/python -m tests.benchmarks.machines
 	$(BIN)/python -m tests.benchmarks.triage $(PEERS)/bin/python
 
 test-live: $(VENV)/.dev $(VENV)/.live
@@ -81,7 +83,7 @@ test-lowest test-newest: test-%:
 	$(PYTHON) -m venv --clear .venv-$*
 	$(if $(filter lowest,$*),$(PYTHON) -m tests.lower_bounds,:) > .venv-$*/bounds.txt
 	.venv-$*/bin/python -m pip install --quiet --no-compile --constraint .venv-$*/bounds.txt \
-		--editable '.[bedrock,browser,google]' hypothesis pyte ty
+		--editable '.[bedrock,browser,google,temporal]' hypothesis pyte ty
 	.venv-$*/bin/hive demo
 	.venv-$*/bin/pytest -q $(LIBRARY_TESTS)
 

@@ -38,6 +38,7 @@ class Machines:
         self.by_name: dict[str, Machine] = {}
         self.places: dict[str, str] = {}
         """For each actor, the machine that has its workspace, or ran its latest experiment."""
+        self._settled: set[str] = set()
 
     def bees_on(self, machine: str) -> list[str]:
         return [bee for bee, place in self.places.items() if place == machine]
@@ -61,6 +62,8 @@ class Machines:
                 machine.differs = data.reason
             case MachineChosen():
                 machine.jobs[data.work] += 1
-                is_a_probes = data.work == "experiment" and data.bee.startswith("probe-")
-                if data.work == "workspace" or is_a_probes:
+                if data.work == "workspace":
+                    self._settled.add(data.bee)
+                is_visit = data.work == "experiment" and data.bee not in self._settled
+                if data.work == "workspace" or is_visit:
                     self.places[data.bee] = machine.name

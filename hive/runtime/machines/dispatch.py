@@ -61,6 +61,7 @@ class Dispatcher:
         """Run an effect. After a loss it runs elsewhere, if it had not begun or `may_repeat`."""
         stays, losses = isinstance(effect, UseTool | CollectPatch), 0
         while True:
+            home = self._homes.get(effect.actor) if stays else None
             machine = await (self._home_of(effect.actor) if stays else self._least_busy())
             if effect.kind == "check" or effect.kind == "trial":
                 self._pool.note(
@@ -68,7 +69,10 @@ class Dispatcher:
                 )
             self._jobs[machine] += not stays
             try:
-                return await self._run_on(machine, effect)
+                # It may have gone unnoticed, and would then cost a call that can be made only once.
+                if may_repeat or machine is home or await machine.answers():
+                    return await self._run_on(machine, effect)
+                self._pool.report_loss(machine)
             except LostError as loss:
                 losses += loss.has_started
                 if loss.has_started and (not may_repeat or losses == MAX_LOSSES):

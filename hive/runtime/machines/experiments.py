@@ -78,13 +78,13 @@ class Experiments:
             if not (machines := await self._trusted(effect, control, control_here)):
                 break
             self._start(wanted, key, machines)
+            where = jobs[key].machine.name
+            self._pool.note(MachineChosen(machine=where, bee=effect.actor, work="experiment"))
             try:
                 await jobs[key].done.wait()
             finally:
                 (job := jobs.pop(key)).scope.cancel()
             if job.result:
-                where = job.machine.name
-                self._pool.note(MachineChosen(machine=where, bee=effect.actor, work="experiment"))
                 # An error may be the machine's own, such as a commit that it cannot fetch.
                 return job.result if job.result.outcome == "ok" else None
         return None

@@ -35,6 +35,10 @@ class Renew(Value):
     kind: Literal["renew"] = "renew"
 
 
+class Ping(Value):
+    kind: Literal["ping"] = "ping"
+
+
 class Offer(Value):
     """Asks which of these commits the machine has."""
 
@@ -83,5 +87,5 @@ class Answer(Value):
     warnings: tuple[str, ...] = ()
 
 
-Request = Hello | Renew | Offer | Begin | Perform | Close
+Request = Hello | Renew | Ping | Offer | Begin | Perform | Close
 REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="kind")])

@@ -3,14 +3,10 @@
 import math
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
-from datetime import timedelta
 from itertools import count
 
 import anyio
 from anyio.abc import TaskGroup
-from temporalio.api.enums.v1 import TaskQueueType
-from temporalio.api.taskqueue.v1 import TaskQueue
-from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.service import RPCError
 
 from agents.workspace.git.archive import Archive
@@ -30,7 +26,7 @@ MAX_LOSSES = 3
 """An effect that has been on this many machines when they were lost may be what kills them."""
 LOOK_SECONDS = 1
 GATHER_SECONDS = 2
-"""How long a run waits for the other machines after the first. Temporal also lists dead ones."""
+"""How long a run waits for the other machines after the first. One may have just died."""
 
 
 class Directory:
@@ -56,22 +52,11 @@ class Directory:
         return cls(address, temporal, hello)
 
     async def queues(self) -> dict[str, str]:
-        """Return the name of each machine that has polled in the last minutes, by its queue."""
-        client = self.temporal.client
-        request = DescribeTaskQueueRequest(
-            namespace=client.namespace,
-            task_queue=TaskQueue(name=wire.SHARED_QUEUE),
-            task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY,
-        )
         try:
-            described = await client.workflow_service.describe_task_queue(
-                request, timeout=timedelta(seconds=self.temporal.patience)
-            )
+            return await wire.machines_at(self.temporal.client, self.temporal.patience)
         except RPCError as error:
             problem = wire.cause_of(error).rstrip(".")
             raise HiveError(f"Temporal at {self.address} cannot be reached: {problem}.") from None
-        found = (wire.OWN_QUEUE.fullmatch(each.identity) for each in described.pollers)
-        return {each[0]: each["name"] for each in found if each}
 
     async def greet(self, queue: str) -> tuple[Channel, Welcome]:
         """Start a run on a machine, or raise `LostError`."""

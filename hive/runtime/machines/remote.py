@@ -18,7 +18,16 @@ from agents.workspace.git.archive import Archive
 from agents.workspace.git.transfer import Peer, ancestors, unpack
 from hive.runtime.effects import Result, result_from, tree_of
 from hive.runtime.machines import wire
-from hive.runtime.machines.messages import Answer, Begin, Close, Offer, Perform, Renew, Request
+from hive.runtime.machines.messages import (
+    Answer,
+    Begin,
+    Close,
+    Offer,
+    Perform,
+    Ping,
+    Renew,
+    Request,
+)
 from hive.runtime.machines.wire import PIECE_BYTES, Header, Message, Seal
 from store.errors import unwrap_exception_group
 from store.masking import Masker
@@ -97,7 +106,8 @@ class Channel:
         self._waiting.add(scope)
         try:
             with scope:
-                answer = await self._piece(header.model_copy(update={"run": self._run}), data)
+                header = header.model_copy(update={"hive": wire.RELEASE, "run": self._run})
+                answer = await self._piece(header, data)
             if self.loss:
                 raise LostError(str(self.loss), has_started=True)
         except LostError as loss:
@@ -203,6 +213,11 @@ class RemoteMachine:
                     self.channel.lose(LostError(SILENT, has_started=True))
         assert self.channel.loss
         return self.channel.loss
+
+    async def answers(self) -> bool:
+        with suppress(LostError):
+            await self.channel.ask(Ping())
+        return not self.channel.loss
 
     async def begin(self, session: Begin) -> None:
         """Send the commits that the machine lacks, unless that has been done."""

@@ -1,7 +1,7 @@
 """How messages cross Temporal: sealed with the pool's key, in pieces, each piece one activity.
 
-Every machine polls the queue `hive`, only so that drivers can list it, and a queue of its own. A
-seal covers the queue and the activity's id, so a piece cannot be redirected or used twice.
+Each machine has a queue of its own, and keeps one activity running there so that drivers can list
+it. A seal covers the queue and the activity's id, so that no piece can be redirected.
 """
 
 import hmac
@@ -28,7 +28,8 @@ from store.errors import HiveError, InputError
 KEY_VARIABLE = "HIVE_POOL_KEY"
 MIN_KEY_LENGTH = 16
 ACTIVITY = "hive"
-SHARED_QUEUE = "hive"
+PRESENCE = "hive-machine"
+"""Temporal's list of pollers would not do, as it shows only one partition of a queue."""
 NAME = re.compile(r"[\w.-]{1,64}", re.ASCII)
 OWN_QUEUE = re.compile(rf"hive-(?P<name>{NAME.pattern})-[0-9a-f]{{16}}", re.ASCII)
 WRONG_KEY = "WrongKey"
@@ -44,7 +45,8 @@ _NONCE_BYTES = 12
 class Header(BaseModel):
     """Precedes the bytes of a piece, in both directions."""
 
-    hive: str = RELEASE
+    hive: str = ""
+    """The driver's release. Only this and the last three fields must mean the same in all."""
     run: str = ""
     message: str = ""
     action: Literal["put", "call", "get"] = "call"
@@ -139,6 +141,14 @@ async def connect(address: str, environ: Mapping[str, str], identity: str) -> Cl
         )
     except (RuntimeError, ValueError, OSError) as error:
         raise HiveError(f"Temporal at {address} cannot be reached: {cause_of(error)}") from error
+
+
+async def machines_at(client: Client, seconds: float) -> dict[str, str]:
+    """Return the name of each machine that is there or has only just gone, by its queue."""
+    query = f"ActivityType = '{PRESENCE}' AND ExecutionStatus = 'Running'"
+    listed = client.list_activities(query, rpc_timeout=timedelta(seconds=seconds))
+    found = [OWN_QUEUE.fullmatch(each.task_queue) async for each in listed]
+    return {each[0]: each["name"] for each in found if each}
 
 
 def cause_of(error: BaseException) -> str:
