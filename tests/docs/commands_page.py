@@ -55,7 +55,7 @@ Most mirror the commands above, and `/help` explains each.
 ## The bees' tools
 
 A [role](extending.md#roles-and-prompts) lists its tools. Every model has `recall`. `check` and
-`retract` are the queen's, and triage's probes have `run_tests` and the tools that come with it.
+`retract` are the queen's, and triage's probes have tools of their own.
 
 {tools}
 
@@ -100,7 +100,9 @@ def render() -> str:
         slash_commands=", ".join(
             f"`{f'{each.name} {each.usage}'.strip()}`" for each in SLASH_COMMANDS.values()
         ),
-        tools="\n".join(_tool(x.schema()) for x in TOOLS.values() if x.comes_with != "run_tests"),
+        tools="\n".join(
+            _tool(x.schema()) for x in TOOLS.values() if "run_tests" not in (x.name, x.comes_with)
+        ),
         capability_tools="\n".join(map(_tool, _capability_tools())),
         packs="\n".join(map(_pack, sorted((ROOT / "playbooks" / "packs").glob("*.toml")))),
         api=_api(),

@@ -78,7 +78,7 @@ list of labels. The local judge is trained on points marked ●. Remote judges s
 
 {envelope}
 
-Each type below is followed by its fields, which [`store/events/`](../store/events) documents.
+Each type below is followed by its fields. [`store/events/`](../store/events) explains both.
 
 {events}
 
@@ -230,8 +230,9 @@ def _events():
 
     for event in sorted(TYPES.values(), key=position):
         title = LESSON_STORE if issubclass(event, LibraryEvent) else headings[module_of(event)]
-        summary = _docstring(event).partition("\n")[0]
-        sections[title].append(f"- `{event.type}`: {summary} {_code(event.model_fields)}".strip())
+        assert event.__doc__, f"Give {event.__name__} a docstring, which the page points to."
+        fields = _code(event.model_fields)
+        sections[title].append(f"- `{event.type}`" + f": {fields}" * bool(fields))
     return sections
 
 
