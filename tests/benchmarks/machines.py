@@ -80,7 +80,7 @@ def run(repository, script, *arguments):
 
 def seconds_for_a_call(repository, kind, *flag):
     script = {"bee-1": [KINDS[kind](n) for n in range(CALLS)]}
-    playbook = ("-p", "fix", "--test-command", "test -e notes") * (kind == "write")
+    playbook = ("-p", "fix", "--test-command", "ls note?") * (kind == "write")
     called, returned = run(repository, script, *bees(1), *playbook, *flag)
     assert len(returned) == CALLS
     return statistics.median(end - start for start, end in zip(called, returned, strict=True))
