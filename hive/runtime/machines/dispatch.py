@@ -26,9 +26,9 @@ from store.events.machine import MachineChosen
 from store.projections.session import Session
 
 UNKNOWN = (
-    "Outcome unknown: the machine {machine} was lost while this was running, and hive has not run "
-    "it again. Your workspace is now on another machine, with the files that it had before this "
-    "call, but no ignored files. Anything that it did outside the workspace may have happened."
+    "Outcome unknown: the machine that was running this was lost, and hive has not run it again. "
+    "Your work goes on elsewhere, with the dependencies and your files as they were before this "
+    "call, but without the ignored files that you made. Its effects outside may have happened."
 )
 
 
@@ -76,7 +76,7 @@ class Dispatcher:
             except LostError as loss:
                 losses += loss.has_started
                 if loss.has_started and (not may_repeat or losses == MAX_LOSSES):
-                    return failed(effect, UNKNOWN.format(machine=machine.name), "unknown")
+                    return failed(effect, UNKNOWN, "unknown")
             finally:
                 self._jobs[machine] -= not stays
 
