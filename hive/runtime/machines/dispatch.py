@@ -53,6 +53,7 @@ class Dispatcher:
         """Return a workspace here with an actor's files. It is built only if something uses it."""
         async with self._lock:
             if actor not in self._copies:
+                await self._forget_earlier_files(actor)
                 self._copies[actor] = await self._workspaces.unowned(*start.commits, tree)
         self._copies[actor].follow(tree)
         return self._copies[actor]
@@ -113,8 +114,7 @@ class Dispatcher:
             return home
         async with self._lock:
             if not (home := self._homes.get(actor)):
-                # A later local epoch must not take up the files that an earlier one left here.
-                await self._workspaces.forget(actor)
+                await self._forget_earlier_files(actor)
             elif home.channel.loss:
                 self._pool.report_loss(home)
             else:
@@ -122,6 +122,11 @@ class Dispatcher:
             home = self._homes[actor] = await self._least_busy()
         self._pool.note(MachineChosen(machine=home.name, bee=actor))
         return home
+
+    async def _forget_earlier_files(self, actor: str) -> None:
+        """Keep a later local epoch from taking up the files that an earlier one left here."""
+        if actor not in self._homes and actor not in self._copies:
+            await self._workspaces.forget(actor)
 
     async def _describe(self, start: Start) -> Begin:
         if not self._description:

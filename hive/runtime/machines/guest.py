@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import anyio
+from pydantic import ValidationError
 
 from agents.builtin.evidence.matching import WORKSPACE
 from agents.builtin.tools.shell import ShellArguments
@@ -183,7 +184,10 @@ class Guest:
             for key, value in effect.arguments.items()
             if key in ("command", "path") and isinstance(value, str) and not tool.uses_scratch
         }
-        arguments = tool.arguments.model_validate({**effect.arguments, **moved})
+        try:
+            arguments = tool.arguments.model_validate({**effect.arguments, **moved})
+        except ValidationError:
+            return failed(effect, f"On the machine {name}, {effect.tool} takes other arguments.")
         if not tool.is_portable(arguments):
             return failed(effect, f"The machine {name} does not make this call for a run.")
         needs = arguments.needs if isinstance(arguments, ShellArguments) else ()

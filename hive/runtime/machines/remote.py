@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mappin
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 
 import anyio
 from cryptography.exceptions import InvalidTag
@@ -12,7 +13,7 @@ from temporalio.client import ActivityFailureError, ActivityHandle, Client
 from temporalio.common import RetryPolicy
 from temporalio.exceptions import ApplicationError, TimeoutType
 from temporalio.exceptions import TimeoutError as ActivityTimeoutError
-from temporalio.service import RPCError
+from temporalio.service import RPCError, RPCStatusCode
 
 from agents.workspace.git.archive import Archive
 from agents.workspace.git.transfer import Peer, ancestors, unpack
@@ -81,25 +82,28 @@ class Channel:
                 return Answer.model_validate_json(answer.read()[0])
 
     @asynccontextmanager
-    async def exchange(self, request: Message) -> AsyncIterator[Message]:
-        """Send a message and provide the answer, or raise `LostError`."""
-        id = wire.new_id()
+    async def exchange(self, request: Message, *, is_last: bool = False) -> AsyncIterator[Message]:
+        """Send a message and provide the answer, or raise `LostError`.
+
+        The last one ends the run, and its answer counts even if word of the end overtakes it.
+        """
+        id, send = wire.new_id(), partial(self._send, is_last=is_last)
 
         async def put(offset: int) -> None:
-            await self._send(Header(message=id, action="put", offset=offset), request.piece(offset))
+            await send(Header(message=id, action="put", offset=offset), request.piece(offset))
 
         async def get(offset: int) -> None:
-            _, data = await self._send(Header(message=id, action="get", offset=offset), b"")
+            _, data = await send(Header(message=id, action="get", offset=offset), b"")
             answer.put(offset, data)
 
         with Message() as answer:
             await _for_later_pieces(request.size, put, has_started=False)
-            header, first = await self._send(Header(message=id), request.piece(0))
+            header, first = await send(Header(message=id), request.piece(0))
             answer.put(0, first)
             await _for_later_pieces(header.size, get, has_started=True)
             yield answer
 
-    async def _send(self, header: Header, data: bytes) -> tuple[Header, bytes]:
+    async def _send(self, header: Header, data: bytes, *, is_last: bool) -> tuple[Header, bytes]:
         if self.loss:
             raise LostError(str(self.loss), has_started=False)
         scope = anyio.CancelScope()
@@ -108,14 +112,14 @@ class Channel:
             with scope:
                 header = header.model_copy(update={"hive": wire.RELEASE, "run": self._run})
                 answer = await self._piece(header, data)
-            if self.loss:
-                raise LostError(str(self.loss), has_started=True)
+                if is_last or not self.loss:
+                    return answer
+            raise LostError(str(self.loss), has_started=True)
         except LostError as loss:
             self.lose(loss)
             raise
         finally:
             self._waiting.remove(scope)
-        return answer
 
     async def _piece(self, header: Header, data: bytes) -> tuple[Header, bytes]:
         seal, id = self._temporal.seal, wire.new_id()
@@ -126,6 +130,8 @@ class Channel:
             raise _loss_from(failure.cause) from None
         except RPCError as error:
             reason = f"Temporal cannot be reached: {wire.cause_of(error)}"
+            if error.status == RPCStatusCode.NOT_FOUND:
+                reason = "Temporal has forgotten its calls, as after a restart."
             raise LostError(reason, has_started=True) from None
         except InvalidTag:
             reason = f"Its answer was not sealed with this {wire.KEY_VARIABLE}."
@@ -257,10 +263,10 @@ class RemoteMachine:
 
     async def close(self) -> None:
         with suppress(LostError), Message(Close()) as message:
-            await self._exchange(message, "machines")
+            await self._exchange(message, "machines", is_last=True)
 
-    async def _exchange(self, request: Message, owner: str) -> Answer:
-        async with self.channel.exchange(request) as message:
+    async def _exchange(self, request: Message, owner: str, *, is_last: bool = False) -> Answer:
+        async with self.channel.exchange(request, is_last=is_last) as message:
             line, has_pack = message.read()
             answer = Answer.model_validate_json(line)
             if answer.objects:

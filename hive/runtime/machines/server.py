@@ -51,7 +51,8 @@ class _Run:
         self.requests: dict[str, Message] = {}
         self.answers: dict[str, tuple[Message, set[int]]] = {}
         """Each long answer, with the offsets that have not been fetched."""
-        self.is_closing = False
+        self.last_answer: Message | None = None
+        """The answer to `Close`. The run ends once it has been fetched."""
 
     def renew(self) -> None:
         self.tasks.cancel_scope.deadline = anyio.current_time() + 2 * self.patience
@@ -164,7 +165,7 @@ class Server:
         unfetched.discard(asked.offset)
         if not unfetched:
             run.answers.pop(asked.message)[0].file.close()
-            if run.is_closing and not run.answers:
+            if answer is run.last_answer:
                 run.end("The run is over.")
         return piece
 
@@ -178,7 +179,8 @@ class Server:
             await anyio.sleep(run.patience / 3 if isinstance(request, Renew) else 0)
             return Message(Answer())
         answer = await run.guest.answer(request, message if has_pack else None)
-        run.is_closing |= isinstance(request, Close)
+        if isinstance(request, Close):
+            run.last_answer = answer
         return answer
 
     async def _welcome(self, run: _Run, hello: Hello) -> Welcome:

@@ -10,7 +10,7 @@ import anyio
 from temporalio import activity
 from temporalio.client import ActivityFailureError, Client
 from temporalio.common import ActivityIDConflictPolicy, RetryPolicy
-from temporalio.service import RPCError
+from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import Worker
 
 from hive.runtime.machines import wire
@@ -97,7 +97,8 @@ async def _stay_listed(client: Client, queue: str, say: Callable[[str], None]) -
         except ActivityFailureError:
             pass
         except RPCError as error:
-            if not has_told:
+            # After a restart, Temporal may have forgotten the activity.
+            if not has_told and error.status != RPCStatusCode.NOT_FOUND:
                 has_told = True
                 say(f"Temporal cannot be reached, and is tried again: {wire.cause_of(error)}")
             await anyio.sleep(1)

@@ -6,7 +6,10 @@ import random
 import subprocess
 import sys
 
+import anyio
+
 from hive.runtime.machines import wire
+from hive.runtime.machines.remote import Channel
 from tests.support.cli import Hive, wait_for
 from tests.support.machines import KEY, needs_temporal
 from tests.support.model_server import call
@@ -22,6 +25,19 @@ BIG = "import random; open('made', 'wb').write(random.Random(2).randbytes(2_500_
 
 def shell(command, **more):
     return call("shell", command=command, **more)
+
+
+def delay_the_last_answer(monkeypatch):
+    """Have a driver learn that the run is over on a machine before it gets the bees' commits."""
+    piece = Channel._piece
+
+    async def delayed(channel, header, data):
+        answer = await piece(channel, header, data)
+        while data.startswith(b'{"kind":"close"') and not channel.loss:  # noqa: ASYNC110
+            await anyio.sleep(0.02)
+        return answer
+
+    monkeypatch.setattr(Channel, "_piece", delayed)
 
 
 def test_a_bee_has_the_users_files_on_a_machine_that_keeps_its_own_limits(
@@ -59,6 +75,7 @@ def test_a_bee_has_the_users_files_on_a_machine_that_keeps_its_own_limits(
 
     server = serve({"bee-1": [*(step for step, _ in steps), look]})
     hive.environ["OPENAI_API_KEY"] = "the-models-own-key-1"
+    delay_the_last_answer(monkeypatch)
     ant.wait()
 
     session = hive.json(*bees(1), "--temporal", temporal.address)["session"]
