@@ -1,9 +1,9 @@
 """Moves git objects between the archives of two machines, which share no disk and no remote."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import IO
 
-from agents.workspace.git.client import Git, terminated
+from agents.workspace.git.client import Git, printable, terminated
 
 MAX_ANCESTORS = 5000
 """How far back two repositories look for the commits that they have in common."""
@@ -20,6 +20,18 @@ async def present(git: Git, names: Iterable[str]) -> list[str]:
     """Return those of the objects that the repository has."""
     answers = await git("cat-file", "--batch-check", "--buffer", feed=terminated(names))
     return [line.split()[0] for line in answers.splitlines() if not line.endswith("missing")]
+
+
+async def files_that_gained(git: Git, texts: Sequence[str], old: str, new: str) -> list[str]:
+    """List the files that hold one of the texts in the commit `new`, and none in `old`."""
+
+    async def holders(commit: str) -> set[str]:
+        search = ("grep", "-lzF", "-f", "-", commit, "--")
+        found = await git(*search, feed=terminated(texts), check=False)
+        return {printable(each.partition(":")[2]) for each in found.split("\0")[:-1]}
+
+    found = await holders(new) if texts and old != new else set()
+    return sorted(found and found - await holders(old))
 
 
 async def unpack(git: Git, pack: IO[bytes]) -> None:

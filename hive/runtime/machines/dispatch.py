@@ -7,12 +7,13 @@ that follows the bee's checkpoints. The files that it saves for the bee go along
 import os
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import anyio
 
 from agents.workspace.errors import WorkspaceError
+from agents.workspace.git.transfer import files_that_gained
 from agents.workspace.git.trees import OUTPUT_FOLDER
 from agents.workspace.source import refs_of
 from agents.workspace.workspace import Workspace
@@ -22,6 +23,7 @@ from hive.runtime.machines.experiments import Experiments
 from hive.runtime.machines.messages import Begin, OutputFile, Perform
 from hive.runtime.machines.pool import MAX_LOSSES, Pool
 from hive.runtime.machines.remote import LostError, RemoteMachine
+from hive.runtime.machines.wire import KEY_VARIABLE, MIN_KEY_LENGTH
 from store.events.machine import MachineChosen
 from store.projections.session import Session
 
@@ -131,6 +133,12 @@ class Dispatcher:
     async def _describe(self, start: Start) -> Begin:
         if not self._description:
             shared = self._workspaces.shared
+            keys = _model_keys(shared.environ)
+            if files := await files_that_gained(shared.archive.git, keys, start.head, start.base):
+                await self._pool.stop_session(
+                    f"{files[0]} holds one of your API keys, so nothing was sent to a machine. "
+                    "Remove the key or have git ignore the file, and start a new session."
+                )
             refs, branch = await refs_of(shared.user)
             self._description = self._description or Begin(
                 session=self._session.id,
@@ -155,6 +163,13 @@ class Dispatcher:
 
     def _output_name(self, effect: Effect, file: Path) -> str:
         return str(file.relative_to(self._copies[effect.actor].root / OUTPUT_FOLDER))
+
+
+def _model_keys(without_them: Mapping[str, str]) -> list[str]:
+    """Return the values of the variables that hive keeps to itself, except paths and stand-ins."""
+    names = os.environ.keys() - without_them.keys() - {KEY_VARIABLE}
+    values = (os.environ[name].strip() for name in names)
+    return [v for v in values if len(v) >= MIN_KEY_LENGTH and v.isprintable() and v[0] != "/"]
 
 
 def _output_file(file: Path) -> OutputFile:

@@ -124,11 +124,14 @@ class Pool:
         with anyio.move_on_after(self._patience):
             await self._until(lambda: bool(self._present))
         if not self._present:
-            cause = self._outage or "No machine is left."
-            reason = f"{cause} Without --temporal, the work goes on here."
-            self.note(SessionFinished(status="stopped", reason=reason))
-            await anyio.sleep_forever()
+            await self.stop_session(self._outage or "No machine is left.")
         return self._present
+
+    async def stop_session(self, cause: str) -> None:
+        """End the epoch so that it can be resumed. This never returns."""
+        reason = f"{cause} Without --temporal, the work goes on here."
+        self.note(SessionFinished(status="stopped", reason=reason))
+        await anyio.sleep_forever()
 
     async def gather(self) -> None:
         """Wait for the machines that are there at the start. Raise if none of them is of use."""

@@ -112,6 +112,11 @@ def test_a_bee_has_the_users_files_on_a_machine_that_keeps_its_own_limits(
     assert "at least 16 characters" in hive.refusal(*run)
     assert len(hive.json("sessions")["sessions"]) == 1
 
+    hive.environ["HIVE_POOL_KEY"] = KEY
+    write(repository, {".env": f"KEY={hive.environ['OPENAI_API_KEY']}\r\n"})
+    assert ".env holds one of your API keys" in hive(*run, "--fresh", code=3).err
+    assert ant.said.count("Working for session") == 1
+
 
 def test_a_bee_moves_to_a_late_machine_and_a_run_without_temporal_stops_and_goes_on_here(
     hive, serve, repository, join, temporal
