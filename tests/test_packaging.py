@@ -10,6 +10,7 @@ from packaging.utils import canonicalize_name
 ROOT = Path(__file__).parent.parent
 OWN = ("agents", "hive", "judges", "migrations", "store")
 EXTRAS = {
+    "hive/runtime/machines/": "temporal",
     "agents/llm/bedrock.py": "bedrock",
     "agents/llm/gemini.py": "google",
     "agents/features/web/browser/": "browser",
