@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from hive.cli.command import Invocation, command, session_option
+from hive.cli.hints import program
 from hive.cli.terminal import print_out
 from hive.commands import approvals
 from hive.sessions.results import Json
@@ -56,4 +57,4 @@ def _print_answered(result: Json) -> None:
     word = "Approved" if result["approved"] else "Denied"
     print_out(f"{word} {result['session']}:{result['id']}:\n{indented(result['about'])}")
     if not result["live"]:
-        print_out(f"Go on with `hive resume {result['session']}`.")
+        print_out(f"Go on with `{program()} resume {result['session']}`.")

@@ -1,6 +1,7 @@
 """The commands that read a session's record: sessions, report, spend, log, show and diff."""
 
 import json
+import shutil
 import sys
 from collections.abc import Callable
 from contextlib import aclosing, suppress
@@ -149,6 +150,7 @@ async def log_(
     invocation: Invocation, session: str | None, limit: int | None, **filters: Any
 ) -> None:
     """Print a session's events, one per line."""
+    columns = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
     async with invocation.project().open() as log:
         printed = 0
         async with aclosing(queries.events(log, await log.resolve(session), **filters)) as events:
@@ -156,7 +158,7 @@ async def log_(
                 if invocation.json:
                     print_json(event.as_json())
                 else:
-                    print_out(log_line(event))
+                    print_out(log_line(event, columns))
                 if (printed := printed + 1) == limit:
                     return
 

@@ -1,6 +1,5 @@
 """The commands that run a session: run, chat, resume, fork and demo."""
 
-import shlex
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ import click
 from hive.cli import demo_repository
 from hive.cli.command import Invocation, command, session_argument, verbose_option
 from hive.cli.exit_codes import FAILED
+from hive.cli.hints import set_place
 from hive.cli.options import given_flags, judge_option, pop_frame_options, settings_options
 from hive.cli.outcome import conclude, print_answer, print_next_commands, print_report
 from hive.cli.progress import LineObserver
@@ -128,16 +128,14 @@ async def demo(invocation: Invocation, folder: Path | None, **flags: Any) -> int
     demo_repository.build(folder)
     store = invocation.store and (invocation.folder / invocation.store).resolve()
     invocation = replace(invocation, folder=folder, store=store)
+    set_place(folder, store)
     project = invocation.project()
     settings = given_flags(flags) | {"test_command": demo_repository.TEST_COMMAND}
     print_err(f"Built a sample repository with failing tests in {project.folder}.")
     report = await _run_with_progress(
         invocation, lambda view: launch.run(project, "", "triage", (), settings, view)
     )
-    place = ["-C", str(folder), *(["--store", str(store)] if store else [])]
-    return _print_result(
-        invocation, report, shlex.join(["hive", *place]), repository=str(project.folder)
-    )
+    return _print_result(invocation, report, repository=str(project.folder))
 
 
 @command(cancellable=True, json_keys=Report)
@@ -230,12 +228,10 @@ async def _run_with_progress(invocation: Invocation, start: Start) -> Report:
     return report_of(session, invocation.project().repository)
 
 
-def _print_result(
-    invocation: Invocation, report: Report, program: str = "hive", **more: str
-) -> int:
+def _print_result(invocation: Invocation, report: Report, **more: str) -> int:
     """Print the report, with `more` added to its JSON, and return the exit code."""
     invocation.print({**report, **more}, lambda _: print_report(report))
-    print_next_commands(report, program)
+    print_next_commands(report)
     return conclude(report)
 
 

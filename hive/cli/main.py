@@ -9,6 +9,7 @@ import click
 
 from hive.cli.exit_codes import BAD_INPUT, FAILED, INTERRUPTED
 from hive.cli.group import LazyGroup
+from hive.cli.hints import hint, set_place
 from hive.cli.terminal import print_err
 from judges.core.errors import CaseError, JudgeSetupError
 from store.errors import HiveError, InputError
@@ -99,13 +100,14 @@ _PATH = click.Path(path_type=Path)
 @click.option("-v", "--verbose", is_flag=True, hidden=True, help="Show more of a run.")
 @click.option("--debug", is_flag=True, help="Print diagnostics to standard error.")
 @click.version_option(package_name="hive-swarm", prog_name="hive")
-def hive(**options: object) -> None:
+def hive(folder: Path, store: Path | None, **options: object) -> None:
     """Send a swarm of coding agents into a git repository, and check what they conclude.
 
     A SESSION is an id or a unique prefix, and defaults to the latest. To name an event, finding,
     patch or question of another session, pass --session or write k3x9:41 or k3x9:F2. A command that
     changes something refuses an id that several sessions have.
     """
+    set_place(folder, store)
 
 
 def main() -> None:
@@ -137,11 +139,11 @@ def _exit_code() -> int:
     except click.Abort:
         return INTERRUPTED
     except (JudgeSetupError, CaseError) as error:
-        print_err(f"hive: {error}")
+        print_err(hint(f"hive: {error}"))
         return BAD_INPUT
     except HiveError as error:
         message = error.for_command(["hive", *sys.argv[1:]])
-        print_err(" ".join(["hive:", message, *getattr(error, "__notes__", ())]))
+        print_err(hint(" ".join(["hive:", message, *getattr(error, "__notes__", ())])))
         return BAD_INPUT if isinstance(error, InputError) else FAILED
     except OSError as error:
         print_err(f"hive: {error}. Fix that and try again.")

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 
 from hive.cli.exit_codes import FAILED, STOPPED
+from hive.cli.hints import program
 from hive.cli.terminal import print_err, print_out
 from hive.sessions.results import Json, Report
 from hive.text.format import counted, dollars, one_line, usage_summary
@@ -42,7 +43,7 @@ def _spend_by_bee(report: Report) -> str:
         for actor in ranked[:MAX_SPENDERS]
     ]
     if (more := len(ranked) - MAX_SPENDERS) > 0:
-        parts.append(f"and {more} more in `hive spend {report['session']}`")
+        parts.append(f"and {more} more in `{program()} spend {report['session']}`")
     return f"Spend: {', '.join(parts)}.\n" if parts else ""
 
 
@@ -54,13 +55,13 @@ def conclude(report: Report) -> int:
     """Say what the user can do after a run, and return the run's exit code."""
     session, status = report["session"], report["status"]
     if status == "stopped":
-        resume = f"`hive resume {session}`"
+        resume = f"`{program()} resume {session}`"
         print_err(f"hive: {report['reason']} {_remedy(report)} {resume}.")
         return STOPPED
     if status == "failed":
-        hint = f"Once that is mended, go on with `hive resume {session}`."
+        hint = f"Once that is mended, go on with `{program()} resume {session}`."
         if any(patch["verdict"] == "fail" for patch in report["patches"]):
-            hint = f"`hive patches {session}` says why."
+            hint = f"`{program()} patches {session}` says why."
         print_err(f"hive: {one_line(report['reason'], 400)} {hint}")
         return FAILED
     return 0
@@ -74,17 +75,18 @@ def _remedy(report: Report) -> str:
             f"{report['session']}:{waiting[0]}",
             ", likewise the others" * (len(waiting) > 1),
         )
-        return f"Answer with `hive approve {first}` or `hive deny {first}`{others}, then"
+        answers = f"`{program()} approve {first}` or `{program()} deny {first}`"
+        return f"Answer with {answers}{others}, then"
     return "Give a higher one to" if "budget" in report["reason"] else "Try again with"
 
 
-def print_next_commands(report: Report, program: str = "hive") -> None:
+def print_next_commands(report: Report) -> None:
     """List the commands that act on a finished session's result."""
     if report["status"] != "stopped" and (commands := list(_next_commands(report))):
         print_err("\nNext:")
         width = max(len(words) for words, _ in commands)
         for words, purpose in commands:
-            print_err(f"  {program} {words:<{width}}  # {purpose}")
+            print_err(f"  {program()} {words:<{width}}  # {purpose}")
 
 
 def _next_commands(report: Report) -> Iterator[tuple[str, str]]:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import anyio
 
+from hive.cli.hints import hint, program
 from hive.cli.terminal import print_err
 from hive.runtime.observer import RunObserver
 from hive.text.events import brief, headline, summary
@@ -88,10 +89,10 @@ class LineObserver(RunObserver):
     def add_lesson_command(self, text: str) -> str:
         """Return the command that the user can run to add `text` as a lesson."""
         dashes = ["--"] * text.startswith("-")
-        return shlex.join(["hive", "lessons", "add", *dashes, " ".join(text.split())])
+        return f"{program()} lessons add " + shlex.join([*dashes, " ".join(text.split())])
 
     def warn(self, message: str) -> None:
-        self.write(f"hive: {message}")
+        self.write(hint(f"hive: {message}"))
 
     def write(self, line: str) -> None:
         # The run must continue even if the pipe or terminal has closed.
@@ -101,7 +102,7 @@ class LineObserver(RunObserver):
     def approval_prompt(self, bee: str, request: ApprovalRequested) -> str:
         """Format a request for approval. The action is never cut, as that could hide a danger."""
         id = f"{self.session.id}:{request.approval}"
-        answers = f"Answer with `hive approve {id}` or `hive deny {id}`."
+        answers = f"Answer with `{program()} approve {id}` or `{program()} deny {id}`."
         who = "Triage" if self.session.role_of(bee).probe else bee
         asks = f"{who} asks ({request.approval}). {request.reason}"
         return "\n".join([asks, indented(request.action), answers])
@@ -176,7 +177,7 @@ class LineObserver(RunObserver):
             case ApprovalRequested():
                 return self.approval_prompt(event.actor, data)
             case LessonOffered(lesson=str(id)):
-                outcome = f"{data.outcome} To drop it: `hive lessons retire {id}`."
+                outcome = f"{data.outcome} To drop it: `{program()} lessons retire {id}`."
                 return f"A lesson for later sessions: {one_line(data.text, 160)}\n  {outcome}"
             case LessonOffered(needs_confirming=True):
                 command = self.add_lesson_command(data.text)
@@ -184,15 +185,15 @@ class LineObserver(RunObserver):
             case LessonOffered(is_the_users=True):
                 return one_line(data.outcome, 160)
             case LessonsAssessed(retired=retired) if retired:
-                return (
+                return hint(
                     f"Retired as never followed: {', '.join(retired)}. See `hive lessons restore`."
                 )
             case SkillDrafted():
-                return f"A skill is drafted, {data.name}. See it with `hive skills drafts`."
+                return hint(f"A skill is drafted, {data.name}. See it with `hive skills drafts`.")
             case SwarmDismissed():
                 return one_line(f"The queen ends the swarm: {data.reason}", 160)
             case SessionFinished(status="interrupted"):
-                return f"Interrupted. Go on with `hive resume {event.session}`."
+                return f"Interrupted. Go on with `{program()} resume {event.session}`."
         return None
 
 

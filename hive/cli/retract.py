@@ -3,6 +3,7 @@
 import click
 
 from hive.cli.command import Invocation, command, session_option
+from hive.cli.hints import program
 from hive.cli.terminal import print_out
 from hive.commands import findings
 from hive.sessions.results import Amendment
@@ -49,5 +50,5 @@ def _print_amendment(result: Amendment) -> None:
         print_out(f"Corrected before their next turn: {holders}.")
     elif not result["live"]:
         session = result["session"]
-        rewrite = f", and `hive resume {session}` rewrites it" * result["resumable"]
-        print_out(f"`hive report {session}` shows what is affected{rewrite}.")
+        rewrite = f", and `{program()} resume {session}` rewrites it" * result["resumable"]
+        print_out(f"`{program()} report {session}` shows what is affected{rewrite}.")

@@ -3,6 +3,7 @@
 import click
 
 from hive.cli.command import Invocation, command
+from hive.cli.hints import program
 from hive.cli.terminal import print_err, print_out
 from hive.inspector.server import serve
 
@@ -13,13 +14,10 @@ from hive.inspector.server import serve
     type=click.IntRange(0, 65535),
     default=0,
     metavar="N",
-    help="Listen on this port. The default is the last one, if it is free.",
+    help="Listen on this port. The default is a new one, to which earlier links lead.",
 )
 @click.option("--open", "opens", is_flag=True, help="Also open the address in your browser.")
-@click.option(
-    "--new-token", is_flag=True, help="Change the token, so that earlier links stop working."
-)
-async def ui(invocation: Invocation, port: int, opens: bool, new_token: bool) -> None:
+async def ui(invocation: Invocation, port: int, opens: bool) -> None:
     """Serve the web inspector, and print its address.
 
     It listens only on 127.0.0.1, until you press Ctrl-C.
@@ -34,4 +32,4 @@ async def ui(invocation: Invocation, port: int, opens: bool, new_token: bool) ->
     project = invocation.project()
     # The repository's own store is created if need be. A missing --store is probably a typo.
     async with project.open(create=invocation.store is None) as log:
-        await serve(project, log, port, announce, print_err, new_token=new_token)
+        await serve(project, log, port, announce, print_err, program())

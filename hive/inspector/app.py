@@ -89,7 +89,10 @@ _AT: TypeAdapter[int | None] = TypeAdapter(int | None)
 class Inspector:
     """Builds the Starlette application for one store."""
 
-    def __init__(self, cache: ProjectionCache, project: Project, forks: actions.Forks) -> None:
+    def __init__(
+        self, cache: ProjectionCache, project: Project, forks: actions.Forks, program: str
+    ) -> None:
+        self._program = program
         self._cache = cache
         self._project = project
         self._actions = ACTIONS | {"events/{seq}/fork": forks.fork}
@@ -156,6 +159,7 @@ class Inspector:
         self._lengths, self._driven = lengths, set(filter(log.drivers.is_driven, watched))
         state = len(lengths), sum(lengths.values()), len(self._driven)
         return {
+            "program": self._program,
             "latest": next(reversed(lengths), None),
             "sessions": len(lengths),
             "state": str((*state, await log.length(LESSONS_STREAM))),

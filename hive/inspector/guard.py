@@ -1,21 +1,16 @@
 """Protects the server from other users of this machine, and from other pages in the browser."""
 
-import hmac
 import secrets
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 HOST = "127.0.0.1"
 STATIC = "/static"
-PROOF = "/proof"
 
-NO_TOKEN = (
-    "The token is missing or out of date. Open the address that `hive ui` printed, followed by "
-    "this link's part from # on."
-)
+NO_TOKEN = "Open the address that `hive ui` printed, and this page will go on from here."
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -56,24 +51,20 @@ class Guard:
         await (self._own_reply(Request(scope)) or self._app)(scope, receive, send_guarded)
 
     def _own_reply(self, request: Request) -> Response | None:
-        host = request.headers.get("host", "").lower()
+        path, host = request.scope["path"], request.headers.get("host", "").lower()
+        if request.scope["server"][1] != self._port:
+            # An earlier port. The browser keeps the link's part from # on, which names the view.
+            page = f"http://{HOST}:{self._port}/"
+            return RedirectResponse(page) if path == "/" else Response(status_code=410)
         if host not in self._hosts:
             return PlainTextResponse("Open the address that `hive ui` printed.", 403)
         if request.headers.get("origin", f"http://{host}") != f"http://{host}":
             return PlainTextResponse("Only the inspector's own page may ask this.", 403)
-        if request.scope["path"] == PROOF:
-            return PlainTextResponse(self._proof(request.query_params.get("challenge", "")))
-        # Static files need no token: module imports cannot send one, and they are only code.
-        if request.scope["path"].startswith(f"{STATIC}/"):
+        token = request.query_params.get("token")
+        # The page and its files are only code. It asks for data with the token that it has kept.
+        if path.startswith(f"{STATIC}/") or (path == "/" and token is None):
             return None
-        if not secrets.compare_digest(request.query_params.get("token", "").encode(), self._token):
-            return PlainTextResponse(NO_TOKEN, 401)
-        return None
-
-    def _proof(self, challenge: str) -> str:
-        """Show that this server knows the token, without giving it away.
-
-        A page that lost its server asks for this before it sends the token again, as another
-        program may have taken the port.
-        """
-        return hmac.new(self._token, f"{self._port}:{challenge}".encode(), "sha256").hexdigest()
+        if secrets.compare_digest((token or "").encode(), self._token):
+            return None
+        # The page keeps the token in its address, so it must not load with an old one.
+        return RedirectResponse("/") if path == "/" else PlainTextResponse(NO_TOKEN, 401)

@@ -1,15 +1,20 @@
-"""Serves the inspector on loopback until it is cancelled."""
+"""Serves the inspector on loopback until it is cancelled.
+
+Once it stops, any program may take its port, and see all that a browser sends or keeps for that
+address. So each start has a new token and a new port, and earlier ports only lead to the new one.
+"""
 
 import os
 import secrets
 import socket
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from hashlib import sha256
+from typing import Annotated
 
 import anyio
 import uvicorn
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from hive.config.paths import data_folder
 from hive.inspector.actions import Forks
@@ -19,6 +24,10 @@ from hive.inspector.guard import HOST, Guard
 from hive.sessions.project import Project
 from store.errors import InputError
 from store.log.log import Log
+
+REMEMBERED_PORTS = 20
+
+_PORTS = TypeAdapter(list[Annotated[int, Field(gt=0, le=65535)]])
 
 
 class _Server(uvicorn.Server):
@@ -33,15 +42,18 @@ async def serve(
     port: int,
     announce: Callable[[str], None],
     warn: Callable[[str], None],
-    *,
-    new_token: bool = False,
+    program: str = "hive",
 ) -> None:
-    """Serve the inspector. `announce` is called with its address, which includes the token."""
-    listener, token = _open(project, port, new_token=new_token)
-    with listener:
-        port = listener.getsockname()[1]
+    """Serve the inspector. `announce` is called with its address, which includes the token.
+
+    `program` is how the commands that the page suggests start.
+    """
+    with ExitStack() as opened:
+        listeners = [opened.enter_context(each) for each in _open(project, port)]
+        port, token = listeners[0].getsockname()[1], secrets.token_urlsafe(24)
         async with anyio.create_task_group() as tasks:
-            inspector = Inspector(ProjectionCache(log), project, Forks(project, tasks, warn))
+            forks = Forks(project, tasks, warn)
+            inspector = Inspector(ProjectionCache(log), project, forks, program)
             config = uvicorn.Config(
                 Guard(inspector.app(), port, token),
                 # An access log would hold the token.
@@ -52,7 +64,7 @@ async def serve(
                 timeout_graceful_shutdown=2,
             )
             server = _Server(config)
-            tasks.start_soon(_serve_shielded, server, listener)
+            tasks.start_soon(_serve_shielded, server, listeners)
             try:
                 announce(f"http://{HOST}:{port}/?token={token}")
                 await anyio.sleep_forever()
@@ -60,40 +72,28 @@ async def serve(
                 inspector.is_closing = server.should_exit = True
 
 
-async def _serve_shielded(server: _Server, listener: socket.socket) -> None:
+async def _serve_shielded(server: _Server, listeners: list[socket.socket]) -> None:
     """Run the server shielded from cancellation, so that it shuts down cleanly on `should_exit`."""
     with anyio.CancelScope(shield=True):
-        await server.serve([listener])
+        await server.serve(listeners)
 
 
-class _Address(BaseModel):
-    """Where a store's inspector was last served. It is used again, so that links keep working."""
-
-    port: int = Field(default=0, ge=0, le=65535)
-    token: str = Field(default_factory=lambda: secrets.token_urlsafe(24), pattern=r"^[\w-]{32}$")
-
-
-def _open(project: Project, port: int, *, new_token: bool) -> tuple[socket.socket, str]:
-    """Listen on `port`, or else on the last one, and return the socket with the store's token."""
+def _open(project: Project, port: int) -> list[socket.socket]:
+    """Listen on `port` or else a new one, and then on the store's earlier ports that are free."""
     file = data_folder() / "inspector" / sha256(os.fsencode(project.store)).hexdigest()[:32]
-    address = _Address()
+    listeners, earlier = [_listen(port)], []
     with suppress(OSError, ValidationError):
-        address = _Address.model_validate_json(file.read_bytes())
-    if new_token:
-        address = _Address(port=address.port)
-    try:
-        listener = _listen(port or address.port)
-    except InputError:
-        if port:
-            raise
-        # Whatever has the last port now is sent the token of any old link, so drop that token.
-        listener, address = _listen(0), _Address()
-    address.port = listener.getsockname()[1]
-    with suppress(OSError):  # With a read-only home folder, a link lasts until `hive ui` stops.
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.touch(mode=0o600)
-        file.write_text(address.model_dump_json(), encoding="utf-8")
-    return listener, address.token
+        earlier = _PORTS.validate_json(file.read_bytes())
+    for each in earlier:
+        with suppress(InputError):
+            listeners.append(_listen(each))
+    # A port that the user chose may be wanted for something else next time.
+    if not port:
+        ports = [listeners[0].getsockname()[1], *earlier][:REMEMBERED_PORTS]
+        with suppress(OSError):  # With a read-only home folder, a link lasts until `hive ui` stops.
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(_PORTS.dump_json(ports))
+    return listeners
 
 
 def _listen(port: int) -> socket.socket:

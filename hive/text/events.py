@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from hive.text.format import counted, one_line, without_middle
+from hive.text.format import counted, in_words, one_line, without_middle
 from store.events.approval import ApprovalAnswered, ApprovalClosed, ApprovalRequested
 from store.events.bee import (
     ActorPrompt,
@@ -70,7 +70,9 @@ from store.events.swarm import BeeRequested, QueenAsked, StepStarted
 from store.events.verdict import JudgeAsked, VerdictRecorded
 
 MAX_TAIL = 2000
+LOG_WIDTH = 120
 
+_MARGIN = " " * 7
 _ENDING = re.compile(r"\[(exit code -?\d+|ran out of time|ended from outside|failed).*\]")
 """The line with which a command's output ends."""
 
@@ -83,10 +85,14 @@ def call_summary(tool: str, arguments: dict[str, Any] | str) -> str:
     return " ".join([tool, *values])
 
 
-def log_line(event: Event) -> str:
-    """Return an event's line in `hive log`."""
+def log_line(event: Event, columns: int | None = None) -> str:
+    """Return an event's line in `hive log`. What does not fit in `columns` goes on a second."""
     head = f"{event.seq:>5}  {event.time:%H:%M:%S}  {event.actor:<7} {event.data.type:<21}"
-    return f"{head} {brief(event.data, 120)}".rstrip()
+    width = min(max(columns - len(_MARGIN), 20), LOG_WIDTH) if columns else LOG_WIDTH
+    text = brief(event.data, width)
+    if columns and text and len(head) + len(text) >= columns:
+        return f"{head.rstrip()}\n{_MARGIN}{text}"
+    return f"{head} {text}".rstrip()
 
 
 def brief(data: Payload, width: int) -> str:
@@ -205,7 +211,7 @@ def summary(data: Payload) -> str:
 def _field_summary(data: Payload) -> str:
     """Describe any other event by its non-default fields, the shortest first."""
     values = data.model_dump(mode="json", exclude_defaults=True)
-    shown = {name: v if isinstance(v, str) else json.dumps(v) for name, v in values.items()}
+    shown = {name: in_words(value) for name, value in values.items()}
     if len(shown) == 1 and shown.keys() <= {"text", "reason"}:
         return "".join(shown.values())
     return ", ".join(sorted((f"{name}: {text}" for name, text in shown.items()), key=len))
@@ -275,15 +281,15 @@ def _approval_summary(data: Payload) -> str | None:
 
 def verdict_summary(verdict: dict[str, Any]) -> str:
     """Describe a recorded verdict's answer, judge, mode and decision."""
-    answer = json.dumps(verdict["answer"]) + ("" if verdict["sure"] else ", unsure")
+    answer = in_words(verdict["answer"]) + ("" if verdict["sure"] else ", unsure")
     said = "no answer" if verdict["answer"] is None else answer
-    return f"{said} ({verdict['judge']}, {verdict['mode']}), so {json.dumps(verdict['decision'])}"
+    return f"{said} ({verdict['judge']}, {verdict['mode']}), so {in_words(verdict['decision'])}"
 
 
 def verdict_outcome(verdict: dict[str, Any]) -> str:
     """Describe a verdict's answer, judge and decision, for comparing it with another."""
-    answer = "no answer" if verdict["answer"] is None else json.dumps(verdict["answer"])
-    return f"{answer} ({verdict['judge']}), so {json.dumps(verdict['decision'])}"
+    answer = "no answer" if verdict["answer"] is None else in_words(verdict["answer"])
+    return f"{answer} ({verdict['judge']}), so {in_words(verdict['decision'])}"
 
 
 def _finding_summary(data: FindingEvent) -> str:

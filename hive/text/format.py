@@ -35,6 +35,26 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def in_words(value: object) -> str:
+    """Return a JSON value, such as a judge's answer, without JSON's punctuation."""
+    match value:
+        case bool():
+            return "yes" if value else "no"
+        case None | [] | {} if not value:
+            return "none"
+        case dict():
+            named = (f"{key.replace('_', ' ')} {_as_part(each)}" for key, each in value.items())
+            return ", ".join(named)
+        case list():
+            return ", ".join(map(_as_part, value))
+    return str(value)
+
+
+def _as_part(value: object) -> str:
+    has_parts = isinstance(value, dict | list) and len(value) > 1
+    return f"({in_words(value)})" if has_parts else in_words(value)
+
+
 def dollars(cost: float | None) -> str:
     """Format a cost, with four decimals below ten cents. None means that it is unknown."""
     return "unknown" if cost is None else f"${cost:.{4 if 0 < cost < 0.1 else 2}f}"

@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import os
+import shlex
 import subprocess
 import sys
 import time
@@ -41,6 +42,8 @@ class Hive:
         self.environ = dict(environ or {})
         self._store = store
         self._options = ["-C", str(folder), *(["--store", str(store)] if store else [])]
+        self.program = shlex.join(["hive", *self._options])
+        """How the commands that it suggests start."""
 
     def __call__(self, *arguments, code=0):
         out, err = io.StringIO(), io.StringIO()

@@ -14,6 +14,7 @@ from hive.cli.chat.screen import Screen
 from hive.cli.chat.scrollback import Scrollback, with_prefix
 from hive.cli.chat.slash_commands import CommandCompleter, is_command, run_command
 from hive.cli.chat.status import SPIN_SECONDS, StatusView
+from hive.cli.hints import program
 from hive.commands.launch import Start
 from hive.sessions.input_history import history_file
 from hive.sessions.project import Project
@@ -122,7 +123,7 @@ def _print_goodbye(chat: ChatController, scrollback: Scrollback) -> None:
     chat.renderer.end_reply()
     id, spent = chat.session.id, usage_summary(chat.session.budget.spend.as_json())
     chat.renderer.show(
-        Text(f"Session {id}: {spent}.\nGo on with `hive chat --resume {id}`.", "dim")
+        Text(f"Session {id}: {spent}.\nGo on with `{program()} chat --resume {id}`.", "dim")
     )
     with suppress(OSError):
         sys.stdout.write(scrollback.take())

@@ -15,6 +15,7 @@ from hive.cli.chat.history import HistoryRenderer
 from hive.cli.chat.questions import ANSWER_HINT, Question, QuestionQueue
 from hive.cli.chat.scrollback import Scrollback
 from hive.cli.chat.status import queen_has_work
+from hive.cli.hints import program
 from hive.commands import launch
 from hive.commands.messages import Kind, event_for
 from hive.commands.patches import open_patch_store
@@ -184,7 +185,7 @@ class ChatController(RunObserver):
         ]
         after = messages[-MAX_HISTORY].seq - 1 if len(messages) > MAX_HISTORY else 0
         if after:
-            self.renderer.write(f"`hive log {self.session.id}` has what came before this.")
+            self.renderer.write(f"`{program()} log {self.session.id}` has what came before this.")
         if messages:
             async for event in log.events(self.session.id, after=after, until=self._resumed_at):
                 self.renderer.event(event, await self._diff(event, git))

@@ -6,6 +6,7 @@ from agents.core.unanswered import cause_of
 from hive.cli.chat.calls import render_call
 from hive.cli.chat.scrollback import Scrollback, with_prefix
 from hive.cli.chat.verdicts import VerdictSummary
+from hive.cli.hints import program
 from hive.cli.markdown import ModelMarkdown, ReplyStream
 from hive.cli.progress import LineObserver
 from hive.text.format import counted, one_line
@@ -127,7 +128,7 @@ class HistoryRenderer(LineObserver):
                     ACTIVITY,
                 )
             case QueenReplied(status="stopped"):
-                resume = f"`hive chat --resume {self.session.id}`"
+                resume = f"`{program()} chat --resume {self.session.id}`"
                 self.warn(f"{data.text} To go on, quit and give {resume} a higher one.")
             case QueenReplied(status="failed" | "stuck"):
                 self.show(with_prefix("✗ ", one_line(data.text, 600), "red"), ACTIVITY)

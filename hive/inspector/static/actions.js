@@ -1,7 +1,7 @@
 // The user's actions: retract, restore, fork, approve and deny.
 // Each keeps the session that it began in, as Back can show another behind an open dialog.
 
-import { act, ask } from "./api.js";
+import { act, ask, program } from "./api.js";
 import { notify, openForm, textField } from "./dialog.js";
 import { h } from "./dom.js";
 import { number } from "./format.js";
@@ -52,7 +52,7 @@ const whose = (session) => h("p.quiet", "In session ", h("code", session));
 function announce({ session, finding, status, live, resumable, lessons }) {
   if (lessons.length) notify(`The lessons drawn from it follow: ${lessons.join(", ")}.`);
   const next =
-    live || !resumable ? "" : ` Run \`hive resume ${session}\` to correct its holders.`;
+    live || !resumable ? "" : ` Run \`${program} resume ${session}\` to correct its holders.`;
   notify(`${finding} is ${status}.${next}`);
 }
 
@@ -93,7 +93,7 @@ export function answer(id, about, yes, evidence) {
     kind: yes ? "primary" : "danger",
     async submit({ reason }) {
       const { live } = await act(`answers/${id}`, { yes, reason, evidence }, session);
-      const next = live ? "" : ` Run \`hive resume ${session}\` to go on.`;
+      const next = live ? "" : ` Run \`${program} resume ${session}\` to go on.`;
       notify(`${id} is ${yes ? "approved" : "denied"}.${next}`);
     },
   });

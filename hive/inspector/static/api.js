@@ -3,16 +3,23 @@
 import { route } from "./route.js";
 
 const saved = JSON.parse(document.getElementById("answers")?.textContent ?? "null");
-const token = new URLSearchParams(location.search).get("token");
+const linked = new URLSearchParams(location.search).get("token");
 
 const [REST_MS, RETRY_MS] = [200, 1000];
 
-let isLost = false;
-
 export const isFile = saved !== null;
+
+// Kept for links from before a restart, whose own token is no longer valid.
+if (linked && !isFile) localStorage.token = linked;
+
+/** How a suggested command starts: with the `-C` and `--store` that `hive ui` was given. */
+export let program = "hive";
 
 /** The server could not be reached. The page keeps what it shows, and updates later. */
 export class Offline extends Error {}
+
+/** This browser has not been given the token since the server started. */
+export class Locked extends Error {}
 
 /** Ask about a session: the one that is shown, unless another is named. */
 export async function ask(path, parameters = {}, session = route.session) {
@@ -46,6 +53,7 @@ export async function watch(changed, failed) {
         { session: route.session, known },
         { signal: asking.signal },
       );
+      program = pulse.program;
       if (pulse.state !== known) changed(pulse.latest, pulse.sessions);
       known = pulse.state;
       // Pause between polls: a busy swarm changes the store constantly, and needs the CPU more.
@@ -62,30 +70,22 @@ export async function watch(changed, failed) {
 const pause = (ms) => new Promise((resume) => setTimeout(resume, ms));
 
 async function send(path, parameters = {}, options = {}) {
+  const { token } = localStorage;
   const given = Object.entries({ ...parameters, token }).filter(([, value]) => value != null);
   let response, text;
-  let isKnown = true;
   try {
-    if (isLost && !(isKnown = await knowsToken())) throw new Error();
-    isLost = false;
     response = await fetch(`/api/${path}?${new URLSearchParams(given)}`, options);
     text = await response.text();
   } catch {
-    isLost ||= !options.signal?.aborted;
-    if (!isKnown) throw new Error("The token is out of date. Open the address that hive ui printed.");
     throw new Offline("hive ui cannot be reached.");
   }
   if (response.ok) return JSON.parse(text);
+  if (response.status === 401) throw new Locked(text);
+  if (response.status === 410) {
+    // The server has restarted on another port, to which this one leads.
+    location.reload();
+    throw new Offline("hive ui has restarted.");
+  }
   const isJson = response.headers.get("Content-Type") === "application/json";
   throw new Error(isJson ? JSON.parse(text).error : text);
-}
-
-/** Whether the server has the token. Another program may have taken the port since it was lost. */
-async function knowsToken() {
-  const [challenge, bytes] = [crypto.randomUUID(), (text) => new TextEncoder().encode(text)];
-  const method = { name: "HMAC", hash: "SHA-256" };
-  const key = await crypto.subtle.importKey("raw", bytes(token), method, false, ["sign"]);
-  const proof = await crypto.subtle.sign(method, key, bytes(`${location.port || 80}:${challenge}`));
-  const hex = [...new Uint8Array(proof)].map((each) => each.toString(16).padStart(2, "0"));
-  return (await (await fetch(`/proof?challenge=${challenge}`)).text()) === hex.join("");
 }

@@ -1,7 +1,7 @@
 // One event in full, with the request of a turn and the chain of its causes.
 
 import { fork } from "./actions.js";
-import { ask, isFile } from "./api.js";
+import { ask, isFile, program } from "./api.js";
 import { fill, h } from "./dom.js";
 import { clock, counted } from "./format.js";
 import { badge, button, empty, eventLine, fields, findingLink, section, toneOf } from "./parts.js";
@@ -29,7 +29,7 @@ export function drawEvent({ mark, event, causes, has_more_causes, verdict }) {
     h("span.quiet", `by ${mark.actor} at ${clock(mark.time)}`),
   );
   if (!event) {
-    const command = h("code", `hive show ${route.session}:${mark.seq}`);
+    const command = h("code", `${program} show ${route.session}:${mark.seq}`);
     return [marks, h("p.statement", mark.text), h("p.quiet", "For all of it, run ", command, ".")];
   }
   return [

@@ -1,6 +1,6 @@
 // Starts the page, and updates each part of it when the URL or the store changes.
 
-import { ask, isFile, Offline, watch } from "./api.js";
+import { ask, isFile, Locked, Offline, watch } from "./api.js";
 import { offer } from "./dialog.js";
 import { fill, h } from "./dom.js";
 import { listenToKeys } from "./keys.js";
@@ -25,7 +25,7 @@ let mounted = {};
 
 const refresh = coalesced(async () => {
   if (latest === null) return explain("No session yet. Start one with `hive run`, and it opens here.");
-  if (!route.session && !latest) return;
+  if (!latest) return;
   if (!route.session) return go({ ...route, session: latest }, { replace: true });
   try {
     if (isStale || outline?.session !== route.session) await readOutline();
@@ -82,7 +82,7 @@ function explain(words) {
   freeze(false);
   updateShell(null);
   for (const id of ["panel", "time"]) document.getElementById(id).hidden = true;
-  if (isFile || (!latest && name === "sessions")) {
+  if (isFile || latest === undefined || (!latest && name === "sessions")) {
     mounted = {};
     return fill(main, empty(words));
   }
@@ -106,6 +106,13 @@ function storeChanged(newest, sessions) {
   refresh();
 }
 
+function storeLost(error) {
+  if (!(error instanceof Locked)) return showConnection(error);
+  latest = undefined;
+  showConnection(null);
+  explain(error.message);
+}
+
 const current = () => (outline?.session === route.session ? outline : null);
 
 follow(() => {
@@ -114,4 +121,4 @@ follow(() => {
 });
 listenToKeys(() => ({ outline: current(), step: mounted.step }));
 if (isFile) ask("outline").then(({ session }) => storeChanged(session));
-else watch(storeChanged, showConnection);
+else watch(storeChanged, storeLost);

@@ -1,7 +1,7 @@
 // The workers' patches with the gate's evidence, and whatever awaits the user's answer.
 
 import { answer } from "./actions.js";
-import { askThen, isFile } from "./api.js";
+import { askThen, isFile, program } from "./api.js";
 import { fill, h } from "./dom.js";
 import { counted } from "./format.js";
 import {
@@ -112,7 +112,7 @@ export function patch(each, { session, patches, isPast, isBrief }) {
         each.needs.length > 0 && ` · needs ${each.needs.join(", ")}`,
       ),
       each.phase === "awaiting_human" && !isPast && answers(each.id, each.reason, each.evidence),
-      each.chosen && !each.applied && h("code.actions.next", `hive apply ${session}:${each.id}`),
+      each.chosen && !each.applied && h("code.actions.next", `${program} apply ${session}:${each.id}`),
     ),
     h("p.statement.task", { title: each.task }, prose(each.task)),
     !isInTable &&
@@ -207,6 +207,6 @@ function diff({ id, diff }, mostUnfolded) {
     h("summary", `Diff, ${counted(lines.length, "line")}`),
     drawDiff(lines.slice(0, MOST_LINES)),
     lines.length > MOST_LINES &&
-      h("p.quiet", prose(`It goes on. \`hive patches ${route.session}\` prints all of it.`)),
+      h("p.quiet", prose(`It goes on. \`${program} patches ${route.session}\` prints all of it.`)),
   );
 }

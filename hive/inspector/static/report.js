@@ -1,6 +1,6 @@
 // A session's answer: what waits for the user, the report, its patches and its conclusions.
 
-import { askThen, isFile } from "./api.js";
+import { askThen, isFile, program } from "./api.js";
 import { drawMachines } from "./bees.js";
 import { fill, h } from "./dom.js";
 import { cause, loadFinding, proof } from "./finding.js";
@@ -46,7 +46,7 @@ function draw(answer, outline) {
   ];
   const isKilled = outline.status === "interrupted" && !isPast;
   const progress = isKilled
-    ? `It was interrupted. \`hive resume ${outline.session}\` goes on.`
+    ? `It was interrupted. \`${program} resume ${outline.session}\` goes on.`
     : status;
   // The page's header has only the start of a long goal, and only a chat's first message.
   const { asked } = answer;

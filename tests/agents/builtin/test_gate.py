@@ -153,7 +153,7 @@ def test_a_race_keeps_the_smallest_patch_that_passes(hive, serve):
 def test_a_patch_that_weakens_its_tests_needs_a_person(hive, serve):
     serve({"bee-1": [call("edit", path="test_shop.py", old="107", new="119")]})
     said = hive(*fix(1), code=3).err
-    assert f"`hive approve {hive.json('report')['session']}:P1`" in said
+    assert f"`{hive.program} approve {hive.json('report')['session']}:P1`" in said
     assert verdicts(hive) == [HUMAN]
     assert "has not passed" in hive.refusal("apply", code=1)
     assert "is now" in hive.refusal("approve", "P1", "--evidence", "0000")

@@ -77,7 +77,7 @@ def test_a_whole_job_from_the_request_to_its_replay(hive, serve, repository):
         assert shop.read_text() == mine
         terminal.type(CTRL_D)
         assert terminal.exit_code() == 0
-        assert "Go on with `hive chat --resume" in terminal.words
+        assert " chat --resume" in terminal.words
 
     with Terminal(hive, "chat", "--resume", "--verbose", columns=160) as terminal:
         terminal.expect("The chat goes on from here.")
@@ -143,7 +143,10 @@ def test_a_question_outlives_a_stop_and_no_line_typed_ahead_answers_one(hive, se
     typed = threading.Event()
     command = f"touch made {'and-a-long-name ' * 30}the-last"
     server = serve({"queen": [FIX_CART, held(typed, call("shell", command=command))]})
-    assert "hive approve" in hive("chat", "Fix the cart.", "--permissions", "ask", code=3).err
+    assert (
+        f"{hive.program} approve"
+        in hive("chat", "Fix the cart.", "--permissions", "ask", code=3).err
+    )
 
     with Terminal(hive, "resume") as terminal:
         terminal.answer("Allow A1?", "No, make files.")

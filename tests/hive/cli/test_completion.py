@@ -18,6 +18,14 @@ for line in "$@"; do
     _hive_completion hive; echo "${COMPREPLY[*]}"
 done
 """
+# zsh's completion system works only at a prompt, so two functions stand in for it.
+ZSH = """
+compdef() { completer=$1 }
+_describe() { print -r -- ${${(P)4}%%:*} }
+compadd() { print -r -- ${(P)@[-1]} }
+eval "$SCRIPT"
+for line in "$@"; do words=(${=line}); CURRENT=$#words; $completer; done
+"""
 FISH = """
 echo $SCRIPT | source
 for line in $argv; echo (complete -C $line | cut -f1); end
@@ -25,7 +33,9 @@ for line in $argv; echo (complete -C $line | cut -f1); end
 
 
 @pytest.mark.parametrize(
-    ("shell", "program"), [("bash", BASH), ("fish", FISH)], ids=["bash", "fish"]
+    ("shell", "program"),
+    [("bash", BASH), ("zsh", ZSH), ("fish", FISH)],
+    ids=["bash", "zsh", "fish"],
 )
 def test_a_shell_completes_commands_options_sessions_and_playbooks_with_few_imports(
     hive, serve, repository, shell, program
@@ -42,7 +52,7 @@ def test_a_shell_completes_commands_options_sessions_and_playbooks_with_few_impo
         "hive run --permissions f": "full",
         "hive run -p t": "tidy triage",
         f"hive report {session[0]}": session,
-        f"hive why F1 --session={session[0]}": "--session=" * (shell == "fish") + session,
+        f"hive why F1 --session={session[0]}": "--session=" * (shell != "bash") + session,
     }
     environ = os.environ | {
         "SCRIPT": hive("completion", shell).out,
@@ -50,7 +60,7 @@ def test_a_shell_completes_commands_options_sessions_and_playbooks_with_few_impo
         "PYTHONPROFILEIMPORTTIME": "1",
     }
 
-    command = [shell, "-c", program, *[shell] * (shell == "bash"), *expected]
+    command = [shell, "-c", program, *[shell] * (shell != "fish"), *expected]
     done = subprocess.run(command, cwd=repository, env=environ, capture_output=True, text=True)
 
     assert done.stdout.splitlines() == list(expected.values())

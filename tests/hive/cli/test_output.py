@@ -1,16 +1,19 @@
 """What a run, a report, `why` and `log` print, and the hints that follow."""
 
 import ast
+import os
 import re
+from unittest import mock
 
 import pytest
 from rich.text import Text
 
 from hive.cli.markdown import print_markdown
-from hive.text.events import brief
+from hive.sessions.project import Project
+from hive.text.events import brief, verdict_summary
 from store.events.bee import ToolReturned
 from store.events.finding import CheckRan, FindingCheck
-from tests.support.cli import all_commands
+from tests.support.cli import Hive, all_commands
 from tests.support.model_server import call
 from tests.support.repository import commit
 from tests.support.scripts import RATE, READ, Cues, bees, note, until
@@ -45,7 +48,7 @@ def test_a_run_shows_what_to_act_on_and_verbose_adds_the_machinery(hive, serve):
         "F1 is retracted: superseded by F2 (1 bee told)"
     ]
     assert "bee-1 finds F2 (reproduced)" in calm.err
-    assert f"hive why {session}:F2" in calm.err
+    assert f"{hive.program} why {session}:F2" in calm.err
 
     assert calm.out.startswith(hive.json("report")["report"])
     assert "## Findings" in calm.out
@@ -61,13 +64,29 @@ def test_a_run_shows_what_to_act_on_and_verbose_adds_the_machinery(hive, serve):
     assert sections() == ["Evidence", "Check", "Relations", "Seen by"]
     assert sections("--verbose")[-1] == "History"
     assert (
-        f"`hive resume {session}` rewrites" in hive("retract", f"{session}:F2", "--reason", "x").out
+        f"`{hive.program} resume {session}` rewrites"
+        in hive("retract", f"{session}:F2", "--reason", "x").out
     )
 
     with Terminal(hive, "report") as terminal:
         assert terminal.exit_code() == 0
         assert "\nRetracted\n" in terminal.text
         assert not re.search(r"##|\*\*", terminal.text)
+    with (
+        mock.patch.dict(os.environ, COLUMNS="80"),
+        mock.patch("hive.cli.history.sys", stdout=mock.Mock(isatty=lambda: True)),
+    ):
+        assert 70 < max(map(len, hive("log").out.splitlines())) <= 80
+
+
+def test_a_verdict_is_told_in_words():
+    answer = {"in_scope": True, "skills": ["a", "b"], "role": None}
+    verdict = {"answer": answer, "sure": True, "judge": "local", "mode": "active", "decision": []}
+
+    assert (
+        verdict_summary(verdict)
+        == "in scope yes, skills (a, b), role none (local, active), so none"
+    )
 
 
 def test_retracting_in_a_triage_does_not_send_the_user_to_resume(hive, repository):
@@ -77,8 +96,11 @@ def test_retracting_in_a_triage_does_not_send_the_user_to_resume(hive, repositor
 
     said = hive("retract", "F1", "--reason", "It is meant.").out
 
-    assert f"`hive report {session}`" in said
+    assert f"`{hive.program} report {session}`" in said
     assert "resume" not in said
+    store = Project.find(repository).store
+    elsewhere = Hive(repository.parent, store=store)
+    assert f"`hive -C {repository.parent} --store {store} log " in elsewhere.refusal("show", "x")
 
 
 def test_rendered_text_loses_nothing_and_controls_nothing(capsys, monkeypatch):
@@ -107,7 +129,7 @@ def test_a_report_shows_a_waiting_command_with_all_its_marks(hive, serve, capsys
     print_markdown(done.json["report"])
 
     assert command in capsys.readouterr().out
-    assert f"`hive approve {done.json['session']}:A1`" in done.err.splitlines()[-1]
+    assert f"`{hive.program} approve {done.json['session']}:A1`" in done.err.splitlines()[-1]
 
 
 NOISE = "collecting a great many things\n" * 200
@@ -142,8 +164,9 @@ def test_every_hint_of_a_command_that_works_on_a_session_names_one():
         if any(each.name == "session" for each in command.params)
     ]
     # The hints for these are about a new session, or about none in particular.
+    sessionless = {"chat", "export", "judge label"}
     hint = re.compile(
-        rf"`hive ({'|'.join(set(names) - {'chat', 'export', 'judge label'})})\b[^`{{]*`"
+        rf"`(?:hive|{{program\(\)}}) ({'|'.join(set(names) - sessionless)})\b[^`{{]*`"
     )
     bare = []
     for package in ("agents", "hive", "store"):

@@ -2,8 +2,8 @@
 
 import queue
 import re
-import socket
 from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 import pytest
 from anyio.from_thread import start_blocking_portal
@@ -24,14 +24,14 @@ def ui(hive, monkeypatch):
     """Serve the inspector from a thread, which saves the start of a process."""
 
     @contextmanager
-    def serving(**options):
+    def serving(port=0):
         project, addresses = Project.find(hive.folder), queue.Queue()
         for name, value in hive.environ.items():
             monkeypatch.setenv(name, value)
 
         async def run():
             async with project.open(create=True) as log:
-                await serve_inspector(project, log, 0, addresses.put, print, **options)
+                await serve_inspector(project, log, port, addresses.put, print, hive.program)
 
         with start_blocking_portal() as portal:
             server = portal.start_task_soon(run)
@@ -77,9 +77,13 @@ def test_a_dialog_acts_once_on_the_session_that_it_shows_and_its_notice_names_it
 
     with ui() as address:
         confirm_after_back("patches", "Approve…", "Approve")
-        expect(page.locator(".notice").last).to_contain_text(f"hive resume {shown} to go on")
+        expect(page.locator(".notice").last).to_contain_text(
+            f"{hive.program} resume {shown} to go on"
+        )
         confirm_after_back("board?finding=F1", "Retract…", "Retract")
-        expect(page.locator(".notice").last).to_contain_text(f"hive resume {shown} to correct")
+        expect(page.locator(".notice").last).to_contain_text(
+            f"{hive.program} resume {shown} to correct"
+        )
 
         # The last session's buttons stay on the screen until the next one has loaded.
         page.route("**/outline?*", lambda _: None)
@@ -170,22 +174,28 @@ def test_a_fork_is_instructed_compared_and_searched_and_its_link_outlives_the_se
         expect(sides).to_contain_text(["Turns0", "Turns0"])
         expect(reports.first).not_to_contain_text("The cart is fine.")
         page.wait_for_url(re.compile("at="))
-        link, port = page.url, int(re.search(r":(\d+)/", address)[1])
+        link = page.url
 
-    # Another program that takes the port meanwhile is not sent the token.
-    expect(page.get_by_text("reconnecting…")).to_be_visible()
-    with socket.create_server(("127.0.0.1", port)) as other:
-        other.settimeout(60)
-        with other.accept()[0] as asking:
-            assert asking.recv(4096).startswith(b"GET /proof?")
-    with ui():
-        expect(page.get_by_text("reconnecting…")).to_be_hidden()
-        page.reload()
+    def check_the_link_after_a_restart(address):
+        # Whatever held the port meanwhile may have seen the old token, so it opens nothing.
+        data = re.sub(r"\?.*", f"api/sessions?{urlsplit(link).query}", address)
+        assert page.request.get(data).status == 401
+        expect(page.locator("main")).to_contain_text("Open the address that hive ui printed")
+        with page.context.new_page() as other:
+            other.goto(address)
         expect(page.locator(".box.fork")).to_contain_text("Read the cart too.")
-        assert page.request.get(re.sub(r"\?token=[\w-]+", "", link)).status == 401
         page.goto("about:blank")
-    with ui(new_token=True):
-        assert page.request.get(link).status == 401
+        page.goto(link)
+        expect(sides).to_contain_text(["Turns0", "Turns0"])
+
+    expect(page.get_by_text("reconnecting…")).to_be_visible()
+    with ui() as second:
+        assert urlsplit(second).port != urlsplit(link).port
+        check_the_link_after_a_restart(second)
+        page.goto("about:blank")
+    with ui(urlsplit(link).port) as third:
+        page.goto(link)
+        check_the_link_after_a_restart(third)
     diff = hive("diff", parent, hive.json("sessions")["sessions"][-1]["session"]).out
     assert re.search(r"Read the cart too\..*0 turns.*3 turns", diff, re.DOTALL)
 

@@ -35,7 +35,8 @@ def test_only_its_own_page_with_the_token_is_answered(hive, inspect, tmp_path):
 
     assert status() == status("/") == status(Host=f"localhost:{port}") == 200
     assert status(Origin=f"http://127.0.0.1:{port}") == 200
-    assert status(params={}) == status("/", {}) == status(params={"token": "é"}) == 401
+    assert status(params={}) == status(params={"token": "é"}) == 401
+    assert client.get("/", params={"token": "old"}).headers["Location"] == "/"
     assert status(Host=f"example.invalid:{port}") == status(Host="127.0.0.1:1") == 403
     assert status(Origin="null") == status(Origin="http://127.0.0.1:1") == 403
     assert status("/static/%2e%2e/app.py", {}) == 404

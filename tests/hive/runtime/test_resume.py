@@ -106,7 +106,7 @@ def test_an_interrupt_leaves_no_descendant_and_the_workspace_is_rebuilt(
     _, err = run.communicate()
 
     assert run.returncode == 130
-    assert "hive resume" in err
+    assert f"{hive.program} resume" in err
     assert "Traceback" not in err
     assert not is_alive(child)
     hive.assert_replays()
@@ -172,7 +172,7 @@ def test_a_full_disk_is_a_clear_error_and_the_run_resumes(hive, serve):
 
     done = hive.process(*bees(1), code=1, preexec_fn=fill_the_disk)
 
-    assert "hive resume" in done.err.splitlines()[-1]
+    assert f"{hive.program} resume" in done.err.splitlines()[-1]
     assert "Traceback" not in done.err
     assert len(hive.json("resume")["findings"]) == 30
     hive.assert_replays()

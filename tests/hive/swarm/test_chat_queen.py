@@ -101,7 +101,7 @@ def test_a_chat_stops_for_a_yes_and_then_resumes_and_forks(hive, serve, reposito
     hive("fork", "--at", len(hive.events()), "--instruction", "Thanks.")
     assert server.of("queen")[-1].last == "Thanks."
     assert hive.json("frame")["goal"] == "Fix the cart."
-    assert "Use `hive chat`" in hive.refusal("run", "-p", "chat", "Fix it.")
+    assert f"Use `{hive.program} chat`" in hive.refusal("run", "-p", "chat", "Fix it.")
     hive.assert_replays()
 
 

@@ -37,7 +37,7 @@ def test_a_run_names_the_command_to_sign_in_and_then_refreshes_and_hides_the_tok
         assert note(hive).endswith("may need `hive login wiki`")
         model = serve({"bee-1": [OPEN, OPEN, "Done."], "queen": ["Report."]})
 
-        assert hive(*one_bee("Look around")).err.count("`hive login wiki`") == 1
+        assert hive(*one_bee("Look around")).err.count(f"`{hive.program} login wiki`") == 1
 
         assert "`hive login wiki`" in model.of("bee-1")[1].last
         assert "; needs `hive login wiki`" in note(hive)

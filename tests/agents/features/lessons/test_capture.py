@@ -49,7 +49,7 @@ def test_a_sentence_that_the_user_has_retired_is_not_kept_again(hive, play):
     play(NPM)
     hive("lessons", "retire", "L1")
 
-    assert "`hive lessons restore L1`" in play(NPM).progress
+    assert " lessons restore L1`" in play(NPM).progress
     assert active(hive) == []
 
 

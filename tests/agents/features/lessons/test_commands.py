@@ -105,7 +105,7 @@ def test_rebuild_mends_the_cache_and_verify_finds_an_altered_lesson(hive, scope)
         "DELETE FROM lesson_words",
         "DELETE FROM lesson_tags",
     )
-    assert "hive rebuild" in hive.refusal("lessons", code=1)
+    assert f"{hive.program} rebuild" in hive.refusal("lessons", code=1)
     assert hive.json("rebuild")["lessons"] == 3
 
     assert (hive.json("lessons"), ids(hive, "search", "indent")) == before

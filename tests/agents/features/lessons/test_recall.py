@@ -28,7 +28,7 @@ def test_a_rule_is_recalled_in_the_next_session_replaced_by_a_later_word_and_tra
     said = hive.json("sessions")["sessions"][-1]["session"]
     fourth = play()
 
-    assert "`hive lessons retire L1`" in first.progress
+    assert " lessons retire L1`" in first.progress
     assert FROM_THE_USER not in first.of("bee-1")[0].text
     assert f"{FROM_THE_USER}\n- L1: {NPM}" in second.of("bee-1")[0].last
     assert NPM not in third.of("bee-1")[0].text + fourth.of("bee-1")[0].text
@@ -164,7 +164,7 @@ def test_eight_sessions_that_never_follow_a_lesson_retire_it_however_many_bees_e
     second = cues.reply("Done 2.", does=lambda: wait_for(lambda: not active_elsewhere(hive)))
     told = play(script=script | {"bee-2": [second]}, judge=once, bees=2).progress
 
-    assert "hive lessons restore" in told
+    assert " lessons restore" in told
     assert lessons(hive)["L1"]["reason"] == "recalled in 8 sessions and never followed"
     assert active(hive) == [SLOW]
     hive("lessons", "restore", "L1")

@@ -34,7 +34,7 @@ def test_a_lesson_is_retired_and_restored_with_the_finding_that_it_was_drawn_fro
     anyio.run(retract_behind_a_drivers_back)
 
     assert active(hive) == [old]
-    assert "hive restore" in hive.refusal("lessons", "restore", "L2")
+    assert f"{hive.program} restore" in hive.refusal("lessons", "restore", "L2")
     hive("restore", "F1")
     assert active(hive) == [cited, restated]
     hive.assert_replays()

@@ -47,7 +47,7 @@ def test_a_repositorys_server_needs_trust_and_a_yes_for_each_definition(hive, se
     configure('[capabilities]\nallow = ["mcp__tracker__close*"]\nexposure.tracker = "always"')
     script = [OPEN, use("close_ticket", number=7), "Done."]
     model = serve({"bee-1": script, "queen": ["Report."]})
-    assert ".mcp.json wait for `hive trust`" in hive(*one_bee(TASK)).err
+    assert f".mcp.json wait for `{hive.program} trust`" in hive(*one_bee(TASK)).err
     assert "There is none of that name" in results(model)[0]
 
     assert "mcp_launcher.py" in hive("trust").out
