@@ -6,7 +6,7 @@ import click
 
 from hive.cli.command import Invocation, command, session_argument, session_option
 from hive.cli.exit_codes import FAILED
-from hive.cli.terminal import print_err, print_out
+from hive.cli.terminal import paragraph, print_err, print_out
 from hive.commands import patches
 from hive.sessions.results import Json
 from hive.text.format import counted, indented, one_line
@@ -52,14 +52,14 @@ def _patch_text(patch: Json) -> str:
     notes = [f"Task: {one_line(patch['task'], 200)}", patch["reason"], patch["advice"]]
     if patch["flagged"]:
         notes.append(f"FLAGGED: it rests on {', '.join(patch['flagged'])}, which no longer stands.")
-    if patch["evidence"]:
-        notes.append(f"Evidence {patch['evidence']}:")
-    notes += [indented(_check_text(check)) for check in patch["checks"]]
+    proof = [f"Evidence {patch['evidence']}:"] if patch["evidence"] else []
+    proof += [indented(_check_text(check)) for check in patch["checks"]]
     for fault in patch["faults"]:
         sides = [f"{side.title()}:\n{indented(_tail(fault[side]))}" for side in ("before", "after")]
-        notes.append(indented("\n".join([f"$ {fault['command']}  # {fault['finding']}", *sides])))
+        proof.append(indented("\n".join([f"$ {fault['command']}  # {fault['finding']}", *sides])))
     head = f"{patch['id']}  {', '.join(marks)}"
-    return "\n".join([head, indented("\n".join(filter(None, notes))), "", patch["diff"]]).rstrip()
+    body = [*map(paragraph, filter(None, notes)), *map(indented, proof)]
+    return "\n".join([head, *body, "", patch["diff"]]).rstrip()
 
 
 def _check_text(check: Json) -> str:

@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 HOST = "127.0.0.1"
 STATIC = "/static"
 
-NO_TOKEN = "Open the address that `hive ui` printed, and this page will go on from here."
+NO_TOKEN = "Open the address that `hive ui` printed in another tab. This one will then go on."
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "

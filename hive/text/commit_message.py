@@ -38,7 +38,10 @@ def _findings(session: Session, patches: Sequence[Patch]) -> list[Finding]:
     """Return the active findings that the patches rest on or, if there are none, the session's."""
     active = [it for it in session.board.shown() if it.status == "active" and not it.note.guess]
     used = {id for patch in patches for id in patch.rests_on}
-    return ([each for each in active if each.id in used] or active)[:MAX_FINDINGS]
+    by_text: dict[str, Finding] = {}
+    for each in [each for each in active if each.id in used] or active:
+        by_text.setdefault(each.note.text, each)
+    return list(by_text.values())[:MAX_FINDINGS]
 
 
 def _subject(goal: str, findings: Sequence[Finding], patch: Patch, *, is_fix: bool) -> str:

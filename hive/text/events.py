@@ -20,6 +20,7 @@ from store.events.bee import (
     TurnCompleted,
     TurnFailed,
     TurnStarted,
+    WorldObserved,
 )
 from store.events.capability import (
     CapabilityDisclosed,
@@ -188,6 +189,8 @@ def summary(data: Payload) -> str:
             return f"{data.tool}{'' if data.outcome == 'ok' else f' ({data.outcome})'}: {data.text}"
         case VerdictRecorded():
             return f"{data.point} {data.subject}: {verdict_summary(data.model_dump())}"
+        case WorldObserved():
+            return f"{data.what}{' failed' * data.failed}: {data.text or in_words(data.data)}"
         case JudgeAsked():
             return f"{data.point} {data.subject}"
         case FindingEvent():

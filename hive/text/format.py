@@ -43,7 +43,7 @@ def in_words(value: object) -> str:
         case None | [] | {} if not value:
             return "none"
         case dict():
-            named = (f"{key.replace('_', ' ')} {_as_part(each)}" for key, each in value.items())
+            named = (f"{key} {_as_part(each)}" for key, each in value.items())
             return ", ".join(named)
         case list():
             return ", ".join(map(_as_part, value))

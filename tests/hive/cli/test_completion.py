@@ -21,8 +21,8 @@ done
 # zsh's completion system works only at a prompt, so two functions stand in for it.
 ZSH = """
 compdef() { completer=$1 }
-_describe() { print -r -- ${${(P)4}%%:*} }
-compadd() { print -r -- ${(P)@[-1]} }
+_describe() { print -r -- ${${(@P)3}%%:*} }
+compadd() { print -r -- ${(@P)5} }
 eval "$SCRIPT"
 for line in "$@"; do words=(${=line}); CURRENT=$#words; $completer; done
 """

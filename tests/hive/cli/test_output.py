@@ -85,7 +85,7 @@ def test_a_verdict_is_told_in_words():
 
     assert (
         verdict_summary(verdict)
-        == "in scope yes, skills (a, b), role none (local, active), so none"
+        == "in_scope yes, skills (a, b), role none (local, active), so none"
     )
 
 
@@ -100,7 +100,7 @@ def test_retracting_in_a_triage_does_not_send_the_user_to_resume(hive, repositor
     assert "resume" not in said
     store = Project.find(repository).store
     elsewhere = Hive(repository.parent, store=store)
-    assert f"`hive -C {repository.parent} --store {store} log " in elsewhere.refusal("show", "x")
+    assert f"`{elsewhere.program} log " in elsewhere.refusal("show", "x")
 
 
 def test_rendered_text_loses_nothing_and_controls_nothing(capsys, monkeypatch):
