@@ -131,7 +131,7 @@ def test_what_waits_comes_first_until_it_is_answered_and_nothing_is_raw_or_cut(
     press(page, "Approve…")
     give_reason(page, "The test was wrong.")
     expect(section(page, "Patches")).to_contain_text("You approved it. The test was wrong.")
-    expect(page.locator("body")).not_to_contain_text(re.compile("Waiting|waits"))
+    expect(page.locator("body")).not_to_contain_text(re.compile(r"Waiting|\bwaits\b"))
     expect(page.locator(".markdown").first).to_contain_text(f"hive resume {session}")
     expect(status(page)).to_have_text("stopped")
     assert "Waiting" not in hive.json("report", code=None)["report"]

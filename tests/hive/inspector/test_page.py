@@ -270,7 +270,7 @@ def test_the_saved_page_needs_no_server_and_changes_nothing(page, hive, serve):
     view(page, "Timeline")
     expect(page.locator(".arrow.delivery")).to_have_count(1)
     page.locator(".rows .line").first.click()
-    expect(page.locator("#panel")).to_contain_text(f"{hive.program} show {session}:1")
+    expect(page.locator("#panel")).to_contain_text(f"hive show {session}:1")
     page.keyboard.press("t")
     expect(page.locator("body")).to_have_css("background-color", "rgb(22, 21, 20)")
 
