@@ -244,7 +244,8 @@ class WorkspaceFolder:
         if not checksum or checksum != self._index_checksum():
             tree = await tree_of_index(self._git)
             self._last_written = self._index_checksum(), tree
-        await self._archive.keep(self._bee, [tree])
+        if not self._shared.origin:  # Otherwise the origin keeps it, and nothing prunes here.
+            await self._archive.keep(self._bee, [tree])
         return tree
 
     def _index_checksum(self) -> bytes:

@@ -9,7 +9,7 @@ slot and the sandbox. The model is scripted, and there is no judge.
   bee's call to the last one's result, so it includes making the workspaces.
 - A call: the median time between `tool.called` and `tool.returned`, on a machine and here. The
   bare activity returns its argument, from a worker in another process.
-- Triage: the whole run, for one bad commit among 64 and a test that sleeps for two seconds.
+- Triage: the whole run, for one bad commit among 256 and a test that sleeps for two seconds.
 - The limits: the CPU time that the server, the driver and a machine spend on a call, and that the
   server spends on each second of an idle machine and of a running command.
 """
@@ -38,7 +38,7 @@ from tests.support.model_server import MODELS, ModelServer, call
 from tests.support.repository import commit, make_repository
 from tests.support.scripts import bees
 
-SUITE_SECONDS, CALLS = 8, 100
+SUITE_SECONDS, CALLS = 6, 100
 KINDS = {
     "read": lambda n: call("read", path="check", limit=n + 1),
     "shell": lambda n: call("shell", command=f"test {n}"),
@@ -58,6 +58,7 @@ async def serve_echo(address):
 async def bare_round_trip(address):
     client, times = await Client.connect(address), []
     for number in range(CALLS):
+        await asyncio.sleep(0.1)  # The server holds back an activity that follows another at once.
         start = time.perf_counter()
         await client.execute_activity(
             echo, b"x" * 500, id=f"bare-{number}", task_queue="bare",
@@ -96,8 +97,11 @@ def seconds_for_triage(repository, *flag):
     start = time.perf_counter()
     options = ("--test-command", "sh check", "--judge", "none", "--json", *flag)
     (finding,) = Hive(repository).process("triage", *options).json["findings"]
+    whole, events = time.perf_counter() - start, Hive(repository).events("--type", "tool.called")
     assert finding["cause"]["kind"] == "commit"
-    return time.perf_counter() - start
+    first = {each["data"]["tool"]: datetime.fromisoformat(each["time"]) for each in events[::-1]}
+    search = (first["describe_commit"] - first["list_commits"]).total_seconds()
+    return f"{whole:.1f} s, of which {search:.1f} s to bisect"
 
 
 @contextmanager
@@ -149,12 +153,12 @@ def main():
         os.environ |= IDENTITY | folders | {"HIVE_POOL_KEY": KEY}
         files = {
             "Makefile": f"test:\n\tsleep {SUITE_SECONDS}\n",
-            "check": 'sleep 2; test $(cat number) -lt 20 || { echo "Error: wrong"; exit 1; }\n',
-            "number": "0",
+            "check": 'sleep 2; test $(cat rate) = 19 || { echo "Error: wrong"; exit 1; }\n',
+            "rate": "19",
         }
         repository = make_repository(Path(scratch, "shop"), files)
-        for number in range(1, 64):
-            commit(repository, {"number": str(number)})
+        for number in range(1, 256):
+            commit(repository, {"number": str(number), "rate": "19" if number < 100 else "7"})
         flag, machines = ("--temporal", temporal.address), []
         line = SimpleNamespace(address=temporal.address, prefix=())
 
@@ -173,7 +177,7 @@ def main():
             print(f"Eight suites: {one:.1f} s on one machine, {four:.1f} s on four")
             print(f"  which is {one / four:.2f} times as fast")
             here, there = (seconds_for_triage(repository, *each) for each in ((), flag))
-            print(f"Triage: {here:.1f} s here, {there:.1f} s with four machines")
+            print(f"Triage here: {here}\nTriage with four machines: {there}")
         finally:
             for machine in machines:
                 machine.kill()

@@ -72,6 +72,8 @@ class Machine:
             protected=[*self.protected, self.folder],
         )
         shared = workspaces.shared
+        # The driver's archive is the one that must survive a crash.
+        shared.archive.git = shared.archive.git.with_config("core.fsync=none")
         shared.slots, shared.bans = self.slots, self.bans
         shared.access.test_command = self.settings.test_command
         shared.access.is_full = self.settings.permissions == "full"

@@ -160,8 +160,10 @@ class Bisection:
         weights = (yield from self.line(commits[0], None, files=files, test_file="")).weights
         touching = [i for i in between if i < len(weights) and weights[i] > USUAL_WEIGHT]
         spread = [*between[:1], *between[len(between) // 2 :][:1]]
-        for index in [*touching[-2:], *touching[:2], *spread]:
-            if (yield from self.state(start.at(index))) == PASSED:
+        indexes = list(dict.fromkeys([*touching[-2:], *touching[:2], *spread]))
+        for number, index in enumerate(indexes):
+            trying, rest = self.state(start.at(index)), partial(iter, indexes[number:])
+            if (yield from _with_next_commits(trying, start.line, rest)) == PASSED:
                 return True
         return False
 
