@@ -49,6 +49,7 @@ def _supervise(request: int, reports: int, output: int, output_writer: int) -> N
         except OSError as error:
             os.write(output_writer, os.fsencode(f"{error}\n"))
             raise
+        os.chdir("/")  # While it is idle, it must not keep the workspace in use.
         os.close(output_writer)
         while (ended := os.wait())[0] != command:
             pass

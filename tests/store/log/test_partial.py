@@ -33,6 +33,7 @@ async def compare_at_every_event(project):
 def test_at_every_event_of_a_fork_made_in_the_middle_of_a_call(hive, serve):
     play(hive, serve)
     call = hive.events("--type", "tool.called", "--actor", "bee-2")[-1]
-    hive("fork", "--at", call["seq"], "--retract", "F1", "--judge", "none")
+    # The edit is made again, so its patch waits for a person as the parent's does.
+    hive("fork", "--at", call["seq"], "--retract", "F1", "--judge", "none", code=3)
 
     anyio.run(compare_at_every_event, Project.find(hive.folder))
