@@ -13,6 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 from statistics import median
+from urllib.parse import urlsplit
 
 import anyio
 import psutil
@@ -48,7 +49,12 @@ class Stopwatch:
     """Reads the clock, and the processor time of the server and of the page's main thread."""
 
     def __init__(self, page):
-        [self._server] = [each for each in psutil.Process().children() if "ui" in each.cmdline()]
+        port, children = urlsplit(page.url).port, psutil.Process().children(recursive=True)
+        [self._server] = [
+            child
+            for child in children
+            if any(each.laddr.port == port for each in child.net_connections())
+        ]
         self._tools = page.context.new_cdp_session(page)
         self._tools.send("Performance.enable", {"timeDomain": "threadTicks"})
 

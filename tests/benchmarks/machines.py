@@ -10,8 +10,9 @@ slot and the sandbox. The model is scripted, and there is no judge.
 - A call: the median time between `tool.called` and `tool.returned`, on a machine and here. The
   bare activity returns its argument, from a worker in another process.
 - Triage: the whole run, for one bad commit among 256 and a test that sleeps for two seconds.
-- The limits: the CPU time that the server, the driver and a machine spend on a call, and that the
-  server spends on each second of an idle machine and of a running command.
+- The limits: the CPU time that the server, the driver and a machine spend on a turn that reads,
+  and that the server spends each second, idle and for each running command. The driver's includes
+  the model's SDK and the scripted model.
 """
 
 import asyncio
@@ -131,12 +132,13 @@ def report_calls(repository, temporal, flag):
 
 def report_limits(repository, temporal, machine, flag):
     processes, seconds = (temporal.pid, os.getpid(), machine.process.pid), 20
-    with cpu_of(*processes) as local:
-        seconds_for_a_call(repository, "read")
-    with cpu_of(*processes) as calls:
-        seconds_for_a_call(repository, "read", *flag)
-    server, driver, worker = (1000 * (b - a) / CALLS for a, b in zip(local, calls, strict=True))
-    print(f"CPU for a call: server {server:.1f} ms, driver {driver:.1f}, machine {worker:.1f}")
+    used = []
+    for count in (1, 1 + 3 * CALLS):
+        with cpu_of(*processes) as seconds_used:
+            run(repository, {"bee-1": [KINDS["read"](n) for n in range(count)]}, *bees(1), *flag)
+        used.append(seconds_used)
+    server, driver, worker = (1000 * (b - a) / (3 * CALLS) for a, b in zip(*used, strict=True))
+    print(f"CPU for a turn: server {server:.1f} ms, driver {driver:.1f}, machine {worker:.1f}")
     with cpu_of(temporal.pid) as idle:
         time.sleep(seconds)
     with cpu_of(temporal.pid) as busy:
