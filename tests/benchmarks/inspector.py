@@ -49,12 +49,9 @@ class Stopwatch:
     """Reads the clock, and the processor time of the server and of the page's main thread."""
 
     def __init__(self, page):
-        port, children = urlsplit(page.url).port, psutil.Process().children(recursive=True)
-        [self._server] = [
-            child
-            for child in children
-            if any(each.laddr.port == port for each in child.net_connections())
-        ]
+        listening = (each for each in psutil.net_connections() if each.status == psutil.CONN_LISTEN)
+        [pid] = {each.pid for each in listening if each.laddr.port == urlsplit(page.url).port}
+        self._server = psutil.Process(pid)
         self._tools = page.context.new_cdp_session(page)
         self._tools.send("Performance.enable", {"timeDomain": "threadTicks"})
 
