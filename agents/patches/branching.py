@@ -7,9 +7,11 @@ are, and none of their uncommitted changes goes into the commit.
 import tempfile
 from dataclasses import dataclass, field
 
+from agents.patches.applying import ApplyResult
 from agents.patches.merging import merge
 from agents.workspace.git.client import Git, printable, terminated
 from agents.workspace.git.conflicts import Conflict
+from agents.workspace.git.transfer import unpack
 from agents.workspace.git.trees import differences
 from agents.workspace.shared import SharedState
 from store.errors import InputError
@@ -20,12 +22,9 @@ _DIVERGED = "the patch does not fit the version in HEAD"
 
 
 @dataclass(frozen=True)
-class BranchResult:
-    changed: list[str] = field(default_factory=list)
-    conflicts: list[Conflict] = field(default_factory=list)
-    """If there are any, no branch was made."""
-    already: bool = False
-    """True if HEAD already has the whole patch. No branch was made."""
+class BranchResult(ApplyResult):
+    """With conflicts, or if HEAD already has the whole patch, no branch was made."""
+
     commit: str | None = None
     parent: str | None = None
     behind: bool = False
@@ -107,7 +106,7 @@ async def _copy_objects(archive: Git, user: Git, tree: str, parent: str) -> None
     with tempfile.TemporaryFile() as pack:
         wanted = terminated([tree, f"^{parent}^{{tree}}"])
         await archive.spool("pack-objects", "--revs", "--stdout", feed=wanted, sink=pack)
-        await user.pipe("unpack-objects", source=pack, sink=None)
+        await unpack(user, pack)
 
 
 async def _commit(user: Git, tree: str, parent: str, message: str) -> str:

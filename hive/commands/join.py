@@ -22,6 +22,7 @@ from hive.config.settings import SettingsLayer, load_settings
 from hive.runtime.machines import wire
 from hive.runtime.machines.guest import Machine
 from hive.runtime.machines.worker import serve
+from hive.runtime.services import withhold_keys
 from hive.sessions.project import Project
 from store.errors import InputError
 from store.events.capability import Inventory
@@ -50,8 +51,7 @@ async def join(
         )
     masker = Masker(seal.salt, secrets_in(os.environ))
     masker.learn(await anyio.to_thread.run_sync(secrets_in_dotenv_files, checkout.root))
-    keys = {provider.api_key_env for provider in settings.providers.values()}
-    masker.learn(value for each, value in os.environ.items() if each in keys)
+    environ = withhold_keys(settings, masker)
     inventory = discover(checkout, settings, os.environ, masker, say).inventory
     machine = Machine(
         name=name or re.sub(r"[^\w.-]", "_", socket.gethostname(), flags=re.ASCII)[:64],
@@ -61,7 +61,7 @@ async def join(
         settings=settings,
         sandbox=sandbox,
         masker=masker,
-        environ={each: value for each, value in os.environ.items() if each not in keys},
+        environ=environ,
         bans=inventory.bans,
         tools=_tools(inventory),
         slots=TestRunSlots(settings.workspace.test_runs),

@@ -23,7 +23,7 @@ from hive.config.paths import data_folder
 from hive.config.settings import Settings
 from hive.runtime.live_world import LiveWorld
 from hive.runtime.observer import RunObserver
-from hive.runtime.services import Services, open_services
+from hive.runtime.services import Services, open_services, withhold_keys
 from hive.sessions import finding_copies
 from hive.sessions.stale_quotes import rechecks
 from hive.sessions.user_events import record_user_events
@@ -238,9 +238,7 @@ async def open_driver(
     The caller must hold the session's claim, so that no other process runs it.
     """
     masker = await log.masker()
-    keys = {provider.api_key_env for provider in settings.providers.values()}
-    masker.learn(value for name, value in os.environ.items() if name in keys)
-    environ = {name: value for name, value in os.environ.items() if name not in keys}
+    environ = withhold_keys(settings, masker)
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(_learn_dotenv_secrets, masker, checkout)
         is_full = settings.permissions == "full"

@@ -25,6 +25,10 @@ class Start(Value):
     def of(cls, started: SessionStarted) -> "Start":
         return cls(head=started.head, base=started.base, commits=started.commits)
 
+    @property
+    def objects(self) -> set[str]:
+        return {self.head, self.base, *self.commits}
+
 
 class _Effect(Value):
     start: Start

@@ -86,6 +86,13 @@ def tiers_of(settings: Settings) -> dict[Tier, str]:
     return {"small": small or medium, "medium": medium, "large": large or medium}
 
 
+def withhold_keys(settings: Settings, masker: Masker) -> dict[str, str]:
+    """Return the environment without the keys that the settings name, and have those masked."""
+    keys = {provider.api_key_env for provider in settings.providers.values()}
+    masker.learn(value for name, value in os.environ.items() if name in keys)
+    return {name: value for name, value in os.environ.items() if name not in keys}
+
+
 def adapted_judge_path() -> Path:
     """Return the file where `hive judge train` keeps what it learnt from the user's labels."""
     return config_folder() / "adapted-judge.json"

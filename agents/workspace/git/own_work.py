@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from agents.workspace.git.client import Git, terminated
+from agents.workspace.git.transfer import unpack
 from agents.workspace.git.trees import tree_of_index
 
 # Matches the hash in a ref file, or the new hash in a line of a reflog.
@@ -29,7 +30,7 @@ async def archive_git_work(git_dir: Path, archive: Git, known: Iterable[str]) ->
         commits = await git(*walk, feed=revisions)
         if objects := await git(*walk, "--objects", "--no-object-names", feed=revisions):
             await git.spool("pack-objects", "--local", "--stdout", feed=f"{objects}\n", sink=pack)
-            await archive.pipe("unpack-objects", source=pack, sink=None)
+            await unpack(archive, pack)
     return [*commits.split(), *staged]
 
 

@@ -9,6 +9,7 @@ from collections.abc import Collection, Container, Iterable
 from pathlib import Path
 
 from agents.workspace.git.client import Git, terminated
+from agents.workspace.git.transfer import present
 
 MAX_PACKS = 40
 """With more packs than this, all but the largest are merged."""
@@ -28,8 +29,7 @@ class Packs:
         The archive is known to have everything in the `complete` ones.
         """
         trees = [f"{each}^{{tree}}" for each in tips] + [f"^{each}^{{tree}}" for each in complete]
-        present = await self._git("cat-file", "--batch-check", feed=terminated(tips))
-        names = [line.split()[0] for line in present.splitlines() if "missing" not in line]
+        names = await present(self._git, tips)
         unpacked = await self._not_packed({*names, *await objects_of(self._git, trees)})
         own = {file.parent.name + file.name for file in self._objects.glob("??/*")}
         await self._write(unpacked - own)

@@ -1,4 +1,4 @@
-"""Moves git objects between the archives of two machines, which share no disk and no remote."""
+"""Moves git objects between repositories, such as two machines' archives, without a remote."""
 
 from collections.abc import Iterable, Sequence
 from typing import IO

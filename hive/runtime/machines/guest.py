@@ -143,7 +143,7 @@ class Guest:
 
     async def _begin(self, session: Begin) -> None:
         shared, start = self.workspaces.shared, session.start
-        commits = {start.head, start.base, *start.commits}
+        commits = start.objects
         async with self._archive.writing():
             await self._archive.keep(START, commits)
         self._peer.has_history(session.refs.values())

@@ -231,7 +231,7 @@ class RemoteMachine:
             if self._has_begun:
                 return
             start = session.start
-            commits = {start.head, start.base, *start.commits}
+            commits = start.objects
             tips = commits | set(session.refs.values())
             offered = {*tips, *await ancestors(self._archive.git, commits)}
             try:
