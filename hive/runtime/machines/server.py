@@ -103,11 +103,16 @@ class Server:
         self._known: set[str] = set()
         """All runs so far, so that the pieces of one cannot be played again after its end."""
         self._is_leaving = False
+        self._told: dict[str, anyio.Event] = {}
 
-    def leave(self) -> None:
+    async def leave(self) -> None:
+        """End all runs, and wait until each driver has been told. One may be between two calls."""
         self._is_leaving = True
+        self._told = {id: anyio.Event() for id in self._runs}
         for run in self._runs.values():
             run.end(_LEFT)
+        for told in self._told.values():
+            await told.wait()
 
     @activity.defn(name=wire.ACTIVITY)
     async def take(self, sealed: bytes) -> bytes:
@@ -125,6 +130,8 @@ class Server:
             header, data = await self._piece(Header.model_validate(fields), data)
         except _EndedError as end:
             header, data = Header(ended=str(end), has_started=end.has_started), b""
+            if told := self._told.get(fields["run"]):
+                told.set()
         except Exception as error:
             # Temporal must not see an error's text either.
             structlog.get_logger().debug("request failed", exc_info=True)

@@ -43,7 +43,8 @@ async def serve(machine: Machine, seal: Seal, address: str, say: Callable[[str],
                 polling = asyncio.create_task(worker.run())
                 stop = asyncio.create_task(leaving.wait())
                 await asyncio.wait([polling, stop], return_when=asyncio.FIRST_COMPLETED)
-                server.leave()
+                with anyio.move_on_after(LEAVE_SECONDS):
+                    await server.leave()
                 await asyncio.wait([asyncio.create_task(worker.shutdown())], timeout=LEAVE_SECONDS)
         if polling.done() and (error := polling.exception()):
             cause = wire.cause_of(error.__cause__ or error)
