@@ -129,7 +129,7 @@ class Masker:
 
     def mask(self, text: str) -> str:
         # A file name or an argument that is not UTF-8 arrives as surrogates, which JSON refuses.
-        text = text.encode(errors="replace").decode()
+        text = text if text.isascii() else text.encode(errors="replace").decode()
         if len(text) < MIN_SECRET_LENGTH:
             return text
         for secret in self._secrets:

@@ -7,6 +7,7 @@ item ids. It is sent back only to the model that wrote it.
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 from pydantic import JsonValue, TypeAdapter
 from pydantic_ai.messages import (
@@ -26,7 +27,6 @@ VERSION = "pydantic-ai/2"
 
 Part = TextPart | ThinkingPart | ToolCallPart
 
-_RESPONSE = TypeAdapter(ModelResponse)
 _STORED_FIELDS = {"parts", "model_name", "provider_name", "canonical_system", "provider_details"}
 
 
@@ -45,7 +45,7 @@ def to_native(
         return None
     try:
         stored: JsonValue = json.loads(
-            _RESPONSE.dump_json(
+            _adapter().dump_json(
                 replace(response, parts=parts), include=_STORED_FIELDS, exclude_none=True
             )
         )
@@ -64,9 +64,15 @@ def from_native(native: JsonValue, model: str) -> ModelResponse | None:
     if native.get("version") != VERSION or native.get("model") != model:
         return None
     try:
-        return _RESPONSE.validate_python(native.get("response"))
+        return _adapter().validate_python(native.get("response"))
     except ValueError:
         return None
+
+
+@cache
+def _adapter() -> TypeAdapter[ModelResponse]:
+    """It is built on first use, as that takes 30 ms and the first request does not need it."""
+    return TypeAdapter(ModelResponse)
 
 
 def _as_recorded(parts: Sequence[ModelResponsePart], calls: Iterator[ToolCall]) -> Iterator[Part]:

@@ -79,20 +79,24 @@ class Surroundings:
         # The workspace's own values stand, except those that may lack their credentials.
         more = {n: each for n, each in more.items() if n not in variables or _LOGIN.search(each)}
         variables = {**variables, **translated(more, self.translate)}
-        try:
-            await self._receive_approved_files()
-            await self._refresh()
-            if not sandbox:
-                temporary = make_temporary_folder(self._folder.private)
-                return [], {**variables, "TMPDIR": str(temporary)}
-            view = await anyio.to_thread.run_sync(self._view, setup, programs)
+
+        def confine(sandbox: Sandbox) -> tuple[list[str], dict[str, str]]:
+            view = self._view(setup, programs)
             view.hide(hidden)
             if agents_own:
                 agents_own(view)
             cache = next(iter(paths_in(variables.get("XDG_CACHE_HOME", ""))), None)
             home = shared.access.home
             policy = Policy(self._folder.private, view, home, network, cache, bool(agents_own))
-            return await anyio.to_thread.run_sync(wrap, sandbox, policy, variables)
+            return wrap(sandbox, policy, variables)
+
+        try:
+            await self._receive_approved_files()
+            await self._refresh()
+            if not sandbox:
+                temporary = make_temporary_folder(self._folder.private)
+                return [], {**variables, "TMPDIR": str(temporary)}
+            return await anyio.to_thread.run_sync(confine, sandbox)
         except OSError as error:
             raise WorkspaceError(f"The command's surroundings are not ready: {error}") from error
 

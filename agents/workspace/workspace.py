@@ -50,6 +50,8 @@ class Workspace(WorkspaceFiles):
         self._next_tree: str | None = None
         self._lock = anyio.Lock()
         self._prepared = False
+        self._is_read_only = False
+        """Since the last checkpoint, the sandbox has let no command write to the files."""
         self._has_told_of_variables = False
         self.surroundings = Surroundings(shared, self._folder)
         self.access = shared.access
@@ -75,6 +77,7 @@ class Workspace(WorkspaceFiles):
         if self._prepared and folder.is_built and (to_read or not folder.is_for_reading):
             return
         async with self._lock:
+            self._is_read_only = False
             try:
                 await self._catch_up()
                 await self._find_or_build(to_read and not self.settings.setup)
@@ -111,11 +114,14 @@ class Workspace(WorkspaceFiles):
         """Save the files in the archive, and return the change since the last checkpoint."""
         await self.prepare(to_read=True)
         async with self._lock:
+            if self._is_read_only:
+                return Change(tree=self._tree)
             tree = await self._folder.record()
             change = Change(tree=tree)
             if tree != self._tree:
                 change = await compare(self._shared.archive.git, self._tree, tree, self.masker)
             self._tree = tree
+            self._is_read_only = bool(self.sandbox) and self._folder.is_for_reading
             return change
 
     async def has_changed(self) -> bool:
@@ -229,7 +235,7 @@ class Workspace(WorkspaceFiles):
     @contextmanager
     def unconfined(self) -> Iterator[None]:
         """Run commands without the sandbox, for one call that a person has allowed."""
-        self.sandbox = None
+        self.sandbox, self._is_read_only = None, False
         try:
             yield
         finally:

@@ -72,9 +72,9 @@ class Event:
     data: Payload
     """The fields of its type."""
     hash: str
+    """Covers this event and all earlier ones."""
     version: int
     """The version of the data as it was stored, before any upcast."""
-    """Covers this event and all earlier ones."""
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -88,3 +88,19 @@ async def test_in_the_sandbox_shared_files_cannot_be_written_at_all(start):
     ran = await bee.run("echo more >>shop.py", 60, only_reads=True)
     assert "Read-only file system" in ran.output or "not permitted" in ran.output
     assert await say(bee, "echo more >>shop.py; tail -1 shop.py") == "more"
+
+
+@needs_sandbox
+async def test_a_checkpoint_misses_no_write_that_follows_commands_which_only_read(start):
+    _, (bee,) = await start(1, find())
+    trees = set()
+    for _ in range(2):
+        await shell(bee, "cat shop.py")
+        trees.add((await bee.checkpoint()).tree)
+    assert trees == {await bee.checkpoint_git("rev-parse", f"{min(trees)}^{{tree}}")}
+
+    with bee.unconfined():
+        await bee.run("touch unconfined.py", 60, only_reads=True)
+    assert (await bee.checkpoint()).paths == ("unconfined.py",)
+    await shell(bee, "echo more >>shop.py")
+    assert (await bee.checkpoint()).paths == ("shop.py",)
