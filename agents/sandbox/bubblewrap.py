@@ -23,6 +23,7 @@ class Bubblewrap(Sandbox):
     name = "bubblewrap"
     replaces_any_file = True
     holds_known_agents = True
+    starts_ahead = True
 
     def prefix(self, policy: Policy) -> list[str]:
         plan = _MountPlan(policy)
@@ -85,6 +86,11 @@ class _MountPlan:
             for name in {*names, _TMPDIR_NAME}:
                 if (private / name).is_symlink() or (private / name).is_file():
                     (private / name).unlink()
+                # Not left to bubblewrap, which may have started already.
+                if (target := self._links.get(f"{folder}/{name}")) and not (
+                    private / name
+                ).exists():
+                    (private / name).symlink_to(target)
             (private / _TMPDIR_NAME).mkdir(exist_ok=True)
         # Reading it must fail. An empty file would pass for the real one, as in a backup.
         if not self._unreadable.exists():
@@ -119,7 +125,8 @@ class _MountPlan:
             else:
                 yield from ("--ro-bind", str(self._unreadable), path)
         for link, target in self._links.items():
-            if self._access_to(link.rpartition("/")[0]) == "none":
+            folder = link.rpartition("/")[0]
+            if self._access_to(folder) == "none" and folder not in self._private_temp:
                 yield from ("--symlink", target, link)
         # A program that writes to one of these is then told that it is read-only.
         for path in (os.path.realpath(policy.home / name) for name in _HOME_FOLDERS):

@@ -102,6 +102,8 @@ class Sandbox(ABC):
     """If false, only files in the home folder can be shown with other content."""
     holds_known_agents: ClassVar[bool]
     """If false, they could not reach their logins from inside it, nor start their own sandbox."""
+    starts_ahead: ClassVar[bool] = False
+    """It is slow to start, and all that it shows and hides is in its table of mounts."""
 
     @abstractmethod
     def prefix(self, policy: Policy) -> list[str]:

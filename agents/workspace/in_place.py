@@ -41,6 +41,9 @@ class InPlaceWorkspace(Workspace):
         self._readable = [self._folder.path / "outputs"]
         self._prepared = True
 
+    async def expect_command(self) -> None:
+        """Do nothing, as no sandbox should have mounts on the user's files while they work."""
+
     async def prepare_call(self, files: Sequence[str], command: str) -> TrackedCall:
         """Save what a call could change, for a `begin_call` that follows at once."""
         await self.prepare()

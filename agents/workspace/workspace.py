@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 import anyio
@@ -18,7 +18,7 @@ from agents.workspace.git.trees import compare
 from agents.workspace.history import History
 from agents.workspace.ignored import is_built
 from agents.workspace.processes.descendants import MARK_VARIABLE
-from agents.workspace.processes.runner import CommandResult, Processes
+from agents.workspace.processes.runner import CommandResult, Launch, Processes
 from agents.workspace.settings import MAX_COMMAND_TIMEOUT
 from agents.workspace.shared import SharedState
 from agents.workspace.surroundings import Surroundings
@@ -78,6 +78,7 @@ class Workspace(WorkspaceFiles):
             return
         async with self._lock:
             self._is_read_only = False
+            await self._processes.dismiss_standby()
             try:
                 await self._catch_up()
                 await self._find_or_build(to_read and not self.settings.setup)
@@ -163,6 +164,14 @@ class Workspace(WorkspaceFiles):
         await self.prepare(to_read=only_reads)
         hidden = await self._banned_files() if hides_banned else []
         return await self._run(command, timeout, env or {}, network=network, hidden=hidden)
+
+    async def expect_command(self) -> None:
+        """Have the sandbox start now, for a command that asks for nothing special."""
+        if self.sandbox and self.sandbox.starts_ahead:
+            # That command reports any error. The shield keeps the result of the one before.
+            with suppress(WorkspaceError), anyio.CancelScope(shield=True):
+                prefix, variables = await self.surroundings.launch(self.sandbox, self.variables)
+                self._processes.start_standby(Launch(self.root, variables, prefix))
 
     async def lacks(
         self,
@@ -311,9 +320,8 @@ class Workspace(WorkspaceFiles):
             self.sandbox, self.variables, network=network, setup=setup, hidden=hidden
         )
         async with self.surroundings.during_command():
-            return await self._processes.run(
-                command, self.root, {**variables, **env}, timeout, prefix
-            )
+            launch = Launch(self.root, {**variables, **env}, prefix)
+            return await self._processes.run(command, launch, timeout)
 
     async def _banned_files(self) -> list[Path]:
         if not (self.sandbox and self.has_bans_on_reading):

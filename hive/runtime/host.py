@@ -7,6 +7,7 @@ from typing import Any
 import structlog
 
 from agents.builtin.checks import run_check
+from agents.builtin.tools.shell import Shell
 from agents.core.tool import (
     Arguments,
     Observation,
@@ -62,7 +63,7 @@ class Host:
                     tool.use(arguments, self._tool_context(actor, workspace))
                 )
             text = self._masker.mask(output.text)
-            return ToolReturned(
+            result = ToolReturned(
                 tool=tool.name,
                 outcome=outcome,
                 # Clipping saves the text where the bee can read it, so screening must come first.
@@ -70,6 +71,9 @@ class Host:
                 data=self._masker.mask_json(output.data),
                 change=await workspace.checkpoint() if tool.changes_files else None,
             )
+            if isinstance(tool, Shell):
+                await workspace.expect_command()
+            return result
         except WorkspaceError as error:
             return ToolReturned(tool=tool.name, outcome="fatal", text=self._masker.mask(str(error)))
 

@@ -10,13 +10,14 @@ import subprocess
 import sys
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import anyio
 
 from agents.workspace.errors import WorkspaceError
 from agents.workspace.excerpt import Excerpt
+from agents.workspace.processes import standby
 from agents.workspace.processes.descendants import MARK_VARIABLE, kill_marked
 from store.masking import Masker
 
@@ -25,6 +26,7 @@ MAX_COMMAND_BYTES = 120_000
 
 _SUPERVISOR = (sys.executable, "-I", "-S", "-B", str(Path(__file__).with_name("supervisor.py")))
 _PIPE_SIZE = 1 << 20
+_DISMISSAL_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,27 @@ class CommandResult:
     output: str
     """Standard output and standard error, masked. A very long output loses its middle."""
     timed_out: bool
+
+
+@dataclass(frozen=True)
+class Launch:
+    """All that a command starts with, apart from its text."""
+
+    folder: Path
+    environ: Mapping[str, str]
+    prefix: Sequence[str] = ()
+    """A program, with its arguments, that starts the shell, such as the sandbox."""
+
+
+@dataclass
+class _Shell:
+    """A shell under a supervisor, and hive's ends of its pipes."""
+
+    launch: Launch
+    mark: str = ""
+    pipes: ExitStack = field(default_factory=ExitStack)
+    reports: int = -1
+    output: int = -1
 
 
 class _Supervisor:
@@ -56,21 +79,27 @@ class _Supervisor:
 
     def update(self) -> None:
         """Bring `is_free` up to date. One that was killed is not free, as it may leave orphans."""
-        with suppress(BlockingIOError, ConnectionError):
+        with suppress(OSError):
             self.is_free |= bool(self._socket.recv(1))
         self.is_free &= self._process.poll() is None
 
-    def start(self, request: bytes, pipes: ExitStack) -> tuple[int, int]:
+    def start(self, request: bytes, pipes: ExitStack, stdin: Sequence[int]) -> tuple[int, int]:
         """Start a command. Return the pipes for its exit code and its output."""
         self.is_free = False
         with ExitStack() as their_ends:
             asked, asking = _pipe(their_ends, pipes)
             reports, report_writer = _pipe(pipes, their_ends)
             output, output_writer = _pipe(pipes, their_ends)
-            socket.send_fds(self._socket, [b"."], [asked, report_writer, output, output_writer])
+            theirs = [asked, report_writer, output, output_writer, *stdin]
+            socket.send_fds(self._socket, [b"."], theirs)
         with open(asking, "wb", closefd=False) as file:
             file.write(request)
         return reports, output
+
+    async def wait_until_free(self) -> None:
+        while self._process.poll() is None and not self.is_free:
+            await anyio.sleep(0.001)
+            self.update()
 
     def end(self) -> None:
         self._process.kill()
@@ -89,35 +118,51 @@ class Processes:
         self._records = records
         self._masker = masker
         self._supervisors: dict[str, _Supervisor] = {}
+        self._standby: tuple[_Shell, socket.socket] | None = None
+        """A shell that waits for the next command, and the socket through which it gets it."""
 
-    async def run(
-        self,
-        command: str,
-        folder: Path,
-        environ: Mapping[str, str],
-        timeout: float,
-        prefix: Sequence[str] = (),
-    ) -> CommandResult:
-        """Run a shell command, and kill its processes if it times out or is cancelled.
-
-        `prefix` is a program, with its arguments, that starts the shell, such as the sandbox.
-        """
-        arguments = [*map(os.fsencode, prefix), *_shell_arguments(command)]
-        mark, excerpt, exit_code = "", Excerpt(), None
+    async def run(self, command: str, launch: Launch, timeout: float) -> CommandResult:
+        """Run a shell command, and kill its processes if it times out or is cancelled."""
+        encoded = _checked(command)
+        shell, excerpt, exit_code = _Shell(launch), Excerpt(), None
         try:
-            with ExitStack() as pipes, anyio.move_on_after(timeout) as limit:
-                folder.stat()
-                mark = self._free_supervisor()
-                variables = _encoded({**environ, MARK_VARIABLE: mark})
-                request = marshal.dumps((os.fsencode(folder), arguments, variables))
-                reports, output = self._supervisors[mark].start(request, pipes)
-                exit_code = await _wait_for_exit(reports, output, excerpt)
+            with anyio.move_on_after(timeout) as limit:
+                launch.folder.stat()
+                if self._standby and self._standby[0].launch == launch:
+                    (shell, channel), self._standby = self._standby, None
+                    if not await standby.hand_over(channel, encoded):
+                        await self._dismiss(shell)
+                        shell = _Shell(launch)
+                await self.dismiss_standby()
+                if not shell.mark:
+                    self._start(shell, [b"-c", encoded])
+                exit_code = await _wait_for_exit(shell.reports, shell.output, excerpt)
         except OSError as error:
             raise WorkspaceError(f"The command could not start: {error}") from error
         finally:
-            if mark and exit_code is None:
-                await self._end([mark])
+            shell.pipes.close()
+            if shell.mark and exit_code is None:
+                await self._end([shell.mark])
         return CommandResult(exit_code, excerpt.masked(self._masker), limit.cancelled_caught)
+
+    def start_standby(self, launch: Launch) -> None:
+        """Start a shell now for the next command, if that has the same launch. See `standby.py`."""
+        if self._standby or not shutil.which("bash"):
+            return
+        shell = _Shell(launch)
+        try:
+            channel, theirs = socket.socketpair()
+            shell.pipes.enter_context(channel)
+            with theirs:
+                self._start(shell, standby.BASH_OPTIONS, [theirs.fileno()])
+            self._standby = shell, channel
+        except OSError:  # The next command starts a shell of its own, and reports the error.
+            shell.pipes.close()
+
+    async def dismiss_standby(self) -> None:
+        if self._standby:
+            (shell, _), self._standby = self._standby, None
+            await self._dismiss(shell)
 
     def new_mark(self) -> str:
         """Create and record a mark. `end_all` kills each process with it in `MARK_VARIABLE`."""
@@ -131,11 +176,27 @@ class Processes:
 
     async def end_all(self) -> None:
         """Kill whatever the recorded commands left running, also those of an earlier run."""
+        await self.dismiss_standby()
         self._forget_finished()
         if marks := [record.name for record in self._records.glob("*")]:
             await self._end(marks)
         with suppress(OSError):
             self._records.rmdir()
+
+    def _start(self, shell: _Shell, options: Sequence[bytes], stdin: Sequence[int] = ()) -> None:
+        launch, shell.mark = shell.launch, self._free_supervisor()
+        program = map(os.fsencode, [*launch.prefix, shutil.which("bash") or "/bin/sh"])
+        variables = _encoded({**launch.environ, MARK_VARIABLE: shell.mark})
+        request = marshal.dumps((os.fsencode(launch.folder), [*program, *options], variables))
+        supervisor = self._supervisors[shell.mark]
+        shell.reports, shell.output = supervisor.start(request, shell.pipes, stdin)
+
+    async def _dismiss(self, shell: _Shell) -> None:
+        """Have a shell that has run nothing exit, so that it makes no more mounts."""
+        shell.pipes.close()
+        if supervisor := self._supervisors.get(shell.mark):
+            with anyio.move_on_after(_DISMISSAL_SECONDS, shield=True):
+                await supervisor.wait_until_free()
 
     def _free_supervisor(self) -> str:
         """Return the mark of a supervisor that has nothing left to watch. Start one if need be."""
@@ -169,13 +230,13 @@ class Processes:
         (self._records / mark).unlink(missing_ok=True)
 
 
-def _shell_arguments(command: str) -> list[bytes]:
+def _checked(command: str) -> bytes:
     encoded = command.encode(errors="replace")
     if b"\0" in encoded:
         raise WorkspaceError("A command cannot hold a NUL character. Write it as an escape.")
     if len(encoded) > MAX_COMMAND_BYTES:
         raise WorkspaceError(f"A command has at most {MAX_COMMAND_BYTES:,} bytes. Split it up.")
-    return [os.fsencode(shutil.which("bash") or "/bin/sh"), b"-c", encoded]
+    return encoded
 
 
 def _encoded(environ: Mapping[str, str]) -> dict[bytes, bytes]:

@@ -15,11 +15,11 @@ import time
 
 _PR_SET_CHILD_SUBREAPER = 36
 _IGNORED = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
-_PIPE_BYTES = 4 * ctypes.sizeof(ctypes.c_int)
+_PIPE_BYTES = 5 * ctypes.sizeof(ctypes.c_int)
 
 
 def serve(hive: _socket.socket) -> None:
-    """Run a command for each message, which brings four pipes, and answer when nothing is left."""
+    """Run a command for each message, which brings its pipes, and answer when nothing is left."""
     for number in _IGNORED:
         signal.signal(number, signal.SIG_IGN)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
@@ -36,21 +36,26 @@ def serve(hive: _socket.socket) -> None:
         pass
 
 
-def _supervise(request: int, reports: int, output: int, output_writer: int) -> None:
+def _supervise(
+    request: int, reports: int, output: int, output_writer: int, stdin: int = -1
+) -> None:
     """Run a command, and write its exit code to the pipe `reports`.
 
     `request` gives the marshalled folder, arguments and variables. hive closes it when it stops
-    reading the pipe `output`, which this process then drains.
+    reading the pipe `output`, which this process then drains. Only the shell of `standby.py` has a
+    `stdin`, and it has no use for its own errors.
     """
     with open(request, "rb") as asked:
         folder, arguments, environ = marshal.load(asked)
         try:
-            command = _start(folder, arguments, environ, output_writer)
+            command = _start(folder, arguments, environ, output_writer, stdin)
         except OSError as error:
             os.write(output_writer, os.fsencode(f"{error}\n"))
             raise
         os.chdir("/")  # While it is idle, it must not keep the workspace in use.
         os.close(output_writer)
+        if stdin >= 0:
+            os.close(stdin)
         while (ended := os.wait())[0] != command:
             pass
         try:  # noqa: SIM105
@@ -66,16 +71,20 @@ def _supervise(request: int, reports: int, output: int, output_writer: int) -> N
     _wait_for_descendants(command)
 
 
-def _start(folder: bytes, arguments: list[bytes], environ: dict[bytes, bytes], output: int) -> int:
+def _start(
+    folder: bytes, arguments: list[bytes], environ: dict[bytes, bytes], output: int, stdin: int
+) -> int:
     os.chdir(folder)
+    streams = {1: output, 2: output} if stdin < 0 else {0: stdin, 1: output}
     return os.posix_spawn(
         arguments[0],
         arguments,
         environ,
         file_actions=[
-            (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-            (os.POSIX_SPAWN_DUP2, output, 1),
-            (os.POSIX_SPAWN_DUP2, output, 2),
+            (os.POSIX_SPAWN_DUP2, streams[number], number)
+            if number in streams
+            else (os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDONLY, 0)
+            for number in range(3)
         ],
         setpgroup=0,
         setsigdef=(*_IGNORED, signal.SIGPIPE, signal.SIGXFSZ),
