@@ -4,7 +4,10 @@ With the network granted, abstract sockets such as X11's are reachable.
 """
 
 import os
-from collections.abc import Iterator, Mapping
+import stat
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from agents.sandbox.sandbox import Access, Policy, Sandbox, real_path
@@ -44,6 +47,20 @@ class Bubblewrap(Sandbox):
     def variables(self, policy: Policy, given: Mapping[str, str]) -> dict[str, str]:
         return {**given, "TMPDIR": str(_TEMPORARY[0] / _TMPDIR_NAME)}
 
+    def stamp(self, prefix: Sequence[str]) -> object:
+        # A folder that is shown keeps its inode number while it is mounted. What is covered can be
+        # deleted and its number used again, so its time of change counts too. In the temporary
+        # folders, which are private, there is nothing to cover.
+        found = {}
+        for option, path in pairwise(prefix):
+            with suppress(OSError):
+                if path.startswith("/"):
+                    now = os.lstat(path)
+                    is_emptied = option == "--tmpfs" and Path(path).parent not in _TEMPORARY
+                    changed = now.st_ctime_ns if is_emptied or not stat.S_ISDIR(now.st_mode) else 0
+                    found[option, path] = now.st_dev, now.st_ino, changed
+        return found
+
 
 class _MountPlan:
     """The mounts that enforce a policy. /tmp, /var/tmp and the cache folder are private.
@@ -81,16 +98,9 @@ class _MountPlan:
         for folder, private in self._private_temp.items():
             private.mkdir(mode=0o700, parents=True, exist_ok=True)
             private.chmod(0o700)
-            # Clear the mount points: bubblewrap would follow a link that a command left there.
             names = {name for parent, name in self._in_temp if parent == folder}
             for name in {*names, _TMPDIR_NAME}:
-                if (private / name).is_symlink() or (private / name).is_file():
-                    (private / name).unlink()
-                # Not left to bubblewrap, which may have started already.
-                if (target := self._links.get(f"{folder}/{name}")) and not (
-                    private / name
-                ).exists():
-                    (private / name).symlink_to(target)
+                self._prepare_entry(private / name, f"{folder}/{name}")
             (private / _TMPDIR_NAME).mkdir(exist_ok=True)
         # Reading it must fail. An empty file would pass for the real one, as in a backup.
         if not self._unreadable.exists():
@@ -134,6 +144,21 @@ class _MountPlan:
                 yield from ("--dir", path)
         for path in emptied:
             yield from ("--remount-ro", path)
+
+    def _prepare_entry(self, entry: Path, path: str) -> None:
+        """Clear what a command left in the way of a mount, as bubblewrap would follow a link.
+
+        What is right already stays, because a sandbox that is running may be using it.
+        """
+        target = self._links.get(path)
+        if entry.is_symlink():
+            if str(entry.readlink()) != target:
+                entry.unlink()
+        elif entry.is_file() and (target or entry.name == _TMPDIR_NAME or not Path(path).is_file()):
+            entry.unlink()
+        if target:
+            with suppress(FileExistsError):
+                entry.symlink_to(target)
 
     def _access_to(self, path: str) -> Access:
         while path and path not in self._access:

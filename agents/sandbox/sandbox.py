@@ -5,7 +5,7 @@ import os
 import stat
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Literal
@@ -103,7 +103,7 @@ class Sandbox(ABC):
     holds_known_agents: ClassVar[bool]
     """If false, they could not reach their logins from inside it, nor start their own sandbox."""
     starts_ahead: ClassVar[bool] = False
-    """It is slow to start, and all that it shows and hides is in its table of mounts."""
+    """It is slow to start, and so is started before a command is known. It must define `stamp`."""
 
     @abstractmethod
     def prefix(self, policy: Policy) -> list[str]:
@@ -112,6 +112,10 @@ class Sandbox(ABC):
     @abstractmethod
     def variables(self, policy: Policy, given: Mapping[str, str]) -> dict[str, str]:
         """Return a command's variables, with TMPDIR and whatever else this sandbox moves."""
+
+    def stamp(self, prefix: Sequence[str]) -> object:
+        """Return a value that changes if a sandbox started earlier would now show other files."""
+        return None
 
 
 def real_path(path: Path | str) -> Path:

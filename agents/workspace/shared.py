@@ -22,6 +22,7 @@ from agents.workspace.git.checkout import Checkout
 from agents.workspace.git.client import Git
 from agents.workspace.git.fetching import Fetcher
 from agents.workspace.git.trees import too_large, untracked
+from agents.workspace.processes.runner import Processes
 from agents.workspace.settings import WorkspaceSettings
 from agents.workspace.sharing import Lenders
 from agents.workspace.source import SourceCheckout, files_to_copy, secrets_in_file
@@ -87,6 +88,8 @@ class SharedState:
         self.archive = Archive(checkout, home, checked_name(session), self.environ)
         self.fetcher = Fetcher(checkout, self.archive.objects, environ)
         self.lenders = Lenders()
+        self.standing_by: set[Processes] = set()
+        """The processes of the bees for whose next command a shell may be waiting."""
         self.backups = Backups(checkout.root, home / "backups" / session, protected)
         self.slots = TestRunSlots(settings.test_runs)
         self.records = home / "processes" / session

@@ -19,6 +19,7 @@ from agents.workspace.history import History
 from agents.workspace.ignored import is_built
 from agents.workspace.processes.descendants import MARK_VARIABLE
 from agents.workspace.processes.runner import CommandResult, Launch, Processes
+from agents.workspace.processes.standby import MAX_WAITING
 from agents.workspace.settings import MAX_COMMAND_TIMEOUT
 from agents.workspace.shared import SharedState
 from agents.workspace.surroundings import Surroundings
@@ -50,8 +51,10 @@ class Workspace(WorkspaceFiles):
         self._next_tree: str | None = None
         self._lock = anyio.Lock()
         self._prepared = False
-        self._is_read_only = False
+        self._is_unchanged = False
         """Since the last checkpoint, the sandbox has let no command write to the files."""
+        self._is_confined = shared.sandbox is not None
+        """Every command has run in the sandbox."""
         self._has_told_of_variables = False
         self.surroundings = Surroundings(shared, self._folder)
         self.access = shared.access
@@ -77,7 +80,7 @@ class Workspace(WorkspaceFiles):
         if self._prepared and folder.is_built and (to_read or not folder.is_for_reading):
             return
         async with self._lock:
-            self._is_read_only = False
+            self._is_unchanged = False
             await self._processes.dismiss_standby()
             try:
                 await self._catch_up()
@@ -115,14 +118,14 @@ class Workspace(WorkspaceFiles):
         """Save the files in the archive, and return the change since the last checkpoint."""
         await self.prepare(to_read=True)
         async with self._lock:
-            if self._is_read_only:
+            if self._is_unchanged:
                 return Change(tree=self._tree)
             tree = await self._folder.record()
             change = Change(tree=tree)
             if tree != self._tree:
                 change = await compare(self._shared.archive.git, self._tree, tree, self.masker)
             self._tree = tree
-            self._is_read_only = bool(self.sandbox) and self._folder.is_for_reading
+            self._is_unchanged = self._is_confined and self._folder.is_for_reading
             return change
 
     async def has_changed(self) -> bool:
@@ -167,11 +170,17 @@ class Workspace(WorkspaceFiles):
 
     async def expect_command(self) -> None:
         """Have the sandbox start now, for a command that asks for nothing special."""
-        if self.sandbox and self.sandbox.starts_ahead:
-            # That command reports any error. The shield keeps the result of the one before.
-            with suppress(WorkspaceError), anyio.CancelScope(shield=True):
-                prefix, variables = await self.surroundings.launch(self.sandbox, self.variables)
-                self._processes.start_standby(Launch(self.root, variables, prefix))
+        shared, sandbox = self._shared, self.sandbox
+        if not (sandbox and sandbox.starts_ahead) or self.has_bans_on_reading:
+            return
+        # That command reports any error. The shield keeps the result of the one before.
+        with suppress(WorkspaceError), anyio.CancelScope(shield=True):
+            prefix, variables = await self.surroundings.launch(sandbox, self.variables)
+            shared.standing_by = {each for each in shared.standing_by if each.is_standing_by()}
+            if len(shared.standing_by) < MAX_WAITING:
+                launch = Launch(self.root, variables, prefix, sandbox.stamp(prefix))
+                self._processes.start_standby(launch)
+                shared.standing_by.add(self._processes)
 
     async def lacks(
         self,
@@ -244,7 +253,8 @@ class Workspace(WorkspaceFiles):
     @contextmanager
     def unconfined(self) -> Iterator[None]:
         """Run commands without the sandbox, for one call that a person has allowed."""
-        self.sandbox, self._is_read_only = None, False
+        self.sandbox = None
+        self._is_confined = self._is_unchanged = False
         try:
             yield
         finally:
@@ -320,7 +330,8 @@ class Workspace(WorkspaceFiles):
             self.sandbox, self.variables, network=network, setup=setup, hidden=hidden
         )
         async with self.surroundings.during_command():
-            launch = Launch(self.root, {**variables, **env}, prefix)
+            stamp = self.sandbox and self.sandbox.stamp(prefix)
+            launch = Launch(self.root, {**variables, **env}, prefix, stamp)
             return await self._processes.run(command, launch, timeout)
 
     async def _banned_files(self) -> list[Path]:

@@ -8,6 +8,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import time
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
@@ -46,6 +47,8 @@ class Launch:
     environ: Mapping[str, str]
     prefix: Sequence[str] = ()
     """A program, with its arguments, that starts the shell, such as the sandbox."""
+    stamp: object = None
+    """See `Sandbox.stamp`."""
 
 
 @dataclass
@@ -57,6 +60,7 @@ class _Shell:
     pipes: ExitStack = field(default_factory=ExitStack)
     reports: int = -1
     output: int = -1
+    began: float = field(default_factory=time.monotonic)
 
 
 class _Supervisor:
@@ -147,7 +151,8 @@ class Processes:
 
     def start_standby(self, launch: Launch) -> None:
         """Start a shell now for the next command, if that has the same launch. See `standby.py`."""
-        if self._standby or not shutil.which("bash"):
+        is_rewritten = not standby.REWRITTEN_VARIABLES.isdisjoint(launch.environ)
+        if self._standby or is_rewritten or not shutil.which("bash"):
             return
         shell = _Shell(launch)
         try:
@@ -158,6 +163,13 @@ class Processes:
             self._standby = shell, channel
         except OSError:  # The next command starts a shell of its own, and reports the error.
             shell.pipes.close()
+
+    def is_standing_by(self) -> bool:
+        """Whether a shell waits for a command. The pipes of one that has given up are closed."""
+        if self._standby and time.monotonic() > self._standby[0].began + standby.WAIT_SECONDS:
+            self._standby[0].pipes.close()
+            self._standby = None
+        return self._standby is not None
 
     async def dismiss_standby(self) -> None:
         if self._standby:

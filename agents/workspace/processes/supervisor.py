@@ -43,7 +43,7 @@ def _supervise(
 
     `request` gives the marshalled folder, arguments and variables. hive closes it when it stops
     reading the pipe `output`, which this process then drains. Only the shell of `standby.py` has a
-    `stdin`, and it has no use for its own errors.
+    `stdin`, and its standard error is /dev/null.
     """
     with open(request, "rb") as asked:
         folder, arguments, environ = marshal.load(asked)

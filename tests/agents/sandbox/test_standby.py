@@ -60,7 +60,7 @@ async def test_a_command_that_asks_for_anything_else_gets_a_new_sandbox(sessions
     for command, asks in [
         (STARTED, {"network": True}),
         (STARTED, {"env": {"ONE": "1"}}),
-        (f"{STARTED} # {'x' * standby.MAX_COMMAND_BYTES}", {}),
+        (f"{STARTED} # {'x' * standby.MAX_SENT_BYTES}", {}),
     ]:
         await workspace.expect_command()
         assert (await workspace.run(command, 60, **asks)).output == "afresh\n"
@@ -75,30 +75,61 @@ async def test_what_is_hidden_stays_so_if_it_is_replaced_while_the_shell_waits(
     write(library, {"module.py": "shown\n", name: "old secret\n"})
     monkeypatch.setenv("PYTHONPATH", str(library))
     workspace = await sessions.workspace()
-    await waiting_shell(workspace)
     hidden = library / name.partition("/")[0]
-    shutil.rmtree(hidden) if hidden.is_dir() else hidden.unlink()
-    write(library, {name: "new secret\n"})
+    # The file is replaced before its mount is made, or while others are, or after the last.
+    for delay in (0, 0.008, 0.012, 0.016, 0.02, 0.03, 0.2):
+        await workspace.expect_command()
+        await anyio.sleep(delay)
+        shutil.rmtree(hidden) if hidden.is_dir() else hidden.unlink()
+        write(library, {name: "new secret\n"})
 
-    ran = await workspace.run(f"cat {library}/module.py {library}/{name}; {STARTED}", 60)
+        ran = await workspace.run(f"cat {library}/module.py {library}/{name}; {STARTED}", 60)
 
-    assert ran.output.startswith("shown\n")
-    assert ran.output.endswith("afresh\n")
-    assert "secret" not in ran.output
+        assert ran.output.startswith("shown\n")
+        assert ran.output.endswith("afresh\n")
+        assert "secret" not in ran.output
 
 
-async def test_a_link_in_the_temporary_folder_leads_to_a_program(sessions, tmp_path, monkeypatch):
+async def test_a_link_and_a_file_in_the_temporary_folder_stay(sessions, tmp_path, monkeypatch):
     write(tmp_path / "tools", {"greet": "#!/bin/sh\necho hello\n"})
     (tmp_path / "tools/greet").chmod(0o755)
-    link = Path("/tmp", f"hive-link-{secrets.token_hex(8)}")
+    link, file = (Path("/tmp", f"hive-test-{secrets.token_hex(8)}") for _ in range(2))
     link.symlink_to(tmp_path / "tools")
+    file.write_text("[user]\n\tname = shown\n")
     try:
         monkeypatch.setenv("PATH", str(link), prepend=":")
+        monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(file))
         workspace = await sessions.workspace()
         await waiting_shell(workspace)
-        assert await say(workspace, f"greet; {STARTED}") == "hello\nahead"
+        said = await say(workspace, f"greet; git config user.name; {STARTED}")
+        assert said == "hello\nshown\nahead"
     finally:
         link.unlink()
+        file.unlink()
+
+
+async def test_the_options_of_the_users_shell_hold(sessions):
+    workspace = await sessions.workspace()
+    workspace.variables = {**workspace.variables, "SHELLOPTS": "pipefail"}
+    await workspace.expect_command()
+    assert (await workspace.run("false | true", 60)).exit_code == 1
+
+
+async def test_only_so_many_shells_wait_and_only_so_long(sessions, monkeypatch):
+    monkeypatch.setattr("agents.workspace.workspace.MAX_WAITING", 1)
+    workspaces = sessions.open()
+    base = await workspaces.snapshot()
+    first, second = (workspaces.of(name, base.head, base.base) for name in ("bee-1", "bee-2"))
+    for each in (first, second):
+        await each.prepare()
+    shell = await waiting_shell(first)
+    await second.expect_command()
+    assert await say(second, STARTED) == "afresh"
+
+    monkeypatch.setattr(standby, "WAIT_SECONDS", 0)
+    await second.expect_command()
+    assert await say(second, STARTED) == "ahead"
+    shell.wait(30)
 
 
 async def test_a_command_runs_once_if_the_waiting_shell_has_gone(sessions):
