@@ -18,7 +18,7 @@ from agents.llm.providers import split_name, suggested_model
 from agents.workspace.git.checkout import Checkout
 from hive.config.agents import definitions, installed
 from hive.config.paths import config_folder
-from hive.config.settings import Settings, load_settings
+from hive.config.settings import Settings, load_settings, user_file
 from judges.backends.llm import MAX_OUTPUT_TOKENS
 from judges.core.errors import JudgeSetupError
 from judges.core.judge import ASSUMED_PRICE, Bill
@@ -140,7 +140,8 @@ class Services:
         if settings.max_cost and unpriced:
             raise InputError(
                 f"--max-cost cannot hold, as the price of {unpriced[0]} is unknown. "
-                "Give it under [prices] in the settings, or use --max-tokens."
+                "Use --max-tokens, or give `input` and `output` in dollars per million tokens "
+                f'under [prices."{unpriced[0]}"] in {user_file()}.'
             )
         limits = Limits(
             turns=settings.max_turns or playbook.max_turns or DEFAULT_TURNS,
