@@ -1,5 +1,6 @@
 """The `triage` command as a whole: its options, its report, and its place among the others."""
 
+import re
 import signal
 import subprocess
 import sys
@@ -96,7 +97,7 @@ def test_a_failure_gives_progress_a_summary_and_an_exit_code_and_its_check_holds
 
     assert "Run the suite\n" in done.err
     assert "Control run just before that commit\n" in done.err
-    assert "bee" not in done.err + done.out
+    assert not re.search(r"\bbees?\b", done.err + done.out)
     assert "token" not in done.out
     assert (tmp_path / "s.md").read_text() == f"{broken.json('report')['report']}\n"
     assert broken.json("check", "--yes")["checks"][0]["holds"]
