@@ -84,6 +84,11 @@ class Models:
         with suppress(Exception):  # That call tries again, and reports the error.
             await self._client(name)
 
+    async def wait_while_loading(self) -> None:
+        """Wait for a library that is being loaded, which other Python code would slow down."""
+        async with self._loading:
+            pass
+
     async def complete(
         self, request: Request, preview: Callable[[str], None], meter: Meter | None = None
     ) -> TurnCompleted | TurnFailed:

@@ -139,6 +139,7 @@ class Driver:
 
     async def _probe_git(self) -> None:
         """Warn if git cannot read the user's repository in the sandbox."""
+        await self.services.models.wait_while_loading()
         probe = self.workspaces.shared.confinement.git_problem
         if self.sandbox and (problem := await anyio.to_thread.run_sync(probe, self.sandbox)):
             self.observer.warn(self.masker.mask(f"git fails in the sandbox: {problem}"))
