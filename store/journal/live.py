@@ -133,7 +133,8 @@ class LiveBackend:
                 return await effect()
         finally:
             self._interrupt_checks.remove(check)
-        return instead[0]
+        # The effect may have gone on for one more step, and used more than the first outcome says.
+        return interrupt(datetime.now(UTC)) or instead[0]
 
     async def until(self, holds: Callable[[], bool]) -> None:
         while not holds():
