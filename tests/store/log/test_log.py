@@ -181,6 +181,25 @@ async def test_an_effect_starts_only_after_the_event_that_announces_it_is_commit
         assert (await journal.perform((InstructionGiven,), look)).text == "[(2,)]"
 
 
+async def test_the_outcome_of_an_interrupted_effect_counts_what_it_used_until_its_end(log):
+    used = []
+
+    async def spend():
+        used.append("before")
+        try:
+            await anyio.sleep_forever()
+        finally:
+            used.append("after")
+
+    def interrupt(now):
+        return InstructionGiven(text=" ".join(used)) if used else None
+
+    async with open_backend(log, await log.load("test")) as backend:
+        outcome = await Journal(backend, "user").perform((InstructionGiven,), spend, interrupt)
+
+    assert outcome.text == "before after"
+
+
 async def test_a_decision_sees_what_another_process_appended_first(log, path):
     stale = await log.load("test")
     async with open_log(path) as other:
