@@ -137,6 +137,10 @@ class Surroundings:
             self._lent_variables = None
             self._given.clear()  # Their copies may be deleted now.
 
+    def newly_approved(self) -> set[Path]:
+        """Return the paths that the user has allowed since the last launch."""
+        return set(self._shared.access.paths()) - self._given
+
     def will_write(self, files: Iterable[Path]) -> None:
         if self._ignored:
             self._ignored.add_own(files)
@@ -278,7 +282,7 @@ class Surroundings:
     async def _receive_approved_files(self) -> None:
         """Mask the secrets of newly allowed files, and copy in those that the checkout ignores."""
         root = self._folder.root
-        for path in set(self._shared.access.paths()) - self._given:
+        for path in self.newly_approved():
             self._given.add(path)
             self._shared.masker.learn(secrets_in_file(path))
             if self._ignored or self._checkout not in path.parents:

@@ -175,12 +175,16 @@ class Workspace(WorkspaceFiles):
             return
         # That command reports any error. The shield keeps the result of the one before.
         with suppress(WorkspaceError), anyio.CancelScope(shield=True):
-            prefix, variables = await self.surroundings.launch(sandbox, self.variables)
-            shared.standing_by = {each for each in shared.standing_by if each.is_standing_by()}
-            if len(shared.standing_by) < MAX_WAITING:
-                launch = Launch(self.root, variables, prefix, sandbox.stamp(prefix))
-                self._processes.start_standby(launch)
-                shared.standing_by.add(self._processes)
+            async with self._lock:
+                # A copy of approved files is tried only once, so a command must see if it fails.
+                if not self._prepared or self.surroundings.newly_approved():
+                    return
+                prefix, variables = await self.surroundings.launch(sandbox, self.variables)
+                shared.standing_by = {each for each in shared.standing_by if each.is_standing_by()}
+                if len(shared.standing_by) < MAX_WAITING:
+                    launch = Launch(self.root, variables, prefix, sandbox.stamp(prefix))
+                    self._processes.start_standby(launch)
+                    shared.standing_by.add(self._processes)
 
     async def lacks(
         self,

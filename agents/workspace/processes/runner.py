@@ -161,7 +161,7 @@ class Processes:
             with theirs:
                 self._start(shell, standby.BASH_OPTIONS, [theirs.fileno()])
             self._standby = shell, channel
-        except OSError:  # The next command starts a shell of its own, and reports the error.
+        except (OSError, WorkspaceError):  # The next command starts afresh, and reports the error.
             shell.pipes.close()
 
     def is_standing_by(self) -> bool:

@@ -19,6 +19,12 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs bubblewra
 STARTED = "grep -qa 'hive_mount[s]' /proc/1/cmdline && echo ahead || echo afresh"
 
 
+@pytest.fixture(autouse=True)
+def no_checkout_in_view(monkeypatch):
+    """The `.git` of a checkout on this path is hidden, so using git there dismisses a shell."""
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+
+
 def shells_in(workspace):
     processes = psutil.process_iter(["name", "cwd"])
     return [x for x in processes if x.info == {"name": "bash", "cwd": str(workspace.root)}]
@@ -108,6 +114,20 @@ async def test_a_link_and_a_file_in_the_temporary_folder_stay(sessions, tmp_path
         file.unlink()
 
 
+async def test_approved_files_are_copied_by_a_command_which_can_report_a_failure(
+    sessions, repository
+):
+    write(repository, {".gitignore": "data/\n", "data/rates": "19\n"})
+    workspace = await sessions.workspace()
+    workspace.access.approved = lambda: {"./data"}
+    await workspace.expect_command()
+    assert not (workspace.root / "data").exists()
+    assert await say(workspace, f"cat data/rates; {STARTED}") == "19\nafresh"
+
+    await workspace.expect_command()
+    assert await say(workspace, STARTED) == "ahead"
+
+
 async def test_the_options_of_the_users_shell_hold(sessions):
     workspace = await sessions.workspace()
     workspace.variables = {**workspace.variables, "SHELLOPTS": "pipefail"}
@@ -147,3 +167,13 @@ async def test_neither_a_timeout_nor_the_end_of_the_bee_leaves_a_shell(sessions)
     shell = await waiting_shell(workspace)
     await workspace.release()
     assert not shell.is_running()
+
+
+async def test_a_bee_that_ends_while_its_shell_starts_leaves_no_process(sessions):
+    before = set(psutil.Process().children())
+    workspace = await sessions.workspace()
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(workspace.expect_command)
+        await anyio.lowlevel.checkpoint()
+        await workspace.release(keep_folder=True)
+    assert set(psutil.Process().children()) <= before
