@@ -18,7 +18,7 @@ from store.errors import InputError
 from store.events.playbook import Playbook
 from store.projections.session import Session
 
-DECISIONS_VERSION = 3
+DECISIONS_VERSION = 4
 """Raise this whenever the same recorded inputs would lead an actor to a different event.
 
 A test replays sessions that were recorded under this number, and fails if one diverges.

@@ -42,17 +42,20 @@ def citations(board: Board, text: str) -> list[str]:
 
 def render(session: Session) -> str:
     """Return the report as Markdown."""
-    if is_triage(session):
-        return render_triage(session)
+    body = render_triage(session) if is_triage(session) else _render_run(session)
+    sections = [body, _section("Waiting for you", _waiting_approvals(session))]
+    return "\n\n".join(filter(None, sections)) or "Nothing has been found yet."
+
+
+def _render_run(session: Session) -> str:
     sections = [
         opening(session),
         _section("Patches", _patches(session)),
         *_findings(session),
         _section("Retracted", _retracted(session)),
         caveats(session),
-        _section("Waiting for you", _waiting_approvals(session)),
     ]
-    return "\n\n".join(filter(None, sections)) or "Nothing has been found yet."
+    return "\n\n".join(filter(None, sections))
 
 
 def caveats(session: Session) -> str:

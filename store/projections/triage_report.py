@@ -22,12 +22,8 @@ def render_triage(session: Session) -> str:
         *(_section(*pair) for pair in ranked_causes(session)),
         remarks(session),
         *_retractions(session),
-        *(
-            f"Waiting for you: {each.id}. {each.request.reason}"
-            for each in session.approvals.waiting.values()
-        ),
     ]
-    return "\n\n".join(filter(None, parts)) or "Nothing has been found yet."
+    return "\n\n".join(filter(None, parts))
 
 
 def ranked_causes(session: Session) -> list[tuple[Finding, Cause]]:

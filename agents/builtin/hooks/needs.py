@@ -55,12 +55,13 @@ async def request_needs(
     cancel_reason: CancelReason,
 ) -> str | None:
     """Ask the user for these needs, and return None after a yes, or else the refusal."""
+    named = ", ".join(needs)
     return await ask_person(
         journal,
         subject,
-        f"Give commands {', '.join(needs)}, to run: {command}",
-        "hive keeps that from commands. A yes holds for every bee of this session, and what they "
-        f"print goes to the model. {how_to_allow(needs)}",
+        f"Give commands {named}, to run: {command}",
+        f"hive keeps {named} from commands. A yes holds for every bee of this session, and what "
+        f"they print goes to the model. {how_to_allow(needs)}",
         cause,
         cancel_reason,
         always=any(map(is_provider_key, needs)),

@@ -1,6 +1,6 @@
 """Groups a run's failures into cases, and learns the first things about each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 
 from agents.core.brains.probe import Experiment
 from agents.features.triage.lab import (
@@ -15,48 +15,95 @@ from agents.features.triage.lab import (
 from agents.features.triage.records.cases import Case, Suite
 from agents.features.triage.records.facts import Clues, Site, VariablesTried
 from agents.features.triage.records.runs import Trial
+from agents.features.triage.wording import code, listed
 from agents.testing.errors import Failure, signature
 from agents.testing.runners.opaque import Opaque
+from agents.workspace.access import MAX_NEEDS, how_to_allow
 from store.events.patch import WHOLE_COMMAND
 
 MAX_CLUES = 250
 """How many cases of one run have their clues read at once. The rest do when their turn comes."""
+MAX_TRIED = 250
+"""How many tests run with the withheld variables. The rest count as their case's own test does."""
 
 
 def cases_of(site: Site, suite: Suite, failures: Mapping[str, Failure]) -> Experiment[list[Case]]:
-    """Return one case for each group of alike errors, with its clues."""
-    groups: dict[str, dict[str, Failure]] = {}
+    """Return one case for each group of alike errors, with its clues.
+
+    An error as bare as `assert False` may be hive's doing in only some of a group's tests. So each
+    test is tried with the withheld variables, and clues are read for each file with a traceback.
+    """
+    alike = _grouped(failures, lambda test: failures[test].likeness)
+    errors = _errors_to_try(alike) if site.may_lend else {}
+    tried = yield from _try_variables(site, suite, errors)
+    lacking = set(tried.tests)
+    for case in alike:
+        if case.test in tried.tests:
+            lacking |= case.failures.keys() - tried.unchanged
+    traced = {(each.likeness, each.file) for each in failures.values() if each.detail}
+    own_file = {case.failure.likeness: case.failure.file for case in alike}
+
+    def part_of(test: str) -> Hashable:
+        likeness, file = failures[test].likeness, failures[test].file
+        return likeness, file if (likeness, file) in traced else own_file[likeness], test in lacking
+
+    parts = _grouped(failures, part_of)
+    read = yield from _clues_to(site, suite, parts[:MAX_CLUES])
+    clues = {part_of(test): each for test, each in read.items()}
+    for test in read.keys() & errors.keys() - tried.unclear:
+        rest = [each for each in read[test].withheld if each not in tried.cleared]
+        needs = dict.fromkeys([*(tried.needed if test in lacking else ()), *rest])
+        clues[part_of(test)] = read[test].model_copy(update={"withheld": tuple(needs)})
+
+    def clues_of(test: str) -> Clues:
+        return clues.get(part_of(test), Clues())
+
+    cases = _grouped(failures, lambda test: (failures[test].likeness, hives_own(clues_of(test))))
+    return [case.model_copy(update={"clues": clues_of(case.test)}) for case in cases]
+
+
+def hives_own(clues: Clues) -> str:
+    """Return why a failure is due to hive's workspace or sandbox, or an empty string."""
+    if clues.address and clues.address.is_listening:
+        place = code(clues.address.name) if clues.address.name else "the network"
+        return f"The sandbox blocks {place}. To allow it, set `workspace.network = true`."
+    if needs := clues.withheld:
+        return f"hive keeps {listed(needs, MAX_NEEDS)} from commands. {how_to_allow(needs)}"
+    return clues.blocked
+
+
+def _grouped(failures: Mapping[str, Failure], key: Callable[[str], Hashable]) -> list[Case]:
+    groups: dict[Hashable, dict[str, Failure]] = {}
     for test, failure in failures.items():
-        groups.setdefault(failure.likeness, {})[test] = failure
-    cases = [Case(failures=group) for group in groups.values()]
-    clues = yield from _clues_to(site, suite, cases[:MAX_CLUES])
-    if site.may_lend and clues:
-        clues |= yield from _with_variables_tried(site, suite, cases[:MAX_CLUES], clues)
-    return [case.model_copy(update={"clues": clues.get(case.test, Clues())}) for case in cases]
+        groups.setdefault(key(test), {})[test] = failure
+    return [Case(failures=group) for group in groups.values()]
 
 
-def _with_variables_tried(
-    site: Site, suite: Suite, cases: Sequence[Case], clues: Mapping[str, Clues]
-) -> Experiment[dict[str, Clues]]:
-    """Correct the clues to withheld variables, which come from reading, by a run with them."""
-    ending = [case for case in cases if case.failure.error != HANGS]
-    errors = {case.test: case.failure.likeness for case in ending or cases[:1]}
+def _errors_to_try(cases: Sequence[Case]) -> dict[str, str]:
+    """Return the likeness of each test to try. If all of them hang, one is enough."""
+    if not (ending := [case for case in cases if case.failure.error != HANGS]):
+        return {case.test: case.failure.likeness for case in cases[:1]}
+    failures = {test: each for case in ending for test, each in case.failures.items()}
+    traced = (test for test, each in failures.items() if each.detail)
+    first = dict.fromkeys([*(case.test for case in ending), *traced, *failures])
+    chosen = set(list(first)[:MAX_TRIED])
+    return {test: each.likeness for test, each in failures.items() if test in chosen}
+
+
+def _try_variables(site: Site, suite: Suite, errors: dict[str, str]) -> Experiment[VariablesTried]:
+    """Run tests with the withheld variables, since the clues to those come only from reading."""
+    if not errors:
+        return VariablesTried()
+    is_hanging = HANGS in errors.values()
     arguments = suite_arguments(site, suite) | {
         "network": False,
         "tests": list(errors),
         "watch": list(errors),
         "errors": errors,
-        "patience": round(15 + 3 * suite.seconds) if ending else HANGING_TEST_TIMEOUT,
+        "patience": HANGING_TEST_TIMEOUT if is_hanging else round(15 + 3 * suite.seconds),
     }
     remark = "Try the variables that hive withholds"
-    tried = yield from call_for(VariablesTried, "try_variables", remark, **arguments)
-
-    def corrected(test: str) -> Clues:
-        rest = [each for each in clues[test].withheld if each not in tried.cleared]
-        needs = dict.fromkeys([*(tried.needed if test in tried.tests else ()), *rest])
-        return clues[test].model_copy(update={"withheld": tuple(needs)})
-
-    return {test: corrected(test) for test in errors if test not in tried.unclear}
+    return (yield from call_for(VariablesTried, "try_variables", remark, **arguments))
 
 
 def _clues_to(site: Site, suite: Suite, cases: Sequence[Case]) -> Experiment[dict[str, Clues]]:

@@ -6,19 +6,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agents.core.brains.probe import Assignment, Experiment
-from agents.features.triage.cases import cases_of, run_apart
+from agents.features.triage.cases import cases_of, hives_own, run_apart
 from agents.features.triage.first_run import FirstRun, as_run
 from agents.features.triage.lab import call_for, run_tests
 from agents.features.triage.names import named_tests
 from agents.features.triage.records.cases import Batch, Case, Suite
-from agents.features.triage.records.facts import Clues, DiscoveredTests, Site
+from agents.features.triage.records.facts import DiscoveredTests, Site
 from agents.features.triage.records.runs import Run, Trial
 from agents.features.triage.wording import block, code, counted, distinct_first, failing, listed
 from agents.testing.errors import Failure
 from agents.testing.runners import BY_NAME
 from agents.testing.runners.command import RunnerCommand
 from agents.testing.runners.opaque import Opaque
-from agents.workspace.access import MAX_NEEDS, how_to_allow
 from store.events.patch import WHOLE_COMMAND
 
 MAX_TESTS = 250
@@ -86,7 +85,7 @@ class Survey:
             if first.has_nothing_to_try:
                 self.remarks.append(_startup_problem(first.suite.command, first.run))
                 self.remarks += [
-                    _hives_own(each.clues) for each in first.cases if each.clues.withheld
+                    hives_own(each.clues) for each in first.cases if each.clues.withheld
                 ]
             else:
                 self.has_run |= not first.run.startup
@@ -179,7 +178,7 @@ class _SuiteSurvey:
     def _add_batch(self, suite: Suite, cases: Sequence[Case]) -> Experiment[None]:
         kept, room, left_out = [], MAX_TESTS, 0
         for case in cases:
-            if reason := _hives_own(case.clues):
+            if reason := hives_own(case.clues):
                 cannot_start = "The suite cannot start. " * (not self._survey.has_run)
                 self._survey.remarks.append(
                     f"{cannot_start}{failing(list(case.failures))} in hive's workspace, which "
@@ -256,16 +255,6 @@ class _SuiteSurvey:
         tests = [test for test in run.order if test != WHOLE_COMMAND]
         size = f"{counted(len(tests), 'test')}, " if tests else ""
         return f"The suite passes: {command} ({size}{runs})."
-
-
-def _hives_own(clues: Clues) -> str:
-    """Return why a failure is due to hive's workspace or sandbox, or an empty string."""
-    if clues.address and clues.address.is_listening:
-        place = code(clues.address.name) if clues.address.name else "the network"
-        return f"The sandbox blocks {place}. To allow it, set `workspace.network = true`."
-    if needs := clues.withheld:
-        return f"hive keeps {listed(needs, MAX_NEEDS)} from commands. {how_to_allow(needs)}"
-    return clues.blocked
 
 
 def _startup_problem(command: str, run: Run) -> str:

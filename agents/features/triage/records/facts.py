@@ -132,6 +132,8 @@ class VariablesTried(Value):
     tests: tuple[str, ...] = ()
     """The tests that end otherwise with the withheld variables in `needed`."""
     needed: tuple[str, ...] = ()
+    unchanged: tuple[str, ...] = ()
+    """If there are such tests, the others that fail alike with all the variables."""
     unclear: tuple[str, ...] = ()
     """The tests about which the runs say nothing."""
     cleared: tuple[str, ...] = ()

@@ -295,15 +295,19 @@ class TrialRunner:
         )
 
     def _failures(self, failed: dict[str, Failure]) -> dict[str, Failure]:
-        """Clean each failure, and keep the traceback only of the last of those that are alike."""
-        cleaned, seen = {}, set[str]()
+        """Clean each failure, and keep the traceback of the last alike one, also in each file."""
+        cleaned, kinds, places = {}, set[str](), set[tuple[str, str]]()
         for test, failure in reversed(failed.items()):
             error = shortened(self._clean(failure.error[:5000]))
-            is_new = (alike := signature(error, exact=False)) not in seen and len(
-                seen
-            ) < _MAX_DETAILS
-            seen.add(alike)
-            detail = self._detail(failure.detail) if is_new else ""
+            alike = signature(error, exact=False)
+            if alike not in kinds:
+                is_kept = len(kinds) < _MAX_DETAILS
+            else:
+                has_room = max(len(kinds), len(places) - len(kinds)) < _MAX_DETAILS
+                is_kept = has_room and (alike, failure.file) not in places
+            kinds.add(alike)
+            places.add((alike, failure.file))
+            detail = self._detail(failure.detail) if is_kept else ""
             update = {"error": error, "detail": detail, "file": self._clean(failure.file)}
             cleaned[test] = failure.model_copy(update=update)
         return dict(reversed(cleaned.items()))

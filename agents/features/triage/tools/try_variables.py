@@ -57,16 +57,26 @@ class _Search:
         # Such a test may have stopped short of any variable, for lack of the network.
         unclear = [test for test in changed if without[test] == changed[test] != "passed"]
         before = {t: without[t] for t in changed if without[t] not in (changed[t], "passed")}
-        before = await self._steady([], before)
+        # The search takes many runs, so one test stands for all that have ended as it did.
+        kinds = {test: (errors[test], with_all[test], without.get(test)) for test in errors}
+        samples = {kind: test for test, kind in kinds.items()}.values()
+        self._keep_only([test for test in errors if test in samples])
+        before = await self._steady([], {t: each for t, each in before.items() if t in samples})
         changed = await self._steady(names, {test: changed[test] for test in before})
         needed = await self._fewest([], names, changed) if changed else []
-        changed = await self._steady(needed, changed)
+        lacking = {kinds[test] for test in await self._steady(needed, changed)}
         return VariablesTried(
-            tests=tuple(changed),
-            needed=tuple(needed) if changed else (),
+            tests=tuple(test for test in errors if kinds[test] in lacking),
+            needed=tuple(needed) if lacking else (),
+            unchanged=tuple(t for t in errors if with_all[t] == errors[t]) if lacking else (),
             unclear=tuple(unclear),
             cleared=tuple(filter(self._workspace.access.is_self_contained, names)),
         )
+
+    def _keep_only(self, tests: Sequence[str]) -> None:
+        errors = {test: self._asked.errors[test] for test in tests}
+        update = {"tests": tuple(tests), "watch": tuple(tests), "errors": errors}
+        self._asked = self._asked.model_copy(update=update)
 
     async def _endings(self, names: Sequence[str]) -> _Endings:
         run = (await TrialRunner(self._asked, self._workspace, names).trial()).runs[0]

@@ -157,6 +157,38 @@ def test_a_suite_that_passes_thanks_to_the_users_variable_or_file_gets_no_cause(
     hive.assert_replays()
 
 
+@needs_sandbox
+@pytest.mark.parametrize(
+    ("read", "need", "free", "rate"),
+    [
+        ("os.environ.get('SHOP_RATE')", "SHOP_RATE", "test_it.py", "test_it.py"),
+        ("os.environ.get('SHOP_RATE')", "SHOP_RATE", "test_a.py", "test_b.py"),
+        ("(Path.home() / '.shop').exists()", "~/.shop", "test_a.py", "test_b.py"),
+        ("(Path.home() / '.shop').exists()", "~/.shop", "test_b.py", "test_a.py"),
+    ],
+)
+def test_a_bare_error_is_hives_own_only_in_the_tests_that_lack_something(
+    tmp_path, read, need, free, rate
+):
+    write(Path.home(), {".shop/rate": "7"})
+    files = {"free.py": "OK = True", "rate.py": f"import os\nfrom pathlib import Path\nOK = {read}"}
+    for name, file in [("rate", rate), ("free", free)]:
+        test = unit_test(f"self.assertTrue(bool({name}.OK))", name)
+        files[file] = files.get(file, "") + test.replace("class T", f"class T{len(files)}{name}")
+    culprit = commit(shop := make_repository(tmp_path / "shop", files), {"free.py": "OK = False"})
+    hive = Hive(shop, {"SHOP_RATE": "7"})
+
+    waiting = hive.json("triage", "--judge", "none", *UNITTEST, code=3)
+    hive("deny")
+    result = hive.json("resume", code=None)
+
+    assert f"Give commands {need}" in waiting["report"]
+    [cause] = [each["cause"] for each in result["findings"] if each["status"] == "active"]
+    assert (cause["commit"], cause["confirmed"], len(cause["tests"])) == (culprit, True, 1)
+    assert "rate.test_it` fails in hive's workspace, which says nothing" in result["report"]
+    hive.assert_replays()
+
+
 def cloud_shop(tmp_path, before, after):
     """Return a repository whose test can load a package from outside it, and its last commit."""
     cloud = "import os\ndef ok():\n    return os.getenv('SKY_ZONE') == 'n' and os.getenv('A_TIER')"
