@@ -174,10 +174,13 @@ class Panel:
         is_unproven = not proven and point.settings.mode is None and point.mode == "active"
         return "shadow" if is_unproven else point.mode
 
-    async def ask(self, point: AnyPoint, state: State) -> Verdict:
-        """Ask the point's judges in order, whatever its mode, until an answer is good enough."""
+    async def ask(self, point: AnyPoint, state: State, bill: Bill | None = None) -> Verdict:
+        """Ask the point's judges in order, whatever its mode, until an answer is good enough.
+
+        Give a `bill` to know what they have used even if this is cancelled.
+        """
         started = time.perf_counter()
-        kept, tried, bill = Verdict(NONE, None), [], Bill()
+        kept, tried, bill = Verdict(NONE, None), [], bill or Bill()
         for judge in self._cascades[point.name]:
             tried.append(verdict := await self.ask_one(judge, point, state, bill))
             if verdict.answers or not kept.answers:

@@ -174,7 +174,9 @@ class JudgeClient:
         self, journal: Journal, point: AnyPoint, state: State, subject: str, cause: int
     ) -> None:
         async def call_judge() -> VerdictRecorded:
-            return verdict_event(point, state, subject, await self._world.judge(point, state))
+            held = journal.session.budget.open_calls.get((journal.actor, f"{point.name}:{subject}"))
+            given = await self._world.judge(point, state, held.seq if held else None)
+            return verdict_event(point, state, subject, given)
 
         branch = journal.branch(f"{point.name}:{subject}")
         verdict = Verdict(NONE, None)

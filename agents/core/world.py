@@ -60,8 +60,8 @@ class World(Protocol):
     async def run_trial(self, started: TrialStarted) -> TrialRan:
         """Apply patches to a clean workspace, and run the gate's commands there."""
 
-    async def judge(self, point: AnyPoint, state: State) -> Verdict:
-        """Ask a decision point's judges."""
+    async def judge(self, point: AnyPoint, state: State, call: int | None) -> Verdict:
+        """Ask a decision point's judges. `call` is the `seq` of its reservation, if it has one."""
 
     async def nearest(self, text: str, candidates: Mapping[str, str], count: int) -> list[str]:
         """Return the keys of the `count` candidates that are most similar to `text`."""

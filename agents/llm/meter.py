@@ -2,13 +2,13 @@
 
 import json
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import anyio
 
 from store.events.bee import CallsCut, Usage
-from store.projections.budget import Budget
+from store.projections.budget import TURN, Budget
 from store.projections.request import Request
 
 BYTES_PER_TOKEN = 3
@@ -110,10 +110,10 @@ def _tokens_in(request: Request) -> int:
     return math.ceil(len(text.encode(errors="replace")) / BYTES_PER_TOKEN)
 
 
-def cut_calls(budget: Budget, meters: Iterable[Meter]) -> list[CallsCut]:
+def cut_calls(budget: Budget, used: Mapping[int, Usage]) -> list[CallsCut]:
     """Return the event that charges the calls which stopped actors left open, if there are any."""
     calls = budget.open_calls.values()
-    used = {meter.call: meter.so_far() for meter in meters}
-    # A model call with no meter was not sent yet.
-    usage = {str(each.seq): used.get(each.seq, Usage()) for each in calls if each.model}
+    # A call that nothing has measured was not sent yet, unless it is an outside agent's turn.
+    own = (call for (_, kind), call in budget.open_calls.items() if call.model or kind != TURN)
+    usage = {str(each.seq): used.get(each.seq, Usage()) for each in own}
     return [CallsCut(usage=usage)] if any(each.tokens or each.cost for each in calls) else []

@@ -212,7 +212,7 @@ class Driver:
 
     async def _record_stop(self, session: Session) -> None:
         """Charge the calls that were still under way, and say so if the session is unfinished."""
-        ending: list[Payload] = [*cut_calls(session.budget, self.services.meters.values())]
+        ending: list[Payload] = [*cut_calls(session.budget, self.services.used_by_call())]
         if session.seq and not session.finish:
             ending.append(SessionFinished(status="interrupted"))
         if ending:

@@ -17,6 +17,7 @@ from hive.runtime.effects import CollectPatch, RunCheck, RunTrial, Start, UseToo
 from hive.runtime.host import Host
 from hive.runtime.observer import RunObserver
 from hive.runtime.services import Services
+from judges.core.judge import Bill
 from judges.core.point import AnyPoint, State
 from judges.panel import Verdict
 from store.events.bee import (
@@ -96,8 +97,9 @@ class LiveWorld:
     async def pause(self, seconds: float) -> None:
         await anyio.sleep(seconds)
 
-    async def judge(self, point: AnyPoint, state: State) -> Verdict:
-        verdict = await self._services.panel.ask(point, state)
+    async def judge(self, point: AnyPoint, state: State, call: int | None) -> Verdict:
+        bill = self._services.bills.setdefault(call, Bill()) if call else None
+        verdict = await self._services.panel.ask(point, state, bill)
         return replace(verdict, error=verdict.error and self._masker.mask(verdict.error))
 
     async def nearest(self, text: str, candidates: Mapping[str, str], count: int) -> list[str]:

@@ -25,7 +25,7 @@ from judges.core.judge import ASSUMED_PRICE, Bill
 from judges.panel import Panel
 from judges.points import POINTS
 from store.errors import InputError, unwrap_exception_group
-from store.events.bee import Tier, TurnFailed
+from store.events.bee import Tier, TurnFailed, Usage
 from store.events.event import BOARD
 from store.events.playbook import OWN_AGENT, Playbook
 from store.events.session import EpochConfig, Limits, Price
@@ -108,6 +108,16 @@ class Services:
     tasks: TaskGroup
     meters: dict[str, Meter] = field(default_factory=dict)
     """The meter of each sender's latest model call."""
+    bills: dict[int, Bill] = field(default_factory=dict)
+    """What each question to a paid judge has used, by the `seq` of its reservation."""
+
+    def used_by_call(self) -> dict[int, Usage]:
+        """Return what the latest calls have used so far, by the `seq` of their reservations."""
+        used = {meter.call: meter.so_far() for meter in self.meters.values()}
+        for call, bill in self.bills.items():
+            tokens = {"input": bill.input_tokens, "output": bill.output_tokens}
+            used[call] = Usage(**tokens, cost=bill.cost, assumed_cost=bill.assumed_cost)
+        return used
 
     async def ask_for_windows(self) -> None:
         """Learn the context windows of the models on the user's own servers."""

@@ -123,7 +123,7 @@ class SimulatedWorld:
         ]
         return TrialRan(trial=trial, tree=tree, checks=checks, faults=faults)
 
-    async def judge(self, point, state):
+    async def judge(self, point, state, call):
         bill = self.provider.judge() if self.is_judge_paid else Bill()
         await self._dawdle()
         if self._fails():

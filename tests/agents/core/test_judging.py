@@ -15,7 +15,7 @@ from tests.support.history import started
 async def test_a_subject_that_returns_before_its_shadow_verdict_is_asked_about_once(tmp_path):
     asked, answer = [], anyio.Event()
 
-    async def judge(point, state):
+    async def judge(point, state, call):
         asked.append(state)
         await answer.wait()
         return Verdict("slow", None)

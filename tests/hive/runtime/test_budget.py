@@ -118,6 +118,19 @@ def test_a_model_that_judges_is_charged_and_is_not_asked_past_the_cap(hive, serv
     hive.assert_replays()
 
 
+def test_a_judge_that_ctrl_c_cuts_off_is_charged_what_it_was_sent(hive, serve):
+    configure(f'{PRICES}[points."swarm.routing"]\ntimeout = 600\n')
+    ask_only("swarm.routing")
+    server = serve(lambda request: [stalled_stream()])
+    run = hive.warm.start(*bees(1), "--judge", f"llm:{MODELS[0]}")
+    wait_for(lambda: server.of("board"))
+    run.send_signal(signal.SIGINT), run.communicate()
+
+    [asked] = hive.events("--type", "judge.asked")
+    spent = hive.json("report")["usage"]["cost"]
+    assert billed(server.requests, 0) / 2 < spent < asked["data"]["reserved_cost"] / 4
+
+
 def test_a_cap_is_refused_for_a_judge_of_unknown_price(hive, serve):
     serve({})
 
