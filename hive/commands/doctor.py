@@ -3,6 +3,7 @@
 import os
 import platform
 import shutil
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -128,7 +129,9 @@ async def _services(settings: Settings, checks: _Checks, live: bool) -> None:
                 checks.add("model", name + ("" if priced else ", of unknown price"))
                 if live:
                     trials.append(await try_model(services, name))
-        checks.add("judge", "; ".join(dict.fromkeys(map(services.panel.judge_for, POINTS))))
+        cascades = Counter(map(services.panel.judge_for, POINTS)).most_common()
+        shares = "; ".join(f"{cascade} at {count}" for cascade, count in cascades)
+        checks.add("judge", f"{shares} of {len(POINTS)} decision points")
         if not is_installed():
             checks.add("judge", "The local judge is left out, as onnxruntime is missing.", "note")
         if live:

@@ -79,10 +79,13 @@ _ENDING = re.compile(r"\[(exit code -?\d+|ran out of time|ended from outside|fai
 
 
 def call_summary(tool: str, arguments: dict[str, Any] | str) -> str:
-    """Return a tool's name followed by the values of its arguments."""
+    """Return a tool's name followed by the values of its arguments. A switch is named too."""
     if isinstance(arguments, str):
         return f"{tool} {arguments}"
-    values = (each if isinstance(each, str) else json.dumps(each) for each in arguments.values())
+    values = (
+        each if isinstance(each, str) else f"{name}=" * isinstance(each, bool) + json.dumps(each)
+        for name, each in arguments.items()
+    )
     return " ".join([tool, *values])
 
 

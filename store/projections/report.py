@@ -82,7 +82,8 @@ def opening(session: Session) -> str:
     parts.append("\n".join(_flagged(session.board, each) for each in _text_of(session).split("\n")))
     parts.append(session.started.subject)
     if (reused := session.board.reused()) and not session.started.playbook.is_notebook:
-        skipped = "" if session.swarm.bees else " No bee was sent; `--fresh` starts from nothing."
+        has_sufficed = not session.swarm.bees and session.finish and session.finish.status == "done"
+        skipped = " No bee was sent; `--fresh` starts from nothing." if has_sufficed else ""
         cited = " ".join(f"[{each.id}]" for each in reused)
         parts.append(f"Reused from earlier sessions: {cited}.{skipped}")
     if report and report.struck:

@@ -21,7 +21,7 @@ def render_triage(session: Session) -> str:
         opening(session),
         *(_section(*pair) for pair in ranked_causes(session)),
         remarks(session),
-        *_retractions(session),
+        *(f"[{each.id}] is retracted: {each.reason}" for each in _retracted_by_user(session)),
     ]
     return "\n\n".join(filter(None, parts))
 
@@ -34,14 +34,15 @@ def ranked_causes(session: Session) -> list[tuple[Finding, Cause]]:
 
 def opening(session: Session) -> str:
     """Return why the triage stopped, if it did, and a count of what it found."""
-    headline = _headline([cause for _, cause in ranked_causes(session)])
+    retracted = [cause for each in _retracted_by_user(session) if (cause := each.note.cause)]
+    headline = _headline([cause for _, cause in ranked_causes(session)], retracted)
     return "\n\n".join(filter(None, [ending(session), headline]))
 
 
-def _headline(causes: list[Cause]) -> str:
+def _headline(causes: list[Cause], retracted: list[Cause]) -> str:
     if not causes:
         return ""
-    failures = len({test for cause in causes for test in cause.tests})
+    failures = len({test for cause in (*causes, *retracted) for test in cause.tests})
     confirmed = sum(cause.confirmed for cause in causes)
     suspects = sum(not cause.confirmed and cause.kind != "unknown" for cause in causes)
     found = [_counted(confirmed, "cause")] * bool(confirmed)
@@ -67,14 +68,14 @@ def remarks(session: Session) -> str:
     return "\n\n".join(filter(None, dict.fromkeys(said)))
 
 
-def _retractions(session: Session) -> Iterator[str]:
+def _retracted_by_user(session: Session) -> Iterator[Finding]:
     for each in session.board.shown(retracted=True):
         if (
             each.status == "retracted"
             and each.retraction
             and is_outside(each.retraction.by or USER)
         ):
-            yield f"[{each.id}] is retracted: {each.reason}"
+            yield each
 
 
 def _counted(number: int, noun: str) -> str:

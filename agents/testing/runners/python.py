@@ -13,6 +13,7 @@ _REPORTING_OPTIONS = (
     "-p", "hive_pytest", "--tb=native", "--color=no", "--maxfail=0",
     "--continue-on-collection-errors",
 )  # fmt: skip
+_PYTESTS_FRAME = re.compile(r'^  File "[^"\n]*/(?:_pytest|pluggy)/.*\n(?:    .*\n)*', re.MULTILINE)
 
 
 class PythonRunner(Runner):
@@ -59,6 +60,9 @@ class Pytest(PythonRunner):
         files = list(dict.fromkeys(map(unit_of, tests)))
         command = self.without_selection().with_arguments(files) if files else self.command
         return command.with_arguments(_REPORTING_OPTIONS)
+
+    def console(self, output: str, results: Results) -> str:
+        return _PYTESTS_FRAME.sub("", output)
 
     def unit_for(self, path: str) -> str | None:
         return path if path.endswith(".py") and not path.endswith("conftest.py") else None

@@ -77,6 +77,8 @@ def test_a_new_test_is_proof_only_if_it_fails_on_the_old_code(hive, serve, repos
         < shown.index("[exit code 1]")
         < shown.index("After:")
     )
+    before = patches(hive)["P1"]["checks"][0]["before"]["output"]
+    assert ("in test_new" in before, "/_pytest/" in before) == (True, False)
     hive.assert_replays()
 
 

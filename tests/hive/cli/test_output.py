@@ -10,7 +10,7 @@ from rich.text import Text
 
 from hive.cli.markdown import print_markdown
 from hive.sessions.project import Project
-from hive.text.events import brief, verdict_summary
+from hive.text.events import brief, call_summary, verdict_summary
 from store.events.bee import ToolReturned
 from store.events.finding import CheckRan, FindingCheck
 from tests.support.cli import Hive, all_commands
@@ -155,6 +155,11 @@ NOISE = "collecting a great many things\n" * 200
 def test_a_long_line_of_the_log_keeps_its_result(data, result):
     assert len(line := brief(data, 120)) <= 120
     assert re.search(result, line)
+
+
+def test_a_switch_of_a_call_does_not_read_as_a_part_of_its_command():
+    arguments = {"command": "pytest -q", "network": True}
+    assert call_summary("shell", arguments) == "shell pytest -q network=true"
 
 
 def test_every_hint_of_a_command_that_works_on_a_session_names_one():

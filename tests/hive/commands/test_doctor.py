@@ -24,7 +24,7 @@ def test_doctor_calls_each_model_and_judge_only_when_live_and_gives_the_cost(hiv
     )
     with judged(hive, lambda _: {}) as judge:
         hive.environ |= {"HIVE_MODEL": CLAUDE, "HIVE_JUDGE": f"local,jev,llm:{CLAUDE}"}
-        hive("doctor")
+        assert "decision points" in hive("doctor").out
         assert server.requests == judge.requests == []
 
         model, *judges, cost = live(hive, 0)

@@ -67,7 +67,7 @@ def test_the_sample_has_four_causes_and_one_wrong_guess_is_retracted(tmp_path, m
 
     assert hive.findings()[guess["id"]]["status"] == "retracted"
     report = hive.json("report")["report"]
-    assert report.startswith("Triage looked into 3 failures and found 3 causes.")
+    assert report.startswith("Triage looked into 4 failures and found 3 causes.")
     assert "time zone" not in report
 
 
