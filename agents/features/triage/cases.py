@@ -56,7 +56,7 @@ def cases_of(site: Site, suite: Suite, failures: Mapping[str, Failure]) -> Exper
         clues[part_of(test)] = read[test].model_copy(update={"withheld": tuple(needs)})
 
     def clues_of(test: str) -> Clues:
-        return clues.get(part_of(test), Clues())
+        return clues.get(part_of(test)) or Clues(withheld=tried.needed if test in lacking else ())
 
     cases = _grouped(failures, lambda test: (failures[test].likeness, hives_own(clues_of(test))))
     return [case.model_copy(update={"clues": clues_of(case.test)}) for case in cases]

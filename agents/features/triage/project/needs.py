@@ -227,12 +227,20 @@ async def replaced_another(today: Revision, name: str) -> bool:
     return False
 
 
+def kept_variables(sight: Sight) -> list[str]:
+    """Return the user's variables that the failure names or reads, and that commands do not get."""
+    workspace = sight.today.workspace
+    given = workspace.variables.keys() | workspace.access.variables()
+    named = (*_named_variables(sight), *_read_in(sight.source))
+    return [name for name in named if name in os.environ and name not in given]
+
+
 async def blocked(sight: Sight, missing: MissingFile | None) -> str:
     """Return a sentence on what hive itself keeps from the test, or an empty string."""
     workspace = sight.today.workspace
-    given = workspace.variables.keys() | workspace.access.variables()
-    for name in (*_named_variables(sight), *_read_in(sight.source)):
-        if name in os.environ and name not in given:
+    for name in kept_variables(sight):
+        # A withheld one is a need, which a run with it may show not to matter.
+        if name not in workspace.access.withheld():
             return f"hive keeps {code(name)} from commands. {how_to_allow([name])}"
     if missing and not missing.is_program:
         real = workspace.checkout.root / missing.path

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from agents.features.triage.project.needs import Sight
+from agents.features.triage.project.needs import Sight, kept_variables
 from agents.features.triage.project.revision import Revision
 from agents.workspace.access import MAX_NEEDS, paths_in_text, reads_variable
 
@@ -33,6 +33,7 @@ async def withheld_from(sight: Sight, test_file: str) -> tuple[str, ...]:
     code = f"{sight.files}\n{await _other_code(sight.today, test_file, variables)}"
     names = [
         *access.withheld_in("", sight.failure.error),
+        *(name for name in kept_variables(sight) if name in access.withheld()),
         *(name for name in access.withheld() if reads_variable(name, sight.source)),
         *(name for name in variables if reads_variable(name, code)),
     ]

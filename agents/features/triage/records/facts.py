@@ -133,7 +133,7 @@ class VariablesTried(Value):
     """The tests that end otherwise with the withheld variables in `needed`."""
     needed: tuple[str, ...] = ()
     unchanged: tuple[str, ...] = ()
-    """If there are such tests, the others that fail alike with all the variables."""
+    """If there are such tests, those among the rest that show no need of any variable."""
     unclear: tuple[str, ...] = ()
     """The tests about which the runs say nothing."""
     cleared: tuple[str, ...] = ()

@@ -57,26 +57,41 @@ class _Search:
         # Such a test may have stopped short of any variable, for lack of the network.
         unclear = [test for test in changed if without[test] == changed[test] != "passed"]
         before = {t: without[t] for t in changed if without[t] not in (changed[t], "passed")}
-        # The search takes many runs, so one test stands for all that have ended as it did.
-        kinds = {test: (errors[test], with_all[test], without.get(test)) for test in errors}
-        samples = {kind: test for test, kind in kinds.items()}.values()
-        self._keep_only([test for test in errors if test in samples])
-        before = await self._steady([], {t: each for t, each in before.items() if t in samples})
+        sample_for = await self._narrow(names, with_all, without) if before else {}
+        before = await self._steady([], {t: before[t] for t in before if sample_for[t] == t})
         changed = await self._steady(names, {test: changed[test] for test in before})
         needed = await self._fewest([], names, changed) if changed else []
-        lacking = {kinds[test] for test in await self._steady(needed, changed)}
+        lacking = await self._steady(needed, changed)
+        unchanged = (t for t in errors if with_all[t] == errors[t] or without[t] == "passed")
         return VariablesTried(
-            tests=tuple(test for test in errors if kinds[test] in lacking),
+            tests=tuple(test for test, sample in sample_for.items() if sample in lacking),
             needed=tuple(needed) if lacking else (),
-            unchanged=tuple(t for t in errors if with_all[t] == errors[t]) if lacking else (),
+            unchanged=tuple(unchanged) if lacking else (),
             unclear=tuple(unclear),
             cleared=tuple(filter(self._workspace.access.is_self_contained, names)),
         )
 
-    def _keep_only(self, tests: Sequence[str]) -> None:
-        errors = {test: self._asked.errors[test] for test in tests}
-        update = {"tests": tuple(tests), "watch": tuple(tests), "errors": errors}
-        self._asked = self._asked.model_copy(update=update)
+    async def _narrow(
+        self, names: list[str], with_all: _Endings, without: _Endings
+    ) -> dict[str, str]:
+        """Go on with one sample of the tests that have ended alike, and return each test's sample.
+
+        That makes the search's many runs short. All tests stay if a sample depends on the others.
+        """
+        whole, first = self._asked, dict[tuple[str, str, str], str]()
+        sample_for = {
+            test: first.setdefault((error, with_all[test], without[test]), test)
+            for test, error in whole.errors.items()
+        }
+        if len(first) < len(sample_for):
+            errors = {test: whole.errors[test] for test in first.values()}
+            selection = {"tests": tuple(errors), "watch": tuple(errors), "errors": errors}
+            self._asked = whole.model_copy(update=selection)
+            for lent, expected in ((names, with_all), ([], without)):
+                if not (await self._endings(lent)).items() <= expected.items():
+                    self._asked = whole
+                    return {test: test for test in sample_for}
+        return sample_for
 
     async def _endings(self, names: Sequence[str]) -> _Endings:
         run = (await TrialRunner(self._asked, self._workspace, names).trial()).runs[0]

@@ -189,6 +189,59 @@ def test_a_bare_error_is_hives_own_only_in_the_tests_that_lack_something(
     hive.assert_replays()
 
 
+def bare_tests(**bodies):
+    """Return a file of tests, in this order, that fail with the same bare error."""
+    tests = "".join(f"    def test_{name}(self): {body}\n" for name, body in bodies.items())
+    head = "import os, unittest, shop\nok = unittest.TestCase().assertTrue\n"
+    return {"test_it.py": f"{head}class T(unittest.TestCase):\n{tests}"}
+
+
+HAS_RATE = "ok('SHOP_RATE' in os.environ)"
+
+
+@needs_sandbox
+@pytest.mark.parametrize(
+    ("tests", "kind"),
+    [
+        (bare_tests(a="ok(bool(os.environ.get('SHOP_RATE')))", b="ok(shop.OK)"), "commit"),
+        (bare_tests(a="shop.SEEN.append(1)", b="ok(not shop.SEEN)", c=HAS_RATE), "pollution"),
+    ],
+    ids=["beside the line that reads it", "polluted"],
+)
+def test_a_neighbours_lack_of_a_variable_hides_no_failure(tmp_path, tests, kind):
+    shop = make_repository(tmp_path / "shop", tests | {"shop.py": "OK, SEEN = True, []"})
+    commit(shop, {"shop.py": "OK, SEEN = False, []"})
+    hive = Hive(shop, {"SHOP_RATE": "7"})
+
+    hive("triage", "--judge", "none", *UNITTEST, code=3)
+    hive("deny")
+
+    found = hive.json("resume", code=None)["findings"]
+    [cause] = [each["cause"] for each in found if each["status"] == "active"]
+    assert (cause["kind"], cause["tests"], cause["confirmed"]) == (kind, ["test_it.T.test_b"], True)
+
+
+@needs_sandbox
+def test_a_variable_is_asked_for_if_the_tests_that_lack_it_need_each_other(tmp_path):
+    tests = bare_tests(
+        a=f"{HAS_RATE}; shop.SEEN.append(1)",
+        b=f"{HAS_RATE}; shop.SEEN.append(2)",
+        c=f"{HAS_RATE}; self.assertEqual(shop.SEEN, [1, 2]); raise KeyError",
+    )
+    hive = Hive(make_repository(tmp_path / "shop", tests | {"shop.py": "SEEN = []"}))
+    hive.environ["SHOP_RATE"] = "7"
+
+    waiting = hive.json("triage", "--judge", "none", *UNITTEST, code=3)
+
+    assert "Give commands SHOP_RATE" in waiting["approvals"][0]["action"]
+    [tried] = [
+        each["data"]["data"]
+        for each in hive.events("--type", "tool.returned")
+        if each["data"]["tool"] == "try_variables"
+    ]
+    assert len(tried["tests"]) == 3
+
+
 def cloud_shop(tmp_path, before, after):
     """Return a repository whose test can load a package from outside it, and its last commit."""
     cloud = "import os\ndef ok():\n    return os.getenv('SKY_ZONE') == 'n' and os.getenv('A_TIER')"
